@@ -1,0 +1,1 @@
+//! Builds the graph from the lake and keeps the two in step.

@@ -1,0 +1,45 @@
+//! The checked model. Every default is filled in, and every name in it resolves.
+
+mod names;
+mod node;
+mod property;
+mod query;
+mod relationship;
+mod source;
+mod storage;
+
+pub use names::*;
+pub use node::*;
+pub use property::*;
+pub use query::*;
+pub use relationship::*;
+pub use source::*;
+pub use storage::*;
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Ontology {
+    pub version: SchemaVersion,
+    pub description: Option<String>,
+    pub hierarchy: Option<Hierarchy>,
+    pub nodes: Vec<NodeType>,
+    /// Those that only node mappings name are here too.
+    pub relationships: Vec<Relationship>,
+    /// The default edge table is always here.
+    pub edge_tables: Vec<EdgeTable>,
+    pub queries: Vec<NamedQuery>,
+}
+
+impl Ontology {
+    pub fn node(&self, name: &str) -> Option<&NodeType> {
+        self.nodes.iter().find(|node| node.name.as_str() == name)
+    }
+
+    pub fn relationship(&self, name: &str) -> Option<&Relationship> {
+        self.relationships.iter().find(|relationship| relationship.name.as_str() == name)
+    }
+
+    pub fn query(&self, name: &str) -> Option<&NamedQuery> {
+        self.queries.iter().find(|query| query.name == name)
+    }
+}

@@ -1,0 +1,48 @@
+//! Node types, and the edges that their rows yield.
+
+use crate::{
+    ColumnName, Endpoint, Located, NodeName, Property, RelationshipName, Source, Storage, TableName,
+};
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct NodeType {
+    pub name: Located<NodeName>,
+    /// The name of its view.
+    pub table: TableName,
+    pub domain: Option<String>,
+    pub description: Option<String>,
+    /// In the author's order. One is `id`. One may be `traversal_path`, which always holds the
+    /// row's path in the graph.
+    pub properties: Vec<Property>,
+    /// Whether its view has a `traversal_path`, declared or not. Without one, a row's path is `0/`.
+    pub has_path: bool,
+    /// Names stored properties, or `traversal_path` if it has one. It always holds `id`.
+    pub sort_key: Vec<ColumnName>,
+    pub storage: Storage,
+    /// `None` when something else fills the table.
+    pub etl: Option<NodeEtl>,
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct NodeEtl {
+    pub source: Source,
+    pub mappings: Vec<EdgeMapping>,
+}
+
+/// A foreign key of a node's source.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct EdgeMapping {
+    pub relationship: Located<RelationshipName>,
+    pub direction: Direction,
+    pub far: Endpoint,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// The node that holds the key is the edge's source.
+    Outgoing,
+    Incoming,
+}

@@ -1,0 +1,68 @@
+//! Relationships, and the join tables that fill them.
+
+use crate::{ColumnName, Located, NodeName, Property, RelationshipName, Source, TableName};
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Relationship {
+    pub name: Located<RelationshipName>,
+    pub description: Option<String>,
+    /// The edge table that holds it.
+    pub table: TableName,
+    /// The name of its own view: the edge table's, `_`, and its name in lower case.
+    pub view: TableName,
+    /// As listed, or else derived from the mappings and join tables.
+    pub variants: Vec<Variant>,
+    pub properties: Vec<Property>,
+    pub join_tables: Vec<JoinTable>,
+}
+
+/// A pair of types that a relationship may link.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Variant {
+    pub from: NodeName,
+    pub to: NodeName,
+    pub description: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct JoinTable {
+    pub source: Source,
+    pub from: Endpoint,
+    pub to: Endpoint,
+}
+
+/// How a row names one end of an edge.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Endpoint {
+    /// One column, or as many as the composite key that they refer to.
+    pub columns: Vec<Located<ColumnName>>,
+    pub cardinality: Cardinality,
+    pub node: EndpointType,
+    pub zero_is_null: bool,
+}
+
+/// How many ids a column holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Cardinality {
+    One,
+    Array,
+    /// This member of each tuple in an array.
+    ArrayField(String),
+    /// Text, split at this delimiter.
+    Delimited(String),
+}
+
+#[derive(Debug, Clone)]
+pub enum EndpointType {
+    Fixed(Located<NodeName>),
+    FromColumn {
+        column: Located<ColumnName>,
+        /// Every value that yields an edge, with its type: `type_mapping`, and each type's own name
+        /// unless that is mapped, cut down to the relationship's variants.
+        types: Vec<(String, NodeName)>,
+    },
+}

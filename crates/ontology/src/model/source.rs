@@ -1,0 +1,58 @@
+//! Lake tables, and how to tell which of their rows are current.
+
+use crate::{ColumnName, Expression, Located, TableName};
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Source {
+    pub table: Located<TableName>,
+    /// A missing table is skipped with a warning.
+    pub optional: bool,
+    pub scope: Scope,
+    /// The table's sorting key, where the author or the settings give it.
+    pub order_by: Option<Vec<Located<ColumnName>>>,
+    /// A row's identity, where the author gives it.
+    pub key: Option<Vec<Located<ColumnName>>>,
+    /// `None` for a plain table.
+    pub replication: Option<Replication>,
+    pub deleted: Option<Located<Expression>>,
+    pub filter: Option<Located<Expression>>,
+    pub path_from: Option<PathFrom>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Namespaced,
+    Global,
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Replication {
+    /// Which copy of a row wins.
+    pub version: Located<Expression>,
+    /// When a copy arrived.
+    pub watermark: Located<Expression>,
+    /// A column that takes the place of `watermark` in the tables that have it.
+    pub preferred_watermark: Option<ColumnName>,
+}
+
+/// Where a row without a usable path finds one.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PathFrom {
+    pub column: Located<ColumnName>,
+    /// The hierarchy's table, or another with the same column names.
+    pub table: Hierarchy,
+}
+
+/// A table that gives each id its current path.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Hierarchy {
+    pub table: Located<TableName>,
+    pub id: ColumnName,
+    pub path: ColumnName,
+    pub version: ColumnName,
+    pub deleted: ColumnName,
+}

@@ -1,0 +1,3 @@
+//! Lowers an ontology into ClickHouse SQL.
+
+pub mod sql;

@@ -1,0 +1,1 @@
+//! The ClickHouse connection and the embedded engine.
