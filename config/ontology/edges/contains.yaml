@@ -1,0 +1,1 @@
+description: A group directly holds a subgroup or a project

@@ -1,0 +1,1 @@
+description: A user created a project

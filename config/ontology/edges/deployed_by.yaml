@@ -1,0 +1,1 @@
+description: A deployment was started by a user

@@ -1,0 +1,1 @@
+description: A pipeline or a stage has a job

@@ -1,0 +1,1 @@
+description: A job has a record of its settings

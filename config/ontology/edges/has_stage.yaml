@@ -1,0 +1,1 @@
+description: A pipeline has a stage

@@ -1,0 +1,1 @@
+description: A deployment went to an environment

@@ -1,0 +1,1 @@
+description: A job belongs to a pipeline

@@ -1,0 +1,22 @@
+description: A user is a direct member of a group or a project
+
+properties:
+  access_level:
+    type: enum
+    description: The member's role
+    values:
+      0: no_access
+      5: minimal_access
+      10: guest
+      15: planner
+      20: reporter
+      30: developer
+      40: maintainer
+      50: owner
+  expires_at: { type: date, nullable: true, description: When the membership ends }
+
+etl:
+  source: siphon_members
+  path_from: { column: member_namespace_id }
+  from: { id: user_id, type: User }
+  to: { id: source_id, type_column: source_type, type_mapping: { Namespace: Group, Project: Project } }

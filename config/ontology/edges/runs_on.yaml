@@ -1,0 +1,1 @@
+description: A job was taken by a runner

@@ -1,0 +1,1 @@
+description: A user started a pipeline or a job

@@ -1,0 +1,7 @@
+description: A job, usually a bridge, started a pipeline
+
+etl:
+  source: siphon_ci_sources_pipelines
+  path_from: { column: project_id, table: project_namespace_traversal_paths }
+  from: { id: source_job_id, type: Job }
+  to: { id: pipeline_id, type: Pipeline }
