@@ -1,0 +1,15 @@
+node_type: Supplier
+description: A company that products are bought from
+label: name
+
+properties:
+  id: { type: int64, source: SupplierID }
+  name: { type: string, source: CompanyName }
+  contact_name: { type: string, source: ContactName }
+  city: { type: string, source: City }
+  region: { type: string, source: Region, nullable: true }
+  postal_code: { type: string, source: PostalCode, nullable: true }
+  country: { type: string, source: Country }
+
+etl:
+  source: Suppliers
