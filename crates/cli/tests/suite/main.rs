@@ -1,0 +1,7 @@
+//! Every test that needs ClickHouse. They are one binary so that they share one engine.
+
+// The lints' exemption for tests does not reach their helpers.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod support;
+mod warehouse;

@@ -1,0 +1,128 @@
+//! The shared ClickHouse, and the real binary pointed at it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use ontograph_warehouse::{Connection, Engine, Warehouse};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_ontograph");
+
+/// The server in `ONTOGRAPH_TEST_URL`, which may hold a login, or else a throwaway engine.
+pub fn connection() -> Connection {
+    static ENGINE: LazyLock<Engine> =
+        LazyLock::new(|| Engine::throwaway(BINARY).unwrap_or_else(|error| panic!("{error}")));
+    match std::env::var("ONTOGRAPH_TEST_URL") {
+        Ok(url) if !url.is_empty() => Connection::new(url),
+        _ => ENGINE.connection(),
+    }
+}
+
+/// A new pool each time, since each test has a runtime of its own.
+pub fn warehouse() -> Warehouse {
+    Warehouse::connect(&connection()).unwrap()
+}
+
+/// A database name that no other test or run uses. The database is not created.
+pub fn unique_database(prefix: &str) -> String {
+    static RUN: LazyLock<u128> =
+        LazyLock::new(|| SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_micros());
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    format!("{prefix}_{:x}_{}", *RUN, NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+/// A path from the repository's root.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// The binary in `folder`, with none of the developer's own options.
+pub fn bare_command(folder: &Path) -> Command {
+    let mut command = Command::new(BINARY);
+    for (name, _) in std::env::vars_os() {
+        if name.to_string_lossy().starts_with("ONTOGRAPH_") && name != "ONTOGRAPH_LIBCHDB" {
+            command.env_remove(name);
+        }
+    }
+    command.current_dir(folder).stdin(Stdio::null());
+    command
+}
+
+/// A user's working folder, with a lake and a graph of its own on the shared ClickHouse.
+pub struct Sandbox {
+    pub folder: tempfile::TempDir,
+    pub lake: String,
+    pub graph: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { folder, lake: unique_database("lake"), graph: unique_database("graph") }
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let connection = connection();
+        let mut command = bare_command(self.folder.path());
+        command
+            .args(arguments)
+            .env("ONTOGRAPH_URL", &connection.url)
+            .env("ONTOGRAPH_USER", &connection.user)
+            .env("ONTOGRAPH_PASSWORD", connection.password.expose())
+            .env("ONTOGRAPH_SOURCE_DATABASE", &self.lake)
+            .env("ONTOGRAPH_GRAPH_DATABASE", &self.graph);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        run(&mut self.command(arguments))
+    }
+}
+
+pub fn run(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
+    Outcome {
+        code: output.status.code(),
+        stdout: String::from_utf8_lossy(&output.stdout).into(),
+        stderr: String::from_utf8_lossy(&output.stderr).into(),
+    }
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    /// Asserts success, and returns standard output.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// Asserts the exit code, and returns standard error.
+    #[track_caller]
+    pub fn failure(self, code: i32) -> String {
+        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
+        self.stderr
+    }
+}
+
+#[track_caller]
+pub fn assert_mentions(text: impl ToString, expected: &[&str]) {
+    let text = text.to_string();
+    for words in expected {
+        assert!(text.contains(words), "expected `{words}` in: {text}");
+    }
+}

@@ -1,0 +1,67 @@
+//! The HTTP client under a warehouse.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper_util::client::legacy::{Client, connect::HttpConnector};
+use hyper_util::rt::TokioExecutor;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls::{ClientConfig, RootCertStore};
+use url::Url;
+
+use crate::Error;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Shorter than any server's `keep_alive_timeout`, so no statement meets a closing connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+/// A statement may run for hours in silence. Only TCP's probes can tell that from a dead server.
+const PROBE_INTERVAL: Duration = Duration::from_secs(15);
+
+pub fn client(url: &Url, ca_file: Option<&Path>) -> Result<clickhouse::Client, Error> {
+    let mut tcp = HttpConnector::new();
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    tcp.set_keepalive(Some(PROBE_INTERVAL));
+    tcp.set_keepalive_interval(Some(PROBE_INTERVAL));
+    tcp.set_keepalive_retries(Some(4));
+    tcp.enforce_http(false);
+
+    let mut pool = Client::builder(TokioExecutor::new());
+    pool.pool_idle_timeout(IDLE_TIMEOUT);
+    if url.scheme() == "http" {
+        return Ok(clickhouse::Client::with_http_client(pool.build(tcp)));
+    }
+
+    // `ring` has no post-quantum key exchange, but it builds in seconds and needs no CMake.
+    #[allow(deprecated)]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|error| Error::Certificates { reason: error.to_string() })?
+        .with_root_certificates(trusted(ca_file)?)
+        .with_no_client_auth();
+    let https = hyper_rustls::HttpsConnectorBuilder::new()
+        .with_tls_config(tls)
+        .https_only()
+        .enable_http1()
+        .wrap_connector(tcp);
+    Ok(clickhouse::Client::with_http_client(pool.build(https)))
+}
+
+fn trusted(ca_file: Option<&Path>) -> Result<RootCertStore, Error> {
+    let certificates =
+        match ca_file {
+            None => rustls_native_certs::load_native_certs().certs,
+            Some(path) => CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(
+                |error| Error::Certificates { reason: format!("{}: {error}", path.display()) },
+            )?,
+        };
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates);
+    if roots.is_empty() {
+        let holder = ca_file.map_or("this system".into(), |path| path.display().to_string());
+        return Err(Error::Certificates { reason: format!("{holder} holds none") });
+    }
+    Ok(roots)
+}
