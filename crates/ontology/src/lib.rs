@@ -1,9 +1,26 @@
 //! Reads an ontology's YAML into a checked model.
+//!
+//! ```text
+//! files --yaml--> raw (as written) --check--> model (resolved)
+//! ```
+//!
+//! [`Ontology::load`] and [`Ontology::from_files`] run both steps, and report every mistake that
+//! they find as [`Diagnostics`].
 
+mod check;
+mod diagnostic;
 mod expression;
+mod folder;
+mod load;
 mod location;
 mod model;
+mod raw;
+mod type_graph;
+pub mod yaml;
 
+pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest};
 pub use expression::{ColumnReference, Expression};
+pub use load::Loaded;
 pub use location::{Located, Location};
 pub use model::*;
+pub use type_graph::{Link, TypeGraph};

@@ -11,6 +11,18 @@ pub struct Location {
     pub line: usize,
     /// Counted from 1.
     pub column: usize,
+    /// How many characters the value takes.
+    pub length: usize,
+}
+
+impl Location {
+    pub(crate) fn start_of(file: &Arc<str>) -> Self {
+        Self { file: file.clone(), line: 1, column: 1, length: 0 }
+    }
+
+    pub(crate) fn with<T>(&self, value: T) -> Located<T> {
+        Located { value, location: self.clone() }
+    }
 }
 
 impl fmt::Display for Location {

@@ -1,5 +1,6 @@
 //! The checked model. Every default is filled in, and every name in it resolves.
 
+mod metadata;
 mod names;
 mod node;
 mod property;
@@ -8,6 +9,9 @@ mod relationship;
 mod source;
 mod storage;
 
+use std::collections::BTreeMap;
+
+pub use metadata::*;
 pub use names::*;
 pub use node::*;
 pub use property::*;
@@ -28,9 +32,16 @@ pub struct Ontology {
     /// The default edge table is always here.
     pub edge_tables: Vec<EdgeTable>,
     pub queries: Vec<NamedQuery>,
+    pub metadata: OntologyMetadata,
+    pub(crate) files: BTreeMap<String, Vec<u8>>,
 }
 
 impl Ontology {
+    /// The files that it was read from, by relative path. [`Ontology::from_files`] takes them back.
+    pub fn files(&self) -> &BTreeMap<String, Vec<u8>> {
+        &self.files
+    }
+
     pub fn node(&self, name: &str) -> Option<&NodeType> {
         self.nodes.iter().find(|node| node.name.as_str() == name)
     }

@@ -22,6 +22,7 @@ pub struct NodeType {
     pub storage: Storage,
     /// `None` when something else fills the table.
     pub etl: Option<NodeEtl>,
+    pub metadata: crate::NodeMetadata,
 }
 
 #[derive(Debug, Clone)]

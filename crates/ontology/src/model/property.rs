@@ -17,6 +17,7 @@ pub struct Property {
     pub labels: BTreeMap<i64, String>,
     pub description: Option<String>,
     pub admin_only: bool,
+    pub metadata: crate::PropertyMetadata,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

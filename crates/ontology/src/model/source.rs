@@ -55,4 +55,6 @@ pub struct Hierarchy {
     pub path: ColumnName,
     pub version: ColumnName,
     pub deleted: ColumnName,
+    /// A history of paths that the lake already keeps.
+    pub change_table: Option<Located<TableName>>,
 }

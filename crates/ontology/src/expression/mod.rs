@@ -1,6 +1,10 @@
 //! An author's SQL expression. It is inspected, but never reprinted.
 
+mod columns;
+pub(crate) mod fragment;
+
 use crate::ColumnName;
+use fragment::{Flaw, Fragment};
 
 /// One ClickHouse expression, without comments or a trailing semicolon, so that it is safe
 /// between parentheses.
@@ -18,6 +22,17 @@ pub struct ColumnReference {
 }
 
 impl Expression {
+    pub(crate) fn parse(text: &str) -> Result<Self, Flaw> {
+        let fragment = Fragment::scan(text)?.single()?;
+        Ok(Self { columns: columns::read_by(&fragment), text: fragment.text })
+    }
+
+    /// Just a column, whose name needs no quotes.
+    pub(crate) fn column(name: &'static str) -> Self {
+        let column = ColumnReference { qualifier: None, name: ColumnName::new(name) };
+        Self { text: name.to_owned(), columns: Some(vec![column]) }
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

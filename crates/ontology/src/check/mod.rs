@@ -1,0 +1,83 @@
+//! From the files as written to the model: fills in defaults, resolves names, reports mistakes.
+//!
+//! A check that fails reports it and goes on with what is left. The model is only handed out when
+//! no check found an error.
+
+mod edge_table;
+mod endpoint;
+mod node;
+mod property;
+mod query;
+mod relationship;
+mod settings;
+mod source;
+mod storage;
+mod text;
+mod variants;
+mod views;
+
+use settings::Settings;
+use views::Views;
+
+use crate::{
+    Diagnostics, Domain, Ontology, OntologyMetadata, SchemaVersion,
+    raw::{self, Text},
+};
+
+const ID: &str = "id";
+const PATH: &str = "traversal_path";
+/// What identifies an edge.
+const EDGE_COLUMNS: [&str; 6] =
+    [PATH, "relationship_kind", "source_id", "source_kind", "target_id", "target_kind"];
+/// In every physical table.
+const ENGINE_COLUMNS: [&str; 2] = ["_version", "_deleted"];
+
+pub(crate) struct Written {
+    pub schema: raw::SchemaFile,
+    pub nodes: Vec<WrittenNode>,
+    /// False when a node's file could not be read at all.
+    pub has_all_nodes: bool,
+    pub edges: Vec<(Text, raw::EdgeFile)>,
+    pub queries: Vec<(Text, raw::QueryFile)>,
+}
+
+pub(crate) struct WrittenNode {
+    pub file: raw::NodeFile,
+    /// Its name in `schema.yaml`.
+    pub listed_as: Option<Text>,
+}
+
+pub(crate) fn ontology(
+    written: &Written,
+    version: SchemaVersion,
+    found: &mut Diagnostics,
+) -> Ontology {
+    let schema = &written.schema;
+    let settings = Settings::check(written, found);
+    let mut views = Views::default();
+    let edge_tables = edge_table::check_all(written, &settings, &mut views, found);
+    let mut nodes = node::check_all(written, &settings, &mut views, found);
+    let mut relationships = relationship::check_all(written, &nodes, &settings, &mut views, found);
+    variants::resolve(&mut nodes, &mut relationships, found);
+    let domains = schema.domains.iter().map(|(name, domain)| Domain {
+        name: name.value.clone(),
+        description: domain.description.clone(),
+    });
+    Ontology {
+        version,
+        description: schema.description.clone(),
+        hierarchy: settings.hierarchy,
+        nodes,
+        relationships,
+        edge_tables,
+        queries: query::check_all(&written.queries, found),
+        metadata: OntologyMetadata {
+            kind: schema.kind.clone(),
+            schema_version: schema.schema_version.clone(),
+            domains: domains.collect(),
+            local_db: schema.settings.local_db.clone(),
+            auxiliary_tables: schema.settings.auxiliary_tables.clone(),
+        },
+        files: [].into(),
+    }
+}

@@ -1,0 +1,121 @@
+//! Holds each mapping and join table against its relationship's variants, or derives those.
+
+use std::collections::{HashMap, HashSet};
+
+use super::ID;
+use crate::{
+    Code, Diagnostics, Direction, Endpoint, EndpointType, Location, NodeName, NodeType, Origin,
+    Relationship, Variant,
+};
+
+pub(super) fn resolve(
+    nodes: &mut [NodeType],
+    relationships: &mut [Relationship],
+    found: &mut Diagnostics,
+) {
+    let widths: HashMap<_, _> =
+        nodes.iter().map(|it| (it.name.value.clone(), key_width(it))).collect();
+    for Relationship { name, variants, join_tables, .. } in relationships {
+        let mut pairs = Pairs::new(name.as_str(), variants);
+        for node in nodes.iter_mut() {
+            let mappings = node.etl.iter_mut().flat_map(|etl| &mut etl.mappings);
+            for mapping in mappings.filter(|mapping| mapping.relationship.value == name.value) {
+                let mut near = EndpointType::Fixed(node.name.clone());
+                let (from, to) = match mapping.direction {
+                    Direction::Outgoing => (&mut near, &mut mapping.far.node),
+                    Direction::Incoming => (&mut mapping.far.node, &mut near),
+                };
+                pairs.admit(from, to, &mapping.relationship.location, found);
+                check_width(&mapping.far, &widths, found);
+            }
+        }
+        for join in join_tables {
+            pairs.admit(&mut join.from.node, &mut join.to.node, &join.source.table.location, found);
+            check_width(&join.from, &widths, found);
+            check_width(&join.to, &widths, found);
+        }
+    }
+}
+
+struct Pairs<'a> {
+    relationship: &'a str,
+    variants: &'a mut Vec<Variant>,
+    known: HashSet<(NodeName, NodeName)>,
+    are_listed: bool,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(relationship: &'a str, variants: &'a mut Vec<Variant>) -> Self {
+        let mut known = HashSet::new();
+        variants.retain(|variant| known.insert((variant.from.clone(), variant.to.clone())));
+        Self { relationship, are_listed: !variants.is_empty(), variants, known }
+    }
+
+    fn admit(
+        &mut self,
+        from: &mut EndpointType,
+        to: &mut EndpointType,
+        location: &Location,
+        found: &mut Diagnostics,
+    ) {
+        let (sources, targets) = (types(from), types(to));
+        let pairs =
+            sources.iter().flat_map(|from| targets.iter().map(|to| (from.clone(), to.clone())));
+        if !self.are_listed {
+            let new = pairs.filter(|pair| self.known.insert(pair.clone()));
+            self.variants.extend(new.map(|(from, to)| Variant { from, to, description: None }));
+            return;
+        }
+        let (sources, targets): (HashSet<_>, HashSet<_>) =
+            pairs.filter(|pair| self.known.contains(pair)).unzip();
+        if sources.is_empty() {
+            let relationship = self.relationship;
+            let message = match (&from, &to) {
+                (EndpointType::Fixed(from), EndpointType::Fixed(to)) => {
+                    format!("`{relationship}` has no variant from `{}` to `{}`", **from, **to)
+                }
+                _ => format!("no variant of `{relationship}` fits here, so this yields no edge"),
+            };
+            let help = "check the direction, or add the pair to the relationship's `variants`";
+            found.warning(Code::OutsideVariants, location, message, help);
+        }
+        for (end, allowed) in [(from, sources), (to, targets)] {
+            if let EndpointType::FromColumn { types, .. } = end {
+                types.retain(|(_, node)| allowed.contains(node));
+            }
+        }
+    }
+}
+
+fn types(end: &EndpointType) -> Vec<NodeName> {
+    match end {
+        EndpointType::Fixed(node) => vec![node.value.clone()],
+        EndpointType::FromColumn { types, .. } => types.iter().map(|(_, it)| it.clone()).collect(),
+    }
+}
+
+/// How many columns a reference to the node has. An expression or another writer may use any number.
+fn key_width(node: &NodeType) -> Option<usize> {
+    node.etl.as_ref()?;
+    match &node.properties.iter().find(|property| property.name.as_str() == ID)?.origin {
+        Origin::Column(_) => Some(1),
+        Origin::CompositeKey(columns) => Some(columns.len()),
+        Origin::Expression(_) | Origin::Virtual => None,
+    }
+}
+
+fn check_width(end: &Endpoint, widths: &HashMap<NodeName, Option<usize>>, found: &mut Diagnostics) {
+    let (EndpointType::Fixed(node), Some(first)) = (&end.node, end.columns.first()) else { return };
+    if let Some(Some(width)) = widths.get(node)
+        && *width != end.columns.len()
+    {
+        let given = end.columns.len();
+        let message = format!(
+            "this reference can never match: the key of `{}` has {width} column(s), not {given}",
+            node.value
+        );
+        let help = "list the columns that hold the key, in its order: under `columns` in a \
+                    mapping, or under `id` in a join table";
+        found.error(Code::KeyMismatch, &first.location, message, help);
+    }
+}

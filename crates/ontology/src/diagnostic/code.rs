@@ -1,0 +1,56 @@
+//! The stable names of the kinds of mistake.
+
+use std::fmt;
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Code {
+            $($variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    UnreadableFile = "unreadable-file",
+    UnlistedFile = "unlisted-file",
+    EmptyOntology = "empty-ontology",
+    InvalidVersion = "invalid-version",
+    InvalidEncoding = "invalid-encoding",
+    InvalidYaml = "invalid-yaml",
+    OverLimit = "over-limit",
+    UnknownKey = "unknown-key",
+    RepeatedKey = "repeated-key",
+    MissingKey = "missing-key",
+    ConflictingKeys = "conflicting-keys",
+    UnusedKey = "unused-key",
+    InvalidValue = "invalid-value",
+    InvalidSql = "invalid-sql",
+    Unsupported = "unsupported",
+    UnknownType = "unknown-type",
+    UnknownNode = "unknown-node",
+    UnknownColumn = "unknown-column",
+    UnknownParameter = "unknown-parameter",
+    SimilarRelationship = "similar-relationship",
+    ReservedName = "reserved-name",
+    NameClash = "name-clash",
+    KeyMismatch = "key-mismatch",
+    OutsideVariants = "outside-variants",
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.as_str())
+    }
+}

@@ -1,0 +1,140 @@
+//! Makes sure that an author's SQL cannot reach beyond the place where it is put.
+//!
+//! What counts is where the server ends a string, a name or a comment, so this follows
+//! ClickHouse's lexer. sqlparser's differs from it on `#`, `//` and backslashes in names.
+
+/// Balanced SQL, without comments or a semicolon.
+pub(crate) struct Fragment {
+    pub text: String,
+    /// Of its deepest bracket.
+    pub depth: usize,
+    /// The names in its `{name:Type}` placeholders.
+    pub parameters: Vec<String>,
+    has_outer_comma: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Flaw {
+    #[error("it is empty")]
+    Empty,
+    #[error("`{0}` is never closed")]
+    Unclosed(String),
+    #[error("`{0}` closes nothing")]
+    Unopened(char),
+    #[error("something follows its `;`")]
+    SeveralStatements,
+    #[error("a `,` splits it in two")]
+    SeveralExpressions,
+}
+
+impl Fragment {
+    pub fn scan(sql: &str) -> Result<Self, Flaw> {
+        let mut fragment =
+            Self { text: String::new(), depth: 0, parameters: Vec::new(), has_outer_comma: false };
+        let mut open = Vec::new();
+        let mut ended = false;
+        let mut rest = sql;
+        while let Some(first) = rest.chars().next() {
+            if let Some(length) = comment_length(rest)? {
+                fragment.text.push(' ');
+                rest = &rest[length..];
+                continue;
+            }
+            let (token, after) = rest.split_at(token_length(rest, first)?);
+            rest = after;
+            match first {
+                ';' => {
+                    ended = true;
+                    continue;
+                }
+                _ if first.is_whitespace() => {}
+                _ if ended => return Err(Flaw::SeveralStatements),
+                '(' | '[' | '{' => open.push(first),
+                ')' | ']' | '}' => match (open.pop(), first) {
+                    (Some('('), ')') | (Some('['), ']') | (Some('{'), '}') => {}
+                    (Some(other), _) => return Err(Flaw::Unclosed(other.into())),
+                    (None, _) => return Err(Flaw::Unopened(first)),
+                },
+                ',' if open.is_empty() => fragment.has_outer_comma = true,
+                _ => {}
+            }
+            if first == '{' {
+                fragment.parameters.extend(parameter(after));
+            }
+            fragment.depth = fragment.depth.max(open.len());
+            fragment.text.push_str(token);
+        }
+        fragment.text = fragment.text.trim().to_owned();
+        match open.pop() {
+            Some(bracket) => Err(Flaw::Unclosed(bracket.into())),
+            None if fragment.text.is_empty() => Err(Flaw::Empty),
+            None => Ok(fragment),
+        }
+    }
+
+    pub fn single(self) -> Result<Self, Flaw> {
+        if self.has_outer_comma { Err(Flaw::SeveralExpressions) } else { Ok(self) }
+    }
+}
+
+fn comment_length(sql: &str) -> Result<Option<usize>, Flaw> {
+    if ["--", "//", "# ", "#!"].iter().any(|start| sql.starts_with(start)) {
+        return Ok(Some(sql.find('\n').unwrap_or(sql.len())));
+    }
+    if !sql.starts_with("/*") {
+        return Ok(None);
+    }
+    let (mut depth, mut at) = (1, 2);
+    while depth > 0 {
+        match sql.as_bytes().get(at..at + 2) {
+            Some(b"/*") => (depth, at) = (depth + 1, at + 2),
+            Some(b"*/") => (depth, at) = (depth - 1, at + 2),
+            Some(_) => at += 1,
+            None => return Err(Flaw::Unclosed("/*".to_owned())),
+        }
+    }
+    Ok(Some(at))
+}
+
+fn token_length(sql: &str, first: char) -> Result<usize, Flaw> {
+    let unclosed = || Flaw::Unclosed(first.into());
+    match first {
+        '\'' | '"' | '`' => {
+            let mut characters = sql.char_indices().skip(1);
+            while let Some((at, character)) = characters.next() {
+                if character == first {
+                    return Ok(at + 1);
+                } else if character == '\\' {
+                    characters.next();
+                }
+            }
+            Err(unclosed())
+        }
+        '‘' | '“' => {
+            let close = if first == '‘' { '’' } else { '”' };
+            sql.find(close).map(|at| at + close.len_utf8()).ok_or_else(unclosed)
+        }
+        '$' => {
+            let tag = 1 + word_length(&sql[1..], false);
+            if !sql[tag..].starts_with('$') {
+                return Ok(tag);
+            }
+            let (mark, body) = sql.split_at(tag + 1);
+            let end = body.find(mark).ok_or_else(|| Flaw::Unclosed(mark.to_owned()))?;
+            Ok(end + 2 * mark.len())
+        }
+        _ => Ok(word_length(sql, true).max(first.len_utf8())),
+    }
+}
+
+fn word_length(sql: &str, with_dollar: bool) -> usize {
+    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    sql.bytes().take_while(|byte| in_word(byte) || (with_dollar && *byte == b'$')).count()
+}
+
+fn parameter(after_brace: &str) -> Option<String> {
+    let inside = after_brace.trim_start();
+    let (name, rest) = inside.split_at(word_length(inside, false));
+    let is_name = name.starts_with(|first: char| !first.is_ascii_digit());
+    (is_name && rest.trim_start().starts_with(':')).then(|| name.to_owned())
+}

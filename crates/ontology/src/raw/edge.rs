@@ -1,0 +1,51 @@
+//! A file under `edges/`.
+
+use serde::Deserialize;
+
+use super::{Names, Property, Text, etl};
+use crate::{Located, yaml::Entries};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct EdgeFile {
+    pub description: Option<String>,
+    pub table: Option<Text>,
+    pub variants: Vec<Variant>,
+    pub properties: Entries<Property>,
+    pub etl: Vec<Located<JoinTable>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Variant {
+    pub from_node: VariantEnd,
+    pub to_node: VariantEnd,
+    pub description: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct VariantEnd {
+    #[serde(rename = "type")]
+    pub node: Text,
+    /// Accepted and not used: an edge always joins on `id`.
+    #[serde(rename = "id")]
+    pub _id: Option<String>,
+}
+
+etl!(JoinTable {
+    pub from: Located<JoinEnd>,
+    pub to: Located<JoinEnd>,
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct JoinEnd {
+    pub id: Names,
+    #[serde(rename = "type")]
+    pub node: Option<Text>,
+    pub type_column: Option<Text>,
+    #[serde(default)]
+    pub type_mapping: Entries<Text>,
+    pub zero_is_null: Option<bool>,
+}

@@ -1,0 +1,17 @@
+//! The files as they are written: one type per YAML map, with no defaults filled in.
+
+mod edge;
+mod node;
+mod query;
+mod schema;
+mod storage;
+
+pub(crate) use edge::*;
+pub(crate) use node::*;
+pub(crate) use query::*;
+pub(crate) use schema::*;
+pub(crate) use storage::*;
+
+pub(crate) type Text = crate::Located<String>;
+/// A list, or one name alone.
+pub(crate) type Names = crate::Located<Vec<Text>>;

@@ -1,0 +1,170 @@
+//! A file under `nodes/`.
+
+use serde::Deserialize;
+
+use super::{Names, Storage, Text};
+use crate::{
+    EnumType, Located, Redaction, Style, VirtualService,
+    yaml::{Entries, Value},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NodeFile {
+    pub node_type: Text,
+    pub destination_table: Option<Text>,
+    #[serde(default)]
+    pub properties: Entries<Property>,
+    pub etl: Option<NodeEtl>,
+    pub sort_key: Option<Names>,
+    #[serde(default)]
+    pub storage: Storage,
+    #[serde(default)]
+    pub shared: bool,
+    pub tenant_column: Option<Text>,
+    pub domain: Option<String>,
+    pub description: Option<String>,
+    pub label: Option<String>,
+    #[serde(default)]
+    pub default_columns: Vec<String>,
+    pub style: Option<Style>,
+    pub redaction: Option<Redaction>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Property {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    pub source: Option<Names>,
+    pub expr: Option<Text>,
+    #[serde(default)]
+    pub nullable: bool,
+    #[serde(default)]
+    pub values: Entries<String, i64>,
+    pub enum_type: Option<EnumType>,
+    #[serde(rename = "virtual")]
+    pub served_by: Option<Located<VirtualService>>,
+    pub description: Option<String>,
+    pub filterable: Option<bool>,
+    pub like_allowed: Option<bool>,
+    #[serde(default)]
+    pub admin_only: bool,
+}
+
+/// Declares an `etl` map with the keys that every source has. `#[serde(flatten)]` would lose
+/// positions and let unknown keys through.
+macro_rules! etl {
+    ($name:ident { $($own:tt)* }) => {
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub(crate) struct $name {
+            #[serde(rename = "type")]
+            pub kind: Option<$crate::Located<$crate::raw::EtlKind>>,
+            pub source: Option<Text>,
+            #[serde(default)]
+            pub optional: bool,
+            pub scope: Option<$crate::raw::Scope>,
+            pub order_by: Option<Names>,
+            pub key: Option<Names>,
+            pub watermark: Option<Text>,
+            pub version: Option<Text>,
+            pub deleted: Option<Text>,
+            #[serde(rename = "where")]
+            pub filter: Option<Text>,
+            pub path_from: Option<$crate::raw::PathFrom>,
+            $($own)*
+        }
+
+        impl $name {
+            pub fn source(&self) -> $crate::raw::Source<'_> {
+                $crate::raw::Source {
+                    kind: self.kind.as_ref(),
+                    table: self.source.as_ref(),
+                    optional: self.optional,
+                    scope: self.scope,
+                    order_by: self.order_by.as_ref(),
+                    key: self.key.as_ref(),
+                    watermark: self.watermark.as_ref(),
+                    version: self.version.as_ref(),
+                    deleted: self.deleted.as_ref(),
+                    filter: self.filter.as_ref(),
+                    path_from: self.path_from.as_ref(),
+                }
+            }
+        }
+    };
+}
+pub(crate) use etl;
+
+etl!(NodeEtlKeys {
+    #[serde(default)]
+    pub edges: Entries<Vec<Located<Mapping>>>,
+    pub joins: Option<Located<Value>>,
+    pub select: Option<Located<Value>>,
+    pub from: Option<Located<Value>>,
+    pub traversal_path_filter: Option<Located<Value>>,
+});
+
+pub(crate) type NodeEtl = Located<NodeEtlKeys>;
+
+/// The keys that a node's `etl` shares with an edge's.
+pub(crate) struct Source<'a> {
+    pub kind: Option<&'a Located<EtlKind>>,
+    pub table: Option<&'a Text>,
+    pub optional: bool,
+    pub scope: Option<Scope>,
+    pub order_by: Option<&'a Names>,
+    pub key: Option<&'a Names>,
+    pub watermark: Option<&'a Text>,
+    pub version: Option<&'a Text>,
+    pub deleted: Option<&'a Text>,
+    pub filter: Option<&'a Text>,
+    pub path_from: Option<&'a PathFrom>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum EtlKind {
+    Table,
+    Query,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Scope {
+    Namespaced,
+    Global,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PathFrom {
+    pub column: Text,
+    pub table: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Mapping {
+    #[serde(rename = "as")]
+    pub relationship: Text,
+    pub to: Option<Text>,
+    pub to_column: Option<Text>,
+    #[serde(default)]
+    pub type_mapping: Entries<Text>,
+    pub direction: Option<Direction>,
+    #[serde(default)]
+    pub array: bool,
+    pub array_field: Option<Text>,
+    pub delimiter: Option<Text>,
+    pub columns: Option<Names>,
+    pub zero_is_null: Option<bool>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Direction {
+    Outgoing,
+    Incoming,
+}

@@ -1,0 +1,95 @@
+//! `schema.yaml`.
+
+use serde::Deserialize;
+
+use super::{Names, Storage, Text};
+use crate::{
+    Located,
+    yaml::{Entries, Value},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SchemaFile {
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub schema_version: Option<String>,
+    pub description: Option<String>,
+    pub settings: Settings,
+    pub domains: Entries<Domain>,
+    /// Relationship name to file.
+    pub edges: Entries<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Domain {
+    pub description: Option<String>,
+    /// Node name to file.
+    pub nodes: Entries<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub table_prefix: Option<Text>,
+    pub default_edge_table: Option<Text>,
+    pub edge_tables: Entries<EdgeTable>,
+    pub default_entity_sort_key: Option<Names>,
+    pub etl: EtlSettings,
+    pub hierarchy: Option<Hierarchy>,
+    pub internal_column_prefix: Option<String>,
+    pub local_db: Option<Value>,
+    pub auxiliary_tables: Option<Value>,
+    pub skip_security_filter_for_entities: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct EtlSettings {
+    pub preset: Option<Located<Preset>>,
+    pub default_watermark: Option<Text>,
+    pub default_version: Option<Text>,
+    pub default_deleted: Option<Text>,
+    pub default_etl_order_by: Option<Names>,
+    pub zero_is_null: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Preset {
+    Siphon,
+    #[serde(alias = "clickpipes")]
+    Peerdb,
+    Altinity,
+    Debezium,
+    None,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Hierarchy {
+    pub table: Text,
+    pub id: Option<Text>,
+    pub path: Option<Text>,
+    pub version: Option<Text>,
+    pub deleted: Option<Text>,
+    pub change_table: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct EdgeTable {
+    pub sort_key: Option<Names>,
+    pub columns: Vec<EdgeColumn>,
+    pub storage: Storage,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EdgeColumn {
+    pub name: Text,
+    /// A property's type, or a ClickHouse type.
+    #[serde(rename = "type")]
+    pub kind: Text,
+}
