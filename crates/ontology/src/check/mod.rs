@@ -5,12 +5,14 @@
 
 mod edge_table;
 mod endpoint;
+mod join;
 mod node;
 mod property;
 mod query;
 mod relationship;
 mod settings;
 mod source;
+mod source_query;
 mod storage;
 mod text;
 mod variants;

@@ -3,9 +3,9 @@
 use heck::ToSnakeCase;
 
 use super::{
-    ID, PATH, Settings, Views, Written, WrittenNode, endpoint,
+    ID, PATH, Settings, Views, Written, WrittenNode, endpoint, join,
     property::{self, Owner},
-    source,
+    source, source_query,
     storage::{self, Table},
     text,
 };
@@ -72,6 +72,10 @@ fn check(file: &raw::NodeFile, settings: &Settings<'_>, found: &mut Diagnostics)
     let storage = storage::check(&file.storage, &layout, Some(&sort_key), found);
     let tenant_column = file.tenant_column.as_ref().and_then(|it| layout.column(it, found));
     let shared = &settings.written.skip_security_filter_for_entities;
+    let etl = file.etl.as_ref().and_then(|written| etl(written, settings, found));
+    if let Some(etl) = &etl {
+        join::check_readers(&etl.joins, &properties, found);
+    }
     NodeType {
         table,
         domain: file.domain.clone(),
@@ -80,7 +84,7 @@ fn check(file: &raw::NodeFile, settings: &Settings<'_>, found: &mut Diagnostics)
         has_path,
         sort_key,
         storage,
-        etl: file.etl.as_ref().and_then(|written| etl(written, settings, found)),
+        etl,
         metadata: NodeMetadata {
             label: file.label.clone(),
             default_columns: file.default_columns.clone(),
@@ -131,18 +135,6 @@ fn etl(
     settings: &Settings<'_>,
     found: &mut Diagnostics,
 ) -> Option<NodeEtl> {
-    if let Some(joins) = &written.joins {
-        let help = "join the tables in a view of the lake, and name that view as the `source`";
-        found.error(Code::Unsupported, &joins.location, "`joins` is not supported", help);
-    }
-    if written.kind.as_ref().is_none_or(|kind| kind.value != raw::EtlKind::Query) {
-        let query_keys = [&written.select, &written.from, &written.traversal_path_filter];
-        for key in query_keys.into_iter().flatten() {
-            let message = "this belongs to `type: query`, which is not supported";
-            let help = "name a table or a view as the `source`, and filter it with `where`";
-            found.error(Code::Unsupported, &key.location, message, help);
-        }
-    }
     let mut mappings = Vec::new();
     for (column, written) in written.edges.iter() {
         if written.is_empty() {
@@ -153,6 +145,14 @@ fn etl(
         mappings
             .extend(written.iter().filter_map(|it| endpoint::mapping(column, it, settings, found)));
     }
-    let source = source::check(&written.source(), &written.location, settings, found)?;
-    Some(NodeEtl { source, mappings })
+    let joins = join::check_all(written, settings, found);
+    let query = match written.kind.as_ref().filter(|kind| kind.value == raw::EtlKind::Query) {
+        Some(kind) => Some(source_query::check(written, &kind.location, found)?),
+        None => {
+            source_query::refuse_stray_keys(written, found)?;
+            None
+        }
+    };
+    let source = source::check(&written.source(), query, &written.location, settings, found)?;
+    Some(NodeEtl { source, joins, mappings })
 }

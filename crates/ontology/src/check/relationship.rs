@@ -78,7 +78,12 @@ fn join_table(
     settings: &Settings<'_>,
     found: &mut Diagnostics,
 ) -> Option<JoinTable> {
-    let source = source::check(&written.source(), &written.location, settings, found);
+    if let Some(kind) = written.kind.as_ref().filter(|kind| kind.value == raw::EtlKind::Query) {
+        let help = "name a join table as the `source`, or map the query's columns in a node";
+        found.error(Code::Unsupported, &kind.location, "only a node can read a query", help);
+        return None;
+    }
+    let source = source::check(&written.source(), None, &written.location, settings, found);
     let from = endpoint::join_end(&written.from, settings, found);
     let to = endpoint::join_end(&written.to, settings, found);
     Some(JoinTable { source: source?, from: from?, to: to? })

@@ -6,12 +6,15 @@ use super::{
     text,
 };
 use crate::{
-    Code, Diagnostics, Hierarchy, Location, PathFrom, Replication, Scope, Source, TableName,
-    raw::{self, EtlKind, Text},
+    Code, Diagnostics, Hierarchy, Location, PathFrom, Replication, Scope, Source, SourceQuery,
+    TableName,
+    raw::{self, Text},
 };
 
+/// `query` takes the place of the written table.
 pub(super) fn check(
     written: &raw::Source<'_>,
+    query: Option<SourceQuery>,
     etl: &Location,
     settings: &Settings<'_>,
     found: &mut Diagnostics,
@@ -36,17 +39,17 @@ pub(super) fn check(
     let key = written.key.map(|names| text::columns(names, found));
     let path_from = written.path_from.and_then(|it| path_from(it, scope, settings, found));
 
-    if let Some(kind) = written.kind.filter(|kind| kind.value == EtlKind::Query) {
-        let help = "put the query in a view of the lake, and name that view as the `source`";
-        found.error(Code::Unsupported, &kind.location, "`type: query` is not supported", help);
-        return None;
-    }
-    let Some(table) = written.table else {
-        found.error(Code::MissingKey, etl, "`source` is missing", "add `source: <lake table>`");
-        return None;
+    let table = match (&query, written.table) {
+        (Some(query), _) => query.tables.first()?.clone(),
+        (None, Some(table)) => text::name(table, TableName::new, found),
+        (None, None) => {
+            found.error(Code::MissingKey, etl, "`source` is missing", "add `source: <lake table>`");
+            return None;
+        }
     };
     Some(Source {
-        table: text::name(table, TableName::new, found),
+        table,
+        query,
         optional: written.optional,
         scope,
         order_by: order_by.filter(|columns| !columns.is_empty()),

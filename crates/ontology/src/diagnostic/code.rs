@@ -46,6 +46,7 @@ codes! {
     ReservedName = "reserved-name",
     NameClash = "name-clash",
     KeyMismatch = "key-mismatch",
+    WholeQuery = "whole-query",
     OutsideVariants = "outside-variants",
 }
 

@@ -15,10 +15,6 @@ use sqlparser::{
 use super::{ColumnReference, fragment::Fragment};
 use crate::ColumnName;
 
-/// Beyond these, parsing could take long or exhaust the stack, so the server alone judges.
-const MAX_BYTES: usize = 4096;
-const MAX_DEPTH: usize = 12;
-
 /// Starts of the names of functions whose first argument names a unit or a table.
 const TAKE_A_BARE_NAME: [&str; 10] = [
     "dateadd",
@@ -34,7 +30,7 @@ const TAKE_A_BARE_NAME: [&str; 10] = [
 ];
 
 pub(super) fn read_by(fragment: &Fragment) -> Option<Vec<ColumnReference>> {
-    if fragment.text.len() > MAX_BYTES || fragment.depth > MAX_DEPTH {
+    if !fragment.is_small() {
         return None;
     }
     let mut parser = Parser::new(&ClickHouseDialect {}).try_with_sql(&fragment.text).ok()?;
@@ -105,6 +101,11 @@ impl Visitor for Finder {
             Expr::Lambda(lambda) => {
                 self.lambdas.push(lambda.params.iter().map(|it| it.name.value.clone()).collect());
             }
+            // `{name:Type}` is a parameter, which sqlparser takes for a dictionary.
+            Expr::Dictionary(fields) => match fields.as_slice() {
+                [field] if matches!(*field.value, Expr::Identifier(_)) => self.skip_next = true,
+                _ => return ControlFlow::Break(()),
+            },
             Expr::Function(function) => self.skip_next = starts_with_bare_name(function),
             _ => {}
         }

@@ -3,11 +3,15 @@
 //! What counts is where the server ends a string, a name or a comment, so this follows
 //! ClickHouse's lexer. sqlparser's differs from it on `#`, `//` and backslashes in names.
 
+/// Beyond these, parsing could take long or exhaust the stack.
+const MAX_PARSED_BYTES: usize = 4096;
+const MAX_PARSED_DEPTH: usize = 12;
+
 /// Balanced SQL, without comments or a semicolon.
 pub(crate) struct Fragment {
     pub text: String,
     /// Of its deepest bracket.
-    pub depth: usize,
+    depth: usize,
     /// The names in its `{name:Type}` placeholders.
     pub parameters: Vec<String>,
     has_outer_comma: bool,
@@ -70,6 +74,23 @@ impl Fragment {
             None if fragment.text.is_empty() => Err(Flaw::Empty),
             None => Ok(fragment),
         }
+    }
+
+    /// Whether it is safe to hand to sqlparser.
+    pub fn is_small(&self) -> bool {
+        self.text.len() <= MAX_PARSED_BYTES && self.depth <= MAX_PARSED_DEPTH
+    }
+
+    /// Its words, quoted texts and signs.
+    pub fn tokens(&self) -> Vec<&str> {
+        let mut tokens = Vec::new();
+        let mut rest = self.text.as_str();
+        while let Some(first) = rest.chars().next() {
+            let (token, after) = rest.split_at(token_length(rest, first).unwrap_or(rest.len()));
+            tokens.push(token);
+            rest = after.trim_start();
+        }
+        tokens
     }
 
     pub fn single(self) -> Result<Self, Flaw> {

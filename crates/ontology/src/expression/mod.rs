@@ -2,6 +2,7 @@
 
 mod columns;
 pub(crate) mod fragment;
+pub(crate) mod tables;
 
 use crate::ColumnName;
 use fragment::{Flaw, Fragment};

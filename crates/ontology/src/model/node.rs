@@ -29,7 +29,21 @@ pub struct NodeType {
 #[non_exhaustive]
 pub struct NodeEtl {
     pub source: Source,
+    pub joins: Vec<Join>,
     pub mappings: Vec<EdgeMapping>,
+}
+
+/// Another table, folded into a node. Properties and mappings read it as `name.column`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Join {
+    pub name: Located<ColumnName>,
+    /// Has its node's scope, and no `path_from`.
+    pub source: Source,
+    /// Pairs of equal columns: the joined table's, then the node's source's. Never empty.
+    pub on: Vec<(Located<ColumnName>, Located<ColumnName>)>,
+    /// Each column becomes a sorted list without repeats. Otherwise the newest current row counts.
+    pub many: bool,
 }
 
 /// A foreign key of a node's source.

@@ -5,7 +5,9 @@ use crate::{ColumnName, Expression, Located, TableName};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Source {
+    /// For a query, the first of its tables.
     pub table: Located<TableName>,
+    pub query: Option<SourceQuery>,
     /// A missing table is skipped with a warning.
     pub optional: bool,
     pub scope: Scope,
@@ -18,6 +20,18 @@ pub struct Source {
     pub deleted: Option<Located<Expression>>,
     pub filter: Option<Located<Expression>>,
     pub path_from: Option<PathFrom>,
+}
+
+/// An author's SQL in place of a table. Its parts are balanced, hold no comments, and may use
+/// `{traversal_path:String}`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct SourceQuery {
+    pub select: Located<String>,
+    pub from: Located<String>,
+    pub traversal_path_filter: Option<Located<Expression>>,
+    /// The lake tables that it reads, each once, those of `from` first. Never empty.
+    pub tables: Vec<Located<TableName>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

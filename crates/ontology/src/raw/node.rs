@@ -3,10 +3,7 @@
 use serde::Deserialize;
 
 use super::{Names, Storage, Text};
-use crate::{
-    EnumType, Located, Redaction, Style, VirtualService,
-    yaml::{Entries, Value},
-};
+use crate::{EnumType, Located, Redaction, Style, VirtualService, yaml::Entries};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -79,7 +76,6 @@ macro_rules! etl {
         impl $name {
             pub fn source(&self) -> $crate::raw::Source<'_> {
                 $crate::raw::Source {
-                    kind: self.kind.as_ref(),
                     table: self.source.as_ref(),
                     optional: self.optional,
                     scope: self.scope,
@@ -100,17 +96,53 @@ pub(crate) use etl;
 etl!(NodeEtlKeys {
     #[serde(default)]
     pub edges: Entries<Vec<Located<Mapping>>>,
-    pub joins: Option<Located<Value>>,
-    pub select: Option<Located<Value>>,
-    pub from: Option<Located<Value>>,
-    pub traversal_path_filter: Option<Located<Value>>,
+    #[serde(default)]
+    pub joins: Entries<Located<Join>>,
+    pub select: Option<Text>,
+    pub from: Option<Text>,
+    pub traversal_path_filter: Option<Text>,
 });
 
 pub(crate) type NodeEtl = Located<NodeEtlKeys>;
 
-/// The keys that a node's `etl` shares with an edge's.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Join {
+    pub source: Option<Text>,
+    #[serde(default)]
+    pub on: Entries<Text>,
+    #[serde(default)]
+    pub many: bool,
+    #[serde(default)]
+    pub optional: bool,
+    pub order_by: Option<Names>,
+    pub key: Option<Names>,
+    pub watermark: Option<Text>,
+    pub version: Option<Text>,
+    pub deleted: Option<Text>,
+    #[serde(rename = "where")]
+    pub filter: Option<Text>,
+}
+
+impl Join {
+    pub fn source(&self, scope: Scope) -> Source<'_> {
+        Source {
+            table: self.source.as_ref(),
+            optional: self.optional,
+            scope: Some(scope),
+            order_by: self.order_by.as_ref(),
+            key: self.key.as_ref(),
+            watermark: self.watermark.as_ref(),
+            version: self.version.as_ref(),
+            deleted: self.deleted.as_ref(),
+            filter: self.filter.as_ref(),
+            path_from: None,
+        }
+    }
+}
+
+/// The keys that a node's `etl` shares with its joins and with an edge's `etl`.
 pub(crate) struct Source<'a> {
-    pub kind: Option<&'a Located<EtlKind>>,
     pub table: Option<&'a Text>,
     pub optional: bool,
     pub scope: Option<Scope>,

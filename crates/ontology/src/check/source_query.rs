@@ -1,0 +1,98 @@
+//! An `etl` of `type: query`.
+
+use super::{PATH, text};
+use crate::{
+    Code, Diagnostics, Located, Location, SourceQuery, TableName,
+    expression::{fragment::Fragment, tables},
+    raw::{self, Text},
+};
+
+pub(super) fn check(
+    written: &raw::NodeEtl,
+    kind: &Location,
+    found: &mut Diagnostics,
+) -> Option<SourceQuery> {
+    if let Some(table) = &written.source {
+        let message = "a query reads the tables in its `from`, so `source` has no effect";
+        found.warning(Code::UnusedKey, &table.location, message, "remove `source`");
+    }
+    if let Some((name, _)) = written.joins.first() {
+        let help = "join the table in `from`, or replace the query with a `source`";
+        found.error(Code::ConflictingKeys, &name.location, "a query cannot take `joins`", help);
+    }
+    let select = clause("select", written.select.as_ref(), kind, found);
+    let from = clause("from", written.from.as_ref(), kind, found);
+    let path_filter = written.traversal_path_filter.as_ref();
+    let traversal_path_filter = path_filter.and_then(|filter| text::expression(filter, found));
+    let (select, from) = (select?, from?);
+
+    let mut tables = Vec::new();
+    inspect("SELECT 1 FROM", &from, &mut tables, found);
+    if tables.is_empty() {
+        let help = "name a table of the lake, whose changes then refresh the node";
+        found.error(Code::InvalidSql, &from.location, "the query reads no table", help);
+        return None;
+    }
+    for part in [Some(&select), path_filter, written.filter.as_ref()].into_iter().flatten() {
+        inspect("SELECT", part, &mut tables, found);
+    }
+    let names: Vec<_> = tables.iter().map(|table| format!("`{}`", table.value)).collect();
+    let message = format!(
+        "this query is recomputed whole whenever one of its tables changes: {}",
+        names.join(", ")
+    );
+    let help = "a `source` with `joins` refreshes only the nodes that a change touches";
+    found.warning(Code::WholeQuery, kind, message, help);
+    Some(SourceQuery { select, from, traversal_path_filter, tables })
+}
+
+/// `None` if an `etl` that is no query has the keys of one.
+pub(super) fn refuse_stray_keys(written: &raw::NodeEtl, found: &mut Diagnostics) -> Option<()> {
+    let keys = [&written.select, &written.from, &written.traversal_path_filter];
+    let Some(key) = keys.into_iter().flatten().next() else { return Some(()) };
+    let help = "add `type: query`, or name a table as the `source` and filter it with `where`";
+    found.error(Code::ConflictingKeys, &key.location, "only a query can have this key", help);
+    None
+}
+
+fn clause(
+    key: &str,
+    written: Option<&Text>,
+    kind: &Location,
+    found: &mut Diagnostics,
+) -> Option<Text> {
+    let Some(written) = written else {
+        let help = format!("add `{key}`, with the SQL that follows {}", key.to_uppercase());
+        found.error(Code::MissingKey, kind, format!("the query has no `{key}`"), help);
+        return None;
+    };
+    let what = format!("a {} clause", key.to_uppercase());
+    let fragment = text::report(Fragment::scan(written), written, &what, found)?;
+    if fragment.tokens().first().is_some_and(|word| word.eq_ignore_ascii_case(key)) {
+        let message = format!("`{key}` holds only what follows {}", key.to_uppercase());
+        found.error(Code::InvalidSql, &written.location, message, "remove the first word");
+        return None;
+    }
+    Some(written.location.with(fragment.text))
+}
+
+/// Checks the parameters of a part that `lead` makes a statement of, and adds its tables.
+fn inspect(lead: &str, part: &Text, all: &mut Vec<Located<TableName>>, found: &mut Diagnostics) {
+    // A flaw is reported where the part is read.
+    let Ok(statement) = Fragment::scan(&format!("{lead} {}", part.value)) else { return };
+    for name in statement.parameters.iter().filter(|name| *name != PATH) {
+        let message = format!("nothing gives the parameter `{name}` a value");
+        let help = format!("the only parameter of a query is `{{{PATH}:String}}`");
+        found.error(Code::UnknownParameter, &part.location, message, help);
+    }
+    for mut path in tables::read_by(&statement) {
+        if path.len() > 1 {
+            let message = format!("changes in `{}` cannot be followed", path.join("."));
+            let help = "name a table of the lake, without its database";
+            found.error(Code::InvalidSql, &part.location, message, help);
+        }
+        let name = path.pop().map(TableName::new);
+        let new = name.filter(|name| all.iter().all(|known| known.value != *name));
+        all.extend(new.map(|name| part.location.with(name)));
+    }
+}
