@@ -19,7 +19,7 @@ mod type_graph;
 pub mod yaml;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest};
-pub use expression::{ColumnReference, Expression};
+pub use expression::{ColumnReference, Expression, fragment::statements};
 pub use load::Loaded;
 pub use location::{Located, Location};
 pub use model::*;

@@ -1,1 +1,18 @@
 //! Runs scenario files against a real ClickHouse.
+//!
+//! A [`Scenario`] is a YAML file of steps: rows into the lake, a run, the expected nodes and
+//! edges. A [`Harness`] plays it in databases of its own, on a [`Server`].
+
+mod expect;
+mod failure;
+mod harness;
+mod json;
+mod lake;
+mod scenario;
+mod server;
+
+pub use failure::{Cause, Failure, ScenarioError};
+pub use harness::{Databases, Harness};
+pub use lake::Merges;
+pub use scenario::Scenario;
+pub use server::{Server, ServerError};

@@ -98,6 +98,31 @@ impl Fragment {
     }
 }
 
+/// The statements of a script, each without its `;` and the comments before it. An unclosed quote
+/// or comment runs to the end, for the server to report.
+pub fn statements(script: &str) -> Vec<&str> {
+    let mut statements = Vec::new();
+    let (mut start, mut at) = (None, 0);
+    while let Some(first) = script[at..].chars().next() {
+        let rest = &script[at..];
+        let length = match comment_length(rest) {
+            Ok(Some(length)) => length,
+            Ok(None) if first == ';' => {
+                statements.extend(start.take().map(|start| &script[start..at]));
+                1
+            }
+            Ok(None) if first.is_whitespace() => first.len_utf8(),
+            comment => {
+                start.get_or_insert(at);
+                comment.and_then(|_| token_length(rest, first)).unwrap_or(rest.len())
+            }
+        };
+        at += length;
+    }
+    statements.extend(start.map(|start| &script[start..]));
+    statements
+}
+
 fn comment_length(sql: &str) -> Result<Option<usize>, Flaw> {
     if ["--", "//", "# ", "#!"].iter().any(|start| sql.starts_with(start)) {
         return Ok(Some(sql.find('\n').unwrap_or(sql.len())));

@@ -1,0 +1,83 @@
+//! One spelling for each value, so that an expected and a stored one can be compared as text.
+
+use ontograph_ontology::yaml::Value;
+
+use crate::json;
+
+/// `data_type` is the column's ClickHouse type. A value that does not fit it stays as written.
+pub(super) fn expected(value: &Value, data_type: &str) -> String {
+    match value {
+        Value::Boolean(value) => scalar(&value.to_string(), data_type),
+        Value::Number(text) | Value::Text(text) => scalar(text, data_type),
+        Value::List(items) => list(items.iter().map(|item| expected(item, data_type))),
+        Value::Null | Value::Map(_) => json::write(value),
+    }
+}
+
+pub(super) fn stored(value: &serde_json::Value, data_type: &str) -> String {
+    use serde_json::Value::{Array, Bool, Null, Number, Object, String};
+    match value {
+        String(text) => scalar(text, data_type),
+        Bool(_) | Number(_) => scalar(&value.to_string(), data_type),
+        Array(items) => list(items.iter().map(|item| stored(item, data_type))),
+        Null | Object(_) => value.to_string(),
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(", "))
+}
+
+fn scalar(text: &str, data_type: &str) -> String {
+    let wrappers = ["Nullable", "LowCardinality", "Array"];
+    let base =
+        data_type.split(['(', ')']).find(|name| !wrappers.contains(name)).unwrap_or_default();
+    let canonical = if base.starts_with("Int") || base.starts_with("UInt") {
+        text.parse::<i128>().ok().map(|number| number.to_string())
+    } else if base.starts_with("Float") {
+        text.parse::<f64>().ok().map(|number| number.to_string())
+    } else if base.starts_with("Decimal") {
+        text.parse::<f64>().ok().map(|_| without_trailing_zeros(text).to_owned())
+    } else if base.starts_with("DateTime") {
+        let time = text.trim_end_matches('Z').replace('T', " ");
+        Some(json::string(without_trailing_zeros(&time).trim_end_matches(" 00:00:00")))
+    } else if base == "UUID" {
+        Some(json::string(&text.to_lowercase()))
+    } else if base == "Bool" {
+        text.parse::<bool>().ok().map(|value| value.to_string())
+    } else {
+        None
+    };
+    canonical.unwrap_or_else(|| json::string(text))
+}
+
+fn without_trailing_zeros(text: &str) -> &str {
+    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_value_are_equal_and_other_values_are_not() {
+        for (data_type, one, same, other) in [
+            ("Nullable(Int64)", "7", "007", "70"),
+            ("Float64", "1.5", "15e-1", "1.51"),
+            ("Decimal(38, 9)", "10", "10.000", "1"),
+            ("Decimal(38, 20)", "0.1", "0.10", "0.10000000000000000001"),
+            ("DateTime64(6, 'UTC')", "2026-01-10 00:00:00.000000", "2026-01-10", "2026-01-01"),
+            ("DateTime64(6)", "2026-01-01 09:00:30.500000", "2026-01-01T09:00:30.5Z", "2026-01-01"),
+            ("LowCardinality(String)", "007", "007", "7"),
+        ] {
+            assert_eq!(scalar(one, data_type), scalar(same, data_type));
+            assert_ne!(scalar(one, data_type), scalar(other, data_type));
+        }
+    }
+
+    #[test]
+    fn null_is_not_the_text_null() {
+        let text = serde_json::Value::from("null");
+        assert_ne!(expected(&Value::Null, "Nullable(String)"), stored(&text, "Nullable(String)"));
+    }
+}

@@ -1,0 +1,101 @@
+//! Plays scenarios.
+
+use ontograph_ontology::{Located, Ontology};
+use ontograph_planner::sql;
+use ontograph_warehouse::Warehouse;
+
+use crate::{
+    Cause, Failure, Merges, Scenario,
+    expect::Graph,
+    failure::At,
+    lake::Lake,
+    scenario::{Run, Step},
+};
+
+#[derive(Debug, Clone)]
+pub struct Databases {
+    pub lake: String,
+    pub graph: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Harness {
+    warehouse: Warehouse,
+    ontology: Ontology,
+    merges: Merges,
+}
+
+impl Harness {
+    /// `ontology` serves the scenarios that name none.
+    pub fn new(warehouse: Warehouse, ontology: Ontology) -> Self {
+        Self { warehouse, ontology, merges: Merges::default() }
+    }
+
+    #[must_use]
+    pub fn merges(self, merges: Merges) -> Self {
+        Self { merges, ..self }
+    }
+
+    /// Plays a scenario in a new lake and graph, and drops them whether it passes or not.
+    pub async fn run(&self, scenario: &Scenario) -> Result<(), Failure> {
+        let no_name = |error| Cause::Invalid(format!("cannot draw a database name: {error}"));
+        let tag = getrandom::u64().map_err(no_name).at(&scenario.location)?;
+        let databases = Databases {
+            lake: format!("scenario_{tag:016x}_lake"),
+            graph: format!("scenario_{tag:016x}_graph"),
+        };
+        let mut outcome = self.run_in(scenario, &databases).await;
+        for database in [&databases.graph, &databases.lake] {
+            let drop = format!("DROP DATABASE IF EXISTS {} SYNC", sql::name(database));
+            let dropped = self.warehouse.execute(drop).await.at(&scenario.location);
+            outcome = outcome.and(dropped.map(|_| ()));
+        }
+        outcome
+    }
+
+    /// Plays a scenario in the given databases, and leaves them to be looked at.
+    pub async fn run_in(&self, scenario: &Scenario, databases: &Databases) -> Result<(), Failure> {
+        let create = format!("CREATE DATABASE IF NOT EXISTS {}", sql::name(&databases.lake));
+        self.warehouse.execute(create).await.at(&scenario.location)?;
+        let lake =
+            Lake { warehouse: &self.warehouse, database: &databases.lake, merges: self.merges };
+        for script in &scenario.lake {
+            lake.run(script).await.at(&script.location)?;
+        }
+        let ontology = scenario.ontology.as_ref().unwrap_or(&self.ontology);
+        for step in &scenario.steps {
+            if self.merges == Merges::BetweenSteps {
+                lake.merge_all().await.at(&step.location)?;
+            }
+            self.play(step, &lake, ontology, databases).await?;
+        }
+        Ok(())
+    }
+
+    async fn play(
+        &self,
+        step: &Located<Step>,
+        lake: &Lake<'_>,
+        ontology: &Ontology,
+        databases: &Databases,
+    ) -> Result<(), Failure> {
+        match &step.value {
+            Step::Sql(script) => lake.run(script).await.at(&step.location),
+            Step::Insert(tables) => {
+                for (table, rows) in tables.iter() {
+                    lake.insert(table, rows).await.at(&table.location)?;
+                }
+                Ok(())
+            }
+            Step::Merge(tables) => lake.merge(tables).await.at(&step.location),
+            Step::Index(Run {}) => {
+                Err(Cause::Index("this build has no indexer".into())).at(&step.location)
+            }
+            Step::Expect(expectation) => {
+                let graph =
+                    Graph { warehouse: &self.warehouse, database: &databases.graph, ontology };
+                graph.compare(expectation, &step.location).await
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! A scenario file.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use ontograph_ontology::{
+    Located, Location, Ontology, SchemaVersion,
+    yaml::{self, Entries, Value},
+};
+use serde::Deserialize;
+
+use crate::{ScenarioError, json};
+
+#[derive(Debug)]
+pub struct Scenario {
+    pub(crate) location: Location,
+    description: Option<String>,
+    pub(crate) ontology: Option<Ontology>,
+    /// The SQL scripts that make the lake's tables.
+    pub(crate) lake: Vec<Located<String>>,
+    pub(crate) steps: Vec<Located<Step>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScenarioFile {
+    description: Option<String>,
+    ontology: Option<Located<Value>>,
+    #[serde(default)]
+    lake: Vec<Located<String>>,
+    steps: Located<Vec<Located<Step>>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Step {
+    Sql(String),
+    Insert(Entries<Vec<Row>>),
+    Merge(Vec<String>),
+    Index(Run),
+    Expect(Expectation),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Run {}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Expectation {
+    pub nodes: Entries<Vec<Row>>,
+    pub edges: Entries<Vec<Row>>,
+}
+
+pub(crate) type Row = Entries<Value>;
+
+impl Scenario {
+    /// Reads a scenario, with the SQL files and the ontology that it names.
+    pub fn load(path: &Path) -> Result<Self, ScenarioError> {
+        let bytes = fs::read(path).map_err(unreadable(path))?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let file: Located<ScenarioFile> = yaml::read(path.to_string_lossy(), bytes)?;
+        let ScenarioFile { description, ontology, lake, steps } = file.value;
+        check_steps(&steps)?;
+        Ok(Self {
+            location: file.location,
+            description,
+            ontology: ontology.map(|written| read_ontology(&written, folder)).transpose()?,
+            lake: lake.into_iter().map(|it| read_script(it, folder)).collect::<Result<_, _>>()?,
+            steps: steps.value,
+        })
+    }
+
+    /// The YAML files at any depth under `folder`, sorted. Hidden ones are left out, and so is a
+    /// folder with `nodes/` in it, which is some scenario's ontology.
+    pub fn find(folder: &Path) -> Result<Vec<PathBuf>, ScenarioError> {
+        let mut paths = Vec::new();
+        for entry in fs::read_dir(folder).map_err(unreadable(folder))? {
+            let entry = entry.map_err(unreadable(folder))?;
+            let path = entry.path();
+            if entry.file_name().to_string_lossy().starts_with('.') || path.join("nodes").is_dir() {
+                continue;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                paths.extend(Self::find(&path)?);
+            } else if path.extension().is_some_and(|it| it == "yaml" || it == "yml") {
+                paths.push(path);
+            }
+        }
+        paths.sort();
+        Ok(paths)
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
+    }
+}
+
+/// Refuses what would pass without testing anything.
+fn check_steps(steps: &Located<Vec<Located<Step>>>) -> Result<(), ScenarioError> {
+    if !steps.iter().any(|step| matches!(step.value, Step::Expect(_))) {
+        return Err(invalid(&steps.location, "this expects nothing; add an `expect` step"));
+    }
+    for step in steps.iter() {
+        match &step.value {
+            Step::Expect(it) if it.nodes.is_empty() && it.edges.is_empty() => {
+                let problem = "this expects nothing; name a type under `nodes` or `edges`";
+                return Err(invalid(&step.location, problem));
+            }
+            Step::Merge(tables) if tables.is_empty() => {
+                return Err(invalid(&step.location, "name the tables to merge, or `all`"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn read_ontology(written: &Located<Value>, folder: &Path) -> Result<Ontology, ScenarioError> {
+    let loaded = match &written.value {
+        Value::Text(path) => Ontology::load(&folder.join(path))?,
+        Value::Map(files) => {
+            let files = files.iter().map(|(path, content)| match content {
+                Value::Text(text) => (path.clone(), text.clone().into_bytes()),
+                nested => (path.clone(), json::write(nested).into_bytes()),
+            });
+            Ontology::from_files(files, SchemaVersion(1))?
+        }
+        _ => {
+            let problem = "`ontology` must be a folder, or a map from file paths to their YAML";
+            return Err(invalid(&written.location, problem));
+        }
+    };
+    Ok(loaded.ontology)
+}
+
+fn read_script(
+    mut script: Located<String>,
+    folder: &Path,
+) -> Result<Located<String>, ScenarioError> {
+    if script.to_lowercase().ends_with(".sql") && !script.contains('\n') {
+        let path = folder.join(&script.value);
+        let text = fs::read_to_string(&path).map_err(unreadable(&path))?;
+        script.value = text.trim_start_matches('\u{feff}').to_owned();
+    }
+    Ok(script)
+}
+
+fn unreadable(path: &Path) -> impl FnOnce(std::io::Error) -> ScenarioError {
+    |reason| ScenarioError::Unreadable { path: path.to_owned(), reason }
+}
+
+fn invalid(location: &Location, problem: &str) -> ScenarioError {
+    ScenarioError::Invalid { location: location.clone(), problem: problem.to_owned() }
+}
