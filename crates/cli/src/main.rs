@@ -1,15 +1,45 @@
-use ontograph_warehouse::{Engine, EngineOptions, host_engine_if_asked};
+//! The `ontograph` command: arguments in, text out.
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    host_engine_if_asked();
-    if !std::env::args().skip(1).eq(["engine", "serve"]) {
-        return Err("usage: ontograph engine serve".into());
+mod builtin;
+mod commands;
+mod context;
+mod failure;
+mod output;
+mod settings;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+use context::Context;
+use failure::Failure;
+use output::Console;
+use settings::{Options, Settings};
+
+/// Builds a property graph in ClickHouse from relational tables, as a YAML ontology declares it.
+#[derive(Parser)]
+#[command(name = "ontograph", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+fn main() -> ExitCode {
+    ontograph_warehouse::host_engine_if_asked();
+    let arguments = Arguments::parse();
+    let console = Console::install();
+    match run(arguments, console.clone()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(&console),
     }
-    let options = EngineOptions::new(std::env::current_exe()?);
-    let engine = Engine::start(EngineOptions { data_dir: Some(".ontograph".into()), ..options })?;
-    let connection = engine.connection();
-    println!("{} {} {}", connection.url, connection.user, engine.password_file().display());
-    loop {
-        std::thread::park();
-    }
+}
+
+fn run(arguments: Arguments, console: Console) -> Result<(), Failure> {
+    let context = Context::new(Settings::resolve(arguments.options)?, console);
+    // Dropped before the context, so that no connection is open when the engine stops.
+    let runtime = tokio::runtime::Runtime::new()?;
+    runtime.block_on(arguments.command.run(&context))
 }

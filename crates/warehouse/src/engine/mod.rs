@@ -98,6 +98,11 @@ impl Engine {
         self.folder.path()
     }
 
+    /// False once the host has been killed or has crashed.
+    pub fn is_running(&self) -> bool {
+        matches!(self.folder.try_lock(Lock::Host), Ok(None))
+    }
+
     fn start_in(folder: Folder, options: &EngineOptions) -> Result<Self, EngineError> {
         let door = folder.open(Lock::Door)?;
         door.lock().at(folder.path())?;

@@ -1,0 +1,17 @@
+# Every option, at its default. ontograph reads ./ontograph.yaml, or the file that --config names.
+# A flag or an ONTOGRAPH_<NAME> variable wins over this file. Paths are relative to it.
+
+source_database: lake
+graph_database: graph
+
+# The ontology's folder. Without one, the built-in GitLab ontology is used.
+# ontology: ontology
+
+# The embedded ClickHouse keeps its data here. By default: .ontograph in the working folder.
+# data_dir: .ontograph
+
+# A ClickHouse server, in place of the embedded one.
+# url: https://clickhouse.example.com:8443
+# user: default
+# password_file: /run/secrets/clickhouse   # or set ONTOGRAPH_PASSWORD
+# ca_file: ca.pem                          # for a private certificate authority

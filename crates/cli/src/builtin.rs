@@ -1,0 +1,19 @@
+//! The ontology that is compiled in. It is reached through links, which `cargo package` follows.
+
+use include_dir::{Dir, include_dir};
+use ontograph_ontology::{Loaded, Ontology, SchemaVersion};
+
+use crate::failure::Failure;
+
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/ontology");
+const VERSION: &str = include_str!("../SCHEMA_VERSION");
+
+pub fn ontology() -> Result<Loaded, Failure> {
+    Ok(Ontology::from_files(files(&FILES), SchemaVersion(VERSION.trim().parse()?))?)
+}
+
+fn files(folder: &Dir) -> Vec<(String, Vec<u8>)> {
+    let own =
+        folder.files().map(|file| (file.path().display().to_string(), file.contents().into()));
+    own.chain(folder.dirs().flat_map(files)).collect()
+}

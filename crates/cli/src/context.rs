@@ -1,0 +1,97 @@
+//! What commands work with. Nothing is read or started before a command asks for it.
+
+use std::sync::{Mutex, OnceLock};
+
+use ontograph_ontology::{Loaded, Ontology};
+use ontograph_warehouse::{Engine, EngineOptions, FetchProgress, Warehouse};
+use tokio::sync::OnceCell;
+
+use crate::builtin;
+use crate::failure::Failure;
+use crate::output::{Console, Progress, Unit};
+use crate::settings::Settings;
+
+pub struct Context {
+    pub settings: Settings,
+    pub console: Console,
+    warehouse: OnceCell<Warehouse>,
+    engine: OnceLock<Engine>,
+}
+
+impl Context {
+    pub fn new(settings: Settings, console: Console) -> Self {
+        Self { settings, console, warehouse: OnceCell::new(), engine: OnceLock::new() }
+    }
+
+    /// The name of the source database.
+    pub fn lake(&self) -> &str {
+        &self.settings.source_database
+    }
+
+    /// The name of the graph database.
+    pub fn graph(&self) -> &str {
+        &self.settings.graph_database
+    }
+
+    /// Reads and checks the ontology, and prints its warnings.
+    pub fn ontology(&self) -> Result<Ontology, Failure> {
+        let Loaded { ontology, warnings, .. } = match &self.settings.ontology {
+            Some(folder) => Ontology::load(folder)?,
+            None => builtin::ontology()?,
+        };
+        let warnings = warnings.to_string();
+        if !warnings.trim().is_empty() {
+            self.console.note(warnings.trim_end());
+        }
+        Ok(ontology)
+    }
+
+    /// The server, once it has answered, or else the embedded engine.
+    pub async fn warehouse(&self) -> Result<Warehouse, Failure> {
+        let connect = async || -> Result<_, Failure> {
+            let Some(connection) = self.settings.server()? else {
+                return Ok(Warehouse::connect(&self.engine(None)?.connection())?);
+            };
+            let warehouse = Warehouse::connect(&connection)?;
+            warehouse.version().await?;
+            Ok(warehouse)
+        };
+        self.warehouse.get_or_try_init(connect).await.cloned()
+    }
+
+    /// The embedded engine on the data folder. It runs at least as long as this context lives.
+    pub fn engine(&self, port: Option<u16>) -> Result<&Engine, Failure> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(engine);
+        }
+        let engine = Engine::start(EngineOptions {
+            data_dir: Some(self.settings.data_dir.clone()),
+            port,
+            ..self.engine_options()?
+        })?;
+        Ok(self.engine.get_or_init(|| engine))
+    }
+
+    /// For a throwaway engine that this program hosts, and whose first fetch is shown.
+    pub fn engine_options(&self) -> Result<EngineOptions, Failure> {
+        let console = self.console.clone();
+        let shown: Mutex<Option<(&str, Progress)>> = Mutex::new(None);
+        let progress = Box::new(move |event| {
+            let Ok(mut shown) = shown.lock() else { return };
+            let (label, done, total) = match event {
+                FetchProgress::Downloading { done, total } => {
+                    ("Downloading the embedded ClickHouse (first use only)", done, total)
+                }
+                FetchProgress::Unpacking { done, total } => {
+                    ("Unpacking and checking it", done, Some(total))
+                }
+                FetchProgress::Finished => return *shown = None,
+            };
+            shown.take_if(|(current, _)| *current != label);
+            let (_, bar) =
+                shown.get_or_insert_with(|| (label, console.progress(label, Unit::Bytes)));
+            bar.set(done, total);
+        });
+        Ok(EngineOptions { progress, ..EngineOptions::new(std::env::current_exe()?) })
+    }
+}

@@ -1,0 +1,45 @@
+//! How a command ends when it does not succeed.
+
+use std::process::ExitCode;
+
+use ontograph_ontology::Diagnostics;
+
+use crate::output::Console;
+
+/// Any error converts into it with `?`.
+#[derive(Debug)]
+pub enum Failure {
+    /// Exit 1.
+    Error(String),
+    /// Exit 1. The text is complete as it is.
+    Finding(String),
+    /// Exit 2: the command was called wrongly.
+    Usage(String),
+    /// Exit 130, after Ctrl-C.
+    Interrupted,
+    /// Exit 0: the reader of our output has all that it wants, as `head` does.
+    OutputClosed,
+}
+
+impl Failure {
+    pub fn report(self, console: &Console) -> ExitCode {
+        let (text, code) = match self {
+            Self::Error(message) => (format!("error: {message}"), 1),
+            Self::Finding(text) => (text, 1),
+            Self::Usage(message) => (format!("error: {message}"), 2),
+            Self::Interrupted => ("interrupted".into(), 130),
+            Self::OutputClosed => return ExitCode::SUCCESS,
+        };
+        console.note(text.trim_end());
+        ExitCode::from(code)
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Failure {
+    fn from(error: E) -> Self {
+        match (&error as &dyn std::error::Error).is::<Diagnostics>() {
+            true => Self::Finding(error.to_string()),
+            false => Self::Error(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The global options. A flag wins over the environment, and that over `ontograph.yaml`.
+
+mod file;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use ontograph_warehouse::{Connection, Secret};
+
+use crate::failure::Failure;
+
+// Paths are `OsString`, since clap refuses an empty `PathBuf` and an empty variable means "not set".
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Options {
+    /// The ontology's folder [default: the built-in GitLab ontology]
+    #[arg(long, global = true, env = "ONTOGRAPH_ONTOLOGY", value_name = "DIR")]
+    ontology: Option<OsString>,
+    /// A file of options [default: ./ontograph.yaml, if it exists]
+    #[arg(long, global = true, env = "ONTOGRAPH_CONFIG", value_name = "FILE")]
+    config: Option<OsString>,
+    /// A ClickHouse server's HTTP or HTTPS address [default: the embedded engine]
+    #[arg(long, global = true, env = "ONTOGRAPH_URL", hide_env_values = true)]
+    url: Option<String>,
+    /// The user on that server [default: default]
+    #[arg(long, global = true, env = "ONTOGRAPH_USER", value_name = "NAME")]
+    user: Option<String>,
+    /// A file that holds the user's password; or set ONTOGRAPH_PASSWORD
+    #[arg(long, global = true, env = "ONTOGRAPH_PASSWORD_FILE", value_name = "FILE")]
+    password_file: Option<OsString>,
+    /// PEM certificates to trust in place of the system's
+    #[arg(long, global = true, env = "ONTOGRAPH_CA_FILE", value_name = "FILE")]
+    ca_file: Option<OsString>,
+    /// Where the embedded engine keeps its data [default: .ontograph]
+    #[arg(long, global = true, env = "ONTOGRAPH_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<OsString>,
+    /// The database of the source tables [default: lake]
+    #[arg(long, global = true, env = "ONTOGRAPH_SOURCE_DATABASE", value_name = "NAME")]
+    source_database: Option<String>,
+    /// The database of the graph [default: graph]
+    #[arg(long, global = true, env = "ONTOGRAPH_GRAPH_DATABASE", value_name = "NAME")]
+    graph_database: Option<String>,
+}
+
+pub struct Settings {
+    /// `None` is the built-in one.
+    pub ontology: Option<PathBuf>,
+    /// `None` is the embedded engine. It may hold a password, so it is never printed.
+    pub url: Option<String>,
+    pub data_dir: PathBuf,
+    pub source_database: String,
+    pub graph_database: String,
+    user: String,
+    password: Password,
+    ca_file: Option<PathBuf>,
+}
+
+enum Password {
+    Given(Secret),
+    InFile(PathBuf),
+}
+
+impl Settings {
+    pub fn resolve(options: Options) -> Result<Self, Failure> {
+        let text = |value: Option<String>| value.filter(|text| !text.is_empty());
+        let path =
+            |value: Option<OsString>| value.filter(|path| !path.is_empty()).map(PathBuf::from);
+
+        let file = file::read(path(options.config))?;
+        let data_dir = path(options.data_dir);
+        let password = path(options.password_file)
+            .map(Password::InFile)
+            .or_else(|| {
+                let given = text(std::env::var("ONTOGRAPH_PASSWORD").ok())?;
+                Some(Password::Given(Secret::new(given)))
+            })
+            .or(file.password_file.map(Password::InFile));
+        Ok(Self {
+            ontology: path(options.ontology).or(file.ontology),
+            // Whoever names a data folder does not mean the server in the file.
+            url: text(options.url).or(text(file.url).filter(|_| data_dir.is_none())),
+            data_dir: data_dir.or(file.data_dir).unwrap_or(".ontograph".into()),
+            source_database: text(options.source_database)
+                .or(text(file.source_database))
+                .unwrap_or("lake".into()),
+            graph_database: text(options.graph_database)
+                .or(text(file.graph_database))
+                .unwrap_or("graph".into()),
+            user: text(options.user).or(text(file.user)).unwrap_or("default".into()),
+            password: password.unwrap_or(Password::Given(Secret::default())),
+            ca_file: path(options.ca_file).or(file.ca_file),
+        })
+    }
+
+    /// The server and its login, unless the embedded engine is to be used.
+    pub fn server(&self) -> Result<Option<Connection>, Failure> {
+        let Some(url) = self.url.clone() else { return Ok(None) };
+        let password = match &self.password {
+            Password::Given(password) => password.clone(),
+            Password::InFile(path) => {
+                let text = std::fs::read_to_string(path).map_err(|error| {
+                    Failure::Usage(format!(
+                        "cannot read the password in {}: {error}",
+                        path.display()
+                    ))
+                })?;
+                Secret::new(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']))
+            }
+        };
+        Ok(Some(Connection {
+            url,
+            user: self.user.clone(),
+            password,
+            ca_file: self.ca_file.clone(),
+        }))
+    }
+}
