@@ -1,1 +1,3 @@
 //! Builds the graph from the lake and keeps the two in step.
+
+pub mod load;

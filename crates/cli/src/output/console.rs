@@ -86,14 +86,31 @@ enum Shown {
 
 impl Progress {
     pub fn set(&self, done: u64, total: Option<u64>) {
-        let amount = match (self.unit, total) {
+        self.show(self.amount(done, total), done, total);
+    }
+
+    /// For work that goes over the same amount in several steps.
+    pub fn set_step(&self, step: &str, done: u64, total: u64) {
+        self.show(format!("{step} {}", self.amount(done, Some(total))), done, Some(total));
+    }
+
+    /// For a last step that cannot be measured.
+    pub fn say(&self, step: &str) {
+        self.show(step.into(), 1, Some(1));
+    }
+
+    fn amount(&self, done: u64, total: Option<u64>) -> String {
+        match (self.unit, total) {
             (Unit::Bytes, None) => HumanBytes(done).to_string(),
             (Unit::Bytes, Some(total)) => format!("{} of {}", HumanBytes(done), HumanBytes(total)),
             (Unit::Count(things), None) => format!("{} {things}", HumanCount(done)),
             (Unit::Count(things), Some(total)) => {
                 format!("{} of {} {things}", HumanCount(done), HumanCount(total))
             }
-        };
+        }
+    }
+
+    fn show(&self, amount: String, done: u64, total: Option<u64>) {
         match &self.display {
             Shown::Bar(bar) => {
                 if let Some(total) = total {

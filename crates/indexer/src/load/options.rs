@@ -1,0 +1,68 @@
+//! What the caller may say about the files. What is left open is found out from each file.
+
+use std::str::FromStr;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The files' rows take the place of the tables' rows.
+    pub replace: bool,
+    /// Leave out the columns that a table lacks.
+    pub ignore_unknown_columns: bool,
+    pub encoding: Option<Encoding>,
+    pub delimiter: Option<char>,
+    /// The line of the column names, from 1.
+    pub header_line: Option<u64>,
+    /// Whether `\t`, `\n` and `\\` in a tab-separated file are escapes.
+    pub escapes: Option<bool>,
+    pub decimal: Option<DecimalMark>,
+    pub date_order: Option<DateOrder>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Encoding(pub(super) &'static encoding_rs::Encoding);
+
+impl FromStr for DecimalMark {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "point" | "." => Ok(Self::Point),
+            "comma" | "," => Ok(Self::Comma),
+            _ => Err("write `point` or `comma`"),
+        }
+    }
+}
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "dmy" => Ok(Self::DayFirst),
+            "mdy" => Ok(Self::MonthFirst),
+            _ => Err("write `dmy` or `mdy`"),
+        }
+    }
+}
+
+impl FromStr for Encoding {
+    type Err = &'static str;
+
+    fn from_str(label: &str) -> Result<Self, Self::Err> {
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+            .map(Self)
+            .ok_or("write a name such as utf-8, utf-16le, windows-1252 or shift_jis")
+    }
+}
