@@ -1,7 +1,7 @@
 //! Where an ontology's files come from. All of the crate's I/O is here.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fs,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -29,8 +29,23 @@ impl Folder<'_> {
     pub fn has(&self, path: &str) -> bool {
         match self {
             Self::Disk(root) => root.join(path).symlink_metadata().is_ok(),
-            Self::Memory(files) => files.contains_key(path),
+            Self::Memory(files) => files.contains_key(path) || self.entries().contains(path),
         }
+    }
+
+    /// The names of the files and folders at its top, except hidden ones.
+    pub fn entries(&self) -> BTreeSet<String> {
+        let mut names: BTreeSet<String> = match self {
+            Self::Disk(root) => {
+                let entries = fs::read_dir(root).into_iter().flatten().flatten();
+                entries.map(|entry| entry.file_name().to_string_lossy().into()).collect()
+            }
+            Self::Memory(files) => {
+                files.keys().filter_map(|path| path.split('/').next()).map(String::from).collect()
+            }
+        };
+        names.retain(|name| !name.starts_with('.'));
+        names
     }
 
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {

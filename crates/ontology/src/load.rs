@@ -13,8 +13,9 @@ use crate::{
     check::{self, Written, WrittenNode},
     diagnostic::choices,
     folder::{self, Folder},
+    nearest,
     raw::{SchemaFile, Text},
-    yaml,
+    yaml::{self, Blank},
 };
 
 #[derive(Debug, Clone)]
@@ -81,7 +82,9 @@ impl<'a> Loader<'a> {
             | Code::UnusedKey => {
                 finding.location.as_ref().is_none_or(|at| !self.damaged.contains(&at.file))
             }
-            Code::OutsideVariants | Code::SimilarRelationship => self.damaged.is_empty(),
+            Code::OutsideVariants | Code::UnusedRelationship | Code::SimilarRelationship => {
+                self.damaged.is_empty()
+            }
             _ => true,
         });
         self.found.append(checked);
@@ -98,6 +101,11 @@ impl<'a> Loader<'a> {
 
     fn read_all(&mut self) -> Written {
         let schema = self.read_schema();
+        if schema.edges.is_empty() {
+            self.warn_if_misnamed("edges");
+        }
+        self.warn_if_misnamed("schema.yaml");
+        self.warn_if_misnamed("queries");
         let listed: Vec<_> = schema.domains.iter().flat_map(|(_, it)| it.nodes.iter()).collect();
         let node_files = self.listings("nodes", listed);
         if node_files.is_empty() && !self.found.has_errors() {
@@ -131,6 +139,19 @@ impl<'a> Loader<'a> {
             self.found.error(Code::Unsupported, &location, "rollups are not supported", help);
         }
         Written { schema, nodes, has_all_nodes, edges, queries }
+    }
+
+    /// Only `nodes` is required, so a slip in another name would leave files unread in silence.
+    fn warn_if_misnamed(&mut self, meant: &str) {
+        if self.folder.has(meant) {
+            return;
+        }
+        for entry in self.folder.entries().iter().filter(|entry| *entry != "schema.yml") {
+            if nearest(entry.trim_end_matches(".txt"), [meant]).is_some() {
+                let message = format!("{} is not read", self.folder.shown(entry));
+                self.found.warning(Code::UnlistedFile, None, message, format!("name it `{meant}`"));
+            }
+        }
     }
 
     fn named(&self, listing: &Listing<'_>, name: String) -> Located<String> {
@@ -187,7 +208,9 @@ impl<'a> Loader<'a> {
         };
         let before = self.found.len();
         let text = yaml::decode(&file, &bytes, &mut self.found);
-        let value = text.as_ref().and_then(|text| yaml::salvage(&file, text, &mut self.found));
+        let value = text
+            .as_ref()
+            .and_then(|text| yaml::salvage(&file, text, Blank::Refused, &mut self.found));
         if self.found.len() > before {
             self.damaged.insert(file.clone());
         }

@@ -34,6 +34,12 @@ pub(super) fn resolve(
             check_width(&join.from, &widths, found);
             check_width(&join.to, &widths, found);
         }
+        // After an error, its mappings may only have been left out.
+        if variants.is_empty() && !found.has_errors() {
+            let message = format!("nothing yields an edge of `{}`", name.value);
+            let help = "give it an `etl`, name it in a node's `edges`, or list its `variants`";
+            found.warning(Code::UnusedRelationship, &name.location, message, help);
+        }
     }
 }
 

@@ -43,6 +43,7 @@ codes! {
     UnknownColumn = "unknown-column",
     UnknownParameter = "unknown-parameter",
     SimilarRelationship = "similar-relationship",
+    UnusedRelationship = "unused-relationship",
     ReservedName = "reserved-name",
     NameClash = "name-clash",
     KeyMismatch = "key-mismatch",

@@ -18,9 +18,24 @@ use super::{
 use crate::{Code, Diagnostics, nearest};
 
 const MAX_ATTEMPTS: usize = 200;
+/// Keys that may always be left blank.
+const PROSE: [&str; 2] = ["description", "label"];
 
-pub(super) fn deserialize<T: DeserializeOwned>(root: &Node, found: &mut Diagnostics) -> Option<T> {
-    let mut run = Run::default();
+/// What an optional key means when nothing follows its colon.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Blank {
+    #[default]
+    Absent,
+    /// For files where a lost `where` or `preset` would silently change the graph.
+    Refused,
+}
+
+pub(super) fn deserialize<T: DeserializeOwned>(
+    root: &Node,
+    blank: Blank,
+    found: &mut Diagnostics,
+) -> Option<T> {
+    let mut run = Run { blank, ..Run::default() };
     let mut value = None;
     for _ in 0..MAX_ATTEMPTS {
         let mistake = match T::deserialize(Reader { node: root, run: &run }) {
@@ -44,6 +59,7 @@ pub(super) fn deserialize<T: DeserializeOwned>(root: &Node, found: &mut Diagnost
 
 #[derive(Default)]
 struct Run {
+    blank: Blank,
     left_out: HashSet<NodeId>,
     unknown_keys: RefCell<(HashSet<NodeId>, Diagnostics)>,
 }
@@ -168,6 +184,10 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+        if self.node.is_blank() && self.run.blank == Blank::Refused {
+            let help = "write one, in quotes if it starts with `#`, or remove the key";
+            return Err(Mistake::new(Code::InvalidValue, "this key has no value", help));
+        }
         if self.node.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
@@ -209,10 +229,15 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
             help: format!("write `key: value` pairs, with the keys {}", keys.join(", ")),
             ..mistake
         })?;
-        let known: Vec<_> = entries.iter().filter(|(key, _)| self.run.knows(key, keys)).collect();
+        let mut known: Vec<_> =
+            entries.iter().filter(|(key, _)| self.run.knows(key, keys)).collect();
+        known.retain(|(key, value)| {
+            !(value.is_blank() && key.text().is_some_and(|it| PROSE.contains(&it)))
+        });
         visitor.visit_map(self.map(known.into_iter())).map_err(|mut mistake| {
             if let Some(missing) = mistake.missing_key.take() {
-                let mut written = entries.iter().filter_map(|(key, _)| key.text());
+                let mut written =
+                    entries.iter().filter_map(|(key, _)| key.text()?.split(':').next());
                 mistake.is_echo =
                     written.any(|key| nearest(key, keys.iter().copied()) == Some(missing));
             }
@@ -228,7 +253,8 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
     ) -> Result<V::Value, Mistake> {
         match &self.node.content {
             Content::Scalar(_, text) if !self.node.is_null() => {
-                visitor.visit_enum(text.as_str().into_deserializer())
+                let known = variants.iter().find(|known| known.eq_ignore_ascii_case(text));
+                visitor.visit_enum(known.copied().unwrap_or(text).into_deserializer())
             }
             Content::Map(entries) if entries.len() == 1 => {
                 let is_echo = entries.iter().any(|(_, value)| !self.run.keeps(value));

@@ -63,7 +63,9 @@ impl de::Error for Mistake {
     }
 
     fn unknown_field(written: &str, known: &'static [&'static str]) -> Self {
-        let help = if written.contains(':') {
+        let help = if written.contains('\u{a0}') {
+            "it holds a no-break space: type a plain one".to_owned()
+        } else if written.contains(':') {
             "put a space after the colon".to_owned()
         } else {
             choices(written, known.iter().copied())

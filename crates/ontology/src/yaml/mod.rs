@@ -12,6 +12,7 @@ mod values;
 
 use std::sync::Arc;
 
+pub(crate) use deserializer::Blank;
 use serde::de::DeserializeOwned;
 pub(crate) use text::{MAX_BYTES, decode};
 pub use values::{Entries, Value};
@@ -26,7 +27,7 @@ pub fn read<T: DeserializeOwned>(
     let file = Arc::from(file_name.as_ref());
     let mut found = Diagnostics::default();
     let Some(text) = decode(&file, bytes.as_ref(), &mut found) else { return Err(found) };
-    match salvage(&file, &text, &mut found) {
+    match salvage(&file, &text, Blank::Absent, &mut found) {
         Some(value) if found.is_empty() => Ok(value),
         _ => {
             found.sort();
@@ -40,7 +41,8 @@ pub fn read<T: DeserializeOwned>(
 pub(crate) fn salvage<T: DeserializeOwned>(
     file: &Arc<str>,
     text: &str,
+    blank: Blank,
     found: &mut Diagnostics,
 ) -> Option<T> {
-    deserializer::deserialize(&tree::parse(file, text, found)?, found)
+    deserializer::deserialize(&tree::parse(file, text, found)?, blank, found)
 }

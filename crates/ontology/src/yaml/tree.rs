@@ -42,6 +42,11 @@ impl Node {
         }
     }
 
+    /// Null by having no text at all, unlike `null` and `~`.
+    pub fn is_blank(&self) -> bool {
+        self.is_null() && !matches!(self.text(), Some("~" | "null" | "Null" | "NULL"))
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.content, Content::Scalar(Meaning::Null, _))
     }
@@ -90,6 +95,7 @@ fn report(file: &Arc<str>, text: &str, error: &serde_saphyr::Error, found: &mut 
     let location = error.location().map_or(Location::start_of(file), |at| locate(file, at));
     let line = text.lines().nth(location.line.saturating_sub(1)).unwrap_or_default();
     let indented_with_tab = line.trim_start_matches(' ').starts_with('\t');
+    let no_break;
     let (code, message, help) = match error.original_error() {
         Error::Budget { .. }
         | Error::AliasReplayLimitExceeded { .. }
@@ -108,6 +114,11 @@ fn report(file: &Arc<str>, text: &str, error: &serde_saphyr::Error, found: &mut 
             let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
             let help = if indented_with_tab {
                 "indent with spaces, not tabs"
+            } else if text.lines().any(|line| line.starts_with("```")) {
+                "remove the Markdown fences, the lines that start with three backticks"
+            } else if let Some(at) = text.lines().position(has_misplaced_no_break_space) {
+                no_break = format!("line {} has a no-break space: type a plain one", at + 1);
+                &no_break
             } else if line.contains("[]") && line.contains('{') {
                 "between braces, a list type needs quotes: \"int64[]\""
             } else {
@@ -118,6 +129,11 @@ fn report(file: &Arc<str>, text: &str, error: &serde_saphyr::Error, found: &mut 
         }
     };
     found.error(code, &location, message, help);
+}
+
+/// Text pasted from a web page has them, and YAML does not take them for spaces.
+fn has_misplaced_no_break_space(line: &str) -> bool {
+    line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}")
 }
 
 fn locate(file: &Arc<str>, at: serde_saphyr::Location) -> Location {

@@ -308,7 +308,8 @@ settings:
   skip_security_filter_for_entities: [User]
   local_db: { any: thing }
   auxiliary_tables: [1]";
-    let ontology = clean(&[("schema.yaml", schema), ("edges/other.yaml", ""), USER]);
+    let edge = "variants: { from_node: { type: User }, to_node: { type: User } }";
+    let ontology = clean(&[("schema.yaml", schema), ("edges/other.yaml", edge), USER]);
     let (user, source) = (&ontology.nodes[0], &etl(&ontology, "User").source);
     assert_eq!((user.table.as_str(), user.domain.as_deref()), ("my_user", Some("core")));
     assert_eq!(
