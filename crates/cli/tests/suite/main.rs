@@ -3,6 +3,10 @@
 // The lints' exemption for tests does not reach their helpers.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod cli;
+mod engine;
+mod load;
+mod load_spellings;
 mod support;
 mod testkit;
 mod warehouse;

@@ -19,6 +19,7 @@ mod survey;
 mod table;
 mod text;
 mod values;
+mod views;
 mod watch;
 
 use ontograph_planner::sql;

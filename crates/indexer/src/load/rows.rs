@@ -103,6 +103,7 @@ fn write(
         *row += std::mem::replace(&mut separator, ",");
         if !as_json {
             match value {
+                Some(word) if *kind == Kind::Bool => *row += &word,
                 Some(text) => row.extend(["\"", &text.replace('"', "\"\""), "\""]),
                 None => *row += r"\N",
             }

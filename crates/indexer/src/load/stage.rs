@@ -9,7 +9,7 @@ use ontograph_warehouse::{Error, Statement, Warehouse};
 use serde::Deserialize;
 
 use super::table::{self, Column, Table};
-use super::{Outcome, Problem};
+use super::{Outcome, Problem, views};
 
 const SCRATCH_PREFIX: &str = "_ontograph_stage_";
 /// Not swept: after a crash it holds the only copy of the rows that were being replaced.
@@ -49,6 +49,13 @@ impl<'a> Stage<'a> {
             Some(table) => {
                 let create = format!("CREATE TABLE {rows} AS {} {ENGINE}", self.target);
                 self.warehouse.execute(create).await?;
+                // ClickHouse would store 0 for a NULL, even where the enum has no such value.
+                for column in table.columns.iter().filter(|c| c.is_enum_without_default()) {
+                    let (name, type_name) = (sql::name(&column.name), sql::text(&column.type_name));
+                    let default = format!("DEFAULT defaultValueOfTypeName({type_name})");
+                    let alter = format!("ALTER TABLE {rows} MODIFY COLUMN {name} {default}");
+                    self.warehouse.execute(alter).await?;
+                }
                 // The table computes the columns left out, unless an ephemeral one went into them.
                 let takes_all = given.iter().any(Column::is_ephemeral);
                 let columns = if takes_all { &table.columns } else { given };
@@ -72,6 +79,9 @@ impl<'a> Stage<'a> {
 
     pub async fn publish(&mut self, replace: bool) -> Result<Outcome, Problem> {
         let rows = self.count(&self.rows).await?;
+        if let Some(table) = &self.table {
+            views::rehearse(self.warehouse, self.database, &table.name, &self.rows).await?;
+        }
         if self.table.is_none() {
             self.warehouse
                 .execute(format!("RENAME TABLE {} TO {}", self.rows, self.target))

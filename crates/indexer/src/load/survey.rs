@@ -35,6 +35,7 @@ impl Survey {
     ) -> Result<Self, Problem> {
         let mut reader = file.records(Pass::Check)?;
         let (mut tallies, mut targets, mut records) = (Vec::<Tally>::new(), Vec::new(), 0);
+        let (mut quotes_all, mut has_empty_text) = (file.delimiter().is_some(), false);
         let mut next = reader.next()?;
         loop {
             for name in &reader.names()[targets.len()..] {
@@ -64,6 +65,8 @@ impl Survey {
             }
             records += 1;
             for (index, cell) in &record.cells {
+                quotes_all &= matches!(cell, Cell::Quoted(_));
+                has_empty_text |= cell.text().is_empty() && !matches!(cell, Cell::Null);
                 let is_text = targets[*index]
                     .as_ref()
                     .is_some_and(|c: &Column| c.type_name.contains("String"));
@@ -71,6 +74,10 @@ impl Survey {
                     tallies[*index].add(cell, record.line, file.delimiter());
                 }
             }
+        }
+
+        if quotes_all && has_empty_text {
+            file.warn("every field is in quotes, so in a column of text an empty one is not NULL");
         }
 
         let profiles: Vec<_> = tallies.into_iter().map(|tally| tally.profile).collect();
@@ -153,6 +160,12 @@ fn infer(
         }
         if let Some(reason) = profile.surprise(context) {
             file.warn(format_args!("column {} becomes text, since {reason}", excerpt(name)));
+        }
+        if profile.may_be_serial_dates(context) && name.to_lowercase().contains("date") {
+            file.warn(format_args!(
+                "column {} becomes numbers; if they are a spreadsheet's serial dates, write them like 2024-01-31",
+                excerpt(name)
+            ));
         }
         Some(Column::new(name, profile.type_name(context)))
     };

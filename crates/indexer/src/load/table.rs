@@ -33,6 +33,10 @@ impl Column {
         matches!(self.default_kind.as_str(), "" | "DEFAULT")
     }
 
+    pub fn is_enum_without_default(&self) -> bool {
+        self.type_name.starts_with("Enum") && self.default_kind.is_empty()
+    }
+
     pub fn is_ephemeral(&self) -> bool {
         self.default_kind == "EPHEMERAL"
     }

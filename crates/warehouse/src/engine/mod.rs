@@ -117,6 +117,9 @@ impl Engine {
                 if let Some(status) = child.try_wait().at(&options.host)? {
                     return Err(EngineError::from_log(&folder, options.port, status));
                 }
+                if let Some(error) = EngineError::from_running_host(&folder, options.port) {
+                    return Err(error);
+                }
             } else if let Some(claim) = folder.try_lock(Lock::Host)? {
                 let library = library::locate(&options.progress)?;
                 folder.forget_port();

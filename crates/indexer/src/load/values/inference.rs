@@ -30,6 +30,7 @@ pub struct Profile {
     has_fraction: bool,
     /// The least and the greatest integer.
     range: (i128, i128),
+    largest_whole: u64,
     has_time: bool,
     has_nanoseconds: bool,
     has_far_day: bool,
@@ -125,6 +126,7 @@ impl Profile {
             self.decimal.add(&readings);
         }
         let Some(number) = readings.any() else { return false };
+        self.largest_whole = self.largest_whole.max(number.whole.parse().unwrap_or(0));
         self.has_comma |= text.contains(',');
         let is_plain = !text.contains(['.', 'e', 'E']) && !matches!(readings, Readings::Both(..));
         let fits = match number.integer().filter(|_| is_plain && !self.decimal.has(Choice::Second))
@@ -141,7 +143,7 @@ impl Profile {
         fits && (is_json || !is_code(text))
     }
 
-    pub fn is_numeric(&self, context: Context) -> bool {
+    fn is_numeric(&self, context: Context) -> bool {
         let Counts { all, missing, numbers, .. } = self.counts;
         let is_exact = match self.has_fraction {
             true => self.range.0 >= -(1 << 53) && self.range.1 <= 1 << 53,
@@ -153,6 +155,11 @@ impl Profile {
             && numbers + missing == all
             && is_exact
             && !(is_doubtful || self.decimal.is_mixed() || self.is_quoted_text(context))
+    }
+
+    /// Whether these could be days since 1900, up to the year 2100.
+    pub fn may_be_serial_dates(&self, context: Context) -> bool {
+        self.is_numeric(context) && (20_000..73_000).contains(&self.largest_whole)
     }
 
     fn is_quoted_text(&self, context: Context) -> bool {
@@ -188,6 +195,9 @@ impl Profile {
     /// Why a column that is mostly numbers or dates is text all the same.
     pub fn surprise(&self, context: Context) -> Option<String> {
         let Counts { all, numbers, moments, .. } = self.counts;
+        if all == 0 {
+            return Some("it has no value".into());
+        }
         let is_mostly = |count| count * 2 > all;
         let is_expected = is_mostly(moments) || is_mostly(numbers) && !self.is_quoted_text(context);
         if !is_expected || self.type_name(context) != "Nullable(String)" {

@@ -2,6 +2,8 @@
 
 mod download;
 mod release;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};

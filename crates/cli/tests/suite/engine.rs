@@ -1,0 +1,121 @@
+//! The embedded engine's life, as commands start and stop it.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use crate::support::{Outcome, assert_mentions, bare_command, run};
+
+fn ontograph(folder: &Path, arguments: &[&str]) -> Outcome {
+    run(bare_command(folder).args(arguments))
+}
+
+/// `engine serve`, once it has printed its login.
+struct Server {
+    process: Child,
+    url: String,
+    user: String,
+    password_file: String,
+}
+
+impl Server {
+    fn start(folder: &Path) -> Self {
+        let mut command = bare_command(folder);
+        command.args(["engine", "serve"]).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process = command.spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
+        let mut value = || lines.next().unwrap().unwrap().split_once(':').unwrap().1.trim().into();
+        let (url, user, password_file) = (value(), value(), value());
+        Self { process, url, user, password_file }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// The engine holds this lock for as long as its process lives.
+fn is_running(folder: &Path) -> bool {
+    File::open(folder.join(".ontograph/engine/host.lock")).unwrap().try_lock().is_err()
+}
+
+#[test]
+fn data_outlives_the_engine_which_ends_with_its_command() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    fs::write(folder.join("t.csv"), "id\n7\n").unwrap();
+    ontograph(folder, &["load", "t.csv"]).success();
+    assert!(!is_running(folder));
+    assert_eq!(
+        ontograph(folder, &["sql", "SELECT id FROM lake.t", "--format", "csv"]).success(),
+        "id\n7\n"
+    );
+
+    let mode = |path| fs::metadata(folder.join(path)).unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode(".ontograph/engine"), mode(".ontograph/engine/password")), (0o700, 0o600));
+}
+
+#[test]
+fn serve_is_shared_needs_its_password_and_stops_on_a_signal() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let mut server = Server::start(folder);
+    let port = ["sql", "SELECT getServerPort('http_port') AS port", "--format", "csv"];
+    let expected = format!("port\n{}\n", server.url.rsplit(':').next().unwrap());
+    assert_eq!(ontograph(folder, &port).success(), expected);
+
+    let remote =
+        |login: &[&str]| ontograph(folder, &[&port[..], &["--url", &server.url], login].concat());
+    assert_eq!(
+        remote(&["--user", &server.user, "--password-file", &server.password_file]).success(),
+        expected
+    );
+    assert_mentions(remote(&["--user", &server.user]).failure(1), &["wrong password"]);
+    remote(&[]).failure(1);
+
+    run(Command::new("sh").args(["-c", &format!("kill -TERM {}", server.process.id())])).success();
+    assert_eq!(server.process.wait().unwrap().code(), Some(0));
+    assert!(!is_running(folder));
+}
+
+#[test]
+fn the_engine_stops_when_its_parent_is_killed() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = Server::start(folder.path());
+    assert!(is_running(folder.path()));
+    drop(server);
+    let has_stopped = (0..2400).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        !is_running(folder.path())
+    });
+    assert!(has_stopped);
+    ontograph(folder.path(), &["sql", "SELECT 1"]).success();
+}
+
+#[test]
+fn an_engine_that_cannot_start_says_why() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    assert_mentions(
+        ontograph(folder, &["engine", "serve", "--port", &port]).failure(1),
+        &[&port, "is taken"],
+    );
+
+    fs::write(folder.join("text.so"), "no library").unwrap();
+    for (library, cause) in [("none.so", "not a file"), ("text.so", "did not start")] {
+        let outcome =
+            run(bare_command(folder).args(["sql", "SELECT 1"]).env("ONTOGRAPH_LIBCHDB", library));
+        assert_mentions(outcome.failure(1), &[library, cause]);
+    }
+    let in_a_file = ontograph(folder, &["sql", "SELECT 1", "--data-dir", "text.so"]);
+    assert_mentions(in_a_file.failure(1), &["cannot use", "text.so"]);
+}
