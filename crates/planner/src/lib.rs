@@ -1,3 +1,25 @@
-//! Lowers an ontology into ClickHouse SQL.
+//! Lowers an ontology into ClickHouse SQL. Pure: it reads nothing and runs nothing.
+//!
+//! ```text
+//! Ontology + Layout          --Schema::new-->  tables and views
+//! Ontology + Layout + Lake   --Plan::new---->  definitions  --their methods-->  statements
+//! ```
+//!
+//! This crate serves `ontograph-indexer`. Apart from [`sql`], its interface and the SQL that it
+//! writes may change in any release.
 
+mod definition;
+mod lake;
+mod layout;
+mod problem;
+mod schema;
 pub mod sql;
+mod statements;
+
+pub use definition::{Clock, Definition, PathRole, PathSource, Plan, Unplanned, join_table_name};
+pub use lake::{Columns, DataType, Lake, LakeTable, Merging};
+pub use layout::{Layout, PATH_CHANGES, PATH_LOOKUPS, QUEUE};
+pub use problem::{Cause, Problem};
+pub use schema::shared::shared_tables;
+pub use schema::{Column, Schema, Table, View};
+pub use statements::*;

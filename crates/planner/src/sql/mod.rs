@@ -1,6 +1,13 @@
 //! The one place where names and values become SQL text.
 
+mod scan;
+mod select;
+
 use std::fmt::Write;
+
+pub(crate) use scan::{indent, split_list, unquote};
+pub use select::Insert;
+pub(crate) use select::{Select, union};
 
 /// A name between backticks.
 pub fn name(name: impl AsRef<str>) -> String {
@@ -15,6 +22,21 @@ pub fn table(database: impl AsRef<str>, table: impl AsRef<str>) -> String {
 /// A string literal.
 pub fn text(value: impl AsRef<str>) -> String {
     quote(value.as_ref(), '\'')
+}
+
+/// Pieces of SQL, with commas between them.
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// An `Int128` literal. Written bare, a number past 64 bits would be read as a float.
+pub(crate) fn int128(value: i128) -> String {
+    format!("toInt128('{value}')")
+}
+
+/// A query between parentheses, on lines of its own.
+pub(crate) fn nested(query: impl ToString) -> String {
+    format!("(\n{}\n)", indent(&query.to_string()))
 }
 
 fn quote(value: &str, mark: char) -> String {

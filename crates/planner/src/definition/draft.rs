@@ -1,0 +1,170 @@
+//! A definition while it is put together: what nodes, join tables and joins have in common.
+
+use ontograph_ontology::{Property, Scope, Source};
+use sha2::{Digest, Sha256};
+
+use super::input::{Input, Value};
+use super::plan::Context;
+use super::reading::{self, Key, Reading, SortingKey};
+use super::{Definition, Joined, Lookup, Output, Placement, Product, Route, convert};
+use crate::problem::{Cause, Problem};
+use crate::schema::{Column, PATH};
+
+pub(super) struct Draft<'a> {
+    pub context: &'a Context<'a>,
+    pub source: &'a Source,
+    pub input: Input<'a>,
+    pub sorting: SortingKey,
+    pub outputs: Vec<Output>,
+    pub routes: Vec<Route>,
+    pub joins: Vec<Joined>,
+    pub product: Option<Product>,
+    /// A further condition on the rows that count.
+    pub required: Option<String>,
+    /// Where a row says its path.
+    pub path: Option<Value>,
+    /// The id shapes that its references were planned for.
+    pub shapes: Vec<String>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn open(source: &'a Source, context: &'a Context<'a>) -> Result<Self, Problem> {
+        let input = Input::open(source, &context.catalog)?;
+        let has_path = source.scope == Scope::Namespaced && input.has(PATH);
+        Ok(Self {
+            context,
+            source,
+            sorting: SortingKey::of(source, &input)?,
+            path: has_path.then(|| input.column_at(PATH, &source.table.location)).transpose()?,
+            input,
+            outputs: Vec::new(),
+            routes: Vec::new(),
+            joins: Vec::new(),
+            product: None,
+            required: None,
+            shapes: Vec::new(),
+        })
+    }
+
+    /// Adds an output that the ledger keeps, unless it has the same one, and returns its name.
+    pub fn remember(&mut self, stem: &str, data_type: &str, sql: String) -> String {
+        let is_same =
+            |it: &&Output| it.is_remembered && it.sql == sql && it.column.data_type == data_type;
+        if let Some(same) = self.outputs.iter().find(is_same) {
+            return same.column.name.clone();
+        }
+        self.output(stem, data_type, sql, true)
+    }
+
+    pub fn output(
+        &mut self,
+        stem: &str,
+        data_type: &str,
+        sql: String,
+        is_remembered: bool,
+    ) -> String {
+        let mut name = format!("_og_{stem}");
+        while self.outputs.iter().any(|output| output.column.name == name) {
+            name.push('_');
+        }
+        self.outputs.push(Output { column: Column::new(&name, data_type), sql, is_remembered });
+        name
+    }
+
+    /// `None` for a property that has no value of its own.
+    pub fn property(&self, property: &Property) -> Result<Option<String>, Problem> {
+        let value = self.input.origin(&property.origin)?;
+        value.map(|value| convert::property(&value, property)).transpose()
+    }
+
+    /// The author's `key`.
+    pub fn given_key(&self) -> Result<Option<Vec<Value>>, Problem> {
+        let columns = self.source.key.as_ref();
+        columns.map(|key| key.iter().map(|column| self.input.column(column)).collect()).transpose()
+    }
+
+    /// The key of a row that links others, such as `ends`.
+    pub fn link_key(&self, ends: Vec<Value>) -> Result<Key, Problem> {
+        if let Some(given) = self.given_key()? {
+            return Ok(Key::from_values(&given));
+        }
+        if self.sorting.has("id") {
+            return Ok(Key::from_values(&[self
+                .input
+                .column_at("id", &self.source.table.location)?]));
+        }
+        let mut values = self.sorting.identity(self.source, self.path.as_ref(), &self.input)?;
+        // Nothing keeps the sorting key of a plain `MergeTree` unique.
+        if values.is_empty() || (!self.sorting.is_unique && self.source.replication.is_none()) {
+            values.extend(ends);
+        }
+        Ok(Key::from_values(&values))
+    }
+
+    pub fn finish(self, name: String, declared_by: &str, key: Key) -> Result<Definition, Problem> {
+        let Self { context, source, input, .. } = &self;
+        let placement = self.placement()?;
+        let is_join = self.product.as_ref().is_some_and(|it| it.kind == super::ProductKind::Fold);
+        if source.scope == Scope::Namespaced
+            && self.path.is_none()
+            && placement.lookup.is_none()
+            && !is_join
+        {
+            context.warn(Cause::NoPath { table: input.name.clone() }.at(&source.table.location));
+        }
+        let conditions: Vec<_> =
+            reading::filter(source, input)?.into_iter().chain(self.required.clone()).collect();
+        let reading = Reading::new(source, input, &self.sorting, key, self.path.as_ref())?;
+        let read = input.read_columns().into_iter().map(|(name, it)| format!("{name} {it}"));
+        let absent = self.joins.iter().map(|join| join.definition.is_none().to_string());
+        let interpretation = digest(
+            read.chain(self.shapes.clone()).chain(absent).chain([input.table.sorting_key.clone()]),
+        );
+        let mut definition = Definition {
+            name,
+            declared_by: declared_by.to_owned(),
+            location: source.table.location.clone(),
+            sources: match &source.query {
+                Some(query) => query.tables.iter().map(|table| table.value.clone()).collect(),
+                None => vec![source.table.value.clone()],
+            },
+            merging: input.table.merging(),
+            structure: String::new(),
+            interpretation,
+            layout: context.layout.clone(),
+            reading,
+            filter: (!conditions.is_empty()).then(|| conditions.join(" AND ")),
+            placement,
+            outputs: self.outputs,
+            product: self.product,
+            routes: self.routes,
+            joins: self.joins,
+        };
+        let columns = definition.wide_columns().into_iter();
+        let columns = columns.map(|column| format!("{} {}", column.name, column.data_type));
+        let sharing = definition.routes.iter().map(|route| route.is_shared.to_string());
+        definition.structure =
+            digest(columns.chain(sharing).chain(definition.reading.key.parts.clone()));
+        Ok(definition)
+    }
+
+    fn placement(&self) -> Result<Placement, Problem> {
+        let hierarchy = self.context.ontology.hierarchy.as_ref();
+        let mut lookup = None;
+        if let Some(path_from) = &self.source.path_from {
+            let column = self.input.column(&path_from.column)?;
+            let id = convert::integer(&column)
+                .ok_or_else(|| column.wrong_type("an integer id", "check `path_from`"))?;
+            let table = &path_from.table.table.value;
+            let is_hierarchy = hierarchy.is_some_and(|it| it.table.value == *table);
+            lookup = Some(Lookup { id: id.sql, table: (!is_hierarchy).then(|| table.clone()) });
+        }
+        let can_have_owner = self.path.is_some() || lookup.is_some();
+        Ok(Placement { follows_hierarchy: hierarchy.is_some() && can_have_owner, lookup })
+    }
+}
+
+fn digest(facts: impl Iterator<Item = String>) -> String {
+    let hash = facts.fold(Sha256::new(), |hash, fact| hash.chain_update(fact).chain_update([0]));
+    hex::encode(&hash.finalize()[..8])
+}

@@ -1,0 +1,101 @@
+//! The lake tables that give ids their paths.
+
+use ontograph_ontology::{Hierarchy, Located, Location, TableName};
+
+use super::convert::{self, Clock};
+use super::input::{Catalog, Input};
+use super::reading::arrival;
+use crate::lake::Merging;
+use crate::problem::Problem;
+use crate::sql;
+
+/// The hierarchy, a table that `path_from` names, or the lake's own history of paths.
+#[derive(Debug, Clone)]
+pub struct PathSource {
+    pub table: TableName,
+    pub location: Location,
+    pub merging: Merging,
+    pub role: PathRole,
+    pub(crate) relation: String,
+    /// The id's column, as it is.
+    pub(crate) id_column: String,
+    pub(crate) id: String,
+    pub(crate) path: String,
+    pub(crate) version: String,
+    pub(crate) clock: Clock,
+    pub(crate) deleted: String,
+    pub(crate) arrival: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PathRole {
+    Hierarchy,
+    Lookup,
+    ChangeTable,
+}
+
+impl PathSource {
+    pub(super) fn current(
+        hierarchy: &Hierarchy,
+        role: PathRole,
+        catalog: &Catalog<'_>,
+    ) -> Result<Self, Problem> {
+        let columns = [&hierarchy.id, &hierarchy.path, &hierarchy.version, &hierarchy.deleted]
+            .map(|it| it.as_str());
+        Self::new(&hierarchy.table, role, columns, catalog)
+    }
+
+    pub(super) fn changes(
+        table: &Located<TableName>,
+        hierarchy_clock: Option<Clock>,
+        catalog: &Catalog<'_>,
+    ) -> Result<Self, Problem> {
+        let columns = ["namespace_id", "traversal_path", "timestamp", "deleted"];
+        let mut source = Self::new(table, PathRole::ChangeTable, columns, catalog)?;
+        // On two clocks nothing says which entry is newer, so the hierarchy's always are.
+        if hierarchy_clock != Some(source.clock) {
+            source.version = format!("{} - {}", source.version, sql::int128(1 << 100));
+            source.clock = Clock::Number;
+        }
+        Ok(source)
+    }
+
+    fn new(
+        table: &Located<TableName>,
+        role: PathRole,
+        [id, path, version, deleted]: [&str; 4],
+        catalog: &Catalog<'_>,
+    ) -> Result<Self, Problem> {
+        let input = Input::table(table, catalog)?;
+        let id = input.column_at(id, &table.location)?;
+        let number = convert::integer(&id)
+            .ok_or_else(|| id.wrong_type("an integer id", "check `settings.hierarchy`"))?;
+        // Without a version, the row that was inserted last wins.
+        let (version, clock) = match input.column_at(version, &table.location) {
+            Ok(version) => convert::ticks(&version)?,
+            Err(_) if version == "version" => ("toInt128(0)".to_owned(), Clock::Number),
+            Err(problem) => return Err(problem),
+        };
+        let merging = input.table.merging();
+        Ok(Self {
+            table: table.value.clone(),
+            location: table.location.clone(),
+            merging,
+            role,
+            id_column: id.sql,
+            id: format!("ifNull({}, 0)", number.sql),
+            path: format!(
+                "ifNull({}, '')",
+                convert::text(&input.column_at(path, &table.location)?)
+            ),
+            version,
+            clock,
+            deleted: match input.column_at(deleted, &table.location) {
+                Ok(deleted) => convert::condition(&deleted)?,
+                Err(_) => "false".into(),
+            },
+            arrival: arrival(matches!(merging, Merging::Keeps | Merging::Replaces)),
+            relation: input.relation,
+        })
+    }
+}

@@ -1,0 +1,246 @@
+//! The relation that a definition reads, and the typed values that an author names in it.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use ontograph_ontology::{
+    ColumnName, Expression, Located, Location, Origin, Source, SourceQuery, TableName, nearest,
+};
+
+use crate::lake::{Columns, DataType, Lake, LakeTable, Merging};
+use crate::problem::{Cause, Problem};
+use crate::sql::{self, Select};
+
+/// The lake, and what could not be told from it yet.
+pub(crate) struct Catalog<'a> {
+    pub lake: &'a Lake,
+    pub questions: RefCell<BTreeSet<String>>,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn table(&self, name: &Located<TableName>) -> Result<&'a LakeTable, Problem> {
+        self.lake.tables.get(name.as_str()).ok_or_else(|| {
+            let known = self.lake.tables.keys().map(String::as_str);
+            Cause::MissingTable {
+                database: self.lake.database.clone(),
+                table: name.to_string(),
+                nearest: nearest(name.as_str(), known).map(str::to_owned),
+            }
+            .at(&name.location)
+        })
+    }
+
+    fn describe(&self, query: &Select, table: &str, at: &Location) -> Result<&'a Columns, Problem> {
+        let question = format!("DESCRIBE {}", sql::nested(query));
+        match self.lake.answers.get(&question) {
+            Some(Ok(columns)) => Ok(columns),
+            Some(Err(reason)) => {
+                Err(Cause::Refused { table: table.into(), reason: reason.clone() }.at(at))
+            }
+            None => {
+                self.questions.borrow_mut().insert(question);
+                Err(Cause::Unanswered.at(at))
+            }
+        }
+    }
+}
+
+/// A column or an expression of the input.
+#[derive(Debug, Clone)]
+pub(crate) struct Value {
+    pub sql: String,
+    pub data_type: DataType,
+    pub table: String,
+    /// As the author wrote it.
+    pub written: Located<String>,
+}
+
+impl Value {
+    /// Something computed from this value, which errors still blame on it.
+    pub fn derive(&self, sql: impl Into<String>, data_type: DataType) -> Self {
+        Self { sql: sql.into(), data_type, ..self.clone() }
+    }
+
+    pub fn wrong_type(&self, needed: impl Into<String>, fix: &'static str) -> Problem {
+        Cause::WrongType {
+            table: self.table.clone(),
+            value: self.written.value.clone(),
+            found: self.data_type.to_string(),
+            needed: needed.into(),
+            fix,
+        }
+        .at(&self.written.location)
+    }
+}
+
+/// The names under which a query source hands over what its `select` need not list.
+pub(crate) const QUERY_VERSION: &str = "_og_query_version";
+pub(crate) const QUERY_DELETED: &str = "_og_query_deleted";
+pub(crate) const QUERY_FILTER: &str = "_og_query_filter";
+
+pub(crate) struct Input<'a> {
+    catalog: &'a Catalog<'a>,
+    pub name: String,
+    /// What follows `FROM`.
+    pub relation: String,
+    pub table: LakeTable,
+    /// The columns that joins add, named `join.column`.
+    pub joined: Columns,
+    /// Its own columns that have been asked for. A row's hash covers these.
+    read: RefCell<IndexSet<String>>,
+}
+
+impl<'a> Input<'a> {
+    pub fn open(source: &Source, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
+        let Some(query) = &source.query else { return Self::table(&source.table, catalog) };
+        for table in &query.tables {
+            catalog.table(table)?;
+        }
+        let (name, select) = (source.table.to_string(), query_rows(source, query));
+        let columns = catalog.describe(&select, &name, &query.select.location)?.clone();
+        let relation = format!("{} AS _og_query", sql::nested(select));
+        let table = LakeTable { columns, ..LakeTable::default() };
+        Ok(Self { catalog, name, relation, table, joined: Columns::new(), read: <_>::default() })
+    }
+
+    pub fn table(name: &Located<TableName>, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
+        let (table, name) = (catalog.table(name)?.clone(), name.to_string());
+        let mut relation = sql::table(&catalog.lake.database, &name);
+        if table.merging() == Merging::Combines {
+            relation += " FINAL";
+        }
+        Ok(Self { catalog, name, relation, table, joined: Columns::new(), read: <_>::default() })
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.table.columns.contains_key(column)
+    }
+
+    pub fn column(&self, name: &Located<ColumnName>) -> Result<Value, Problem> {
+        self.column_at(name.as_str(), &name.location)
+    }
+
+    pub fn column_at(&self, name: &str, location: &Location) -> Result<Value, Problem> {
+        let data_type = self.table.columns.get(name).or_else(|| self.joined.get(name));
+        let Some(data_type) = data_type else {
+            let known = self.table.columns.keys().chain(self.joined.keys()).map(String::as_str);
+            let nearest = nearest(name, known).map(str::to_owned);
+            let (table, column) = (self.name.clone(), name.to_owned());
+            return Err(Cause::MissingColumn { table, column, nearest }.at(location));
+        };
+        if self.has(name) {
+            self.read.borrow_mut().insert(name.to_owned());
+        }
+        Ok(self.value(sql::name(name), data_type, name, location))
+    }
+
+    pub fn expression(&self, expression: &Located<Expression>) -> Result<Value, Problem> {
+        let (text, location) = (expression.text(), &expression.location);
+        if let Some(name) = bare_column(expression) {
+            return self.column_at(&name, location);
+        }
+        for name in self.columns_of(expression) {
+            self.column_at(&name, location)?;
+        }
+        // The types stand in the question, so that an answer is never kept past its table's change.
+        let stand_ins = self.table.columns.iter().chain(&self.joined).map(|(name, data_type)| {
+            let default = format!("defaultValueOfTypeName({})", sql::text(data_type.to_string()));
+            format!("materialize({default}) AS {}", sql::name(name))
+        });
+        let row = sql::nested(Select::from("numbers(0)").items(stand_ins));
+        let query = Select::from(format!("{row} AS {}", sql::name(&self.name)))
+            .named(format!("({text})"), "_og_value");
+        let columns = self.catalog.describe(&query, &self.name, location)?;
+        let data_type = columns.values().next().ok_or_else(|| Cause::Unanswered.at(location))?;
+        Ok(self.value(format!("({text})"), data_type, text, location))
+    }
+
+    /// An expression that the server printed, such as an item of the sorting key.
+    pub fn computed(&self, sql: &str, location: &Location) -> Value {
+        self.value(sql.to_owned(), &DataType::parse("Dynamic"), sql, location)
+    }
+
+    /// Reads a value that a row's hash should not depend on.
+    pub fn unread(&self, read: impl FnOnce() -> Result<Value, Problem>) -> Result<Value, Problem> {
+        let before = self.read.borrow().len();
+        let value = read();
+        self.read.borrow_mut().truncate(before);
+        value
+    }
+
+    /// A property's value. An expression is not computed for tombstones and filtered rows, whose
+    /// columns it was not written for.
+    pub fn origin(&self, origin: &Origin) -> Result<Option<Value>, Problem> {
+        Ok(match origin {
+            Origin::Column(column) => Some(self.column(column)?),
+            Origin::Expression(expression) => {
+                let value = self.expression(expression)?;
+                let data_type = sql::text(value.data_type.to_string());
+                let guarded =
+                    format!("if(_og_passes, {}, defaultValueOfTypeName({data_type}))", value.sql);
+                Some(Value { sql: guarded, ..value })
+            }
+            Origin::CompositeKey(_) | Origin::Virtual => None,
+        })
+    }
+
+    /// The columns that an expression may read: all of them where only the server can tell.
+    pub fn columns_of(&self, expression: &Expression) -> Vec<String> {
+        let Some(references) = expression.columns() else {
+            return self.table.columns.keys().cloned().collect();
+        };
+        let names = references.iter().map(|reference| match &reference.qualifier {
+            None => reference.name.to_string(),
+            Some(qualifier) => {
+                let dotted = format!("{qualifier}.{}", reference.name);
+                match () {
+                    () if self.has(&dotted) || self.joined.contains_key(&dotted) => dotted,
+                    // A member of a tuple.
+                    () if self.has(qualifier) => qualifier.clone(),
+                    () if *qualifier == self.name => reference.name.to_string(),
+                    () => dotted,
+                }
+            }
+        });
+        names.collect()
+    }
+
+    pub fn read_columns(&self) -> Vec<(String, DataType)> {
+        let read = self.read.borrow();
+        let columns = self.table.columns.iter().filter(|(name, _)| read.contains(*name));
+        let mut columns: Vec<_> = columns.map(|(name, it)| (name.clone(), it.clone())).collect();
+        columns.sort_by(|left, right| left.0.cmp(&right.0));
+        columns
+    }
+
+    fn value(&self, sql: String, data_type: &DataType, text: &str, location: &Location) -> Value {
+        let written = Located { value: text.to_owned(), location: location.clone() };
+        Value { sql, data_type: data_type.clone(), table: self.name.clone(), written }
+    }
+}
+
+/// The column's name, if the expression is nothing more.
+pub(crate) fn bare_column(expression: &Expression) -> Option<String> {
+    let [column] = expression.columns()? else { return None };
+    let name = column.name.as_str();
+    let is_bare = [name.to_owned(), sql::name(name)].iter().any(|it| it == expression.text());
+    is_bare.then(|| name.to_owned())
+}
+
+fn query_rows(source: &Source, query: &SourceQuery) -> Select {
+    let version = source.replication.as_ref().map(|replication| &replication.version);
+    let extras = [
+        (version, QUERY_VERSION),
+        (source.deleted.as_ref(), QUERY_DELETED),
+        (source.filter.as_ref(), QUERY_FILTER),
+    ];
+    let extras = extras
+        .into_iter()
+        .filter_map(|(expression, name)| Some(format!("({}) AS {name}", expression?.text())));
+    Select::from(&query.from.value)
+        .item(&query.select.value)
+        .items(extras)
+        .filters(query.traversal_path_filter.iter().map(|it| format!("({})", it.text())))
+        .then("SETTINGS final = 1")
+}

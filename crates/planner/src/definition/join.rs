@@ -1,0 +1,129 @@
+//! A node's join: a definition that keeps the joined table's current rows in a fold, from which
+//! the node reads them by what they are joined on.
+
+use ontograph_ontology::{
+    ColumnName, EndpointType, Expression, Join, Located, Location, NodeEtl, NodeType, Origin,
+};
+
+use super::draft::Draft;
+use super::ids::IdShape;
+use super::reading::Key;
+use super::{Definition, Joined, Product, ProductKind};
+use crate::lake::DataType;
+use crate::problem::Problem;
+use crate::schema::{Column, Table};
+
+pub(super) fn plan<'a>(
+    node: &NodeType,
+    etl: &NodeEtl,
+    join: &'a Join,
+    parent: &mut Draft<'a>,
+    parent_key: &Key,
+) -> Result<Option<Definition>, Problem> {
+    let used = used_columns(node, etl, join, parent);
+    let exposed = |column: &str| format!("{}.{column}", join.name.value);
+    let (on, on_column) = (String::new(), "_og_key".to_owned());
+    let mut joined =
+        Joined { definition: None, on, on_column, columns: Vec::new(), many: join.many };
+    if parent.context.skips(&join.source) {
+        let nothing =
+            DataType::parse(if join.many { "Array(Nothing)" } else { "Nullable(Nothing)" });
+        for (column, _) in &used {
+            parent.input.joined.insert(exposed(column), nothing.clone());
+            joined.columns.push((exposed(column), String::new()));
+        }
+        parent.joins.push(joined);
+        return Ok(None);
+    }
+
+    let mut draft = Draft::open(&join.source, parent.context)?;
+    let (mut theirs, mut ours) = (Vec::new(), Vec::new());
+    for (their_column, our_column) in &join.on {
+        theirs.push(draft.input.column(their_column)?);
+        ours.push(parent.input.column(our_column)?);
+    }
+    let shape = IdShape::common(&theirs, &ours);
+    let their_key = Key::from_id(&shape.id(&theirs, false)?, &theirs);
+    draft.required = their_key.present;
+    let mut columns = vec![Column::new(draft.output("on", "Int64", their_key.sql, true), "Int64")];
+    joined.on = shape.id(&ours, false)?.sql;
+    if joined.on != parent_key.sql {
+        let stem = format!("on_{}", join.name.value);
+        joined.on_column = parent.remember(&stem, "Nullable(Int64)", joined.on.clone());
+    }
+
+    for (column, location) in &used {
+        let value = draft.input.column_at(column, location)?;
+        let stored = value.data_type.or_null();
+        let staged =
+            draft.output(&format!("p_{column}"), &stored.to_string(), value.sql.clone(), true);
+        columns.push(Column::new(&staged, stored.to_string()));
+        let list = DataType::parse(&format!("Array({})", value.data_type.bare()));
+        parent.input.joined.insert(exposed(column), if join.many { list } else { stored });
+        joined.columns.push((exposed(column), staged));
+        theirs.push(value);
+    }
+
+    let name = format!("{}.{}", node.name.value, join.name.value);
+    let key = draft.link_key(theirs)?;
+    columns.extend([Column::new("_og_key", key.data_type), Column::new("_og_version", "Int128")]);
+    let filled = columns.iter().map(|column| (column.name.clone(), column.name.clone())).collect();
+    let layout = parent.context.layout;
+    let place = ["_og_on", "_og_key"];
+    let table = Table::stamped(&layout.database, layout.own("fold", &name), columns)
+        .sorted_by(place)
+        .indexed_by_stamp()
+        .setting("index_granularity", 2048);
+    let place = place.map(str::to_owned).to_vec();
+    draft.product = Some(Product { table, columns: filled, place, kind: ProductKind::Fold });
+    joined.definition = Some(name.clone());
+    parent.joins.push(joined);
+    draft.finish(name, node.name.as_str(), key).map(Some)
+}
+
+/// The columns of the joined table that the node names, each with a place that does so.
+fn used_columns(
+    node: &NodeType,
+    etl: &NodeEtl,
+    join: &Join,
+    parent: &Draft<'_>,
+) -> Vec<(String, Location)> {
+    let mut columns: Vec<&Located<ColumnName>> = Vec::new();
+    let mut expressions: Vec<&Located<Expression>> = etl.source.filter.iter().collect();
+    for property in &node.properties {
+        match &property.origin {
+            Origin::Column(column) => columns.push(column),
+            Origin::Expression(expression) => expressions.push(expression),
+            Origin::CompositeKey(_) | Origin::Virtual => {}
+        }
+    }
+    for mapping in &etl.mappings {
+        columns.extend(&mapping.far.columns);
+        if let EndpointType::FromColumn { column, .. } = &mapping.far.node {
+            columns.push(column);
+        }
+    }
+    columns.extend(etl.source.path_from.iter().map(|path_from| &path_from.column));
+
+    let prefix = format!("{}.", join.name.value);
+    let mut names: Vec<_> = columns.iter().map(|it| (it.to_string(), &it.location)).collect();
+    for expression in expressions {
+        // An expression that only the server can read still spells the columns out.
+        let pieces =
+            expression.text().split(&prefix).skip(1).filter(|_| expression.columns().is_none());
+        let words =
+            pieces.filter_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_').next());
+        let spelled = words.map(|word| format!("{prefix}{word}"));
+        let read = parent.input.columns_of(expression).into_iter().chain(spelled);
+        names.extend(read.map(|name| (name, &expression.location)));
+    }
+    let mut used: Vec<(String, Location)> = Vec::new();
+    for (name, location) in names.into_iter().filter(|(name, _)| !parent.input.has(name)) {
+        if let Some(column) = name.strip_prefix(&prefix)
+            && used.iter().all(|(other, _)| other != column)
+        {
+            used.push((column.to_owned(), location.clone()));
+        }
+    }
+    used
+}

@@ -1,0 +1,111 @@
+//! A node type's definition.
+
+use ontograph_ontology::{NodeEtl, NodeType, Origin, Scope};
+
+use super::draft::Draft;
+use super::ids::{IdShape, id_values};
+use super::input::Value;
+use super::plan::Context;
+use super::reading::Key;
+use super::{Definition, Product, ProductKind, join};
+use crate::problem::Problem;
+use crate::schema::{PATH, node_table, stored_properties};
+
+/// The node type's definition, after those of its joins.
+pub(super) fn plan<'a>(
+    node: &'a NodeType,
+    etl: &'a NodeEtl,
+    context: &'a Context<'a>,
+) -> Result<Vec<Definition>, Problem> {
+    let mut draft = Draft::open(&etl.source, context)?;
+    read_declared_path(node, &mut draft)?;
+    let values = id_values(node, &draft.input)?;
+    let id = IdShape::of(&values).id(&values, false)?;
+    let id_key = Key::from_id(&id, &values);
+    let (key, kind, id_column) = match other_key(node, &values, &draft)? {
+        None => (id_key, ProductKind::Nodes, "_og_key".to_owned()),
+        Some(key) => {
+            draft.required = id_key.present;
+            (key, ProductKind::SharedNodes, draft.output("id", "Int64", id_key.sql, true))
+        }
+    };
+
+    let mut definitions = Vec::new();
+    for written in &etl.joins {
+        definitions.extend(join::plan(node, etl, written, &mut draft, &key)?);
+    }
+    draft.product = Some(product(node, kind, &id_column, &mut draft)?);
+    for mapping in &etl.mappings {
+        draft.route_mapping(node, mapping, &id_column, kind == ProductKind::SharedNodes)?;
+    }
+    definitions.push(draft.finish(node.name.to_string(), node.name.as_str(), key)?);
+    Ok(definitions)
+}
+
+/// A `traversal_path` property can take the path from another column.
+fn read_declared_path(node: &NodeType, draft: &mut Draft<'_>) -> Result<(), Problem> {
+    let declared = node.properties.iter().find(|property| property.name.as_str() == PATH);
+    match declared.filter(|_| draft.source.scope == Scope::Namespaced).map(|it| &it.origin) {
+        Some(Origin::Column(column)) if column.as_str() != PATH => {
+            draft.path = Some(draft.input.column(column)?);
+        }
+        Some(Origin::Expression(expression)) => {
+            draft.path = Some(draft.input.expression(expression)?)
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// A row's identity, where that is not the node's id.
+fn other_key(node: &NodeType, id: &[Value], draft: &Draft<'_>) -> Result<Option<Key>, Problem> {
+    let origin = node.properties.iter().find(|it| it.name.as_str() == "id").map(|it| &it.origin);
+    let id_columns = match origin {
+        Some(Origin::Expression(expression)) => draft.input.columns_of(expression),
+        _ => id.iter().map(|value| value.written.value.clone()).collect(),
+    };
+    let is_sorted_by_id = id_columns.iter().all(|column| draft.sorting.has(column));
+    let key = match draft.given_key()? {
+        Some(given) => given,
+        None if is_sorted_by_id || !draft.sorting.is_unique => return Ok(None),
+        None => draft.sorting.identity(draft.source, draft.path.as_ref(), &draft.input)?,
+    };
+    let is_id = key.iter().map(|it| &it.sql).eq(id.iter().map(|it| &it.sql));
+    Ok((!is_id && !key.is_empty()).then(|| Key::from_values(&key)))
+}
+
+fn product(
+    node: &NodeType,
+    kind: ProductKind,
+    id_column: &str,
+    draft: &mut Draft<'_>,
+) -> Result<Product, Problem> {
+    let table = node_table(node, draft.context.layout);
+    let partition = node.storage.partition_by.as_ref();
+    let says_where = |name: &str| {
+        node.sort_key.iter().any(|column| column.as_str() == name)
+            || partition.is_some_and(|partition| {
+                partition
+                    .columns()
+                    .is_none_or(|read| read.iter().any(|it| it.name.as_str() == name))
+            })
+    };
+    let mut columns = vec![("id".to_owned(), id_column.to_owned())];
+    columns.extend(node.has_path.then(|| (PATH.to_owned(), "_og_path".to_owned())));
+    for property in stored_properties(&node.properties) {
+        let name = property.name.as_str();
+        if columns.iter().any(|(column, _)| column == name) {
+            continue;
+        }
+        let (Some(column), Some(sql)) = (table.column(name), draft.property(property)?) else {
+            continue;
+        };
+        // When one of a shared node's rows goes, the ledger supplies the next.
+        let is_remembered = says_where(name) || kind == ProductKind::SharedNodes;
+        let staged = draft.output(&format!("p_{name}"), &column.data_type, sql, is_remembered);
+        columns.push((name.to_owned(), staged));
+    }
+    let place = columns.iter().filter(|(name, _)| says_where(name));
+    let place = place.map(|(_, staged)| staged.clone()).collect();
+    Ok(Product { table, columns, place, kind })
+}

@@ -1,0 +1,201 @@
+//! Plans a whole ontology. One source that does not fit the lake holds up no other.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{Endpoint, NodeName, Ontology, Relationship, Source};
+
+use super::ids::{IdShape, id_values};
+use super::input::{Catalog, Input};
+use super::{Definition, PathRole, PathSource, join_table, node};
+use crate::problem::{Cause, Problem};
+use crate::schema::{Schema, Table, check_partition, claims_table};
+use crate::{Lake, Layout};
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub layout: Layout,
+    pub schema: Schema,
+    /// One for each edge table.
+    pub claims: Vec<Table>,
+    /// A node type comes after its joins.
+    pub definitions: Vec<Definition>,
+    /// In the order in which to record them: the lake's history, the hierarchy, the others.
+    pub paths: Vec<PathSource>,
+    pub unplanned: Vec<Unplanned>,
+    pub warnings: Vec<Problem>,
+    /// `DESCRIBE` statements. Plan again with their answers in [`Lake::answers`].
+    pub questions: BTreeSet<String>,
+}
+
+/// A definition, or a table of paths, that does not fit the lake.
+#[derive(Debug, Clone)]
+pub struct Unplanned {
+    pub name: String,
+    pub declared_by: String,
+    pub problem: Problem,
+}
+
+pub(super) struct Context<'a> {
+    pub ontology: &'a Ontology,
+    pub layout: &'a Layout,
+    pub catalog: Catalog<'a>,
+    warnings: RefCell<Vec<Problem>>,
+}
+
+impl Plan {
+    pub fn new(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Self {
+        let catalog = Catalog { lake, questions: RefCell::default() };
+        let context = Context { ontology, layout, catalog, warnings: RefCell::default() };
+        let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
+        let mut plan = Self {
+            layout: layout.clone(),
+            schema: Schema::new(ontology, layout),
+            claims: claims.collect(),
+            definitions: Vec::new(),
+            paths: Vec::new(),
+            unplanned: Vec::new(),
+            warnings: Vec::new(),
+            questions: BTreeSet::new(),
+        };
+        plan.add_paths(&context);
+        for table in &ontology.edge_tables {
+            if let Err(problem) = check_partition(table) {
+                plan.add(table.name.as_str(), table.name.as_str(), Err(problem), &context);
+            }
+        }
+        for node in &ontology.nodes {
+            if let Some(etl) = node.etl.as_ref().filter(|etl| !context.skips(&etl.source)) {
+                let name = node.name.as_str();
+                plan.add(name, name, node::plan(node, etl, &context), &context);
+            }
+        }
+        for relationship in &ontology.relationships {
+            for (index, table) in relationship.join_tables.iter().enumerate() {
+                if !context.skips(&table.source) {
+                    let name = join_table_name(ontology, relationship, index);
+                    let planned = join_table::plan(name.clone(), relationship, table, &context);
+                    plan.add(&name, relationship.name.as_str(), planned, &context);
+                }
+            }
+        }
+        plan.warnings = context.warnings.take();
+        plan.questions = context.catalog.questions.take();
+        plan
+    }
+
+    pub fn definition(&self, name: &str) -> Option<&Definition> {
+        self.definitions.iter().find(|definition| definition.name == name)
+    }
+
+    /// Every table of this build.
+    pub fn tables(&self) -> Vec<Table> {
+        let public = self.schema.tables.iter().map(|(_, table)| table.clone());
+        let own = self.definitions.iter().flat_map(Definition::own_tables);
+        public.chain(self.claims.clone()).chain(own).collect()
+    }
+
+    fn add_paths(&mut self, context: &Context<'_>) {
+        let (ontology, catalog) = (context.ontology, &context.catalog);
+        let mut sources = Vec::new();
+        if let Some(hierarchy) = &ontology.hierarchy {
+            let current = PathSource::current(hierarchy, PathRole::Hierarchy, catalog);
+            let clock = current.as_ref().ok().map(|source| source.clock);
+            let changes = hierarchy.change_table.iter();
+            sources.extend(changes.map(|it| (it, PathSource::changes(it, clock, catalog))));
+            sources.push((&hierarchy.table, current));
+        }
+        let nodes = ontology.nodes.iter().flat_map(|node| &node.etl).map(|etl| &etl.source);
+        let links =
+            ontology.relationships.iter().flat_map(|it| &it.join_tables).map(|it| &it.source);
+        for lookup in nodes.chain(links).flat_map(|it| &it.path_from).map(|it| &it.table) {
+            if sources.iter().all(|(table, _)| table.value != lookup.table.value) {
+                sources
+                    .push((&lookup.table, PathSource::current(lookup, PathRole::Lookup, catalog)));
+            }
+        }
+        for (table, source) in sources {
+            match source {
+                Ok(source) => self.paths.push(source),
+                Err(problem) => self.add(table.as_str(), table.as_str(), Err(problem), context),
+            }
+        }
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        declared_by: &str,
+        planned: Result<Vec<Definition>, Problem>,
+        context: &Context<'_>,
+    ) {
+        let checked = planned.and_then(|definitions| {
+            definitions.iter().try_for_each(|it| self.check_paths(it, context.ontology))?;
+            Ok(definitions)
+        });
+        match checked {
+            Ok(definitions) => self.definitions.extend(definitions),
+            Err(problem) => {
+                let (name, declared_by) = (name.to_owned(), declared_by.to_owned());
+                self.unplanned.push(Unplanned { name, declared_by, problem });
+            }
+        }
+    }
+
+    /// Without its tables of paths, rows would be written where the wrong people can read them.
+    fn check_paths(&self, definition: &Definition, ontology: &Ontology) -> Result<(), Problem> {
+        let hierarchy =
+            ontology.hierarchy.iter().filter(|_| definition.placement.follows_hierarchy);
+        let mut needed = hierarchy.map(|it| &it.table.value).chain(definition.lookup_table());
+        match needed.find(|table| self.paths.iter().all(|source| source.table != **table)) {
+            Some(table) => Err(Cause::Needs(table.to_string()).at(&definition.location)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The relationship's name, and as much more as tells its join tables apart.
+pub fn join_table_name(ontology: &Ontology, relationship: &Relationship, index: usize) -> String {
+    let name = relationship.name.as_str();
+    let tables: Vec<_> = relationship.join_tables.iter().map(|it| &it.source.table.value).collect();
+    match tables.get(index) {
+        Some(table) if tables.len() > 1 || ontology.node(name).is_some() => {
+            match tables.iter().take(index).filter(|other| *other == table).count() {
+                0 => format!("{name}.{table}"),
+                earlier => format!("{name}.{table}.{}", earlier + 1),
+            }
+        }
+        _ => name.to_owned(),
+    }
+}
+
+impl Context<'_> {
+    pub fn warn(&self, problem: Problem) {
+        self.warnings.borrow_mut().push(problem);
+    }
+
+    /// Whether the source is optional and missing. If so, that is noted as a warning.
+    pub fn skips(&self, source: &Source) -> bool {
+        let lake = self.catalog.lake;
+        let skips = source.optional && !lake.tables.contains_key(source.table.as_str());
+        if skips {
+            let (database, table) = (lake.database.clone(), source.table.to_string());
+            self.warn(Cause::SkippedTable { database, table }.at(&source.table.location));
+        }
+        skips
+    }
+
+    /// The real type of a node's key decides. Where that cannot be seen, the declared one does.
+    pub fn id_shape(&self, name: &NodeName, endpoint: &Endpoint) -> Result<IdShape, Problem> {
+        let Some(node) = self.ontology.node(name.as_str()) else {
+            return Ok(IdShape::texts(endpoint.columns.len()));
+        };
+        let Some(etl) = &node.etl else { return Ok(IdShape::declared(node)) };
+        let input = Input::open(&etl.source, &self.catalog);
+        match input.and_then(|input| id_values(node, &input)) {
+            Ok(values) => Ok(IdShape::of(&values)),
+            Err(problem) if problem.cause == Cause::Unanswered => Err(problem),
+            Err(_) => Ok(IdShape::declared(node)),
+        }
+    }
+}

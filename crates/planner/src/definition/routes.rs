@@ -1,0 +1,211 @@
+//! A route is one way in which a row yields edges: a foreign key, or a join table's two ends.
+
+use ontograph_ontology::{
+    Cardinality, Direction, EdgeMapping, Endpoint, EndpointType, JoinTable, NodeName, NodeType,
+    Ontology, Relationship, RelationshipName, TableName,
+};
+
+use super::draft::Draft;
+use super::{convert, ids};
+use crate::problem::{Cause, Problem};
+use crate::schema::{
+    Column, EDGE_KEY, PATH_TYPE, STAMP, edge_table, property_column, stored_properties,
+};
+use crate::sql;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Route {
+    pub relationship: RelationshipName,
+    pub table: TableName,
+    /// The edge table's columns, other than the edge's identity and its stamp.
+    pub table_properties: Vec<Column>,
+    pub source: End,
+    pub target: End,
+    /// The source and target types that it can yield.
+    pub pairs: Vec<(NodeName, NodeName)>,
+    /// Its edges go through claims: other rows may yield them too, or they have properties.
+    pub is_shared: bool,
+    /// Each column of the edge table, and the staged column that fills it.
+    pub properties: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct End {
+    /// A staged column: an id, NULL, or an array of ids.
+    pub id: String,
+    pub many: bool,
+    pub kind: EndKind,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum EndKind {
+    Fixed(NodeName),
+    /// A staged column.
+    Column(String),
+}
+
+fn types(endpoint: &Endpoint) -> Vec<NodeName> {
+    let mut names: Vec<_> = match &endpoint.node {
+        EndpointType::Fixed(name) => vec![name.value.clone()],
+        EndpointType::FromColumn { types, .. } => types.iter().map(|(_, it)| it.clone()).collect(),
+    };
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn mapping_pairs(node: &NodeType, mapping: &EdgeMapping) -> Vec<(NodeName, NodeName)> {
+    let pair = |far| match mapping.direction {
+        Direction::Outgoing => (node.name.value.clone(), far),
+        Direction::Incoming => (far, node.name.value.clone()),
+    };
+    types(&mapping.far).into_iter().map(pair).collect()
+}
+
+fn join_table_pairs(relationship: &Relationship, table: &JoinTable) -> Vec<(NodeName, NodeName)> {
+    let is_fixed = |end: &Endpoint| matches!(end.node, EndpointType::Fixed(_));
+    let targets = types(&table.to);
+    let sources = types(&table.from).into_iter();
+    let pairs = sources.flat_map(|from| targets.iter().map(move |to| (from.clone(), to.clone())));
+    let is_listed = |(from, to): &(NodeName, NodeName)| {
+        relationship.variants.iter().any(|variant| variant.from == *from && variant.to == *to)
+    };
+    pairs.filter(|pair| is_fixed(&table.from) || is_fixed(&table.to) || is_listed(pair)).collect()
+}
+
+/// How many mappings and join tables can yield this kind of edge.
+fn yielders(
+    ontology: &Ontology,
+    relationship: &Relationship,
+    pair: &(NodeName, NodeName),
+) -> usize {
+    let mapped = ontology.nodes.iter().flat_map(|node| {
+        let mappings = node.etl.iter().flat_map(|etl| &etl.mappings);
+        let mappings = mappings.filter(|it| it.relationship.value == relationship.name.value);
+        mappings.flat_map(move |mapping| mapping_pairs(node, mapping))
+    });
+    let joined = relationship.join_tables.iter().flat_map(|it| join_table_pairs(relationship, it));
+    mapped.chain(joined).filter(|other| other == pair).count()
+}
+
+impl Draft<'_> {
+    pub(super) fn route_mapping(
+        &mut self,
+        node: &NodeType,
+        mapping: &EdgeMapping,
+        id_column: &str,
+        is_node_shared: bool,
+    ) -> Result<(), Problem> {
+        let ontology = self.context.ontology;
+        let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) else {
+            return Ok(());
+        };
+        let kind = EndKind::Fixed(node.name.value.clone());
+        let near = End { id: id_column.to_owned(), many: false, kind };
+        let far = self.end(&mapping.far)?;
+        let (source, target) = match mapping.direction {
+            Direction::Outgoing => (near, far),
+            Direction::Incoming => (far, near),
+        };
+        let pairs = mapping_pairs(node, mapping);
+        let is_shared = is_node_shared
+            || stored_properties(&relationship.properties).next().is_some()
+            || pairs.iter().any(|pair| yielders(ontology, relationship, pair) > 1);
+        let route = Route { is_shared, ..self.route(relationship, source, target, pairs, true)? };
+        self.routes.push(route);
+        Ok(())
+    }
+
+    pub(super) fn route_join_table(
+        &mut self,
+        relationship: &Relationship,
+        table: &JoinTable,
+    ) -> Result<(), Problem> {
+        let (source, target) = (self.end(&table.from)?, self.end(&table.to)?);
+        let pairs = join_table_pairs(relationship, table);
+        let route = self.route(relationship, source, target, pairs, false)?;
+        self.routes.push(route);
+        Ok(())
+    }
+
+    /// A relationship's properties are written for its join tables, so a node's source may lack them.
+    fn route(
+        &mut self,
+        relationship: &Relationship,
+        source: End,
+        target: End,
+        pairs: Vec<(NodeName, NodeName)>,
+        may_lack_properties: bool,
+    ) -> Result<Route, Problem> {
+        let (ontology, layout) = (self.context.ontology, self.context.layout);
+        let edges = ontology.edge_tables.iter().find(|it| it.name == relationship.table);
+        let table = edges.map(|edges| edge_table(ontology, edges, layout)).unwrap_or_default();
+        let mut properties = Vec::new();
+        for property in stored_properties(&relationship.properties) {
+            let sql = match self.property(property) {
+                Err(Problem { cause: Cause::MissingColumn { .. }, .. })
+                    if may_lack_properties && !relationship.join_tables.is_empty() =>
+                {
+                    None
+                }
+                other => other?,
+            };
+            let name = property_column(ontology, relationship, property);
+            if let (Some(sql), Some(column)) = (sql, table.column(&name)) {
+                let staged = self.remember(&format!("e_{name}"), &column.data_type, sql);
+                properties.push((name, staged));
+            }
+        }
+        let mut table_properties = table.columns;
+        table_properties.retain(|it| !EDGE_KEY.iter().chain(&STAMP).any(|name| *name == it.name));
+        let (relationship, table) = (relationship.name.value.clone(), relationship.table.clone());
+        Ok(Route {
+            relationship,
+            table,
+            table_properties,
+            source,
+            target,
+            pairs,
+            is_shared: true,
+            properties,
+        })
+    }
+
+    fn end(&mut self, endpoint: &Endpoint) -> Result<End, Problem> {
+        let many = endpoint.cardinality != Cardinality::One;
+        let mut references = Vec::new();
+        for node in types(endpoint) {
+            let shape = self.context.id_shape(&node, endpoint)?;
+            self.shapes.push(format!("{node} {shape:?}"));
+            references.push((ids::reference(endpoint, &node, &shape, &self.input)?, node));
+        }
+        let (kind, id) = match &endpoint.node {
+            EndpointType::Fixed(node) => {
+                (EndKind::Fixed(node.value.clone()), references.pop().map(|(id, _)| id))
+            }
+            EndpointType::FromColumn { column, types } => {
+                let value = convert::text(&self.input.column(column)?);
+                let written = sql::list(types.iter().map(|(written, _)| sql::text(written)));
+                let names = sql::list(types.iter().map(|(_, name)| sql::text(name)));
+                let kind = match types.is_empty() {
+                    true => "''".to_owned(),
+                    false => format!("transform(ifNull({value}, ''), [{written}], [{names}], '')"),
+                };
+                let kind = self.remember(&format!("kind_{}", column.value), PATH_TYPE, kind);
+                let cases = references
+                    .iter()
+                    .map(|(id, node)| format!("{} = {}, {id}", sql::name(&kind), sql::text(node)));
+                let id = (!references.is_empty()).then(|| {
+                    format!("multiIf({}, {})", sql::list(cases), if many { "[]" } else { "NULL" })
+                });
+                (EndKind::Column(kind), id)
+            }
+        };
+        let (data_type, none) =
+            if many { ("Array(Int64)", "[]") } else { ("Nullable(Int64)", "NULL") };
+        let stem = endpoint.columns.first().map(|column| column.to_string()).unwrap_or_default();
+        let id =
+            self.remember(&format!("ref_{stem}"), data_type, id.unwrap_or_else(|| none.into()));
+        Ok(End { id, many, kind })
+    }
+}

@@ -1,0 +1,88 @@
+//! A definition's own tables: its ledger, and the stage that its batches pass through.
+
+use super::{Definition, ProductKind};
+use crate::schema::{Column, PATH_TYPE, Table};
+
+impl Definition {
+    /// What a ledger row says about a lake row, straight from the lake.
+    pub(crate) fn read_columns(&self) -> Vec<Column> {
+        vec![
+            Column::new("_og_key", self.reading.key.data_type),
+            Column::new("_og_hash", "UInt64"),
+            Column::new("_og_copy", "UInt64"),
+            Column::new("_og_stored", PATH_TYPE),
+            Column::new("_og_lookup", "Nullable(Int64)"),
+            Column::new("_og_version", "Int128"),
+            Column::new("_og_tombstone", "Bool"),
+            Column::new("_og_passes", "Bool"),
+        ]
+    }
+
+    /// What the rules made of that row.
+    pub(crate) fn verdict_columns() -> [Column; 3] {
+        [
+            Column::new("_og_owner", "Int64"),
+            Column::new("_og_path", PATH_TYPE),
+            Column::new("_og_applied", "Bool"),
+        ]
+    }
+
+    pub(crate) fn remembered_columns(&self) -> impl Iterator<Item = Column> {
+        self.outputs.iter().filter(|it| it.is_remembered).map(|it| it.column.clone())
+    }
+
+    pub(crate) fn ledger_columns(&self) -> Vec<Column> {
+        let columns = self.read_columns().into_iter().chain(Self::verdict_columns());
+        columns.chain(self.remembered_columns()).collect()
+    }
+
+    /// The ledger's columns, and the outputs that only the product needs.
+    pub(crate) fn wide_columns(&self) -> Vec<Column> {
+        let passing = self.outputs.iter().filter(|it| !it.is_remembered);
+        self.ledger_columns().into_iter().chain(passing.map(|it| it.column.clone())).collect()
+    }
+
+    /// One row for each copy of each lake row, as it was last applied.
+    pub fn ledger(&self) -> Table {
+        let columns = self.ledger_columns().into_iter().map(|column| match column.name.as_str() {
+            "_og_key" if column.data_type == "Int64" => column.codec("Delta, LZ4"),
+            "_og_hash" | "_og_copy" => column.codec("NONE"),
+            _ => column,
+        });
+        let name = self.layout.own("ledger", &self.name);
+        let mut table = Table::stamped(&self.layout.database, name, columns.collect())
+            .sorted_by(["_og_key", "_og_hash"])
+            .setting("index_granularity", 4096);
+        let searched = [
+            self.placement.follows_hierarchy.then_some("_og_owner"),
+            self.placement.lookup.is_some().then_some("_og_lookup"),
+            self.product_is(ProductKind::SharedNodes).then_some("_og_id"),
+        ];
+        let joins = self.joins.iter().map(|join| join.on_column.as_str());
+        for column in searched.into_iter().flatten().chain(joins).filter(|it| *it != "_og_key") {
+            table = table.indexed(&format!("by{column}"), column, "bloom_filter(0.01)", 2);
+        }
+        table
+    }
+
+    /// Holds a batch from when it is read until it is wholly applied.
+    pub fn stage(&self) -> Table {
+        let mut columns = vec![
+            Column::new("_og_batch", "UInt64"),
+            Column::new("_og_side", "Enum8('read', 'known', 'old', 'new', 'unsure')"),
+            Column::new("_og_arrival", "Tuple(UInt64, UInt64)"),
+        ];
+        let untuned = |column: Column| Column::new(column.name, column.data_type);
+        columns.extend(self.wide_columns().into_iter().map(untuned));
+        Table::plain(&self.layout.database, self.layout.own("stage", &self.name), columns)
+            .partitioned_by("_og_batch")
+            .sorted_by(["_og_side"])
+            .setting("old_parts_lifetime", 1)
+    }
+
+    /// The tables that only this definition uses.
+    pub fn own_tables(&self) -> Vec<Table> {
+        let fold = self.product.iter().filter(|product| product.kind == ProductKind::Fold);
+        [self.ledger(), self.stage()].into_iter().chain(fold.map(|it| it.table.clone())).collect()
+    }
+}

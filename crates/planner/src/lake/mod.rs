@@ -1,0 +1,64 @@
+//! What the planner is told about the lake. It reads nothing itself.
+
+mod data_type;
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+pub(crate) use data_type::Class;
+pub use data_type::DataType;
+
+use crate::sql;
+
+pub type Columns = IndexMap<String, DataType>;
+
+#[derive(Debug, Clone, Default)]
+pub struct Lake {
+    pub database: String,
+    pub tables: BTreeMap<String, LakeTable>,
+    /// What `DESCRIBE` said to each of a plan's questions: the columns, or its error.
+    pub answers: BTreeMap<String, Result<Columns, String>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct LakeTable {
+    pub columns: Columns,
+    /// As in `system.tables`.
+    pub engine_full: String,
+    /// As in `system.tables`.
+    pub sorting_key: String,
+}
+
+/// What merges do to a table's rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Merging {
+    /// A `MergeTree` keeps them all.
+    Keeps,
+    /// A `ReplacingMergeTree` keeps the newest under each sorting key.
+    Replaces,
+    /// The other `MergeTree`s make new rows out of several.
+    Combines,
+    /// A view, a `Distributed` table or any other engine that shows no parts.
+    Unknown,
+}
+
+impl LakeTable {
+    pub fn merging(&self) -> Merging {
+        let engine = self.engine_full.split(['(', ' ']).next().unwrap_or_default();
+        match engine.trim_start_matches("Replicated").trim_start_matches("Shared") {
+            "MergeTree" => Merging::Keeps,
+            "ReplacingMergeTree" => Merging::Replaces,
+            other if other.ends_with("MergeTree") => Merging::Combines,
+            _ => Merging::Unknown,
+        }
+    }
+
+    /// The version and the deleted column of a `ReplacingMergeTree`, as far as it has them.
+    pub(crate) fn replacing_columns(&self) -> Vec<String> {
+        let arguments = self.engine_full.split_once("ReplacingMergeTree(");
+        let arguments = arguments.map(|(_, rest)| sql::split_list(rest)).unwrap_or_default();
+        // A replicated table's first arguments are strings.
+        arguments.into_iter().filter(|it| !it.starts_with('\'')).map(sql::unquote).collect()
+    }
+}

@@ -1,0 +1,54 @@
+//! Where the ontology and the lake disagree.
+
+use ontograph_ontology::Location;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{location}: {cause}")]
+pub struct Problem {
+    pub location: Location,
+    pub cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    #[error(
+        "the lake `{database}` has no table `{table}`; {}load it, grant SELECT on it, or check --source-database",
+        suggestion(.nearest)
+    )]
+    MissingTable { database: String, table: String, nearest: Option<String> },
+    #[error("the lake `{database}` has no table `{table}`, which is optional and is skipped")]
+    SkippedTable { database: String, table: String },
+    #[error(
+        "the table `{table}` has no column `{column}`; {}add it to the lake, or change the ontology",
+        suggestion(.nearest)
+    )]
+    MissingColumn { table: String, column: String, nearest: Option<String> },
+    #[error("`{value}` of `{table}` is {found}, but {needed} is needed; {fix}")]
+    WrongType { table: String, value: String, found: String, needed: String, fix: &'static str },
+    #[error("ClickHouse cannot run this on `{table}`: {reason}")]
+    Refused { table: String, reason: String },
+    #[error(
+        "`{table}` has no `traversal_path`, so its rows stay at `0/`; add `path_from`, or set `scope: global`"
+    )]
+    NoPath { table: String },
+    #[error("this names {given} column(s), but the key of `{node}` has {needed}; list them all")]
+    KeyWidth { node: String, given: usize, needed: usize },
+    #[error("an edge table can be partitioned only by the columns that identify an edge")]
+    EdgePartition,
+    #[error("it needs `{0}`, which cannot be indexed")]
+    Needs(String),
+    /// Goes away once the plan's questions are answered.
+    #[error("its type is known only to ClickHouse")]
+    Unanswered,
+}
+
+impl Cause {
+    pub(crate) fn at(self, location: &Location) -> Problem {
+        Problem { location: location.clone(), cause: self }
+    }
+}
+
+fn suggestion(nearest: &Option<String>) -> String {
+    nearest.as_ref().map(|name| format!("did you mean `{name}`? If not, ")).unwrap_or_default()
+}

@@ -1,0 +1,41 @@
+//! A node type's table and view.
+
+use ontograph_ontology::{NodeType, Origin, Property};
+
+use super::{Column, PATH, PATH_TYPE, Table, View, live_rows, property_type};
+use crate::{Layout, sql};
+
+/// All but the virtual ones.
+pub(crate) fn stored_properties(properties: &[Property]) -> impl Iterator<Item = &Property> {
+    properties.iter().filter(|property| !matches!(property.origin, Origin::Virtual))
+}
+
+fn columns(node: &NodeType) -> Vec<Column> {
+    let mut columns = vec![Column::new("id", "Int64").codec("Delta, LZ4")];
+    let properties = stored_properties(&node.properties);
+    columns.extend(
+        properties
+            .filter(|property| !["id", PATH].contains(&property.name.as_str()))
+            .map(|property| Column::new(property.name.as_str(), property_type(property))),
+    );
+    columns.extend(node.has_path.then(|| Column::new(PATH, PATH_TYPE)));
+    columns
+}
+
+pub(crate) fn node_table(node: &NodeType, layout: &Layout) -> Table {
+    let mut table = Table::stamped(&layout.database, layout.physical(&node.table), columns(node))
+        .sorted_by(&node.sort_key);
+    let is_indexed = node.storage.indexes.iter().any(|index| index.column.as_str() == "id");
+    if !is_indexed && node.sort_key.first().is_some_and(|first| first.as_str() != "id") {
+        table = table.indexed("_og_by_id", "id", "bloom_filter(0.01)", 1);
+    }
+    if let Some(partition) = &node.storage.partition_by {
+        table = table.partitioned_by(partition.text()).setting("allow_nullable_key", 1);
+    }
+    table.indexed_by_stamp().tuned(&node.storage)
+}
+
+pub(super) fn view(node: &NodeType, layout: &Layout) -> View {
+    let names = columns(node).into_iter().map(|column| sql::name(column.name));
+    super::view(&node.table, &live_rows(&node.table, layout).items(names), layout)
+}

@@ -1,0 +1,199 @@
+//! The first build of a large source. It needs no diff, so rows stream from one scan of the lake
+//! into all tables at once, through a `Null` table and materialized views on that.
+
+use super::rules::Reach;
+use super::{JOB, STAMP, names, quoted};
+use crate::definition::{Definition, ProductKind};
+use crate::layout::QUEUE;
+use crate::schema::{Column, Table};
+use crate::sql::{self, Insert, Select, union};
+
+/// Stands for the winning version of a key that only the full rules can decide.
+const UNDECIDED: i128 = i128::MAX;
+
+/// A range of the source's first sorting column. Its ends are the hex of a value's text.
+#[derive(Debug, Clone, Default)]
+pub struct Cut {
+    pub from: Option<String>,
+    pub before: Option<String>,
+}
+
+impl Definition {
+    /// Each `bound` at which to cut the source into pieces of about this many rows.
+    pub fn bounds(&self, rows: u64) -> Option<String> {
+        let (column, _) = self.reading.cut.as_ref()?;
+        let step = (rows / 256).max(1);
+        let sample = Select::from(&self.reading.relation)
+            .named(column, "_og_cut")
+            .filter(format!("_part_offset % {step} = 0"));
+        let every = (rows / step).max(1);
+        let picked = Select::from(sql::nested(sample))
+            .item("_og_cut")
+            .then(format!("QUALIFY (row_number() OVER (ORDER BY _og_cut) AS _og_row) > 1 AND (_og_row - 1) % {every} = 0"));
+        let bounds = Select::from(sql::nested(picked)).named("hex(toString(_og_cut))", "bound");
+        Some(bounds.then("GROUP BY _og_cut").then("ORDER BY _og_cut").to_string())
+    }
+
+    /// Notes under `{job}` each key that has several lake rows, with the version that wins. A very
+    /// large source takes several slices, so that the keys of one fit in memory.
+    pub fn contest(&self, slice: u64, slices: u64) -> Insert {
+        let key = &self.reading.key.sql;
+        let sliced = (slices > 1).then(|| format!("cityHash64({key}) % {slices} = {slice}"));
+        let repeated = self
+            .source_rows(sliced.as_slice())
+            .named(key, "_og_repeated")
+            .then("GROUP BY _og_repeated")
+            .then("HAVING count() > 1");
+        let rows = self.identities(&[format!("{key} IN {}", sql::nested(repeated))]);
+        let keys = Select::from(sql::nested(rows))
+            .item("_og_key")
+            .named(
+                "min(_og_copy) = max(_og_copy) AND countEqual(groupArray(_og_version), max(_og_version)) = 1",
+                "_og_is_simple",
+            )
+            .named(format!("if(_og_is_simple, max(_og_version), {})", sql::int128(UNDECIDED)), "_og_best")
+            .named("if(_og_is_simple, [''], arrayDistinct(groupArray(_og_stored)))", "_og_paths")
+            .then("GROUP BY _og_key");
+        let query = Select::from(sql::nested(keys)).items([
+            JOB,
+            "_og_key",
+            "arrayJoin(_og_paths)",
+            "_og_best",
+        ]);
+        Insert::new(
+            &self.layout.qualify(QUEUE),
+            ["_og_job", "_og_key", "_og_stored", "_og_version"],
+            query,
+        )
+    }
+
+    fn feed_table(&self) -> Table {
+        let columns = self.wide_columns().into_iter().map(|it| Column::new(it.name, it.data_type));
+        let columns = columns.chain([Column::new("_og_stamp", "UInt64")]).collect();
+        let table =
+            Table::plain(&self.layout.database, self.layout.own("feed", &self.name), columns);
+        Table { engine: "Null".into(), ..table }
+    }
+
+    /// Each table that the feed fills, and the query that does so.
+    fn feed_targets(&self) -> Vec<(String, Select)> {
+        let rows = Select::from(self.own_table("feed"));
+        let applied = rows.clone().filter("_og_applied");
+        let ledger = rows.items(names(self.ledger_columns()).iter().map(quoted));
+        let mut targets = vec![(self.own_table("ledger"), ledger)];
+        if let Some(product) =
+            self.product.as_ref().filter(|it| it.kind != ProductKind::SharedNodes)
+        {
+            let columns = product.columns.iter().map(|(name, staged)| match name == staged {
+                true => quoted(name),
+                false => format!("{} AS {}", quoted(staged), sql::name(name)),
+            });
+            targets.push((product.table.qualified(), applied.clone().items(columns)));
+        }
+        targets.extend(self.routes.iter().map(|route| match route.is_shared {
+            true => (self.claims_table(route), route.claims(applied.clone(), &self.name)),
+            false => (self.edge_table(route), route.edges(applied.clone())),
+        }));
+        let stamped = |rows: Select| rows.named("_og_stamp", "_version").named("false", "_deleted");
+        targets.into_iter().map(|(table, rows)| (table, stamped(rows))).collect()
+    }
+
+    fn feed_view(&self, number: usize) -> String {
+        self.own_table(&format!("feed{number}"))
+    }
+
+    /// Creates the feed, and then its views.
+    pub fn open_feed(&self) -> Vec<String> {
+        let views = self.feed_targets().into_iter().zip(1..).map(|((table, rows), number)| {
+            let view = self.feed_view(number);
+            format!("CREATE MATERIALIZED VIEW IF NOT EXISTS {view} TO {table} AS\n{rows}")
+        });
+        std::iter::once(self.feed_table().to_string()).chain(views).collect()
+    }
+
+    pub fn close_feed(&self) -> String {
+        let views = (1..=self.feed_targets().len()).map(|number| self.feed_view(number));
+        format!("DROP TABLE IF EXISTS {}", sql::list(views.chain([self.own_table("feed")])))
+    }
+
+    /// Writes the rows of a cut that win without the full rules.
+    pub fn feed(&self, cut: &Cut) -> Insert {
+        let mut conditions = Vec::new();
+        if let Some((column, data_type)) = &self.reading.cut {
+            for (bound, comparison) in [(&cut.from, ">="), (&cut.before, "<")] {
+                conditions.extend(bound.as_ref().map(|hex| {
+                    let data_type = sql::text(data_type.to_string());
+                    format!("{column} {comparison} CAST(unhex({}), {data_type})", sql::text(hex))
+                }));
+            }
+        }
+        let key = format!("CAST(_og_key, {})", sql::text(self.reading.key.data_type));
+        let in_cut = (!conditions.is_empty()).then(|| {
+            format!(
+                "_og_contested IN {}",
+                sql::nested(self.source_rows(&conditions).item(&self.reading.key.sql))
+            )
+        });
+        let contested = Select::from(self.layout.qualify(QUEUE))
+            .named(key, "_og_contested")
+            .named("toNullable(_og_version)", "_og_best")
+            .filter(format!("_og_job = {JOB}"))
+            .filters(in_cut);
+        let columns = names(self.wide_columns());
+        let values = columns.iter().map(|name| match name.as_str() {
+            "_og_applied" => "_og_passes AS _og_applied".to_owned(),
+            _ => quoted(name),
+        });
+        let query = Select::from("_og_placed").with("_og_rows", self.rows(&conditions));
+        let query = self
+            .place(query, Reach::All)
+            .items(values)
+            .item(STAMP)
+            .join(format!(
+                "ANY LEFT JOIN {} AS _og_contest ON _og_key = _og_contested",
+                sql::nested(contested)
+            ))
+            .filter("ifNull(_og_version >= _og_best, true)");
+        Insert::new(
+            &self.own_table("feed"),
+            columns.iter().map(String::as_str).chain(["_og_stamp"]),
+            query,
+        )
+    }
+
+    /// Removes what an unfinished [`Self::feed`] wrote.
+    pub fn undo_feed(&self, stamp: u64) -> Vec<String> {
+        let mut tables: Vec<_> = self.feed_targets().into_iter().map(|(table, _)| table).collect();
+        tables.sort();
+        tables.dedup();
+        tables
+            .iter()
+            .map(|table| format!("ALTER TABLE {table} DELETE WHERE _version = {stamp}"))
+            .collect()
+    }
+
+    /// Writes the shared nodes and edges, once every cut is fed. See [`super::Application::derived`].
+    pub fn derive_all(&self) -> Vec<Insert> {
+        let nodes = self.product.iter().filter(|product| product.kind == ProductKind::SharedNodes);
+        let edges =
+            self.routes_by_table(true).into_iter().map(|routes| self.derive_all_edges(&routes));
+        nodes.map(|product| self.derive_nodes(product, false)).chain(edges).collect()
+    }
+
+    /// The keys that `{contest}` left undecided, and those that were fed twice because the lake
+    /// changed meanwhile.
+    pub fn find_unfed(&self) -> Insert {
+        let undecided = Select::from(self.layout.qualify(QUEUE))
+            .items(["_og_key", "_og_stored"])
+            .filter(format!(
+                "_og_job = {{contest:UInt64}} AND _og_version = {}",
+                sql::int128(UNDECIDED)
+            ));
+        let twice = Select::from(self.own_table("ledger"))
+            .item("toInt128(_og_key)")
+            .item("toLowCardinality('0/')")
+            .then("GROUP BY _og_key")
+            .then("HAVING count() > 1");
+        self.enqueue(union([undecided, twice]))
+    }
+}

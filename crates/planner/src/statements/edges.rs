@@ -1,0 +1,173 @@
+//! The edges that rows yield, written straight to the edge table or through claims.
+
+use indexmap::IndexMap;
+
+use super::apply::stamp;
+use super::stage::Force;
+use super::{STAMP, quoted};
+use crate::definition::{Definition, End, EndKind, Route};
+use crate::schema::{EDGE_KEY, STAMP as STAMP_COLUMNS};
+use crate::sql::{self, Insert, Select, union};
+
+/// Some routes into one edge table.
+pub(super) struct Routes<'a> {
+    pub first: &'a Route,
+    pub all: Vec<&'a Route>,
+}
+
+impl End {
+    /// The id, under the name `each` if it is one of an array's.
+    fn id(&self, each: &str) -> String {
+        if self.many { each.to_owned() } else { quoted(&self.id) }
+    }
+
+    fn kind(&self) -> String {
+        match &self.kind {
+            EndKind::Fixed(name) => sql::text(name),
+            EndKind::Column(column) => quoted(column),
+        }
+    }
+}
+
+impl Route {
+    /// One row for each edge of each of `rows`, under the edge table's names.
+    pub(super) fn edges(&self, mut rows: Select) -> Select {
+        let (source, target) =
+            (self.source.id("_og_each_source"), self.target.id("_og_each_target"));
+        for (end, id) in [(&self.source, &source), (&self.target, &target)] {
+            rows = match end.many {
+                true => rows.join(format!("ARRAY JOIN {} AS {id}", quoted(&end.id))),
+                false => rows.filter(format!("isNotNull({id})")),
+            };
+        }
+        if matches!(
+            (&self.source.kind, &self.target.kind),
+            (EndKind::Column(_), EndKind::Column(_))
+        ) {
+            let kinds = format!("({}, {})", self.source.kind(), self.target.kind());
+            rows = rows.filter(self.is_one_of_the_pairs(&kinds));
+        }
+        let low = |kind: String| format!("toLowCardinality({kind})");
+        let values = [
+            "_og_path".to_owned(),
+            low(sql::text(&self.relationship)),
+            format!("assumeNotNull({source})"),
+            low(self.source.kind()),
+            format!("assumeNotNull({target})"),
+            low(self.target.kind()),
+        ];
+        rows.items(values.iter().zip(EDGE_KEY).map(|(value, name)| format!("{value} AS {name}")))
+    }
+
+    fn is_one_of_the_pairs(&self, kinds: &str) -> String {
+        let pairs =
+            self.pairs.iter().map(|(from, to)| format!("({}, {})", sql::text(from), sql::text(to)));
+        if self.pairs.is_empty() {
+            "false".into()
+        } else {
+            format!("{kinds} IN ({})", sql::list(pairs))
+        }
+    }
+
+    /// The same, with what a claim says besides.
+    pub(super) fn claims(&self, rows: Select, definition: &str) -> Select {
+        let properties = self.table_properties.iter().map(|column| {
+            let value = match self.properties.iter().find(|(name, _)| *name == column.name) {
+                Some((_, staged)) => quoted(staged),
+                None => match &column.default {
+                    Some(default) => format!("CAST({default}, {})", sql::text(&column.data_type)),
+                    None => format!("defaultValueOfTypeName({})", sql::text(&column.data_type)),
+                },
+            };
+            format!("{value} AS {}", sql::name(&column.name))
+        });
+        self.edges(rows)
+            .items(properties)
+            .named(sql::text(definition), "_og_definition")
+            .items(["_og_key", "_og_version"])
+    }
+
+    fn property_names(&self) -> impl Iterator<Item = &str> {
+        self.table_properties.iter().map(|column| column.name.as_str())
+    }
+}
+
+impl Definition {
+    pub(super) fn routes_by_table(&self, is_shared: bool) -> Vec<Routes<'_>> {
+        let mut tables = IndexMap::new();
+        for route in self.routes.iter().filter(|route| route.is_shared == is_shared) {
+            let routes =
+                tables.entry(&route.table).or_insert(Routes { first: route, all: Vec::new() });
+            routes.all.push(route);
+        }
+        tables.into_values().collect()
+    }
+
+    pub(super) fn edge_table(&self, route: &Route) -> String {
+        self.layout.qualify(self.layout.physical(&route.table))
+    }
+
+    pub(super) fn claims_table(&self, route: &Route) -> String {
+        self.layout.qualify(self.layout.own("claims", route.table.as_str()))
+    }
+
+    /// New edges that were not there are written, and old ones that are no more are tombstoned.
+    pub(super) fn write_edges(&self, routes: &Routes<'_>, force: Force) -> Insert {
+        let sides =
+            routes.all.iter().map(|it| it.edges(self.applied(&["old", "new"])).item("_og_side"));
+        let mut edges = Select::from(sql::nested(union(sides)))
+            .items(EDGE_KEY)
+            .items(stamp("max(_og_side = 'new')"))
+            .then(format!("GROUP BY {}", sql::list(EDGE_KEY)));
+        if force != Force::Everything {
+            edges = edges.then("HAVING min(_og_side) = max(_og_side)");
+        }
+        Insert::new(
+            &self.edge_table(routes.first),
+            EDGE_KEY.into_iter().chain(STAMP_COLUMNS),
+            edges,
+        )
+    }
+
+    pub(super) fn write_claims(&self, routes: &Routes<'_>) -> Insert {
+        let claims = routes.all.iter().map(|route| {
+            route.claims(self.applied(&["old", "new"]), &self.name).items(stamp("_og_side = 'new'"))
+        });
+        let columns = EDGE_KEY.into_iter().chain(routes.first.property_names());
+        let columns =
+            columns.chain(["_og_definition", "_og_key", "_og_version"]).chain(STAMP_COLUMNS);
+        Insert::new(&self.claims_table(routes.first), columns, union(claims))
+    }
+
+    pub(super) fn derive_touched_edges(&self, routes: &Routes<'_>) -> Insert {
+        let touched = union(routes.all.iter().map(|it| it.edges(self.applied(&["old", "new"]))));
+        self.derive_edges(routes, format!("({}) IN {}", sql::list(EDGE_KEY), sql::nested(touched)))
+    }
+
+    /// For every edge of the kinds that these routes yield.
+    pub(super) fn derive_all_edges(&self, routes: &Routes<'_>) -> Insert {
+        let kinds = routes.all.iter().map(|route| {
+            let pairs = route.is_one_of_the_pairs("(source_kind, target_kind)");
+            format!("(relationship_kind = {} AND {pairs})", sql::text(&route.relationship))
+        });
+        self.derive_edges(routes, format!("({})", kinds.collect::<Vec<_>>().join(" OR ")))
+    }
+
+    /// An edge is its newest live claim, or a tombstone if it has none.
+    fn derive_edges(&self, routes: &Routes<'_>, condition: String) -> Insert {
+        let key = sql::list(EDGE_KEY);
+        let edges = Select::from(format!("{} FINAL", self.claims_table(routes.first)))
+            .items(EDGE_KEY)
+            .items(routes.first.property_names().map(sql::name))
+            .named(STAMP, "_og_stamp")
+            .item("_deleted")
+            .filter(condition)
+            .then(format!(
+                "ORDER BY {key},\n    _deleted, _og_version DESC, _og_definition DESC, _og_key DESC"
+            ))
+            .then(format!("LIMIT 1 BY {key}"));
+        let columns =
+            EDGE_KEY.into_iter().chain(routes.first.property_names()).chain(STAMP_COLUMNS);
+        Insert::new(&self.edge_table(routes.first), columns, edges)
+    }
+}

@@ -1,0 +1,44 @@
+//! The statements that a definition runs.
+//!
+//! ```text
+//! lake --read--> stage --resolve--> old and new rows --apply--> nodes, edges, ledger
+//!                  ^                                                            |
+//!                  '------------------------- recall --------------------------'
+//! ```
+//!
+//! What varies between runs is bound by the server: `{batch}` names a batch in the stage,
+//! `{stamp}` is the `_version` to write, and `{job}` and `{chunk}` name keys in the queue.
+
+mod apply;
+mod build;
+mod edges;
+mod find;
+mod paths;
+mod rows;
+mod rules;
+mod selection;
+mod stage;
+
+pub use apply::Application;
+pub use build::Cut;
+pub use find::Comparison;
+pub use selection::{Blocks, Selection};
+pub use stage::Force;
+
+use crate::schema::Column;
+use crate::sql;
+
+const BATCH: &str = "{batch:UInt64}";
+const STAMP: &str = "{stamp:UInt64}";
+const JOB: &str = "{job:UInt64}";
+
+fn names(columns: impl IntoIterator<Item = Column>) -> Vec<String> {
+    columns.into_iter().map(|column| column.name).collect()
+}
+
+/// For a query's items. Our own plain names read better without backticks.
+fn quoted(name: impl AsRef<str>) -> String {
+    let name = name.as_ref();
+    let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    if is_plain && name.starts_with('_') { name.to_owned() } else { sql::name(name) }
+}

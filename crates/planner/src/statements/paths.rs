@@ -1,0 +1,154 @@
+//! The history of paths: how it is recorded, and how it is read.
+
+use super::{Blocks, STAMP};
+use crate::definition::{Clock, PathRole, PathSource};
+use crate::layout::{PATH_CHANGES, PATH_LOOKUPS};
+use crate::sql::{self, Insert, Select, union};
+
+/// A path's last segment, or 0.
+pub(crate) fn owner(path: &str) -> String {
+    format!("CAST(toInt64OrZero(extract({path}, '(?:^|/)([0-9]+)/?$')), 'Int64')")
+}
+
+/// With its last slash. No path at all is `0/`.
+pub(crate) fn normalized(path: &str) -> String {
+    format!("replaceRegexpOne(appendTrailingCharIfAbsent({path}, '/'), '^$', '0/')")
+}
+
+const NEWEST: &str = "argMax(traversal_path, (version, recorded))";
+
+/// Each namespace that the hierarchy knows, with its current path.
+pub(crate) fn namespaces(database: &str, among: Option<Select>) -> Select {
+    Select::from(sql::table(database, PATH_CHANGES))
+        .named("namespace_id", "_og_namespace")
+        .named(NEWEST, "_og_current")
+        .filters(among.map(|ids| format!("namespace_id IN {}", sql::nested(ids))))
+        .then("GROUP BY namespace_id")
+        .then("HAVING max(from_hierarchy)")
+}
+
+/// Each id of a lookup table, with the path that it gives.
+pub(crate) fn lookups(database: &str, table: &str, among: Option<Select>) -> Select {
+    Select::from(sql::table(database, PATH_LOOKUPS))
+        .named("id", "_og_looked_up")
+        .named(NEWEST, "_og_found")
+        .filter(format!("source = {}", sql::text(table)))
+        .filters(among.map(|ids| format!("id IN {}", sql::nested(ids))))
+        .then("GROUP BY id")
+}
+
+impl PathSource {
+    /// Appends what the history lacks, for the ids in these blocks or else for all.
+    pub fn record(&self, database: &str, blocks: Option<&Blocks>) -> Insert {
+        let is_lookup = self.role == PathRole::Lookup;
+        let (table, id) =
+            if is_lookup { (PATH_LOOKUPS, "id") } else { (PATH_CHANGES, "namespace_id") };
+        let (table, source) = (sql::table(database, table), sql::text(&self.table));
+        let entry = ["_og_id", "_og_version", "_og_path", "_og_recorded", "_og_own"];
+        let seen = self.entries(blocks).named(STAMP, "_og_recorded").named("false", "_og_own");
+        let touched =
+            blocks.map(|it| Select::from(&self.relation).item(&self.id).filters(it.conditions()));
+        let recorded = Select::from(&table)
+            .items([id, "version", "traversal_path", "recorded", "from_hierarchy"])
+            .filters(is_lookup.then(|| format!("source = {source}")))
+            .filters(touched.map(|ids| format!("{id} IN {}", sql::nested(ids))));
+        let both = union([Select::from(sql::nested(seen)).items(entry), recorded]);
+
+        let is_seen = format!("_og_recorded = {STAMP}");
+        // The table's own winner is current, even if the table went back to an older version.
+        let ordered = Select::from("_og_both").items(entry).named(
+            match self.role {
+                PathRole::ChangeTable => "_og_version".to_owned(),
+                _ => format!(
+                    "if({is_seen} AND _og_version = maxIf(_og_version, {is_seen}) OVER _og_of_id, \
+                     maxIf(_og_version, {is_seen} OR _og_own) OVER _og_of_id, _og_version)"
+                ),
+            },
+            "_og_order",
+        );
+        let is_news = match self.role {
+            PathRole::ChangeTable => {
+                "count() OVER (PARTITION BY _og_id, _og_order, _og_path) = 1".into()
+            }
+            _ => format!(
+                "(_og_path != lagInFrame(_og_path) OVER _og_in_order OR \
+                 countIf({is_seen} OR _og_own) OVER _og_in_order = 1)"
+            ),
+        };
+        let timestamp = match self.clock {
+            Clock::Time => "fromUnixTimestamp64Micro(toInt64(intDiv(_og_order, 1000)), 'UTC')",
+            Clock::Number => "now64(6, 'UTC')",
+        };
+        let query = Select::from("_og_ordered")
+            .with("_og_both", both)
+            .with("_og_ordered", ordered.then("WINDOW _og_of_id AS (PARTITION BY _og_id)"))
+            .items(is_lookup.then_some(source))
+            .items(["_og_id", "_og_path", timestamp, "_og_order", "_og_recorded"])
+            .named(self.role != PathRole::ChangeTable, "_og_from_hierarchy")
+            .filter("_og_path != ''")
+            .then(
+                "WINDOW _og_in_order AS \
+                 (PARTITION BY _og_id ORDER BY _og_order, _og_recorded ROWS UNBOUNDED PRECEDING)",
+            )
+            .then(format!("QUALIFY {is_seen} AND {is_news}"));
+        let columns = [id, "traversal_path", "timestamp", "version", "recorded", "from_hierarchy"];
+        Insert::new(&table, is_lookup.then_some("source").into_iter().chain(columns), query)
+    }
+
+    /// One row for each id and version. Its path is empty unless it is well formed.
+    fn entries(&self, blocks: Option<&Blocks>) -> Select {
+        let touched = blocks
+            .map(|it| Select::from(&self.relation).item(&self.id_column).filters(it.conditions()));
+        let is_history = self.role == PathRole::ChangeTable;
+        Select::from(&self.relation)
+            .named(&self.id, "_og_id")
+            .named(&self.version, "_og_version")
+            .named(
+                format!("if({}, {}, '')", self.is_well_formed(), normalized(&self.path)),
+                "_og_path",
+            )
+            .filters(touched.map(|ids| format!("{} IN {}", self.id_column, sql::nested(ids))))
+            .filters(is_history.then(|| format!("NOT {}", self.deleted)))
+            .then(format!("ORDER BY _og_id, _og_version, {} DESC, _og_path", self.arrival))
+            .then("LIMIT 1 BY _og_id, _og_version")
+    }
+
+    fn is_well_formed(&self) -> String {
+        let owner = owner(&self.path);
+        let ends_well = match self.role {
+            PathRole::Lookup => format!("{owner} != 0"),
+            _ => format!("{owner} != 0 AND {owner} = {}", self.id),
+        };
+        format!("match({}, '^[0-9]+(/[0-9]+)*/?$') AND {ends_well}", self.path)
+    }
+
+    /// The entries that cannot be used: up to five `examples`, and their `total`. A `reason` is
+    /// `malformed`, or `unknown` for a change to a namespace that has no current path.
+    pub fn unusable(&self, database: &str, blocks: Option<&Blocks>) -> String {
+        let mut reason = format!("if({}, '', 'malformed')", self.is_well_formed());
+        if self.role == PathRole::ChangeTable {
+            let known = Select::from(sql::table(database, PATH_CHANGES)).item("namespace_id");
+            let known = sql::nested(known.filter("from_hierarchy"));
+            reason = format!("if({} IN {known}, {reason}, 'unknown')", self.id);
+        }
+        let newest = Select::from(&self.relation)
+            .named(&self.id, "_og_id")
+            .named(&self.path, "_og_path")
+            .named(&self.deleted, "_og_deleted")
+            .named(reason, "_og_reason")
+            .filters(blocks.iter().flat_map(|blocks| blocks.conditions()))
+            .then(format!("ORDER BY _og_id, {} DESC, {} DESC", self.version, self.arrival))
+            .then("LIMIT 1 BY _og_id");
+        // The hierarchy says `0/` for a namespace that it cannot place yet.
+        let is_placed =
+            (self.role != PathRole::ChangeTable).then_some("_og_path NOT IN ('0', '0/')");
+        Select::from(sql::nested(newest))
+            .named("_og_reason", "reason")
+            .named("count()", "total")
+            .named("arraySort(groupArray(5)((_og_id, toValidUTF8(_og_path))))", "examples")
+            .filter("_og_reason != '' AND NOT _og_deleted")
+            .filters(is_placed)
+            .then("GROUP BY _og_reason")
+            .to_string()
+    }
+}
