@@ -137,7 +137,7 @@ fn text_is_not_taken_for_layout() {
 #[test]
 fn a_column_that_turns_out_as_text_is_pointed_out() {
     let sandbox = Sandbox::new();
-    sandbox.write("t.csv", "price,order_date\n1,45322\n2,45323\n#DIV/0!,45324\n");
+    sandbox.write("t.csv", "price,paid_at\n1,45322\n2,45323\n#DIV/0!,45324\n");
     let outcome = sandbox.run(&["load", "t.csv"]);
     assert_mentions(outcome.stderr, &["`price` becomes text", "line 4", "serial dates"]);
     assert_eq!(types(&sandbox, "t"), ["Nullable(String)", "Nullable(Int64)"]);

@@ -161,7 +161,7 @@ fn infer(
         if let Some(reason) = profile.surprise(context) {
             file.warn(format_args!("column {} becomes text, since {reason}", excerpt(name)));
         }
-        if profile.may_be_serial_dates(context) && name.to_lowercase().contains("date") {
+        if profile.may_be_serial_dates(context) && suggests_dates(name) {
             file.warn(format_args!(
                 "column {} becomes numbers; if they are a spreadsheet's serial dates, write them like 2024-01-31",
                 excerpt(name)
@@ -170,6 +170,12 @@ fn infer(
         Some(Column::new(name, profile.type_name(context)))
     };
     names.iter().zip(profiles).map(column).collect()
+}
+
+fn suggests_dates(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let last_word = name.rsplit(['_', ' ']).next().unwrap_or_default();
+    name.contains("date") || ["at", "on", "day", "timestamp"].contains(&last_word)
 }
 
 /// An option decides first, then the column's own values, then those of the other columns.
