@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use ontograph_indexer::{Databases, Indexer};
 use ontograph_ontology::{Loaded, Ontology};
 use ontograph_warehouse::{Engine, EngineOptions, FetchProgress, Warehouse};
 use tokio::sync::OnceCell;
@@ -44,6 +45,12 @@ impl Context {
             self.console.note(warnings.trim_end());
         }
         Ok(ontology)
+    }
+
+    pub async fn indexer(&self) -> Result<Indexer, Failure> {
+        let ontology = self.ontology()?;
+        let databases = Databases { lake: self.lake().into(), graph: self.graph().into() };
+        Ok(Indexer::new(self.warehouse().await?, ontology, databases))
     }
 
     /// The server, once it has answered, or else the embedded engine.

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use ontograph_indexer::Error as Indexing;
 use ontograph_ontology::Diagnostics;
 
 use crate::output::Console;
@@ -37,9 +38,17 @@ impl Failure {
 
 impl<E: std::error::Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
-        match (&error as &dyn std::error::Error).is::<Diagnostics>() {
-            true => Self::Finding(error.to_string()),
-            false => Self::Error(error.to_string()),
+        let (any, text) = (&error as &dyn std::error::Error, error.to_string());
+        match any.downcast_ref() {
+            Some(Indexing::Interrupted) => Self::Interrupted,
+            Some(
+                Indexing::InvalidOptions(_)
+                | Indexing::UnknownConsumer { .. }
+                | Indexing::WindowType { .. }
+                | Indexing::SameDatabase(_),
+            ) => Self::Usage(text),
+            _ if any.is::<Diagnostics>() => Self::Finding(text),
+            _ => Self::Error(text),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod builtin;
 mod commands;
 mod context;
+mod duration;
 mod failure;
 mod output;
 mod settings;

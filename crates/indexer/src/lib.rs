@@ -1,3 +1,45 @@
 //! Builds the graph from the lake and keeps the two in step.
+//!
+//! ```text
+//! Indexer::index:  lease -> plan -> observe the lake -> record paths -> refresh each consumer
+//! ```
+//!
+//! Rows never leave ClickHouse. The indexer plans, orders and records.
 
+mod catalog;
+mod client;
+mod error;
+mod indexer;
+mod inspection;
+mod invalidate;
+mod lease;
 pub mod load;
+mod log;
+mod observer;
+mod options;
+mod report;
+mod run;
+mod script;
+mod state;
+mod status;
+mod writer;
+
+use sha2::{Digest, Sha256};
+
+pub use error::{Error, Failure};
+pub use indexer::{Databases, Indexer};
+pub use log::{InvalidWatermark, Watermark};
+pub use observer::{Event, Observer, Silent};
+pub use options::IndexOptions;
+pub use report::{Cost, Kind, RunReport, Written};
+pub use script::Script;
+pub use status::{ConsumerStatus, Status};
+pub use tokio_util::sync::CancellationToken;
+
+/// A short hash of a list.
+fn digest(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let hash = items.into_iter().fold(Sha256::new(), |hash, item| {
+        hash.chain_update(item.as_ref().len().to_string()).chain_update(":").chain_update(item)
+    });
+    hex::encode(&hash.finalize()[..12])
+}

@@ -1,5 +1,6 @@
 //! Plays scenarios.
 
+use ontograph_indexer::{Databases, IndexOptions, Indexer, Silent};
 use ontograph_ontology::{Located, Ontology};
 use ontograph_planner::sql;
 use ontograph_warehouse::Warehouse;
@@ -11,12 +12,6 @@ use crate::{
     lake::Lake,
     scenario::{Run, Step},
 };
-
-#[derive(Debug, Clone)]
-pub struct Databases {
-    pub lake: String,
-    pub graph: String,
-}
 
 #[derive(Debug, Clone)]
 pub struct Harness {
@@ -88,14 +83,21 @@ impl Harness {
                 Ok(())
             }
             Step::Merge(tables) => lake.merge(tables).await.at(&step.location),
-            Step::Index(Run {}) => {
-                Err(Cause::Index("this build has no indexer".into())).at(&step.location)
-            }
+            Step::Index(Run {}) => self.index(ontology, databases).await.at(&step.location),
             Step::Expect(expectation) => {
                 let graph =
                     Graph { warehouse: &self.warehouse, database: &databases.graph, ontology };
                 graph.compare(expectation, &step.location).await
             }
         }
+    }
+
+    /// A new indexer each time, as a new process would be: all state must be in the graph.
+    async fn index(&self, ontology: &Ontology, databases: &Databases) -> Result<(), Cause> {
+        let indexer = Indexer::new(self.warehouse.clone(), ontology.clone(), databases.clone());
+        let report = indexer.index(&IndexOptions::default(), &Silent).await;
+        let report = report.map_err(|error| Cause::Index(error.to_string()))?;
+        let failures: Vec<_> = report.failures().map(|failure| failure.to_string()).collect();
+        if failures.is_empty() { Ok(()) } else { Err(Cause::Index(failures.join("\n"))) }
     }
 }

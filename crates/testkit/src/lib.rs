@@ -12,7 +12,7 @@ mod scenario;
 mod server;
 
 pub use failure::{Cause, Failure, ScenarioError};
-pub use harness::{Databases, Harness};
+pub use harness::Harness;
 pub use lake::Merges;
 pub use scenario::Scenario;
 pub use server::{Server, ServerError};

@@ -3,8 +3,12 @@
 mod ask;
 mod check;
 mod engine;
+mod index;
+mod invalidate;
 mod load;
+mod plan;
 mod sql;
+mod status;
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -13,12 +17,22 @@ use crate::failure::Failure;
 pub enum Command {
     /// Load SQL and data files into the lake
     Load(load::Arguments),
+    /// Create what is missing, and bring the graph up to date
+    Index(index::Arguments),
+    /// Only move the rows whose namespace has moved
+    Repair(index::RepairArguments),
+    /// Mark a range of a source as out of date
+    Invalidate(invalidate::Arguments),
+    /// Show how far each consumer has come
+    Status(status::Arguments),
     /// Answer one of the ontology's named queries, or list them
     Ask(ask::Arguments),
     /// Run SQL on the graph
     Sql(sql::Arguments),
     /// Check the ontology for mistakes
     Check,
+    /// Print the SQL that the ontology becomes
+    Plan(plan::Arguments),
     /// Run the embedded ClickHouse
     #[command(subcommand)]
     Engine(engine::Command),
@@ -28,6 +42,11 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Load(arguments) => load::run(arguments, context).await,
+            Self::Index(arguments) => index::run(arguments, context).await,
+            Self::Repair(arguments) => index::repair(arguments, context).await,
+            Self::Invalidate(arguments) => invalidate::run(arguments, context).await,
+            Self::Status(arguments) => status::run(arguments, context).await,
+            Self::Plan(arguments) => plan::run(arguments, context).await,
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,
             Self::Check => check::run(context),

@@ -3,6 +3,7 @@
 mod cell;
 mod console;
 mod rows;
+mod run;
 mod table;
 
 use std::fmt::Display;
@@ -11,6 +12,7 @@ use std::io::{self, ErrorKind, Write};
 pub use cell::Cell;
 pub use console::{Console, Progress, Unit};
 pub use rows::{Format, RowWriter};
+pub use run::{RunDisplay, failures};
 
 use crate::failure::Failure;
 

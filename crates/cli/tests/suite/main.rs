@@ -7,6 +7,7 @@ mod cli;
 mod engine;
 mod load;
 mod load_spellings;
+mod scenarios;
 mod support;
 mod testkit;
 mod warehouse;

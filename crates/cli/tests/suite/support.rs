@@ -6,18 +6,17 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use ontograph_warehouse::{Connection, Engine, Warehouse};
+use ontograph_testkit::Server;
+use ontograph_warehouse::{Connection, Warehouse};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ontograph");
 
-/// The server in `ONTOGRAPH_TEST_URL`, which may hold a login, or else a throwaway engine.
+/// A throwaway engine, unless `ONTOGRAPH_TEST_URL` or `ONTOGRAPH_TEST_CONTAINER` names a server.
 pub fn connection() -> Connection {
-    static ENGINE: LazyLock<Engine> =
-        LazyLock::new(|| Engine::throwaway(BINARY).unwrap_or_else(|error| panic!("{error}")));
-    match std::env::var("ONTOGRAPH_TEST_URL") {
-        Ok(url) if !url.is_empty() => Connection::new(url),
-        _ => ENGINE.connection(),
-    }
+    static SERVER: LazyLock<Server> = LazyLock::new(|| {
+        Server::from_environment(BINARY).unwrap_or_else(|error| panic!("{error}"))
+    });
+    SERVER.connection()
 }
 
 /// A new pool each time, since each test has a runtime of its own.

@@ -1,9 +1,10 @@
 //! The harness fails when it should. The lake doubles as the graph, so that SQL can write any rows.
 
+use ontograph_indexer::Databases;
 use ontograph_ontology::{Ontology, SchemaVersion};
-use ontograph_testkit::{Databases, Harness, Merges, Scenario, ScenarioError};
+use ontograph_testkit::{Harness, Merges, Scenario, ScenarioError};
 
-use crate::support::{assert_mentions, repository, unique_database, warehouse};
+use crate::support::{assert_mentions, unique_database, warehouse};
 
 const JOB: &str = "
 node_type: Job
@@ -114,14 +115,5 @@ async fn a_failed_scenario_leaves_no_database() {
 fn a_scenario_must_expect_something() {
     for text in ["steps: []", "steps: [index: {}]", "steps: [expect: {}]"] {
         assert_mentions(scenario(text).unwrap_err(), &["expects nothing"]);
-    }
-}
-
-#[test]
-fn the_fixtures_are_found_and_read() {
-    let paths = Scenario::find(&repository("fixtures/scenarios")).unwrap();
-    assert!(paths.iter().any(|path| path.ends_with("gitlab/pipelines.yaml")));
-    for path in paths {
-        Scenario::load(&path).unwrap_or_else(|error| panic!("{error}"));
     }
 }

@@ -14,7 +14,7 @@ mod reading;
 mod routes;
 mod tables;
 
-use ontograph_ontology::{Location, TableName};
+use ontograph_ontology::{Location, RelationshipName, TableName};
 
 pub use convert::Clock;
 pub use hierarchy::{PathRole, PathSource};
@@ -140,13 +140,21 @@ impl Definition {
         self.joins.iter().filter_map(|join| join.definition.as_deref())
     }
 
-    /// Whether a change in the hierarchy or in a lookup table can affect it.
-    pub fn follows_paths(&self) -> bool {
-        self.placement.follows_hierarchy || self.placement.lookup.is_some()
+    /// The relationships that it writes edges of.
+    pub fn relationships(&self) -> impl Iterator<Item = &RelationshipName> {
+        self.routes.iter().map(|route| &route.relationship)
+    }
+
+    /// Whether a change in this table can move its rows.
+    pub fn follows(&self, source: &PathSource) -> bool {
+        match source.role {
+            PathRole::Lookup => self.lookup_table() == Some(&source.table),
+            PathRole::Hierarchy | PathRole::ChangeTable => self.placement.follows_hierarchy,
+        }
     }
 
     /// The lookup table that it needs besides the hierarchy.
-    pub fn lookup_table(&self) -> Option<&TableName> {
+    pub(crate) fn lookup_table(&self) -> Option<&TableName> {
         self.placement.lookup.as_ref()?.table.as_ref()
     }
 

@@ -1,5 +1,6 @@
 //! What the planner is told about the lake. It reads nothing itself.
 
+mod assumed;
 mod data_type;
 
 use std::collections::BTreeMap;

@@ -125,6 +125,21 @@ impl Table {
         sql::table(&self.database, &self.name)
     }
 
+    /// Copies the rows of a table with `columns`: those of some relationships, or else all.
+    pub fn copy_from(
+        &self,
+        table: &str,
+        columns: &[String],
+        relationships: &[&str],
+    ) -> sql::Insert {
+        let shared: Vec<_> = columns.iter().filter(|name| self.column(name).is_some()).collect();
+        let kinds = (!relationships.is_empty()).then(|| {
+            format!("relationship_kind IN ({})", sql::list(relationships.iter().map(sql::text)))
+        });
+        let rows = sql::Select::from(table).items(shared.iter().map(sql::name)).filters(kinds);
+        sql::Insert::new(&self.qualified(), shared, rows)
+    }
+
     /// Whether it has `_version` and `_deleted`.
     pub fn is_stamped(&self) -> bool {
         self.column("_deleted").is_some()

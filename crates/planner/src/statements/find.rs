@@ -7,6 +7,8 @@ use crate::layout::{PATH_CHANGES, PATH_LOOKUPS, QUEUE};
 use crate::sql::{self, Insert, Select, union};
 
 const SINCE: &str = "{since:UInt64}";
+const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
+const QUEUE_COLUMNS: [&str; 4] = ["_og_job", "_og_chunk", "_og_key", "_og_stored"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Comparison {
@@ -24,10 +26,9 @@ impl Definition {
         let sorted = Select::from(sql::nested(keys))
             .item("DISTINCT _og_stored, _og_key")
             .then("ORDER BY _og_stored, _og_key");
-        let chunk = "intDiv(rowNumberInAllBlocks(), {chunk_rows:UInt64})";
-        let query = Select::from(sql::nested(sorted)).items([JOB, chunk, "_og_key", "_og_stored"]);
-        let columns = ["_og_job", "_og_chunk", "_og_key", "_og_stored"];
-        Insert::new(&self.layout.qualify(QUEUE), columns, query)
+        let chunk = format!("intDiv(rowNumberInAllBlocks(), {CHUNK_ROWS})");
+        let query = Select::from(sql::nested(sorted)).items([JOB, &chunk, "_og_key", "_og_stored"]);
+        Insert::new(&self.layout.qualify(QUEUE), QUEUE_COLUMNS, query)
     }
 
     /// The keys on which the lake and the ledger differ.
@@ -76,13 +77,13 @@ impl Definition {
 
     /// Without `FINAL`, so that skip indexes apply. A replaced row costs only a second look.
     fn in_ledger(&self) -> Select {
-        Select::from(self.own_table("ledger"))
-            .items(["_og_key", "_og_stored"])
-            .filter("NOT _deleted")
+        let columns = ["_og_key", "_og_stored", "_og_owner"];
+        Select::from(self.own_table("ledger")).items(columns).filter("NOT _deleted")
     }
 
-    /// The keys that paths recorded after `{since}` can affect.
-    pub fn find_moved(&self) -> Option<Insert> {
+    /// The keys that paths recorded after `{since}` can affect. A chunk's number, modulo `lanes`,
+    /// is a hash of its keys' namespaces.
+    pub fn find_moved(&self, lanes: u64) -> Option<Insert> {
         let is_recent = format!("recorded > {SINCE}");
         let mut found = Vec::new();
         if self.placement.follows_hierarchy {
@@ -107,7 +108,18 @@ impl Definition {
                 .filter(format!("source = {} AND {is_recent}", sql::text(table)));
             found.push(self.in_ledger().filter(format!("_og_lookup IN {}", sql::nested(changed))));
         }
-        (!found.is_empty()).then(|| self.enqueue(union(found)))
+        if found.is_empty() {
+            return None;
+        }
+        let keys = Select::from(sql::nested(union(found)))
+            .item("_og_key")
+            .named("min(_og_stored)", "_og_at")
+            .named(format!("cityHash64(min(_og_owner)) % {lanes}"), "_og_lane")
+            .then("GROUP BY _og_key");
+        let position = "row_number() OVER (PARTITION BY _og_lane ORDER BY _og_at, _og_key) - 1";
+        let chunk = format!("_og_lane + {lanes} * intDiv({position}, {CHUNK_ROWS})");
+        let query = Select::from(sql::nested(keys)).items([JOB, &chunk, "_og_key", "_og_at"]);
+        Some(Insert::new(&self.layout.qualify(QUEUE), QUEUE_COLUMNS, query))
     }
 
     /// The keys whose joined rows were written after `{since}`.

@@ -16,6 +16,7 @@ mod find;
 mod paths;
 mod rows;
 mod rules;
+mod script;
 mod selection;
 mod stage;
 

@@ -38,6 +38,16 @@ pub(crate) fn lookups(database: &str, table: &str, among: Option<Select>) -> Sel
 }
 
 impl PathSource {
+    /// The table in the graph database that its entries are recorded in.
+    pub fn history(&self) -> &'static str {
+        if self.role == PathRole::Lookup { PATH_LOOKUPS } else { PATH_CHANGES }
+    }
+
+    /// What an entry is read from.
+    pub fn columns(&self) -> [&str; 3] {
+        [&self.id, &self.path, &self.version]
+    }
+
     /// Appends what the history lacks, for the ids in these blocks or else for all.
     pub fn record(&self, database: &str, blocks: Option<&Blocks>) -> Insert {
         let is_lookup = self.role == PathRole::Lookup;

@@ -1,0 +1,77 @@
+//! Shows a run of the indexer: its progress, and then what it wrote.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use ontograph_indexer::{Event, Kind, Observer, RunReport};
+
+use super::{Console, Format, Progress, Unit};
+use crate::failure::Failure;
+
+pub struct RunDisplay {
+    console: Console,
+    bars: Mutex<HashMap<String, Progress>>,
+}
+
+impl RunDisplay {
+    pub fn new(console: &Console) -> Self {
+        Self { console: console.clone(), bars: Mutex::default() }
+    }
+
+    /// Fails if any consumer did.
+    pub fn finish(self, report: &RunReport, format: Format) -> Result<(), Failure> {
+        drop(self.bars);
+        for warning in &report.warnings {
+            self.console.note(format_args!("warning: {warning}"));
+        }
+        let rows = report.written.iter().map(|written| {
+            let kind = if written.kind == Kind::Node { "node" } else { "edge" };
+            vec![
+                written.name.as_str().into(),
+                kind.into(),
+                written.live.into(),
+                written.removed.into(),
+            ]
+        });
+        let printed = match (format, report.written.is_empty()) {
+            (Format::Table, true) if report.failures().next().is_some() => Ok(()),
+            (Format::Table, true) => super::line("Nothing to write."),
+            _ => super::rows(format, &["type", "kind", "written", "removed"], rows),
+        };
+        failures(report.failures()).and(printed)
+    }
+}
+
+pub fn failures<'a>(
+    failures: impl Iterator<Item = &'a ontograph_indexer::Failure>,
+) -> Result<(), Failure> {
+    let lines: String = failures.map(|failure| format!("error: {failure}\n")).collect();
+    if lines.is_empty() { Ok(()) } else { Err(Failure::Finding(lines)) }
+}
+
+impl Observer for RunDisplay {
+    fn observe(&self, event: Event<'_>) {
+        let (Ok(mut bars), console) = (self.bars.lock(), &self.console) else { return };
+        match event {
+            Event::Waiting { holder } => {
+                console.note(format_args!("Waiting for {holder}, which is writing this graph"))
+            }
+            Event::Retrying { error, after } => {
+                bars.clear();
+                console.note(format_args!(
+                    "warning: {error}; trying again in {:.1} s",
+                    after.as_secs_f64()
+                ));
+            }
+            Event::Rebuilding { reason } => {
+                console.note(format_args!("Rebuilding beside the old graph: {reason}"))
+            }
+            Event::Working { consumer, done, total } => {
+                let new = || console.progress(format!("Indexing {consumer}"), Unit::Count("rows"));
+                bars.entry(consumer.to_owned()).or_insert_with(new).set(done, Some(total));
+            }
+            Event::Finished { consumer } => drop(bars.remove(consumer)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Plays every file under `fixtures/scenarios`, and the one in the docs.
+
+use std::path::PathBuf;
+
+use ontograph_ontology::Ontology;
+use ontograph_testkit::{Harness, Merges, Scenario};
+
+use crate::support::{repository, warehouse};
+
+async fn play(paths: &[PathBuf], merges: Merges) {
+    assert!(!paths.is_empty());
+    let ontology = Ontology::load(&repository("config/ontology")).unwrap().ontology;
+    let harness = Harness::new(warehouse(), ontology).merges(merges);
+    let mut failures = Vec::new();
+    for path in paths {
+        match Scenario::load(path) {
+            Ok(scenario) => {
+                failures.extend(harness.run(&scenario).await.err().map(|it| it.to_string()))
+            }
+            Err(error) => failures.push(error.to_string()),
+        }
+    }
+    assert!(failures.is_empty(), "{} failed:\n\n{}", failures.len(), failures.join("\n\n"));
+}
+
+fn fixtures() -> Vec<PathBuf> {
+    Scenario::find(&repository("fixtures/scenarios").canonicalize().unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn all_pass_on_an_unmerged_lake() {
+    play(&fixtures(), Merges::Stopped).await;
+}
+
+#[tokio::test]
+async fn all_pass_on_a_merged_lake() {
+    play(&fixtures(), Merges::BetweenSteps).await;
+}
+
+#[tokio::test]
+async fn the_example_in_the_docs_passes() {
+    let page = std::fs::read_to_string(repository("docs/testing.md")).unwrap();
+    let example = page.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("example.yaml");
+    std::fs::write(&path, example).unwrap();
+    play(&[path], Merges::Stopped).await;
+}

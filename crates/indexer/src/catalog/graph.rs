@@ -1,0 +1,53 @@
+//! The tables of the graph database.
+
+use std::collections::BTreeMap;
+
+use ontograph_warehouse::Statement;
+use serde::Deserialize;
+
+use crate::Error;
+use crate::client::Client;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct GraphCatalog {
+    pub exists: bool,
+    pub tables: BTreeMap<String, GraphTable>,
+    /// The server's time, in milliseconds.
+    pub now: i64,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct GraphTable {
+    pub uuid: String,
+    pub comment: String,
+}
+
+impl GraphCatalog {
+    pub async fn read(client: &Client) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            exists: bool,
+            tables: Vec<(String, String, String)>,
+            now: i64,
+        }
+        let query = "
+            SELECT
+                (SELECT toBool(count()) FROM system.databases WHERE name = {database:String}) AS exists,
+                groupArray((name, toString(uuid), comment)) AS tables,
+                toUnixTimestamp64Milli(now64(3)) AS now
+            FROM system.tables
+            WHERE database = {database:String}";
+        let rows =
+            client.fetch(Statement::new(query).param("database", &client.databases.graph)).await?;
+        let Some(Row { exists, tables, now }) = rows.into_iter().next() else {
+            return Ok(Self::default());
+        };
+        let tables =
+            tables.into_iter().map(|(name, uuid, comment)| (name, GraphTable { uuid, comment }));
+        Ok(Self { exists, tables: tables.collect(), now })
+    }
+
+    pub fn has(&self, table: &str) -> bool {
+        self.tables.contains_key(table)
+    }
+}

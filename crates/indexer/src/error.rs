@@ -1,0 +1,89 @@
+//! Why a run, or one consumer of it, failed.
+
+use std::fmt;
+
+use ontograph_planner::Problem;
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Warehouse(#[from] ontograph_warehouse::Error),
+    /// The ontology does not fit the lake.
+    #[error(transparent)]
+    Plan(Box<Problem>),
+    #[error(
+        "another run is writing this graph: {holder}; wait for it longer with --wait, or stop it"
+    )]
+    Busy { holder: String },
+    #[error("another run took over the graph, so this one stopped writing")]
+    LeaseLost,
+    #[error("interrupted")]
+    Interrupted,
+    #[error("the ontology indexes nothing called `{name}`; {help}")]
+    UnknownConsumer { name: String, help: String },
+    #[error("{0}")]
+    InvalidOptions(&'static str),
+    #[error(
+        "the watermark of `{table}` is {expected}, so --from and --to must be too; pick other consumers with --only"
+    )]
+    WindowType { table: String, expected: &'static str },
+    #[error("it waits for `{0}`, which failed")]
+    Needs(String),
+    #[error(
+        "it no longer fits its tables in the graph, and waits for a rebuild that could not finish"
+    )]
+    AwaitsRebuild,
+    #[error(
+        "there is no graph in `{database}` yet; run `ontograph index`, or check --graph-database"
+    )]
+    NoGraph { database: String },
+    #[error(
+        "the lake and the graph are both `{0}`; give the graph a database of its own with --graph-database"
+    )]
+    SameDatabase(String),
+    #[error(
+        "this graph's bookkeeping has format {found}, and this ontograph knows only up to {known}; upgrade ontograph"
+    )]
+    NewerFormat { found: u32, known: u32 },
+    #[error(
+        "cannot read `{name}` in ontograph_state: {reason}; restore that table, or drop it and run `ontograph index`"
+    )]
+    DamagedState { name: String, reason: String },
+}
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        Self::Plan(Box::new(problem))
+    }
+}
+
+impl Error {
+    /// Whether trying again can help.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Warehouse(error) if error.is_transient())
+    }
+
+    /// Whether no other consumer could go on either.
+    pub(crate) fn ends_the_run(&self) -> bool {
+        match self {
+            Self::Warehouse(error) => error.code().is_none(),
+            Self::LeaseLost | Self::Interrupted => true,
+            _ => false,
+        }
+    }
+}
+
+/// A consumer that could not be brought up to date. The others were.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Failure {
+    pub consumer: String,
+    pub error: Error,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.consumer, self.error)
+    }
+}

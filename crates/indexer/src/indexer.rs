@@ -1,0 +1,133 @@
+//! The way in: runs under the lease, with retries.
+
+use std::time::Duration;
+
+use ontograph_ontology::Ontology;
+use ontograph_planner::Layout;
+use ontograph_warehouse::Warehouse;
+
+use crate::catalog::GraphCatalog;
+use crate::client::Client;
+use crate::lease::{Holder, Lease};
+use crate::run::{self, Effort, Task};
+use crate::writer::Writer;
+use crate::{Error, Event, IndexOptions, Observer, RunReport};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// How long a run that failed may take to stop its statements and give the lease back.
+const PARTING: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Databases {
+    pub lake: String,
+    pub graph: String,
+}
+
+/// Holds no state of its own: all that it knows between runs is in the graph database.
+#[derive(Debug, Clone)]
+pub struct Indexer {
+    warehouse: Warehouse,
+    pub(crate) ontology: Ontology,
+    databases: Databases,
+}
+
+impl Indexer {
+    pub fn new(warehouse: Warehouse, ontology: Ontology, databases: Databases) -> Self {
+        Self { warehouse, ontology, databases }
+    }
+
+    /// Creates what is missing and brings the graph up to date. A consumer that fails holds up no
+    /// other, and is listed in [`RunReport::failures`].
+    pub async fn index(
+        &self,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<RunReport, Error> {
+        self.run(Task::Index, options, observer).await
+    }
+
+    /// Only moves the rows whose namespace has moved.
+    pub async fn repair(
+        &self,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<RunReport, Error> {
+        self.run(Task::Repair, options, observer).await
+    }
+
+    /// Counts its own cost.
+    pub(crate) fn client(&self) -> Client {
+        Client::new(self.warehouse.clone(), self.databases.clone())
+    }
+
+    pub(crate) fn layout(&self, generation: u32) -> Layout {
+        let database = self.databases.graph.clone();
+        Layout { database, version: self.ontology.version, generation, is_beside: false }
+    }
+
+    async fn run(
+        &self,
+        task: Task,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<RunReport, Error> {
+        options.check()?;
+        if self.databases.lake == self.databases.graph {
+            return Err(Error::SameDatabase(self.databases.graph.clone()));
+        }
+        let (client, holder, mut effort) = (self.client(), Holder::this_call(), Effort::default());
+        let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
+        loop {
+            let work = async |writer: &Writer, graph| {
+                run::run(self, task, options, observer, writer, graph, &mut effort).await
+            };
+            let outcome = under_lease(&client, &holder, options, observer, work).await;
+            let passing = match &outcome {
+                Ok(report) => report.failures().map(|it| &it.error).find(|it| it.is_transient()),
+                Err(error) => Some(error).filter(|error| error.is_transient()),
+            };
+            let Some(error) = passing.filter(|_| retries > 0) else {
+                return outcome.map(|report| RunReport { cost: client.cost(), ..report });
+            };
+            observer.observe(Event::Retrying { error, after: backoff });
+            options
+                .cancel
+                .run_until_cancelled(tokio::time::sleep(backoff))
+                .await
+                .ok_or(Error::Interrupted)?;
+            (backoff, retries) = ((backoff * 2).min(LONGEST_BACKOFF), retries - 1);
+        }
+    }
+}
+
+/// A retry takes a new epoch, and so stops whatever the failed try left running.
+pub(crate) async fn under_lease<T>(
+    client: &Client,
+    holder: &Holder,
+    options: &IndexOptions,
+    observer: &dyn Observer,
+    work: impl AsyncFnOnce(&Writer, GraphCatalog) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let acquiring = Lease::acquire(client, holder, options.lease, options.wait, observer);
+    let (lease, graph) =
+        options.cancel.run_until_cancelled(acquiring).await.ok_or(Error::Interrupted)??;
+    let writer = Writer::new(client.clone(), lease);
+    let lease = &writer.lease;
+    let outcome = tokio::select! {
+        outcome = work(&writer, graph) => outcome,
+        lost = lease.keep() => Err(lost),
+        () = options.cancel.cancelled() => Err(Error::Interrupted),
+    };
+    if outcome.is_ok() {
+        lease.release(true).await?;
+    } else {
+        let parting = async {
+            let _ = lease.kill_own().await;
+            lease.release(false).await
+        };
+        // If this fails too, the lease runs out and the next holder stops the statements.
+        let _ = tokio::time::timeout(PARTING, parting).await;
+    }
+    outcome
+}

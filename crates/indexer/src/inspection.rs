@@ -1,0 +1,33 @@
+//! A look at an existing graph that takes no lease and writes nothing.
+
+use ontograph_planner::Plan;
+
+use crate::catalog::{GraphCatalog, LakeCatalog};
+use crate::client::Client;
+use crate::state::State;
+use crate::{Error, Indexer};
+
+pub(crate) struct Inspection {
+    pub graph: GraphCatalog,
+    pub lake: LakeCatalog,
+    pub state: State,
+    /// For the build that this schema version's tables hold.
+    pub plan: Plan,
+}
+
+impl Indexer {
+    pub(crate) async fn inspect(&self, client: &Client) -> Result<Inspection, Error> {
+        let (graph, mut lake) =
+            tokio::try_join!(GraphCatalog::read(client), LakeCatalog::read(client))?;
+        let mut state = State::load(client, &graph).await?;
+        let current =
+            state.versions.get(&self.ontology.version.0).and_then(|it| it.current.as_ref());
+        let Some(current) = current else {
+            return Err(Error::NoGraph { database: client.databases.graph.clone() });
+        };
+        let plan = lake
+            .plan(client, &self.ontology, &self.layout(current.number), &mut state.answers)
+            .await?;
+        Ok(Inspection { graph, lake, state, plan })
+    }
+}

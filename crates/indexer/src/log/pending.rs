@@ -1,0 +1,84 @@
+//! One consumer's copy of the log.
+
+use std::collections::BTreeMap;
+
+use ontograph_planner::Blocks;
+use serde::{Deserialize, Serialize};
+
+use super::{Range, Ranges};
+
+/// These keep a log, and the SQL made from it, small however much is logged.
+const MAX_RANGES: usize = 256;
+const MAX_PARTITIONS: usize = 256;
+
+/// All ranges are of the source's watermark.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Pending {
+    /// Where rows arrived. They are in the parts that `floors` and `ceiling` select.
+    pub arrived: Ranges,
+    floors: BTreeMap<String, u64>,
+    ceiling: u64,
+    /// Where any row may differ from the ledger.
+    pub doubted: Ranges,
+    /// Rows may also have vanished, which no range can show.
+    pub may_have_vanished: bool,
+    /// Where rows are written again, whatever the ledger says.
+    pub marked: Ranges,
+}
+
+impl Pending {
+    pub fn is_empty(&self) -> bool {
+        self.ranges().is_empty() && !self.may_have_vanished
+    }
+
+    pub fn ranges(&self) -> Ranges {
+        let sets = [&self.arrived, &self.doubted, &self.marked];
+        sets.into_iter().flat_map(|set| set.as_slice()).copied().collect()
+    }
+
+    pub fn blocks(&self) -> Blocks {
+        Blocks { floors: self.floors.clone(), ceiling: self.ceiling }
+    }
+
+    pub fn add_arrivals(&mut self, blocks: &Blocks, watermarks: Range) {
+        for (partition, floor) in &blocks.floors {
+            let lowest = self.floors.entry(partition.clone()).or_insert(*floor);
+            *lowest = *floor.min(lowest);
+        }
+        if self.floors.len() > MAX_PARTITIONS || self.floors.contains_key("") {
+            self.floors =
+                self.floors.values().min().map(|it| (String::new(), *it)).into_iter().collect();
+        }
+        self.ceiling = self.ceiling.max(blocks.ceiling);
+        add(&mut self.arrived, [watermarks]);
+    }
+
+    pub fn doubt(&mut self, watermarks: Range) {
+        add(&mut self.doubted, [watermarks]);
+    }
+
+    pub fn doubt_everything(&mut self) {
+        self.doubt(Ranges::EVERYTHING);
+        self.may_have_vanished = true;
+    }
+
+    pub fn mark(&mut self, watermarks: impl IntoIterator<Item = Range>) {
+        add(&mut self.marked, watermarks);
+    }
+
+    /// After a refresh of `window`. Vanished rows are left: only a whole comparison finds them.
+    pub fn remove(&mut self, window: Range) {
+        for set in [&mut self.arrived, &mut self.doubted, &mut self.marked] {
+            set.remove(window);
+            set.coarsen(MAX_RANGES);
+        }
+        if self.arrived.is_empty() {
+            (self.floors, self.ceiling) = Default::default();
+        }
+    }
+}
+
+fn add(set: &mut Ranges, ranges: impl IntoIterator<Item = Range>) {
+    set.add(ranges);
+    set.coarsen(MAX_RANGES);
+}

@@ -1,0 +1,43 @@
+//! What a run tells its caller while it works.
+
+use std::time::Duration;
+
+use crate::Error;
+
+pub trait Observer: Sync {
+    fn observe(&self, event: Event<'_>);
+}
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// Another run holds the lease.
+    Waiting {
+        holder: &'a str,
+    },
+    Retrying {
+        error: &'a Error,
+        after: Duration,
+    },
+    /// The whole graph is built again, beside the one that readers see.
+    Rebuilding {
+        reason: &'a str,
+    },
+    /// A consumer has work, of which this many rows are done.
+    Working {
+        consumer: &'a str,
+        done: u64,
+        total: u64,
+    },
+    Finished {
+        consumer: &'a str,
+    },
+}
+
+/// Ignores every event.
+#[derive(Debug, Clone, Copy)]
+pub struct Silent;
+
+impl Observer for Silent {
+    fn observe(&self, _: Event<'_>) {}
+}

@@ -1,0 +1,121 @@
+//! What a run is asked to do, and within which limits.
+
+use std::time::Duration;
+
+use ontograph_ontology::nearest;
+use ontograph_planner::Plan;
+use tokio_util::sync::CancellationToken;
+
+use crate::log::Window;
+use crate::{Error, Watermark};
+
+/// Start from the default, and set the fields that should differ.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct IndexOptions {
+    /// Builds the graph again beside the old one. With `only`, writes those again in place.
+    pub full: bool,
+    /// Node types, relationships, consumers or lake tables. Empty means all.
+    pub only: Vec<String>,
+    /// Refreshes only the watermarks from this one on.
+    pub from: Option<Watermark>,
+    /// Refreshes only the watermarks before this one.
+    pub to: Option<Watermark>,
+    /// Removes all tombstones afterwards, whether that is due or not.
+    pub purge: bool,
+    /// The most keys in a batch.
+    pub batch_rows: u64,
+    /// How many batches of moved rows are in work at once, for each consumer.
+    pub workers: u64,
+    /// How far below its threshold a large source that shows no parts is read again.
+    pub lookback: Duration,
+    /// How often such a source is compared as a whole.
+    pub compare_every: Duration,
+    /// How long the lease outlives a holder that stops renewing it.
+    pub lease: Duration,
+    /// How long to wait for another run.
+    pub wait: Duration,
+    /// How often to try again after an error that may pass.
+    pub retries: u32,
+    /// Stops the run, and its statements on the server.
+    pub cancel: CancellationToken,
+}
+
+impl Default for IndexOptions {
+    fn default() -> Self {
+        Self {
+            full: false,
+            only: Vec::new(),
+            from: None,
+            to: None,
+            purge: false,
+            batch_rows: 250_000,
+            workers: 1,
+            lookback: Duration::from_hours(1),
+            compare_every: Duration::from_hours(24),
+            lease: Duration::from_secs(30),
+            wait: Duration::from_mins(15),
+            retries: 6,
+            cancel: CancellationToken::new(),
+        }
+    }
+}
+
+impl IndexOptions {
+    pub(crate) fn window(&self) -> Window {
+        Window { from: self.from, to: self.to }
+    }
+
+    pub(crate) fn has_window(&self) -> bool {
+        self.window() != Window::default()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let mistakes = [
+            (
+                self.full && self.has_window(),
+                "--full builds everything, so it takes no --from or --to",
+            ),
+            (!self.window().is_sound(), UNSOUND_WINDOW),
+            (self.batch_rows == 0, "a batch needs at least one row"),
+            (!(1..=64).contains(&self.workers), "the number of workers must be from 1 to 64"),
+            (self.lease < Duration::from_secs(1), "the lease must last at least a second"),
+        ];
+        mistakes
+            .into_iter()
+            .find(|(is_made, _)| *is_made)
+            .map_or(Ok(()), |(_, it)| Err(Error::InvalidOptions(it)))
+    }
+}
+
+pub(crate) const UNSOUND_WINDOW: &str =
+    "--from and --to must be of one type, and --from must not be the later";
+
+/// The consumers that some names stand for, planned or not. No names stand for all.
+pub(crate) fn select(plan: &Plan, names: &[String]) -> Result<Vec<String>, Error> {
+    let mut known: Vec<(&str, Vec<&str>)> = Vec::new();
+    for definition in &plan.definitions {
+        let tables = definition.sources.iter().map(|table| table.as_str());
+        let mapped = definition.relationships().map(|name| name.as_str());
+        let aliases = [definition.name.as_str(), &definition.declared_by]
+            .into_iter()
+            .chain(tables)
+            .chain(mapped);
+        known.push((&definition.name, aliases.collect()));
+    }
+    known.extend(
+        plan.unplanned.iter().map(|it| (it.name.as_str(), vec![it.name.as_str(), &it.declared_by])),
+    );
+    let all = || known.iter().flat_map(|(_, aliases)| aliases.iter().copied());
+    if let Some(name) = names.iter().find(|name| all().all(|alias| alias != *name)) {
+        let help = match nearest(name, all()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "name a node type, a relationship or a lake table that it reads".to_owned(),
+        };
+        return Err(Error::UnknownConsumer { name: name.clone(), help });
+    }
+    known.retain(|(_, aliases)| {
+        names.is_empty() || names.iter().any(|name| aliases.contains(&name.as_str()))
+    });
+    Ok(known.into_iter().map(|(name, _)| name.to_owned()).collect())
+}

@@ -1,0 +1,185 @@
+//! A batch is staged, put on record, and only then applied. A run that finds one on record applies
+//! it again before anything else, so half-written edges are retracted even if the lake has moved on.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use futures_util::future::join_all;
+use ontograph_planner::sql::Insert;
+use ontograph_planner::{Force, QUEUE, Selection};
+use serde::Deserialize;
+
+use super::refresh::Refresh;
+use crate::Error;
+use crate::state::Batch;
+
+impl Refresh<'_> {
+    pub(super) async fn finish_batches(&self) -> Result<(), Error> {
+        let record = self.record.lock().await.clone();
+        for batch in record.batches {
+            self.apply(batch).await?;
+        }
+        let stage = self.definition.stage();
+        let may_have_leftovers =
+            self.run.writer.lease.follows_untidy || record.last_error.is_some();
+        if may_have_leftovers && self.run.graph.has(&stage.name) {
+            self.run
+                .writer
+                .execute_unfenced(format!("TRUNCATE TABLE {}", stage.qualified()))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Adds rows that arrived to what the ledger knows. The lake is read again only for a key whose
+    /// current row turns out to be an older one.
+    pub(super) async fn take_arrivals(
+        &self,
+        selection: &Selection,
+        rows: u64,
+    ) -> Result<(), Error> {
+        let (writer, definition) = (self.run.writer, self.definition);
+        self.progress(0, rows);
+        let id = writer.stamp();
+        let batch = [("batch", id)];
+        if writer.insert(&definition.read(selection), &batch).await? == 0 {
+            return Ok(());
+        }
+        let has_written = self.record.lock().await.has_written;
+        let known =
+            if has_written { writer.insert(&definition.recall_read(), &batch).await? } else { 0 };
+        let changes = writer.insert(&definition.resolve_arrivals(), &batch).await?;
+        let mut unsure = None;
+        if changes > 0 && known > 0 && definition.needs_lake_row() {
+            unsure = Some(self.enqueue(&definition.find_unsure(), &batch).await?);
+        }
+        self.commit(Batch { id, rewrites_edges: false }, changes).await?;
+        match unsure {
+            Some(job) => self.work_off(job, Force::Nothing, 1).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Reads every lake row of each key that `find` finds.
+    pub(super) async fn settle(
+        &self,
+        find: &Insert,
+        parameters: &[(&str, u64)],
+        force: Force,
+    ) -> Result<(), Error> {
+        self.settle_in_lanes(find, parameters, force, 1).await
+    }
+
+    /// A chunk's number, modulo `lanes`, is its lane. No key is in two lanes.
+    pub(super) async fn settle_in_lanes(
+        &self,
+        find: &Insert,
+        parameters: &[(&str, u64)],
+        force: Force,
+        lanes: u64,
+    ) -> Result<(), Error> {
+        let job = self.enqueue(find, parameters).await?;
+        self.work_off(job, force, lanes).await
+    }
+
+    async fn enqueue(&self, find: &Insert, parameters: &[(&str, u64)]) -> Result<Job, Error> {
+        let id = self.run.writer.stamp();
+        let own = [("job", id), ("chunk_rows", self.run.options.batch_rows)];
+        Ok(Job { id, keys: self.run.writer.insert(find, &[parameters, &own].concat()).await? })
+    }
+
+    async fn work_off(&self, job: Job, force: Force, lanes: u64) -> Result<(), Error> {
+        if job.keys == 0 {
+            return Ok(());
+        }
+        self.progress(0, job.keys);
+        let (chunks, done) = (self.chunks(job, lanes).await?, AtomicU64::new(0));
+        let work = |lane| {
+            let (chunks, done) = (&chunks, &done);
+            async move {
+                for chunk in chunks.iter().filter(|chunk| chunk.number % lanes == lane) {
+                    self.settle_chunk(job.id, chunk.number, force).await?;
+                    self.progress(
+                        done.fetch_add(chunk.keys, Ordering::Relaxed) + chunk.keys,
+                        job.keys,
+                    );
+                }
+                Ok(())
+            }
+        };
+        join_all((0..lanes).map(work)).await.into_iter().collect::<Result<(), Error>>()?;
+        self.drop_job(job.id).await
+    }
+
+    async fn chunks(&self, job: Job, lanes: u64) -> Result<Vec<Chunk>, Error> {
+        let (writer, size) = (self.run.writer, self.run.options.batch_rows);
+        if lanes == 1 {
+            return Ok((0..job.keys.div_ceil(size))
+                .map(|number| Chunk { number, keys: size })
+                .collect());
+        }
+        let (queue, id) = (writer.graph_table(QUEUE), job.id);
+        let query = format!(
+            "SELECT _og_chunk AS number, count() AS keys FROM {queue} WHERE _og_job = {id} GROUP BY number ORDER BY number"
+        );
+        writer.fetch(query).await
+    }
+
+    pub(super) async fn drop_job(&self, job: u64) -> Result<(), Error> {
+        let queue = self.run.writer.graph_table(QUEUE);
+        self.run.writer.execute(format!("ALTER TABLE {queue} DROP PARTITION {job}")).await.map(drop)
+    }
+
+    async fn settle_chunk(&self, job: u64, chunk: u64, force: Force) -> Result<(), Error> {
+        let (writer, definition) = (self.run.writer, self.definition);
+        let id = writer.stamp();
+        let parameters = [("batch", id), ("job", job), ("chunk", chunk)];
+        writer.insert(&definition.recall_queued(), &parameters).await?;
+        writer.insert(&definition.read_queued(), &parameters).await?;
+        let changes = writer.insert(&definition.resolve_whole_keys(force), &parameters).await?;
+        self.commit(Batch { id, rewrites_edges: force == Force::Everything }, changes).await
+    }
+
+    async fn commit(&self, batch: Batch, changes: u64) -> Result<(), Error> {
+        if changes == 0 {
+            return self.run.writer.execute(self.definition.drop_batch(batch.id)).await.map(drop);
+        }
+        self.save(|record| {
+            record.has_written = true;
+            record.batches.push(batch);
+        })
+        .await?;
+        self.apply(batch).await
+    }
+
+    /// Its end needs no record: once it is dropped from the stage, applying it again writes nothing.
+    async fn apply(&self, batch: Batch) -> Result<(), Error> {
+        let writer = self.run.writer;
+        let force = if batch.rewrites_edges { Force::Everything } else { Force::Nothing };
+        let application = self.definition.apply(force);
+        let parameters = [("batch", batch.id), ("stamp", writer.stamp())];
+        writer
+            .execute_all(application.direct.iter().map(|it| writer.statement(it, &parameters)))
+            .await?;
+        writer.derive(&application.derived, batch.id).await?;
+        writer.execute(self.definition.drop_batch(batch.id)).await?;
+        self.update(|record| {
+            record.batches.retain(|other| *other != batch);
+            record.changed = writer.stamp();
+        })
+        .await;
+        Ok(())
+    }
+}
+
+/// Keys in the queue.
+#[derive(Clone, Copy)]
+struct Job {
+    id: u64,
+    keys: u64,
+}
+
+#[derive(Deserialize)]
+struct Chunk {
+    number: u64,
+    keys: u64,
+}

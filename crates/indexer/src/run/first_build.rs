@@ -1,0 +1,116 @@
+//! A consumer's first rows. A small source is one batch. A large one is streamed, a range of its
+//! sorting key at a time, and resumes at the range where it stopped.
+
+use ontograph_planner::{Cut, Force, Selection};
+use serde::Deserialize;
+
+use super::observe::Survey;
+use super::refresh::Refresh;
+use crate::Error;
+use crate::log::{Pending, Range, Ranges};
+use crate::state::{Build, Consumer};
+
+/// Past this many rows, streaming repays the tables that it sets up.
+const STREAM_FROM_ROWS: u64 = 20_000;
+/// A cut is streamed and not held, so it can be larger than a batch.
+const BATCHES_PER_CUT: u64 = 10;
+/// How many rows' keys are searched for repeats at once.
+const SLICE_ROWS: u64 = 50_000_000;
+
+fn clear_log(record: &mut Consumer) {
+    (record.log, record.pending_since) = (Pending::default(), None);
+}
+
+impl Refresh<'_> {
+    /// With a window it only creates the tables, and the log says what to read.
+    pub(super) async fn start(&self, window: Range) -> Result<(), Error> {
+        let (writer, definition) = (self.run.writer, self.definition);
+        let is_empty = self.run.is_empty(definition);
+        // A node reads its joins' tables even while they are empty.
+        let tables =
+            definition.own_tables().into_iter().filter(|_| !is_empty || definition.is_join());
+        writer
+            .execute_all(tables.filter(|it| !self.run.graph.has(&it.name)).map(|it| it.to_string()))
+            .await?;
+        let rows = if is_empty { 0 } else { self.rows().await? };
+        if rows > 0 && window != Ranges::EVERYTHING {
+            return Ok(());
+        }
+        if rows > STREAM_FROM_ROWS.min(self.run.options.batch_rows) {
+            return self.begin_build(rows).await;
+        }
+        if rows > 0 {
+            self.take_arrivals(&Selection::default(), rows).await?;
+        }
+        self.update(clear_log).await;
+        Ok(())
+    }
+
+    async fn rows(&self) -> Result<u64, Error> {
+        if let Some(snapshot) = self.snapshot() {
+            return Ok(snapshot.rows(None));
+        }
+        let survey =
+            self.run.writer.client.over_lake(self.definition.survey(&Selection::default()));
+        Ok(self.run.writer.fetch::<Survey>(survey).await?.first().map_or(0, |survey| survey.rows))
+    }
+
+    async fn begin_build(&self, rows: u64) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            bound: String,
+        }
+        let (writer, definition) = (self.run.writer, self.definition);
+        self.progress(0, rows);
+        let cut_rows = self.run.options.batch_rows.saturating_mul(BATCHES_PER_CUT);
+        let mut build = Build { contest: writer.stamp(), rows, ..Build::default() };
+        if let Some(bounds) = definition.bounds(cut_rows).filter(|_| rows > cut_rows) {
+            build.bounds =
+                writer.fetch::<Row>(bounds).await?.into_iter().map(|row| row.bound).collect();
+        }
+        let slices = rows.div_ceil(SLICE_ROWS);
+        for slice in 0..slices {
+            writer.insert(&definition.contest(slice, slices), &[("job", build.contest)]).await?;
+        }
+        // Whatever the lake does from here on is logged by the next run.
+        self.save(|record| {
+            clear_log(record);
+            (record.has_written, record.build) = (true, Some(build));
+        })
+        .await
+    }
+
+    pub(super) async fn resume_build(&self) -> Result<(), Error> {
+        let (writer, definition) = (self.run.writer, self.definition);
+        let Some(mut build) = self.record.lock().await.build.clone() else { return Ok(()) };
+        let cuts = build.bounds.len() + 1;
+        if build.fed < cuts {
+            if let Some(stamp) = build.feeding {
+                writer.execute_all(definition.undo_feed(stamp)).await?;
+                writer.execute_unfenced(definition.close_feed()).await?;
+            }
+            let mut feed = definition.open_feed().into_iter();
+            writer.execute_all(feed.next()).await?;
+            writer.execute_all(feed).await?;
+        }
+        while build.fed < cuts {
+            self.progress(build.rows / cuts as u64 * build.fed as u64, build.rows);
+            let stamp = writer.stamp();
+            build.feeding = Some(stamp);
+            self.save(|record| record.build = Some(build.clone())).await?;
+            let from =
+                build.fed.checked_sub(1).and_then(|before| build.bounds.get(before)).cloned();
+            let feed = definition.feed(&Cut { from, before: build.bounds.get(build.fed).cloned() });
+            let feed = writer.statement(&feed, &[("job", build.contest), ("stamp", stamp)]);
+            writer.execute(feed.setting("parallel_view_processing", 1)).await?;
+            (build.fed, build.feeding) = (build.fed + 1, None);
+        }
+        self.save(|record| record.build = Some(build.clone())).await?;
+        writer.execute(definition.close_feed()).await?;
+        writer.derive(&definition.derive_all(), 0).await?;
+        self.settle(&definition.find_unfed(), &[("contest", build.contest)], Force::Everything)
+            .await?;
+        self.save(|record| (record.build, record.changed) = (None, writer.stamp())).await?;
+        self.drop_job(build.contest).await
+    }
+}

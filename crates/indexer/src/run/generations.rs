@@ -1,0 +1,176 @@
+//! Decides which builds of the graph a run works on: the current one, and one beside it if the
+//! current one must be replaced.
+
+use ontograph_ontology::Ontology;
+use ontograph_planner::{Definition, Layout, Plan};
+
+use super::Run;
+use crate::state::{Consumer, Generation, SHARED, Version};
+use crate::{Error, Event};
+
+impl Run<'_> {
+    pub(super) fn version(&mut self) -> &mut Version {
+        self.state.versions.entry(self.indexer.ontology.version.0).or_default()
+    }
+
+    /// The current build's plan, unless another ontology made it, and the next one's.
+    pub(super) async fn plan_generations(&mut self) -> Result<(Option<Plan>, Option<Plan>), Error> {
+        let fingerprint = fingerprint(&self.indexer.ontology);
+        let layout = self.indexer.layout(0);
+        let is_taken =
+            views(&self.indexer.ontology).any(|view| self.graph.has(&layout.published(view)));
+        if *self.version() == Version::default() && !is_taken {
+            self.version().current = Some(self.new_generation());
+        }
+        let number = |it: &Option<Generation>| {
+            it.as_ref().filter(|it| it.fingerprint == fingerprint).map(|it| it.number)
+        };
+
+        let mut current = None;
+        if let Some(number) = number(&self.version().current) {
+            current = Some(self.plan(number, false).await?);
+        }
+        let is_asked =
+            self.options.full && self.options.only.is_empty() && !self.effort.has_switched;
+        let reason = match &current {
+            None if self.version().current.is_some() => Some("the ontology has changed".to_owned()),
+            None => Some("its tables have no bookkeeping".to_owned()),
+            Some(plan) => self.misfit(plan).or_else(|| is_asked.then(|| "as asked".to_owned())),
+        };
+
+        let mut next = None;
+        if let Some(number) = number(&self.version().next) {
+            next = Some(self.plan(number, true).await?).filter(|plan| self.misfit(plan).is_none());
+        }
+        if next.is_none() {
+            self.version().next = None;
+            if reason.is_some() {
+                let generation = self.new_generation();
+                next = Some(self.plan(generation.number, true).await?);
+                self.version().next = Some(generation);
+            }
+        }
+        if next.is_some() {
+            let reason = reason.as_deref().unwrap_or("an earlier run began it");
+            self.observer.observe(Event::Rebuilding { reason });
+        }
+        self.forget_retired_consumers();
+        Ok((current, next))
+    }
+
+    async fn plan(&mut self, generation: u32, is_beside: bool) -> Result<Plan, Error> {
+        let layout = Layout { is_beside, ..self.indexer.layout(generation) };
+        self.lake
+            .plan(&self.writer.client, &self.indexer.ontology, &layout, &mut self.state.answers)
+            .await
+    }
+
+    fn new_generation(&mut self) -> Generation {
+        let ontology = &self.indexer.ontology;
+        // Tables can outlive the state that counted them.
+        let seen = self.graph.tables.keys().filter_map(|name| own_generation(name)).max();
+        self.state.head.generations = self.state.head.generations.max(seen.unwrap_or(0)) + 1;
+        let nodes = ontology.nodes.iter().filter(|node| node.etl.is_some());
+        let mappings =
+            ontology.nodes.iter().flat_map(|node| &node.etl).flat_map(|etl| &etl.mappings);
+        let joined = ontology.relationships.iter().filter(|it| !it.join_tables.is_empty());
+        let relationships =
+            mappings.map(|it| &it.relationship.value).chain(joined.map(|it| &it.name.value));
+        Generation {
+            number: self.state.head.generations,
+            fingerprint: fingerprint(ontology),
+            tables: views(ontology).map(ToString::to_string).collect(),
+            filled: nodes
+                .map(|it| it.name.to_string())
+                .chain(relationships.map(ToString::to_string))
+                .collect(),
+        }
+    }
+
+    /// Why this build cannot go on as it is.
+    fn misfit(&self, plan: &Plan) -> Option<String> {
+        let own = self
+            .state
+            .consumers
+            .iter()
+            .filter(|((generation, _), _)| *generation == plan.layout.generation);
+        let written: Vec<_> = own.filter(|(_, consumer)| consumer.has_written).collect();
+        for ((_, name), consumer) in &written {
+            let is_unplanned = || {
+                plan.unplanned
+                    .iter()
+                    .any(|it| *name == it.name || name.starts_with(&format!("{}.", it.name)))
+            };
+            match plan.definition(name) {
+                Some(definition) if self.is_misfit(definition, consumer) => {
+                    return Some(format!("the key or the tables of `{name}` have changed"));
+                }
+                None if !is_unplanned() => return Some(format!("the source of `{name}` is gone")),
+                _ => {}
+            }
+        }
+        let mut shared = plan.schema.tables.iter().map(|(_, table)| table).chain(&plan.claims);
+        let missing = shared.find(|table| !written.is_empty() && !self.graph.has(&table.name));
+        missing.map(|table| format!("the table `{}` is missing", table.name))
+    }
+
+    pub(super) fn is_misfit(&self, definition: &Definition, consumer: &Consumer) -> bool {
+        consumer.has_written
+            && (consumer.structure != definition.structure
+                || definition.own_tables().iter().any(|table| !self.graph.has(&table.name)))
+    }
+
+    /// The node, edge and claims tables. A definition creates its own when it first has work.
+    pub(super) async fn create_tables(&mut self, plan: &Plan) -> Result<(), Error> {
+        // An empty table in a missing one's place would hide the need for the rebuild.
+        if self.misfit(plan).is_some() {
+            return Ok(());
+        }
+        let tables = plan.schema.tables.iter().map(|(_, table)| table).chain(&plan.claims);
+        let missing = tables.filter(|table| !self.graph.has(&table.name));
+        self.writer.execute_all(missing.map(ToString::to_string)).await
+    }
+
+    fn is_live(&self, number: u32) -> bool {
+        let mut generations =
+            self.state.versions.values().flat_map(|it| it.current.iter().chain(&it.next));
+        number == SHARED || generations.any(|generation| generation.number == number)
+    }
+
+    pub(super) fn forget_retired_consumers(&mut self) {
+        let mut consumers = std::mem::take(&mut self.state.consumers);
+        consumers.retain(|(generation, _), _| self.is_live(*generation));
+        self.state.consumers = consumers;
+    }
+
+    /// Drops what only replaced or abandoned builds used. The state must be saved first.
+    pub(super) async fn drop_retired_tables(&mut self) -> Result<(), Error> {
+        let current = self.state.versions.values().flat_map(|version| &version.current);
+        let replaced: Vec<_> = current.map(|it| format!("ontograph_{}_next_", it.number)).collect();
+        let is_retired = |name: &&String| {
+            own_generation(name).is_some_and(|number| !self.is_live(number))
+                || replaced.iter().any(|prefix| name.starts_with(prefix))
+        };
+        let retired: Vec<_> = self.graph.tables.keys().filter(is_retired).cloned().collect();
+        let drop = |name| format!("DROP TABLE IF EXISTS {} SYNC", self.writer.graph_table(name));
+        self.writer.execute_all(retired.iter().map(drop)).await?;
+        self.graph.tables.retain(|name, _| !retired.contains(name));
+        Ok(())
+    }
+}
+
+/// The generation in a name such as `ontograph_3_ledger_Job`.
+fn own_generation(table: &str) -> Option<u32> {
+    table.strip_prefix("ontograph_")?.split_once('_')?.0.parse().ok()
+}
+
+fn views(ontology: &Ontology) -> impl Iterator<Item = &ontograph_ontology::TableName> {
+    let nodes = ontology.nodes.iter().map(|node| &node.table);
+    nodes.chain(ontology.edge_tables.iter().map(|table| &table.name))
+}
+
+/// Of the files that say what is stored.
+pub(crate) fn fingerprint(ontology: &Ontology) -> String {
+    let files = ontology.files().iter().filter(|(path, _)| !path.starts_with("queries/"));
+    crate::digest(files.flat_map(|(path, content)| [path.as_bytes(), content]))
+}

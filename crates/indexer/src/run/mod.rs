@@ -1,0 +1,285 @@
+//! One run, from the lease to the report.
+
+mod batch;
+mod first_build;
+mod generations;
+mod observe;
+mod paths;
+mod purge;
+mod refresh;
+mod switch;
+mod tally;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::{StreamExt, stream};
+use ontograph_planner::{Definition, Plan, QUEUE, shared_tables};
+use serde::Deserialize;
+
+use refresh::Refresh;
+pub(crate) use refresh::window_type;
+
+use crate::catalog::{GraphCatalog, LakeCatalog};
+use crate::log::Snapshot;
+use crate::state::{self, Consumer, State};
+use crate::writer::Writer;
+use crate::{Error, Failure, IndexOptions, Indexer, Observer, RunReport, options};
+
+/// How many consumers are refreshed at once.
+const SIDE_BY_SIDE: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Task {
+    Index,
+    Repair,
+}
+
+/// What the tries of one call have in common.
+#[derive(Debug, Default)]
+pub(crate) struct Effort {
+    first_stamp: Option<u64>,
+    /// The consumers that wrote.
+    busy: BTreeSet<String>,
+    /// A retry must not start a finished rebuild again.
+    has_switched: bool,
+}
+
+struct Run<'a> {
+    indexer: &'a Indexer,
+    task: Task,
+    options: &'a IndexOptions,
+    observer: &'a dyn Observer,
+    writer: &'a Writer,
+    effort: &'a mut Effort,
+    graph: GraphCatalog,
+    lake: LakeCatalog,
+    snapshots: BTreeMap<String, Snapshot>,
+    state: State,
+    saved: State,
+    report: RunReport,
+}
+
+pub(crate) async fn run(
+    indexer: &Indexer,
+    task: Task,
+    options: &IndexOptions,
+    observer: &dyn Observer,
+    writer: &Writer,
+    graph: GraphCatalog,
+    effort: &mut Effort,
+) -> Result<RunReport, Error> {
+    let client = &writer.client;
+    let (state, lake) = tokio::try_join!(State::load(client, &graph), LakeCatalog::read(client))?;
+    effort.first_stamp.get_or_insert_with(|| writer.stamp());
+    let (saved, snapshots, report) = (state.clone(), BTreeMap::new(), RunReport::default());
+    let mut run = Run {
+        indexer,
+        task,
+        options,
+        observer,
+        writer,
+        effort,
+        graph,
+        lake,
+        snapshots,
+        state,
+        saved,
+        report,
+    };
+    run.go().await?;
+    Ok(run.report)
+}
+
+impl Run<'_> {
+    async fn go(&mut self) -> Result<(), Error> {
+        if self.task == Task::Repair && self.state.versions.is_empty() {
+            return Err(Error::NoGraph { database: self.writer.client.databases.graph.clone() });
+        }
+        self.create_shared_tables().await?;
+        self.finish_switch().await?;
+        let (current, next) = self.plan_generations().await?;
+        let plans: Vec<&Plan> = current.iter().chain(&next).collect();
+        let Some(&plan) = plans.first() else { return Ok(()) };
+        let selected = options::select(plan, &self.options.only)?;
+        self.report.warnings.extend(plan.warnings.iter().map(ToString::to_string));
+
+        self.observe(&plans, &selected).await?;
+        self.save().await?;
+        self.drop_leftovers().await?;
+        self.record_paths(plan).await?;
+
+        let mut shown = current.as_ref();
+        match &next {
+            Some(next) if self.rebuild(next, &selected, shown.is_some()).await? => {
+                shown = Some(next)
+            }
+            _ => {
+                if let Some(current) = shown {
+                    self.refresh_all(current, &selected).await?;
+                }
+            }
+        }
+        if let Some(plan) = shown {
+            self.publish(plan).await?;
+            self.tally(plan).await?;
+            self.purge(plan).await?;
+        }
+        self.save().await
+    }
+
+    /// Returns whether `next` has taken the old build's place.
+    async fn rebuild(
+        &mut self,
+        next: &Plan,
+        selected: &[String],
+        has_current: bool,
+    ) -> Result<bool, Error> {
+        if self.is_partial() && has_current {
+            return Ok(false);
+        }
+        self.refresh_all(next, selected).await?;
+        if self.is_partial() || !self.report.failures.is_empty() {
+            let waiting = "readers keep the old graph until a whole `index` finishes the rebuild";
+            self.report.warnings.push(waiting.into());
+            return Ok(false);
+        }
+        self.switch(next).await?;
+        Ok(true)
+    }
+
+    fn is_partial(&self) -> bool {
+        self.task == Task::Repair || self.options.has_window() || !self.options.only.is_empty()
+    }
+
+    async fn create_shared_tables(&mut self) -> Result<(), Error> {
+        let client = &self.writer.client;
+        let tables = shared_tables(&client.databases.graph);
+        let missing =
+            tables.iter().filter(|table| !self.graph.has(&table.name)).map(ToString::to_string);
+        let state = (!self.graph.has(state::TABLE)).then(|| state::create(client));
+        self.writer.execute_all(missing.chain(state)).await?;
+        self.state.head.format = state::FORMAT;
+        Ok(())
+    }
+
+    async fn save(&mut self) -> Result<(), Error> {
+        self.writer.save(self.state.changes(&self.saved)).await?;
+        self.saved = self.state.clone();
+        Ok(())
+    }
+
+    fn fail(&mut self, consumer: &str, error: Error) {
+        if self.report.failures.iter().all(|failure| failure.consumer != consumer) {
+            self.report.failures.push(Failure { consumer: consumer.to_owned(), error });
+        }
+    }
+
+    /// The queue's jobs that a run which died or failed left behind.
+    async fn drop_leftovers(&mut self) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            job: u64,
+        }
+        self.drop_retired_tables().await?;
+        let has_failed = self.state.consumers.values().any(|it| it.last_error.is_some());
+        if !self.writer.lease.follows_untidy && !has_failed {
+            return Ok(());
+        }
+        let queue = self.writer.graph_table(QUEUE);
+        let builds = self.state.consumers.values().flat_map(|consumer| &consumer.build);
+        let needed: Vec<_> = builds.map(|build| build.contest).collect();
+        for Row { job } in
+            self.writer.fetch(format!("SELECT DISTINCT _og_job AS job FROM {queue}")).await?
+        {
+            // A later job can only be a successor's.
+            if !needed.contains(&job) && job < self.writer.stamp() {
+                self.writer.execute(format!("ALTER TABLE {queue} DROP PARTITION {job}")).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn refresh_all(&mut self, plan: &Plan, selected: &[String]) -> Result<(), Error> {
+        let generation = plan.layout.generation;
+        for unplanned in &plan.unplanned {
+            if selected.contains(&unplanned.name) {
+                let error = Error::from(unplanned.problem.clone());
+                let consumer =
+                    self.state.consumers.entry((generation, unplanned.name.clone())).or_default();
+                consumer.last_error = Some(error.to_string());
+                self.fail(&unplanned.name, error);
+            }
+        }
+        self.create_tables(plan).await?;
+
+        // A node type and its joins go together, the joins first.
+        let families = plan.definitions.split_inclusive(|definition| !definition.is_join());
+        let mut families: Vec<_> =
+            families.filter(|family| family.iter().any(|it| selected.contains(&it.name))).collect();
+        let size = |it: &Definition| {
+            it.sources
+                .iter()
+                .filter_map(|table| self.snapshots.get(table.as_str()))
+                .map(|it| it.rows(None))
+                .sum::<u64>()
+        };
+        families.sort_by_key(|family| std::cmp::Reverse(family.iter().map(size).sum::<u64>()));
+        let refreshes: Vec<_> =
+            families.into_iter().map(|family| self.refresh_family(plan, family)).collect();
+        let mut refreshing = stream::iter(refreshes).buffer_unordered(SIDE_BY_SIDE);
+        let mut outcomes = Vec::new();
+        while let Some(family) = refreshing.next().await {
+            outcomes.extend(family?);
+        }
+        drop(refreshing);
+
+        outcomes.sort_by_key(|(name, ..)| plan.definitions.iter().position(|it| it.name == *name));
+        for (name, mut consumer, outcome) in outcomes {
+            let id = (generation, name.clone());
+            if self.state.consumers.get(&id).is_none_or(|before| before.changed != consumer.changed)
+            {
+                self.effort.busy.insert(name.clone());
+            }
+            consumer.last_error = outcome.as_ref().err().map(ToString::to_string);
+            consumer.last_run = Some(self.writer.lease.now());
+            // It has saved itself meanwhile.
+            self.saved.consumers.insert(id.clone(), Consumer::default());
+            self.state.consumers.insert(id, consumer);
+            if let Err(error) = outcome {
+                self.fail(&name, error);
+            }
+        }
+        Ok(())
+    }
+
+    async fn refresh_family(
+        &self,
+        plan: &Plan,
+        family: &[Definition],
+    ) -> Result<Vec<(String, Consumer, Result<(), Error>)>, Error> {
+        let mut outcomes: Vec<(String, Consumer, Result<(), Error>)> = Vec::new();
+        for definition in family {
+            let id = (plan.layout.generation, definition.name.clone());
+            let record = self.state.consumers.get(&id).cloned().unwrap_or_default();
+            let joins = || outcomes.iter().filter(|_| !definition.is_join());
+            let joins_changed = joins().map(|(_, join, _)| join.changed).max().unwrap_or_default();
+            let paths_changed = match joins().find(|(.., outcome)| outcome.is_err()) {
+                Some((join, ..)) => Err(Error::Needs(join.clone())),
+                None if self.is_misfit(definition, &record) => Err(Error::AwaitsRebuild),
+                None => self.paths_changed(plan, definition),
+            };
+            let refresh = Refresh::new(self, definition, id, record);
+            let outcome = match paths_changed {
+                Ok(paths_changed) => refresh.run(paths_changed, joins_changed).await,
+                Err(error) => Err(error),
+            };
+            if let Err(error) = &outcome
+                && error.ends_the_run()
+            {
+                return Err(error.clone());
+            }
+            outcomes.push((definition.name.clone(), refresh.finish(), outcome));
+        }
+        Ok(outcomes)
+    }
+}

@@ -1,0 +1,113 @@
+//! Puts a finished build in the old one's place, and points the views at it.
+
+use ontograph_ontology::TableName;
+use ontograph_planner::{Layout, Plan, sql};
+
+use super::Run;
+use crate::Error;
+use crate::catalog::GraphCatalog;
+
+impl Run<'_> {
+    pub(super) async fn switch(&mut self, next: &Plan) -> Result<(), Error> {
+        self.graph = GraphCatalog::read(&self.writer.client).await?;
+        self.carry_over_foreign_rows(next).await?;
+        let tables = next.schema.tables.iter();
+        let uuids = tables.filter_map(|(view, table)| {
+            Some((view.to_string(), self.graph.tables.get(&table.name)?.uuid.clone()))
+        });
+        self.version().switching = uuids.collect();
+        self.save().await?;
+        self.finish_switch().await?;
+        self.effort.has_switched = true;
+        Ok(())
+    }
+
+    /// What the ontology declares without a source is filled by someone else, and cannot be rebuilt.
+    async fn carry_over_foreign_rows(&mut self, next: &Plan) -> Result<(), Error> {
+        let version = self.version().clone();
+        let is_foreign = |name: &str| {
+            version.current.iter().chain(&version.next).all(|it| !it.filled.contains(name))
+        };
+        let ontology = &self.indexer.ontology;
+        for (view, table) in &next.schema.tables {
+            let old = next.layout.published(view);
+            let is_foreign_node =
+                ontology.nodes.iter().any(|it| it.table == *view && is_foreign(it.name.as_str()));
+            let held = ontology.relationships.iter().filter(|it| it.table == *view);
+            let foreign: Vec<_> =
+                held.map(|it| it.name.as_str()).filter(|name| is_foreign(name)).collect();
+            if self.graph.has(&old) && (is_foreign_node || !foreign.is_empty()) {
+                #[derive(serde::Deserialize)]
+                struct Described {
+                    name: String,
+                }
+                let old = next.layout.qualify(old);
+                let columns: Vec<Described> = self.writer.fetch(format!("DESCRIBE {old}")).await?;
+                let columns: Vec<_> = columns.into_iter().map(|column| column.name).collect();
+                self.writer.insert(&table.copy_from(&old, &columns, &foreign), &[]).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Can be stopped and run again at any point: the UUIDs say which tables have changed places.
+    pub(super) async fn finish_switch(&mut self) -> Result<(), Error> {
+        let version = self.version().clone();
+        let Some(next) = version.next.filter(|_| !version.switching.is_empty()) else {
+            return Ok(());
+        };
+        let layout = Layout { is_beside: true, ..self.indexer.layout(next.number) };
+        for (view, uuid) in &version.switching {
+            let view = TableName::new(view);
+            let published = layout.published(&view);
+            let (new, old) = (layout.qualify(layout.physical(&view)), layout.qualify(&published));
+            match self.graph.tables.get(&published) {
+                Some(table) if table.uuid == *uuid => {}
+                Some(_) => {
+                    self.writer.execute_unfenced(format!("EXCHANGE TABLES {new} AND {old}")).await?
+                }
+                None => {
+                    self.writer.execute_unfenced(format!("RENAME TABLE {new} TO {old}")).await?
+                }
+            }
+        }
+        for view in version.current.iter().flat_map(|old| old.tables.difference(&next.tables)) {
+            let table = layout.qualify(layout.published(&TableName::new(view)));
+            self.writer.execute_unfenced(format!("DROP TABLE IF EXISTS {table}")).await?;
+        }
+        *self.version() = crate::state::Version { current: Some(next), ..Default::default() };
+        // The views may lack columns that the new tables have.
+        if self.state.head.published == Some(layout.version.0) {
+            self.state.head.published = None;
+        }
+        self.forget_retired_consumers();
+        self.save().await?;
+        self.graph = GraphCatalog::read(&self.writer.client).await?;
+        self.drop_retired_tables().await
+    }
+
+    /// Another version's views stay until this one is whole.
+    pub(super) async fn publish(&mut self, plan: &Plan) -> Result<(), Error> {
+        let (version, head) = (plan.layout.version.0, &self.state.head);
+        let is_shown = head.published == Some(version);
+        if head.published.is_some()
+            && !is_shown
+            && (self.is_partial() || !self.report.failures.is_empty())
+        {
+            return Ok(());
+        }
+        let views = &plan.schema.views;
+        let stale = views.iter().filter(|view| !is_shown || !self.graph.has(view.name.as_str()));
+        self.writer.execute_all(stale.map(|view| &view.sql)).await?;
+        let names = views.iter().map(|view| view.name.to_string()).collect();
+        let database = &plan.layout.database;
+        let gone = head.views.difference(&names);
+        self.writer
+            .execute_all(
+                gone.map(|view| format!("DROP VIEW IF EXISTS {}", sql::table(database, view))),
+            )
+            .await?;
+        (self.state.head.published, self.state.head.views) = (Some(version), names);
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! Our own state: one table of named records, any number of which can be saved in one step.
+
+mod records;
+
+use std::collections::BTreeMap;
+
+use ontograph_planner::sql;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use records::*;
+
+use crate::Error;
+use crate::catalog::{Answers, GraphCatalog};
+use crate::client::Client;
+use crate::log::Snapshot;
+
+pub(crate) const TABLE: &str = "ontograph_state";
+/// The format of the state, the ledgers and the lease.
+pub(crate) const FORMAT: u32 = 1;
+/// How many marked ranges are read at once.
+pub(crate) const INVALIDATION_PAGE: usize = 20_000;
+
+/// The generation under which the tables of paths are kept, since they serve all.
+pub(crate) const SHARED: u32 = 0;
+
+/// A generation, and a definition's or a table's name.
+pub(crate) type ConsumerId = (u32, String);
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct State {
+    pub head: Head,
+    pub versions: BTreeMap<u32, Version>,
+    pub sources: BTreeMap<String, Snapshot>,
+    pub consumers: BTreeMap<ConsumerId, Consumer>,
+    pub invalidations: BTreeMap<String, Invalidation>,
+    pub answers: Answers,
+}
+
+/// A record to save, or without a value to remove.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    name: String,
+    value: Option<String>,
+}
+
+impl Entry {
+    fn new(name: String, value: &impl Serialize) -> Self {
+        Self { name, value: Some(serde_json::to_string(value).unwrap_or_default()) }
+    }
+
+    pub fn consumer((generation, name): &ConsumerId, consumer: &Consumer) -> Self {
+        Self::new(format!("consumer/{generation}/{name}"), consumer)
+    }
+
+    pub fn invalidation(id: &str, invalidation: &Invalidation) -> Self {
+        Self::new(format!("invalidation/{id}"), invalidation)
+    }
+
+    fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_json::from_str(self.value.as_deref().unwrap_or_default()).map_err(|error| {
+            Error::DamagedState { name: self.name.clone(), reason: error.to_string() }
+        })
+    }
+}
+
+impl State {
+    pub async fn load(client: &Client, catalog: &GraphCatalog) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Format {
+            format: u32,
+        }
+        let mut state = Self::default();
+        if !catalog.has(TABLE) {
+            return Ok(state);
+        }
+        let query = format!(
+            "SELECT name, value FROM {} FINAL WHERE NOT _deleted ORDER BY name \
+             LIMIT {INVALIDATION_PAGE} BY if(startsWith(name, 'invalidation/'), '', name)",
+            table(client),
+        );
+        let entries: Vec<Entry> = client.fetch(query).await?;
+        if let Some(head) = entries.iter().find(|entry| entry.name == "head") {
+            let found = head.read::<Format>()?.format;
+            if found > FORMAT {
+                return Err(Error::NewerFormat { found, known: FORMAT });
+            }
+        }
+        for entry in entries {
+            let (kind, name) = entry.name.split_once('/').unwrap_or((&entry.name, ""));
+            let (number, rest) = name.split_once('/').unwrap_or((name, ""));
+            match (kind, number.parse()) {
+                ("head", _) => state.head = entry.read()?,
+                ("answers", _) => state.answers = entry.read()?,
+                ("version", Ok(version)) => drop(state.versions.insert(version, entry.read()?)),
+                ("source", _) => drop(state.sources.insert(name.into(), entry.read()?)),
+                ("consumer", Ok(generation)) => {
+                    drop(state.consumers.insert((generation, rest.into()), entry.read()?))
+                }
+                ("invalidation", _) => drop(state.invalidations.insert(name.into(), entry.read()?)),
+                _ => {}
+            }
+        }
+        Ok(state)
+    }
+
+    /// What must be saved to turn `saved` into this.
+    pub fn changes(&self, saved: &Self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        entries.extend((self.head != saved.head).then(|| Entry::new("head".into(), &self.head)));
+        entries.extend(
+            (self.answers != saved.answers).then(|| Entry::new("answers".into(), &self.answers)),
+        );
+        entries.extend(differences(&self.versions, &saved.versions, |it| format!("version/{it}")));
+        entries.extend(differences(&self.sources, &saved.sources, |it| format!("source/{it}")));
+        entries.extend(differences(&self.consumers, &saved.consumers, |(generation, name)| {
+            format!("consumer/{generation}/{name}")
+        }));
+        entries.extend(differences(&self.invalidations, &saved.invalidations, |it| {
+            format!("invalidation/{it}")
+        }));
+        entries
+    }
+}
+
+fn differences<K: Ord, V: PartialEq + Serialize>(
+    new: &BTreeMap<K, V>,
+    old: &BTreeMap<K, V>,
+    name: impl Fn(&K) -> String,
+) -> Vec<Entry> {
+    let changed = new.iter().filter(|(key, value)| old.get(key) != Some(value));
+    let removed = old.keys().filter(|key| !new.contains_key(key));
+    let removed = removed.map(|key| Entry { name: name(key), value: None });
+    changed.map(|(key, value)| Entry::new(name(key), value)).chain(removed).collect()
+}
+
+pub(crate) fn table(client: &Client) -> String {
+    sql::table(&client.databases.graph, TABLE)
+}
+
+pub(crate) fn create(client: &Client) -> String {
+    format!(
+        "CREATE TABLE IF NOT EXISTS {} (name String, value String, _version UInt64, _deleted Bool) \
+         ENGINE = ReplacingMergeTree(_version, _deleted) ORDER BY name SETTINGS old_parts_lifetime = 10",
+        table(client),
+    )
+}
+
+/// Takes [`lines`].
+pub(crate) fn insert(client: &Client, lease: Option<&str>) -> ontograph_warehouse::Statement {
+    let fence =
+        lease.map(|lease| format!("WHERE (SELECT count() FROM {lease}) = 0")).unwrap_or_default();
+    let insert = format!(
+        "INSERT INTO {} SELECT name, ifNull(value, ''), stamp, isNull(value) \
+         FROM input('name String, value Nullable(String), stamp UInt64') {fence} FORMAT JSONCompactEachRow",
+        table(client),
+    );
+    // One block, so one part, which is what makes it atomic.
+    ontograph_warehouse::Statement::new(insert).setting("input_format_parallel_parsing", 0)
+}
+
+pub(crate) fn lines(entries: impl IntoIterator<Item = Entry>, stamp: u64) -> String {
+    let line = |entry: Entry| format!("{}\n", serde_json::json!([entry.name, entry.value, stamp]));
+    entries.into_iter().map(line).collect()
+}
+
+/// For when the lease's table was dropped by hand: stamps must still rise.
+pub(crate) async fn last_epoch(client: &Client, catalog: &GraphCatalog) -> Result<u32, Error> {
+    #[derive(Deserialize)]
+    struct Row {
+        epoch: u32,
+    }
+    if !catalog.has(TABLE) {
+        return Ok(0);
+    }
+    let query = format!("SELECT bitShiftRight(max(_version), 32) AS epoch FROM {}", table(client));
+    Ok(client.fetch::<Row>(query).await?.first().map_or(0, |row| row.epoch))
+}

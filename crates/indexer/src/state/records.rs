@@ -1,0 +1,98 @@
+//! What we keep between runs. Each record is stored as JSON, so a field's name is part of the format.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::log::{Pending, Range};
+
+/// The graph database as a whole.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub format: u32,
+    /// How many builds have been started.
+    pub generations: u32,
+    /// The schema version that the views show.
+    pub published: Option<u32>,
+    pub views: BTreeSet<String>,
+    /// When tombstones were last counted, and when those of every table were last removed.
+    pub purge_checked_at: i64,
+    pub purged_at: i64,
+}
+
+/// One schema version.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Version {
+    /// The build in the version's tables.
+    pub current: Option<Generation>,
+    /// One that is being filled beside it.
+    pub next: Option<Generation>,
+    /// While `next` replaces `current`: the UUID that each of the version's tables must come to have.
+    pub switching: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Generation {
+    pub number: u32,
+    /// Of the ontology that it is built from.
+    pub fingerprint: String,
+    /// The views' names of its node and edge tables.
+    pub tables: BTreeSet<String>,
+    /// The node types and relationships that we fill. Others belong to someone else.
+    pub filled: BTreeSet<String>,
+}
+
+/// A definition of one generation, or a table of paths.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Consumer {
+    /// The lake tables whose changes are copied into its log.
+    pub sources: Vec<String>,
+    pub structure: String,
+    pub interpretation: String,
+    pub log: Pending,
+    /// When the oldest entry in the log was made. Times are the server's, in milliseconds.
+    pub pending_since: Option<i64>,
+    /// The highest watermark that its source has shown.
+    pub threshold: Option<i128>,
+    /// When a source that shows no parts was last doubted as a whole.
+    pub compared_at: i64,
+    /// Whether it may have written anything.
+    pub has_written: bool,
+    /// The stamp of its last write, for those that read what it writes.
+    pub changed: u64,
+    /// It has taken in the paths, and the joined rows, that were written up to these stamps.
+    pub paths_done: u64,
+    pub joins_done: u64,
+    /// Resolved, and perhaps not wholly applied.
+    pub batches: Vec<Batch>,
+    pub build: Option<Build>,
+    pub last_run: Option<i64>,
+    pub last_error: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Batch {
+    pub id: u64,
+    pub rewrites_edges: bool,
+}
+
+/// A first build under way.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Build {
+    /// The queue's job that holds the keys with several rows.
+    pub contest: u64,
+    pub rows: u64,
+    pub bounds: Vec<String>,
+    /// How many cuts are wholly written.
+    pub fed: usize,
+    /// The stamp of the next cut, which may be partly written.
+    pub feeding: Option<u64>,
+}
+
+/// A range that an operator marked, until a run copies it to its consumers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Invalidation {
+    pub consumers: Vec<String>,
+    pub range: Range,
+    pub at: i64,
+}

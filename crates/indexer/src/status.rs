@@ -1,0 +1,149 @@
+//! How far each consumer has come.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use ontograph_planner::{Clock, Definition, Plan, sql};
+use serde::Deserialize;
+
+use crate::catalog::GraphCatalog;
+use crate::client::Client;
+use crate::inspection::Inspection;
+use crate::lease::Terms;
+use crate::log::Change;
+use crate::state::Consumer;
+use crate::{Error, Indexer, Watermark};
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Status {
+    pub consumers: Vec<ConsumerStatus>,
+    /// The run that holds the lease.
+    pub writer: Option<String>,
+    /// A build beside this one is unfinished.
+    pub is_rebuilding: bool,
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ConsumerStatus {
+    pub name: String,
+    pub sources: Vec<String>,
+    /// The source rows that are in the graph.
+    pub rows: u64,
+    /// The highest watermark that a run has seen.
+    pub threshold: Option<Watermark>,
+    /// Logged and not refreshed, both ends included.
+    pub pending: Vec<(Watermark, Watermark)>,
+    /// The lake has changed since a run last looked.
+    pub has_unseen_changes: bool,
+    /// For how long it may have been behind: since the oldest pending entry, or since the last run
+    /// if the lake has changed after that.
+    pub lag: Duration,
+    pub last_run: Option<SystemTime>,
+    pub last_error: Option<String>,
+}
+
+impl Indexer {
+    pub async fn status(&self) -> Result<Status, Error> {
+        let client = self.client();
+        let Inspection { graph, lake, state, plan } = self.inspect(&client).await?;
+        let tables: BTreeSet<_> =
+            state.consumers.values().flat_map(|it| it.sources.clone()).collect();
+        let snapshots = lake.snapshots(&client, &tables).await?;
+        let is_changed = |table: &str| match (
+            snapshots.get(table),
+            state.sources.get(table),
+            lake.lake.tables.get(table),
+        ) {
+            (Some(new), Some(old), Some(shape)) => {
+                new.since(old, shape.merging(), lake.merges_delete(table)) != Change::None
+            }
+            (new, old, _) => new.is_some() != old.is_some(),
+        };
+        let rows = applied_rows(&client, &plan, &graph).await?;
+
+        let planned = plan.definitions.iter().map(|it| (&it.name, Some(it), None));
+        let unplanned =
+            plan.unplanned.iter().map(|it| (&it.name, None, Some(it.problem.to_string())));
+        let consumers = planned.chain(unplanned).map(|(name, definition, problem)| {
+            let stored = state.consumers.get(&(plan.layout.generation, name.clone()));
+            let mut record = stored.cloned().unwrap_or_else(Consumer::default);
+            if stored.is_none() || record.build.is_some() {
+                record.log.doubt_everything();
+            }
+            let marked = state.invalidations.values().filter(|it| it.consumers.contains(name));
+            record.log.mark(marked.clone().map(|it| it.range));
+            let paths =
+                plan.paths.iter().filter(|source| definition.is_some_and(|it| it.follows(source)));
+            let joins = definition
+                .iter()
+                .flat_map(|it| it.joined())
+                .filter_map(|join| plan.definition(join));
+            let mut read = (record.sources.iter().map(String::as_str))
+                .chain(paths.map(|source| source.table.as_str()))
+                .chain(joins.flat_map(|join| &join.sources).map(|table| table.as_str()));
+            let has_unseen_changes = read.any(is_changed);
+            let behind_since = marked.map(|it| it.at).chain(record.pending_since);
+            let behind_since =
+                behind_since.chain(record.last_run.filter(|_| has_unseen_changes)).min();
+            let clock = definition.and_then(Definition::clock).unwrap_or(Clock::Number);
+            let mark = |ticks| Watermark::on(clock, ticks);
+            ConsumerStatus {
+                name: name.clone(),
+                rows: rows.get(name).copied().unwrap_or_default(),
+                threshold: record.threshold.map(mark),
+                pending: record
+                    .log
+                    .ranges()
+                    .as_slice()
+                    .iter()
+                    .map(|(from, to)| (mark(*from), mark(*to)))
+                    .collect(),
+                has_unseen_changes,
+                lag: duration(behind_since.map_or(0, |since| graph.now - since)),
+                last_run: record.last_run.map(|at| SystemTime::UNIX_EPOCH + duration(at)),
+                last_error: problem.or(record.last_error),
+                sources: record.sources,
+            }
+        });
+        let terms =
+            Terms::newest(&graph).and_then(|(_, terms)| terms).filter(|it| it.is_held(graph.now));
+        Ok(Status {
+            consumers: consumers.collect(),
+            writer: terms.map(|terms| terms.holder.to_string()),
+            is_rebuilding: state
+                .versions
+                .get(&self.ontology.version.0)
+                .is_some_and(|it| it.next.is_some()),
+        })
+    }
+}
+
+fn duration(millis: i64) -> Duration {
+    Duration::from_millis(millis.try_into().unwrap_or_default())
+}
+
+async fn applied_rows(
+    client: &Client,
+    plan: &Plan,
+    graph: &GraphCatalog,
+) -> Result<BTreeMap<String, u64>, Error> {
+    #[derive(Deserialize)]
+    struct Row {
+        name: String,
+        rows: u64,
+    }
+    let ledgers = plan.definitions.iter().map(|definition| (&definition.name, definition.ledger()));
+    let counts: Vec<_> = (ledgers.filter(|(_, ledger)| graph.has(&ledger.name)))
+        .map(|(name, ledger)| {
+            let (name, ledger) = (sql::text(name), ledger.qualified());
+            format!("SELECT {name} AS name, count() AS rows FROM {ledger} FINAL WHERE _og_applied AND NOT _deleted")
+        })
+        .collect();
+    if counts.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let rows: Vec<Row> = client.fetch(counts.join(" UNION ALL ")).await?;
+    Ok(rows.into_iter().map(|row| (row.name, row.rows)).collect())
+}

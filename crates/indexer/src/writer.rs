@@ -1,0 +1,107 @@
+//! Everything that changes the graph database goes through here, under the lease.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use futures_util::future::join_all;
+use ontograph_planner::sql::{self, Insert};
+use ontograph_warehouse::Statement;
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+use crate::client::Client;
+use crate::lease::Lease;
+use crate::state::{self, Entry};
+
+#[derive(Debug)]
+pub(crate) struct Writer {
+    pub client: Client,
+    pub lease: Lease,
+    stamps: AtomicU64,
+    statements: AtomicU64,
+    /// See [`ontograph_planner::Application::derived`].
+    deriving: tokio::sync::Mutex<()>,
+}
+
+impl Writer {
+    pub fn new(client: Client, lease: Lease) -> Self {
+        let stamps = AtomicU64::new(u64::from(lease.epoch) << 32);
+        Self { client, lease, stamps, statements: AtomicU64::new(0), deriving: Default::default() }
+    }
+
+    /// Higher than every stamp so far, of any run. The number after it is the caller's too.
+    pub fn stamp(&self) -> u64 {
+        self.stamps.fetch_add(2, Ordering::Relaxed) + 2
+    }
+
+    fn named(&self, statement: impl Into<Statement>) -> Statement {
+        statement.into().id(self.lease.query_id(self.statements.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// A fenced insert, to which settings can be added before it is [run](Self::execute).
+    pub fn statement(&self, insert: &Insert, parameters: &[(&str, u64)]) -> Statement {
+        let statement = self.client.over_lake(insert.fenced(&self.lease.table()));
+        parameters.iter().fold(statement, |statement, (name, value)| statement.param(name, value))
+    }
+
+    /// Returns the rows written.
+    pub async fn insert(&self, insert: &Insert, parameters: &[(&str, u64)]) -> Result<u64, Error> {
+        self.execute(self.statement(insert, parameters)).await
+    }
+
+    /// Lets each one end even if another fails, so that none is left running.
+    pub async fn execute_all(
+        &self,
+        statements: impl IntoIterator<Item = impl Into<Statement>>,
+    ) -> Result<(), Error> {
+        let statements: Vec<Statement> = statements.into_iter().map(Into::into).collect();
+        for some in statements.chunks(8) {
+            let ended =
+                join_all(some.iter().map(|statement| self.execute(statement.clone()))).await;
+            ended.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+        }
+        Ok(())
+    }
+
+    pub async fn derive(&self, inserts: &[Insert], batch: u64) -> Result<(), Error> {
+        for insert in inserts {
+            let _alone = self.deriving.lock().await;
+            self.insert(insert, &[("batch", batch), ("stamp", self.stamp())]).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn execute(&self, statement: impl Into<Statement>) -> Result<u64, Error> {
+        let statement = self.named(statement).setting("max_table_size_to_drop", 0);
+        let statement =
+            statement.setting("max_partition_size_to_drop", 0).setting("mutations_sync", 2);
+        self.client.execute(statement).await.map_err(|error| self.lease.explain(error))
+    }
+
+    /// For what would harm a successor but cannot read the lease's table: it is renewed first.
+    pub async fn execute_unfenced(&self, statement: impl Into<Statement>) -> Result<(), Error> {
+        let statement = statement.into();
+        self.lease.renew().await?;
+        self.execute(statement).await.map(drop)
+    }
+
+    pub async fn fetch<T: DeserializeOwned>(
+        &self,
+        statement: impl Into<Statement>,
+    ) -> Result<Vec<T>, Error> {
+        self.client.fetch(self.named(statement)).await
+    }
+
+    /// Saves all of them or none.
+    pub async fn save(&self, entries: impl IntoIterator<Item = Entry>) -> Result<(), Error> {
+        let lines = state::lines(entries, self.stamp());
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let statement = self.named(state::insert(&self.client, Some(&self.lease.table())));
+        self.client.upload(statement, lines).await.map_err(|error| self.lease.explain(error))
+    }
+
+    pub fn graph_table(&self, name: impl AsRef<str>) -> String {
+        sql::table(&self.client.databases.graph, name)
+    }
+}

@@ -1,0 +1,63 @@
+//! A plan's SQL, laid out for a person to read.
+
+use super::{Cut, Force, Selection};
+use crate::definition::{Definition, Plan};
+use crate::schema::Schema;
+
+fn section(title: &str, statements: impl IntoIterator<Item = impl ToString>) -> String {
+    let statements: String =
+        statements.into_iter().map(|it| format!("{};\n\n", it.to_string())).collect();
+    // A line break in a name would end the comment.
+    let title = title.replace(char::is_control, " ");
+    if statements.is_empty() { statements } else { format!("-- {title}\n\n{statements}") }
+}
+
+impl Schema {
+    /// The tables and views that readers see.
+    pub fn script(&self) -> String {
+        section("Tables", self.tables.iter().map(|(_, table)| table))
+            + &section("Views", self.views.iter().map(|view| &view.sql))
+    }
+}
+
+impl Definition {
+    /// Its own tables, and the statements of a batch.
+    pub fn script(&self) -> String {
+        let name = &self.name;
+        let application = self.apply(Force::Nothing);
+        section(&format!("{name}: its own tables"), self.own_tables())
+            + &section(
+                &format!("{name}: stage a batch of lake rows"),
+                [self.read(&Selection::default())],
+            )
+            + &section(
+                &format!("{name}: stage what the ledger knows of their keys"),
+                [self.recall_read()],
+            )
+            + &section(
+                &format!("{name}: decide which rows are current, and where"),
+                [self.resolve_arrivals()],
+            )
+            + &section(
+                &format!("{name}: apply the batch"),
+                application.direct.iter().chain(&application.derived),
+            )
+    }
+
+    /// What a first build of a large source runs instead.
+    pub fn build_script(&self) -> String {
+        let statements = [self.contest(0, 1).to_string()].into_iter().chain(self.open_feed());
+        let statements = statements.chain([self.feed(&Cut::default()).to_string()]);
+        let statements = statements.chain(self.derive_all().into_iter().map(|it| it.to_string()));
+        section(&format!("{}: stream a large first build", self.name), statements)
+    }
+}
+
+impl Plan {
+    pub fn paths_script(&self) -> String {
+        section(
+            "Record the paths",
+            self.paths.iter().map(|source| source.record(&self.layout.database, None)),
+        )
+    }
+}
