@@ -15,3 +15,12 @@ graph_database: graph
 # user: default
 # password_file: /run/secrets/clickhouse   # or set ONTOGRAPH_PASSWORD
 # ca_file: ca.pem                          # for a private certificate authority
+
+# Lake tables to repair after a move. This is the only setting that lets `index` write to the lake.
+# reinsert_using_change_table:
+#   - table: traversal_path_changes
+#     group_by: [namespace_id]
+#     column: traversal_path
+#     materialized_views_to_refresh:
+#       - { name: hierarchy_merge_requests, target_stream_identifier: merge_requests, target_keys: [id] }
+#       - { name: hierarchy_issues, target_stream_identifier: issues, target_keys: [id] }

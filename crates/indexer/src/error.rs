@@ -18,6 +18,8 @@ pub enum Error {
     Busy { holder: String },
     #[error("another run took over the graph, so this one stopped writing")]
     LeaseLost,
+    #[error(transparent)]
+    LakeRepair(#[from] ontograph_planner::ReinsertProblem),
     #[error("interrupted")]
     Interrupted,
     #[error("the ontology indexes nothing called `{name}`; {help}")]

@@ -23,6 +23,8 @@ pub struct IndexOptions {
     pub to: Option<Watermark>,
     /// Removes all tombstones afterwards, whether that is due or not.
     pub purge: bool,
+    /// The lake tables to repair too. With none, the lake is only read.
+    pub lake_repairs: Vec<crate::LakeRepair>,
     /// The most keys in a batch.
     pub batch_rows: u64,
     /// How many batches of moved rows are in work at once, for each consumer.
@@ -49,6 +51,7 @@ impl Default for IndexOptions {
             from: None,
             to: None,
             purge: false,
+            lake_repairs: Vec::new(),
             batch_rows: 250_000,
             workers: 1,
             lookback: Duration::from_hours(1),
@@ -71,6 +74,7 @@ impl IndexOptions {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
+        self.lake_repairs.iter().try_for_each(crate::LakeRepair::check)?;
         let mistakes = [
             (
                 self.full && self.has_window(),

@@ -34,6 +34,8 @@ pub struct Written {
 pub enum Kind {
     Node,
     Edge,
+    /// A table of the lake that was repaired.
+    Lake,
 }
 
 /// As the server counted it, bookkeeping included.

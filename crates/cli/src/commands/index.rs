@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::context::Context;
 use crate::duration;
 use crate::failure::Failure;
-use crate::output::{Format, RunDisplay};
+use crate::output::{self, Format, RunDisplay};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,6 +41,9 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 pub struct RepairArguments {
+    /// List the moves and how many rows each touches, and write nothing
+    #[arg(long)]
+    dry_run: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -98,6 +101,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     let indexer = context.indexer().await?;
     let mut options = arguments.limits.options()?;
     (options.full, options.only, options.purge) = (arguments.full, arguments.only, arguments.purge);
+    options.lake_repairs.clone_from(&context.settings.lake_repairs);
     (options.from, options.to) = (arguments.from, arguments.to);
     options.lookback = arguments.lookback.unwrap_or(options.lookback);
     options.compare_every = arguments.compare_every.unwrap_or(options.compare_every);
@@ -108,7 +112,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
 
 pub async fn repair(arguments: RepairArguments, context: &Context) -> Result<(), Failure> {
     let indexer = context.indexer().await?;
+    let mut options = arguments.limits.options()?;
+    options.lake_repairs.clone_from(&context.settings.lake_repairs);
+    if arguments.dry_run {
+        let moves = options.cancel.run_until_cancelled(indexer.moves(&options)).await;
+        return output::moves(moves.ok_or(Failure::Interrupted)??, arguments.format);
+    }
     let display = RunDisplay::new(&context.console);
-    let report = indexer.repair(&arguments.limits.options()?, &display).await?;
+    let report = indexer.repair(&options, &display).await?;
     display.finish(&report, arguments.format)
 }

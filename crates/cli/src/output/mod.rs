@@ -12,7 +12,7 @@ use std::io::{self, ErrorKind, Write};
 pub use cell::Cell;
 pub use console::{Console, Progress, Unit};
 pub use rows::{Format, RowWriter};
-pub use run::{RunDisplay, failures};
+pub use run::{RunDisplay, failures, moves};
 
 use crate::failure::Failure;
 

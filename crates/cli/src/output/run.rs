@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use ontograph_indexer::{Event, Kind, Observer, RunReport};
+use ontograph_indexer::{Event, Kind, Move, Observer, RunReport};
 
-use super::{Console, Format, Progress, Unit};
+use super::{Cell, Console, Format, Progress, Unit};
 use crate::failure::Failure;
 
 pub struct RunDisplay {
@@ -25,7 +25,11 @@ impl RunDisplay {
             self.console.note(format_args!("warning: {warning}"));
         }
         let rows = report.written.iter().map(|written| {
-            let kind = if written.kind == Kind::Node { "node" } else { "edge" };
+            let kind = match written.kind {
+                Kind::Node => "node",
+                Kind::Edge => "edge",
+                Kind::Lake => "lake",
+            };
             vec![
                 written.name.as_str().into(),
                 kind.into(),
@@ -47,6 +51,24 @@ pub fn failures<'a>(
 ) -> Result<(), Failure> {
     let lines: String = failures.map(|failure| format!("error: {failure}\n")).collect();
     if lines.is_empty() { Ok(()) } else { Err(Failure::Finding(lines)) }
+}
+
+pub fn moves(moves: Vec<Move>, format: Format) -> Result<(), Failure> {
+    if moves.is_empty() && format == Format::Table {
+        return super::line("Nothing to move.");
+    }
+    let rows = moves.into_iter().map(|it| {
+        let namespace = Cell::Number(it.namespace.to_string());
+        vec![
+            namespace,
+            it.from.into(),
+            it.to.into(),
+            it.nodes.into(),
+            it.edges.into(),
+            it.lake_rows.into(),
+        ]
+    });
+    super::rows(format, &["namespace", "from", "to", "nodes", "edges", "lake_rows"], rows)
 }
 
 impl Observer for RunDisplay {

@@ -21,6 +21,8 @@ pub struct SettingsFile {
     pub data_dir: Option<PathBuf>,
     pub source_database: Option<String>,
     pub graph_database: Option<String>,
+    #[serde(default)]
+    pub reinsert_using_change_table: Vec<ontograph_indexer::LakeRepair>,
 }
 
 /// A file that was named must exist. Its paths come back relative to the working folder.

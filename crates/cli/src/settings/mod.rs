@@ -50,6 +50,7 @@ pub struct Settings {
     pub data_dir: PathBuf,
     pub source_database: String,
     pub graph_database: String,
+    pub lake_repairs: Vec<ontograph_indexer::LakeRepair>,
     user: String,
     password: Password,
     ca_file: Option<PathBuf>,
@@ -88,6 +89,7 @@ impl Settings {
                 .unwrap_or("graph".into()),
             user: text(options.user).or(text(file.user)).unwrap_or("default".into()),
             password: password.unwrap_or(Password::Given(Secret::default())),
+            lake_repairs: file.reinsert_using_change_table,
             ca_file: path(options.ca_file).or(file.ca_file),
         })
     }

@@ -5,6 +5,7 @@
 
 mod cli;
 mod engine;
+mod lake_repair;
 mod load;
 mod load_spellings;
 mod scenarios;

@@ -3,6 +3,7 @@
 mod batch;
 mod first_build;
 mod generations;
+mod lake_repair;
 mod observe;
 mod paths;
 mod purge;
@@ -103,10 +104,16 @@ impl Run<'_> {
         let selected = options::select(plan, &self.options.only)?;
         self.report.warnings.extend(plan.warnings.iter().map(ToString::to_string));
 
+        self.enroll_lake_repairs();
         self.observe(&plans, &selected).await?;
         self.save().await?;
         self.drop_leftovers().await?;
         self.record_paths(plan).await?;
+        let repaired = self.repair_lake(plan).await?;
+        if !repaired.is_empty() {
+            self.observe(&plans, &selected).await?;
+            self.save().await?;
+        }
 
         let mut shown = current.as_ref();
         match &next {
@@ -124,6 +131,7 @@ impl Run<'_> {
             self.tally(plan).await?;
             self.purge(plan).await?;
         }
+        self.report.written.extend(repaired);
         self.save().await
     }
 

@@ -13,7 +13,9 @@ mod apply;
 mod build;
 mod edges;
 mod find;
+mod moves;
 mod paths;
+mod reinsert;
 mod rows;
 mod rules;
 mod script;
@@ -23,6 +25,7 @@ mod stage;
 pub use apply::Application;
 pub use build::Cut;
 pub use find::Comparison;
+pub use reinsert::{MarkDone, ReinsertNames, ReinsertProblem, Reinsertion};
 pub use selection::{Blocks, Selection};
 pub use stage::Force;
 

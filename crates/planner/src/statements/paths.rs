@@ -106,7 +106,7 @@ impl PathSource {
     }
 
     /// One row for each id and version. Its path is empty unless it is well formed.
-    fn entries(&self, blocks: Option<&Blocks>) -> Select {
+    pub(super) fn entries(&self, blocks: Option<&Blocks>) -> Select {
         let touched = blocks
             .map(|it| Select::from(&self.relation).item(&self.id_column).filters(it.conditions()));
         let is_history = self.role == PathRole::ChangeTable;

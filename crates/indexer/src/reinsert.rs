@@ -1,0 +1,133 @@
+//! Which lake tables to repair, as `reinsert_using_change_table` in `ontograph.yaml` lists them.
+
+use std::collections::BTreeMap;
+
+use ontograph_planner::{Lake, ReinsertNames, ReinsertProblem, Reinsertion, sql};
+use ontograph_warehouse::Statement;
+use serde::Deserialize;
+
+use crate::Error;
+use crate::client::Client;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LakeRepair {
+    /// The change table: ours, or one of the lake's.
+    pub table: String,
+    /// Its column that names the namespace.
+    pub group_by: [String; 1],
+    /// The path's column, there and in the tables to repair.
+    pub column: String,
+    pub materialized_views_to_refresh: Vec<RepairedTable>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RepairedTable {
+    /// The table that a materialized view fills.
+    pub name: String,
+    /// The view's base table, without its `siphon_`.
+    pub target_stream_identifier: Option<String>,
+    /// The base table's whole name.
+    pub source: Option<String>,
+    /// A row's identity in both tables.
+    pub target_keys: Vec<String>,
+}
+
+impl RepairedTable {
+    fn base(&self) -> String {
+        let stream = self.target_stream_identifier.as_deref().unwrap_or_default();
+        self.source.clone().unwrap_or_else(|| format!("siphon_{stream}"))
+    }
+}
+
+impl LakeRepair {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        for table in &self.materialized_views_to_refresh {
+            if table.target_keys.is_empty() {
+                return Err(Error::InvalidOptions(
+                    "each table to repair needs `target_keys`, such as [id]",
+                ));
+            }
+            if table.source.is_none() && table.target_stream_identifier.is_none() {
+                return Err(Error::InvalidOptions(
+                    "each table to repair needs `target_stream_identifier` or `source`",
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a repair must know of the lake beyond what a plan does.
+pub(crate) struct Wiring(BTreeMap<String, Wired>);
+
+#[derive(Deserialize)]
+struct Wired {
+    name: String,
+    /// The views that an insert fires.
+    views: Vec<String>,
+    /// A view's `CREATE`, from the table that it fills on.
+    fills: String,
+    query: String,
+    insertable: Vec<String>,
+}
+
+impl Wiring {
+    pub async fn read(client: &Client) -> Result<Self, Error> {
+        let query = "
+            SELECT
+                name, dependencies_table AS views, as_select AS query, insertable,
+                extract(create_table_query, ' TO (.*)') AS fills
+            FROM system.tables
+            LEFT JOIN (
+                SELECT table, groupArray(name) AS insertable
+                FROM system.columns
+                WHERE database = {database:String} AND default_kind IN ('', 'DEFAULT')
+                GROUP BY table
+            ) AS described ON name = described.table
+            WHERE database = {database:String}";
+        let tables: Vec<Wired> =
+            client.fetch(Statement::new(query).param("database", &client.databases.lake)).await?;
+        Ok(Self(tables.into_iter().map(|table| (table.name.clone(), table)).collect()))
+    }
+
+    pub fn insertable(&self, table: &str) -> Vec<String> {
+        self.0.get(table).map(|table| table.insertable.clone()).unwrap_or_default()
+    }
+
+    pub fn plan(
+        &self,
+        lake: &Lake,
+        graph: &str,
+        repair: &LakeRepair,
+        table: &RepairedTable,
+    ) -> Result<Reinsertion, ReinsertProblem> {
+        let base = table.base();
+        let spellings = |name: &str| [name.to_owned(), sql::name(name)];
+        let targets = spellings(&lake.database)
+            .map(|database| spellings(&table.name).map(|it| format!("{database}.{it} ")));
+        let mut views = self
+            .0
+            .get(&base)
+            .iter()
+            .flat_map(|base| &base.views)
+            .filter_map(|view| self.0.get(view))
+            .collect::<Vec<_>>();
+        views.retain(|view| {
+            targets.as_flattened().iter().any(|target| view.fills.starts_with(target))
+        });
+        let names = ReinsertNames {
+            graph,
+            table: &table.name,
+            base: &base,
+            keys: &table.target_keys,
+            path: &repair.column,
+        };
+        Reinsertion::new(lake, names, views.first().map(|view| view.query.as_str()), |table| {
+            self.insertable(table)
+        })
+    }
+}
