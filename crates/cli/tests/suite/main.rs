@@ -8,6 +8,7 @@ mod engine;
 mod lake_repair;
 mod load;
 mod load_spellings;
+mod model;
 mod scenarios;
 mod support;
 mod testkit;

@@ -1,0 +1,66 @@
+//! A model of the indexer in plain Rust, and random changes to hold the real one against it.
+//!
+//! Other tests can use the parts: make a [`World`], [`play`](World::play) steps or run its
+//! [`indexer`](World::indexer) themselves, and [`compare`](World::compare).
+
+mod compare;
+mod expected;
+mod lake;
+mod random;
+mod rules;
+mod sequence;
+mod steps;
+mod world;
+
+use std::ops::Range;
+
+pub use compare::Tally;
+pub use steps::steps;
+pub use world::World;
+
+const SEQUENCES_PER_DATABASE: u64 = 50;
+const ROUNDS: usize = 8;
+
+fn variable(name: &str, default: u64) -> u64 {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
+    std::env::var(name).map_or(default, parse)
+}
+
+async fn play_database(number: u64, seeds: Range<u64>, tally: &mut Tally) -> Result<(), String> {
+    let mut world = World::new(seeds).await;
+    for step in steps(number, ROUNDS) {
+        match world.play(&step).await {
+            Ok(true) => world.compare(tally).await?,
+            Ok(false) => {}
+            Err(error) => return Err(format!("{}\n{error}", world.sequences[0].steps.join("\n"))),
+        }
+    }
+    world.remove().await;
+    Ok(())
+}
+
+/// The sequences are not wholly independent. A run costs about the same whatever its size, so one
+/// database carries 50 of them at once. Each has its own seed, ids, namespaces and row changes, but
+/// they share the runs with their options, the merges, and the moments of `DELETE` and `TRUNCATE`.
+/// 1,000 sequences thus try 1,000 histories of rows under 20 schedules.
+///
+/// The schedule comes from the seed divided by 50, so a sequence takes the same steps alone.
+#[tokio::test]
+async fn the_graph_equals_the_model_after_random_changes() {
+    let first = variable("ONTOGRAPH_MODEL_SEED", 0);
+    let end = first + variable("ONTOGRAPH_MODEL_SEQUENCES", SEQUENCES_PER_DATABASE);
+    let (mut start, mut tally) = (first, Tally::default());
+    while start < end {
+        let number = start / SEQUENCES_PER_DATABASE;
+        let seeds = start..end.min((number + 1) * SEQUENCES_PER_DATABASE);
+        if let Err(failure) = play_database(number, seeds.clone(), &mut tally).await {
+            let count = seeds.end - start;
+            panic!(
+                "{failure}\nReplay: ONTOGRAPH_MODEL_SEED={start} ONTOGRAPH_MODEL_SEQUENCES={count}"
+            );
+        }
+        println!("seeds {seeds:?} agree; so far {tally:?}");
+        start = seeds.end;
+    }
+    assert!(tally.rows > 0, "nothing was compared");
+}

@@ -1,0 +1,8 @@
+# A task's own column yields these too.
+etl:
+  source: assignments
+  version: version
+  watermark: arrived
+  deleted: deleted
+  from: { id: work_id, type: Task }
+  to: { id: user_id, type: User }

@@ -1,0 +1,12 @@
+# Its key is the column `id`, so several rows can yield one note.
+node_type: Note
+properties:
+  id: { type: int64, source: number }
+  title: { type: string, nullable: true }
+etl:
+  source: notes
+  version: version
+  watermark: arrived
+  deleted: deleted
+  edges:
+    author_id: { to: User, as: AUTHORED, direction: incoming }

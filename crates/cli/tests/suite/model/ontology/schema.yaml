@@ -1,0 +1,2 @@
+settings:
+  hierarchy: { table: paths }
