@@ -1,4 +1,4 @@
-description: GitLab's groups, projects and CI/CD, as Siphon replicates them
+description: GitLab's groups, projects, CI/CD, merge requests and work items, as Siphon replicates them
 
 settings:
   etl:

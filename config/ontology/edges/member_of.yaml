@@ -1,5 +1,9 @@
 description: A user is a direct member of a group or a project
 
+variants:
+  - { from_node: { type: User }, to_node: { type: Group } }
+  - { from_node: { type: User }, to_node: { type: Project } }
+
 properties:
   access_level:
     type: enum
@@ -19,4 +23,4 @@ etl:
   source: siphon_members
   path_from: { column: member_namespace_id }
   from: { id: user_id, type: User }
-  to: { id: source_id, type_column: source_type, type_mapping: { Namespace: Group, Project: Project } }
+  to: { id: source_id, type_column: source_type, type_mapping: { Namespace: Group } }

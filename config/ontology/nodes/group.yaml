@@ -6,6 +6,10 @@ properties:
   id: { type: int64, description: The namespace's id }
   name: { type: string, description: The display name }
   path: { type: string, description: Its own segment of the URL }
+  full_path:
+    type: string
+    expr: ifNull(route.path, path)
+    description: Its URL's path, or only its own segment while it has no route
   visibility_level:
     type: enum
     description: Who may see it
@@ -18,5 +22,7 @@ etl:
   source: siphon_namespaces
   where: "type = 'Group'"
   path_from: { column: id }
+  joins:
+    route: { source: siphon_routes, on: { source_id: id }, where: "source_type = 'Namespace'" }
   edges:
     parent_id: { to: Group, as: CONTAINS, direction: incoming }

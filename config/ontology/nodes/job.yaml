@@ -92,6 +92,16 @@ properties:
     description: Whether it waits for the stage before it, or for the jobs that it needs
     values: { 0: stage, 1: dag }
   runner_id: { type: int64, nullable: true, description: The runner that took it }
+  interruptible:
+    type: boolean
+    source: metadata.interruptible
+    nullable: true
+    description: Whether a newer pipeline may cancel it
+  expanded_environment_name:
+    type: string
+    source: metadata.expanded_environment_name
+    nullable: true
+    description: Its environment, with variables expanded
   queued_at: { type: timestamp, nullable: true, description: When it began to wait for a runner }
   started_at: { type: timestamp, nullable: true, description: When it began to run }
   finished_at: { type: timestamp, nullable: true, description: When it ended }
@@ -101,6 +111,8 @@ properties:
 etl:
   source: siphon_p_ci_builds
   path_from: { column: project_id, table: project_namespace_traversal_paths }
+  joins:
+    metadata: { source: siphon_p_ci_builds_metadata, on: { build_id: id }, optional: true }
   edges:
     project_id: { to: Project, as: IN_PROJECT }
     stage_id: { to: Stage, as: HAS_JOB, direction: incoming }

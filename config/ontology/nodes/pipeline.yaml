@@ -69,4 +69,5 @@ etl:
   edges:
     project_id: { to: Project, as: IN_PROJECT }
     user_id: { to: User, as: TRIGGERED, direction: incoming }
+    merge_request_id: { to: MergeRequest, as: TRIGGERED, direction: incoming }
     auto_canceled_by_id: { to: Pipeline, as: AUTO_CANCELED_BY }

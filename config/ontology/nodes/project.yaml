@@ -7,6 +7,11 @@ properties:
   name: { type: string, nullable: true, description: The display name }
   path: { type: string, nullable: true, description: Its own segment of the URL }
   description: { type: string, nullable: true, description: What its owners say about it }
+  full_path:
+    type: string
+    expr: ifNull(route.path, path)
+    nullable: true
+    description: Its URL's path, or only its own segment while it has no route
   visibility_level:
     type: enum
     description: Who may see it
@@ -21,6 +26,8 @@ properties:
 etl:
   source: siphon_projects
   path_from: { column: project_namespace_id }
+  joins:
+    route: { source: siphon_routes, on: { source_id: id }, where: "source_type = 'Project'" }
   edges:
     namespace_id: { to: Group, as: CONTAINS, direction: incoming }
     creator_id: { to: User, as: CREATOR, direction: incoming }

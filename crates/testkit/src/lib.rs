@@ -3,6 +3,7 @@
 //! A [`Scenario`] is a YAML file of steps: rows into the lake, a run, the expected nodes and
 //! edges. A [`Harness`] plays it in databases of its own, on a [`Server`].
 
+mod coverage;
 mod expect;
 mod failure;
 mod harness;
@@ -11,6 +12,7 @@ mod lake;
 mod scenario;
 mod server;
 
+pub use coverage::unasserted;
 pub use failure::{Cause, Failure, ScenarioError};
 pub use harness::Harness;
 pub use lake::Merges;

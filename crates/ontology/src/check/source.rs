@@ -6,8 +6,8 @@ use super::{
     text,
 };
 use crate::{
-    Code, Diagnostics, Hierarchy, Location, PathFrom, Replication, Scope, Source, SourceQuery,
-    TableName,
+    Code, Diagnostics, Hierarchy, Located, Location, Origin, PathFrom, Replication, Scope, Source,
+    SourceQuery, TableName,
     raw::{self, Text},
 };
 
@@ -70,12 +70,25 @@ pub(super) fn scope(written: &raw::Source<'_>, settings: &Settings<'_>) -> Scope
 }
 
 fn path_from(
-    written: &raw::PathFrom,
+    written: &Located<raw::PathFrom>,
     scope: Scope,
     settings: &Settings<'_>,
     found: &mut Diagnostics,
 ) -> Option<PathFrom> {
-    let column = text::column(&written.column, found);
+    let (column, id) = match (&written.column, &written.expr) {
+        (Some(column), None) => (column, Origin::Column(text::column(column, found))),
+        (None, Some(expr)) => (expr, Origin::Expression(text::expression(expr, found)?)),
+        (Some(_), Some(expr)) => {
+            let message = "`path_from` looks up one id, but has both `column` and `expr`";
+            found.error(Code::ConflictingKeys, &expr.location, message, "keep one of the two");
+            return None;
+        }
+        (None, None) => {
+            let message = "nothing says which id `path_from` looks up";
+            found.error(Code::MissingKey, &written.location, message, "add `column` or `expr`");
+            return None;
+        }
+    };
     if scope == Scope::Global {
         let message = "a global row always has the path `0/`, so it cannot take `path_from`";
         let help = "remove `path_from`, or set `scope: namespaced`";
@@ -93,5 +106,5 @@ fn path_from(
             return None;
         }
     };
-    Some(PathFrom { column, table })
+    Some(PathFrom { id, table })
 }

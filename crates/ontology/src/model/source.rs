@@ -1,6 +1,6 @@
 //! Lake tables, and how to tell which of their rows are current.
 
-use crate::{ColumnName, Expression, Located, TableName};
+use crate::{ColumnName, Expression, Located, Origin, TableName};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -55,7 +55,8 @@ pub struct Replication {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PathFrom {
-    pub column: Located<ColumnName>,
+    /// The id to look up: a column or an expression.
+    pub id: Origin,
     /// The hierarchy's table, or another with the same column names.
     pub table: Hierarchy,
 }

@@ -69,7 +69,7 @@ macro_rules! etl {
             pub deleted: Option<Text>,
             #[serde(rename = "where")]
             pub filter: Option<Text>,
-            pub path_from: Option<$crate::raw::PathFrom>,
+            pub path_from: Option<$crate::Located<$crate::raw::PathFrom>>,
             $($own)*
         }
 
@@ -152,7 +152,7 @@ pub(crate) struct Source<'a> {
     pub version: Option<&'a Text>,
     pub deleted: Option<&'a Text>,
     pub filter: Option<&'a Text>,
-    pub path_from: Option<&'a PathFrom>,
+    pub path_from: Option<&'a Located<PathFrom>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -172,7 +172,8 @@ pub(crate) enum Scope {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PathFrom {
-    pub column: Text,
+    pub column: Option<Text>,
+    pub expr: Option<Text>,
     pub table: Option<Text>,
 }
 

@@ -136,7 +136,8 @@ fn a_source_and_its_joins() {
     assert_eq!(names(source.key.as_ref().unwrap()), ["iid"]);
     assert_eq!(expressions(source), ["lsn", "arrived", "gone", "draft = 0"].map(Some));
     let path = source.path_from.as_ref().unwrap();
-    assert_eq!((path.column.as_str(), path.table.table.as_str()), ("project", "project_paths"));
+    assert!(matches!(&path.id, Origin::Column(column) if column.as_str() == "project"));
+    assert_eq!(path.table.table.as_str(), "project_paths");
 
     let [metrics, labels] = &etl.joins[..] else { panic!() };
     let on: Vec<_> =

@@ -151,8 +151,9 @@ impl<'a> Draft<'a> {
     fn placement(&self) -> Result<Placement, Problem> {
         let hierarchy = self.context.ontology.hierarchy.as_ref();
         let mut lookup = None;
-        if let Some(path_from) = &self.source.path_from {
-            let column = self.input.column(&path_from.column)?;
+        if let Some(path_from) = &self.source.path_from
+            && let Some(column) = self.input.origin(&path_from.id)?
+        {
             let id = convert::integer(&column)
                 .ok_or_else(|| column.wrong_type("an integer id", "check `path_from`"))?;
             let table = &path_from.table.table.value;

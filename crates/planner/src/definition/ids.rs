@@ -80,8 +80,15 @@ fn normalize(value: &Value, part: Part) -> Result<Value, Problem> {
     let many = "name one id here; a list needs `array: true` or `array_field`";
     match (part, &value.data_type.class) {
         (_, Class::Array(_)) => Err(value.wrong_type("one id", many)),
-        (Part::Integer, _) => convert::integer(value)
-            .ok_or_else(|| value.wrong_type("an integer id", "check which type it refers to")),
+        (Part::Integer, class) => {
+            let whole = convert::integer(value).ok_or_else(|| {
+                value.wrong_type("an integer id", "check which type it refers to")
+            })?;
+            // 7.5 is no way to say 7.
+            let exact = format!("if({0} = trunc({0}), {1}, NULL)", value.sql, whole.sql);
+            let has_fraction = matches!(class, Class::Float | Class::Decimal);
+            Ok(if has_fraction { Value { sql: exact, ..whole } } else { whole })
+        }
         (Part::Uuid, Class::Text | Class::Printable) => {
             let parsed = format!("toUUIDOrNull({})", convert::text(value));
             Ok(value.derive(parsed, DataType::parse("Nullable(UUID)")))

@@ -90,8 +90,9 @@ fn used_columns(
 ) -> Vec<(String, Location)> {
     let mut columns: Vec<&Located<ColumnName>> = Vec::new();
     let mut expressions: Vec<&Located<Expression>> = etl.source.filter.iter().collect();
-    for property in &node.properties {
-        match &property.origin {
+    let owner = etl.source.path_from.iter().map(|path_from| &path_from.id);
+    for origin in node.properties.iter().map(|property| &property.origin).chain(owner) {
+        match origin {
             Origin::Column(column) => columns.push(column),
             Origin::Expression(expression) => expressions.push(expression),
             Origin::CompositeKey(_) | Origin::Virtual => {}
@@ -103,7 +104,6 @@ fn used_columns(
             columns.push(column);
         }
     }
-    columns.extend(etl.source.path_from.iter().map(|path_from| &path_from.column));
 
     let prefix = format!("{}.", join.name.value);
     let mut names: Vec<_> = columns.iter().map(|it| (it.to_string(), &it.location)).collect();

@@ -75,8 +75,12 @@ impl Lake {
         source.deleted.iter().for_each(|deleted| table.add_read_by(deleted, "Bool"));
         source.filter.iter().for_each(|filter| table.add_read_by(filter, ""));
         let keys = source.key.iter().chain(&source.order_by).flatten();
-        keys.chain(source.path_from.iter().map(|it| &it.column))
-            .for_each(|it| table.add(it.as_str(), "Int64"));
+        keys.for_each(|it| table.add(it.as_str(), "Int64"));
+        match source.path_from.as_ref().map(|path_from| &path_from.id) {
+            Some(Origin::Column(column)) => table.add(column.as_str(), "Int64"),
+            Some(Origin::Expression(id)) => table.add_read_by(id, "Nullable(Int64)"),
+            _ => {}
+        }
         table.sorting_key =
             sql::list(source.order_by.iter().flatten().map(|it| sql::name(&it.value)));
         table

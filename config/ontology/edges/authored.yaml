@@ -1,0 +1,1 @@
+description: A user opened a merge request or a work item

@@ -1,0 +1,1 @@
+description: The pipeline of a merge request's latest commit

@@ -1,0 +1,1 @@
+description: A user merged a merge request, or set it to be merged

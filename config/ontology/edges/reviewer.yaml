@@ -1,0 +1,7 @@
+description: A user is asked to review a merge request
+
+etl:
+  source: siphon_merge_request_reviewers
+  path_from: { column: project_id, table: project_namespace_traversal_paths }
+  from: { id: user_id, type: User }
+  to: { id: merge_request_id, type: MergeRequest }

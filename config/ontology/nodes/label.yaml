@@ -1,0 +1,21 @@
+node_type: Label
+description: A tag for merge requests and work items
+label: title
+
+properties:
+  id: { type: int64, description: The label's id }
+  title: { type: string, description: Its text }
+  color: { type: string, description: "Its background, such as #ff0000" }
+  description: { type: string, description: What it is meant for }
+  group_id: { type: int64, nullable: true, description: "The group that owns it, unless a project does" }
+  created_at: { type: timestamp, nullable: true, description: When it was created }
+  updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+
+etl:
+  source: siphon_labels
+  # It belongs to a group or to a project.
+  path_from: { expr: "ifNull(group_id, project.project_namespace_id)" }
+  joins:
+    project: { source: siphon_projects, on: { id: project_id } }
+  edges:
+    project_id: { to: Project, as: IN_PROJECT }

@@ -1,0 +1,71 @@
+node_type: MergeRequest
+description: A proposal to merge one branch into another
+label: title
+
+properties:
+  id: { type: int64, description: The merge request's id }
+  iid: { type: int64, nullable: true, description: Its number within the target project }
+  title: { type: string, description: Its headline }
+  description: { type: string, description: What its author says about it }
+  state:
+    type: enum
+    source: state_id
+    description: Whether it is still open
+    values: { 1: opened, 2: closed, 3: merged, 4: locked }
+  draft: { type: boolean, description: Whether it is marked as not ready }
+  source_branch: { type: string, description: The branch with the changes }
+  target_branch: { type: string, description: The branch that would take them }
+  source_project_id: { type: int64, nullable: true, description: "The project of the source branch, which may be a fork" }
+  merge_status: { type: string, description: "Whether Git can merge it, such as can_be_merged" }
+  created_at: { type: timestamp, nullable: true, description: When it was created }
+  updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  label_ids: { type: "int64[]", source: labels.label_id, description: Its labels }
+  assignee_ids: { type: "int64[]", source: assignees.user_id, description: The users that it is assigned to }
+  approver_ids: { type: "int64[]", source: approvals.user_id, description: The users who approved it }
+  merged_at: { type: timestamp, source: metrics.merged_at, nullable: true, description: When it was merged }
+  merged_by_id: { type: int64, source: metrics.merged_by_id, nullable: true, description: The user who merged it }
+  latest_closed_at:
+    type: timestamp
+    source: metrics.latest_closed_at
+    nullable: true
+    description: When it was last closed
+  first_commit_at:
+    type: timestamp
+    source: metrics.first_commit_at
+    nullable: true
+    description: When its first commit was made
+  first_comment_at:
+    type: timestamp
+    source: metrics.first_comment_at
+    nullable: true
+    description: When it got its first comment
+  first_approved_at:
+    type: timestamp
+    source: metrics.first_approved_at
+    nullable: true
+    description: When it got its first approval
+  first_deployed_to_production_at:
+    type: timestamp
+    source: metrics.first_deployed_to_production_at
+    nullable: true
+    description: When it first reached production
+  commits_count: { type: int64, source: metrics.commits_count, nullable: true, description: How many commits it has }
+  added_lines: { type: int64, source: metrics.added_lines, nullable: true, description: How many lines it adds }
+  removed_lines: { type: int64, source: metrics.removed_lines, nullable: true, description: How many lines it removes }
+
+etl:
+  source: siphon_merge_requests
+  path_from: { column: target_project_id, table: project_namespace_traversal_paths }
+  joins:
+    metrics: { source: siphon_merge_request_metrics, on: { merge_request_id: id } }
+    labels: { source: siphon_label_links, on: { target_id: id }, where: "target_type = 'MergeRequest'", many: true }
+    assignees: { source: siphon_merge_request_assignees, on: { merge_request_id: id }, many: true }
+    approvals: { source: siphon_approvals, on: { merge_request_id: id }, many: true }
+  edges:
+    target_project_id: { to: Project, as: IN_PROJECT }
+    author_id: { to: User, as: AUTHORED, direction: incoming }
+    # Either column may be the only one that is set.
+    merge_user_id: &merger { to: User, as: MERGED, direction: incoming }
+    metrics.merged_by_id: *merger
+    milestone_id: { to: Milestone, as: IN_MILESTONE }
+    head_pipeline_id: { to: Pipeline, as: HAS_HEAD_PIPELINE }

@@ -1,0 +1,23 @@
+node_type: Milestone
+description: A goal or a period that work is planned for
+label: title
+
+properties:
+  id: { type: int64, description: The milestone's id }
+  iid: { type: int64, description: Its number within the project or group }
+  title: { type: string, description: Its name }
+  state: { type: string, description: Whether it is active or closed }
+  start_date: { type: date, nullable: true, description: Its first day }
+  due_date: { type: date, nullable: true, description: Its last day }
+  group_id: { type: int64, nullable: true, description: "The group that owns it, unless a project does" }
+  created_at: { type: timestamp, nullable: true, description: When it was created }
+  updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+
+etl:
+  source: siphon_milestones
+  # It belongs to a group or to a project.
+  path_from: { expr: "ifNull(group_id, project.project_namespace_id)" }
+  joins:
+    project: { source: siphon_projects, on: { id: project_id } }
+  edges:
+    project_id: { to: Project, as: IN_PROJECT }
