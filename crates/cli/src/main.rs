@@ -39,7 +39,11 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments, console: Console) -> Result<(), Failure> {
-    let context = Context::new(Settings::resolve(arguments.options)?, console);
+    let mut settings = Settings::resolve(arguments.options)?;
+    if matches!(arguments.command, Command::Demo) {
+        commands::demo::confine(&mut settings);
+    }
+    let context = Context::new(settings, console);
     // Dropped before the context, so that no connection is open when the engine stops.
     let runtime = tokio::runtime::Runtime::new()?;
     runtime.block_on(arguments.command.run(&context))

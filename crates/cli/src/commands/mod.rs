@@ -2,6 +2,7 @@
 
 mod ask;
 mod check;
+pub mod demo;
 mod engine;
 mod index;
 mod invalidate;
@@ -15,6 +16,8 @@ use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Take a guided run on a synthetic lake, in databases of its own
+    Demo,
     /// Load SQL and data files into the lake
     Load(load::Arguments),
     /// Create what is missing, and bring the graph up to date
@@ -41,6 +44,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
+            Self::Demo => demo::run(context).await,
             Self::Load(arguments) => load::run(arguments, context).await,
             Self::Index(arguments) => index::run(arguments, context).await,
             Self::Repair(arguments) => index::repair(arguments, context).await,

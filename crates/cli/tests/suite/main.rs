@@ -4,11 +4,14 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod cli;
+mod demo;
 mod engine;
+mod gitlab;
 mod lake_repair;
 mod load;
 mod load_spellings;
 mod model;
+mod plan;
 mod scenarios;
 mod support;
 mod testkit;

@@ -1,0 +1,90 @@
+//! `ontograph demo`
+
+mod databases;
+
+use ontograph_indexer::IndexOptions;
+use ontograph_warehouse::Statement;
+
+use super::{ask, sql};
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output::{self, Format, RunDisplay, Unit};
+use crate::settings::Settings;
+
+const TABLES: &str = include_str!("../../../siphon.sql");
+const ROWS: &str = include_str!("synthetic_lake.sql");
+const MOVE: &str = include_str!("move_project.sql");
+const WHEREABOUTS: &str = include_str!("whereabouts.sql");
+
+/// Only the server is the user's choice: the demo must not touch their lake or graph.
+pub fn confine(settings: &mut Settings) {
+    settings.ontology = None;
+    settings.source_database = databases::LAKE.into();
+    settings.graph_database = databases::GRAPH.into();
+}
+
+pub async fn run(context: &Context) -> Result<(), Failure> {
+    let (lake, graph) = (context.lake(), context.graph());
+    databases::renew(&context.warehouse().await?).await?;
+
+    output::line(format_args!("1. Generate a synthetic GitLab lake in `{lake}`\n"))?;
+    let progress = context.console.progress("Generating the lake", Unit::Count("statements"));
+    let statements: Vec<_> =
+        [TABLES, ROWS].into_iter().flat_map(ontograph_ontology::statements).collect();
+    for (statement, done) in statements.iter().zip(1..) {
+        write_lake(statement, context).await?;
+        progress.set(done, Some(statements.len() as u64));
+    }
+    drop(progress);
+    let sizes = "SELECT name AS lake_table, total_rows AS rows FROM system.tables \
+                 WHERE database = {lake:String} AND startsWith(name, 'siphon_') AND rows > 0 ORDER BY name";
+    show(sizes, context).await?;
+
+    output::line(format_args!("\n2. Index it into the graph `{graph}`\n"))?;
+    index(context).await?;
+
+    output::line("\n3. Ask the ontology's questions")?;
+    let ontology = context.ontology()?;
+    for query in &ontology.queries {
+        let has_limit = query.parameters.iter().any(|parameter| parameter.name == "limit");
+        let limit = has_limit.then(|| ("limit".to_owned(), "5".to_owned()));
+        let description = query.description.as_deref().unwrap_or_default();
+        output::line(format_args!("\n{}: {description}\n", query.name))?;
+        sql::print(ask::bind(query, limit.as_slice())?, Format::Table, context).await?;
+    }
+
+    output::line("\n4. Move the project `payments` to another organization\n\nBefore:\n")?;
+    show(WHEREABOUTS, context).await?;
+    for statement in ontograph_ontology::statements(MOVE) {
+        write_lake(&statement, context).await?;
+    }
+    output::line("\nOnly its namespace, project and route change in the lake. Index again:\n")?;
+    index(context).await?;
+    output::line(
+        "\nAfter. The lake still has its jobs at the old path, and the graph does not:\n",
+    )?;
+    show(WHEREABOUTS, context).await?;
+
+    output::line(format_args!(
+        "\nThe data is synthetic. It stays until the next demo, so you can go on:\n\n  \
+         ontograph --graph-database {graph} ask slowest-jobs --param project=2\n  \
+         ontograph --graph-database {graph} sql \"SELECT status, count() FROM gl_job GROUP BY status\""
+    ))
+}
+
+async fn write_lake(statement: &str, context: &Context) -> Result<(), Failure> {
+    // Each statement reads what the one before it wrote.
+    let statement = Statement::new(statement).database(context.lake()).setting("async_insert", 0);
+    context.warehouse().await?.execute(statement).await?;
+    Ok(())
+}
+
+async fn index(context: &Context) -> Result<(), Failure> {
+    let display = RunDisplay::new(&context.console);
+    let report = context.indexer().await?.index(&IndexOptions::default(), &display).await?;
+    display.finish(&report, Format::Table)
+}
+
+async fn show(query: &str, context: &Context) -> Result<(), Failure> {
+    sql::print(Statement::new(query).param("lake", context.lake()), Format::Table, context).await
+}
