@@ -36,6 +36,8 @@ pub enum Error {
         "it no longer fits its tables in the graph, and waits for a rebuild that could not finish"
     )]
     AwaitsRebuild,
+    #[error("cannot be checked, since {0}; run `ontograph index`")]
+    Unverifiable(&'static str),
     #[error(
         "there is no graph in `{database}` yet; run `ontograph index`, or check --graph-database"
     )]

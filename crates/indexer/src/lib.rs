@@ -24,6 +24,7 @@ mod run;
 mod script;
 mod state;
 mod status;
+mod verify;
 mod writer;
 
 use sha2::{Digest, Sha256};
@@ -39,6 +40,7 @@ pub use report::{Cost, Kind, RunReport, Written};
 pub use script::Script;
 pub use status::{ConsumerStatus, Status};
 pub use tokio_util::sync::CancellationToken;
+pub use verify::{Verification, Verified};
 
 /// A short hash of a list.
 fn digest(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {

@@ -29,6 +29,12 @@ pub enum Event<'a> {
         done: u64,
         total: u64,
     },
+    /// A step of a verification, of which this many types are done.
+    Verifying {
+        step: &'a str,
+        done: u64,
+        total: u64,
+    },
     Finished {
         consumer: &'a str,
     },

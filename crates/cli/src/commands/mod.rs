@@ -10,6 +10,7 @@ mod load;
 mod plan;
 mod sql;
 mod status;
+mod verify;
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -28,6 +29,8 @@ pub enum Command {
     Invalidate(invalidate::Arguments),
     /// Show how far each consumer has come
     Status(status::Arguments),
+    /// Compare the graph with the lake
+    Verify(verify::Arguments),
     /// Answer one of the ontology's named queries, or list them
     Ask(ask::Arguments),
     /// Run SQL on the graph
@@ -50,6 +53,7 @@ impl Command {
             Self::Repair(arguments) => index::repair(arguments, context).await,
             Self::Invalidate(arguments) => invalidate::run(arguments, context).await,
             Self::Status(arguments) => status::run(arguments, context).await,
+            Self::Verify(arguments) => verify::run(arguments, context).await,
             Self::Plan(arguments) => plan::run(arguments, context).await,
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,

@@ -15,4 +15,5 @@ mod plan;
 mod scenarios;
 mod support;
 mod testkit;
+mod verify;
 mod warehouse;

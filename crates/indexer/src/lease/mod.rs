@@ -3,6 +3,7 @@
 
 mod holder;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ontograph_planner::sql;
@@ -58,6 +59,8 @@ pub(crate) struct Lease {
     clock: (i64, Instant),
     /// The run before may have left work half done.
     pub follows_untidy: bool,
+    /// This one leaves that work to the next.
+    leaves_untidy: AtomicBool,
 }
 
 impl Lease {
@@ -100,6 +103,7 @@ impl Lease {
                 duration,
                 clock: (catalog.now, Instant::now()),
                 follows_untidy: !catalog.tables.is_empty() && !terms.is_some_and(|it| it.is_tidy),
+                leaves_untidy: AtomicBool::new(false),
             };
             if let Some(catalog) = lease.claim().await? {
                 return Ok((lease, catalog));
@@ -179,7 +183,13 @@ impl Lease {
         }
     }
 
+    /// For a holder that only reads the graph: the next must still learn of a run that died.
+    pub fn tidies_nothing(&self) {
+        self.leaves_untidy.store(self.follows_untidy, Ordering::Relaxed);
+    }
+
     pub async fn release(&self, is_tidy: bool) -> Result<(), Error> {
+        let is_tidy = is_tidy && !self.leaves_untidy.load(Ordering::Relaxed);
         self.amend(self.terms(0, is_tidy)).await
     }
 

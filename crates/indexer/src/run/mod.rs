@@ -17,6 +17,7 @@ use futures_util::{StreamExt, stream};
 use ontograph_planner::{Definition, Plan, QUEUE, shared_tables};
 use serde::Deserialize;
 
+pub(crate) use generations::fingerprint;
 use refresh::Refresh;
 pub(crate) use refresh::window_type;
 

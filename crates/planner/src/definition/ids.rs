@@ -62,6 +62,15 @@ impl IdShape {
         Ok(Id { sql: id, nullable })
     }
 
+    /// The key as one text, if its id is a hash.
+    pub fn hashed_text(&self, values: &[Value]) -> Option<String> {
+        match (self.0.as_slice(), values) {
+            ([Part::Integer], _) => None,
+            (_, [only]) => Some(convert::text(only)),
+            _ => Some(format!("toString(tuple({}))", sql::list(values.iter().map(convert::text)))),
+        }
+    }
+
     /// How two lists of columns that must be equal are compared.
     pub fn common(left: &[Value], right: &[Value]) -> Self {
         let parts = Self::of(left).0.into_iter().zip(Self::of(right).0);

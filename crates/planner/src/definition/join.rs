@@ -75,7 +75,8 @@ pub(super) fn plan<'a>(
         .indexed_by_stamp()
         .setting("index_granularity", 2048);
     let place = place.map(str::to_owned).to_vec();
-    draft.product = Some(Product { table, columns: filled, place, kind: ProductKind::Fold });
+    draft.product =
+        Some(Product { table, columns: filled, place, kind: ProductKind::Fold, hashed_id: None });
     joined.definition = Some(name.clone());
     parent.joins.push(joined);
     draft.finish(name, node.name.as_str(), key).map(Some)

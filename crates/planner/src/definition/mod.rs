@@ -86,6 +86,8 @@ pub(crate) struct Product {
     /// The staged columns that say where in the table a row is.
     pub place: Vec<String>,
     pub kind: ProductKind,
+    /// Where a node's id is a hash: the id, and the text of the key that it stands for.
+    pub hashed_id: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -34,7 +34,8 @@ pub(super) fn plan<'a>(
     for written in &etl.joins {
         definitions.extend(join::plan(node, etl, written, &mut draft, &key)?);
     }
-    draft.product = Some(product(node, kind, &id_column, &mut draft)?);
+    let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
+    draft.product = Some(Product { hashed_id, ..product(node, kind, &id_column, &mut draft)? });
     for mapping in &etl.mappings {
         draft.route_mapping(node, mapping, &id_column, kind == ProductKind::SharedNodes)?;
     }
@@ -107,5 +108,5 @@ fn product(
     }
     let place = columns.iter().filter(|(name, _)| says_where(name));
     let place = place.map(|(_, staged)| staged.clone()).collect();
-    Ok(Product { table, columns, place, kind })
+    Ok(Product { table, columns, place, kind, hashed_id: None })
 }

@@ -128,6 +128,11 @@ impl Insert {
         Self { head, query: query.to_string() }
     }
 
+    /// The same statement, on another table wherever it names `table`. Both are qualified.
+    pub(crate) fn redirected(&self, table: &str, other: &str) -> Self {
+        Self { head: self.head.replace(table, other), query: self.query.replace(table, other) }
+    }
+
     /// The same statement, but it fails once the empty table `lease` has been dropped.
     pub fn fenced(&self, lease: &str) -> String {
         let Self { head, query } = self;

@@ -21,6 +21,7 @@ mod rules;
 mod script;
 mod selection;
 mod stage;
+mod verify;
 
 pub use apply::Application;
 pub use build::Cut;
@@ -28,6 +29,7 @@ pub use find::Comparison;
 pub use reinsert::{MarkDone, ReinsertNames, ReinsertProblem, Reinsertion};
 pub use selection::{Blocks, Selection};
 pub use stage::Force;
+pub use verify::{Backlog, Scratch, Subject};
 
 use crate::schema::Column;
 use crate::sql;
