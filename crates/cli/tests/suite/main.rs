@@ -11,6 +11,7 @@ mod lake_repair;
 mod load;
 mod load_spellings;
 mod model;
+mod moves;
 mod plan;
 mod scenarios;
 mod support;

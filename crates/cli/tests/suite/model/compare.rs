@@ -1,6 +1,6 @@
 //! Compares what readers see with the model, one sequence at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use ontograph_planner::sql;
@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::expected::{self, VIEWS};
 use super::sequence::IDS;
+use super::steps::{Run, Step};
 use super::world::World;
 
 /// How much was compared.
@@ -49,6 +50,25 @@ impl World {
             None if !graphs.is_empty() => Err(format!("rows of no sequence: {graphs:?}")),
             None => Ok(()),
         }
+    }
+
+    /// Where the rules allow several graphs, a refresh and a rebuild must still pick the same.
+    pub async fn compare_with_a_rebuild(&mut self) -> Result<(), String> {
+        let refreshed = self.read_graphs().await;
+        self.play(&Step::Run(Run { full: true, batch_rows: Some(1), ..Run::default() })).await?;
+        self.compare(&mut Tally::default()).await?;
+        let rebuilt = self.read_graphs().await;
+        for sequence in &self.sequences {
+            let seed = sequence.seed as i64;
+            let [before, after] = [&refreshed, &rebuilt]
+                .map(|graphs| graphs.get(&seed).into_iter().flatten().collect::<BTreeSet<_>>());
+            if before != after {
+                let rows: Vec<_> = before.symmetric_difference(&after).collect();
+                let steps = sequence.steps.join("\n");
+                return Err(format!("seed {seed}:\n{steps}\nThe rebuild changed {rows:#?}"));
+            }
+        }
+        Ok(())
     }
 
     /// The rows of all views, by the seed that their ids belong to.

@@ -68,9 +68,11 @@ fn graph(lake: &Lake, history: &History, ties: &mut Ties) -> BTreeSet<String> {
         graph.node("gl_user", row.id, row, None);
         graph.edge(NOWHERE, Some(("User", row.id)), "REPORTS_TO", user(row, "user_id"));
     }
-    for Current { row, path } in current(Table::Assignments) {
-        let task = row.number("work_id").map(|id| ("Task", id));
-        graph.edge(&path, task, "ASSIGNED_TO", user(row, "user_id"));
+    for (table, column) in [(Table::Assignments, "work_id"), (Table::Handovers, "task_id")] {
+        for Current { row, path } in current(table) {
+            let task = row.number(column).map(|id| ("Task", id));
+            graph.edge(&path, task, "ASSIGNED_TO", user(row, "user_id"));
+        }
     }
     for Current { row, path } in current(Table::Members) {
         if let Some(mut edge) = graph.edge(&path, user(row, "user_id"), "MEMBER_OF", about(row)) {

@@ -12,6 +12,7 @@ pub enum Table {
     Metrics,
     Mentions,
     Assignments,
+    Handovers,
     Members,
     Notes,
     Spaces,
@@ -21,8 +22,19 @@ pub enum Table {
 use Table::*;
 
 impl Table {
-    pub const ALL: [Self; 10] =
-        [Paths, ProjectPaths, Tasks, Metrics, Mentions, Assignments, Members, Notes, Spaces, Users];
+    pub const ALL: [Self; 11] = [
+        Paths,
+        ProjectPaths,
+        Tasks,
+        Metrics,
+        Mentions,
+        Assignments,
+        Handovers,
+        Members,
+        Notes,
+        Spaces,
+        Users,
+    ];
 
     pub fn name(self) -> String {
         if self == ProjectPaths {
@@ -49,6 +61,7 @@ impl Table {
             Metrics => &["task_id", "score"],
             Mentions => &["task_id", "user_id", "state"],
             Assignments => &["work_id", "user_id"],
+            Handovers => &["task_id", "user_id"],
             Members => &["namespace_id", "user_id", "about_type", "about_id", "score"],
             Notes => &["number", "title", "author_id"],
             Spaces => &["tenant", "namespace_id", "title", "author_id"],
@@ -71,6 +84,10 @@ impl Table {
 
     pub fn gives_paths(self) -> bool {
         matches!(self, Paths | ProjectPaths)
+    }
+
+    fn sorts_by_path(self) -> bool {
+        self.has_path() && !self.gives_paths() && self != Handovers
     }
 
     fn merges_replace(self) -> bool {
@@ -128,7 +145,7 @@ impl Lake {
     pub fn copies(&self, table: Table) -> Vec<&Row> {
         let mut winners: BTreeMap<_, &Row> = BTreeMap::new();
         for row in self.rows(table) {
-            let path = (!table.gives_paths()).then_some(&row.path);
+            let path = table.sorts_by_path().then_some(&row.path);
             let sorting_key = (row.id, path, table.sorted_column().map(|it| row.number(it)));
             let winner = winners.entry(sorting_key).or_insert(row);
             if row.version >= winner.version {

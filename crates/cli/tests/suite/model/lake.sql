@@ -40,6 +40,15 @@ CREATE TABLE assignments
 ENGINE = ReplacingMergeTree(version, deleted) ORDER BY (traversal_path, work_id, id)
 SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1;
 
+-- Its path is no part of its sorting key, so a row changes its path in place.
+CREATE TABLE handovers
+(
+    id Int64, traversal_path String, version Int64, arrived Int64, deleted Bool,
+    task_id Nullable(Int64), user_id Nullable(Int64)
+)
+ENGINE = ReplacingMergeTree(version, deleted) ORDER BY id
+SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1;
+
 CREATE TABLE members
 (
     id Int64, traversal_path String, version Int64, arrived Int64, deleted Bool,

@@ -20,6 +20,8 @@ pub use world::World;
 
 const SEQUENCES_PER_DATABASE: u64 = 50;
 const ROUNDS: usize = 8;
+/// The first of a database that takes every kind of step.
+const FIRST_SEED: u64 = 0;
 
 fn variable(name: &str, default: u64) -> u64 {
     let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
@@ -35,6 +37,7 @@ async fn play_database(number: u64, seeds: Range<u64>, tally: &mut Tally) -> Res
             Err(error) => return Err(format!("{}\n{error}", world.sequences[0].steps.join("\n"))),
         }
     }
+    world.compare_with_a_rebuild().await?;
     world.remove().await;
     Ok(())
 }
@@ -47,7 +50,7 @@ async fn play_database(number: u64, seeds: Range<u64>, tally: &mut Tally) -> Res
 /// The schedule comes from the seed divided by 50, so a sequence takes the same steps alone.
 #[tokio::test]
 async fn the_graph_equals_the_model_after_random_changes() {
-    let first = variable("ONTOGRAPH_MODEL_SEED", 0);
+    let first = variable("ONTOGRAPH_MODEL_SEED", FIRST_SEED);
     let end = first + variable("ONTOGRAPH_MODEL_SEQUENCES", SEQUENCES_PER_DATABASE);
     let (mut start, mut tally) = (first, Tally::default());
     while start < end {
@@ -63,4 +66,26 @@ async fn the_graph_equals_the_model_after_random_changes() {
         start = seeds.end;
     }
     assert!(tally.rows > 0, "nothing was compared");
+}
+
+#[test]
+fn the_short_version_takes_every_kind_of_step() {
+    let kinds = [
+        "Move(",
+        "Merge(",
+        "Truncate(",
+        "is_lightweight: true",
+        "is_lightweight: false",
+        "table: Users",
+        "repair: true",
+        "full: true",
+        "purge: true",
+        "only: Some",
+        "from: Some",
+        "to: Some",
+        "batch_rows: Some",
+        "workers: Some",
+    ];
+    let steps = steps(FIRST_SEED / SEQUENCES_PER_DATABASE, ROUNDS);
+    crate::support::assert_mentions(format!("{steps:?}"), &kinds);
 }

@@ -86,7 +86,7 @@ impl Writer {
 
     fn round(&mut self, is_first: bool) {
         self.changes();
-        while self.random.percent(35) {
+        while self.random.percent(42) {
             let run = self.partial_run(is_first);
             self.steps.push(Step::Run(run));
             if self.random.percent(70) {

@@ -14,7 +14,7 @@ use super::steps::{Run, Step};
 use crate::support::{repository, unique_database, warehouse};
 
 /// A table is changed as often as it is listed.
-const CHANGED: [Table; 16] = [
+const CHANGED: [Table; 17] = [
     Paths,
     Paths,
     Paths,
@@ -26,6 +26,7 @@ const CHANGED: [Table; 16] = [
     Metrics,
     Mentions,
     Assignments,
+    Handovers,
     Members,
     Members,
     Notes,

@@ -1,8 +1,12 @@
 # A task's own column yields these too.
 etl:
-  source: assignments
-  version: version
-  watermark: arrived
-  deleted: deleted
-  from: { id: work_id, type: Task }
-  to: { id: user_id, type: User }
+  - &assignments
+    source: assignments
+    version: version
+    watermark: arrived
+    deleted: deleted
+    from: { id: work_id, type: Task }
+    to: { id: user_id, type: User }
+  - <<: *assignments
+    source: handovers
+    from: { id: task_id, type: Task }
