@@ -1,0 +1,105 @@
+//! The benchmark: ontograph beside bare SQL and dbt, on one engine and one synthetic lake.
+
+mod agreement;
+mod lake;
+mod measure;
+mod models;
+mod report;
+mod sides;
+mod works;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::Parser;
+use ontograph_ontology::Ontology;
+use ontograph_warehouse::{Connection, Engine, Warehouse};
+
+use report::Report;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(about)]
+struct Arguments {
+    #[arg(long, default_value_t = 2_000_000, value_parser = clap::value_parser!(u64).range(100_000..))]
+    jobs: u64,
+    /// Also measure a lake ten times the size
+    #[arg(long)]
+    large: bool,
+    /// How often each first build is measured
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
+    builds: u64,
+    /// How often each refresh is measured
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..))]
+    refreshes: u64,
+    /// How many small runs to make in a row
+    #[arg(long, default_value_t = 500)]
+    small_runs: u64,
+    #[arg(long)]
+    without_dbt: bool,
+    /// A dbt that is already installed [default: one is installed under target/]
+    #[arg(long, value_name = "PATH")]
+    dbt: Option<PathBuf>,
+}
+
+/// What all sides run on.
+struct Bench {
+    arguments: Arguments,
+    binary: PathBuf,
+    ontology: Ontology,
+    connection: Connection,
+    warehouse: Warehouse,
+}
+
+fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Runs a command to its end, and fails with its output if it does.
+fn succeed(command: &mut Command) -> Result<()> {
+    let output =
+        command.output().map_err(|error| format!("{:?}: {error}", command.get_program()))?;
+    let said = [output.stdout, output.stderr].concat();
+    match output.status.success() {
+        true => Ok(()),
+        false => {
+            Err(format!("{:?} failed:\n{}", command.get_program(), String::from_utf8_lossy(&said))
+                .into())
+        }
+    }
+}
+
+#[tokio::main]
+async fn main() -> std::process::ExitCode {
+    let Err(error) = run(Arguments::parse()).await else { return std::process::ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    std::process::ExitCode::FAILURE
+}
+
+async fn run(arguments: Arguments) -> Result<()> {
+    if cfg!(debug_assertions) {
+        return Err(
+            "a debug build says nothing about speed; use `cargo run --release -p ontograph-bench`"
+                .into(),
+        );
+    }
+    eprintln!("Building ontograph");
+    succeed(Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(repository()))?;
+    let binary = std::env::current_exe()?.with_file_name("ontograph");
+    let engine = Engine::throwaway(&binary)?;
+    let connection = engine.connection();
+    let warehouse = Warehouse::connect(&connection)?;
+    let ontology = Ontology::load(&repository().join("config/ontology"))?.ontology;
+    let bench = Bench { arguments, binary, ontology, connection, warehouse };
+
+    let mut report = Report::default();
+    let outcome = works::all(&bench, &mut report).await;
+    println!(
+        "ClickHouse {}, {} cores, a synthetic lake.\n",
+        bench.warehouse.version().await?,
+        std::thread::available_parallelism()?
+    );
+    println!("{report}");
+    outcome
+}

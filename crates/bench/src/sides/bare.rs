@@ -1,0 +1,56 @@
+//! Plain `INSERT … SELECT`s into the same tables, with no bookkeeping. This is the limit.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use ontograph_ontology::TableName;
+use ontograph_planner::sql::{list, name};
+use ontograph_planner::{Layout, Schema};
+use ontograph_warehouse::Statement;
+
+use crate::models::Model;
+use crate::{Bench, Result};
+
+pub const DATABASE: &str = "bare";
+const SIDE_BY_SIDE: usize = 4;
+
+fn layout(bench: &Bench) -> Layout {
+    Layout {
+        database: DATABASE.into(),
+        version: bench.ontology.version,
+        generation: 1,
+        is_beside: false,
+    }
+}
+
+/// Not timed, though our own side's tables and views are.
+pub async fn create_tables(bench: &Bench) -> Result<()> {
+    bench.warehouse.execute(format!("DROP DATABASE IF EXISTS {DATABASE} SYNC")).await?;
+    bench.warehouse.execute(format!("CREATE DATABASE {DATABASE}")).await?;
+    let schema = Schema::new(&bench.ontology, &layout(bench));
+    let tables = schema.tables.iter().map(|(_, table)| table.to_string());
+    for statement in tables.chain(schema.views.iter().map(|view| view.sql.clone())) {
+        bench.warehouse.execute(statement).await?;
+    }
+    Ok(())
+}
+
+/// One statement for each kind of edge reads few columns and writes one partition.
+pub async fn build(bench: &Bench, models: &[Model]) -> Result<u64> {
+    let layout = layout(bench);
+    let mut inserts = Vec::new();
+    for model in models {
+        let table = layout.qualify(layout.published(&TableName::new(&model.view)));
+        let columns = list(model.columns.iter().map(name));
+        inserts.extend(model.queries.iter().map(|query| {
+            let rows = query.replace("{rows}", &model.all_rows);
+            Statement::new(format!(
+                "INSERT INTO {table} ({columns}) SELECT {columns} FROM ({rows})"
+            ))
+            .setting("optimize_on_insert", 0)
+        }));
+    }
+    // The longest first, so that the cores stay busy to the end.
+    inserts.sort_by_key(|insert| !insert.sql().contains("siphon_p_ci_builds "));
+    let running = stream::iter(inserts).map(|insert| bench.warehouse.execute(insert));
+    running.buffer_unordered(SIDE_BY_SIDE).try_collect::<Vec<_>>().await?;
+    Ok(0)
+}
