@@ -83,7 +83,7 @@ impl Harness {
                 Ok(())
             }
             Step::Merge(tables) => lake.merge(tables).await.at(&step.location),
-            Step::Index(Run {}) => self.index(ontology, databases).await.at(&step.location),
+            Step::Index(run) => self.index(run, ontology, databases).await.at(&step.location),
             Step::Expect(expectation) => {
                 let graph =
                     Graph { warehouse: &self.warehouse, database: &databases.graph, ontology };
@@ -93,9 +93,16 @@ impl Harness {
     }
 
     /// A new indexer each time, as a new process would be: all state must be in the graph.
-    async fn index(&self, ontology: &Ontology, databases: &Databases) -> Result<(), Cause> {
+    async fn index(
+        &self,
+        run: &Run,
+        ontology: &Ontology,
+        databases: &Databases,
+    ) -> Result<(), Cause> {
         let indexer = Indexer::new(self.warehouse.clone(), ontology.clone(), databases.clone());
-        let report = indexer.index(&IndexOptions::default(), &Silent).await;
+        let mut options = IndexOptions::default();
+        options.batch_rows = run.batch_rows.unwrap_or(options.batch_rows);
+        let report = indexer.index(&options, &Silent).await;
         let report = report.map_err(|error| Cause::Index(error.to_string()))?;
         let failures: Vec<_> = report.failures().map(|failure| failure.to_string()).collect();
         if failures.is_empty() { Ok(()) } else { Err(Cause::Index(failures.join("\n"))) }

@@ -45,7 +45,9 @@ pub(crate) enum Step {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Run {}
+pub(crate) struct Run {
+    pub batch_rows: Option<u64>,
+}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

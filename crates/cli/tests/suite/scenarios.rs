@@ -23,8 +23,13 @@ async fn play(paths: &[PathBuf], merges: Merges) {
     assert!(failures.is_empty(), "{} failed:\n\n{}", failures.len(), failures.join("\n\n"));
 }
 
+/// `SCENARIO` picks those whose path holds it.
 fn fixtures() -> Vec<PathBuf> {
-    Scenario::find(&repository("fixtures/scenarios").canonicalize().unwrap()).unwrap()
+    let mut paths =
+        Scenario::find(&repository("fixtures/scenarios").canonicalize().unwrap()).unwrap();
+    let wanted = std::env::var("SCENARIO").unwrap_or_default();
+    paths.retain(|path| path.to_string_lossy().contains(&wanted));
+    paths
 }
 
 #[tokio::test]

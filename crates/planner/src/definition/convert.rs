@@ -9,6 +9,9 @@ use crate::schema::scalar_type;
 use crate::sql;
 
 const FIX: &str = "change the property's `type`, or convert the value with `expr`";
+/// The years 1 to 9999, in days from 1970.
+const FIRST_DAY: i32 = -719_162;
+const LAST_DAY: i32 = 2_932_896;
 
 pub(super) fn property(value: &Value, property: &Property) -> Result<String, Problem> {
     let needed = scalar_type(property.kind);
@@ -47,7 +50,11 @@ fn scalar(value: &Value, property: &Property) -> Option<Value> {
     let target = scalar_type(property.kind);
     let sure = |sql: String| Some(typed(value, sql, target, value.data_type.nullable));
     let maybe = |sql: String| Some(typed(value, sql, target, true));
-    let parsed_time = || format!("parseDateTime64BestEffortOrNull(toString({x}), 6, 'UTC')");
+    // Text without a year, such as `10:30`, would be given that of the run.
+    let parsed_time = || {
+        let dated = format!("if(match(toString({x}), '[0-9]{{4}}'), toString({x}), '')");
+        format!("parseDateTime64BestEffortOrNull({dated}, 6, 'UTC')")
+    };
     use {Class as C, PropertyKind as K};
     match (property.kind, &value.data_type.class) {
         (_, C::Nothing) => {
@@ -81,13 +88,17 @@ fn scalar(value: &Value, property: &Property) -> Option<Value> {
         }
         (K::Date, C::Date) => sure(format!("toDate32({x})")),
         (K::Date, C::Time { .. }) => sure(format!("toDate32({x}, 'UTC')")),
-        (K::Date, C::Integer) => sure(format!("toDate32('1970-01-01') + toInt32({x})")),
+        (K::Date, C::Integer) => maybe(format!(
+            "if({x} BETWEEN {FIRST_DAY} AND {LAST_DAY}, toDate32('1970-01-01') + toInt32({x}), NULL)"
+        )),
         (K::Date, C::Text | C::Printable) => maybe(format!("toDate32({}, 'UTC')", parsed_time())),
         (K::Timestamp, C::Time { precision: 6 }) => sure(x.clone()),
         (K::Timestamp, C::Time { .. } | C::Date) => sure(format!("toDateTime64({x}, 6, 'UTC')")),
-        (K::Timestamp, C::Integer | C::Float | C::Decimal) => maybe(format!(
-            "fromUnixTimestamp64Micro(accurateCastOrNull(round(toFloat64({x}) * 1e6), 'Int64'), 'UTC')"
-        )),
+        (K::Timestamp, C::Integer | C::Float | C::Decimal) => {
+            let fits = format!("toFloat64({x}) / 86400 BETWEEN {FIRST_DAY} AND {LAST_DAY} + 1");
+            let micros = format!("accurateCastOrNull(round(toFloat64({x}) * 1e6), 'Int64')");
+            maybe(format!("fromUnixTimestamp64Micro(if({fits}, {micros}, NULL), 'UTC')"))
+        }
         (K::Timestamp, C::Text | C::Printable) => maybe(parsed_time()),
         (K::Uuid, C::Uuid) => sure(x.clone()),
         (K::Uuid, C::Text | C::Printable) => maybe(format!("toUUIDOrNull(toString({x}))")),

@@ -1,12 +1,12 @@
 //! A definition while it is put together: what nodes, join tables and joins have in common.
 
-use ontograph_ontology::{Property, Scope, Source};
+use ontograph_ontology::{Property, Scope, Source, TableName};
 use sha2::{Digest, Sha256};
 
 use super::input::{Input, Value};
 use super::plan::Context;
 use super::reading::{self, Key, Reading, SortingKey};
-use super::{Definition, Joined, Lookup, Output, Placement, Product, Route, convert};
+use super::{Definition, Joined, Lookup, Output, Placement, Product, Route, convert, query};
 use crate::problem::{Cause, Problem};
 use crate::schema::{Column, PATH};
 
@@ -14,6 +14,8 @@ pub(super) struct Draft<'a> {
     pub context: &'a Context<'a>,
     pub source: &'a Source,
     pub input: Input<'a>,
+    /// The lake tables that its rows depend on.
+    sources: Vec<TableName>,
     pub sorting: SortingKey,
     pub outputs: Vec<Output>,
     pub routes: Vec<Route>,
@@ -29,7 +31,11 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn open(source: &'a Source, context: &'a Context<'a>) -> Result<Self, Problem> {
-        let input = Input::open(source, &context.catalog)?;
+        let mut input = Input::open(source, &context.catalog)?;
+        let mut sources = vec![source.table.value.clone()];
+        if let Some(query) = &source.query {
+            (input.relation, sources) = query::over_current_rows(source, query, context)?;
+        }
         let has_path = source.scope == Scope::Namespaced && input.has(PATH);
         Ok(Self {
             context,
@@ -37,6 +43,7 @@ impl<'a> Draft<'a> {
             sorting: SortingKey::of(source, &input)?,
             path: has_path.then(|| input.column_at(PATH, &source.table.location)).transpose()?,
             input,
+            sources,
             outputs: Vec::new(),
             routes: Vec::new(),
             joins: Vec::new(),
@@ -124,10 +131,7 @@ impl<'a> Draft<'a> {
             name,
             declared_by: declared_by.to_owned(),
             location: source.table.location.clone(),
-            sources: match &source.query {
-                Some(query) => query.tables.iter().map(|table| table.value.clone()).collect(),
-                None => vec![source.table.value.clone()],
-            },
+            sources: self.sources.clone(),
             merging: input.table.merging(),
             structure: String::new(),
             interpretation,

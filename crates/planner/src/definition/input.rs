@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use ontograph_ontology::{
-    ColumnName, Expression, Located, Location, Origin, Source, SourceQuery, TableName, nearest,
+    ColumnName, Expression, Located, Location, Origin, Source, TableName, nearest,
 };
 
+use super::query;
 use crate::lake::{Columns, DataType, Lake, LakeTable, Merging};
 use crate::problem::{Cause, Problem};
 use crate::sql::{self, Select};
@@ -74,11 +75,6 @@ impl Value {
     }
 }
 
-/// The names under which a query source hands over what its `select` need not list.
-pub(crate) const QUERY_VERSION: &str = "_og_query_version";
-pub(crate) const QUERY_DELETED: &str = "_og_query_deleted";
-pub(crate) const QUERY_FILTER: &str = "_og_query_filter";
-
 pub(crate) struct Input<'a> {
     catalog: &'a Catalog<'a>,
     pub name: String,
@@ -97,9 +93,9 @@ impl<'a> Input<'a> {
         for table in &query.tables {
             catalog.table(table)?;
         }
-        let (name, select) = (source.table.to_string(), query_rows(source, query));
+        let (name, select) = (source.table.to_string(), query::rows(source, query, &[]));
         let columns = catalog.describe(&select, &name, &query.select.location)?.clone();
-        let relation = format!("{} AS _og_query", sql::nested(select));
+        let relation = query::relation(&select);
         let table = LakeTable { columns, ..LakeTable::default() };
         Ok(Self { catalog, name, relation, table, joined: Columns::new(), read: <_>::default() })
     }
@@ -226,21 +222,4 @@ pub(crate) fn bare_column(expression: &Expression) -> Option<String> {
     let name = column.name.as_str();
     let is_bare = [name.to_owned(), sql::name(name)].iter().any(|it| it == expression.text());
     is_bare.then(|| name.to_owned())
-}
-
-fn query_rows(source: &Source, query: &SourceQuery) -> Select {
-    let version = source.replication.as_ref().map(|replication| &replication.version);
-    let extras = [
-        (version, QUERY_VERSION),
-        (source.deleted.as_ref(), QUERY_DELETED),
-        (source.filter.as_ref(), QUERY_FILTER),
-    ];
-    let extras = extras
-        .into_iter()
-        .filter_map(|(expression, name)| Some(format!("({}) AS {name}", expression?.text())));
-    Select::from(&query.from.value)
-        .item(&query.select.value)
-        .items(extras)
-        .filters(query.traversal_path_filter.iter().map(|it| format!("({})", it.text())))
-        .then("SETTINGS final = 1")
 }

@@ -10,6 +10,7 @@ mod join;
 mod join_table;
 mod node;
 mod plan;
+mod query;
 mod reading;
 mod routes;
 mod tables;

@@ -4,7 +4,8 @@ use ontograph_ontology::{Location, Source};
 
 use super::convert::{self, Clock};
 use super::ids::Id;
-use super::input::{Input, QUERY_DELETED, QUERY_FILTER, QUERY_VERSION, Value, bare_column};
+use super::input::{Input, Value, bare_column};
+use super::query::{QUERY_DELETED, QUERY_FILTER, QUERY_VERSION};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::Problem;
 use crate::schema::PATH;

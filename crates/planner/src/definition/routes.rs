@@ -171,14 +171,31 @@ impl Draft<'_> {
         })
     }
 
-    fn end(&mut self, endpoint: &Endpoint) -> Result<End, Problem> {
-        let many = endpoint.cardinality != Cardinality::One;
-        let mut references = Vec::new();
+    /// The ids that an endpoint names, for each type whose key its columns can hold. A type column
+    /// may admit every node type, so a misfit is an error only if the author named it, or if all are.
+    fn references(&mut self, endpoint: &Endpoint) -> Result<Vec<(String, NodeName)>, Problem> {
+        let is_renamed_to = |node: &NodeName| match &endpoint.node {
+            EndpointType::FromColumn { types, .. } => {
+                types.iter().any(|(written, it)| it == node && written != node.as_str())
+            }
+            EndpointType::Fixed(_) => false,
+        };
+        let (mut references, mut misfit) = (Vec::new(), None);
         for node in types(endpoint) {
             let shape = self.context.id_shape(&node, endpoint)?;
             self.shapes.push(format!("{node} {shape:?}"));
-            references.push((ids::reference(endpoint, &node, &shape, &self.input)?, node));
+            match ids::reference(endpoint, &node, &shape, &self.input) {
+                Ok(id) => references.push((id, node)),
+                Err(problem) if is_renamed_to(&node) => return Err(problem),
+                Err(problem) => misfit = misfit.or(Some(problem)),
+            }
         }
+        misfit.filter(|_| references.is_empty()).map_or(Ok(references), Err)
+    }
+
+    fn end(&mut self, endpoint: &Endpoint) -> Result<End, Problem> {
+        let many = endpoint.cardinality != Cardinality::One;
+        let mut references = self.references(endpoint)?;
         let (kind, id) = match &endpoint.node {
             EndpointType::Fixed(node) => {
                 (EndKind::Fixed(node.value.clone()), references.pop().map(|(id, _)| id))

@@ -11,6 +11,7 @@
 
 mod apply;
 mod build;
+mod current;
 mod edges;
 mod find;
 mod moves;

@@ -1,0 +1,88 @@
+//! An author's query in place of a table.
+
+use ontograph_ontology::{Located, Scope, Source, SourceQuery, TableName};
+
+use super::draft::Draft;
+use super::plan::Context;
+use super::reading::Key;
+use crate::lake::Merging;
+use crate::problem::Problem;
+use crate::schema::PATH;
+use crate::sql::{self, Select};
+
+/// The names under which a query hands over what its `select` need not list.
+pub(super) const QUERY_VERSION: &str = "_og_query_version";
+pub(super) const QUERY_DELETED: &str = "_og_query_deleted";
+pub(super) const QUERY_FILTER: &str = "_og_query_filter";
+
+/// `filters` are entries of a map from a table to a condition on its rows.
+pub(super) fn rows(source: &Source, query: &SourceQuery, filters: &[String]) -> Select {
+    let version = source.replication.as_ref().map(|replication| &replication.version);
+    let extras = [
+        (version, QUERY_VERSION),
+        (source.deleted.as_ref(), QUERY_DELETED),
+        (source.filter.as_ref(), QUERY_FILTER),
+    ];
+    let extras = extras
+        .into_iter()
+        .filter_map(|(expression, name)| Some(format!("({}) AS {name}", expression?.text())));
+    let filters = match filters {
+        [] => String::new(),
+        _ => format!(", additional_table_filters = {{\n{}\n}}", sql::indent(&filters.join(",\n"))),
+    };
+    Select::from(&query.from.value)
+        .item(&query.select.value)
+        .items(extras)
+        .filters(query.traversal_path_filter.iter().map(|it| format!("({})", it.text())))
+        .then(format!("SETTINGS final = 1{filters}"))
+}
+
+pub(super) fn relation(rows: &Select) -> String {
+    format!("{} AS _og_query", sql::nested(rows))
+}
+
+/// The relation, and the tables that it depends on. `FINAL` leaves a row once for each path that it
+/// is stored under, so such tables are filtered too, without a change to the author's text.
+pub(super) fn over_current_rows(
+    source: &Source,
+    query: &SourceQuery,
+    context: &Context<'_>,
+) -> Result<(String, Vec<TableName>), Problem> {
+    let mut filters = Vec::new();
+    for table in &query.tables {
+        if let Some(condition) = is_current(table, source, context)? {
+            let name = format!("{}.{}", context.catalog.lake.database, table.value);
+            let line: Vec<_> = condition.lines().map(str::trim).collect();
+            filters.push(format!("{}: {}", sql::text(name), sql::text(line.join(" "))));
+        }
+    }
+    let mut tables: Vec<_> = query.tables.iter().map(|table| table.value.clone()).collect();
+    // Which copy is current can depend on the history of paths.
+    let hierarchy = context.ontology.hierarchy.iter().filter(|_| !filters.is_empty());
+    for table in hierarchy.flat_map(|it| std::iter::once(&it.table).chain(&it.change_table)) {
+        tables.extend((!tables.contains(&table.value)).then(|| table.value.clone()));
+    }
+    Ok((relation(&rows(source, query, &filters)), tables))
+}
+
+/// `None` where `FINAL` is enough. The table's engine names its version and its tombstones.
+fn is_current(
+    table: &Located<TableName>,
+    query: &Source,
+    context: &Context<'_>,
+) -> Result<Option<String>, Problem> {
+    let mut plain = query.clone();
+    (plain.table, plain.scope) = (table.clone(), Scope::Namespaced);
+    (plain.query, plain.filter, plain.path_from) = (None, None, None);
+    (plain.key, plain.order_by, plain.replication, plain.deleted) = (None, None, None, None);
+    let draft = Draft::open(&plain, context)?;
+    if draft.input.table.merging() != Merging::Replaces || !draft.sorting.has(PATH) {
+        return Ok(None);
+    }
+    let key = draft.sorting.identity(&plain, draft.path.as_ref(), &draft.input)?;
+    if key.is_empty() {
+        return Ok(None);
+    }
+    let definition = draft.finish(table.to_string(), table.as_str(), Key::from_values(&key))?;
+    Ok(Some(definition.is_current_copy()))
+}

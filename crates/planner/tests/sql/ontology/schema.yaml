@@ -1,0 +1,3 @@
+settings:
+  etl: { preset: siphon }
+  hierarchy: { table: spaces }
