@@ -21,7 +21,7 @@ pub use world::World;
 const SEQUENCES_PER_DATABASE: u64 = 50;
 const ROUNDS: usize = 8;
 /// The first of a database that takes every kind of step.
-const FIRST_SEED: u64 = 0;
+const FIRST_SEED: u64 = 500;
 
 fn variable(name: &str, default: u64) -> u64 {
     let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
