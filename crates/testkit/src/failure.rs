@@ -36,6 +36,8 @@ pub enum Cause {
     Invalid(String),
     #[error("indexing failed: {0}")]
     Index(String),
+    #[error("verifying failed: {0}")]
+    Verify(String),
     #[error("{0}")]
     Warehouse(#[from] ontograph_warehouse::Error),
 }

@@ -83,7 +83,12 @@ impl Harness {
                 Ok(())
             }
             Step::Merge(tables) => lake.merge(tables).await.at(&step.location),
-            Step::Index(run) => self.index(run, ontology, databases).await.at(&step.location),
+            Step::Index(run) => {
+                index(self.indexer(ontology, databases), run).await.at(&step.location)
+            }
+            Step::Verify(run) => {
+                verify(self.indexer(ontology, databases), run).await.at(&step.location)
+            }
             Step::Expect(expectation) => {
                 let graph =
                     Graph { warehouse: &self.warehouse, database: &databases.graph, ontology };
@@ -92,19 +97,37 @@ impl Harness {
         }
     }
 
-    /// A new indexer each time, as a new process would be: all state must be in the graph.
-    async fn index(
-        &self,
-        run: &Run,
-        ontology: &Ontology,
-        databases: &Databases,
-    ) -> Result<(), Cause> {
-        let indexer = Indexer::new(self.warehouse.clone(), ontology.clone(), databases.clone());
-        let mut options = IndexOptions::default();
-        options.batch_rows = run.batch_rows.unwrap_or(options.batch_rows);
-        let report = indexer.index(&options, &Silent).await;
-        let report = report.map_err(|error| Cause::Index(error.to_string()))?;
-        let failures: Vec<_> = report.failures().map(|failure| failure.to_string()).collect();
-        if failures.is_empty() { Ok(()) } else { Err(Cause::Index(failures.join("\n"))) }
+    /// A new one for each step, as a new process would be: all state must be in the graph.
+    fn indexer(&self, ontology: &Ontology, databases: &Databases) -> Indexer {
+        Indexer::new(self.warehouse.clone(), ontology.clone(), databases.clone())
     }
+}
+
+fn options(run: &Run) -> IndexOptions {
+    let mut options = IndexOptions::default();
+    options.batch_rows = run.batch_rows.unwrap_or(options.batch_rows);
+    options
+}
+
+async fn index(indexer: Indexer, run: &Run) -> Result<(), Cause> {
+    let report = indexer.index(&options(run), &Silent).await;
+    let report = report.map_err(|error| Cause::Index(error.to_string()))?;
+    let failures: Vec<_> = report.failures().map(|failure| failure.to_string()).collect();
+    if failures.is_empty() { Ok(()) } else { Err(Cause::Index(failures.join("\n"))) }
+}
+
+async fn verify(indexer: Indexer, run: &Run) -> Result<(), Cause> {
+    let found = indexer.verify(&options(run), &Silent).await;
+    let found = found.map_err(|error| Cause::Verify(error.to_string()))?;
+    if found.is_clean() && found.not_indexed() == 0 {
+        return Ok(());
+    }
+    let counts =
+        format!("{} rows differ, {} are not indexed", found.differences(), found.not_indexed());
+    let examples = found.types.iter().flat_map(|verified| {
+        verified.examples.iter().map(|example| format!("{} {example}", verified.name))
+    });
+    let failures = found.failures.iter().map(ToString::to_string);
+    let lines: Vec<_> = [counts].into_iter().chain(examples).chain(failures).collect();
+    Err(Cause::Verify(lines.join("\n")))
 }

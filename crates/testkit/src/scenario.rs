@@ -40,6 +40,7 @@ pub(crate) enum Step {
     Insert(Entries<Vec<Row>>),
     Merge(Vec<String>),
     Index(Run),
+    Verify(Run),
     Expect(Expectation),
 }
 

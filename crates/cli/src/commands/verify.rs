@@ -92,7 +92,7 @@ fn examples(verification: &Verification) -> impl Iterator<Item = String> {
     })
 }
 
-fn conclude(
+pub fn conclude(
     verification: &Verification,
     was_fixed: bool,
     console: &Console,

@@ -37,7 +37,7 @@ fn the_demo_runs_anywhere_repeats_itself_and_drops_only_its_own() {
     assert_eq!(places(before), ["1/10/11/102/"; 4]);
     assert_eq!(places(after), ["2/20/102/"; 4]);
     assert_mentions(before, &["shop/services/payments"]);
-    assert_mentions(after, &["weather/payments"]);
+    assert_mentions(after, &["weather/payments", "edges, 0 differ."]);
     assert_eq!(
         rows("SELECT count() AS jobs FROM demo_graph.gl_job WHERE traversal_path = '2/20/102/'"),
         rows("SELECT count() AS jobs FROM demo_lake.siphon_p_ci_builds WHERE project_id = 2"),

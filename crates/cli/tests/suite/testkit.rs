@@ -117,3 +117,16 @@ fn a_scenario_must_expect_something() {
         assert_mentions(scenario(text).unwrap_err(), &["expects nothing"]);
     }
 }
+
+#[tokio::test]
+async fn verify_fails_while_the_graph_is_behind() {
+    let text = "
+lake: CREATE TABLE jobs (id Int64, name String, cost Int8, parent_id Nullable(Int64)) ENGINE = MergeTree ORDER BY id
+steps:
+  - index:
+  - insert: { jobs: [{ id: 1 }] }
+  - expect: { nodes: { Job: [] } }
+  - verify:";
+    let failure = harness().run(&scenario(text).unwrap()).await.unwrap_err();
+    assert_mentions(failure, &["case.yaml:7:5", "1 are not indexed"]);
+}

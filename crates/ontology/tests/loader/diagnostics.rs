@@ -113,3 +113,12 @@ etl:
     let loaded = load(&[("nodes/album.yaml", &album), ("edges/owns.yaml", owns), USER]).unwrap();
     assert_snapshot!(loaded.warnings);
 }
+
+#[test]
+fn path_from_takes_a_column_or_an_expression() {
+    for (keys, message) in [("column: a, expr: b", "has both"), ("", "add `column` or `expr`")] {
+        let album = node(&format!("\netl:\n  source: albums\n  path_from: {{ {keys} }}"));
+        let errors = errors(&[("nodes/album.yaml", &album)]);
+        assert!(errors.contains(message), "{errors}");
+    }
+}

@@ -2,10 +2,10 @@
 
 mod databases;
 
-use ontograph_indexer::IndexOptions;
+use ontograph_indexer::{IndexOptions, Kind};
 use ontograph_warehouse::Statement;
 
-use super::{ask, sql};
+use super::{ask, sql, verify};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{self, Format, RunDisplay, Unit};
@@ -65,6 +65,9 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
     )?;
     show(WHEREABOUTS, context).await?;
 
+    output::line("\n5. Verify the graph against the lake\n")?;
+    compare(context).await?;
+
     output::line(format_args!(
         "\nThe data is synthetic. It stays until the next demo, so you can go on:\n\n  \
          ontograph --graph-database {graph} ask slowest-jobs --param project=2\n  \
@@ -83,6 +86,16 @@ async fn index(context: &Context) -> Result<(), Failure> {
     let display = RunDisplay::new(&context.console);
     let report = context.indexer().await?.index(&IndexOptions::default(), &display).await?;
     display.finish(&report, Format::Table)
+}
+
+async fn compare(context: &Context) -> Result<(), Failure> {
+    let (indexer, console) = (context.indexer().await?, &context.console);
+    let verification = verify::verify(&indexer, &IndexOptions::default(), console).await?;
+    let [nodes, edges]: [u64; 2] = [Kind::Node, Kind::Edge]
+        .map(|kind| verification.types.iter().filter(|it| it.kind == kind).map(|it| it.rows).sum());
+    let differing = verification.differences() + verification.not_indexed();
+    output::line(format_args!("Of {nodes} nodes and {edges} edges, {differing} differ."))?;
+    verify::conclude(&verification, false, console)
 }
 
 async fn show(query: &str, context: &Context) -> Result<(), Failure> {
