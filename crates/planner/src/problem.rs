@@ -26,6 +26,10 @@ pub enum Cause {
     MissingColumn { table: String, column: String, nearest: Option<String> },
     #[error("`{value}` of `{table}` is {found}, but {needed} is needed; {fix}")]
     WrongType { table: String, value: String, found: String, needed: String, fix: &'static str },
+    #[error(
+        "a query's columns cannot be guessed; load `{table}` and its other tables to see its SQL"
+    )]
+    Unguessable { table: String },
     #[error("ClickHouse cannot run this on `{table}`: {reason}")]
     Refused { table: String, reason: String },
     #[error(

@@ -43,6 +43,19 @@ fn without_a_lake_the_types_are_guessed_and_that_is_said() {
 }
 
 #[test]
+fn a_wrong_guess_is_no_error_of_the_author_but_a_query_needs_its_tables() {
+    let album = ALBUM.replace("string }", "int64, expr: tracks + 1 }");
+    let sandbox = music(&album.replace("  edges:", "  where: NOT hidden\n  edges:"), "");
+    assert_mentions(sandbox.run(&["plan"]).success(), &["(tracks + 1)", "(NOT hidden)"]);
+
+    let query = "type: query\n  select: id, title, artist\n  from: albums";
+    sandbox.write("music/nodes/album.yaml", ALBUM.replace("source: albums", query));
+    let planned = sandbox.run(&["plan"]);
+    assert_mentions(&planned.stdout, &["-- Artist: apply the batch"]);
+    assert_mentions(planned.failure(1), &["album.yaml:8:", "load `albums`"]);
+}
+
+#[test]
 fn with_a_lake_its_types_decide_and_nothing_is_written() {
     let sandbox = music(ALBUM, LAKE);
     let planned = sandbox.run(&["plan", "Album"]);

@@ -70,7 +70,7 @@ impl LakeCatalog {
             (facts.name.clone(), LakeTable { columns, engine_full, sorting_key })
         });
         Ok(Self {
-            lake: Lake { database, tables: tables.collect(), answers: BTreeMap::new() },
+            lake: Lake { database, tables: tables.collect(), ..Lake::default() },
             server_start: facts.first().map_or(0, |facts| facts.server_start),
             facts: facts.into_iter().map(|facts| (facts.name.clone(), facts)).collect(),
         })

@@ -8,7 +8,7 @@ use super::plan::Context;
 use super::reading::{self, Key, Reading, SortingKey};
 use super::{Definition, Joined, Lookup, Output, Placement, Product, Route, convert, query};
 use crate::problem::{Cause, Problem};
-use crate::schema::{Column, PATH};
+use crate::schema::{Column, PATH, property_type};
 
 pub(super) struct Draft<'a> {
     pub context: &'a Context<'a>,
@@ -80,7 +80,7 @@ impl<'a> Draft<'a> {
 
     /// `None` for a property that has no value of its own.
     pub fn property(&self, property: &Property) -> Result<Option<String>, Problem> {
-        let value = self.input.origin(&property.origin)?;
+        let value = self.input.origin(&property.origin, &property_type(property))?;
         value.map(|value| convert::property(&value, property)).transpose()
     }
 
@@ -156,7 +156,7 @@ impl<'a> Draft<'a> {
         let hierarchy = self.context.ontology.hierarchy.as_ref();
         let mut lookup = None;
         if let Some(path_from) = &self.source.path_from
-            && let Some(column) = self.input.origin(&path_from.id)?
+            && let Some(column) = self.input.origin(&path_from.id, "Nullable(Int64)")?
         {
             let id = convert::integer(&column)
                 .ok_or_else(|| column.wrong_type("an integer id", "check `path_from`"))?;

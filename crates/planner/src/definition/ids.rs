@@ -116,7 +116,7 @@ pub(super) fn id_values(node: &NodeType, input: &Input<'_>) -> Result<Vec<Value>
     match id.map(|id| &id.origin) {
         Some(Origin::Column(column)) => Ok(vec![input.column(column)?]),
         Some(Origin::CompositeKey(columns)) => columns.iter().map(|it| input.column(it)).collect(),
-        Some(Origin::Expression(expression)) => Ok(vec![input.expression(expression)?]),
+        Some(Origin::Expression(expression)) => Ok(vec![input.expecting(expression, "Int64")?]),
         Some(Origin::Virtual) | None => Ok(vec![input.column_at("id", &node.name.location)?]),
     }
 }

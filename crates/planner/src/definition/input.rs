@@ -22,7 +22,8 @@ pub(crate) struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     pub fn table(&self, name: &Located<TableName>) -> Result<&'a LakeTable, Problem> {
         self.lake.tables.get(name.as_str()).ok_or_else(|| {
-            let known = self.lake.tables.keys().map(String::as_str);
+            let real = self.lake.tables.keys().filter(|it| !self.lake.assumed.contains(*it));
+            let known = real.map(String::as_str);
             Cause::MissingTable {
                 database: self.lake.database.clone(),
                 table: name.to_string(),
@@ -91,6 +92,9 @@ impl<'a> Input<'a> {
     pub fn open(source: &Source, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
         let Some(query) = &source.query else { return Self::table(&source.table, catalog) };
         for table in &query.tables {
+            if catalog.lake.assumed.contains(table.as_str()) {
+                return Err(Cause::Unguessable { table: table.to_string() }.at(&table.location));
+            }
             catalog.table(table)?;
         }
         let (name, select) = (source.table.to_string(), query::rows(source, query, &[]));
@@ -152,6 +156,23 @@ impl<'a> Input<'a> {
         Ok(self.value(format!("({text})"), data_type, text, location))
     }
 
+    /// Like [`Self::expression`], but over guessed columns a refusal may be our fault, and the value
+    /// is then taken to have the type that it should.
+    pub fn expecting(
+        &self,
+        expression: &Located<Expression>,
+        wanted: &str,
+    ) -> Result<Value, Problem> {
+        let is_guessed = self.catalog.lake.assumed.contains(&self.name);
+        match self.expression(expression) {
+            Err(Problem { cause: Cause::Refused { .. }, location }) if is_guessed => {
+                let text = expression.text();
+                Ok(self.value(format!("({text})"), &DataType::parse(wanted), text, &location))
+            }
+            other => other,
+        }
+    }
+
     /// An expression that the server printed, such as an item of the sorting key.
     pub fn computed(&self, sql: &str, location: &Location) -> Value {
         self.value(sql.to_owned(), &DataType::parse("Dynamic"), sql, location)
@@ -167,11 +188,11 @@ impl<'a> Input<'a> {
 
     /// A property's value. An expression is not computed for tombstones and filtered rows, whose
     /// columns it was not written for.
-    pub fn origin(&self, origin: &Origin) -> Result<Option<Value>, Problem> {
+    pub fn origin(&self, origin: &Origin, wanted: &str) -> Result<Option<Value>, Problem> {
         Ok(match origin {
             Origin::Column(column) => Some(self.column(column)?),
             Origin::Expression(expression) => {
-                let value = self.expression(expression)?;
+                let value = self.expecting(expression, wanted)?;
                 let data_type = sql::text(value.data_type.to_string());
                 let guarded =
                     format!("if(_og_passes, {}, defaultValueOfTypeName({data_type}))", value.sql);

@@ -138,7 +138,7 @@ pub(super) fn filter(source: &Source, input: &Input<'_>) -> Result<Option<String
     let Some(filter) = &source.filter else { return Ok(None) };
     let value = match source.query {
         Some(_) => input.column_at(QUERY_FILTER, &filter.location)?,
-        None => input.expression(filter)?,
+        None => input.expecting(filter, "Bool")?,
     };
     convert::condition(&value).map(Some)
 }

@@ -45,9 +45,9 @@ impl Lake {
             }
         }
         guess.tables.retain(|name, _| !self.tables.contains_key(name));
-        let names = guess.tables.keys().cloned().collect();
+        self.assumed.extend(guess.tables.keys().cloned());
         self.tables.extend(guess.tables);
-        names
+        self.assumed.iter().cloned().collect()
     }
 
     fn assume_table(&mut self, name: &str) -> &mut LakeTable {

@@ -3,7 +3,7 @@
 mod assumed;
 mod data_type;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
@@ -18,6 +18,8 @@ pub type Columns = IndexMap<String, DataType>;
 pub struct Lake {
     pub database: String,
     pub tables: BTreeMap<String, LakeTable>,
+    /// Those of its tables that are only [guessed](Self::assume).
+    pub assumed: BTreeSet<String>,
     /// What `DESCRIBE` said to each of a plan's questions: the columns, or its error.
     pub answers: BTreeMap<String, Result<Columns, String>>,
 }

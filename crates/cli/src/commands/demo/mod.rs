@@ -56,7 +56,7 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
     output::line("\n4. Move the project `payments` to another organization\n\nBefore:\n")?;
     show(WHEREABOUTS, context).await?;
     for statement in ontograph_ontology::statements(MOVE) {
-        write_lake(&statement, context).await?;
+        write_lake(statement, context).await?;
     }
     output::line("\nOnly its namespace, project and route change in the lake. Index again:\n")?;
     index(context).await?;
