@@ -25,7 +25,13 @@ pub enum Cause {
     )]
     MissingColumn { table: String, column: String, nearest: Option<String> },
     #[error("`{value}` of `{table}` is {found}, but {needed} is needed; {fix}")]
-    WrongType { table: String, value: String, found: String, needed: String, fix: &'static str },
+    WrongType {
+        table: Box<str>,
+        value: Box<str>,
+        found: Box<str>,
+        needed: Box<str>,
+        fix: &'static str,
+    },
     #[error(
         "a query's columns cannot be guessed; load `{table}` and its other tables to see its SQL"
     )]

@@ -66,10 +66,10 @@ impl Value {
 
     pub fn wrong_type(&self, needed: impl Into<String>, fix: &'static str) -> Problem {
         Cause::WrongType {
-            table: self.table.clone(),
-            value: self.written.value.clone(),
-            found: self.data_type.to_string(),
-            needed: needed.into(),
+            table: self.table.as_str().into(),
+            value: self.written.as_str().into(),
+            found: self.data_type.to_string().into(),
+            needed: needed.into().into(),
             fix,
         }
         .at(&self.written.location)
