@@ -4,6 +4,8 @@ use std::fmt;
 
 use ontograph_planner::Problem;
 
+const ACCESS_DENIED: u32 = 497;
+
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -66,6 +68,11 @@ impl Error {
     /// Whether trying again can help.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Warehouse(error) if error.is_transient())
+    }
+
+    /// Whether the user lacks a grant.
+    pub(crate) fn is_denied(&self) -> bool {
+        matches!(self, Self::Warehouse(error) if error.code() == Some(ACCESS_DENIED))
     }
 
     /// Whether no other consumer could go on either.

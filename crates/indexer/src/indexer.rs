@@ -1,5 +1,6 @@
 //! The way in: runs under the lease, with retries.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use ontograph_ontology::Ontology;
@@ -11,7 +12,7 @@ use crate::client::Client;
 use crate::lease::{Holder, Lease};
 use crate::run::{self, Effort, Task};
 use crate::writer::Writer;
-use crate::{Error, Event, IndexOptions, Observer, RunReport};
+use crate::{CancellationToken, Error, Event, IndexOptions, Observer, RunReport};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -114,16 +115,22 @@ pub(crate) async fn under_lease<T>(
         options.cancel.run_until_cancelled(acquiring).await.ok_or(Error::Interrupted)??;
     let writer = Writer::new(client.clone(), lease);
     let lease = &writer.lease;
+    let done = CancellationToken::new();
+    let mut keeping = pin!(lease.keep(&done));
     let outcome = tokio::select! {
         outcome = work(&writer, graph) => outcome,
-        lost = lease.keep() => Err(lost),
+        // The successor stops our statements.
+        _ = &mut keeping => return Err(Error::LeaseLost),
         () = options.cancel.cancelled() => Err(Error::Interrupted),
     };
+    done.cancel();
     if outcome.is_ok() {
+        let _ = tokio::time::timeout(PARTING, keeping).await;
         lease.release(true).await?;
     } else {
         let parting = async {
             let _ = lease.kill_own().await;
+            keeping.await?;
             lease.release(false).await
         };
         // If this fails too, the lease runs out and the next holder stops the statements.

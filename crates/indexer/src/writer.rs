@@ -17,7 +17,6 @@ pub(crate) struct Writer {
     pub client: Client,
     pub lease: Lease,
     stamps: AtomicU64,
-    statements: AtomicU64,
     /// See [`ontograph_planner::Application::derived`].
     deriving: tokio::sync::Mutex<()>,
 }
@@ -25,16 +24,12 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn new(client: Client, lease: Lease) -> Self {
         let stamps = AtomicU64::new(u64::from(lease.epoch) << 32);
-        Self { client, lease, stamps, statements: AtomicU64::new(0), deriving: Default::default() }
+        Self { client, lease, stamps, deriving: Default::default() }
     }
 
     /// Higher than every stamp so far, of any run. The number after it is the caller's too.
     pub fn stamp(&self) -> u64 {
         self.stamps.fetch_add(2, Ordering::Relaxed) + 2
-    }
-
-    fn named(&self, statement: impl Into<Statement>) -> Statement {
-        statement.into().id(self.lease.query_id(self.statements.fetch_add(1, Ordering::Relaxed)))
     }
 
     /// A fenced insert, to which settings can be added before it is [run](Self::execute).
@@ -71,7 +66,8 @@ impl Writer {
     }
 
     pub async fn execute(&self, statement: impl Into<Statement>) -> Result<u64, Error> {
-        let statement = self.named(statement).setting("max_table_size_to_drop", 0);
+        let slot = self.lease.slot().await;
+        let statement = slot.name(statement).setting("max_table_size_to_drop", 0);
         let statement =
             statement.setting("max_partition_size_to_drop", 0).setting("mutations_sync", 2);
         self.client.execute(statement).await.map_err(|error| self.lease.explain(error))
@@ -88,7 +84,8 @@ impl Writer {
         &self,
         statement: impl Into<Statement>,
     ) -> Result<Vec<T>, Error> {
-        self.client.fetch(self.named(statement)).await
+        let slot = self.lease.slot().await;
+        self.client.fetch(slot.name(statement)).await
     }
 
     /// Saves all of them or none.
@@ -97,7 +94,8 @@ impl Writer {
         if lines.is_empty() {
             return Ok(());
         }
-        let statement = self.named(state::insert(&self.client, Some(&self.lease.table())));
+        let slot = self.lease.slot().await;
+        let statement = slot.name(state::insert(&self.client, Some(&self.lease.table())));
         self.client.upload(statement, lines).await.map_err(|error| self.lease.explain(error))
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Facts {
     sorting_key: String,
     columns: Vec<(u64, String, String)>,
     merges_delete: bool,
+    /// Of a table that takes lightweight updates.
+    pub rows_with_patches: Option<u64>,
     server_start: i64,
 }
 
@@ -51,6 +53,7 @@ impl LakeCatalog {
                 name, engine_full, sorting_key, columns,
                 toString(uuid) || ' ' || hex(sipHash64(create_table_query)) AS identity,
                 toBool(match(create_table_query, ' TTL |merge_with_cleanup|clean_deleted_rows')) AS merges_delete,
+                if(match(create_table_query, 'enable_block_offset_column'), total_rows, NULL) AS rows_with_patches,
                 toInt64(now()) - uptime() AS server_start
             FROM system.tables
             INNER JOIN (

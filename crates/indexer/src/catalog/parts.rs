@@ -11,8 +11,6 @@ use crate::Error;
 use crate::client::Client;
 use crate::log::{Part, Snapshot};
 
-const ACCESS_DENIED: u32 = 497;
-
 #[derive(Deserialize)]
 struct Row {
     table: String,
@@ -65,21 +63,52 @@ impl LakeCatalog {
             .param("database", &self.lake.database)
             .param("tables", format!("[{}]", sql::list(tables.iter().map(sql::text))));
         match client.fetch(statement).await {
-            Err(Error::Warehouse(error)) if error.code() == Some(ACCESS_DENIED) => {}
+            Err(error) if error.is_denied() => {}
             listed => return listed,
         }
-        // Without that grant the tables still name their parts, at the price of counting rows.
-        let counted = tables.iter().map(|table| {
+        // Without that grant a table's index names its parts. So do its rows, at a higher price.
+        let indexes = tables.iter().map(|table| {
+            let (database, name) = (sql::text(&self.lake.database), sql::text(table));
+            format!(
+                "SELECT {name} AS _og_table, part_name AS _og_part, sum(rows_in_granule) AS _og_rows \
+                 FROM mergeTreeIndex({database}, {name}) GROUP BY _og_part HAVING _og_rows > 0"
+            )
+        });
+        let counts = tables.iter().map(|table| {
             format!(
                 "SELECT {} AS _og_table, toString(_part) AS _og_part, count() AS _og_rows FROM {} GROUP BY _og_part",
                 sql::text(table),
                 sql::table(&self.lake.database, table),
             )
         });
-        let counted = counted.collect::<Vec<_>>().join(" UNION ALL ");
-        let query = format!(
-            "SELECT _og_table AS table, _og_part AS name, _og_rows AS rows, '' AS checksum FROM ({counted})"
-        );
-        client.fetch(query).await
+        let mut parts = match client.fetch(rows_of(indexes)).await {
+            Err(error) if !error.ends_the_run() && !error.is_transient() => {
+                client.fetch(rows_of(counts)).await?
+            }
+            listed => listed?,
+        };
+        let patches: Vec<_> = tables.iter().filter_map(|it| self.patches(it, &parts)).collect();
+        parts.extend(patches);
+        Ok(parts)
     }
+
+    /// Only `system.parts` lists what a lightweight `UPDATE` writes, but a table's total counts it.
+    fn patches(&self, table: &str, listed: &[Row]) -> Option<Row> {
+        let total = self.facts.get(table)?.rows_with_patches?;
+        let listed: u64 = listed.iter().filter(|it| it.table == table).map(|it| it.rows).sum();
+        let rows = total.checked_sub(listed).filter(|rows| *rows > 0)?;
+        Some(Row {
+            table: table.into(),
+            name: "patch-all_0_0_0".into(),
+            rows,
+            checksum: String::new(),
+        })
+    }
+}
+
+fn rows_of(queries: impl Iterator<Item = String>) -> String {
+    let parts = queries.collect::<Vec<_>>().join(" UNION ALL ");
+    format!(
+        "SELECT _og_table AS table, _og_part AS name, _og_rows AS rows, '' AS checksum FROM ({parts})"
+    )
 }

@@ -2,14 +2,17 @@
 //! holder. Every write reads that table, and fails once a successor has dropped it.
 
 mod holder;
+mod slots;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ontograph_planner::sql;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 pub(crate) use holder::Holder;
+use slots::{Slot, Slots};
 
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
@@ -28,6 +31,8 @@ pub(crate) struct Terms {
     expires: i64,
     /// The holder left no statement running and nothing half done.
     is_tidy: bool,
+    /// An earlier epoch whose statements the holder has yet to stop. It writes nothing until then.
+    unstopped: Option<u32>,
 }
 
 impl Terms {
@@ -39,6 +44,10 @@ impl Terms {
 
     pub fn is_held(&self, now: i64) -> bool {
         self.expires > now && !self.holder.is_known_dead()
+    }
+
+    fn literal(&self) -> String {
+        sql::text(serde_json::to_string(self).unwrap_or_default())
     }
 }
 
@@ -55,6 +64,7 @@ pub(crate) struct Lease {
     holder: Holder,
     pub epoch: u32,
     duration: Duration,
+    slots: Slots,
     /// The server's time, and ours at that moment.
     clock: (i64, Instant),
     /// The run before may have left work half done.
@@ -96,23 +106,29 @@ impl Lease {
                 let database = sql::name(&client.databases.graph);
                 client.execute(format!("CREATE DATABASE IF NOT EXISTS {database}")).await?;
             }
+            let follows_untidy =
+                !catalog.tables.is_empty() && !terms.as_ref().is_some_and(|it| it.is_tidy);
+            let unstopped =
+                follows_untidy.then(|| terms.and_then(|it| it.unstopped).unwrap_or(epoch));
+            let epoch = epoch.saturating_add(1);
             let lease = Self {
                 client: client.clone(),
                 holder: holder.clone(),
-                epoch: epoch.saturating_add(1),
+                epoch,
                 duration,
+                slots: Slots::new(&client.databases.graph, epoch),
                 clock: (catalog.now, Instant::now()),
-                follows_untidy: !catalog.tables.is_empty() && !terms.is_some_and(|it| it.is_tidy),
                 leaves_untidy: AtomicBool::new(false),
+                follows_untidy,
             };
-            if let Some(catalog) = lease.claim().await? {
+            if let Some(catalog) = lease.claim(unstopped).await? {
                 return Ok((lease, catalog));
             }
         }
     }
 
-    async fn claim(&self) -> Result<Option<GraphCatalog>, Error> {
-        let terms = self.terms(self.expiry(), false);
+    async fn claim(&self, unstopped: Option<u32>) -> Result<Option<GraphCatalog>, Error> {
+        let terms = Terms { unstopped, ..self.terms() }.literal();
         let create =
             format!("CREATE TABLE {} (held UInt8) ENGINE = Null COMMENT {terms}", self.table());
         match self.client.execute(create).await {
@@ -132,11 +148,14 @@ impl Lease {
         if newest != self.epoch {
             return Ok(None);
         }
-        if !self.follows_untidy {
-            return Ok(Some(catalog));
-        }
+        let Some(unstopped) = unstopped else { return Ok(Some(catalog)) };
         // A statement outlives the client that sent it.
-        self.kill("<").await?;
+        Slots::new(&self.client.databases.graph, unstopped).stop_all(&self.client).await?;
+        match self.renew().await {
+            // Stopping them outlasted the lease.
+            Err(Error::LeaseLost) => return Ok(None),
+            renewed => renewed?,
+        }
         GraphCatalog::read(&self.client).await.map(Some)
     }
 
@@ -154,33 +173,30 @@ impl Lease {
         self.clock.0.saturating_add(millis(self.clock.1.elapsed()))
     }
 
-    fn expiry(&self) -> i64 {
-        self.now().saturating_add(millis(self.duration))
+    /// For a whole term from now.
+    fn terms(&self) -> Terms {
+        let expires = self.now().saturating_add(millis(self.duration));
+        Terms { holder: self.holder.clone(), expires, is_tidy: false, unstopped: None }
     }
 
-    fn terms(&self, expires: i64, is_tidy: bool) -> String {
-        let terms = Terms { holder: self.holder.clone(), expires, is_tidy };
-        sql::text(serde_json::to_string(&terms).unwrap_or_default())
-    }
-
-    async fn amend(&self, terms: String) -> Result<(), Error> {
-        let amended =
-            self.client.execute(format!("ALTER TABLE {} MODIFY COMMENT {terms}", self.table()));
-        amended.await.map(drop).map_err(|error| self.explain(error))
+    async fn amend(&self, terms: Terms) -> Result<(), Error> {
+        let amend = format!("ALTER TABLE {} MODIFY COMMENT {}", self.table(), terms.literal());
+        self.client.execute(amend).await.map(drop).map_err(|error| self.explain(error))
     }
 
     pub async fn renew(&self) -> Result<(), Error> {
-        self.amend(self.terms(self.expiry(), false)).await
+        self.amend(self.terms()).await
     }
 
-    /// Renews it for as long as it is polled, and ends only if it is lost.
-    pub async fn keep(&self) -> Error {
-        loop {
-            tokio::time::sleep(self.duration / 3).await;
+    /// Renews it until the work is `done`, and fails if it is lost. It leaves no renewal on its
+    /// way, which could arrive after the release and undo that.
+    pub async fn keep(&self, done: &CancellationToken) -> Result<(), Error> {
+        while done.run_until_cancelled(tokio::time::sleep(self.duration / 3)).await.is_some() {
             if let Err(Error::LeaseLost) = self.renew().await {
-                return Error::LeaseLost;
+                return Err(Error::LeaseLost);
             }
         }
+        Ok(())
     }
 
     /// For a holder that only reads the graph: the next must still learn of a run that died.
@@ -190,7 +206,7 @@ impl Lease {
 
     pub async fn release(&self, is_tidy: bool) -> Result<(), Error> {
         let is_tidy = is_tidy && !self.leaves_untidy.load(Ordering::Relaxed);
-        self.amend(self.terms(0, is_tidy)).await
+        self.amend(Terms { expires: 0, is_tidy, ..self.terms() }).await
     }
 
     /// Turns the failure of a fenced statement into what it means.
@@ -205,28 +221,14 @@ impl Lease {
         }
     }
 
-    fn query_prefix(&self) -> String {
-        format!("ontograph:{}:", self.client.databases.graph)
-    }
-
-    pub fn query_id(&self, number: u64) -> String {
-        format!("{}{}:{number}", self.query_prefix(), self.epoch)
+    /// Waits for a name under which a statement can be stopped.
+    pub async fn slot(&self) -> Slot<'_> {
+        self.slots.take().await
     }
 
     /// Stops this lease's statements on the server.
     pub async fn kill_own(&self) -> Result<(), Error> {
-        self.kill("=").await
-    }
-
-    /// Waits until the statements whose epoch compares so with ours have ended.
-    async fn kill(&self, comparison: &str) -> Result<(), Error> {
-        let kill = format!(
-            "KILL QUERY WHERE startsWith(query_id, {}) \
-             AND toUInt64OrNull(splitByChar(':', query_id)[-2]) {comparison} {} SYNC",
-            sql::text(self.query_prefix()),
-            self.epoch,
-        );
-        self.client.execute(kill).await.map(drop)
+        self.slots.stop_all(&self.client).await
     }
 }
 

@@ -16,10 +16,10 @@ impl Run<'_> {
             Some((view.to_string(), self.graph.tables.get(&table.name)?.uuid.clone()))
         });
         self.version().switching = uuids.collect();
-        self.save().await?;
-        self.finish_switch().await?;
+        // Whatever fails from here on, a retry finds this build and finishes it.
         self.effort.has_switched = true;
-        Ok(())
+        self.save().await?;
+        self.finish_switch().await
     }
 
     /// What the ontology declares without a source is filled by someone else, and cannot be rebuilt.
