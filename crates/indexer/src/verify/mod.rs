@@ -28,7 +28,8 @@ use crate::state::{Consumer, State};
 use crate::writer::Writer;
 use crate::{Error, Event, Failure, IndexOptions, Indexer, Observer};
 
-const SIDE_BY_SIDE: usize = 3;
+/// A statement over a large source takes about a gigabyte before it spills.
+const SIDE_BY_SIDE: usize = 2;
 const JOIN_SPILL_BYTES: u64 = 400_000_000;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
