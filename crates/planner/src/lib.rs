@@ -19,7 +19,7 @@ mod statements;
 pub use definition::{Clock, Definition, PathRole, PathSource, Plan, Unplanned, join_table_name};
 pub use lake::{Columns, DataType, Lake, LakeTable, Merging};
 pub use layout::{Layout, PATH_CHANGES, PATH_LOOKUPS, QUEUE};
-pub use problem::{Cause, Problem};
+pub use problem::{Cause, Problem, WrongType};
 pub use schema::shared::shared_tables;
 pub use schema::{Column, Schema, Table, View};
 pub use statements::*;

@@ -24,14 +24,8 @@ pub enum Cause {
         suggestion(.nearest)
     )]
     MissingColumn { table: String, column: String, nearest: Option<String> },
-    #[error("`{value}` of `{table}` is {found}, but {needed} is needed; {fix}")]
-    WrongType {
-        table: Box<str>,
-        value: Box<str>,
-        found: Box<str>,
-        needed: Box<str>,
-        fix: &'static str,
-    },
+    #[error(transparent)]
+    WrongType(Box<WrongType>),
     #[error(
         "a query's columns cannot be guessed; load `{table}` and its other tables to see its SQL"
     )]
@@ -51,6 +45,16 @@ pub enum Cause {
     /// Goes away once the plan's questions are answered.
     #[error("its type is known only to ClickHouse")]
     Unanswered,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{value}` of `{table}` is {found}, but {needed} is needed; {fix}")]
+pub struct WrongType {
+    pub(crate) table: String,
+    pub(crate) value: String,
+    pub(crate) found: String,
+    pub(crate) needed: String,
+    pub(crate) fix: &'static str,
 }
 
 impl Cause {

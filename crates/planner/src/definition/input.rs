@@ -10,7 +10,7 @@ use ontograph_ontology::{
 
 use super::query;
 use crate::lake::{Columns, DataType, Lake, LakeTable, Merging};
-use crate::problem::{Cause, Problem};
+use crate::problem::{Cause, Problem, WrongType};
 use crate::sql::{self, Select};
 
 /// The lake, and what could not be told from it yet.
@@ -65,13 +65,13 @@ impl Value {
     }
 
     pub fn wrong_type(&self, needed: impl Into<String>, fix: &'static str) -> Problem {
-        Cause::WrongType {
-            table: self.table.as_str().into(),
-            value: self.written.as_str().into(),
-            found: self.data_type.to_string().into(),
-            needed: needed.into().into(),
+        Cause::WrongType(Box::new(WrongType {
+            table: self.table.clone(),
+            value: self.written.value.clone(),
+            found: self.data_type.to_string(),
+            needed: needed.into(),
             fix,
-        }
+        }))
         .at(&self.written.location)
     }
 }
