@@ -33,6 +33,8 @@ pub struct Sequence {
     /// Every row so far, which a merge or a `DELETE` does not take from the replicator.
     sent: Lake,
     unsent: Vec<(Table, Row)>,
+    /// While the hierarchy lags behind the other tables, its rows wait here.
+    lagging: Option<Vec<(Table, Row)>>,
 }
 
 impl Sequence {
@@ -49,12 +51,19 @@ impl Sequence {
             owners: BTreeMap::new(),
             sent: Lake::default(),
             unsent: Vec::new(),
+            lagging: None,
         }
     }
 
     /// Makes some changes to these tables, and returns the rows to insert.
     pub fn change(&mut self, moment: i64, tables: &[Table], count: usize) -> Vec<(Table, Row)> {
         self.moment = moment;
+        if self.random.percent(35) {
+            let waiting = self.lagging.take().unwrap_or_default();
+            waiting.into_iter().for_each(|(table, row)| self.send(table, row));
+        } else if self.random.percent(30) {
+            self.lagging.get_or_insert_default();
+        }
         for _ in 0..count {
             match self.random.pick(tables) {
                 Table::Paths => self.change_namespace(),
@@ -149,13 +158,16 @@ impl Sequence {
         let is_key_only = deleted && self.random.percent(50);
         let path = if is_key_only { NOWHERE.to_owned() } else { self.home(namespace) };
         // A late row is one that something newer has overtaken.
-        let is_late = self.lake.rows(table).iter().any(|it| it.id == id) && self.random.percent(10);
+        let is_late = self.lagging.is_none() && self.random.percent(15);
         let (version, arrived) = (self.version(is_late), self.watermark());
         let is_overtaken =
             self.lake.rows(table).iter().any(|it| it.id == id && it.version > version);
         let version = if is_overtaken { version } else { self.version(false) };
         let row = Row { id, path: self.spelled(path), version, arrived, deleted, ..Row::default() };
-        self.send(table, row);
+        match &mut self.lagging {
+            Some(waiting) => waiting.push((table, row)),
+            None => self.send(table, row),
+        }
     }
 
     fn add_user(&mut self) {
