@@ -9,6 +9,8 @@
 //! writes may change in any release.
 
 mod definition;
+mod diff;
+mod inheritance;
 mod lake;
 mod layout;
 mod problem;
@@ -17,6 +19,8 @@ pub mod sql;
 mod statements;
 
 pub use definition::{Clock, Definition, PathRole, PathSource, Plan, Unplanned, join_table_name};
+pub use diff::{Change, Impact, diff};
+pub use inheritance::{Bequest, Inheritance};
 pub use lake::{Columns, DataType, Lake, LakeTable, Merging};
 pub use layout::{Layout, PATH_CHANGES, PATH_LOOKUPS, QUEUE};
 pub use problem::{Cause, Problem, WrongType};

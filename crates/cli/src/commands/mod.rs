@@ -8,6 +8,7 @@ mod index;
 mod invalidate;
 mod load;
 mod plan;
+mod schema;
 mod sql;
 mod status;
 mod verify;
@@ -39,6 +40,9 @@ pub enum Command {
     Check,
     /// Print the SQL that the ontology becomes
     Plan(plan::Arguments),
+    /// Compare schema versions, or print the DDL
+    #[command(subcommand)]
+    Schema(schema::Command),
     /// Run the embedded ClickHouse
     #[command(subcommand)]
     Engine(engine::Command),
@@ -55,6 +59,7 @@ impl Command {
             Self::Status(arguments) => status::run(arguments, context).await,
             Self::Verify(arguments) => verify::run(arguments, context).await,
             Self::Plan(arguments) => plan::run(arguments, context).await,
+            Self::Schema(command) => schema::run(command, context),
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,
             Self::Check => check::run(context),

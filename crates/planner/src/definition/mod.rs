@@ -21,7 +21,7 @@ pub use convert::Clock;
 pub use hierarchy::{PathRole, PathSource};
 pub use plan::{Plan, Unplanned, join_table_name};
 pub(crate) use reading::{FIRST_BLOCK, LAST_BLOCK, Reading};
-pub(crate) use routes::{End, EndKind, Route};
+pub(crate) use routes::{End, EndKind, Route, join_table_pairs, mapping_pairs};
 
 use crate::Layout;
 use crate::lake::Merging;

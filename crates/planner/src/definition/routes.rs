@@ -54,7 +54,7 @@ fn types(endpoint: &Endpoint) -> Vec<NodeName> {
     names
 }
 
-fn mapping_pairs(node: &NodeType, mapping: &EdgeMapping) -> Vec<(NodeName, NodeName)> {
+pub(crate) fn mapping_pairs(node: &NodeType, mapping: &EdgeMapping) -> Vec<(NodeName, NodeName)> {
     let pair = |far| match mapping.direction {
         Direction::Outgoing => (node.name.value.clone(), far),
         Direction::Incoming => (far, node.name.value.clone()),
@@ -62,7 +62,7 @@ fn mapping_pairs(node: &NodeType, mapping: &EdgeMapping) -> Vec<(NodeName, NodeN
     types(&mapping.far).into_iter().map(pair).collect()
 }
 
-fn join_table_pairs(relationship: &Relationship, table: &JoinTable) -> Vec<(NodeName, NodeName)> {
+pub(crate) fn join_table_pairs(relationship: &Relationship, table: &JoinTable) -> Vec<(NodeName, NodeName)> {
     let is_fixed = |end: &Endpoint| matches!(end.node, EndpointType::Fixed(_));
     let targets = types(&table.to);
     let sources = types(&table.from).into_iter();

@@ -28,6 +28,23 @@ pub(crate) fn indent(sql: &str) -> String {
     indented
 }
 
+/// On one line, and spaced in one way however it was written.
+pub(crate) fn compact(sql: &str) -> String {
+    let is_word = |character: char| character.is_alphanumeric() || "_'\"`".contains(character);
+    let (mut compacted, mut has_gap) = (String::new(), false);
+    for (_, character, is_quoted) in characters(sql) {
+        if character.is_whitespace() && !is_quoted {
+            has_gap = true;
+            continue;
+        }
+        if std::mem::take(&mut has_gap) && is_word(character) && compacted.ends_with(is_word) {
+            compacted.push(' ');
+        }
+        compacted.push(character);
+    }
+    compacted
+}
+
 /// The items of a list that the server printed, up to the parenthesis that closes it, if any.
 pub(crate) fn split_list(list: &str) -> Vec<&str> {
     let (mut items, mut start, mut end, mut depth) = (Vec::new(), 0, list.len(), 0_usize);

@@ -1,0 +1,105 @@
+//! A list of changes, for a terminal, a program or a merge request.
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::SchemaVersion;
+use ontograph_planner::Change;
+use serde_json::json;
+
+#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
+pub enum Style {
+    #[default]
+    #[value(alias = "table")]
+    Text,
+    Json,
+    Markdown,
+}
+
+pub struct Listing {
+    pub base: String,
+    /// `None` if the base has no ontology.
+    pub old_version: Option<SchemaVersion>,
+    pub new_version: SchemaVersion,
+    /// `None` if the base's ontology does not load.
+    pub changes: Option<Vec<Change>>,
+}
+
+impl Listing {
+    pub fn render(&self, style: Style) -> String {
+        let changes = self.changes.as_deref().unwrap_or_default();
+        match style {
+            Style::Text => changes.iter().map(text).chain([self.summary()]).collect::<Vec<_>>().join("\n"),
+            Style::Json => format!("{:#}", self.json()),
+            Style::Markdown if changes.is_empty() => escape(&self.summary()),
+            Style::Markdown => {
+                let rows: String = changes.iter().map(markdown).collect();
+                let header = "| Impact | Change | Tables | Named queries |\n|---|---|---|---|";
+                format!("{}\n\n{header}\n{}", escape(&self.summary()), rows.trim_end())
+            }
+        }
+    }
+
+    fn summary(&self) -> String {
+        let Self { base, new_version: new, .. } = self;
+        let Some(old) = self.old_version else {
+            return format!("There is no ontology at {base}, so all of schema version {new} is new.");
+        };
+        let count = match self.changes.as_ref().map(Vec::len) {
+            None => format!("The ontology at {base} does not load, so its changes cannot be listed."),
+            Some(0) => format!("No change since {base}."),
+            Some(1) => format!("1 change since {base}."),
+            Some(count) => format!("{count} changes since {base}."),
+        };
+        match old == *new {
+            true => format!("{count} The schema version stays {old}."),
+            false => format!("{count} The schema version goes from {old} to {new}."),
+        }
+    }
+
+    fn json(&self) -> serde_json::Value {
+        let change = |change: &Change| {
+            let Change { impact, subject, detail, tables, queries, is_stored } = change;
+            let impact = impact.to_string();
+            json!({ "impact": impact, "subject": subject, "detail": detail, "tables": tables, "queries": queries, "stored": is_stored })
+        };
+        json!({
+            "base": self.base,
+            "base_version": self.old_version.map(|version| version.0),
+            "version": self.new_version.0,
+            "changes": self.changes.as_ref().map(|changes| changes.iter().map(change).collect::<Vec<_>>()),
+        })
+    }
+}
+
+fn sentence(change: &Change) -> String {
+    let colon = if change.detail.starts_with("its ") { ":" } else { "" };
+    format!("{}{colon} {}", change.subject, change.detail).replace(char::is_control, " ")
+}
+
+fn listed(names: &BTreeSet<String>) -> String {
+    names.iter().map(String::as_str).collect::<Vec<_>>().join(", ")
+}
+
+fn text(change: &Change) -> String {
+    let affected = [("tables", &change.tables), ("queries", &change.queries)].into_iter();
+    let affected = affected.filter(|(_, names)| !names.is_empty());
+    let affected: String = affected.map(|(title, names)| format!("\n{:17}  {title}: {}", "", listed(names))).collect();
+    format!("{:15}  {}{affected}", change.impact, sentence(change))
+}
+
+fn markdown(change: &Change) -> String {
+    let [sentence, tables, queries] = [sentence(change), listed(&change.tables), listed(&change.queries)].map(|it| escape(&it));
+    format!("| {} | {sentence} | {tables} | {queries} |\n", change.impact)
+}
+
+/// An author's text must not become markup, a mention or a table's border.
+fn escape(text: &str) -> String {
+    let escaped = text.chars().map(|character| match character {
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '@' | '!' | '$' => format!("\\{character}"),
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        _ => character.to_string(),
+    });
+    escaped.collect()
+}

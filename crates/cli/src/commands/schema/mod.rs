@@ -1,0 +1,99 @@
+//! `ontograph schema`. None of it needs a database.
+
+mod git;
+mod listing;
+
+use std::path::PathBuf;
+
+use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_planner::{Change, Layout, Schema, diff};
+
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output;
+use git::{Base, Repository};
+use listing::{Listing, Style};
+
+/// Where the ontology is looked for when none is named. The built-in one has no history.
+const USUAL_FOLDERS: [&str; 2] = ["ontology", "config/ontology"];
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List what has changed since a git ref, and what that does to the graph
+    Diff(Arguments),
+    /// Fail if stored data would change and SCHEMA_VERSION did not rise
+    Check(Arguments),
+    /// Print the graph's tables and views
+    Ddl,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The git ref to compare with [default with --staged: HEAD]
+    #[arg(long, value_name = "REF", required_unless_present = "staged")]
+    base: Option<String>,
+    /// Compare what is about to be committed, not the working tree
+    #[arg(long)]
+    staged: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Style,
+}
+
+pub fn run(command: Command, context: &Context) -> Result<(), Failure> {
+    match command {
+        Command::Ddl => {
+            let ontology = context.ontology()?;
+            let (database, version) = (context.graph().to_owned(), ontology.version);
+            let layout = Layout { database, version, generation: 1, is_beside: false };
+            output::line(Schema::new(&ontology, &layout).script().trim_end())
+        }
+        Command::Diff(arguments) => output::line(compare(&arguments, context)?.render(arguments.format)),
+        Command::Check(arguments) => {
+            let listing = compare(&arguments, context)?;
+            output::line(listing.render(arguments.format))?;
+            listing.objection().map_or(Ok(()), |objection| Err(Failure::Error(objection)))
+        }
+    }
+}
+
+fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure> {
+    let usual = USUAL_FOLDERS.iter().map(PathBuf::from).find(|folder| folder.is_dir());
+    let folder = context.settings.ontology.clone().or(usual).ok_or_else(|| {
+        Failure::Usage("there is no ontology here to compare; name its folder with --ontology".into())
+    })?;
+    let repository = Repository::around(&folder)?;
+    let new = match arguments.staged {
+        true => repository.staged()?,
+        false => Some(Ontology::load(&folder)?.ontology),
+    };
+    let Some(new) = new else {
+        return Err(Failure::Error(format!("no file of {} is staged or committed; run `git add` first", folder.display())));
+    };
+    let base = arguments.base.clone().unwrap_or_else(|| "HEAD".into());
+    let (old_version, changes) = match repository.at(&base)? {
+        Base::Loaded(old) => (Some(old.version), Some(diff(Some(&old), &new))),
+        Base::Absent => (None, Some(diff(None, &new))),
+        Base::Invalid(version) => (Some(version), None),
+    };
+    Ok(Listing { base, old_version, new_version: new.version, changes })
+}
+
+impl Listing {
+    /// Why this edit must not be merged.
+    fn objection(&self) -> Option<String> {
+        let (Self { base, new_version: new, .. }, old) = (self, self.old_version?);
+        let next = SchemaVersion(old.0.saturating_add(1));
+        let is_stored = |changes: &Vec<Change>| changes.iter().any(|change| change.is_stored);
+        if *new < old {
+            Some(format!("SCHEMA_VERSION fell from {old} to {new}; merge or rebase on {base}, and keep it at {old} or above"))
+        } else if *new == old && self.changes.as_ref().is_none_or(is_stored) {
+            let may = if self.changes.is_some() { "would" } else { "may" };
+            Some(format!(
+                "stored data {may} change, but SCHEMA_VERSION is still {old}; write {next} in it, commit that with the \
+                 edit, and run `ontograph migrate` when you deploy"
+            ))
+        } else {
+            None
+        }
+    }
+}

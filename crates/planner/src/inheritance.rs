@@ -1,0 +1,141 @@
+//! What a new schema version can take over from the old one, without reading the lake.
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::TableName;
+
+use crate::definition::{Definition, Plan, ProductKind};
+use crate::schema::Table;
+use crate::sql::{self, Insert, Select};
+
+/// An edge table, a relationship, and the types at its two ends.
+type EdgeKind = (TableName, String, String, String);
+
+#[derive(Debug, Clone)]
+pub struct Inheritance {
+    /// The definitions that mean what they meant.
+    pub kept: BTreeSet<String>,
+    pub bequests: Vec<Bequest>,
+}
+
+/// How one new table comes to be.
+#[derive(Debug, Clone)]
+pub struct Bequest {
+    pub table: Table,
+    /// Makes it: as a clone, which shares the old files, or else empty.
+    pub create: String,
+    /// Fills an edge table whose columns or keys have changed.
+    pub copy: Option<Insert>,
+    /// Lists the `id` of each partition of a clone that must be dropped.
+    pub stale_partitions: Option<String>,
+}
+
+impl Definition {
+    /// Equal for two definitions that write the same rows, into tables of whatever name.
+    fn meaning(&self) -> String {
+        let product = self.product.as_ref().map(|it| (&it.columns, &it.place, it.kind, it.table.shape()));
+        let routes = self.routes.iter().map(|it| {
+            (&it.relationship, &it.table, &it.source, &it.target, &it.pairs, it.is_shared, &it.properties)
+        });
+        let reading = (&self.reading, &self.filter, &self.placement, &self.outputs, &self.joins);
+        format!("{:?}", (reading, product, routes.collect::<Vec<_>>()))
+    }
+
+    pub(crate) fn edge_kinds(&self) -> impl Iterator<Item = EdgeKind> {
+        self.routes.iter().flat_map(|route| {
+            let relationship = route.relationship.to_string();
+            (route.pairs.iter()).map(move |(from, to)| (route.table.clone(), relationship.clone(), from.to_string(), to.to_string()))
+        })
+    }
+}
+
+impl Table {
+    fn shape(&self) -> Self {
+        Self { database: String::new(), name: String::new(), ..self.clone() }
+    }
+}
+
+impl Bequest {
+    fn empty(table: &Table) -> Self {
+        Self { table: table.clone(), create: table.to_string(), copy: None, stale_partitions: None }
+    }
+
+    /// The rows of `old` that meet `kept`, or else all.
+    fn of(table: &Table, old: &Table, kept: Option<&str>) -> Self {
+        let (new_name, old_name) = (table.qualified(), old.qualified());
+        if table.shape() != old.shape() {
+            let columns = table.columns.iter().map(|it| &it.name).filter(|name| old.column(name).is_some());
+            let rows = Select::from(old_name).items(columns.clone().map(sql::name)).filters(kept);
+            return Self { copy: Some(Insert::new(&new_name, columns, rows)), ..Self::empty(table) };
+        }
+        let stale = |kept| format!("SELECT DISTINCT _partition_id AS id FROM {old_name} WHERE NOT ({kept})");
+        Self {
+            create: format!("CREATE TABLE {new_name} CLONE AS {old_name}"),
+            stale_partitions: kept.map(stale),
+            ..Self::empty(table)
+        }
+    }
+}
+
+impl Plan {
+    /// `is_whole` says whether an old definition has nothing half done. `foreign`
+    /// are the views of the node types, and the relationships, that someone else fills.
+    pub fn inherit(&self, old: &Self, is_whole: impl Fn(&Definition) -> bool, foreign: &BTreeSet<String>) -> Inheritance {
+        let kept = self.unchanged(old, is_whole);
+        let pairs = self.definitions.iter().filter(|it| kept.contains(&it.name));
+        let pairs: Vec<_> = pairs.filter_map(|new| Some((new, old.definition(&new.name)?))).collect();
+        let mut bequests = Vec::new();
+        for (new, old) in &pairs {
+            for (table, before) in new.own_tables().iter().zip(old.own_tables()) {
+                bequests.push(if table.is_stamped() { Bequest::of(table, &before, None) } else { Bequest::empty(table) });
+            }
+            let nodes = new.product.iter().zip(&old.product).filter(|(it, _)| it.kind != ProductKind::Fold);
+            bequests.extend(nodes.map(|(new, old)| Bequest::of(&new.table, &old.table, None)));
+        }
+
+        let kinds: BTreeSet<_> = pairs.iter().flat_map(|(new, _)| new.edge_kinds()).collect();
+        for (view, table) in &self.schema.tables {
+            let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else { continue };
+            match self.claims_of(view).zip(old.claims_of(view)) {
+                Some((claims, claimed)) => {
+                    let kinds = kinds.iter().filter(|(table, ..)| table == view);
+                    let kinds = kinds.map(|(_, name, from, to)| format!("({})", sql::list([name, from, to].map(sql::text))));
+                    let tests = [
+                        ("(relationship_kind, source_kind, target_kind)", sql::list(kinds)),
+                        ("relationship_kind", sql::list(foreign.iter().map(sql::text))),
+                    ];
+                    let tests = tests.iter().filter(|(_, list)| !list.is_empty()).map(|(it, list)| format!("{it} IN [{list}]"));
+                    let kept = tests.collect::<Vec<_>>().join(" OR ");
+                    let tables = [(table, before), (claims, claimed)].into_iter().filter(|_| !kept.is_empty());
+                    bequests.extend(tables.map(|(new, old)| Bequest::of(new, old, Some(&kept))));
+                }
+                None if foreign.contains(view.as_str()) => bequests.push(Bequest::of(table, before, None)),
+                None => {}
+            }
+        }
+        Inheritance { kept, bequests }
+    }
+
+    fn claims_of(&self, view: &TableName) -> Option<&Table> {
+        self.claims.iter().find(|table| table.name == self.layout.own("claims", view.as_str()))
+    }
+
+    fn unchanged(&self, old: &Self, is_whole: impl Fn(&Definition) -> bool) -> BTreeSet<String> {
+        let is_same = |new: &&Definition| old.definition(&new.name).is_some_and(|old| is_whole(old) && old.meaning() == new.meaning());
+        let mut kept: BTreeSet<_> = self.definitions.iter().filter(is_same).map(|it| it.name.clone()).collect();
+        loop {
+            // Claims cannot be taken apart by definition without rewriting them.
+            let others = old.definitions.iter().filter(|it| !kept.contains(&it.name));
+            let mixed: BTreeSet<_> = others.flat_map(Definition::edge_kinds).collect();
+            let is_affected = |it: &&Definition| {
+                it.joined().any(|join| !kept.contains(join))
+                    || it.edge_kinds().any(|kind| mixed.contains(&kind))
+                    || (!old.unplanned.is_empty() && it.routes.iter().any(|route| route.is_shared))
+            };
+            let Some(affected) = self.definitions.iter().filter(|it| kept.contains(&it.name)).find(is_affected) else {
+                return kept;
+            };
+            kept.remove(&affected.name);
+        }
+    }
+}
