@@ -14,6 +14,7 @@ mod model;
 mod moves;
 mod plan;
 mod scenarios;
+mod schema;
 mod support;
 mod testkit;
 mod verify;

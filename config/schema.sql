@@ -1,0 +1,599 @@
+-- Tables
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_deployment` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `iid` Int64,
+    `ref` String,
+    `tag` Bool,
+    `sha` String,
+    `status` LowCardinality(String),
+    `deployable_id` Nullable(Int64),
+    `finished_at` Nullable(DateTime64(6, 'UTC')),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_environment` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `name` String,
+    `slug` String,
+    `state` String,
+    `tier` LowCardinality(Nullable(String)),
+    `external_url` Nullable(String),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_group` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `name` String,
+    `path` String,
+    `full_path` String,
+    `visibility_level` LowCardinality(String),
+    `organization_id` Int64,
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_job` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `type` String,
+    `name` Nullable(String),
+    `status` String,
+    `ref` Nullable(String),
+    `tag` Nullable(Bool),
+    `allow_failure` Bool,
+    `coverage` Nullable(Float64),
+    `environment` String,
+    `when` String,
+    `retried` Nullable(Bool),
+    `failure_reason` LowCardinality(Nullable(String)),
+    `timeout` Nullable(Int64),
+    `timeout_source` LowCardinality(Nullable(String)),
+    `exit_code` Nullable(Int64),
+    `scheduling_type` LowCardinality(Nullable(String)),
+    `runner_id` Nullable(Int64),
+    `interruptible` Nullable(Bool),
+    `expanded_environment_name` Nullable(String),
+    `queued_at` Nullable(DateTime64(6, 'UTC')),
+    `started_at` Nullable(DateTime64(6, 'UTC')),
+    `finished_at` Nullable(DateTime64(6, 'UTC')),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_job_metadata` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `timeout` Nullable(Int64),
+    `timeout_source` LowCardinality(String),
+    `interruptible` Nullable(Bool),
+    `has_exposed_artifacts` Nullable(Bool),
+    `environment_auto_stop_in` Nullable(String),
+    `expanded_environment_name` Nullable(String),
+    `debug_trace_enabled` Bool,
+    `exit_code` Nullable(Int64),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_label` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `title` String,
+    `color` String,
+    `description` String,
+    `group_id` Nullable(Int64),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_merge_request` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `iid` Nullable(Int64),
+    `title` String,
+    `description` String,
+    `state` LowCardinality(String),
+    `draft` Bool,
+    `source_branch` String,
+    `target_branch` String,
+    `source_project_id` Nullable(Int64),
+    `merge_status` String,
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `label_ids` Array(Int64),
+    `assignee_ids` Array(Int64),
+    `approver_ids` Array(Int64),
+    `merged_at` Nullable(DateTime64(6, 'UTC')),
+    `merged_by_id` Nullable(Int64),
+    `latest_closed_at` Nullable(DateTime64(6, 'UTC')),
+    `first_commit_at` Nullable(DateTime64(6, 'UTC')),
+    `first_comment_at` Nullable(DateTime64(6, 'UTC')),
+    `first_approved_at` Nullable(DateTime64(6, 'UTC')),
+    `first_deployed_to_production_at` Nullable(DateTime64(6, 'UTC')),
+    `commits_count` Nullable(Int64),
+    `added_lines` Nullable(Int64),
+    `removed_lines` Nullable(Int64),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_milestone` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `iid` Int64,
+    `title` String,
+    `state` String,
+    `start_date` Nullable(Date32),
+    `due_date` Nullable(Date32),
+    `group_id` Nullable(Int64),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_pipeline` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `iid` Nullable(Int64),
+    `sha` Nullable(String),
+    `before_sha` Nullable(String),
+    `ref` Nullable(String),
+    `tag` Nullable(Bool),
+    `status` String,
+    `source` LowCardinality(Nullable(String)),
+    `duration` Nullable(Int64),
+    `failure_reason` LowCardinality(Nullable(String)),
+    `yaml_errors` Nullable(String),
+    `protected` Nullable(Bool),
+    `auto_canceled_by_id` Nullable(Int64),
+    `committed_at` Nullable(DateTime64(6, 'UTC')),
+    `started_at` Nullable(DateTime64(6, 'UTC')),
+    `finished_at` Nullable(DateTime64(6, 'UTC')),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_project` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `name` Nullable(String),
+    `path` Nullable(String),
+    `description` Nullable(String),
+    `full_path` Nullable(String),
+    `visibility_level` LowCardinality(String),
+    `archived` Bool,
+    `star_count` Int64,
+    `last_activity_at` Nullable(DateTime64(6, 'UTC')),
+    `organization_id` Nullable(Int64),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_runner` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `runner_type` LowCardinality(String),
+    `name` Nullable(String),
+    `description` String,
+    `active` Bool,
+    `locked` Bool,
+    `run_untagged` Bool,
+    `access_level` LowCardinality(String),
+    `maximum_timeout` Nullable(Int64),
+    `contacted_at` Nullable(DateTime64(6, 'UTC')),
+    `organization_id` Nullable(Int64),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_stage` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `name` Nullable(String),
+    `status` LowCardinality(Nullable(String)),
+    `position` Nullable(Int64),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_user` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `username` String,
+    `name` String,
+    `state` String,
+    `user_type` LowCardinality(String),
+    `email` String,
+    `organization_id` Int64,
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_work_item` (
+    `id` Int64 CODEC(Delta, LZ4),
+    `iid` Int64,
+    `title` String,
+    `description` String,
+    `state` LowCardinality(String),
+    `confidential` Bool,
+    `work_item_type` LowCardinality(String),
+    `due_date` Nullable(Date32),
+    `closed_at` Nullable(DateTime64(6, 'UTC')),
+    `created_at` Nullable(DateTime64(6, 'UTC')),
+    `updated_at` Nullable(DateTime64(6, 'UTC')),
+    `traversal_path` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+ORDER BY (`traversal_path`, `id`);
+
+CREATE TABLE IF NOT EXISTS `graph`.`v1_gl_edge` (
+    `traversal_path` LowCardinality(String),
+    `relationship_kind` LowCardinality(String),
+    `source_id` Int64 CODEC(Delta, LZ4),
+    `source_kind` LowCardinality(String),
+    `target_id` Int64 CODEC(Delta, LZ4),
+    `target_kind` LowCardinality(String),
+    `access_level` LowCardinality(String),
+    `expires_at` Nullable(Date32),
+    `link_type` LowCardinality(String),
+    `_version` UInt64,
+    `_deleted` Bool,
+    INDEX `_og_by_source_id` `source_id` TYPE bloom_filter(0.002) GRANULARITY 1,
+    INDEX `_og_by_target_id` `target_id` TYPE bloom_filter(0.002) GRANULARITY 1,
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+)
+ENGINE = ReplacingMergeTree(_version, _deleted)
+PARTITION BY (relationship_kind, source_kind, target_kind)
+ORDER BY (`traversal_path`, `source_id`, `target_id`, `relationship_kind`, `source_kind`, `target_kind`);
+
+-- Views
+
+CREATE OR REPLACE VIEW `graph`.`gl_deployment` AS
+SELECT
+    `id`, `iid`, `ref`, `tag`, `sha`, `status`, `deployable_id`, `finished_at`, `created_at`,
+    `updated_at`, `traversal_path`
+FROM `graph`.`v1_gl_deployment` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_environment` AS
+SELECT
+    `id`, `name`, `slug`, `state`, `tier`, `external_url`, `created_at`, `updated_at`,
+    `traversal_path`
+FROM `graph`.`v1_gl_environment` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_group` AS
+SELECT
+    `id`, `name`, `path`, `full_path`, `visibility_level`, `organization_id`, `created_at`,
+    `updated_at`, `traversal_path`
+FROM `graph`.`v1_gl_group` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_job` AS
+SELECT
+    `id`, `type`, `name`, `status`, `ref`, `tag`, `allow_failure`, `coverage`, `environment`,
+    `when`, `retried`, `failure_reason`, `timeout`, `timeout_source`, `exit_code`,
+    `scheduling_type`, `runner_id`, `interruptible`, `expanded_environment_name`, `queued_at`,
+    `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
+FROM `graph`.`v1_gl_job` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_job_metadata` AS
+SELECT
+    `id`, `timeout`, `timeout_source`, `interruptible`, `has_exposed_artifacts`,
+    `environment_auto_stop_in`, `expanded_environment_name`, `debug_trace_enabled`, `exit_code`,
+    `traversal_path`
+FROM `graph`.`v1_gl_job_metadata` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_label` AS
+SELECT
+    `id`, `title`, `color`, `description`, `group_id`, `created_at`, `updated_at`,
+    `traversal_path`
+FROM `graph`.`v1_gl_label` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_merge_request` AS
+SELECT
+    `id`, `iid`, `title`, `description`, `state`, `draft`, `source_branch`, `target_branch`,
+    `source_project_id`, `merge_status`, `created_at`, `updated_at`, `label_ids`,
+    `assignee_ids`, `approver_ids`, `merged_at`, `merged_by_id`, `latest_closed_at`,
+    `first_commit_at`, `first_comment_at`, `first_approved_at`,
+    `first_deployed_to_production_at`, `commits_count`, `added_lines`, `removed_lines`,
+    `traversal_path`
+FROM `graph`.`v1_gl_merge_request` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_milestone` AS
+SELECT
+    `id`, `iid`, `title`, `state`, `start_date`, `due_date`, `group_id`, `created_at`,
+    `updated_at`, `traversal_path`
+FROM `graph`.`v1_gl_milestone` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_pipeline` AS
+SELECT
+    `id`, `iid`, `sha`, `before_sha`, `ref`, `tag`, `status`, `source`, `duration`,
+    `failure_reason`, `yaml_errors`, `protected`, `auto_canceled_by_id`, `committed_at`,
+    `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
+FROM `graph`.`v1_gl_pipeline` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_project` AS
+SELECT
+    `id`, `name`, `path`, `description`, `full_path`, `visibility_level`, `archived`,
+    `star_count`, `last_activity_at`, `organization_id`, `created_at`, `updated_at`,
+    `traversal_path`
+FROM `graph`.`v1_gl_project` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_runner` AS
+SELECT
+    `id`, `runner_type`, `name`, `description`, `active`, `locked`, `run_untagged`,
+    `access_level`, `maximum_timeout`, `contacted_at`, `organization_id`, `created_at`,
+    `updated_at`
+FROM `graph`.`v1_gl_runner` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_stage` AS
+SELECT `id`, `name`, `status`, `position`, `created_at`, `updated_at`, `traversal_path`
+FROM `graph`.`v1_gl_stage` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_user` AS
+SELECT
+    `id`, `username`, `name`, `state`, `user_type`, `email`, `organization_id`, `created_at`,
+    `updated_at`
+FROM `graph`.`v1_gl_user` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_work_item` AS
+SELECT
+    `id`, `iid`, `title`, `description`, `state`, `confidential`, `work_item_type`, `due_date`,
+    `closed_at`, `created_at`, `updated_at`, `traversal_path`
+FROM `graph`.`v1_gl_work_item` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted;
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_approved` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'APPROVED';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_assigned` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'ASSIGNED';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_authored` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'AUTHORED';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_auto_canceled_by` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'AUTO_CANCELED_BY';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_child_of` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'CHILD_OF';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_contains` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'CONTAINS';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_creator` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'CREATOR';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_deployed_by` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'DEPLOYED_BY';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_has_head_pipeline` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'HAS_HEAD_PIPELINE';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_has_job` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'HAS_JOB';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_has_label` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'HAS_LABEL';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_has_metadata` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'HAS_METADATA';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_has_stage` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'HAS_STAGE';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_in_environment` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'IN_ENVIRONMENT';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_in_milestone` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'IN_MILESTONE';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_in_pipeline` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'IN_PIPELINE';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_in_project` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'IN_PROJECT';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_member_of` AS
+SELECT
+    traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
+    `access_level`, `expires_at`
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'MEMBER_OF';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_merged` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'MERGED';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_related_to` AS
+SELECT
+    traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
+    `link_type`
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'RELATED_TO';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_reviewer` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'REVIEWER';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_runs_for` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'RUNS_FOR';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_runs_on` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'RUNS_ON';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_triggered` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'TRIGGERED';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_triggered_by_pipeline` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'TRIGGERED_BY_PIPELINE';
+
+CREATE OR REPLACE VIEW `graph`.`gl_edge_triggers_pipeline` AS
+SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+FROM `graph`.`v1_gl_edge` AS _og_rows FINAL
+WHERE NOT _deleted
+  AND relationship_kind = 'TRIGGERS_PIPELINE';

@@ -1,0 +1,54 @@
+//! Each build keeps the files of its ontology in the graph, so that it can be run without them.
+
+use std::collections::BTreeMap;
+
+use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_planner::diff;
+use ontograph_warehouse::Statement;
+
+use super::{Entry, Generation, table};
+use crate::Error;
+use crate::client::Client;
+
+/// Of its files. Two that differ can still mean the same.
+pub(crate) fn fingerprint(ontology: &Ontology) -> String {
+    crate::digest(ontology.files().iter().flat_map(|(path, content)| [path.as_bytes(), content]))
+}
+
+fn name(fingerprint: &str) -> String {
+    format!("ontology/{fingerprint}")
+}
+
+impl Entry {
+    pub fn ontology(ontology: &Ontology) -> Self {
+        let files: BTreeMap<_, _> = ontology.files().iter().map(|(path, it)| (path, hex::encode(it))).collect();
+        Self::new(name(&fingerprint(ontology)), &files)
+    }
+
+    pub fn without_ontology(fingerprint: &str) -> Self {
+        Self { name: name(fingerprint), value: None }
+    }
+}
+
+impl Generation {
+    pub async fn ontology(&self, client: &Client, version: u32) -> Result<Ontology, Error> {
+        let name = name(&self.fingerprint);
+        let damaged = |reason: String| Error::DamagedState { name: name.clone(), reason };
+        let query = format!("SELECT name, value FROM {} FINAL WHERE name = {{name:String}} AND NOT _deleted", table(client));
+        let entries: Vec<Entry> = client.fetch(Statement::new(query).param("name", &name)).await?;
+        let stored: BTreeMap<String, String> = entries.first().ok_or_else(|| damaged("it is missing".into()))?.read()?;
+        let files = stored.into_iter().map(|(path, content)| Ok((path, hex::decode(content)?)));
+        let files: Vec<_> = files.collect::<Result<_, hex::FromHexError>>().map_err(|it| damaged(it.to_string()))?;
+        let loaded = Ontology::from_files(files, SchemaVersion(version));
+        Ok(loaded.map_err(|mistakes| damaged(mistakes.to_string()))?.ontology)
+    }
+
+    /// Whether `ontology` would store what this build does.
+    pub async fn serves(&self, client: &Client, ontology: &Ontology) -> Result<bool, Error> {
+        if self.fingerprint == fingerprint(ontology) {
+            return Ok(true);
+        }
+        let own = self.ontology(client, ontology.version.0).await?;
+        Ok(diff(Some(&own), ontology).iter().all(|change| !change.is_stored))
+    }
+}
