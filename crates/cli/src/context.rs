@@ -48,7 +48,10 @@ impl Context {
     }
 
     pub async fn indexer(&self) -> Result<Indexer, Failure> {
-        let ontology = self.ontology()?;
+        self.indexer_of(self.ontology()?).await
+    }
+
+    pub async fn indexer_of(&self, ontology: Ontology) -> Result<Indexer, Failure> {
         let databases = Databases { lake: self.lake().into(), graph: self.graph().into() };
         Ok(Indexer::new(self.warehouse().await?, ontology, databases))
     }

@@ -51,7 +51,20 @@ pub enum Error {
     #[error(
         "this graph's bookkeeping has format {found}, and this ontograph knows only up to {known}; upgrade ontograph"
     )]
-    NewerFormat { found: u32, known: u32 },
+    NewerFormat { found: usize, known: usize },
+    #[error(
+        "this ontology would store something else than the one that built schema version {version}; raise \
+         SCHEMA_VERSION and run `ontograph migrate`, or on a scratch graph run `ontograph migrate --dev`"
+    )]
+    OtherOntology { version: u32 },
+    #[error("the graph is at schema version {graph}, and this ontology at {ontology}; {}", if ontology > graph {
+        "run `ontograph migrate`"
+    } else {
+        "use the newer ontology, or run `ontograph rollback`"
+    })]
+    OtherVersion { graph: u32, ontology: u32 },
+    #[error("there is no version to go back to: this graph has not been migrated")]
+    NoPreviousVersion,
     #[error(
         "cannot read `{name}` in ontograph_state: {reason}; restore that table, or drop it and run `ontograph index`"
     )]

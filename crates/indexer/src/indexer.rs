@@ -28,9 +28,9 @@ pub struct Databases {
 /// Holds no state of its own: all that it knows between runs is in the graph database.
 #[derive(Debug, Clone)]
 pub struct Indexer {
-    warehouse: Warehouse,
+    pub(crate) warehouse: Warehouse,
     pub(crate) ontology: Ontology,
-    databases: Databases,
+    pub(crate) databases: Databases,
 }
 
 impl Indexer {
@@ -67,7 +67,7 @@ impl Indexer {
         Layout { database, version: self.ontology.version, generation, is_beside: false }
     }
 
-    async fn run(
+    pub(crate) async fn run(
         &self,
         task: Task,
         options: &IndexOptions,

@@ -1,5 +1,9 @@
 //! What a run did.
 
+use std::collections::BTreeSet;
+
+use ontograph_ontology::SchemaVersion;
+
 use crate::Failure;
 
 #[derive(Debug, Clone, Default)]
@@ -9,10 +13,38 @@ pub struct RunReport {
     pub written: Vec<Written>,
     pub warnings: Vec<String>,
     pub cost: Cost,
+    /// The schema versions that were dropped.
+    pub pruned: Vec<u32>,
     pub(crate) failures: Vec<Failure>,
+    /// What the views showed before the run, and after it.
+    pub(crate) versions: (Option<SchemaVersion>, Option<SchemaVersion>),
+    pub(crate) rebuilt: BTreeSet<String>,
 }
 
 impl RunReport {
+    /// Takes in a run that followed this one.
+    pub(crate) fn add(&mut self, later: Self) {
+        for written in later.written {
+            match self
+                .written
+                .iter_mut()
+                .find(|it| (&it.name, it.kind) == (&written.name, written.kind))
+            {
+                Some(sum) => {
+                    (sum.live, sum.removed) =
+                        (sum.live + written.live, sum.removed + written.removed)
+                }
+                None => self.written.push(written),
+            }
+        }
+        let warnings: Vec<_> =
+            later.warnings.into_iter().filter(|it| !self.warnings.contains(it)).collect();
+        self.warnings.extend(warnings);
+        self.cost.add(later.cost);
+        self.pruned.extend(later.pruned);
+        self.failures.extend(later.failures);
+    }
+
     /// Unless this is empty, the graph is not wholly up to date.
     pub fn failures(&self) -> impl Iterator<Item = &Failure> {
         self.failures.iter()
@@ -47,4 +79,13 @@ pub struct Cost {
     pub written_rows: u64,
     /// Of the hungriest statement, in bytes.
     pub peak_memory: u64,
+}
+
+impl Cost {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.statements += other.statements;
+        self.read_rows += other.read_rows;
+        self.written_rows += other.written_rows;
+        self.peak_memory = self.peak_memory.max(other.peak_memory);
+    }
 }

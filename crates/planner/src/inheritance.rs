@@ -33,9 +33,18 @@ pub struct Bequest {
 impl Definition {
     /// Equal for two definitions that write the same rows, into tables of whatever name.
     fn meaning(&self) -> String {
-        let product = self.product.as_ref().map(|it| (&it.columns, &it.place, it.kind, it.table.shape()));
+        let product =
+            self.product.as_ref().map(|it| (&it.columns, &it.place, it.kind, it.table.shape()));
         let routes = self.routes.iter().map(|it| {
-            (&it.relationship, &it.table, &it.source, &it.target, &it.pairs, it.is_shared, &it.properties)
+            (
+                &it.relationship,
+                &it.table,
+                &it.source,
+                &it.target,
+                &it.pairs,
+                it.is_shared,
+                &it.properties,
+            )
         });
         let reading = (&self.reading, &self.filter, &self.placement, &self.outputs, &self.joins);
         format!("{:?}", (reading, product, routes.collect::<Vec<_>>()))
@@ -44,7 +53,9 @@ impl Definition {
     pub(crate) fn edge_kinds(&self) -> impl Iterator<Item = EdgeKind> {
         self.routes.iter().flat_map(|route| {
             let relationship = route.relationship.to_string();
-            (route.pairs.iter()).map(move |(from, to)| (route.table.clone(), relationship.clone(), from.to_string(), to.to_string()))
+            (route.pairs.iter()).map(move |(from, to)| {
+                (route.table.clone(), relationship.clone(), from.to_string(), to.to_string())
+            })
         })
     }
 }
@@ -64,11 +75,17 @@ impl Bequest {
     fn of(table: &Table, old: &Table, kept: Option<&str>) -> Self {
         let (new_name, old_name) = (table.qualified(), old.qualified());
         if table.shape() != old.shape() {
-            let columns = table.columns.iter().map(|it| &it.name).filter(|name| old.column(name).is_some());
+            let columns =
+                table.columns.iter().map(|it| &it.name).filter(|name| old.column(name).is_some());
             let rows = Select::from(old_name).items(columns.clone().map(sql::name)).filters(kept);
-            return Self { copy: Some(Insert::new(&new_name, columns, rows)), ..Self::empty(table) };
+            return Self {
+                copy: Some(Insert::new(&new_name, columns, rows)),
+                ..Self::empty(table)
+            };
         }
-        let stale = |kept| format!("SELECT DISTINCT _partition_id AS id FROM {old_name} WHERE NOT ({kept})");
+        let stale = |kept| {
+            format!("SELECT DISTINCT _partition_id AS id FROM {old_name} WHERE NOT ({kept})")
+        };
         Self {
             create: format!("CREATE TABLE {new_name} CLONE AS {old_name}"),
             stale_partitions: kept.map(stale),
@@ -80,40 +97,91 @@ impl Bequest {
 impl Plan {
     /// `is_whole` says whether an old definition has nothing half done. `foreign`
     /// are the views of the node types, and the relationships, that someone else fills.
-    pub fn inherit(&self, old: &Self, is_whole: impl Fn(&Definition) -> bool, foreign: &BTreeSet<String>) -> Inheritance {
+    pub fn inherit(
+        &self,
+        old: &Self,
+        is_whole: impl Fn(&Definition) -> bool,
+        has_written: impl Fn(&Definition) -> bool,
+        foreign: &BTreeSet<String>,
+    ) -> Inheritance {
         let kept = self.unchanged(old, is_whole);
         let pairs = self.definitions.iter().filter(|it| kept.contains(&it.name));
-        let pairs: Vec<_> = pairs.filter_map(|new| Some((new, old.definition(&new.name)?))).collect();
+        let pairs = pairs.filter_map(|new| Some((new, old.definition(&new.name)?)));
+        let pairs: Vec<_> = pairs.filter(|(_, old)| has_written(old)).collect();
         let mut bequests = Vec::new();
         for (new, old) in &pairs {
             for (table, before) in new.own_tables().iter().zip(old.own_tables()) {
-                bequests.push(if table.is_stamped() { Bequest::of(table, &before, None) } else { Bequest::empty(table) });
+                bequests.push(if table.is_stamped() {
+                    Bequest::of(table, &before, None)
+                } else {
+                    Bequest::empty(table)
+                });
             }
-            let nodes = new.product.iter().zip(&old.product).filter(|(it, _)| it.kind != ProductKind::Fold);
+            let nodes =
+                new.product.iter().zip(&old.product).filter(|(it, _)| it.kind != ProductKind::Fold);
             bequests.extend(nodes.map(|(new, old)| Bequest::of(&new.table, &old.table, None)));
         }
 
         let kinds: BTreeSet<_> = pairs.iter().flat_map(|(new, _)| new.edge_kinds()).collect();
         for (view, table) in &self.schema.tables {
-            let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else { continue };
+            let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else {
+                continue;
+            };
             match self.claims_of(view).zip(old.claims_of(view)) {
                 Some((claims, claimed)) => {
                     let kinds = kinds.iter().filter(|(table, ..)| table == view);
-                    let kinds = kinds.map(|(_, name, from, to)| format!("({})", sql::list([name, from, to].map(sql::text))));
+                    let kinds = kinds.map(|(_, name, from, to)| {
+                        format!("({})", sql::list([name, from, to].map(sql::text)))
+                    });
                     let tests = [
                         ("(relationship_kind, source_kind, target_kind)", sql::list(kinds)),
                         ("relationship_kind", sql::list(foreign.iter().map(sql::text))),
                     ];
-                    let tests = tests.iter().filter(|(_, list)| !list.is_empty()).map(|(it, list)| format!("{it} IN [{list}]"));
+                    let tests = tests
+                        .iter()
+                        .filter(|(_, list)| !list.is_empty())
+                        .map(|(it, list)| format!("{it} IN [{list}]"));
                     let kept = tests.collect::<Vec<_>>().join(" OR ");
-                    let tables = [(table, before), (claims, claimed)].into_iter().filter(|_| !kept.is_empty());
+                    let tables = [(table, before), (claims, claimed)]
+                        .into_iter()
+                        .filter(|_| !kept.is_empty());
                     bequests.extend(tables.map(|(new, old)| Bequest::of(new, old, Some(&kept))));
                 }
-                None if foreign.contains(view.as_str()) => bequests.push(Bequest::of(table, before, None)),
+                None if foreign.contains(view.as_str()) => {
+                    bequests.push(Bequest::of(table, before, None))
+                }
                 None => {}
             }
         }
+        for table in self.schema.tables.iter().map(|(_, table)| table).chain(&self.claims) {
+            if bequests.iter().all(|bequest| bequest.table.name != table.name) {
+                bequests.push(Bequest::empty(table));
+            }
+        }
         Inheritance { kept, bequests }
+    }
+
+    /// Only these definitions, those that write the same kinds of edge, and the joins of both.
+    pub fn focused_on(&self, names: &BTreeSet<String>) -> Self {
+        let mut names = names.clone();
+        loop {
+            let (inside, outside): (Vec<_>, Vec<_>) =
+                self.definitions.iter().partition(|it| names.contains(&it.name));
+            let kinds: BTreeSet<_> = inside.iter().flat_map(|it| it.edge_kinds()).collect();
+            let is_joined =
+                |name: &str| inside.iter().any(|it| it.joined().any(|join| join == name));
+            let is_needed = |it: &&Definition| {
+                is_joined(&it.name) || it.edge_kinds().any(|kind| kinds.contains(&kind))
+            };
+            let Some(needed) = outside.into_iter().find(is_needed) else {
+                return Self {
+                    definitions: inside.into_iter().cloned().collect(),
+                    is_focused: true,
+                    ..self.clone()
+                };
+            };
+            names.insert(needed.name.clone());
+        }
     }
 
     fn claims_of(&self, view: &TableName) -> Option<&Table> {
@@ -121,8 +189,12 @@ impl Plan {
     }
 
     fn unchanged(&self, old: &Self, is_whole: impl Fn(&Definition) -> bool) -> BTreeSet<String> {
-        let is_same = |new: &&Definition| old.definition(&new.name).is_some_and(|old| is_whole(old) && old.meaning() == new.meaning());
-        let mut kept: BTreeSet<_> = self.definitions.iter().filter(is_same).map(|it| it.name.clone()).collect();
+        let is_same = |new: &&Definition| {
+            old.definition(&new.name)
+                .is_some_and(|old| is_whole(old) && old.meaning() == new.meaning())
+        };
+        let mut kept: BTreeSet<_> =
+            self.definitions.iter().filter(is_same).map(|it| it.name.clone()).collect();
         loop {
             // Claims cannot be taken apart by definition without rewriting them.
             let others = old.definitions.iter().filter(|it| !kept.contains(&it.name));
@@ -132,7 +204,9 @@ impl Plan {
                     || it.edge_kinds().any(|kind| mixed.contains(&kind))
                     || (!old.unplanned.is_empty() && it.routes.iter().any(|route| route.is_shared))
             };
-            let Some(affected) = self.definitions.iter().filter(|it| kept.contains(&it.name)).find(is_affected) else {
+            let Some(affected) =
+                self.definitions.iter().filter(|it| kept.contains(&it.name)).find(is_affected)
+            else {
                 return kept;
             };
             kept.remove(&affected.name);

@@ -7,6 +7,7 @@ mod engine;
 mod index;
 mod invalidate;
 mod load;
+mod migrate;
 mod plan;
 mod schema;
 mod sql;
@@ -43,6 +44,10 @@ pub enum Command {
     /// Compare schema versions, or print the DDL
     #[command(subcommand)]
     Schema(schema::Command),
+    /// Build the ontology's schema version beside the old one, and switch the views
+    Migrate(migrate::Arguments),
+    /// Switch the views back to the previous schema version
+    Rollback(migrate::Common),
     /// Run the embedded ClickHouse
     #[command(subcommand)]
     Engine(engine::Command),
@@ -60,6 +65,8 @@ impl Command {
             Self::Verify(arguments) => verify::run(arguments, context).await,
             Self::Plan(arguments) => plan::run(arguments, context).await,
             Self::Schema(command) => schema::run(command, context),
+            Self::Migrate(arguments) => migrate::run(arguments, context).await,
+            Self::Rollback(arguments) => migrate::rollback(arguments, context).await,
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,
             Self::Check => check::run(context),

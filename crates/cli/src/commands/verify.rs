@@ -63,7 +63,7 @@ pub async fn verify(
     Ok(indexer.verify(options, &display).await?)
 }
 
-fn print(verification: &Verification, format: Format) -> Result<(), Failure> {
+pub fn print(verification: &Verification, format: Format) -> Result<(), Failure> {
     let rows = verification.types.iter().map(|verified| row(verified, format));
     if format != Format::Table {
         return output::rows(format, &COLUMNS, rows);

@@ -18,8 +18,10 @@ etl:
     pipeline_id: { to: Pipeline, as: IN_PIPELINE }
     parent_id: { to: Job, as: RETRIES }
 ";
-const PIPELINE: &str = "node_type: Pipeline\nproperties:\n  id: { type: int64 }\netl: { source: pipelines }\n";
-const RUNNER: &str = "node_type: Runner\nproperties:\n  id: { type: int64 }\netl: { source: runners }\n";
+const PIPELINE: &str =
+    "node_type: Pipeline\nproperties:\n  id: { type: int64 }\netl: { source: pipelines }\n";
+const RUNNER: &str =
+    "node_type: Runner\nproperties:\n  id: { type: int64 }\netl: { source: runners }\n";
 
 struct Project(tempfile::TempDir);
 
@@ -30,8 +32,12 @@ impl Project {
         project.write("SCHEMA_VERSION", "2\n");
         project.write("ontology/nodes/job.yaml", JOB);
         project.write("ontology/nodes/pipeline.yaml", PIPELINE);
-        project.write("ontology/queries/running.yaml", "sql: SELECT id FROM gl_job WHERE status = 'running'");
-        project.write("ontology/queries/links.yaml", "sql: SELECT source_id FROM gl_edge_in_pipeline");
+        project.write(
+            "ontology/queries/running.yaml",
+            "sql: SELECT id FROM gl_job WHERE status = 'running'",
+        );
+        project
+            .write("ontology/queries/links.yaml", "sql: SELECT source_id FROM gl_edge_in_pipeline");
         project
     }
 
@@ -49,7 +55,14 @@ impl Project {
 
     fn git(&self, arguments: &[&str]) {
         let mut git = Command::new("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]);
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
         run(git.args(arguments).current_dir(self.0.path())).success();
     }
 
@@ -64,9 +77,11 @@ impl Project {
 
     /// Each as `impact | subject | tables | queries`.
     fn changes(&self) -> Vec<String> {
-        let report: Value = serde_json::from_str(&self.schema("diff --base HEAD --format json").success()).unwrap();
+        let report: Value =
+            serde_json::from_str(&self.schema("diff --base HEAD --format json").success()).unwrap();
         let line = |change: &Value| {
-            let fields = ["impact", "subject", "tables", "queries"].map(|name| change[name].to_string());
+            let fields =
+                ["impact", "subject", "tables", "queries"].map(|name| change[name].to_string());
             fields.join(" | ").replace('"', "")
         };
         report["changes"].as_array().unwrap().iter().map(line).collect()
@@ -75,7 +90,10 @@ impl Project {
 
 fn schema_in(folder: &Path, arguments: &str) -> Outcome {
     // Nothing listens there, which shows that no database is needed.
-    run(bare_command(folder).arg("schema").args(arguments.split(' ')).env("ONTOGRAPH_URL", "not a URL"))
+    run(bare_command(folder)
+        .arg("schema")
+        .args(arguments.split(' '))
+        .env("ONTOGRAPH_URL", "not a URL"))
 }
 
 #[test]
@@ -108,14 +126,34 @@ fn each_edit_has_its_impact_and_names_what_it_affects() {
     project.write("ontology/nodes/runner.yaml", RUNNER);
     project.commit();
     let edits: &[(&str, &str, &[&str])] = &[
-        ("  edges:", "  edges:\n    runner_id: { to: Runner, as: RUNS_ON }", &["additive | relationship RUNS_ON | [gl_edge] | []"]),
-        ("  status:", "  stage: { type: string }\n  status:", &["needs a rebuild | property Job.stage | [gl_job] | []"]),
+        (
+            "  edges:",
+            "  edges:\n    runner_id: { to: Runner, as: RUNS_ON }",
+            &["additive | relationship RUNS_ON | [gl_edge] | []"],
+        ),
+        (
+            "  status:",
+            "  stage: { type: string }\n  status:",
+            &["needs a rebuild | property Job.stage | [gl_job] | []"],
+        ),
         ("' x'", "'  x'", &["needs a rebuild | property Job.name | [gl_job] | []"]),
-        ("2: done", "2: done, 3: lost", &["needs a rebuild | property Job.status | [gl_job] | [running]"]),
+        (
+            "2: done",
+            "2: done, 3: lost",
+            &["needs a rebuild | property Job.status | [gl_job] | [running]"],
+        ),
         ("1: running", "1: busy", &["breaks readers | property Job.status | [gl_job] | [running]"]),
         ("type: string", "type: int64", &["breaks readers | property Job.name | [gl_job] | []"]),
-        ("source: jobs", "source: jobs\n  where: id > 0", &["needs a rebuild | node Job | [gl_edge,gl_job] | [links,running]"]),
-        ("pipeline_id:", "commit_id:", &["needs a rebuild | edge IN_PIPELINE from Job to Pipeline | [gl_edge] | [links]"]),
+        (
+            "source: jobs",
+            "source: jobs\n  where: id > 0",
+            &["needs a rebuild | node Job | [gl_edge,gl_job] | [links,running]"],
+        ),
+        (
+            "pipeline_id:",
+            "commit_id:",
+            &["needs a rebuild | edge IN_PIPELINE from Job to Pipeline | [gl_edge] | [links]"],
+        ),
         (
             "to: Pipeline",
             "to: Runner",
@@ -139,7 +177,10 @@ fn an_authors_text_stays_text_in_markdown() {
     let project = Project::new();
     project.write("ontology/nodes/job.yaml", JOB.replace("1: running", "1: \"<b>|@all\""));
     let page = project.schema("diff --base HEAD --format markdown").success();
-    assert_mentions(page, &["| breaks readers | property Job.status", r"&lt;b&gt;\|\@all", r"| gl\_job | running |"]);
+    assert_mentions(
+        page,
+        &["| breaks readers | property Job.status", r"&lt;b&gt;\|\@all", r"| gl\_job | running |"],
+    );
 }
 
 #[test]
@@ -148,11 +189,17 @@ fn a_stored_change_needs_a_higher_version_and_none_may_lower_it() {
     project.write("ontology/queries/links.yaml", "sql: SELECT target_id FROM gl_edge_in_pipeline");
     project.schema("check --base main").success();
     project.write("ontology/nodes/runner.yaml", RUNNER);
-    assert_mentions(project.schema("check --base main").failure(1), &["still 2", "write 3", "ontograph migrate"]);
+    assert_mentions(
+        project.schema("check --base main").failure(1),
+        &["still 2", "write 3", "ontograph migrate"],
+    );
     project.write("SCHEMA_VERSION", "1");
     assert_mentions(project.schema("check --base main").failure(1), &["fell from 2 to 1"]);
     project.write("SCHEMA_VERSION", "3");
-    assert_mentions(project.schema("check --base main").success(), &["additive", "node Runner is new", "from 2 to 3"]);
+    assert_mentions(
+        project.schema("check --base main").success(),
+        &["additive", "node Runner is new", "from 2 to 3"],
+    );
 
     project.schema("check --staged").success();
     project.git(&["add", "ontology"]);

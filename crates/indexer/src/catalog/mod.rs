@@ -5,4 +5,6 @@ mod lake;
 mod parts;
 
 pub(crate) use graph::GraphCatalog;
+#[cfg(test)]
+pub(crate) use graph::GraphTable;
 pub(crate) use lake::{Answers, LakeCatalog};

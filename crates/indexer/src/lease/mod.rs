@@ -85,6 +85,8 @@ impl Lease {
         let (started, mut announced) = (Instant::now(), None);
         loop {
             let catalog = GraphCatalog::read(client).await?;
+            // A format that is too new must be left untouched, lease and all.
+            state::upgrades(&client.databases.graph, &catalog)?;
             let (epoch, terms) = match Terms::newest(&catalog) {
                 Some(newest) => newest,
                 None => (state::last_epoch(client, &catalog).await?, None),

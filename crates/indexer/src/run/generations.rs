@@ -5,7 +5,7 @@ use ontograph_ontology::Ontology;
 use ontograph_planner::{Definition, Layout, Plan};
 
 use super::Run;
-use crate::state::{Consumer, Generation, SHARED, Version};
+use crate::state::{Consumer, Entry, Generation, SHARED, Version, fingerprint};
 use crate::{Error, Event};
 
 impl Run<'_> {
@@ -20,7 +20,7 @@ impl Run<'_> {
         let is_taken =
             views(&self.indexer.ontology).any(|view| self.graph.has(&layout.published(view)));
         if *self.version() == Version::default() && !is_taken {
-            self.version().current = Some(self.new_generation());
+            self.version().current = Some(self.new_generation().await?);
         }
         let number = |it: &Option<Generation>| {
             it.as_ref().filter(|it| it.fingerprint == fingerprint).map(|it| it.number)
@@ -45,7 +45,7 @@ impl Run<'_> {
         if next.is_none() {
             self.version().next = None;
             if reason.is_some() {
-                let generation = self.new_generation();
+                let generation = self.new_generation().await?;
                 next = Some(self.plan(generation.number, true).await?);
                 self.version().next = Some(generation);
             }
@@ -58,33 +58,26 @@ impl Run<'_> {
         Ok((current, next))
     }
 
-    async fn plan(&mut self, generation: u32, is_beside: bool) -> Result<Plan, Error> {
+    pub(super) async fn plan(&mut self, generation: u32, is_beside: bool) -> Result<Plan, Error> {
         let layout = Layout { is_beside, ..self.indexer.layout(generation) };
         self.lake
             .plan(&self.writer.client, &self.indexer.ontology, &layout, &mut self.state.answers)
             .await
     }
 
-    fn new_generation(&mut self) -> Generation {
+    pub(super) async fn new_generation(&mut self) -> Result<Generation, Error> {
         let ontology = &self.indexer.ontology;
         // Tables can outlive the state that counted them.
         let seen = self.graph.tables.keys().filter_map(|name| own_generation(name)).max();
         self.state.head.generations = self.state.head.generations.max(seen.unwrap_or(0)) + 1;
-        let nodes = ontology.nodes.iter().filter(|node| node.etl.is_some());
-        let mappings =
-            ontology.nodes.iter().flat_map(|node| &node.etl).flat_map(|etl| &etl.mappings);
-        let joined = ontology.relationships.iter().filter(|it| !it.join_tables.is_empty());
-        let relationships =
-            mappings.map(|it| &it.relationship.value).chain(joined.map(|it| &it.name.value));
-        Generation {
+        self.writer.save([Entry::ontology(ontology)]).await?;
+        Ok(Generation {
             number: self.state.head.generations,
             fingerprint: fingerprint(ontology),
             tables: views(ontology).map(ToString::to_string).collect(),
-            filled: nodes
-                .map(|it| it.name.to_string())
-                .chain(relationships.map(ToString::to_string))
-                .collect(),
-        }
+            filled: Generation::filled(ontology),
+            rebuilt: Default::default(),
+        })
     }
 
     /// Why this build cannot go on as it is.
@@ -167,10 +160,4 @@ fn own_generation(table: &str) -> Option<u32> {
 fn views(ontology: &Ontology) -> impl Iterator<Item = &ontograph_ontology::TableName> {
     let nodes = ontology.nodes.iter().map(|node| &node.table);
     nodes.chain(ontology.edge_tables.iter().map(|table| &table.name))
-}
-
-/// Of the files that say what is stored.
-pub(crate) fn fingerprint(ontology: &Ontology) -> String {
-    let files = ontology.files().iter().filter(|(path, _)| !path.starts_with("queries/"));
-    crate::digest(files.flat_map(|(path, content)| [path.as_bytes(), content]))
 }

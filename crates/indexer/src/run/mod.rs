@@ -10,14 +10,15 @@ mod purge;
 mod refresh;
 mod switch;
 mod tally;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, stream};
+use ontograph_ontology::SchemaVersion;
 use ontograph_planner::{Definition, Plan, QUEUE, shared_tables};
 use serde::Deserialize;
 
-pub(crate) use generations::fingerprint;
 use refresh::Refresh;
 pub(crate) use refresh::window_type;
 
@@ -34,6 +35,15 @@ const SIDE_BY_SIDE: usize = 4;
 pub(crate) enum Task {
     Index,
     Repair,
+    /// Fills a version that the views do not show yet.
+    Prepare {
+        is_dev: bool,
+    },
+    /// Lets that version catch up, and shows it.
+    Publish {
+        prunes: bool,
+    },
+    Rollback,
 }
 
 /// What the tries of one call have in common.
@@ -71,6 +81,9 @@ pub(crate) async fn run(
     effort: &mut Effort,
 ) -> Result<RunReport, Error> {
     let client = &writer.client;
+    for upgrade in state::upgrades(&client.databases.graph, &graph)? {
+        writer.execute_unfenced(upgrade).await?;
+    }
     let (state, lake) = tokio::try_join!(State::load(client, &graph), LakeCatalog::read(client))?;
     effort.first_stamp.get_or_insert_with(|| writer.stamp());
     let (saved, snapshots, report) = (state.clone(), BTreeMap::new(), RunReport::default());
@@ -88,7 +101,11 @@ pub(crate) async fn run(
         saved,
         report,
     };
+    let shown = |run: &Run<'_>| run.state.head.published.map(SchemaVersion);
+    let before = shown(&run);
     run.go().await?;
+    run.report.versions = (before, shown(&run));
+    run.report.rebuilt = run.version().current.iter().flat_map(|it| it.rebuilt.clone()).collect();
     Ok(run.report)
 }
 
@@ -99,6 +116,7 @@ impl Run<'_> {
         }
         self.create_shared_tables().await?;
         self.finish_switch().await?;
+        self.admit().await?;
         let (current, next) = self.plan_generations().await?;
         let plans: Vec<&Plan> = current.iter().chain(&next).collect();
         let Some(&plan) = plans.first() else { return Ok(()) };
@@ -133,7 +151,11 @@ impl Run<'_> {
             self.purge(plan).await?;
         }
         self.report.written.extend(repaired);
-        self.save().await
+        self.save().await?;
+        if self.task == (Task::Publish { prunes: true }) {
+            self.prune().await?;
+        }
+        Ok(())
     }
 
     /// Returns whether `next` has taken the old build's place.
@@ -166,8 +188,11 @@ impl Run<'_> {
         let missing =
             tables.iter().filter(|table| !self.graph.has(&table.name)).map(ToString::to_string);
         let state = (!self.graph.has(state::TABLE)).then(|| state::create(client));
-        self.writer.execute_all(missing.chain(state)).await?;
-        self.state.head.format = state::FORMAT;
+        self.writer.execute_all(missing.chain(state)).await
+    }
+
+    async fn reread_graph(&mut self) -> Result<(), Error> {
+        self.graph = GraphCatalog::read(&self.writer.client).await?;
         Ok(())
     }
 

@@ -53,7 +53,7 @@ impl<'a> Refresh<'a> {
             self.start(window).await?;
         }
         self.resume_build().await?;
-        if self.run.task == Task::Index {
+        if self.run.task != Task::Repair {
             self.take_log(window).await?;
         }
 

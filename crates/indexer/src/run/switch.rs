@@ -1,15 +1,16 @@
 //! Puts a finished build in the old one's place, and points the views at it.
 
-use ontograph_ontology::TableName;
-use ontograph_planner::{Layout, Plan, sql};
+use std::collections::BTreeSet;
 
-use super::Run;
+use ontograph_ontology::TableName;
+use ontograph_planner::{Layout, Plan};
+
+use super::{Run, Task};
 use crate::Error;
-use crate::catalog::GraphCatalog;
 
 impl Run<'_> {
     pub(super) async fn switch(&mut self, next: &Plan) -> Result<(), Error> {
-        self.graph = GraphCatalog::read(&self.writer.client).await?;
+        self.reread_graph().await?;
         self.carry_over_foreign_rows(next).await?;
         let tables = next.schema.tables.iter();
         let uuids = tables.filter_map(|(view, table)| {
@@ -78,36 +79,41 @@ impl Run<'_> {
         *self.version() = crate::state::Version { current: Some(next), ..Default::default() };
         // The views may lack columns that the new tables have.
         if self.state.head.published == Some(layout.version.0) {
-            self.state.head.published = None;
+            self.state.head.switching_to = Some(layout.version.0);
         }
         self.forget_retired_consumers();
         self.save().await?;
-        self.graph = GraphCatalog::read(&self.writer.client).await?;
+        self.reread_graph().await?;
         self.drop_retired_tables().await
     }
 
-    /// Another version's views stay until this one is whole.
+    /// Another version's views stay until a migration or a rollback switches them.
     pub(super) async fn publish(&mut self, plan: &Plan) -> Result<(), Error> {
-        let (version, head) = (plan.layout.version.0, &self.state.head);
-        let is_shown = head.published == Some(version);
-        if head.published.is_some()
-            && !is_shown
-            && (self.is_partial() || !self.report.failures.is_empty())
-        {
-            return Ok(());
+        let (version, views) = (plan.layout.version.0, &plan.schema.views);
+        let names: BTreeSet<_> = views.iter().map(|view| view.name.to_string()).collect();
+        let replaced = self.state.head.published.filter(|published| *published != version);
+        if replaced.is_some() {
+            let is_ready =
+                matches!(self.task, Task::Publish { .. }) && self.report.failures.is_empty();
+            if !is_ready && self.task != Task::Rollback {
+                return Ok(());
+            }
+            // If this is cut short, the next run of either version writes every view again.
+            self.state.head.switching_to = Some(version);
+            self.state.head.views.extend(names.clone());
+            self.save().await?;
         }
-        let views = &plan.schema.views;
+        let head = &mut self.state.head;
+        let is_shown = head.published == Some(version) && head.switching_to.is_none();
         let stale = views.iter().filter(|view| !is_shown || !self.graph.has(view.name.as_str()));
         self.writer.execute_all(stale.map(|view| &view.sql)).await?;
-        let names = views.iter().map(|view| view.name.to_string()).collect();
-        let database = &plan.layout.database;
-        let gone = head.views.difference(&names);
-        self.writer
-            .execute_all(
-                gone.map(|view| format!("DROP VIEW IF EXISTS {}", sql::table(database, view))),
-            )
-            .await?;
-        (self.state.head.published, self.state.head.views) = (Some(version), names);
+        let drop = |view| format!("DROP VIEW IF EXISTS {}", plan.layout.qualify(view));
+        self.writer.execute_all(head.views.difference(&names).map(drop)).await?;
+        if replaced.is_some() {
+            head.was_rolled_back = self.task == Task::Rollback;
+            head.previous = replaced.filter(|_| !head.was_rolled_back);
+        }
+        (head.published, head.switching_to, head.views) = (Some(version), None, names);
         Ok(())
     }
 }

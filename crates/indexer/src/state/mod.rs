@@ -1,5 +1,7 @@
 //! Our own state: one table of named records, any number of which can be saved in one step.
 
+mod format;
+mod ontologies;
 mod records;
 
 use std::collections::BTreeMap;
@@ -8,6 +10,8 @@ use ontograph_planner::sql;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use format::upgrades;
+pub(crate) use ontologies::fingerprint;
 pub(crate) use records::*;
 
 use crate::Error;
@@ -16,8 +20,6 @@ use crate::client::Client;
 use crate::log::Snapshot;
 
 pub(crate) const TABLE: &str = "ontograph_state";
-/// The format of the state, the ledgers and the lease.
-pub(crate) const FORMAT: u32 = 1;
 /// How many marked ranges are read at once.
 pub(crate) const INVALIDATION_PAGE: usize = 20_000;
 
@@ -66,26 +68,18 @@ impl Entry {
 
 impl State {
     pub async fn load(client: &Client, catalog: &GraphCatalog) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Format {
-            format: u32,
-        }
+        upgrades(&client.databases.graph, catalog)?;
         let mut state = Self::default();
         if !catalog.has(TABLE) {
             return Ok(state);
         }
         let query = format!(
-            "SELECT name, value FROM {} FINAL WHERE NOT _deleted ORDER BY name \
+            "SELECT name, value FROM {} FINAL WHERE NOT _deleted AND NOT startsWith(name, 'ontology/') \
+             ORDER BY name \
              LIMIT {INVALIDATION_PAGE} BY if(startsWith(name, 'invalidation/'), '', name)",
             table(client),
         );
         let entries: Vec<Entry> = client.fetch(query).await?;
-        if let Some(head) = entries.iter().find(|entry| entry.name == "head") {
-            let found = head.read::<Format>()?.format;
-            if found > FORMAT {
-                return Err(Error::NewerFormat { found, known: FORMAT });
-            }
-        }
         for entry in entries {
             let (kind, name) = entry.name.split_once('/').unwrap_or((&entry.name, ""));
             let (number, rest) = name.split_once('/').unwrap_or((name, ""));
@@ -141,8 +135,10 @@ pub(crate) fn table(client: &Client) -> String {
 pub(crate) fn create(client: &Client) -> String {
     format!(
         "CREATE TABLE IF NOT EXISTS {} (name String, value String, _version UInt64, _deleted Bool) \
-         ENGINE = ReplacingMergeTree(_version, _deleted) ORDER BY name SETTINGS old_parts_lifetime = 10",
+         ENGINE = ReplacingMergeTree(_version, _deleted) ORDER BY name SETTINGS old_parts_lifetime = 10 \
+         COMMENT {}",
         table(client),
+        format::comment(),
     )
 }
 

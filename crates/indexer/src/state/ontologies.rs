@@ -1,6 +1,6 @@
 //! Each build keeps the files of its ontology in the graph, so that it can be run without them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{Ontology, SchemaVersion};
 use ontograph_planner::diff;
@@ -21,7 +21,8 @@ fn name(fingerprint: &str) -> String {
 
 impl Entry {
     pub fn ontology(ontology: &Ontology) -> Self {
-        let files: BTreeMap<_, _> = ontology.files().iter().map(|(path, it)| (path, hex::encode(it))).collect();
+        let files: BTreeMap<_, _> =
+            ontology.files().iter().map(|(path, it)| (path, hex::encode(it))).collect();
         Self::new(name(&fingerprint(ontology)), &files)
     }
 
@@ -31,14 +32,35 @@ impl Entry {
 }
 
 impl Generation {
+    pub fn filled(ontology: &Ontology) -> BTreeSet<String> {
+        let nodes = ontology
+            .nodes
+            .iter()
+            .filter(|node| node.etl.is_some())
+            .map(|node| node.name.to_string());
+        let mappings =
+            ontology.nodes.iter().flat_map(|node| &node.etl).flat_map(|etl| &etl.mappings);
+        let joined = ontology.relationships.iter().filter(|it| !it.join_tables.is_empty());
+        nodes
+            .chain(mappings.map(|it| it.relationship.to_string()))
+            .chain(joined.map(|it| it.name.to_string()))
+            .collect()
+    }
+
     pub async fn ontology(&self, client: &Client, version: u32) -> Result<Ontology, Error> {
         let name = name(&self.fingerprint);
         let damaged = |reason: String| Error::DamagedState { name: name.clone(), reason };
-        let query = format!("SELECT name, value FROM {} FINAL WHERE name = {{name:String}} AND NOT _deleted", table(client));
+        let query = format!(
+            "SELECT name, value FROM {} FINAL WHERE name = {{name:String}} AND NOT _deleted",
+            table(client)
+        );
         let entries: Vec<Entry> = client.fetch(Statement::new(query).param("name", &name)).await?;
-        let stored: BTreeMap<String, String> = entries.first().ok_or_else(|| damaged("it is missing".into()))?.read()?;
+        let stored: BTreeMap<String, String> =
+            entries.first().ok_or_else(|| damaged("it is missing".into()))?.read()?;
         let files = stored.into_iter().map(|(path, content)| Ok((path, hex::decode(content)?)));
-        let files: Vec<_> = files.collect::<Result<_, hex::FromHexError>>().map_err(|it| damaged(it.to_string()))?;
+        let files: Vec<_> = files
+            .collect::<Result<_, hex::FromHexError>>()
+            .map_err(|it| damaged(it.to_string()))?;
         let loaded = Ontology::from_files(files, SchemaVersion(version));
         Ok(loaded.map_err(|mistakes| damaged(mistakes.to_string()))?.ontology)
     }

@@ -9,11 +9,15 @@ use crate::log::{Pending, Range};
 /// The graph database as a whole.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Head {
-    pub format: u32,
     /// How many builds have been started.
     pub generations: u32,
     /// The schema version that the views show.
     pub published: Option<u32>,
+    /// The one that they are being pointed at. Until that is done, some may show either.
+    pub switching_to: Option<u32>,
+    /// The one that a rollback returns to.
+    pub previous: Option<u32>,
+    pub was_rolled_back: bool,
     pub views: BTreeSet<String>,
     /// When tombstones were last counted, and when those of every table were last removed.
     pub purge_checked_at: i64,
@@ -40,6 +44,8 @@ pub(crate) struct Generation {
     pub tables: BTreeSet<String>,
     /// The node types and relationships that we fill. Others belong to someone else.
     pub filled: BTreeSet<String>,
+    /// The consumers that a migration did not clone, and so must verify.
+    pub rebuilt: BTreeSet<String>,
 }
 
 /// A definition of one generation, or a table of paths.

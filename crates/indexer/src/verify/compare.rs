@@ -48,7 +48,8 @@ impl Check<'_> {
         let (nodes, edges): (Vec<_>, Vec<_>) = present.into_iter().partition(|it| it.is_node());
         let edge_tables: BTreeMap<_, _> =
             edges.iter().map(|it| (&it.table.name, it.table)).collect();
-        for table in edge_tables.into_values() {
+        // Dangling edges are only information, and finding them reads every edge.
+        for table in edge_tables.into_values().filter(|_| !self.plan.is_focused) {
             if let Err(error) = self.insert(&self.scratch.find_absent(table, &nodes)).await {
                 self.fail(&table.name, error)?;
             }
@@ -83,6 +84,7 @@ impl Check<'_> {
             let declared_by = name.split('.').next().unwrap_or(name);
             let is_gone = *generation == plan.layout.generation
                 && record.has_written
+                && !plan.is_focused
                 && plan.definition(name).is_none();
             if is_gone && self.unread.insert(declared_by.to_owned()) {
                 self.fail(name, Error::Unverifiable("its source is gone"))?;

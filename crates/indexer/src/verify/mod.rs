@@ -23,7 +23,6 @@ use crate::client::Client;
 use crate::indexer::under_lease;
 use crate::inspection::Inspection;
 use crate::lease::Holder;
-use crate::run::fingerprint;
 use crate::state::{Consumer, State};
 use crate::writer::Writer;
 use crate::{Error, Event, Failure, IndexOptions, Indexer, Observer};
@@ -59,11 +58,21 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
+        self.verify_only(None, options, observer).await
+    }
+
+    /// With a `focus`, only what those consumers write.
+    pub(crate) async fn verify_only(
+        &self,
+        focus: Option<&BTreeSet<String>>,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Verification, Error> {
         options.check()?;
         let (client, holder) = (self.client(), Holder::this_call());
         let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
         loop {
-            match self.try_to_verify(&client, &holder, options, observer).await {
+            match self.try_to_verify(&client, &holder, focus, options, observer).await {
                 Err(error) if error.is_transient() && retries > 0 => {
                     observer.observe(Event::Retrying { error: &error, after: backoff });
                 }
@@ -79,6 +88,7 @@ impl Indexer {
         &self,
         client: &Client,
         holder: &Holder,
+        focus: Option<&BTreeSet<String>>,
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
@@ -90,7 +100,7 @@ impl Indexer {
         let work = async |writer: &Writer, _| {
             epoch.store(writer.lease.epoch, Ordering::Relaxed);
             writer.lease.tidies_nothing();
-            let verification = self.check(writer, options, observer).await?;
+            let verification = self.check(writer, focus, options, observer).await?;
             drop_scratch(client, writer.lease.epoch).await?;
             Ok(verification)
         };
@@ -105,10 +115,13 @@ impl Indexer {
     async fn check(
         &self,
         writer: &Writer,
+        focus: Option<&BTreeSet<String>>,
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
         let Inspection { graph, lake, state, plan } = &self.inspect(&writer.client).await?;
+        let focused = focus.map(|names| plan.focused_on(names));
+        let plan = focused.as_ref().unwrap_or(plan);
         if graph.tables.keys().any(|table| Scratch::epoch_of(table).is_some()) {
             drop_scratch(&writer.client, writer.lease.epoch).await?;
         }
@@ -126,7 +139,7 @@ impl Indexer {
             unread: BTreeSet::new(),
         };
         let mut types = Vec::new();
-        if let Some(reason) = check.obstacle() {
+        if let Some(reason) = check.obstacle().await? {
             check.fail(&plan.layout.database, Error::Unverifiable(reason))?;
         } else {
             check.expect().await?;
@@ -139,13 +152,19 @@ impl Indexer {
 
 impl Check<'_> {
     /// Why the graph's tables are not those of this plan.
-    fn obstacle(&self) -> Option<&'static str> {
-        let version = self.state.versions.get(&self.ontology.version.0)?;
-        if !version.switching.is_empty() {
-            return Some("a rebuild stopped while it exchanged the tables");
-        }
-        (version.current.as_ref()?.fingerprint != fingerprint(self.ontology))
-            .then_some("it was built from another ontology")
+    async fn obstacle(&self) -> Result<Option<&'static str>, Error> {
+        let Some(version) = self.state.versions.get(&self.ontology.version.0) else {
+            return Ok(None);
+        };
+        Ok(match &version.current {
+            _ if !version.switching.is_empty() => {
+                Some("a rebuild stopped while it exchanged the tables")
+            }
+            Some(build) if !build.serves(&self.writer.client, self.ontology).await? => {
+                Some("it was built from another ontology")
+            }
+            _ => None,
+        })
     }
 
     fn record(&self, name: &str) -> Option<&Consumer> {

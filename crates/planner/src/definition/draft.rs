@@ -144,7 +144,9 @@ impl<'a> Draft<'a> {
             routes: self.routes,
             joins: self.joins,
         };
-        let columns = definition.wide_columns().into_iter();
+        let mut columns = definition.wide_columns();
+        columns.sort_by(|a, b| a.name.cmp(&b.name));
+        let columns = columns.into_iter();
         let columns = columns.map(|column| format!("{} {}", column.name, column.data_type));
         let sharing = definition.routes.iter().map(|route| route.is_shared.to_string());
         definition.structure =

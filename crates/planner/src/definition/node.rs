@@ -7,7 +7,7 @@ use super::ids::{IdShape, id_values};
 use super::input::Value;
 use super::plan::Context;
 use super::reading::Key;
-use super::{Definition, Product, ProductKind, join};
+use super::{Definition, Product, ProductKind, join, mapping_pairs};
 use crate::problem::Problem;
 use crate::schema::{PATH, node_table, stored_properties};
 
@@ -31,12 +31,19 @@ pub(super) fn plan<'a>(
     };
 
     let mut definitions = Vec::new();
-    for written in &etl.joins {
+    // Staged columns are named in this order, so it must not be the author's.
+    let mut joins: Vec<_> = etl.joins.iter().collect();
+    joins.sort_by_key(|join| &join.name.value);
+    let mut mappings: Vec<_> = etl.mappings.iter().collect();
+    mappings.sort_by_cached_key(|it| {
+        (&it.relationship.value, crate::diff::endpoint(&it.far), mapping_pairs(node, it))
+    });
+    for written in joins {
         definitions.extend(join::plan(node, etl, written, &mut draft, &key)?);
     }
     let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
     draft.product = Some(Product { hashed_id, ..product(node, kind, &id_column, &mut draft)? });
-    for mapping in &etl.mappings {
+    for mapping in mappings {
         draft.route_mapping(node, mapping, &id_column, kind == ProductKind::SharedNodes)?;
     }
     definitions.push(draft.finish(node.name.to_string(), node.name.as_str(), key)?);

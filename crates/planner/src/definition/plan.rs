@@ -26,6 +26,8 @@ pub struct Plan {
     pub warnings: Vec<Problem>,
     /// `DESCRIBE` statements. Plan again with their answers in [`Lake::answers`].
     pub questions: BTreeSet<String>,
+    /// It holds only some of the definitions. See [`Self::focused_on`].
+    pub is_focused: bool,
 }
 
 /// A definition, or a table of paths, that does not fit the lake.
@@ -57,6 +59,7 @@ impl Plan {
             unplanned: Vec::new(),
             warnings: Vec::new(),
             questions: BTreeSet::new(),
+            is_focused: false,
         };
         plan.add_paths(&context);
         for table in &ontology.edge_tables {

@@ -62,7 +62,10 @@ pub(crate) fn mapping_pairs(node: &NodeType, mapping: &EdgeMapping) -> Vec<(Node
     types(&mapping.far).into_iter().map(pair).collect()
 }
 
-pub(crate) fn join_table_pairs(relationship: &Relationship, table: &JoinTable) -> Vec<(NodeName, NodeName)> {
+pub(crate) fn join_table_pairs(
+    relationship: &Relationship,
+    table: &JoinTable,
+) -> Vec<(NodeName, NodeName)> {
     let is_fixed = |end: &Endpoint| matches!(end.node, EndpointType::Fixed(_));
     let targets = types(&table.to);
     let sources = types(&table.from).into_iter();

@@ -67,7 +67,11 @@ pub(super) struct Thing {
 
 impl Thing {
     fn stored_in(table: impl ToString, view: impl ToString) -> Self {
-        Self { tables: [table.to_string()].into(), views: [view.to_string()].into(), ..Self::default() }
+        Self {
+            tables: [table.to_string()].into(),
+            views: [view.to_string()].into(),
+            ..Self::default()
+        }
     }
 
     fn with(mut self, aspects: impl IntoIterator<Item = (Aspect, String)>) -> Self {
@@ -84,10 +88,16 @@ impl Facts {
         let mut facts = Self::default();
         if let Some(hierarchy) = &ontology.hierarchy {
             let nodes = ontology.nodes.iter().filter(|node| node.has_path).map(|node| &node.table);
-            let tables = nodes.chain(ontology.edge_tables.iter().map(|it| &it.name)).map(ToString::to_string);
-            let changes = hierarchy.change_table.iter().map(|it| other("change table", it.to_string()));
+            let tables = nodes
+                .chain(ontology.edge_tables.iter().map(|it| &it.name))
+                .map(ToString::to_string);
+            let changes =
+                hierarchy.change_table.iter().map(|it| other("change table", it.to_string()));
             let thing = Thing { tables: tables.collect(), ..Thing::default() };
-            facts.0.insert(Subject::Hierarchy, thing.with(changes.chain([other("table", paths(hierarchy))])));
+            facts.0.insert(
+                Subject::Hierarchy,
+                thing.with(changes.chain([other("table", paths(hierarchy))])),
+            );
         }
         ontology.edge_tables.iter().for_each(|table| facts.add_edge_table(table));
         ontology.relationships.iter().for_each(|it| facts.add_relationship(ontology, it));
@@ -105,7 +115,8 @@ impl Facts {
 
     fn add_edge_table(&mut self, table: &EdgeTable) {
         let sort_key = table.sort_key.iter().map(|key| other("sort key", sql::list(key)));
-        let thing = Thing::stored_in(&table.name, &table.name).with(sort_key).with(storage(&table.storage));
+        let thing =
+            Thing::stored_in(&table.name, &table.name).with(sort_key).with(storage(&table.storage));
         self.0.insert(Subject::EdgeTable(table.name.to_string()), thing);
     }
 
@@ -113,26 +124,53 @@ impl Facts {
         let name = relationship.name.to_string();
         let stored = Thing::stored_in(&relationship.table, &relationship.view);
         for it in stored_properties(&relationship.properties) {
-            self.0.insert(Subject::EdgeProperty(name.clone(), it.name.to_string()), stored.clone().with(property(it)));
+            self.0.insert(
+                Subject::EdgeProperty(name.clone(), it.name.to_string()),
+                stored.clone().with(property(it)),
+            );
         }
         for (index, link) in relationship.join_tables.iter().enumerate() {
-            let ends = [("from", &link.from), ("to", &link.to)].map(|(end, it)| (end.to_owned(), endpoint(it)));
-            let facts = source(&link.source).into_iter().chain(ends).map(|(key, value)| format!("{key}: {value}"));
-            let (by, how) = (join_table_name(ontology, relationship, index), facts.collect::<Vec<_>>().join("; "));
+            let ends = [("from", &link.from), ("to", &link.to)]
+                .map(|(end, it)| (end.to_owned(), endpoint(it)));
+            let facts = source(&link.source)
+                .into_iter()
+                .chain(ends)
+                .map(|(key, value)| format!("{key}: {value}"));
+            let (by, how) = (
+                join_table_name(ontology, relationship, index),
+                facts.collect::<Vec<_>>().join("; "),
+            );
             // One join table is known by the relationship's name, which must not count as a change.
             let by = by.strip_prefix(&format!("{name}.")).unwrap_or(link.source.table.as_str());
-            self.add_edges(relationship, join_table_pairs(relationship, link), &format!("join table `{by}`"), &how);
+            self.add_edges(
+                relationship,
+                join_table_pairs(relationship, link),
+                &format!("join table `{by}`"),
+                &how,
+            );
         }
-        self.0.insert(Subject::Relationship(name), stored.with([(Aspect::View, relationship.view.to_string())]));
+        self.0.insert(
+            Subject::Relationship(name),
+            stored.with([(Aspect::View, relationship.view.to_string())]),
+        );
     }
 
-    fn add_edges(&mut self, relationship: &Relationship, pairs: Vec<(NodeName, NodeName)>, by: &str, how: &str) {
+    fn add_edges(
+        &mut self,
+        relationship: &Relationship,
+        pairs: Vec<(NodeName, NodeName)>,
+        by: &str,
+        how: &str,
+    ) {
         for (from, to) in pairs {
-            let (name, from, to) = (relationship.name.to_string(), from.to_string(), to.to_string());
+            let (name, from, to) =
+                (relationship.name.to_string(), from.to_string(), to.to_string());
             let stored = || Thing::stored_in(&relationship.table, &relationship.view);
-            let thing = self.0.entry(Subject::Edge { relationship: name, from, to }).or_insert_with(stored);
+            let thing =
+                self.0.entry(Subject::Edge { relationship: name, from, to }).or_insert_with(stored);
             let known = thing.aspects.entry(Aspect::Other(by.to_owned())).or_default();
-            let ways: BTreeSet<_> = known.split(" and ").filter(|it| !it.is_empty()).chain([how]).collect();
+            let ways: BTreeSet<_> =
+                known.split(" and ").filter(|it| !it.is_empty()).chain([how]).collect();
             *known = ways.into_iter().collect::<Vec<_>>().join(" and ");
         }
     }
@@ -142,28 +180,58 @@ impl Facts {
         let mut stored = Thing::stored_in(&node.table, &node.table);
         let mappings = || node.etl.iter().flat_map(|etl| &etl.mappings);
         for mapping in mappings() {
-            let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) else { continue };
+            let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) else {
+                continue;
+            };
             stored.edges.insert((relationship.table.to_string(), relationship.view.to_string()));
             let how = format!("{}, {:?}", endpoint(&mapping.far), mapping.direction);
-            self.add_edges(relationship, mapping_pairs(node, mapping), &format!("mapping in {name}"), &how);
+            self.add_edges(
+                relationship,
+                mapping_pairs(node, mapping),
+                &format!("mapping in {name}"),
+                &how,
+            );
         }
         for it in stored_properties(&node.properties).filter(|it| it.name.as_str() != PATH) {
-            self.0.insert(Subject::Property(name.clone(), it.name.to_string()), stored.clone().with(property(it)));
+            self.0.insert(
+                Subject::Property(name.clone(), it.name.to_string()),
+                stored.clone().with(property(it)),
+            );
         }
         let mut rows = Vec::new();
         if let Some(etl) = &node.etl {
             rows = source(&etl.source);
-            let path = node.properties.iter().find(|it| it.name.as_str() == PATH).map(|it| origin(&it.origin));
+            let path = node
+                .properties
+                .iter()
+                .find(|it| it.name.as_str() == PATH)
+                .map(|it| origin(&it.origin));
             rows.extend(path.filter(|path| path != PATH).map(|path| ("path".into(), path)));
             for join in &etl.joins {
-                let on: BTreeSet<_> = join.on.iter().map(|(theirs, ours)| format!("{} = {}", theirs.value, ours.value)).collect();
-                let own = [("`on`".to_owned(), sql::list(on)), ("`many`".to_owned(), join.many.to_string())];
-                let facts = source(&join.source).into_iter().chain(own).map(|(key, value)| format!("{key}: {value}"));
-                rows.push((format!("join `{}`", join.name.value), facts.collect::<Vec<_>>().join("; ")));
+                let on: BTreeSet<_> = join
+                    .on
+                    .iter()
+                    .map(|(theirs, ours)| format!("{} = {}", theirs.value, ours.value))
+                    .collect();
+                let own = [
+                    ("`on`".to_owned(), sql::list(on)),
+                    ("`many`".to_owned(), join.many.to_string()),
+                ];
+                let facts = source(&join.source)
+                    .into_iter()
+                    .chain(own)
+                    .map(|(key, value)| format!("{key}: {value}"));
+                rows.push((
+                    format!("join `{}`", join.name.value),
+                    facts.collect::<Vec<_>>().join("; "),
+                ));
             }
         }
         let thing = stored
-            .with([(Aspect::View, node.table.to_string()), other("sort key", sql::list(&node.sort_key))])
+            .with([
+                (Aspect::View, node.table.to_string()),
+                other("sort key", sql::list(&node.sort_key)),
+            ])
             .with(node.has_path.then(|| (Aspect::PathColumn, String::new())))
             .with(rows.into_iter().map(|(key, value)| (Aspect::Rows(key), value)))
             .with(storage(&node.storage));
@@ -194,13 +262,22 @@ fn origin(origin: &Origin) -> String {
 
 fn property(property: &Property) -> Vec<(Aspect, String)> {
     let data_type = format!("{}{}", kind(property.kind), if property.list { "[]" } else { "" });
-    let labels = property.labels.iter().map(|(number, label)| (Aspect::Label(*number), label.clone()));
+    let labels =
+        property.labels.iter().map(|(number, label)| (Aspect::Label(*number), label.clone()));
     let nullable = (property.nullable && !property.list).then(|| (Aspect::Nullable, String::new()));
-    [(Aspect::Type, data_type), other("source", origin(&property.origin))].into_iter().chain(labels).chain(nullable).collect()
+    [(Aspect::Type, data_type), other("source", origin(&property.origin))]
+        .into_iter()
+        .chain(labels)
+        .chain(nullable)
+        .collect()
 }
 
 fn paths(table: &Hierarchy) -> String {
-    format!("{}({})", table.table.value, sql::list([&table.id, &table.path, &table.version, &table.deleted]))
+    format!(
+        "{}({})",
+        table.table.value,
+        sql::list([&table.id, &table.path, &table.version, &table.deleted])
+    )
 }
 
 /// `optional` is left out: it changes no row that can be read.
@@ -224,19 +301,28 @@ fn source(source: &Source) -> Vec<(String, String)> {
         ("watermark", watermark),
         ("`deleted`", source.deleted.as_ref().map(|it| compact(it.text()))),
         ("`where`", source.filter.as_ref().map(|it| compact(it.text()))),
-        ("`path_from`", source.path_from.as_ref().map(|it| format!("{} in {}", origin(&it.id), paths(&it.table)))),
+        (
+            "`path_from`",
+            source
+                .path_from
+                .as_ref()
+                .map(|it| format!("{} in {}", origin(&it.id), paths(&it.table))),
+        ),
     ];
     facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }
 
-fn endpoint(endpoint: &Endpoint) -> String {
+pub(crate) fn endpoint(endpoint: &Endpoint) -> String {
     let mut words = vec![columns(&endpoint.columns)];
-    words.extend((endpoint.cardinality != Cardinality::One).then(|| format!("{:?}", endpoint.cardinality)));
+    words.extend(
+        (endpoint.cardinality != Cardinality::One).then(|| format!("{:?}", endpoint.cardinality)),
+    );
     words.extend(endpoint.zero_is_null.then(|| "zero is NULL".to_owned()));
     if let EndpointType::FromColumn { column, types } = &endpoint.node {
         // A type under its own name is a kind of edge, and is compared as that.
         let renamed = types.iter().filter(|(written, name)| written != name.as_str());
-        let renamed: BTreeSet<_> = renamed.map(|(written, name)| format!("{written:?}: {name}")).collect();
+        let renamed: BTreeSet<_> =
+            renamed.map(|(written, name)| format!("{written:?}: {name}")).collect();
         words.push(format!("typed by {} {{{}}}", column.value, sql::list(renamed)));
     }
     sql::list(words)
@@ -245,18 +331,25 @@ fn endpoint(endpoint: &Endpoint) -> String {
 fn storage(storage: &Storage) -> Vec<(Aspect, String)> {
     let columns = storage.columns.iter().map(|it| {
         let default = it.default.iter().map(|default| format!("DEFAULT {}", default.text()));
-        let words: Vec<_> = it.data_type.iter().cloned().chain(default).chain(it.codecs.clone()).collect();
+        let words: Vec<_> =
+            it.data_type.iter().cloned().chain(default).chain(it.codecs.clone()).collect();
         other(&format!("stored column `{}`", it.name.value), compact(&words.join(" ")))
     });
     let indexes = storage.indexes.iter().map(|it| {
-        other(&format!("index `{}`", it.name), compact(&format!("{} {} {}", it.column, it.index_type, it.granularity)))
+        other(
+            &format!("index `{}`", it.name),
+            compact(&format!("{} {} {}", it.column, it.index_type, it.granularity)),
+        )
     });
     let projections = storage.projections.iter().map(|projection| {
         let (name, text) = match projection {
             Projection::Reorder { name, order_by } => (name, sql::list(order_by)),
-            Projection::Aggregate { name, select, group_by } => {
-                (name, [select, group_by].map(|items| sql::list(items.iter().map(|it| it.text()))).join(" by "))
-            }
+            Projection::Aggregate { name, select, group_by } => (
+                name,
+                [select, group_by]
+                    .map(|items| sql::list(items.iter().map(|it| it.text())))
+                    .join(" by "),
+            ),
         };
         other(&format!("projection `{name}`"), compact(&text))
     });
@@ -267,5 +360,10 @@ fn storage(storage: &Storage) -> Vec<(Aspect, String)> {
         ("partitioning", storage.partition_by.as_ref().map(|it| compact(it.text()))),
     ];
     let settings = settings.into_iter().filter_map(|(name, value)| Some(other(name, value?)));
-    columns.filter(|(_, words)| !words.is_empty()).chain(indexes).chain(projections).chain(settings).collect()
+    columns
+        .filter(|(_, words)| !words.is_empty())
+        .chain(indexes)
+        .chain(projections)
+        .chain(settings)
+        .collect()
 }

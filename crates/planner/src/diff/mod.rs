@@ -9,6 +9,7 @@ use std::fmt;
 
 use ontograph_ontology::Ontology;
 
+pub(crate) use facts::endpoint;
 use facts::{Aspect, Facts, Subject, Thing};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +54,10 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
     let mut changes = Vec::new();
     for subject in before.0.keys().chain(after.0.keys()).collect::<BTreeSet<_>>() {
         // A type that comes or goes is one change, not one for each of its properties.
-        if subject.parent().is_some_and(|parent| !before.0.contains_key(&parent) || !after.0.contains_key(&parent)) {
+        if subject
+            .parent()
+            .is_some_and(|parent| !before.0.contains_key(&parent) || !after.0.contains_key(&parent))
+        {
             continue;
         }
         let (was, is) = (before.0.get(subject), after.0.get(subject));
@@ -67,7 +71,14 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
             }
             let is_stored = !matches!(subject, Subject::Query(_));
             let queries = readers(&ontologies, subject, &tables, &views);
-            changes.push(Change { impact, subject: subject.to_string(), detail, tables, queries, is_stored });
+            changes.push(Change {
+                impact,
+                subject: subject.to_string(),
+                detail,
+                tables,
+                queries,
+                is_stored,
+            });
         }
     }
     changes.sort_by_key(|change| std::cmp::Reverse(change.impact));
@@ -75,32 +86,49 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
 }
 
 /// Each difference's impact and wording, and whether it also changes the edges that a node yields.
-fn differences(subject: &Subject, was: Option<&Thing>, is: Option<&Thing>) -> Vec<(Impact, String, bool)> {
+fn differences(
+    subject: &Subject,
+    was: Option<&Thing>,
+    is: Option<&Thing>,
+) -> Vec<(Impact, String, bool)> {
     let (was, is) = match (was, is, subject) {
         (Some(was), Some(is), _) => (was, is),
         (None, _, Subject::Property(..) | Subject::EdgeProperty(..) | Subject::Hierarchy) => {
             return vec![(Impact::NeedsRebuild, "is new".into(), false)];
         }
         (None, ..) => return vec![(Impact::Additive, "is new".into(), false)],
-        (_, None, Subject::Hierarchy) => return vec![(Impact::NeedsRebuild, "was removed".into(), false)],
+        (_, None, Subject::Hierarchy) => {
+            return vec![(Impact::NeedsRebuild, "was removed".into(), false)];
+        }
         (_, None, _) => return vec![(Impact::BreaksReaders, "was removed".into(), false)],
     };
     let aspects: BTreeSet<_> = was.aspects.keys().chain(is.aspects.keys()).collect();
     let changed = aspects.into_iter().filter_map(|aspect| {
         let (old, new) = (was.aspects.get(aspect), is.aspects.get(aspect));
         let reaches_edges = matches!(aspect, Aspect::Rows(_)) || subject.is_id();
-        (old != new).then(|| (impact(subject, aspect, old, new), wording::change(aspect, old, new), reaches_edges))
+        (old != new).then(|| {
+            (impact(subject, aspect, old, new), wording::change(aspect, old, new), reaches_edges)
+        })
     });
     changed.collect()
 }
 
-fn impact(subject: &Subject, aspect: &Aspect, old: Option<&String>, new: Option<&String>) -> Impact {
+fn impact(
+    subject: &Subject,
+    aspect: &Aspect,
+    old: Option<&String>,
+    new: Option<&String>,
+) -> Impact {
     match (aspect, old, new) {
-        (Aspect::Parameter(_), None, Some(new)) if new.ends_with(facts::REQUIRED) => Impact::BreaksReaders,
+        (Aspect::Parameter(_), None, Some(new)) if new.ends_with(facts::REQUIRED) => {
+            Impact::BreaksReaders
+        }
         (Aspect::Parameter(_), Some(_), _) => Impact::BreaksReaders,
         _ if matches!(subject, Subject::Query(_)) => Impact::Additive,
         (Aspect::View | Aspect::Type, ..) => Impact::BreaksReaders,
-        (Aspect::Nullable, None, _) | (Aspect::Label(_) | Aspect::PathColumn, Some(_), _) => Impact::BreaksReaders,
+        (Aspect::Nullable, None, _) | (Aspect::Label(_) | Aspect::PathColumn, Some(_), _) => {
+            Impact::BreaksReaders
+        }
         _ => Impact::NeedsRebuild,
     }
 }
@@ -120,7 +148,8 @@ fn readers(
                     && (has_word(sql, column) || sql.replace("(*)", "").contains('*'))
             }
             Subject::Edge { relationship, .. } => {
-                let is_of_one_kind = has_word(sql, "relationship_kind") && !has_word(sql, relationship);
+                let is_of_one_kind =
+                    has_word(sql, "relationship_kind") && !has_word(sql, relationship);
                 names_any(views) || (names_any(tables) && !is_of_one_kind)
             }
             _ => names_any(views) || names_any(tables),
@@ -132,5 +161,7 @@ fn readers(
 
 fn has_word(text: &str, word: &str) -> bool {
     let is_part = |character: char| character.is_alphanumeric() || character == '_';
-    text.match_indices(word).any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part))
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part)
+    })
 }

@@ -13,8 +13,12 @@ impl fmt::Display for Subject {
             Self::Hierarchy => write!(formatter, "the hierarchy"),
             Self::Node(name) => write!(formatter, "node {name}"),
             Self::Relationship(name) => write!(formatter, "relationship {name}"),
-            Self::Property(owner, name) | Self::EdgeProperty(owner, name) => write!(formatter, "property {owner}.{name}"),
-            Self::Edge { relationship, from, to } => write!(formatter, "edge {relationship} from {from} to {to}"),
+            Self::Property(owner, name) | Self::EdgeProperty(owner, name) => {
+                write!(formatter, "property {owner}.{name}")
+            }
+            Self::Edge { relationship, from, to } => {
+                write!(formatter, "edge {relationship} from {from} to {to}")
+            }
             Self::EdgeTable(name) => write!(formatter, "edge table {name}"),
             Self::Query(name) => write!(formatter, "query {name}"),
         }

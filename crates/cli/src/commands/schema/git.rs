@@ -26,20 +26,27 @@ pub struct Repository {
 
 /// Standard output, or else standard error.
 fn git(command: &mut Command) -> Result<Result<String, String>, Failure> {
-    let output = command.output().map_err(|error| Failure::Error(format!("cannot run git: {error}; install it")))?;
+    let output = command
+        .output()
+        .map_err(|error| Failure::Error(format!("cannot run git: {error}; install it")))?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
     Ok(if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) })
 }
 
 impl Repository {
     pub fn around(folder: &Path) -> Result<Self, Failure> {
-        let unusable = |reason: String| Failure::Usage(format!("cannot compare {} with git: {reason}", folder.display()));
+        let unusable = |reason: String| {
+            Failure::Usage(format!("cannot compare {} with git: {reason}", folder.display()))
+        };
         let folder = folder.canonicalize().map_err(|error| unusable(error.to_string()))?;
         // In a hook these are set, and would make any folder look like the root.
         let mut ask = Command::new("git");
-        ask.args(["rev-parse", "--show-toplevel"]).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
+        ask.args(["rev-parse", "--show-toplevel"])
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_WORK_TREE");
         let root = Path::new(&git(ask.current_dir(&folder))?.map_err(unusable)?).canonicalize()?;
-        let folder = folder.strip_prefix(&root).map_err(|error| unusable(error.to_string()))?.to_owned();
+        let folder =
+            folder.strip_prefix(&root).map_err(|error| unusable(error.to_string()))?.to_owned();
         Ok(Self { root, folder })
     }
 
@@ -53,7 +60,9 @@ impl Repository {
         let Some(copy) = self.copy(None)? else { return Ok(None) };
         match Ontology::load(&copy.path().join(&self.folder)) {
             Ok(loaded) => Ok(Some(loaded.ontology)),
-            Err(mistakes) => Err(Failure::Finding(mistakes.to_string().replace(&format!("{}/", copy.path().display()), ""))),
+            Err(mistakes) => Err(Failure::Finding(
+                mistakes.to_string().replace(&format!("{}/", copy.path().display()), ""),
+            )),
         }
     }
 
@@ -61,27 +70,42 @@ impl Repository {
         let Some(commit) = self.commit(name)? else { return self.explain_missing(name) };
         let scratch = tempfile::tempdir()?;
         let index = scratch.path().join("index");
-        git(self.command(&["read-tree", &commit]).env("GIT_INDEX_FILE", &index))?.map_err(Failure::Error)?;
+        git(self.command(&["read-tree", &commit]).env("GIT_INDEX_FILE", &index))?
+            .map_err(Failure::Error)?;
         let Some(copy) = self.copy(Some(&index))? else { return Ok(Base::Absent) };
         let folder = copy.path().join(&self.folder);
         Ok(match Ontology::load(&folder) {
             Ok(loaded) => Base::Loaded(Box::new(loaded.ontology)),
-            Err(_) if !folder.join("nodes").exists() && !folder.join("schema.yaml").exists() => Base::Absent,
+            Err(_) if !folder.join("nodes").exists() && !folder.join("schema.yaml").exists() => {
+                Base::Absent
+            }
             Err(_) => {
-                let mut files = self.folder.ancestors().map(|it| copy.path().join(it).join(VERSION_FILE));
+                let mut files =
+                    self.folder.ancestors().map(|it| copy.path().join(it).join(VERSION_FILE));
                 let text = files.find_map(|file| std::fs::read_to_string(file).ok());
-                Base::Invalid(SchemaVersion(text.and_then(|text| text.trim().parse().ok()).unwrap_or(1)))
+                Base::Invalid(SchemaVersion(
+                    text.and_then(|text| text.trim().parse().ok()).unwrap_or(1),
+                ))
             }
         })
     }
 
     fn commit(&self, name: &str) -> Result<Option<String>, Failure> {
         let name = format!("{name}^{{commit}}");
-        Ok(git(&mut self.command(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name]))?.ok())
+        Ok(git(&mut self.command(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &name,
+        ]))?
+        .ok())
     }
 
     fn explain_missing(&self, name: &str) -> Result<Base, Failure> {
-        if git(&mut self.command(&["rev-parse", "--is-shallow-repository"]))?.as_deref() == Ok("true") {
+        if git(&mut self.command(&["rev-parse", "--is-shallow-repository"]))?.as_deref()
+            == Ok("true")
+        {
             return Err(Failure::Error(format!(
                 "this clone is shallow and lacks `{name}`; run `git fetch --unshallow`, or clone with the whole \
                  history (GIT_DEPTH: 0 in GitLab CI, fetch-depth: 0 in GitHub Actions)"
@@ -94,7 +118,9 @@ impl Repository {
         if is_null || is_before_first || self.commit("HEAD")?.is_none() {
             return Ok(Base::Absent);
         }
-        Err(Failure::Usage(format!("git knows no commit `{name}`; check its spelling, or run `git fetch`")))
+        Err(Failure::Usage(format!(
+            "git knows no commit `{name}`; check its spelling, or run `git fetch`"
+        )))
     }
 
     /// The folder and the version files above it, as an index has them. `None` if it lacks the folder.
@@ -105,13 +131,18 @@ impl Repository {
             git(&mut command)?.map_err(Failure::Error)
         };
         let list = |paths| -> Result<Vec<OsString>, Failure> {
-            Ok(run(&["ls-files", "-z"], paths)?.split_terminator('\0').map(OsString::from).collect())
+            Ok(run(&["ls-files", "-z"], paths)?
+                .split_terminator('\0')
+                .map(OsString::from)
+                .collect())
         };
         let mut files = list(vec![Path::new(".").join(&self.folder).into()])?;
         if files.is_empty() {
             return Ok(None);
         }
-        files.extend(list(self.folder.ancestors().skip(1).map(|it| it.join(VERSION_FILE).into()).collect())?);
+        files.extend(list(
+            self.folder.ancestors().skip(1).map(|it| it.join(VERSION_FILE).into()).collect(),
+        )?);
         let copy = tempfile::tempdir()?;
         let prefix = format!("--prefix={}/", copy.path().display());
         for some in files.chunks(500) {

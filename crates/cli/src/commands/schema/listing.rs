@@ -28,7 +28,9 @@ impl Listing {
     pub fn render(&self, style: Style) -> String {
         let changes = self.changes.as_deref().unwrap_or_default();
         match style {
-            Style::Text => changes.iter().map(text).chain([self.summary()]).collect::<Vec<_>>().join("\n"),
+            Style::Text => {
+                changes.iter().map(text).chain([self.summary()]).collect::<Vec<_>>().join("\n")
+            }
             Style::Json => format!("{:#}", self.json()),
             Style::Markdown if changes.is_empty() => escape(&self.summary()),
             Style::Markdown => {
@@ -42,10 +44,14 @@ impl Listing {
     fn summary(&self) -> String {
         let Self { base, new_version: new, .. } = self;
         let Some(old) = self.old_version else {
-            return format!("There is no ontology at {base}, so all of schema version {new} is new.");
+            return format!(
+                "There is no ontology at {base}, so all of schema version {new} is new."
+            );
         };
         let count = match self.changes.as_ref().map(Vec::len) {
-            None => format!("The ontology at {base} does not load, so its changes cannot be listed."),
+            None => {
+                format!("The ontology at {base} does not load, so its changes cannot be listed.")
+            }
             Some(0) => format!("No change since {base}."),
             Some(1) => format!("1 change since {base}."),
             Some(count) => format!("{count} changes since {base}."),
@@ -83,19 +89,23 @@ fn listed(names: &BTreeSet<String>) -> String {
 fn text(change: &Change) -> String {
     let affected = [("tables", &change.tables), ("queries", &change.queries)].into_iter();
     let affected = affected.filter(|(_, names)| !names.is_empty());
-    let affected: String = affected.map(|(title, names)| format!("\n{:17}  {title}: {}", "", listed(names))).collect();
+    let affected: String =
+        affected.map(|(title, names)| format!("\n{:17}  {title}: {}", "", listed(names))).collect();
     format!("{:15}  {}{affected}", change.impact, sentence(change))
 }
 
 fn markdown(change: &Change) -> String {
-    let [sentence, tables, queries] = [sentence(change), listed(&change.tables), listed(&change.queries)].map(|it| escape(&it));
+    let [sentence, tables, queries] =
+        [sentence(change), listed(&change.tables), listed(&change.queries)].map(|it| escape(&it));
     format!("| {} | {sentence} | {tables} | {queries} |\n", change.impact)
 }
 
 /// An author's text must not become markup, a mention or a table's border.
 fn escape(text: &str) -> String {
     let escaped = text.chars().map(|character| match character {
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '@' | '!' | '$' => format!("\\{character}"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '@' | '!' | '$' => {
+            format!("\\{character}")
+        }
         '<' => "&lt;".into(),
         '>' => "&gt;".into(),
         '&' => "&amp;".into(),

@@ -47,7 +47,9 @@ pub fn run(command: Command, context: &Context) -> Result<(), Failure> {
             let layout = Layout { database, version, generation: 1, is_beside: false };
             output::line(Schema::new(&ontology, &layout).script().trim_end())
         }
-        Command::Diff(arguments) => output::line(compare(&arguments, context)?.render(arguments.format)),
+        Command::Diff(arguments) => {
+            output::line(compare(&arguments, context)?.render(arguments.format))
+        }
         Command::Check(arguments) => {
             let listing = compare(&arguments, context)?;
             output::line(listing.render(arguments.format))?;
@@ -59,7 +61,9 @@ pub fn run(command: Command, context: &Context) -> Result<(), Failure> {
 fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure> {
     let usual = USUAL_FOLDERS.iter().map(PathBuf::from).find(|folder| folder.is_dir());
     let folder = context.settings.ontology.clone().or(usual).ok_or_else(|| {
-        Failure::Usage("there is no ontology here to compare; name its folder with --ontology".into())
+        Failure::Usage(
+            "there is no ontology here to compare; name its folder with --ontology".into(),
+        )
     })?;
     let repository = Repository::around(&folder)?;
     let new = match arguments.staged {
@@ -67,7 +71,10 @@ fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure>
         false => Some(Ontology::load(&folder)?.ontology),
     };
     let Some(new) = new else {
-        return Err(Failure::Error(format!("no file of {} is staged or committed; run `git add` first", folder.display())));
+        return Err(Failure::Error(format!(
+            "no file of {} is staged or committed; run `git add` first",
+            folder.display()
+        )));
     };
     let base = arguments.base.clone().unwrap_or_else(|| "HEAD".into());
     let (old_version, changes) = match repository.at(&base)? {
@@ -85,7 +92,9 @@ impl Listing {
         let next = SchemaVersion(old.0.saturating_add(1));
         let is_stored = |changes: &Vec<Change>| changes.iter().any(|change| change.is_stored);
         if *new < old {
-            Some(format!("SCHEMA_VERSION fell from {old} to {new}; merge or rebase on {base}, and keep it at {old} or above"))
+            Some(format!(
+                "SCHEMA_VERSION fell from {old} to {new}; merge or rebase on {base}, and keep it at {old} or above"
+            ))
         } else if *new == old && self.changes.as_ref().is_none_or(is_stored) {
             let may = if self.changes.is_some() { "would" } else { "may" };
             Some(format!(

@@ -48,8 +48,14 @@ impl<'a> Scratch<'a> {
                 .definitions
                 .iter()
                 .flat_map(|it| it.routes.iter().map(move |route| (it, route)));
-            let routes = routes.filter(|(_, route)| route.relationship == *name).collect();
-            let filter = format!("relationship_kind = {}", sql::text(name));
+            let routes: Vec<_> = routes.filter(|(_, route)| route.relationship == *name).collect();
+            let mut filter = format!("relationship_kind = {}", sql::text(name));
+            if plan.is_focused {
+                let pairs = routes.iter().flat_map(|(_, route)| &route.pairs);
+                let pairs =
+                    pairs.map(|(from, to)| format!("({}, {})", sql::text(from), sql::text(to)));
+                filter += &format!(" AND (source_kind, target_kind) IN [{}]", sql::list(pairs));
+            }
             subject(name.as_str(), &relationship.table, Writers::Edges(routes), Some(filter))
         });
         let strays = ontology.edge_tables.iter().map(|table| {
@@ -58,7 +64,8 @@ impl<'a> Scratch<'a> {
             let filter = (!held.is_empty()).then(|| format!("relationship_kind NOT IN ({held})"));
             subject(table.name.as_str(), &table.name, Writers::Edges(Vec::new()), filter)
         });
-        nodes.chain(relationships).chain(strays).flatten().collect()
+        let all = nodes.chain(relationships).chain(strays).flatten();
+        all.filter(|it| !plan.is_focused || !it.definitions().is_empty()).collect()
     }
 
     /// Notes each row that is `missing`, `extra` or `differing`.

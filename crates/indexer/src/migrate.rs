@@ -1,0 +1,222 @@
+//! Moves the graph to another schema version while people keep reading it.
+//!
+//! ```text
+//! clone what is unchanged -> build the rest, catch up -> verify -> catch up, switch the views
+//! ```
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_planner::{Definition, Inheritance, Layout, Plan};
+
+use crate::catalog::{GraphCatalog, LakeCatalog};
+use crate::client::Client;
+use crate::run::Task;
+use crate::state::{Generation, State};
+use crate::{Error, IndexOptions, Indexer, Observer, RunReport, Verification};
+
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct MigrateOptions {
+    /// Rebuilds the graph for a changed ontology under the same version. There is no way back.
+    pub dev: bool,
+    /// Afterwards drops the versions before the previous one.
+    pub prune: bool,
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Migration {
+    /// The version that the views showed before, and the one that they show now.
+    pub from: Option<SchemaVersion>,
+    pub to: Option<SchemaVersion>,
+    pub report: RunReport,
+    /// Of what was rebuilt. Unless it is clean, the views were not switched.
+    pub verification: Option<Verification>,
+}
+
+/// What a migration would do with one consumer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    pub consumer: String,
+    pub action: Action,
+    /// In its source, with every version of a row. `None` for a view or a query.
+    pub source_rows: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// It is in this version's tables already, and only catches up.
+    Keep,
+    Clone,
+    Build,
+    Rebuild,
+    Drop,
+}
+
+impl Indexer {
+    /// Builds this ontology's version beside the one that readers see, and then switches the views.
+    /// It can be stopped and run again at any point.
+    pub async fn migrate(
+        &self,
+        how: MigrateOptions,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Migration, Error> {
+        let report = self.run(Task::Prepare { is_dev: how.dev }, options, observer).await?;
+        let mut migration = Migration {
+            from: report.versions.0,
+            to: report.versions.1,
+            report,
+            verification: None,
+        };
+        if migration.report.failures().next().is_some() {
+            return Ok(migration);
+        }
+        let is_shown = migration.to == Some(self.ontology.version);
+        if !is_shown {
+            let verification =
+                self.verify_only(Some(&migration.report.rebuilt), options, observer).await?;
+            migration.report.cost.add(verification.cost);
+            if !migration.verification.insert(verification).is_clean() {
+                return Ok(migration);
+            }
+        }
+        if !is_shown || how.prune {
+            let report = self.run(Task::Publish { prunes: how.prune }, options, observer).await?;
+            migration.to = report.versions.1;
+            migration.report.add(report);
+        }
+        Ok(migration)
+    }
+
+    /// Brings the previous version up to date, with the ontology that the graph keeps for it, and
+    /// switches the views back. After a rollback, another does nothing.
+    pub async fn rollback(
+        &self,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Migration, Error> {
+        let client = self.client();
+        let state = State::load(&client, &GraphCatalog::read(&client).await?).await?;
+        let published = state.head.published.map(SchemaVersion);
+        // A migration that stopped among the views is undone by showing the published version again.
+        let is_cut_short = state.head.switching_to > state.head.published;
+        let target = if is_cut_short { state.head.published } else { state.head.previous };
+        let previous = target.and_then(|number| Some((number, current(&state, number)?)));
+        let report = match previous {
+            Some((number, generation)) => {
+                let indexer =
+                    Self { ontology: generation.ontology(&client, number).await?, ..self.clone() };
+                indexer.run(Task::Rollback, options, observer).await?
+            }
+            None if state.head.was_rolled_back => {
+                RunReport { versions: (published, published), ..RunReport::default() }
+            }
+            None => return Err(Error::NoPreviousVersion),
+        };
+        Ok(Migration { from: report.versions.0, to: report.versions.1, report, verification: None })
+    }
+
+    /// What [`Self::migrate`] would do. It writes nothing, and takes no lease.
+    pub async fn migration_steps(&self, how: MigrateOptions) -> Result<Vec<Step>, Error> {
+        let (client, own) = (self.client(), self.ontology.version.0);
+        let (graph, mut lake) =
+            tokio::try_join!(GraphCatalog::read(&client), LakeCatalog::read(&client))?;
+        let mut state = State::load(&client, &graph).await?;
+        let plan = lake.plan(&client, &self.ontology, &self.layout(0), &mut state.answers).await?;
+        if let Some(unplanned) = plan.unplanned.first() {
+            return Err(unplanned.problem.clone().into());
+        }
+        let is_built = match current(&state, own) {
+            Some(generation) => generation.serves(&client, &self.ontology).await?,
+            None => false,
+        };
+        let inherited = match state.head.published {
+            Some(graph) if graph > own => return Err(Error::OtherVersion { graph, ontology: own }),
+            Some(graph) if graph == own && !is_built && !how.dev => {
+                return Err(Error::OtherOntology { version: own });
+            }
+            Some(from) if !is_built => Some(
+                inheritance(&client, &self.ontology, &plan, from, &graph, &mut lake, &state)
+                    .await?,
+            ),
+            _ => None,
+        };
+        let old = inherited.iter().flat_map(|(old, _)| &old.definitions);
+        let dropped =
+            old.filter(|it| plan.definition(&it.name).is_none()).map(|it| (it, Action::Drop));
+        let planned = plan.definitions.iter().map(|it| match &inherited {
+            None if is_built => (it, Action::Keep),
+            Some((_, inheritance))
+                if inheritance.kept.contains(&it.name) && state.head.published != Some(own) =>
+            {
+                (it, Action::Clone)
+            }
+            Some((old, _)) if old.definition(&it.name).is_some() => (it, Action::Rebuild),
+            _ => (it, Action::Build),
+        });
+        let steps: Vec<_> = planned.chain(dropped).collect();
+        let tables =
+            steps.iter().flat_map(|(it, _)| &it.sources).map(ToString::to_string).collect();
+        let snapshots = lake.snapshots(&client, &tables).await?;
+        let rows = |it: &Definition| {
+            Some(snapshots.get(it.sources.first().filter(|_| !it.is_query())?.as_str())?.rows(None))
+        };
+        Ok(steps
+            .into_iter()
+            .map(|(it, action)| Step { consumer: it.name.clone(), action, source_rows: rows(it) })
+            .collect())
+    }
+}
+
+fn current(state: &State, version: u32) -> Option<&Generation> {
+    state.versions.get(&version)?.current.as_ref()
+}
+
+/// The plan of version `from`, and what `plan` can take over from it.
+pub(crate) async fn inheritance(
+    client: &Client,
+    ontology: &Ontology,
+    plan: &Plan,
+    from: u32,
+    graph: &GraphCatalog,
+    lake: &mut LakeCatalog,
+    state: &State,
+) -> Result<(Plan, Inheritance), Error> {
+    let lost =
+        || Error::DamagedState { name: format!("version/{from}"), reason: "it is missing".into() };
+    let generation = current(state, from).ok_or_else(lost)?;
+    let before = generation.ontology(client, from).await?;
+    let layout =
+        Layout { version: before.version, generation: generation.number, ..plan.layout.clone() };
+    let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
+
+    let mut tables = old.schema.tables.iter().map(|(_, table)| table).chain(&old.claims);
+    let is_sound = tables.all(|it| graph.has(&it.name))
+        && state.versions.get(&from).is_some_and(|it| it.switching.is_empty());
+    let record = |it: &Definition| state.consumers.get(&(generation.number, it.name.clone()));
+    let is_whole = |it: &Definition| {
+        let has_tables = it.own_tables().iter().all(|table| graph.has(&table.name));
+        is_sound
+            && record(it).is_some_and(|record| {
+                let is_idle = record.batches.is_empty() && record.build.is_none();
+                is_idle && record.structure == it.structure && (has_tables || !record.has_written)
+            })
+    };
+    let filled = Generation::filled(ontology);
+    let is_foreign =
+        |name: &str| is_sound && !filled.contains(name) && !generation.filled.contains(name);
+    let nodes = ontology
+        .nodes
+        .iter()
+        .filter(|it| is_foreign(it.name.as_str()))
+        .map(|it| it.table.to_string());
+    let relationships =
+        ontology.relationships.iter().map(|it| it.name.to_string()).filter(|it| is_foreign(it));
+    let foreign: BTreeSet<_> = nodes.chain(relationships).collect();
+    let has_written = |it: &Definition| record(it).is_some_and(|record| record.has_written);
+    let inheritance = plan.inherit(&old, is_whole, has_written, &foreign);
+    Ok((old, inheritance))
+}
