@@ -4,18 +4,26 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod cli;
+mod crashes;
 mod demo;
 mod engine;
 mod gitlab;
 mod lake_repair;
+mod lease;
 mod load;
 mod load_spellings;
 mod model;
 mod moves;
 mod plan;
+mod presets;
+mod rebuilds;
+mod retries;
+mod rig;
 mod scenarios;
 mod schema;
+mod sources;
 mod support;
 mod testkit;
 mod verify;
 mod warehouse;
+mod windows;

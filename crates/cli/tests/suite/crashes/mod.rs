@@ -1,0 +1,188 @@
+//! A run is stopped at each of its statements, the lake changes, and the next run is exact.
+
+mod tracker;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ontograph_indexer::{IndexOptions, Silent};
+
+use crate::rig::{Answer, Fault, Proxy, Rights, Stops, options};
+use tracker::Tracker;
+
+impl Tracker {
+    async fn stop(&self, stops: &mut Stops, change: fn(&mut IndexOptions)) -> Option<String> {
+        stops.next(&self.world, async |it| it.index(&options(change), &Silent).await).await
+    }
+
+    /// The model and `verify` must both agree.
+    async fn assert_verified(&self, after: &str) {
+        self.assert_exact(after).await;
+        let found = self.world.indexer().verify(&options(|_| ()), &Silent).await.unwrap();
+        assert!(found.is_clean() && found.not_indexed() == 0, "{found:?} after {after}");
+    }
+}
+
+async fn refresh(fault: Fault, rights: Rights) {
+    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+    tracker.world.index().await;
+    tracker.change().await;
+    while let Some(statement) = tracker.stop(&mut stops, |_| ()).await {
+        tracker.change().await;
+        tracker.world.index().await;
+        tracker.assert_exact(&statement).await;
+        tracker.change().await;
+    }
+    tracker.assert_verified("a whole run").await;
+    for table in ["_ledger_", "_fold_", "_claims_", "v_gl_task", "v_gl_edge", "_queue"] {
+        assert!(stops.count(table) > 0, "{table}");
+    }
+}
+
+#[tokio::test]
+async fn a_refresh_is_cut_after_each_statement() {
+    refresh(Fault::Cut, Rights::All).await;
+}
+
+#[tokio::test]
+async fn a_refresh_fails_inside_each_insert() {
+    refresh(Fault::Tear, Rights::Least).await;
+}
+
+async fn repair(fault: Fault, rights: Rights) {
+    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+    tracker.world.index().await;
+    tracker.move_on().await;
+    let options = options(|_| ());
+    while let Some(statement) =
+        stops.next(&tracker.world, async |it| it.repair(&options, &Silent).await).await
+    {
+        // What was half done must be finished even if the namespace stays.
+        if stops.count("") % 4 != 0 {
+            tracker.move_on().await;
+        }
+        tracker.world.index().await;
+        tracker.assert_exact(&statement).await;
+        tracker.move_on().await;
+    }
+    tracker.assert_verified("a whole repair").await;
+    for table in ["traversal_path_changes", "_claims_", "v_gl_task", "v_gl_edge"] {
+        assert!(stops.count(table) > 0, "{table}");
+    }
+}
+
+#[tokio::test]
+async fn a_repair_is_cut_after_each_statement() {
+    repair(Fault::Cut, Rights::All).await;
+}
+
+#[tokio::test]
+async fn a_repair_fails_inside_each_insert() {
+    repair(Fault::Tear, Rights::Least).await;
+}
+
+/// Each run goes on from where the last was stopped, so the recovery is stopped too. Once a build
+/// is whole it is compared, and built anew for the statements that resuming has skipped.
+async fn first_build(fault: Fault, rights: Rights) {
+    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+    tracker.add_tasks(3_000).await;
+    loop {
+        let mut stopped = Vec::new();
+        while let Some(statement) = tracker.stop(&mut stops, |it| it.batch_rows = 100).await {
+            if statement.contains("INSERT") && statement.contains("_feed_") {
+                tracker.change().await;
+                tracker.move_on().await;
+            }
+            stopped.push(statement);
+        }
+        tracker.assert_verified(&stopped.join("\n")).await;
+        if stopped.is_empty() {
+            break;
+        }
+        tracker.world.drop_graph().await;
+    }
+    assert!(stops.count("_feed_") >= 3);
+}
+
+#[tokio::test]
+async fn a_streamed_first_build_is_cut_after_each_statement() {
+    first_build(Fault::Cut, Rights::All).await;
+}
+
+#[tokio::test]
+async fn a_streamed_first_build_fails_inside_each_insert() {
+    first_build(Fault::Tear, Rights::Least).await;
+}
+
+#[tokio::test]
+async fn a_first_build_resumes_at_the_range_where_it_stopped() {
+    let mut tracker = Tracker::new(Rights::Least).await;
+    tracker.add_tasks(3_000).await;
+    let options = options(|it| it.batch_rows = 100);
+    let ranges_streamed = async |limit| {
+        let streamed = Arc::new(AtomicUsize::new(0));
+        let counted = streamed.clone();
+        let proxy = Proxy::new(tracker.world.connection(), move |request| {
+            match counted.fetch_add(request.fills("_feed_").into(), Ordering::SeqCst) < limit {
+                true => request.forward(),
+                false => Answer::LOST,
+            }
+        });
+        let run = tracker.world.indexer_through(proxy.connection()).index(&options, &Silent).await;
+        tracker.world.edit_lease(|terms| terms["expires"] = 0.into()).await;
+        (streamed.load(Ordering::SeqCst), run.is_ok())
+    };
+    let (ranges, _) = ranges_streamed(usize::MAX).await;
+    assert!(ranges >= 3);
+    tracker.world.drop_graph().await;
+    assert_eq!(ranges_streamed(ranges - 1).await, (ranges - 1, false));
+    // The end of the last but one was not on record yet.
+    assert_eq!(ranges_streamed(usize::MAX).await, (2, true));
+    tracker.assert_verified("resuming").await;
+}
+
+/// As for a first build. Meanwhile each table that readers see is as some whole build left it.
+async fn rebuild(fault: Fault, rights: Rights) {
+    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+    tracker.world.index().await;
+    let tables = |rows: Vec<String>| -> (Vec<_>, Vec<_>) {
+        rows.into_iter().partition(|it| it.contains('['))
+    };
+    loop {
+        let (mut stopped, mut whole) = (Vec::new(), vec![tables(tracker.expected())]);
+        while let Some(statement) = tracker.stop(&mut stops, |it| it.full = true).await {
+            let (nodes, edges) = tables(tracker.actual().await);
+            assert!(whole.iter().any(|it| it.0 == nodes), "half built after {statement}");
+            assert!(whole.iter().any(|it| it.1 == edges), "half built after {statement}");
+            let is_switching = statement.contains("EXCHANGE");
+            if is_switching || statement.contains("_next_") {
+                tracker.change().await;
+                whole.push(tables(tracker.expected()));
+            }
+            if is_switching {
+                tracker.world.index().await;
+                tracker.assert_exact(&statement).await;
+            }
+            stopped.push(statement);
+        }
+        tracker.assert_verified(&stopped.join("\n")).await;
+        if stopped.is_empty() {
+            break;
+        }
+    }
+    assert!(stops.count(if fault == Fault::Cut { "EXCHANGE" } else { "_next_" }) >= 2);
+    let generations =
+        "SELECT uniqExact(extract(name, '^ontograph_([0-9]+)_')), countIf(name LIKE '%_next_%')
+        FROM system.tables WHERE database = currentDatabase() AND match(name, '^ontograph_[0-9]')";
+    assert_eq!(tracker.world.value(generations).await, "1 0");
+}
+
+#[tokio::test]
+async fn a_rebuild_is_cut_after_each_statement() {
+    rebuild(Fault::Cut, Rights::All).await;
+}
+
+#[tokio::test]
+async fn a_rebuild_fails_inside_each_insert() {
+    rebuild(Fault::Tear, Rights::Least).await;
+}
