@@ -12,6 +12,7 @@ mod lake_repair;
 mod lease;
 mod load;
 mod load_spellings;
+mod migrations;
 mod model;
 mod moves;
 mod plan;

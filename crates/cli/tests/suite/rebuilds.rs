@@ -31,18 +31,21 @@ async fn a_reader_sees_no_error_and_no_half_built_table_during_a_rebuild() {
 }
 
 #[tokio::test]
-async fn a_changed_ontology_is_built_beside_and_shown_only_when_it_is_whole() {
+async fn a_scratch_graph_is_built_beside_and_shown_only_when_it_is_whole() {
     let world = items::world(Rights::Least).await;
     world.put("(1, 'a', 2), (2, 'b', NULL)").await;
     world.index().await;
 
     let changed = ITEM.1.replace("CHILD_OF }", "PARENT_OF, direction: incoming }");
     world.write(ITEM.0, &changed.replace("etl:", "  size: { type: int64 }\netl:"));
-    assert_mentions(world.run(&["index"]).failure(1), &["`size`", "readers keep the old graph"]);
+    assert_mentions(
+        world.run(&["migrate", "--dev"]).failure(1),
+        &["`size`", "readers keep the old graph"],
+    );
     assert_eq!(world.items().await, "1:a 2:b 1>2");
 
     world.sql("ALTER TABLE items ADD COLUMN size Int64 DEFAULT id * 10").await;
-    let run = world.run(&["index"]);
+    let run = world.run(&["migrate", "--dev"]);
     assert_mentions(&run.stderr, &["the ontology has changed"]);
     run.success();
     assert_eq!(world.rows("SELECT id, size FROM gl_item").await, ["1 10", "2 20"]);

@@ -1,5 +1,7 @@
 //! A run is stopped at each of its statements, the lake changes, and the next run is exact.
 
+mod lake;
+mod migration;
 mod tracker;
 
 use std::sync::Arc;

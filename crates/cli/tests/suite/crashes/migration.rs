@@ -1,0 +1,61 @@
+//! `migrate` and `rollback` are stopped at each of their statements.
+
+use ontograph_indexer::{MigrateOptions, Silent};
+
+use super::tracker::Tracker;
+use crate::rig::{Fault, Rights, Stops, options};
+
+const TAG: &str = "node_type: Tag\nproperties:\n  id: { type: int64 }\netl: { source: tags }\n";
+
+impl Tracker {
+    async fn shown_versions(&self) -> Vec<String> {
+        let query = "SELECT DISTINCT extract(as_select, '\\\\.v([0-9]+)_gl') FROM system.tables \
+                     WHERE database = currentDatabase() AND engine = 'View'";
+        self.world.rows(query).await
+    }
+}
+
+/// Each run goes on from where the last was stopped, so the recovery is stopped too.
+#[tokio::test]
+async fn a_migration_and_its_rollback_are_cut_after_each_statement() {
+    let (mut tracker, options) = (Tracker::new(Rights::All).await, options(|_| ()));
+    tracker.world.index().await;
+    tracker.world.write("nodes/tag.yaml", TAG);
+    tracker.world.write("SCHEMA_VERSION", "2");
+
+    let mut stops = Stops::new(Fault::Cut);
+    let how = MigrateOptions::default();
+    while let Some(statement) =
+        stops.next(&tracker.world, async |it| it.migrate(how, &options, &Silent).await).await
+    {
+        if statement.contains("CLONE AS") || statement.contains("VIEW") {
+            assert!(!tracker.actual().await.is_empty(), "after {statement}");
+        }
+        if statement.contains("ledger_Tag") || statement.contains("gl_task` AS SELECT") {
+            tracker.change().await;
+        }
+    }
+    for words in ["CLONE AS", "v_gl_tag", "_verify_", "CREATE OR REPLACE VIEW"] {
+        assert!(stops.count(words) > 0, "{words}");
+    }
+    assert_eq!(tracker.shown_versions().await, ["2"]);
+    tracker.assert_verified("a migration").await;
+
+    tracker.move_on().await;
+    tracker.world.index().await;
+    let mut stops = Stops::new(Fault::Cut);
+    while let Some(statement) =
+        stops.next(&tracker.world, async |it| it.rollback(&options, &Silent).await).await
+    {
+        if statement.contains("v1_gl_edge` (") {
+            tracker.change().await;
+        }
+    }
+    assert!(stops.count("v_gl_task") > 0 && stops.count("DROP VIEW") > 0);
+    assert_eq!(tracker.shown_versions().await, ["1"]);
+    std::fs::remove_file(tracker.world.sandbox.folder.path().join("ontology/nodes/tag.yaml"))
+        .unwrap();
+    tracker.world.write("SCHEMA_VERSION", "1");
+    tracker.world.index().await;
+    tracker.assert_verified("a rollback").await;
+}
