@@ -6,6 +6,7 @@
 //!
 //! Rows never leave ClickHouse. The indexer plans, orders and records.
 
+mod audit;
 mod catalog;
 mod client;
 mod error;
@@ -30,6 +31,7 @@ mod writer;
 
 use sha2::{Digest, Sha256};
 
+pub use audit::SourceReport;
 pub use error::{Error, Failure};
 pub use indexer::{Databases, Indexer};
 pub use log::{InvalidWatermark, Watermark};

@@ -103,7 +103,8 @@ pub(crate) fn schema_version(folder: &Path, found: &mut Diagnostics) -> SchemaVe
 }
 
 fn read_version(path: &Path, found: &mut Diagnostics) -> Option<SchemaVersion> {
-    let file = Arc::from(path.to_string_lossy());
+    let here = std::env::current_dir().unwrap_or_default();
+    let file = Arc::from(path.strip_prefix(here).unwrap_or(path).to_string_lossy());
     let message = match read_bounded(path) {
         Ok(bytes) => match yaml::decode(&file, &bytes, found)?.trim().parse() {
             Ok(number) => return Some(SchemaVersion(number)),

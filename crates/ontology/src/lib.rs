@@ -11,6 +11,7 @@ mod check;
 mod diagnostic;
 mod expression;
 mod folder;
+mod json_schema;
 mod load;
 mod location;
 mod model;
@@ -20,6 +21,7 @@ pub mod yaml;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest};
 pub use expression::{ColumnReference, Expression, fragment::statements};
+pub use json_schema::json_schemas;
 pub use load::Loaded;
 pub use location::{Located, Location};
 pub use model::*;

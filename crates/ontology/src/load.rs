@@ -82,16 +82,15 @@ impl<'a> Loader<'a> {
             | Code::UnusedKey => {
                 finding.location.as_ref().is_none_or(|at| !self.damaged.contains(&at.file))
             }
-            Code::OutsideVariants | Code::UnusedRelationship | Code::SimilarRelationship => {
-                self.damaged.is_empty()
-            }
+            Code::OutsideVariants
+            | Code::UnfilledVariant
+            | Code::UnusedRelationship
+            | Code::SimilarRelationship => self.damaged.is_empty(),
             _ => true,
         });
         self.found.append(checked);
-        self.found.sort();
-        for (file, text) in &self.texts {
-            self.found.quote(file, text);
-        }
+        ontology.texts = self.texts;
+        ontology.quote(&mut self.found);
         if self.found.has_errors() {
             return Err(self.found);
         }

@@ -18,6 +18,7 @@ mod schema;
 pub mod sql;
 mod statements;
 
+pub use definition::audit::{Audit, Lookup, Probe, Sample};
 pub use definition::{Clock, Definition, PathRole, PathSource, Plan, Unplanned, join_table_name};
 pub use diff::{Change, Impact, diff};
 pub use inheritance::{Bequest, Inheritance};

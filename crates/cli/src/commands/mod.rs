@@ -38,7 +38,7 @@ pub enum Command {
     /// Run SQL on the graph
     Sql(sql::Arguments),
     /// Check the ontology for mistakes
-    Check,
+    Check(check::Arguments),
     /// Print the SQL that the ontology becomes
     Plan(plan::Arguments),
     /// Compare schema versions, or print the DDL
@@ -69,7 +69,7 @@ impl Command {
             Self::Rollback(arguments) => migrate::rollback(arguments, context).await,
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,
-            Self::Check => check::run(context),
+            Self::Check(arguments) => check::run(arguments, context).await,
             Self::Engine(command) => engine::run(command, context).await,
         }
     }

@@ -133,7 +133,7 @@ impl LakeCatalog {
 }
 
 /// The server quotes the whole query around an author's mistake.
-fn without_our_sql(message: &str) -> String {
+pub(crate) fn without_our_sql(message: &str) -> String {
     let end = [" In scope ", " in scope "].iter().filter_map(|mark| message.find(mark)).min();
     message[..end.unwrap_or(message.len())].trim_end_matches(['.', ':']).to_owned()
 }

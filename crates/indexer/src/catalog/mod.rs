@@ -7,4 +7,4 @@ mod parts;
 pub(crate) use graph::GraphCatalog;
 #[cfg(test)]
 pub(crate) use graph::GraphTable;
-pub(crate) use lake::{Answers, LakeCatalog};
+pub(crate) use lake::{Answers, LakeCatalog, without_our_sql};

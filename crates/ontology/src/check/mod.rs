@@ -14,6 +14,7 @@ mod settings;
 mod source;
 mod source_query;
 mod storage;
+mod stored_type;
 mod text;
 mod variants;
 mod views;
@@ -61,6 +62,7 @@ pub(crate) fn ontology(
     let mut nodes = node::check_all(written, &settings, &mut views, found);
     let mut relationships = relationship::check_all(written, &nodes, &settings, &mut views, found);
     variants::resolve(&mut nodes, &mut relationships, found);
+    stored_type::check_all(&nodes, &relationships, &edge_tables, found);
     let domains = schema.domains.iter().map(|(name, domain)| Domain {
         name: name.value.clone(),
         description: domain.description.clone(),
@@ -81,5 +83,6 @@ pub(crate) fn ontology(
             auxiliary_tables: schema.settings.auxiliary_tables.clone(),
         },
         files: [].into(),
+        texts: [].into(),
     }
 }

@@ -70,7 +70,8 @@ fn variant(
 ) -> Option<Variant> {
     let from = settings.node(&written.from_node.node, Severity::Error, found);
     let to = settings.node(&written.to_node.node, Severity::Error, found);
-    Some(Variant { from: from?.value, to: to?.value, description: written.description.clone() })
+    let Located { value: from, location } = from?;
+    Some(Variant { from, to: to?.value, description: written.description.clone(), location })
 }
 
 fn join_table(

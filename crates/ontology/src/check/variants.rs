@@ -15,6 +15,8 @@ pub(super) fn resolve(
 ) {
     let widths: HashMap<_, _> =
         nodes.iter().map(|it| (it.name.value.clone(), key_width(it))).collect();
+    let sourceless: HashSet<_> =
+        nodes.iter().filter(|it| it.etl.is_none()).map(|it| it.name.value.clone()).collect();
     for Relationship { name, variants, join_tables, .. } in relationships {
         let mut pairs = Pairs::new(name.as_str(), variants);
         for node in nodes.iter_mut() {
@@ -35,9 +37,12 @@ pub(super) fn resolve(
             check_width(&join.to, &widths, found);
         }
         // After an error, its mappings may only have been left out.
+        if !found.has_errors() {
+            pairs.warn_of_unfilled(&sourceless, found);
+        }
         if variants.is_empty() && !found.has_errors() {
             let message = format!("nothing yields an edge of `{}`", name.value);
-            let help = "give it an `etl`, name it in a node's `edges`, or list its `variants`";
+            let help = "give it an `etl`, name it in a node's `edges`, or remove it";
             found.warning(Code::UnusedRelationship, &name.location, message, help);
         }
     }
@@ -48,13 +53,39 @@ struct Pairs<'a> {
     variants: &'a mut Vec<Variant>,
     known: HashSet<(NodeName, NodeName)>,
     are_listed: bool,
+    filled: HashSet<(NodeName, NodeName)>,
+    /// A mapping outside the variants was probably meant for the one that is left unfilled.
+    has_stray: bool,
 }
 
 impl<'a> Pairs<'a> {
     fn new(relationship: &'a str, variants: &'a mut Vec<Variant>) -> Self {
         let mut known = HashSet::new();
         variants.retain(|variant| known.insert((variant.from.clone(), variant.to.clone())));
-        Self { relationship, are_listed: !variants.is_empty(), variants, known }
+        Self {
+            relationship,
+            are_listed: !variants.is_empty(),
+            variants,
+            known,
+            filled: HashSet::new(),
+            has_stray: false,
+        }
+    }
+
+    /// Whatever fills a type that has no source may write its edges too.
+    fn warn_of_unfilled(&self, sourceless: &HashSet<NodeName>, found: &mut Diagnostics) {
+        if !self.are_listed || self.has_stray {
+            return;
+        }
+        for Variant { from, to, location, .. } in self.variants.iter() {
+            let is_filled = self.filled.contains(&(from.clone(), to.clone()));
+            if !is_filled && !sourceless.contains(from) && !sourceless.contains(to) {
+                let relationship = self.relationship;
+                let message = format!("nothing yields `{relationship}` from `{from}` to `{to}`");
+                let help = "map a column in a node's `edges`, add a join table under `etl`, or remove the variant";
+                found.warning(Code::UnfilledVariant, location, message, help);
+            }
+        }
     }
 
     fn admit(
@@ -69,12 +100,19 @@ impl<'a> Pairs<'a> {
             sources.iter().flat_map(|from| targets.iter().map(|to| (from.clone(), to.clone())));
         if !self.are_listed {
             let new = pairs.filter(|pair| self.known.insert(pair.clone()));
-            self.variants.extend(new.map(|(from, to)| Variant { from, to, description: None }));
+            self.variants.extend(new.map(|(from, to)| Variant {
+                from,
+                to,
+                description: None,
+                location: location.clone(),
+            }));
             return;
         }
-        let (sources, targets): (HashSet<_>, HashSet<_>) =
-            pairs.filter(|pair| self.known.contains(pair)).unzip();
+        let fitting: Vec<_> = pairs.filter(|pair| self.known.contains(pair)).collect();
+        self.filled.extend(fitting.iter().cloned());
+        let (sources, targets): (HashSet<_>, HashSet<_>) = fitting.into_iter().unzip();
         if sources.is_empty() {
+            self.has_stray = true;
             let relationship = self.relationship;
             let message = match (&from, &to) {
                 (EndpointType::Fixed(from), EndpointType::Fixed(to)) => {

@@ -47,8 +47,22 @@ codes! {
     ReservedName = "reserved-name",
     NameClash = "name-clash",
     KeyMismatch = "key-mismatch",
+    StorageMismatch = "storage-mismatch",
     WholeQuery = "whole-query",
     OutsideVariants = "outside-variants",
+    UnfilledVariant = "unfilled-variant",
+    // The rest are found by holding the ontology against the lake.
+    MissingTable = "missing-table",
+    MissingColumn = "missing-column",
+    WrongType = "wrong-type",
+    RefusedSql = "refused-sql",
+    NoPath = "no-path",
+    VersionInSortingKey = "version-in-sorting-key",
+    NullValues = "null-values",
+    UnconvertedValues = "unconverted-values",
+    UnlabelledNumbers = "unlabelled-numbers",
+    DanglingReferences = "dangling-references",
+    NotChecked = "not-checked",
 }
 
 impl fmt::Display for Code {

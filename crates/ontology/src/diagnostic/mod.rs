@@ -59,11 +59,11 @@ impl Diagnostics {
         self
     }
 
-    pub(crate) fn has_errors(&self) -> bool {
+    pub fn has_errors(&self) -> bool {
         self.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
-    pub(crate) fn error<'a>(
+    pub fn error<'a>(
         &mut self,
         code: Code,
         location: impl Into<Option<&'a Location>>,
@@ -75,7 +75,7 @@ impl Diagnostics {
         self.0.push(Diagnostic { severity, code, message, help, location, excerpt: None });
     }
 
-    pub(crate) fn warning<'a>(
+    pub fn warning<'a>(
         &mut self,
         code: Code,
         location: impl Into<Option<&'a Location>>,
@@ -87,7 +87,7 @@ impl Diagnostics {
         self.0.push(Diagnostic { severity, code, message, help, location, excerpt: None });
     }
 
-    pub(crate) fn append(&mut self, other: Self) {
+    pub fn append(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 

@@ -1,5 +1,6 @@
 //! What an author writes for readers and other tools. None of it changes the graph.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::yaml::Value;
@@ -35,7 +36,7 @@ pub struct NodeMetadata {
     pub tenant_column: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Style {
@@ -43,7 +44,7 @@ pub struct Style {
     pub color: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Redaction {
@@ -64,15 +65,16 @@ pub struct PropertyMetadata {
 }
 
 /// A hint only: the column's real type decides whether its values are mapped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(transform = crate::json_schema::alias("integer"))]
 pub enum EnumType {
     #[serde(alias = "integer")]
     Int,
     String,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct VirtualService {

@@ -9,7 +9,7 @@ mod relationship;
 mod source;
 mod storage;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 pub use metadata::*;
 pub use names::*;
@@ -19,6 +19,8 @@ pub use query::*;
 pub use relationship::*;
 pub use source::*;
 pub use storage::*;
+
+use crate::Diagnostics;
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -34,12 +36,22 @@ pub struct Ontology {
     pub queries: Vec<NamedQuery>,
     pub metadata: OntologyMetadata,
     pub(crate) files: BTreeMap<String, Vec<u8>>,
+    /// The same files, decoded, by the names that locations give them.
+    pub(crate) texts: BTreeMap<Arc<str>, String>,
 }
 
 impl Ontology {
     /// The files that it was read from, by relative path. [`Ontology::from_files`] takes them back.
     pub fn files(&self) -> &BTreeMap<String, Vec<u8>> {
         &self.files
+    }
+
+    /// Puts findings about it in the order of its files, and gives them the lines that they point at.
+    pub fn quote(&self, found: &mut Diagnostics) {
+        found.sort();
+        for (file, text) in &self.texts {
+            found.quote(file, text);
+        }
     }
 
     pub fn node(&self, name: &str) -> Option<&NodeType> {

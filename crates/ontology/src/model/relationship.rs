@@ -1,6 +1,8 @@
 //! Relationships, and the join tables that fill them.
 
-use crate::{ColumnName, Located, NodeName, Property, RelationshipName, Source, TableName};
+use crate::{
+    ColumnName, Located, Location, NodeName, Property, RelationshipName, Source, TableName,
+};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -24,6 +26,8 @@ pub struct Variant {
     pub from: NodeName,
     pub to: NodeName,
     pub description: Option<String>,
+    /// Where it is listed, or else what it was derived from.
+    pub location: Location,
 }
 
 #[derive(Debug, Clone)]

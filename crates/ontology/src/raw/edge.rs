@@ -1,11 +1,12 @@
 //! A file under `edges/`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Names, Property, Text, etl};
 use crate::{Located, yaml::Entries};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct EdgeFile {
     pub description: Option<String>,
@@ -15,7 +16,7 @@ pub(crate) struct EdgeFile {
     pub etl: Vec<Located<JoinTable>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Variant {
     pub from_node: VariantEnd,
@@ -23,7 +24,7 @@ pub(crate) struct Variant {
     pub description: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct VariantEnd {
     #[serde(rename = "type")]
@@ -38,7 +39,7 @@ etl!(JoinTable {
     pub to: Located<JoinEnd>,
 });
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct JoinEnd {
     pub id: Names,

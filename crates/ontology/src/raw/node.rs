@@ -1,11 +1,12 @@
 //! A file under `nodes/`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Names, Storage, Text};
 use crate::{EnumType, Located, Redaction, Style, VirtualService, yaml::Entries};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NodeFile {
     pub node_type: Text,
@@ -28,7 +29,7 @@ pub(crate) struct NodeFile {
     pub redaction: Option<Redaction>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Property {
     #[serde(rename = "type")]
@@ -53,7 +54,7 @@ pub(crate) struct Property {
 /// positions and let unknown keys through.
 macro_rules! etl {
     ($name:ident { $($own:tt)* }) => {
-        #[derive(serde::Deserialize)]
+        #[derive(serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub(crate) struct $name {
             #[serde(rename = "type")]
@@ -105,7 +106,7 @@ etl!(NodeEtlKeys {
 
 pub(crate) type NodeEtl = Located<NodeEtlKeys>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Join {
     pub source: Option<Text>,
@@ -155,21 +156,21 @@ pub(crate) struct Source<'a> {
     pub path_from: Option<&'a Located<PathFrom>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum EtlKind {
     Table,
     Query,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Scope {
     Namespaced,
     Global,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PathFrom {
     pub column: Option<Text>,
@@ -177,7 +178,7 @@ pub(crate) struct PathFrom {
     pub table: Option<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Mapping {
     #[serde(rename = "as")]
@@ -195,7 +196,7 @@ pub(crate) struct Mapping {
     pub zero_is_null: Option<bool>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Direction {
     Outgoing,

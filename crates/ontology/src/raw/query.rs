@@ -1,11 +1,12 @@
 //! A file under `queries/`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Text;
 use crate::yaml::Entries;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct QueryFile {
     pub description: Option<String>,
@@ -14,7 +15,7 @@ pub(crate) struct QueryFile {
     pub sql: Text,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Parameter {
     #[serde(rename = "type")]

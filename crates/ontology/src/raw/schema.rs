@@ -1,5 +1,6 @@
 //! `schema.yaml`.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Names, Storage, Text};
@@ -8,7 +9,7 @@ use crate::{
     yaml::{Entries, Value},
 };
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SchemaFile {
     #[serde(rename = "type")]
@@ -21,7 +22,7 @@ pub(crate) struct SchemaFile {
     pub edges: Entries<Text>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Domain {
     pub description: Option<String>,
@@ -29,7 +30,7 @@ pub(crate) struct Domain {
     pub nodes: Entries<Text>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub table_prefix: Option<Text>,
@@ -44,7 +45,7 @@ pub(crate) struct Settings {
     pub skip_security_filter_for_entities: Vec<Text>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct EtlSettings {
     pub preset: Option<Located<Preset>>,
@@ -55,8 +56,9 @@ pub(crate) struct EtlSettings {
     pub zero_is_null: Option<bool>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(transform = crate::json_schema::alias("clickpipes"))]
 pub(crate) enum Preset {
     Siphon,
     #[serde(alias = "clickpipes")]
@@ -66,7 +68,7 @@ pub(crate) enum Preset {
     None,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Hierarchy {
     pub table: Text,
@@ -77,7 +79,7 @@ pub(crate) struct Hierarchy {
     pub change_table: Option<Text>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct EdgeTable {
     pub sort_key: Option<Names>,
@@ -85,7 +87,7 @@ pub(crate) struct EdgeTable {
     pub storage: Storage,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct EdgeColumn {
     pub name: Text,

@@ -1,11 +1,12 @@
 //! `storage`, of a node or an edge table.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Names, Text};
 use crate::Located;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Storage {
     pub primary_key: Option<Names>,
@@ -17,7 +18,7 @@ pub(crate) struct Storage {
     pub partition_by: Option<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StorageColumn {
     pub name: Text,
@@ -28,7 +29,7 @@ pub(crate) struct StorageColumn {
     pub codec: Vec<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Index {
     pub name: Text,
@@ -38,7 +39,7 @@ pub(crate) struct Index {
     pub granularity: Option<Located<u32>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Projection {
     #[serde(rename = "type")]
@@ -49,7 +50,7 @@ pub(crate) struct Projection {
     pub group_by: Option<Names>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum ProjectionKind {
     Reorder,

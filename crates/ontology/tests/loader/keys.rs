@@ -309,7 +309,7 @@ settings:
   skip_security_filter_for_entities: [User]
   local_db: { any: thing }
   auxiliary_tables: [1]";
-    let edge = "variants: { from_node: { type: User }, to_node: { type: User } }";
+    let edge = "etl: { source: knows, from: { id: a, type: User }, to: { id: b, type: User } }";
     let ontology = clean(&[("schema.yaml", schema), ("edges/other.yaml", edge), USER]);
     let (user, source) = (&ontology.nodes[0], &etl(&ontology, "User").source);
     assert_eq!((user.table.as_str(), user.domain.as_deref()), ("my_user", Some("core")));

@@ -1,6 +1,7 @@
 //! A definition is one use of one source: a node type, a join table of a relationship, or a join
 //! of a node. Each has its own ledger and is refreshed on its own.
 
+pub(crate) mod audit;
 mod convert;
 mod draft;
 mod hierarchy;

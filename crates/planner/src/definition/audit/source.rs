@@ -1,0 +1,305 @@
+//! Every name and type of one source.
+
+use ontograph_ontology::{
+    Cardinality, Code, ColumnName, Diagnostics, Endpoint, EndpointType, Expression, Join,
+    JoinTable, Located, Location, NodeEtl, NodeName, NodeType, Origin, Property, PropertyKind,
+    Relationship, Scope, Source,
+};
+
+use super::Auditor;
+use super::probe::{Probe, Rows, Target, Test};
+use crate::definition::convert;
+use crate::definition::ids::{self, IdShape, id_values};
+use crate::definition::input::{Input, Value, bare_column};
+use crate::definition::query::{QUERY_DELETED, QUERY_FILTER};
+use crate::definition::reading::SortingKey;
+use crate::lake::{Class, DataType, Merging};
+use crate::problem::{Cause, Problem};
+use crate::schema::{PATH, property_type, scalar_type, stored_properties};
+use crate::sql;
+
+pub(super) struct SourceAudit<'a> {
+    auditor: &'a Auditor<'a>,
+    source: &'a Source,
+    input: Input<'a>,
+    /// The prefix of each join's columns, and its table if the lake has it.
+    joins: Vec<(String, Option<Input<'a>>)>,
+    tests: Vec<Test>,
+}
+
+impl<'a> SourceAudit<'a> {
+    /// Checks the keys that every source has. `None` if it cannot be read at all.
+    pub fn open(
+        source: &'a Source,
+        auditor: &'a Auditor<'a>,
+        found: &mut Diagnostics,
+    ) -> Option<Self> {
+        let catalog = &auditor.catalog;
+        if source.optional && catalog.table(&source.table).is_err() {
+            return None;
+        }
+        for table in source.query.iter().flat_map(|query| &query.tables) {
+            auditor.note(catalog.table(table));
+        }
+        let input = auditor.note(Input::open(source, catalog))?;
+        let audit = Self { auditor, source, input, joins: Vec::new(), tests: Vec::new() };
+        auditor.note(SortingKey::of(source, &audit.input));
+        for column in source.key.iter().flatten() {
+            audit.column(column);
+        }
+        if source.query.is_none() {
+            audit.replication(found);
+        }
+        Some(audit)
+    }
+
+    pub fn node(
+        mut self,
+        node: &NodeType,
+        etl: &'a NodeEtl,
+        found: &mut Diagnostics,
+    ) -> Option<Probe> {
+        for join in &etl.joins {
+            self.join(join, found);
+        }
+        for property in stored_properties(&node.properties) {
+            match (property.name.as_str(), &property.origin) {
+                (PATH, _) if self.source.scope == Scope::Global => {}
+                (PATH, Origin::Column(column)) if column.as_str() == PATH => {}
+                (PATH, origin) => drop(self.values(origin, "String")),
+                ("id", origin) => {
+                    for value in self.values(origin, "Int64") {
+                        self.test(value.data_type.nullable.then(|| Test::null_key(&value)));
+                    }
+                }
+                _ => self.property(property),
+            }
+        }
+        for mapping in &etl.mappings {
+            self.endpoint(&mapping.far);
+            // A join table's properties need not be in a node's source.
+            let relationship = self.auditor.ontology.relationship(mapping.relationship.as_str());
+            if let Some(relationship) = relationship.filter(|it| it.join_tables.is_empty()) {
+                stored_properties(&relationship.properties).for_each(|it| self.property(it));
+            }
+        }
+        self.finish(node.name.as_str())
+    }
+
+    pub fn join_table(
+        mut self,
+        name: &str,
+        relationship: &Relationship,
+        table: &JoinTable,
+    ) -> Option<Probe> {
+        self.endpoint(&table.from);
+        self.endpoint(&table.to);
+        stored_properties(&relationship.properties).for_each(|it| self.property(it));
+        self.finish(name)
+    }
+
+    fn finish(self, definition: &str) -> Option<Probe> {
+        self.conditions();
+        let reading = self.auditor.plan.definition(definition).map(|it| &it.reading);
+        let identity = reading.map(|it| (it.key.sql.clone(), it.version.clone()));
+        let rows = rows(self.source, &self.input).filter(|it| self.is_own(&it.counts))?;
+        let is_final = self.input.table.merging() == Merging::Replaces;
+        (!self.tests.is_empty()).then(|| Probe::new(rows, is_final, identity, self.tests))
+    }
+
+    fn conditions(&self) {
+        if let Some(filter) = self.source.filter.as_ref().filter(|_| self.source.query.is_none()) {
+            self.expression(filter).and_then(|it| self.auditor.note(convert::condition(&it)));
+        }
+        if let Some(path_from) = &self.source.path_from {
+            self.values(&path_from.id, "Int64");
+        }
+    }
+
+    fn replication(&self, found: &mut Diagnostics) {
+        if let Some(deleted) = &self.source.deleted {
+            self.expression(deleted).and_then(|it| self.auditor.note(convert::condition(&it)));
+        }
+        let mut version = self.input.table.replacing_columns().into_iter().next();
+        if let Some(replication) = &self.source.replication {
+            let preferred = replication.preferred_watermark.as_ref();
+            let is_replaced = preferred.is_some_and(|it| self.input.has(it.as_str()));
+            let watermark = (!is_replaced).then_some(&replication.watermark);
+            for clock in watermark.into_iter().chain([&replication.version]) {
+                self.expression(clock).and_then(|it| self.auditor.note(convert::ticks(&it)));
+            }
+            version = bare_column(&replication.version).or(version);
+        }
+        let (table, name) = (&self.input.table, &self.input.name);
+        let mut sorted_by = sql::split_list(&table.sorting_key).into_iter().map(sql::unquote);
+        if let Some(version) = version.filter(|it| sorted_by.any(|item| item == *it))
+            && table.merging() == Merging::Replaces
+        {
+            let message = format!(
+                "`{name}` is sorted by its version `{version}`, so merges never remove an old copy"
+            );
+            let help = "take it out of the table's ORDER BY; until then the table only grows";
+            found.warning(Code::VersionInSortingKey, &self.source.table.location, message, help);
+        }
+    }
+
+    fn join(&mut self, join: &'a Join, found: &mut Diagnostics) {
+        let prefix = format!("{}.", join.name.value);
+        let joined = Self::open(&join.source, self.auditor, found);
+        for (theirs, ours) in &join.on {
+            self.column(ours);
+            joined.as_ref().and_then(|it| it.column(theirs));
+        }
+        if let Some(joined) = &joined {
+            joined.conditions();
+            for (name, data_type) in &joined.input.table.columns {
+                let data_type = match join.many {
+                    true => DataType::parse(&format!("Array({})", data_type.bare())),
+                    false => data_type.or_null(),
+                };
+                self.input.joined.insert(format!("{prefix}{name}"), data_type);
+            }
+        }
+        self.joins.push((prefix, joined.map(|it| it.input)));
+    }
+
+    fn property(&mut self, property: &Property) {
+        let Some(value) = self.values(&property.origin, &property_type(property)).pop() else {
+            return;
+        };
+        let mut keeping_nulls = property.clone();
+        keeping_nulls.nullable = true;
+        let Some(converted) = self.auditor.note(convert::property(&value, &keeping_nulls)) else {
+            return;
+        };
+        let is_lost = value.data_type.nullable && !property.nullable;
+        self.test(is_lost.then(|| Test::nulls(&value, property)));
+        let class = match &value.data_type.class {
+            Class::Array(element) if property.list => &element.class,
+            class => class,
+        };
+        match property.kind {
+            PropertyKind::Enum if *class == Class::Integer => {
+                self.test(Some(Test::labels(&value, property)));
+            }
+            PropertyKind::Enum | PropertyKind::String => {}
+            _ if property.list || converted == value.sql => {}
+            kind => self.test(Some(Test::conversion(&value, &converted, scalar_type(kind)))),
+        }
+    }
+
+    fn endpoint(&mut self, endpoint: &Endpoint) {
+        let values: Vec<_> = endpoint.columns.iter().filter_map(|it| self.column(it)).collect();
+        // Each type, and the condition under which a row points at it.
+        let mut targets: Vec<(&NodeName, String)> = Vec::new();
+        match &endpoint.node {
+            EndpointType::Fixed(node) => targets.push((&node.value, "true".into())),
+            EndpointType::FromColumn { column, types } => {
+                let Some(kind) = self.column(column) else { return };
+                for (_, node) in types {
+                    let spellings = types.iter().filter(|(_, it)| it == node);
+                    let spellings = sql::list(spellings.map(|(written, _)| sql::text(written)));
+                    if targets.iter().all(|(other, _)| *other != node) {
+                        let kind = convert::text(&kind);
+                        targets.push((node, format!("ifNull({kind}, '') IN ({spellings})")));
+                    }
+                }
+            }
+        }
+        let Some(first) = values.first().filter(|_| values.len() == endpoint.columns.len()) else {
+            return;
+        };
+        for (node, condition) in targets {
+            let Some((shape, target)) = self.target(node) else { continue };
+            let ids = match ids::reference(endpoint, node, &shape, &self.input) {
+                Ok(id) if endpoint.cardinality == Cardinality::One => format!("[{id}]"),
+                Ok(ids) => ids,
+                // A type column may admit types that its ids cannot point at.
+                Err(_) if !matches!(endpoint.node, EndpointType::Fixed(_)) => continue,
+                Err(problem) => return self.auditor.problems.borrow_mut().push(problem),
+            };
+            self.test(target.map(|target| Test::references(first, &ids, &condition, target)));
+        }
+    }
+
+    /// The shape of a type's ids, and where to look them up. Its own audit reports its problems.
+    fn target(&self, name: &NodeName) -> Option<(IdShape, Option<Target>)> {
+        let node = self.auditor.ontology.node(name.as_str())?;
+        let Some(etl) = &node.etl else { return Some((IdShape::declared(node), None)) };
+        let input = Input::open(&etl.source, &self.auditor.catalog).ok()?;
+        let values = id_values(node, &input).ok()?;
+        let shape = IdShape::of(&values);
+        let id = shape.id(&values, false).ok()?.sql;
+        let target = rows(&etl.source, &input).map(|rows| Target { node: name.clone(), id, rows });
+        Some((shape, target))
+    }
+
+    fn test(&mut self, test: Option<Test>) {
+        let test = test.filter(|test| self.is_own(&test.items));
+        self.tests.extend(test);
+    }
+
+    /// Whether the source alone can compute this. What a join adds exists only in the graph.
+    fn is_own(&self, sql: &str) -> bool {
+        self.joins.iter().all(|(prefix, _)| !sql.contains(prefix))
+    }
+
+    fn values(&self, origin: &Origin, wanted: &str) -> Vec<Value> {
+        match origin {
+            Origin::Column(column) => self.column(column).into_iter().collect(),
+            Origin::CompositeKey(columns) => {
+                columns.iter().filter_map(|it| self.column(it)).collect()
+            }
+            Origin::Expression(expression) if self.has_columns(expression) => {
+                self.auditor.note(self.input.expecting(expression, wanted)).into_iter().collect()
+            }
+            Origin::Expression(_) | Origin::Virtual => Vec::new(),
+        }
+    }
+
+    fn expression(&self, expression: &Located<Expression>) -> Option<Value> {
+        self.has_columns(expression)
+            .then(|| self.auditor.note(self.input.expression(expression)))?
+    }
+
+    fn has_columns(&self, expression: &Located<Expression>) -> bool {
+        let names = self.input.columns_of(expression);
+        let missing = names.iter().filter(|it| self.column_at(it, &expression.location).is_none());
+        let mut absent = self.joins.iter().filter(|(_, input)| input.is_none());
+        missing.count() == 0 && absent.all(|(prefix, _)| !expression.text().contains(prefix))
+    }
+
+    fn column(&self, name: &Located<ColumnName>) -> Option<Value> {
+        self.column_at(name.as_str(), &name.location)
+    }
+
+    fn column_at(&self, name: &str, location: &Location) -> Option<Value> {
+        let mut outcome = self.input.column_at(name, location);
+        if let Err(Problem { cause: Cause::MissingColumn { .. }, .. }) = outcome
+            && let Some((column, joined)) =
+                self.joins.iter().find_map(|(prefix, it)| Some((name.strip_prefix(prefix)?, it)))
+        {
+            outcome = joined.as_ref()?.column_at(column, location);
+        }
+        self.auditor.note(outcome)
+    }
+}
+
+/// A source's rows, and which of them are neither deleted nor filtered out.
+fn rows(source: &Source, input: &Input<'_>) -> Option<Rows> {
+    let condition = |expression: &Option<Located<Expression>>, in_query, otherwise: &str| {
+        let value = match expression {
+            None => return Some(otherwise.to_owned()),
+            Some(it) if source.query.is_some() => input.column_at(in_query, &it.location),
+            Some(it) => input.expression(it),
+        };
+        convert::condition(&value.ok()?).ok()
+    };
+    let deleted = condition(&source.deleted, QUERY_DELETED, "false")?;
+    let filter = condition(&source.filter, QUERY_FILTER, "true")?;
+    Some(Rows {
+        table: source.table.clone(),
+        relation: input.relation.clone(),
+        counts: format!("if({deleted}, false, toBool({filter}))"),
+    })
+}
