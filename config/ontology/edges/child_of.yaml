@@ -1,4 +1,6 @@
-description: A pipeline was started by another, in the same project or not
+description: >-
+  A pipeline was started by another, in the same project or not. This is the link from a pipeline to its
+  parent. The edge has the path of the downstream pipeline's project.
 
 etl:
   source: siphon_ci_sources_pipelines

@@ -1,4 +1,5 @@
-description: A job, usually a bridge, started a pipeline
+description: >-
+  A job, usually a bridge, started a pipeline. The edge has the path of the downstream pipeline's project.
 
 etl:
   source: siphon_ci_sources_pipelines

@@ -1,4 +1,5 @@
 node_type: Deployment
+domain: Delivery
 description: One delivery of a commit to an environment
 label: iid
 

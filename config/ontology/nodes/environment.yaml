@@ -1,4 +1,5 @@
 node_type: Environment
+domain: Delivery
 description: A place that a project deploys to
 label: name
 

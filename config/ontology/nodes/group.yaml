@@ -1,4 +1,5 @@
 node_type: Group
+domain: Core
 description: A namespace that holds projects and other groups
 label: name
 

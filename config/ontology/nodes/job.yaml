@@ -1,10 +1,11 @@
 node_type: Job
+domain: CI
 description: A build, which a runner executes, or a bridge, which starts another pipeline
 label: name
 
 properties:
   id: { type: int64, description: The job's id }
-  type: { type: string, description: "Ci::Build or Ci::Bridge" }
+  type: { type: string, description: "Ci::Build, or Ci::Bridge for a job that starts a pipeline" }
   name: { type: string, nullable: true, description: Its name in the configuration }
   status: { type: string, description: "Its state, in the words of a stage's status" }
   ref: { type: string, nullable: true, description: The branch or tag that it ran for }

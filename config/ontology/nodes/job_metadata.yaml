@@ -1,5 +1,7 @@
 node_type: JobMetadata
-description: A job's settings, where GitLab keeps them in a table of their own
+domain: CI
+description: >-
+  A job's settings, where GitLab keeps them in a table of their own. Newer GitLab releases lack that table.
 
 properties:
   id: { type: int64, description: "The record's id, which is not its job's" }

@@ -1,5 +1,7 @@
 node_type: Label
-description: A tag for merge requests and work items
+domain: Collaboration
+description: >-
+  A tag for merge requests and work items. It belongs to a project, or to the group group_id.
 label: title
 
 properties:

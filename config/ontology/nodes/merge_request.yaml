@@ -1,5 +1,7 @@
 node_type: MergeRequest
-description: A proposal to merge one branch into another
+domain: Collaboration
+description: >-
+  A proposal to merge one branch into another. It belongs to its target project.
 label: title
 
 properties:
@@ -19,9 +21,9 @@ properties:
   merge_status: { type: string, description: "Whether Git can merge it, such as can_be_merged" }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
-  label_ids: { type: "int64[]", source: labels.label_id, description: Its labels }
-  assignee_ids: { type: "int64[]", source: assignees.user_id, description: The users that it is assigned to }
-  approver_ids: { type: "int64[]", source: approvals.user_id, description: The users who approved it }
+  label_ids: { type: "int64[]", source: labels.label_id, description: "Its labels, sorted" }
+  assignee_ids: { type: "int64[]", source: assignees.user_id, description: "The users that it is assigned to, sorted" }
+  approver_ids: { type: "int64[]", source: approvals.user_id, description: "The users who approved it, sorted" }
   merged_at: { type: timestamp, source: metrics.merged_at, nullable: true, description: When it was merged }
   merged_by_id: { type: int64, source: metrics.merged_by_id, nullable: true, description: The user who merged it }
   latest_closed_at:

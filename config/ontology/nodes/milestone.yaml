@@ -1,5 +1,7 @@
 node_type: Milestone
-description: A goal or a period that work is planned for
+domain: Collaboration
+description: >-
+  A goal or a period that work is planned for. It belongs to a project, or to the group group_id.
 label: title
 
 properties:

@@ -1,4 +1,5 @@
 node_type: Pipeline
+domain: CI
 description: One run of a project's CI configuration for a commit
 label: iid
 

@@ -1,4 +1,5 @@
 node_type: Project
+domain: Core
 description: A repository with its CI/CD
 label: name
 

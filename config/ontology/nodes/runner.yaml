@@ -1,4 +1,5 @@
 node_type: Runner
+domain: CI
 description: An agent that executes jobs
 label: description
 

@@ -1,4 +1,5 @@
 node_type: Stage
+domain: CI
 description: A step of a pipeline, whose jobs run side by side
 label: name
 

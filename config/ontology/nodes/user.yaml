@@ -1,4 +1,5 @@
 node_type: User
+domain: Core
 description: A person or a bot with an account
 label: username
 

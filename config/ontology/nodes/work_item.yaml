@@ -1,4 +1,5 @@
 node_type: WorkItem
+domain: Collaboration
 description: An issue, a task, an epic or another piece of planned work
 label: title
 

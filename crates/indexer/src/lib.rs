@@ -26,6 +26,7 @@ mod run;
 mod script;
 mod state;
 mod status;
+mod type_scripts;
 mod verify;
 mod writer;
 
@@ -44,6 +45,7 @@ pub use report::{Cost, Kind, RunReport, Written};
 pub use script::Script;
 pub use status::{ConsumerStatus, Status};
 pub use tokio_util::sync::CancellationToken;
+pub use type_scripts::{ConsumerScript, TypeScripts};
 pub use verify::{Verification, Verified};
 
 /// A short hash of a list.

@@ -3,6 +3,7 @@
 mod ask;
 mod check;
 pub mod demo;
+mod docs;
 mod engine;
 mod index;
 mod invalidate;
@@ -48,6 +49,8 @@ pub enum Command {
     Migrate(migrate::Arguments),
     /// Switch the views back to the previous schema version
     Rollback(migrate::Common),
+    /// Describe the ontology in an HTML or a Markdown page
+    Docs(docs::Arguments),
     /// Run the embedded ClickHouse
     #[command(subcommand)]
     Engine(engine::Command),
@@ -67,6 +70,7 @@ impl Command {
             Self::Schema(command) => schema::run(command, context),
             Self::Migrate(arguments) => migrate::run(arguments, context).await,
             Self::Rollback(arguments) => migrate::rollback(arguments, context).await,
+            Self::Docs(arguments) => docs::run(arguments, context).await,
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,
             Self::Check(arguments) => check::run(arguments, context).await,

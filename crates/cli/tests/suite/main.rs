@@ -7,6 +7,7 @@ mod check;
 mod cli;
 mod crashes;
 mod demo;
+mod docs;
 mod engine;
 mod gitlab;
 mod lake_repair;

@@ -1,0 +1,123 @@
+// Places boxes on a staggered grid by simulated annealing. The same graph always gets the same places.
+
+/**
+ * `boxes` have `width`, `height` and `domain`, and get `x` and `y`. `pairs` are two linked boxes and the size
+ * of their label. Of several tries, the one wins whose labels `clutter` finds most room for.
+ */
+function arrange(boxes, pairs, clutter) {
+  const ASPECT = 1.15;
+  const rowHeight = boxes.length > 10 ? 136 : 160;
+  const columnWidth = Math.max(rowHeight * 1.5, ...boxes.map((box) => box.width + 50));
+  const wanted = boxes.length * 2;
+  const columns = Math.max(2, Math.round(Math.sqrt((wanted * ASPECT * rowHeight) / columnWidth)));
+  const cells = [];
+  for (let row = 0; cells.length < wanted; row++) {
+    for (let column = 0; column < columns - (row % 2); column++) {
+      cells.push({ x: (column + (row % 2) / 2) * columnWidth, y: row * rowHeight });
+    }
+  }
+
+  const random = seededRandom();
+  const pairsOf = new Map(boxes.map((box) => [box, pairs.filter((pair) => pair.includes(box))]));
+  const tall = pairs.filter((pair) => pair[2].height > 30).slice(0, 4);
+  const costOf = (moved) => cost(moved, boxes, pairs, pairsOf) + covered(tall, boxes, pairs);
+  // A step's work grows with the graph, so a large one gets fewer, and still opens at once.
+  const work = (pairs.length + boxes.length) * (1 + (2 * pairs.length) / boxes.length);
+  const budget = Math.min(boxes.length ** 2 * 200, 1.2e7 / work);
+  const tries = Math.max(1, Math.min(6, Math.floor(budget / (boxes.length * 300))));
+  let best = { cost: Infinity };
+  for (let attempt = 0; attempt < tries; attempt++) {
+    anneal(boxes, cells, budget / tries, random, costOf);
+    const total = costOf(boxes) + clutter();
+    if (total < best.cost) best = { cost: total, places: boxes.map(({ x, y }) => ({ x, y })) };
+  }
+  boxes.forEach((box, index) => Object.assign(box, best.places[index]));
+}
+
+function anneal(boxes, cells, steps, random, costOf) {
+  const tenants = cells.map(() => null);
+  const settle = (box, cell) => {
+    tenants[cell] = box;
+    if (box) Object.assign(box, { cell, x: cells[cell].x, y: cells[cell].y });
+  };
+  boxes.forEach((box, index) => settle(box, index * 2));
+  for (let step = 0; step < steps; step++) {
+    const heat = 5 * 0.04 ** (step / steps);
+    const box = boxes[Math.floor(random() * boxes.length)];
+    const [from, to] = [box.cell, Math.floor(random() * cells.length)];
+    if (from === to) continue;
+    const other = tenants[to];
+    const moved = other ? [box, other] : [box];
+    const before = costOf(moved);
+    settle(box, to);
+    settle(other, from);
+    if (costOf(moved) - before > -heat * Math.log(random())) {
+      settle(box, from);
+      settle(other, to);
+    }
+  }
+}
+
+/** The part of a drawing's cost that `moved` can change. */
+function cost(moved, boxes, pairs, pairsOf) {
+  const [CROSSING, HIDDEN_LINE, SCATTER] = [2, 14, 0.25];
+  let total = 0;
+  const counted = new Set();
+  for (const box of moved) {
+    for (const other of boxes) {
+      if (other.domain === box.domain) total += (SCATTER * distance(box, other)) / 200;
+    }
+    for (const pair of pairs) if (passesThrough(pair, box)) total += HIDDEN_LINE;
+    for (const pair of pairsOf.get(box)) {
+      if (counted.has(pair)) continue;
+      counted.add(pair);
+      total += distance(pair[0], pair[1]) / 200;
+      // Side by side, two boxes leave no room for a label.
+      if (pair[0].y === pair[1].y && distance(pair[0], pair[1]) < pair[0].width + pair[1].width + 60) total += 4;
+      for (const other of boxes) if (passesThrough(pair, other) && !moved.includes(other)) total += HIDDEN_LINE;
+      for (const other of pairs) if (crosses(pair, other) && !counted.has(other)) total += CROSSING;
+    }
+  }
+  return total;
+}
+
+/** What the tall labels would hide, if each sat halfway. */
+function covered(tall, boxes, pairs) {
+  let total = 0;
+  for (const pair of tall) {
+    const [a, b, { width, height }] = pair;
+    const label = { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2, width, height };
+    for (const box of boxes) if (overlaps(box, label)) total += 8;
+    for (const other of pairs) if (other !== pair && passesThrough(other, label)) total += 2;
+  }
+  return total;
+}
+
+const distance = (a, b) => Math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2);
+const side = (a, b, point) => (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x);
+
+function crosses(one, other) {
+  return (
+    side(one[0], one[1], other[0]) * side(one[0], one[1], other[1]) < 0 &&
+    side(other[0], other[1], one[0]) * side(other[0], other[1], one[1]) < 0
+  );
+}
+
+function passesThrough(pair, box) {
+  const a = pair[0], b = pair[1];
+  if (box === a || box === b) return false;
+  const across = box.width / 2 + 10, down = box.height / 2 + 10;
+  const width = Math.abs(b.x - a.x), height = Math.abs(b.y - a.y);
+  if (Math.abs((a.x + b.x) / 2 - box.x) > across + width / 2) return false;
+  if (Math.abs((a.y + b.y) / 2 - box.y) > down + height / 2) return false;
+  return Math.abs(side(a, b, box)) < width * down + height * across;
+}
+
+function overlaps(a, b) {
+  return Math.abs(a.x - b.x) < (a.width + b.width) / 2 + 2 && Math.abs(a.y - b.y) < (a.height + b.height) / 2 + 2;
+}
+
+function seededRandom() {
+  let state = 1;
+  return () => (state = (state * 48271) % 2147483647) / 2147483647;
+}

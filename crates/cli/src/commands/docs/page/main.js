@@ -1,0 +1,116 @@
+// The reader's choices: domains, search words, zoom, and the type that the address names.
+
+const byId = (id) => document.getElementById(id);
+const [canvas, panel, searchBox, neighbours] = ["canvas", "panel", "search", "neighbours"].map(byId);
+const chosenDomains = new Set();
+let diagram;
+let focus;
+let zoom = 1;
+
+const isShown = (node) => chosenDomains.size === 0 || chosenDomains.has(node.domain);
+const searchWords = () => searchBox.value.toLowerCase().split(/\s+/).filter(Boolean);
+const around = (name) => ({ hasNode: (it) => it.name === name, hasLink: (it) => it.from === name || it.to === name });
+
+function showDomains() {
+  byId("domains").childNodes.forEach((button, index) => {
+    button.setAttribute("aria-pressed", index === 0 ? chosenDomains.size === 0 : chosenDomains.has(index - 1));
+  });
+  neighbours.parentElement.hidden = chosenDomains.size === 0;
+  const wanted = neighbours.checked ? 1 : 2;
+  const links = allLinks.filter((it) => isShown(nodesByName.get(it.from)) + isShown(nodesByName.get(it.to)) >= wanted);
+  const linked = new Set(links.flatMap((it) => [it.from, it.to]));
+  const nodes = catalog.nodes.filter((it) => isShown(it) || linked.has(it.name));
+  diagram = drawDiagram(nodes, links, (it) => !isShown(it));
+  canvas.replaceChildren(diagram.element);
+  zoom = 1;
+  resize();
+  showPanel();
+}
+
+/** Fits the diagram in, unless its text would become too small to read. */
+function resize() {
+  const fit = Math.min(canvas.offsetWidth / diagram.width, canvas.offsetHeight / diagram.height);
+  const scale = Math.max(0.6, Math.min(1.25, fit)) * zoom;
+  diagram.element.setAttribute("width", Math.floor(diagram.width * scale));
+  diagram.element.setAttribute("height", Math.floor(diagram.height * scale));
+}
+
+function showPanel() {
+  const words = searchWords();
+  const named = (kind, types) => types.find((it) => address(kind, it.name) === normalAddress());
+  const [node, relationship, query] = [named("node", catalog.nodes), named("edge", catalog.relationships), named("query", catalog.queries)];
+  let content;
+  focus = null;
+  if (node) {
+    [content, focus] = [nodePage(node, words), around(node.name)];
+  } else if (relationship) {
+    content = relationshipPage(relationship, words);
+    focus = { hasNode: () => false, hasLink: (it) => it.relationship === relationship };
+  } else if (query) {
+    content = queryPage(query);
+  } else if (words.length > 0) {
+    const results = search(words);
+    const found = new Set(results.map((it) => it.type));
+    content = resultsPage(results, words);
+    focus = { hasNode: (it) => found.has(it), hasLink: (it) => found.has(it.relationship) };
+  } else {
+    content = overview(isShown);
+  }
+  const chosen = node ?? relationship ?? query;
+  const back = chosen && html("p", {}, html("a", { href: "#" }, words.length > 0 ? "‹ Results" : "‹ All types"));
+  document.title = chosen ? `${chosen.name} · Data model` : "Data model";
+  panel.replaceChildren(html("div", {}, back, content));
+  panel.scrollTop = 0;
+  panel.querySelector(".found")?.scrollIntoView({ block: "nearest" });
+  diagram.stress(focus);
+  if (node) canvas.querySelector(".chosen")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+/** Browsers and people differ in which characters they encode. */
+function normalAddress() {
+  const [, kind, name] = location.hash.match(/^#(\w+)\/(.*)$/) ?? [];
+  try {
+    return address(kind, decodeURIComponent(name));
+  } catch {
+    return null;
+  }
+}
+
+function addDomainButton(label, choose) {
+  const button = byId("domains").appendChild(html("button", {}, label));
+  button.addEventListener("click", () => {
+    choose();
+    showDomains();
+  });
+}
+
+if (catalog.domains.length > 1) {
+  addDomainButton("All", () => chosenDomains.clear());
+  catalog.domains.forEach((_, index) => {
+    addDomainButton([dot(index), domainName(index)], () => chosenDomains.delete(index) || chosenDomains.add(index));
+  });
+}
+for (const [id, factor] of [["smaller", 0.8], ["larger", 1.25]]) {
+  byId(id).addEventListener("click", () => {
+    zoom = Math.max(0.2, Math.min(4, zoom * factor));
+    resize();
+  });
+}
+neighbours.addEventListener("change", showDomains);
+searchBox.addEventListener("input", () => (location.hash ? (location.hash = "") : showPanel()));
+searchBox.addEventListener("keydown", (event) => event.key === "Enter" && panel.querySelector("td a")?.click());
+canvas.addEventListener("click", (event) => event.target.closest("a") || (location.hash = ""));
+canvas.addEventListener("mouseover", (event) => {
+  const href = event.target.closest(".node")?.getAttribute("href");
+  const node = href && catalog.nodes.find((it) => address("node", it.name) === href);
+  diagram.stress(node ? around(node.name) : focus);
+});
+canvas.addEventListener("mouseleave", () => diagram.stress(focus));
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target === searchBox) return;
+  event.preventDefault();
+  searchBox.select();
+});
+addEventListener("hashchange", showPanel);
+addEventListener("resize", resize);
+showDomains();

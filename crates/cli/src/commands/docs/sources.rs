@@ -1,0 +1,164 @@
+//! Where a type's rows and edges come from.
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{
+    self as model, ColumnName, Direction, Endpoint, EndpointType, JoinTable, Located, NodeEtl,
+    NodeName, Ontology, Origin, Scope,
+};
+use serde::Serialize;
+
+/// One use of a lake table.
+#[derive(Serialize)]
+pub struct Source {
+    pub table: String,
+    pub facts: Vec<Fact>,
+}
+
+/// Our words, and the author's text that they introduce.
+#[derive(Serialize)]
+pub struct Fact(pub &'static str, pub Option<String>);
+
+/// A pair of types that a relationship links.
+#[derive(Default, Serialize)]
+pub struct Link {
+    pub from: String,
+    pub to: String,
+    pub description: Option<String>,
+    /// `table.column` for a mapping, and `table (from → to)` for a join table.
+    pub origins: Vec<String>,
+    /// The node types whose mappings, and so whose SQL, write it.
+    mapped_by: Vec<String>,
+}
+
+/// The node type's own source, then its joins.
+pub fn of_node(etl: &NodeEtl) -> Vec<Source> {
+    let joins = etl.joins.iter().map(|join| {
+        let on = join
+            .on
+            .iter()
+            .map(|(theirs, ours)| format!("{}.{} = {}", join.name.value, theirs.value, ours.value));
+        let words = if join.many { "all rows with" } else { "the newest row with" };
+        let on = Fact(words, Some(on.collect::<Vec<_>>().join(" AND ")));
+        source(&join.source, vec![on], Vec::new())
+    });
+    [source(&etl.source, Vec::new(), placement(&etl.source))].into_iter().chain(joins).collect()
+}
+
+pub fn of_join_table(table: &JoinTable) -> Source {
+    let ends = [("from", &table.from), ("to", &table.to)].into_iter().flat_map(|(words, end)| {
+        let typed = match &end.node {
+            EndpointType::FromColumn { column, .. } => {
+                Some(Fact("whose type is in", Some(column.to_string())))
+            }
+            EndpointType::Fixed(_) => None,
+        };
+        [Fact(words, Some(list(&end.columns)))].into_iter().chain(typed)
+    });
+    source(&table.source, ends.collect(), placement(&table.source))
+}
+
+fn source(source: &model::Source, mut facts: Vec<Fact>, placement: Vec<Fact>) -> Source {
+    facts.extend(source.query.iter().map(|it| {
+        Fact("through", Some(format!("SELECT {} FROM {}", it.select.value, it.from.value)))
+    }));
+    facts.extend(source.filter.iter().map(|it| Fact("where", Some(it.text().into()))));
+    facts.extend(source.key.iter().map(|it| Fact("keyed by", Some(list(it)))));
+    facts.extend(placement);
+    facts.extend(source.optional.then_some(Fact("optional", None)));
+    Source { table: source.table.to_string(), facts }
+}
+
+fn placement(source: &model::Source) -> Vec<Fact> {
+    match (&source.path_from, source.scope) {
+        (_, Scope::Global) => vec![Fact("global", None)],
+        (Some(path), _) => {
+            let lookup = origin(&path.id).map(|id| format!("{}[{id}]", path.table.table.value));
+            vec![Fact("a missing path comes from", lookup)]
+        }
+        (None, _) => Vec::new(),
+    }
+}
+
+pub fn origin(origin: &Origin) -> Option<String> {
+    match origin {
+        Origin::Column(column) => Some(column.to_string()),
+        Origin::CompositeKey(columns) => Some(list(columns)),
+        Origin::Expression(expression) => Some(expression.text().into()),
+        Origin::Virtual => None,
+    }
+}
+
+/// The relationship's variants, then the other pairs that its mappings and join tables yield.
+pub fn links(relationship: &model::Relationship, ontology: &Ontology) -> Vec<Link> {
+    let mut links = Vec::new();
+    for variant in &relationship.variants {
+        link(&mut links, &variant.from, &variant.to).description.clone_from(&variant.description);
+    }
+    for (node, etl) in ontology.nodes.iter().filter_map(|it| Some((it, it.etl.as_ref()?))) {
+        let mappings = etl.mappings.iter();
+        for mapping in mappings.filter(|it| it.relationship.value == relationship.name.value) {
+            for far in types(&mapping.far) {
+                let link = match mapping.direction {
+                    Direction::Outgoing => link(&mut links, &node.name, far),
+                    Direction::Incoming => link(&mut links, far, &node.name),
+                };
+                link.origins.push(mapped_columns(etl, &mapping.far));
+                link.mapped_by.push(node.name.to_string());
+            }
+        }
+    }
+    for table in &relationship.join_tables {
+        let (from, to) = (list(&table.from.columns), list(&table.to.columns));
+        let origin = format!("{} ({from} → {to})", table.source.table.value);
+        let ends = [&table.from, &table.to];
+        let has_fixed_end = ends.iter().any(|it| matches!(it.node, EndpointType::Fixed(_)));
+        for from in types(&table.from) {
+            for to in types(&table.to) {
+                let mut variants = relationship.variants.iter();
+                if has_fixed_end || variants.any(|it| it.from == *from && it.to == *to) {
+                    link(&mut links, from, to).origins.push(origin.clone());
+                }
+            }
+        }
+    }
+    links
+}
+
+/// Adds the link if it is new.
+fn link<'a>(links: &'a mut Vec<Link>, from: &NodeName, to: &NodeName) -> &'a mut Link {
+    let (from, to) = (from.to_string(), to.to_string());
+    let position =
+        links.iter().position(|it| it.from == from && it.to == to).unwrap_or_else(|| {
+            links.push(Link { from, to, ..Link::default() });
+            links.len() - 1
+        });
+    &mut links[position]
+}
+
+/// Each column with its lake table, which for `join.column` is the joined one.
+fn mapped_columns(etl: &NodeEtl, end: &Endpoint) -> String {
+    let columns = end.columns.iter().map(|column| {
+        let joined = etl.joins.iter().find_map(|join| {
+            let rest = column.as_str().strip_prefix(join.name.as_str())?.strip_prefix('.')?;
+            Some((&join.source, rest))
+        });
+        let (source, column) = joined.unwrap_or((&etl.source, column.as_str()));
+        match source.query {
+            Some(_) => format!("query.{column}"),
+            None => format!("{}.{column}", source.table.value),
+        }
+    });
+    columns.collect::<Vec<_>>().join(", ")
+}
+
+fn types(end: &Endpoint) -> BTreeSet<&NodeName> {
+    match &end.node {
+        EndpointType::Fixed(name) => [&name.value].into(),
+        EndpointType::FromColumn { types, .. } => types.iter().map(|(_, name)| name).collect(),
+    }
+}
+
+fn list(columns: &[Located<ColumnName>]) -> String {
+    columns.iter().map(|it| it.as_str()).collect::<Vec<_>>().join(", ")
+}
