@@ -198,7 +198,7 @@ fn an_authors_text_stays_text_in_html() {
     assert_mentions(&page, &["default-src 'none'"]);
 
     if let Some(browser) = std::env::var_os("ONTOGRAPH_TEST_CHROMIUM") {
-        let shown = rendered(Command::new(browser), &sandbox, "#node/%3Cb%3E%22A'%7Cb%22%5D");
+        let shown = rendered(Command::new(browser), &sandbox, "#node/%3Cb%3E%22A%27%7Cb%22%5D");
         let name = "&lt;b&gt;\"A'|b\"]";
         let (heading, label) = (format!(">{name}</h2>"), format!(">{name}</text>"));
         assert_mentions(&shown, &[&heading, &label, "&lt;script&gt;alert(1)"]);

@@ -1,7 +1,10 @@
 // Places boxes on a staggered grid by simulated annealing. The same graph always gets the same places.
 
+/** A rectangle by its centre. All are made here, since the loops below are far slower on mixed kinds of object. */
+const shape = (x, y, width = 0, height = 0, owner = null) => ({ x, y, width, height, owner });
+
 /**
- * `boxes` have `width`, `height` and `domain`, and get `x` and `y`. `pairs` are two linked boxes and the size
+ * Moves `boxes`, which are shapes whose owner has a `domain`. `pairs` are two linked boxes and the size
  * of their label. Of several tries, the one wins whose labels `clutter` finds most room for.
  */
 function arrange(boxes, pairs, clutter) {
@@ -13,7 +16,7 @@ function arrange(boxes, pairs, clutter) {
   const cells = [];
   for (let row = 0; cells.length < wanted; row++) {
     for (let column = 0; column < columns - (row % 2); column++) {
-      cells.push({ x: (column + (row % 2) / 2) * columnWidth, y: row * rowHeight });
+      cells.push({ x: Math.round((column + (row % 2) / 2) * columnWidth), y: row * rowHeight });
     }
   }
 
@@ -23,8 +26,8 @@ function arrange(boxes, pairs, clutter) {
   const costOf = (moved) => cost(moved, boxes, pairs, pairsOf) + covered(tall, boxes, pairs);
   // A step's work grows with the graph, so a large one gets fewer, and still opens at once.
   const work = (pairs.length + boxes.length) * (1 + (2 * pairs.length) / boxes.length);
-  const budget = Math.min(boxes.length ** 2 * 200, 1.2e7 / work);
-  const tries = Math.max(1, Math.min(6, Math.floor(budget / (boxes.length * 300))));
+  const budget = Math.min(boxes.length ** 2 * 90, 6e6 / work);
+  const tries = Math.max(1, Math.min(6, Math.floor(budget / (boxes.length * 250))));
   let best = { cost: Infinity };
   for (let attempt = 0; attempt < tries; attempt++) {
     anneal(boxes, cells, budget / tries, random, costOf);
@@ -36,15 +39,19 @@ function arrange(boxes, pairs, clutter) {
 
 function anneal(boxes, cells, steps, random, costOf) {
   const tenants = cells.map(() => null);
+  const homes = new Map();
   const settle = (box, cell) => {
     tenants[cell] = box;
-    if (box) Object.assign(box, { cell, x: cells[cell].x, y: cells[cell].y });
+    if (!box) return;
+    homes.set(box, cell);
+    box.x = cells[cell].x;
+    box.y = cells[cell].y;
   };
   boxes.forEach((box, index) => settle(box, index * 2));
   for (let step = 0; step < steps; step++) {
     const heat = 5 * 0.04 ** (step / steps);
     const box = boxes[Math.floor(random() * boxes.length)];
-    const [from, to] = [box.cell, Math.floor(random() * cells.length)];
+    const [from, to] = [homes.get(box), Math.floor(random() * cells.length)];
     if (from === to) continue;
     const other = tenants[to];
     const moved = other ? [box, other] : [box];
@@ -65,7 +72,7 @@ function cost(moved, boxes, pairs, pairsOf) {
   const counted = new Set();
   for (const box of moved) {
     for (const other of boxes) {
-      if (other.domain === box.domain) total += (SCATTER * distance(box, other)) / 200;
+      if (other.owner.domain === box.owner.domain) total += (SCATTER * distance(box, other)) / 200;
     }
     for (const pair of pairs) if (passesThrough(pair, box)) total += HIDDEN_LINE;
     for (const pair of pairsOf.get(box)) {
@@ -85,15 +92,14 @@ function cost(moved, boxes, pairs, pairsOf) {
 function covered(tall, boxes, pairs) {
   let total = 0;
   for (const pair of tall) {
-    const [a, b, { width, height }] = pair;
-    const label = { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2, width, height };
+    const label = shape((pair[0].x + pair[1].x) / 2, (pair[0].y + pair[1].y) / 2, pair[2].width, pair[2].height);
     for (const box of boxes) if (overlaps(box, label)) total += 8;
     for (const other of pairs) if (other !== pair && passesThrough(other, label)) total += 2;
   }
   return total;
 }
 
-const distance = (a, b) => Math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2);
+const distance = (a, b) => Math.sqrt((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y));
 const side = (a, b, point) => (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x);
 
 function crosses(one, other) {

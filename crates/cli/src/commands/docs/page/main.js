@@ -30,7 +30,7 @@ function showDomains() {
 /** Fits the diagram in, unless its text would become too small to read. */
 function resize() {
   const fit = Math.min(canvas.offsetWidth / diagram.width, canvas.offsetHeight / diagram.height);
-  const scale = Math.max(0.6, Math.min(1.25, fit)) * zoom;
+  const scale = Math.max(0.75, Math.min(1.25, fit)) * zoom;
   diagram.element.setAttribute("width", Math.floor(diagram.width * scale));
   diagram.element.setAttribute("height", Math.floor(diagram.height * scale));
 }
