@@ -75,7 +75,7 @@ function caption(link, arrow) {
   if (!arrow.isMutual) return name;
   const [from, to] = isBackward(link, arrow) ? [arrow.to, arrow.from] : [arrow.from, arrow.to];
   const [across, down] = [to.x - from.x, to.y - from.y];
-  return `${Math.abs(across) > Math.abs(down) ? "←→"[Number(across > 0)] : "↑↓"[Number(down > 0)]} ${name}`;
+  return `${Math.abs(across) > Math.abs(down) ? "◄►"[Number(across > 0)] : "▲▼"[Number(down > 0)]} ${name}`;
 }
 
 /** Above the box or below it, wherever fewest arrows are in the way. */

@@ -14,7 +14,7 @@ function arrange(boxes, pairs, clutter) {
   const wanted = boxes.length * 2;
   const columns = Math.max(2, Math.round(Math.sqrt((wanted * ASPECT * rowHeight) / columnWidth)));
   const cells = [];
-  for (let row = 0; cells.length < wanted; row++) {
+  for (let row = 0; cells.length < wanted * 0.9; row++) {
     for (let column = 0; column < columns - (row % 2); column++) {
       cells.push({ x: Math.round((column + (row % 2) / 2) * columnWidth), y: row * rowHeight });
     }
@@ -47,7 +47,7 @@ function anneal(boxes, cells, steps, random, costOf) {
     box.x = cells[cell].x;
     box.y = cells[cell].y;
   };
-  boxes.forEach((box, index) => settle(box, index * 2));
+  boxes.forEach((box, index) => settle(box, Math.floor((index * cells.length) / boxes.length)));
   for (let step = 0; step < steps; step++) {
     const heat = 5 * 0.04 ** (step / steps);
     const box = boxes[Math.floor(random() * boxes.length)];
