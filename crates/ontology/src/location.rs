@@ -20,7 +20,7 @@ impl Location {
         Self { file: file.clone(), line: 1, column: 1, length: 0 }
     }
 
-    pub(crate) fn with<T>(&self, value: T) -> Located<T> {
+    pub fn with<T>(&self, value: T) -> Located<T> {
         Located { value, location: self.clone() }
     }
 }

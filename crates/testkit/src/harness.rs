@@ -83,6 +83,7 @@ impl Harness {
                 Ok(())
             }
             Step::Merge(tables) => lake.merge(tables).await.at(&step.location),
+            Step::Move(to) => to.play(lake, ontology).await.at(&step.location),
             Step::Index(run) => {
                 index(self.indexer(ontology, databases), run).await.at(&step.location)
             }

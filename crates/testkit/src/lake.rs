@@ -111,7 +111,7 @@ impl Lake<'_> {
     }
 
     /// Rows land at once and as written, also when they repeat or replace each other.
-    fn statement(&self, sql: impl Into<String>) -> Statement {
+    pub fn statement(&self, sql: impl Into<String>) -> Statement {
         Statement::new(sql)
             .database(self.database)
             .setting("async_insert", 0)

@@ -9,6 +9,7 @@ mod failure;
 mod harness;
 mod json;
 mod lake;
+mod namespace;
 mod scenario;
 mod server;
 

@@ -11,7 +11,7 @@ use ontograph_ontology::{
 };
 use serde::Deserialize;
 
-use crate::{ScenarioError, json};
+use crate::{ScenarioError, json, namespace::Move};
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -39,6 +39,7 @@ pub(crate) enum Step {
     Sql(String),
     Insert(Entries<Vec<Row>>),
     Merge(Vec<String>),
+    Move(Move),
     Index(Run),
     Verify(Run),
     Expect(Expectation),
@@ -67,11 +68,15 @@ impl Scenario {
         let file: Located<ScenarioFile> = yaml::read(path.to_string_lossy(), bytes)?;
         let ScenarioFile { description, ontology, lake, steps } = file.value;
         check_steps(&steps)?;
+        let mut scripts = Vec::new();
+        for written in lake {
+            scripts.extend(read_scripts(written, folder)?);
+        }
         Ok(Self {
             location: file.location,
             description,
             ontology: ontology.map(|written| read_ontology(&written, folder)).transpose()?,
-            lake: lake.into_iter().map(|it| read_script(it, folder)).collect::<Result<_, _>>()?,
+            lake: scripts,
             steps: steps.value,
         })
     }
@@ -115,6 +120,13 @@ fn check_steps(steps: &Located<Vec<Located<Step>>>) -> Result<(), ScenarioError>
             Step::Merge(tables) if tables.is_empty() => {
                 return Err(invalid(&step.location, "name the tables to merge, or `all`"));
             }
+            Step::Move(it) if !it.is_well_formed() => {
+                let problem = format!(
+                    "`to` must be ids between slashes, of which only the last is {}",
+                    it.namespace
+                );
+                return Err(invalid(&step.location, &problem));
+            }
             _ => {}
         }
     }
@@ -139,16 +151,37 @@ fn read_ontology(written: &Located<Value>, folder: &Path) -> Result<Ontology, Sc
     Ok(loaded.ontology)
 }
 
-fn read_script(
-    mut script: Located<String>,
+/// SQL as it is written, an SQL file, or a folder's SQL files by name.
+fn read_scripts(
+    written: Located<String>,
     folder: &Path,
-) -> Result<Located<String>, ScenarioError> {
-    if script.to_lowercase().ends_with(".sql") && !script.contains('\n') {
-        let path = folder.join(&script.value);
-        let text = fs::read_to_string(&path).map_err(unreadable(&path))?;
-        script.value = text.trim_start_matches('\u{feff}').to_owned();
+) -> Result<Vec<Located<String>>, ScenarioError> {
+    let is_sql = |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("sql"));
+    let path = folder.join(&written.value);
+    let mut files = Vec::new();
+    if written.contains('\n') || written.trim().is_empty() {
+        return Ok(vec![written]);
+    } else if is_sql(&path) {
+        files.push(path);
+    } else if path.is_dir() || !written.contains(char::is_whitespace) {
+        for entry in fs::read_dir(&path).map_err(unreadable(&path))? {
+            let entry = entry.map_err(unreadable(&path))?;
+            if is_sql(&entry.path()) && !entry.file_name().to_string_lossy().starts_with('.') {
+                files.push(entry.path());
+            }
+        }
+        if files.is_empty() {
+            return Err(invalid(&written.location, "this folder holds no `.sql` file"));
+        }
+    } else {
+        return Ok(vec![written]);
     }
-    Ok(script)
+    files.sort();
+    let read = |path: &PathBuf| {
+        let text = fs::read_to_string(path).map_err(unreadable(path))?;
+        Ok(written.location.with(text.trim_start_matches('\u{feff}').to_owned()))
+    };
+    files.iter().map(read).collect()
 }
 
 fn unreadable(path: &Path) -> impl FnOnce(std::io::Error) -> ScenarioError {

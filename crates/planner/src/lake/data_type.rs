@@ -9,12 +9,12 @@ pub struct DataType {
     text: String,
     /// Without `Nullable` and `LowCardinality`.
     bare: String,
-    pub(crate) nullable: bool,
-    pub(crate) class: Class,
+    pub nullable: bool,
+    pub class: Class,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Class {
+pub enum Class {
     Integer,
     /// More than 64 bits.
     WideInteger,

@@ -7,8 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-pub(crate) use data_type::Class;
-pub use data_type::DataType;
+pub use data_type::{Class, DataType};
 
 use crate::sql;
 
@@ -57,8 +56,13 @@ impl LakeTable {
         }
     }
 
+    /// The items of the sorting key: a column by its name, an expression as it is written.
+    pub fn sorted_by(&self) -> Vec<String> {
+        sql::split_list(&self.sorting_key).into_iter().map(sql::unquote).collect()
+    }
+
     /// The version and the deleted column of a `ReplacingMergeTree`, as far as it has them.
-    pub(crate) fn replacing_columns(&self) -> Vec<String> {
+    pub fn replacing_columns(&self) -> Vec<String> {
         let arguments = self.engine_full.split_once("ReplacingMergeTree(");
         let arguments = arguments.map(|(_, rest)| sql::split_list(rest)).unwrap_or_default();
         // A replicated table's first arguments are strings.
