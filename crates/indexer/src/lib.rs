@@ -9,6 +9,7 @@
 mod audit;
 mod catalog;
 mod client;
+pub mod draft;
 mod error;
 mod indexer;
 mod inspection;

@@ -6,6 +6,7 @@ pub mod demo;
 mod docs;
 mod engine;
 mod index;
+mod init;
 mod invalidate;
 mod load;
 mod migrate;
@@ -13,6 +14,7 @@ mod plan;
 mod schema;
 mod sql;
 mod status;
+mod test;
 mod verify;
 
 use crate::context::Context;
@@ -22,6 +24,8 @@ use crate::failure::Failure;
 pub enum Command {
     /// Take a guided run on a synthetic lake, in databases of its own
     Demo,
+    /// Make a project folder, or draft its ontology from the lake
+    Init(init::Arguments),
     /// Load SQL and data files into the lake
     Load(load::Arguments),
     /// Create what is missing, and bring the graph up to date
@@ -40,6 +44,8 @@ pub enum Command {
     Sql(sql::Arguments),
     /// Check the ontology for mistakes
     Check(check::Arguments),
+    /// Play scenario files in throwaway databases
+    Test(test::Arguments),
     /// Print the SQL that the ontology becomes
     Plan(plan::Arguments),
     /// Compare schema versions, or print the DDL
@@ -60,6 +66,8 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<(), Failure> {
         match self {
             Self::Demo => demo::run(context).await,
+            Self::Init(arguments) => init::run(arguments, context).await,
+            Self::Test(arguments) => test::run(arguments, context).await,
             Self::Load(arguments) => load::run(arguments, context).await,
             Self::Index(arguments) => index::run(arguments, context).await,
             Self::Repair(arguments) => index::repair(arguments, context).await,

@@ -1,0 +1,147 @@
+//! `ontograph init`. The guide's test covers the plain project.
+
+use crate::support::{Sandbox, assert_mentions};
+
+fn read(sandbox: &Sandbox, path: &str) -> String {
+    std::fs::read_to_string(sandbox.folder.path().join(path)).unwrap()
+}
+
+/// Drafts into the working folder, and indexes the draft as it is.
+fn drafted(sandbox: &Sandbox, lake: &str) {
+    sandbox.run(&["load", lake]).success();
+    sandbox.run(&["init", "--from-lake", "."]).success();
+    let checked = sandbox.run(&["check"]);
+    assert_eq!((checked.code, checked.stderr.as_str()), (Some(0), ""));
+    sandbox.run(&["index"]).success();
+}
+
+fn rows(sandbox: &Sandbox, query: &str) -> Vec<String> {
+    let rows = sandbox.run(&["sql", "--format", "tsv", query]).success();
+    let mut rows: Vec<_> = rows.lines().skip(1).map(|row| row.replace('\t', " ")).collect();
+    rows.sort();
+    rows
+}
+
+#[test]
+fn no_file_is_overwritten() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a/scenarios/first.yaml", "mine");
+    assert_mentions(sandbox.run(&["init", "a"]).failure(2), &["first.yaml exists"]);
+    assert_eq!(read(&sandbox, "a/scenarios/first.yaml"), "mine");
+    assert_eq!(std::fs::read_dir(sandbox.folder.path().join("a")).unwrap().count(), 1);
+
+    sandbox.write("b/ontology/nodes/mine.yaml", "mine");
+    assert_mentions(sandbox.run(&["init", "b"]).failure(2), &["ontology exists"]);
+    sandbox.write("c", "a file");
+    assert_mentions(sandbox.run(&["init", "c"]).failure(2), &["c exists"]);
+
+    sandbox.write("d/ontograph.yaml", "user: me");
+    let outcome = sandbox.run(&["init", "d"]);
+    assert_mentions(&outcome.stderr, &["Kept your d/ontograph.yaml", "ontology: ontology"]);
+    outcome.success();
+    assert_eq!(read(&sandbox, "d/ontograph.yaml"), "user: me");
+}
+
+#[test]
+fn the_gitlab_template_passes_its_scenario() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["init", "--template", "gitlab", "."]).success();
+    assert_mentions(sandbox.run(&["test"]).success(), &["1 passed"]);
+}
+
+#[test]
+fn an_empty_lake_is_refused() {
+    let sandbox = Sandbox::new();
+    let errors = sandbox.run(&["init", "--from-lake", "new"]).failure(1);
+    assert_mentions(errors, &["has no tables", "ontograph load"]);
+    assert!(!sandbox.folder.path().join("new").exists());
+}
+
+#[test]
+fn a_draft_finds_keys_references_and_join_tables() {
+    let sandbox = Sandbox::new();
+    sandbox.write("csv/Libraries.csv", "LibraryID;Name\r\n007;North\r\n008;South\r\n");
+    sandbox.write("csv/Readers.csv", "ReaderID,ReferredBy,LibraryID\n1,,x\n2,1,y\n");
+    sandbox.write("csv/Books.csv", "id,HomeLibraryID,parent_id\n5,007,0\n6,007,5\n");
+    sandbox.write("csv/Book Readers.csv", "ReaderID,BookID,Days\n1,5,3\n1,6,4\n2,5,9\n");
+    sandbox.write("csv/Noise.csv", "Level\n1\n1\n");
+    drafted(&sandbox, "csv");
+
+    let edges = "SELECT source_kind, source_id, relationship_kind, target_kind, \
+                 if(target_kind = 'Library', library_id, toString(target_id)) \
+                 FROM gl_edge LEFT JOIN gl_library ON id = target_id";
+    assert_eq!(
+        rows(&sandbox, edges),
+        [
+            "Book 5 HAS_HOME_LIBRARY Library 007",
+            "Book 6 HAS_HOME_LIBRARY Library 007",
+            "Book 6 HAS_PARENT Book 5",
+            "Reader 1 BOOK_READER Book 5",
+            "Reader 1 BOOK_READER Book 6",
+            "Reader 2 BOOK_READER Book 5",
+        ]
+    );
+    assert_eq!(rows(&sandbox, "SELECT days FROM gl_edge_book_reader"), ["3", "4", "9"]);
+    assert_mentions(
+        read(&sandbox, "ontology/nodes/reader.yaml"),
+        &[
+            "# Guess: the key, by its name; it is unique in the 2 rows read.",
+            "# ReferredBy: { to: Reader, as: REFERRED_BY }",
+            "only 0 of 2 values are keys of `Libraries`",
+        ],
+    );
+    assert_mentions(read(&sandbox, "ontology/schema.yaml"), &["Left out `Noise`: no key"]);
+}
+
+const PEERDB: &str = "
+    CREATE TABLE users (id Int64, name String,
+        _peerdb_version Int64, _peerdb_synced_at DateTime64(9), _peerdb_is_deleted Int8)
+    ENGINE = ReplacingMergeTree(_peerdb_version) ORDER BY id;
+    INSERT INTO users VALUES (1, 'old', 1, 0, 0), (2, 'gone', 1, 0, 0);
+    INSERT INTO users VALUES (1, 'new', 2, 0, 0), (2, '', 2, 0, 1);";
+
+#[test]
+fn a_draft_recognizes_the_replicator() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lake.sql", PEERDB);
+    drafted(&sandbox, "lake.sql");
+    assert_mentions(read(&sandbox, "ontology/schema.yaml"), &["preset: peerdb"]);
+    assert_eq!(rows(&sandbox, "SELECT id, name FROM gl_user"), ["1 new"]);
+}
+
+#[test]
+fn without_rows_only_a_clear_name_makes_an_edge() {
+    let sandbox = Sandbox::new();
+    let tables = [
+        "ci_runs (id Int64)",
+        "nightly_runs (id Int64, run_id Int64)",
+        "logs (id Int64, run_id Int64, ci_run_id Int64)",
+    ];
+    let create = |table| format!("CREATE TABLE {table} ENGINE = MergeTree ORDER BY id;");
+    sandbox.write("lake.sql", tables.map(create).concat());
+    sandbox.run(&["load", "lake.sql"]).success();
+    sandbox.run(&["init", "--from-lake", "."]).success();
+    assert_mentions(read(&sandbox, "ontology/nodes/nightly_run.yaml"), &[" run_id: { to: CiRun,"]);
+    assert_mentions(
+        read(&sandbox, "ontology/nodes/log.yaml"),
+        &[" run_id: { type: int64 }", " ci_run_id: { to: CiRun,", "no values to confirm it"],
+    );
+}
+
+#[test]
+fn a_draft_takes_odd_names_and_a_mixed_lake() {
+    let sandbox = Sandbox::new();
+    let odd = r#"
+        CREATE TABLE `edge: "a" #1` (id UUID, `null` String, `No` Bool, `a, b: {c}` Int8,
+            `A B C` Int8, `%` Int8, `line\nbreak` Int8, traversal_path String, _deleted Int8,
+            user_ids Array(Int64), extra Map(String, String)) ENGINE = MergeTree ORDER BY id;
+        INSERT INTO `edge: "a" #1`
+        VALUES (generateUUIDv4(), 'n', true, 1, 2, 3, 4, '1/', 5, [1], {});"#;
+    sandbox.write("lake.sql", format!("{PEERDB}{odd}"));
+    drafted(&sandbox, "lake.sql");
+    let query = "SELECT `null`, no, a_b_c, a_b_c_2, column, lake_traversal_path, deleted, name \
+                 FROM gl_lake_edge_a1 AS odd JOIN gl_edge_has_user ON source_id = odd.id \
+                 CROSS JOIN gl_user";
+    assert_eq!(rows(&sandbox, query), ["n true 1 2 3 1/ 5 new"]);
+    assert_mentions(sandbox.run(&["test"]).success(), &["1 passed"]);
+}

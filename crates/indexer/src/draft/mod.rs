@@ -1,0 +1,117 @@
+//! Drafts an ontology from the lake's tables. Names suggest, and the data confirms.
+//!
+//! ```text
+//! tables -> keys -> references -> node, join table or left out -> YAML
+//! ```
+
+mod keys;
+mod names;
+mod probe;
+mod references;
+mod render;
+mod replicator;
+mod roles;
+mod scenario;
+mod table;
+mod yaml;
+
+use std::collections::BTreeMap;
+
+use ontograph_warehouse::Warehouse;
+
+pub use yaml::scalar as yaml_text;
+
+use crate::catalog::LakeCatalog;
+use crate::client::Client;
+use crate::{Databases, Error};
+use probe::Probe;
+use table::Table;
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Draft {
+    /// The ontology's files, by relative path.
+    pub ontology: BTreeMap<String, String>,
+    /// SQL that makes empty tables like the drafted ones, for scenarios.
+    pub tables: String,
+    /// The `steps` of a first scenario.
+    pub steps: String,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A table that is not in the draft.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct LeftOut {
+    pub table: String,
+    pub reason: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DraftError {
+    #[error(transparent)]
+    Lake(#[from] Error),
+    #[error("`{0}` has no tables; run `ontograph load` first, or check --source-database")]
+    NoTables(String),
+    #[error("no table can be a node type; name each table's key `id`, or start with plain `init`{}",
+        .0.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+    NoNodes(Vec<LeftOut>),
+}
+
+impl std::fmt::Display for LeftOut {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        yaml::one_line(&format!("`{}`: {}", self.table, self.reason)).fmt(formatter)
+    }
+}
+
+impl Draft {
+    /// Only reads the lake. `progress` hears how many steps are done, and of how many.
+    pub async fn from_lake(
+        warehouse: Warehouse,
+        databases: Databases,
+        progress: impl Fn(u64, u64),
+    ) -> Result<Self, DraftError> {
+        let client = Client::new(warehouse, databases);
+        let lake = LakeCatalog::read(&client).await?.lake;
+        if lake.tables.is_empty() {
+            return Err(DraftError::NoTables(lake.database));
+        }
+        let probe = Probe(&client);
+        let (mut tables, mut left_out) = (Vec::new(), Vec::new());
+        for (name, stored) in lake.tables.into_iter().filter(|(name, _)| !is_internal(name)) {
+            let table = Table::new(name, stored);
+            let obstacle = match table.obstacle() {
+                Some(obstacle) => Some(obstacle),
+                None => probe.unreadable(&table).await?,
+            };
+            match obstacle {
+                Some(reason) => left_out.push(LeftOut { table: table.name, reason }),
+                None => tables.push(table),
+            }
+        }
+
+        let steps = 2 * tables.len() as u64;
+        let mut keys = Vec::new();
+        for table in &tables {
+            progress(keys.len() as u64, steps);
+            keys.push(keys::own(table, &tables, &probe).await?);
+        }
+        let mut references = Vec::new();
+        for at in 0..tables.len() {
+            progress((tables.len() + at) as u64, steps);
+            references.push(references::find(at, &tables, &keys, &probe).await?);
+        }
+        let drafted = roles::assign(&tables, keys, references, &probe, &mut left_out).await?;
+        let Some(steps) = scenario::steps(&drafted) else {
+            return Err(DraftError::NoNodes(left_out));
+        };
+        let ontology = render::files(&drafted, &left_out);
+        Ok(Self { ontology, tables: scenario::tables(&drafted), steps, left_out })
+    }
+}
+
+/// What ClickHouse, `load` and PeerDB keep for themselves.
+fn is_internal(table: &str) -> bool {
+    [".inner", ".tmp", "_ontograph_", "_peerdb_"].iter().any(|start| table.starts_with(start))
+}

@@ -1,0 +1,126 @@
+//! A lake table, as the draft sees it.
+
+use ontograph_planner::{Class, DataType, LakeTable, Merging};
+
+use super::names;
+use super::replicator::Replicator;
+
+pub(super) const PATH: &str = "traversal_path";
+
+pub(super) struct Table {
+    pub name: String,
+    pub stored: LakeTable,
+    /// The words for one of its rows.
+    pub thing: Vec<String>,
+    pub replicator: Option<Replicator>,
+    /// Without those that the replicator or the engine keeps.
+    pub columns: Vec<Column>,
+}
+
+pub(super) struct Column {
+    pub name: String,
+    pub data_type: DataType,
+}
+
+impl Table {
+    pub fn new(name: String, stored: LakeTable) -> Self {
+        let replicator = Replicator::of(&stored.columns);
+        let tombstone = stored.replacing_columns().into_iter().nth(1);
+        let columns = stored
+            .columns
+            .iter()
+            .filter(|(name, _)| !replicator.is_some_and(|it| it.adds(name)))
+            .filter(|(name, _)| tombstone.as_ref() != Some(*name))
+            .map(|(name, data_type)| Column { name: name.clone(), data_type: data_type.clone() })
+            .collect();
+        Self { thing: names::thing(&name), name, stored, replicator, columns }
+    }
+
+    /// Why it is not to be read at all. Reading a queue's table would take its messages away.
+    pub fn obstacle(&self) -> Option<String> {
+        let engine = self.stored.engine_full.split(['(', ' ']).next().unwrap_or_default();
+        let holds_rows = self.stored.merging() != Merging::Unknown
+            || ["Distributed", "Memory", "Log", "TinyLog", "StripeLog"].contains(&engine);
+        let columns = self.stored.columns.keys().map(String::as_str);
+        if !can_be_named(&self.name) {
+            Some("an ontology cannot hold its name; rename it".into())
+        } else if engine.is_empty() {
+            Some("it is a view; to index it, write its node type yourself".into())
+        } else if !holds_rows {
+            Some(format!("its engine is {engine}, which the draft does not read"))
+        } else if columns.eq(["id", PATH, "version", "deleted"]) {
+            Some("it holds paths; name it in `settings.hierarchy` or a `path_from`".into())
+        } else {
+            None
+        }
+    }
+
+    /// Whether one row may be stored several times.
+    pub fn has_copies(&self) -> bool {
+        self.replicator.is_some() || self.stored.merging() == Merging::Replaces
+    }
+
+    /// The columns of the sorting key that could identify a row.
+    pub fn sorted_by(&self) -> Vec<String> {
+        let version = self.stored.replacing_columns().into_iter().next();
+        let mut items = self.stored.sorted_by();
+        items.retain(|item| item != PATH && version.as_ref() != Some(item));
+        items.retain(|item| self.column(item).is_some_and(|it| it.property_type().is_some()));
+        items
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+}
+
+impl Column {
+    pub fn can_be_key(&self) -> bool {
+        can_be_named(&self.name) && is_id(&self.data_type.class)
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.data_type.class, Class::Array(_))
+    }
+
+    /// Its class, or for a list that of its elements.
+    pub fn element(&self) -> &Class {
+        match &self.data_type.class {
+            Class::Array(element) => &element.class,
+            class => class,
+        }
+    }
+
+    /// Ids with gaps come out of some exports as `7.0`.
+    pub fn can_refer(&self) -> bool {
+        can_be_named(&self.name)
+            && (is_id(self.element()) || matches!(self.element(), Class::Float | Class::Decimal))
+    }
+
+    pub fn property_type(&self) -> Option<String> {
+        let element = match self.element() {
+            Class::Integer => "int64",
+            Class::Float => "float64",
+            Class::Decimal => "decimal",
+            Class::Bool => "boolean",
+            Class::Text | Class::Printable | Class::WideInteger => "string",
+            Class::Date => "date",
+            Class::Time { .. } => "timestamp",
+            Class::Uuid => "uuid",
+            Class::Array(_) | Class::Tuple(_) | Class::Nothing | Class::Other => return None,
+        };
+        let brackets = if self.is_list() { "[]" } else { "" };
+        can_be_named(&self.name).then(|| format!("{element}{brackets}"))
+    }
+}
+
+fn is_id(class: &Class) -> bool {
+    matches!(
+        class,
+        Class::Integer | Class::WideInteger | Class::Text | Class::Printable | Class::Uuid
+    )
+}
+
+fn can_be_named(name: &str) -> bool {
+    !name.trim().is_empty() && !name.contains(char::is_control)
+}
