@@ -17,6 +17,15 @@ const BATCHES_PER_CUT: u64 = 10;
 /// How many rows' keys are searched for repeats at once.
 const SLICE_ROWS: u64 = 50_000_000;
 
+/// Each view gathers rows for a part of its own, so these bound the memory of a first build.
+const FEED_SETTINGS: [(&str, u64); 5] = [
+    ("parallel_view_processing", 1),
+    ("min_insert_block_size_rows", 0),
+    ("min_insert_block_size_bytes", 0),
+    ("min_insert_block_size_rows_for_materialized_views", 500_000),
+    ("min_insert_block_size_bytes_for_materialized_views", 64_000_000),
+];
+
 fn clear_log(record: &mut Consumer) {
     (record.log, record.pending_since) = (Pending::default(), None);
 }
@@ -102,7 +111,11 @@ impl Refresh<'_> {
                 build.fed.checked_sub(1).and_then(|before| build.bounds.get(before)).cloned();
             let feed = definition.feed(&Cut { from, before: build.bounds.get(build.fed).cloned() });
             let feed = writer.statement(&feed, &[("job", build.contest), ("stamp", stamp)]);
-            writer.execute(feed.setting("parallel_view_processing", 1)).await?;
+            writer
+                .execute(
+                    FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.setting(*name, it)),
+                )
+                .await?;
             (build.fed, build.feeding) = (build.fed + 1, None);
         }
         self.save(|record| record.build = Some(build.clone())).await?;

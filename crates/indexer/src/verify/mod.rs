@@ -29,7 +29,6 @@ use crate::{Error, Event, Failure, IndexOptions, Indexer, Observer};
 
 /// A statement over a large source takes about a gigabyte before it spills.
 const SIDE_BY_SIDE: usize = 2;
-const JOIN_SPILL_BYTES: u64 = 400_000_000;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// How long a try that failed may take to drop its tables.
@@ -183,11 +182,11 @@ impl Check<'_> {
     /// Returns the rows written.
     async fn insert(&self, insert: &Insert) -> Result<u64, Error> {
         let statement = self.writer.statement(insert, &[("stamp", self.writer.stamp())]);
-        self.writer.execute(spilling(statement)).await
+        self.writer.execute(statement).await
     }
 
     async fn fetch<T: DeserializeOwned>(&self, query: String) -> Result<Vec<T>, Error> {
-        self.writer.fetch(spilling(self.writer.client.over_lake(query))).await
+        self.writer.fetch(self.writer.client.over_lake(query)).await
     }
 
     /// The outcomes, in order. Each is let end even if another fails, so that none is left running.
@@ -205,10 +204,6 @@ impl Check<'_> {
         outcomes.sort_by_key(|(at, _)| *at);
         outcomes.into_iter().map(|(_, outcome)| outcome).collect()
     }
-}
-
-fn spilling(statement: Statement) -> Statement {
-    statement.setting("max_bytes_before_external_join", JOIN_SPILL_BYTES)
 }
 
 /// Those of this epoch and the earlier ones. A later one's may be in use.

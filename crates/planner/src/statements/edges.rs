@@ -113,20 +113,51 @@ impl Definition {
 
     /// New edges that were not there are written, and old ones that are no more are tombstoned.
     pub(super) fn write_edges(&self, routes: &Routes<'_>, force: Force) -> Insert {
-        let sides =
-            routes.all.iter().map(|it| it.edges(self.applied(&["old", "new"])).item("_og_side"));
-        let mut edges = Select::from(sql::nested(union(sides)))
-            .items(EDGE_KEY)
-            .items(stamp("max(_og_side = 'new')"))
-            .then(format!("GROUP BY {}", sql::list(EDGE_KEY)));
-        if force != Force::Everything {
-            edges = edges.then("HAVING min(_og_side) = max(_og_side)");
+        let rows = || self.applied(&["old", "new"]);
+        let is_plain = |end: &End| !end.many && matches!(end.kind, EndKind::Fixed(_));
+        let (plain, others): (Vec<&Route>, Vec<_>) =
+            routes.all.iter().partition(|it| is_plain(&it.source) && is_plain(&it.target));
+        let mut queries = Vec::new();
+        if !plain.is_empty() {
+            // One scan for them all, grouped by a route's number in place of its three names.
+            let each = |value: fn(&Route) -> String| {
+                format!("[{}]", sql::list(plain.iter().map(|it| value(it))))
+            };
+            let of_route = |value| format!("{}[_og_route]", each(value));
+            let values = [
+                "_og_path".to_owned(),
+                of_route(|it| sql::text(&it.relationship)),
+                "assumeNotNull(_og_source)".into(),
+                of_route(|it| it.source.kind()),
+                "assumeNotNull(_og_target)".into(),
+                of_route(|it| it.target.kind()),
+            ];
+            let edges = rows()
+                .items(values.iter().zip(EDGE_KEY).map(|(value, name)| format!("{value} AS {name}")))
+                .join(format!(
+                    "ARRAY JOIN\n    [{}] AS _og_route,\n    {} AS _og_source,\n    {} AS _og_target",
+                    sql::list(1..=plain.len()),
+                    each(|it| quoted(&it.source.id)),
+                    each(|it| quoted(&it.target.id)),
+                ))
+                .filter("isNotNull(_og_source) AND isNotNull(_og_target)");
+            queries.push(edges.then("GROUP BY _og_path, _og_route, _og_source, _og_target"));
         }
-        Insert::new(
-            &self.edge_table(routes.first),
-            EDGE_KEY.into_iter().chain(STAMP_COLUMNS),
-            edges,
-        )
+        if !others.is_empty() {
+            let sides = union(others.iter().map(|it| it.edges(rows()).item("_og_side")));
+            let edges = Select::from(sql::nested(sides)).items(EDGE_KEY);
+            queries.push(edges.then(format!("GROUP BY {}", sql::list(EDGE_KEY))));
+        }
+        let changed = queries.into_iter().map(|edges| {
+            let edges = edges.items(stamp("max(_og_side = 'new')"));
+            if force == Force::Everything {
+                edges
+            } else {
+                edges.then("HAVING min(_og_side) = max(_og_side)")
+            }
+        });
+        let columns = EDGE_KEY.into_iter().chain(STAMP_COLUMNS);
+        Insert::new(&self.edge_table(routes.first), columns, union(changed))
     }
 
     pub(super) fn write_claims(&self, routes: &Routes<'_>) -> Insert {

@@ -90,7 +90,7 @@ impl Definition {
             let changed = Select::from(self.layout.qualify(PATH_CHANGES))
                 .item("namespace_id")
                 .filter(&is_recent);
-            let current = sql::nested(namespaces(&self.layout.database, Some(changed.clone())));
+            let current = sql::nested(namespaces(&self.layout.database, Some(changed.to_string())));
             // What a tombstone means depends on the whole history, not only on the current path.
             let is_affected = match self.is_join() {
                 true => "_og_tombstone".to_owned(),

@@ -18,7 +18,7 @@ pub(crate) fn normalized(path: &str) -> String {
 const NEWEST: &str = "argMax(traversal_path, (version, recorded))";
 
 /// Each namespace that the hierarchy knows, with its current path.
-pub(crate) fn namespaces(database: &str, among: Option<Select>) -> Select {
+pub(crate) fn namespaces(database: &str, among: Option<String>) -> Select {
     Select::from(sql::table(database, PATH_CHANGES))
         .named("namespace_id", "_og_namespace")
         .named(NEWEST, "_og_current")

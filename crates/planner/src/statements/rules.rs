@@ -3,13 +3,13 @@
 
 use super::paths::{lookups, namespaces, normalized, owner};
 use crate::definition::Definition;
-use crate::sql::{self, Select};
+use crate::sql::{self, Select, union};
 
 /// How much of the history of paths to load.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
-    /// Only what the rows need, which reads them once more.
-    Needed,
+    /// Only what these rows need. They are given without items, and read once more: naming the
+    /// step instead would make the server plan all of it again.
+    Needed(Select),
     All,
 }
 
@@ -18,16 +18,21 @@ impl Definition {
     /// normal form), `_og_owner`, `_og_path` and the owner's `_og_history`.
     pub(super) fn place(&self, query: Select, reach: Reach) -> Select {
         let database = &self.layout.database;
-        let among = |step, id| (reach == Reach::Needed).then(|| Select::from(step).item(id));
+        let among = |id: &str| match &reach {
+            Reach::Needed(rows) => Some(rows.clone().item(id)),
+            Reach::All => None,
+        };
         let homed = Select::from("_og_rows").item("*").named(normalized("_og_stored"), "_og_home");
         let stored_owner = owner("_og_stored");
+        let looked_up_owner = format!("ifNull(_og_lookup, {stored_owner})");
+        let mut owner_ids = among(&looked_up_owner).map(|ids| ids.to_string());
         let owned = match self.placement.lookup.as_ref().map(|lookup| &lookup.table) {
             None => homed.named("_og_home", "_og_base").named(stored_owner, "_og_owner"),
-            Some(None) => homed
-                .named("_og_home", "_og_base")
-                .named(format!("ifNull(_og_lookup, {stored_owner})"), "_og_owner"),
+            Some(None) => homed.named("_og_home", "_og_base").named(&looked_up_owner, "_og_owner"),
             Some(Some(table)) => {
-                let found = lookups(database, table.as_str(), among("_og_rows", "_og_lookup"));
+                let found = lookups(database, table.as_str(), among("_og_lookup"));
+                let found_owners = Select::from(sql::nested(&found)).item(owner("_og_found"));
+                owner_ids = among(&stored_owner).map(|ids| union([ids, found_owners]));
                 let found = found.named(owner("_og_found"), "_og_found_owner");
                 homed
                     .named("if(_og_found = '', _og_home, _og_found)", "_og_base")
@@ -45,7 +50,7 @@ impl Definition {
         let placed = match self.placement.follows_hierarchy {
             true => {
                 let history = "arraySort(groupArray((version, recorded, traversal_path)))";
-                let owners = namespaces(database, among("_og_owned", "_og_owner"));
+                let owners = namespaces(database, owner_ids);
                 placed.named("if(_og_current = '', _og_base, _og_current)", "_og_path").join(
                     format!(
                         "LEFT JOIN {} AS _og_owners ON _og_owner = _og_namespace",
@@ -68,7 +73,7 @@ impl Definition {
         // A join's rows are not written again when their path changes, so it must not count.
         let at_home = if self.is_join() { "" } else { " _og_home != _og_path," };
         let tombstone = format!("(_og_version, CAST(_og_home, 'String'), {})", owner("_og_stored"));
-        let ranked = Select::from("_og_copies")
+        let judged = Select::from("_og_copies")
             .item("*")
             .named("row_number() OVER _og_by_rank = 1", "_og_is_candidate")
             .named(
@@ -86,10 +91,9 @@ impl Definition {
                 .map(|test| format!(" AND {}", sql::indent(&test).trim_start()))
                 .unwrap_or_default()
         );
-        let judged = Select::from("_og_ranked")
-            .item("*")
+        let judged = judged
             .named(format!("_og_is_candidate AND _og_passes AND NOT {is_deleted}"), "_og_applied");
-        query.with("_og_copies", copies).with("_og_ranked", ranked).with("_og_judged", judged)
+        query.with("_og_copies", copies).with("_og_judged", judged)
     }
 
     /// Whether a newer tombstone in another copy deletes the row, rather than clearing a place

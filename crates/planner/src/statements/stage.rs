@@ -119,25 +119,23 @@ impl Definition {
     }
 
     fn resolve(&self, sides: &[&str], side: &str, force: Force) -> Insert {
-        let carried = names(self.read_columns().into_iter().chain(self.remembered_columns()));
-        // A row that was just read outranks the ledger's record of the same version.
-        let rows = Select::from(sql::nested(
-            self.staged(sides)
-                .items(carried.iter().map(quoted))
-                .named("_og_side = 'read'", "_og_is_fresh")
-                .named("_og_arrival", "_og_position"),
-        ))
-        .item("*")
-        .named("(_og_is_fresh, _og_position)", "_og_arrival");
-        let columns = names(self.ledger_columns());
-        let as_change = |rows: Select, change: &str, is_fresh: &str| {
-            rows.named(sql::text(change), "_og_change")
-                .item(is_fresh)
-                .items(columns.iter().map(quoted))
+        // The server's planning time grows with steps times columns, so outputs travel as one.
+        let outputs = names(self.remembered_columns());
+        let packed = format!("tuple({}) AS _og_outputs", sql::list(outputs.iter().map(quoted)));
+        let rows = self
+            .staged(sides)
+            .items(names(self.read_columns()))
+            .item(&packed)
+            .named("_og_side = 'read'", "_og_is_fresh")
+            // A row that was just read outranks the ledger's record of the same version.
+            .named("(_og_is_fresh, _og_arrival)", "_og_arrival");
+        let columns = names(self.read_columns().into_iter().chain(Self::verdict_columns()));
+        let as_change = |rows: Select, change: &str, rest: [&str; 2]| {
+            rows.named(sql::text(change), "_og_change").items(&columns).items(rest)
         };
         let both = union([
-            as_change(Select::from("_og_judged"), "new", "_og_is_fresh"),
-            as_change(self.staged(&["known"]), "old", "false AS _og_is_fresh"),
+            as_change(Select::from("_og_judged"), "new", ["_og_is_fresh", "_og_outputs"]),
+            as_change(self.staged(&["known"]), "old", ["false AS _og_is_fresh", &packed]),
         ]);
         let mut changes = Select::from(sql::nested(both)).item("*");
         if force == Force::Nothing {
@@ -146,8 +144,15 @@ impl Definition {
             );
         }
         let steps = Select::from("_og_changes").with("_og_rows", rows);
-        let steps = self.judge(self.place(steps, Reach::Needed)).with("_og_changes", changes);
-        self.put(side, columns, steps)
+        let steps = self.judge(self.place(steps, Reach::Needed(self.staged(sides))));
+        let unpacked = (1..=outputs.len()).map(|at| format!("_og_outputs.{at}"));
+        let rows =
+            steps.with("_og_changes", changes).items([BATCH, side]).items(&columns).items(unpacked);
+        let all = ["_og_batch".to_owned(), "_og_side".to_owned()]
+            .into_iter()
+            .chain(columns)
+            .chain(outputs);
+        Insert::new(&self.own_table("stage"), all, rows)
     }
 
     pub fn drop_batch(&self, batch: u64) -> String {

@@ -1,4 +1,4 @@
-//! `migrate` and `rollback` are stopped at each of their statements.
+//! `migrate` and `rollback` are stopped at each statement that changes the graph or its record.
 
 use ontograph_indexer::{MigrateOptions, Silent};
 
@@ -6,6 +6,19 @@ use super::tracker::Tracker;
 use crate::rig::{Fault, Rights, Stops, options};
 
 const TAG: &str = "node_type: Tag\nproperties:\n  id: { type: int64 }\netl: { source: tags }\n";
+
+/// A cut after one of these leaves what a cut after the statement before does, or else what the
+/// tests of a refresh meet: a lease, a half-staged batch, or one more scratch table.
+fn leaves_nothing_new(sql: &str) -> bool {
+    let head = sql.lines().next().unwrap_or_default();
+    let is_read = !["INSERT", "CREATE", "ALTER", "DROP"].iter().any(|verb| head.starts_with(verb));
+    let is_staging =
+        head.starts_with("INSERT") && ["_stage_", "_queue"].iter().any(|it| head.contains(it));
+    is_read
+        || is_staging
+        || head.contains("_lease_")
+        || (head.contains("_verify_") && !head.contains("differences"))
+}
 
 impl Tracker {
     async fn shown_versions(&self) -> Vec<String> {
@@ -17,13 +30,13 @@ impl Tracker {
 
 /// Each run goes on from where the last was stopped, so the recovery is stopped too.
 #[tokio::test]
-async fn a_migration_and_its_rollback_are_cut_after_each_statement() {
+async fn a_migration_and_its_rollback_are_cut_after_each_write() {
     let (mut tracker, options) = (Tracker::new(Rights::All).await, options(|_| ()));
     tracker.world.index().await;
     tracker.world.write("nodes/tag.yaml", TAG);
     tracker.world.write("SCHEMA_VERSION", "2");
 
-    let mut stops = Stops::new(Fault::Cut);
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new);
     let how = MigrateOptions::default();
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.migrate(how, &options, &Silent).await).await
@@ -43,7 +56,7 @@ async fn a_migration_and_its_rollback_are_cut_after_each_statement() {
 
     tracker.move_on().await;
     tracker.world.index().await;
-    let mut stops = Stops::new(Fault::Cut);
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new);
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.rollback(&options, &Silent).await).await
     {

@@ -36,6 +36,7 @@ pub struct Stops {
 
 #[derive(Default)]
 struct Progress {
+    passes: Option<fn(&str) -> bool>,
     stopped: BTreeSet<(String, usize)>,
     /// These two are of the current run.
     seen: BTreeMap<String, usize>,
@@ -45,6 +46,12 @@ struct Progress {
 impl Stops {
     pub fn new(fault: Fault) -> Self {
         Self { fault, progress: Arc::default() }
+    }
+
+    /// Does not stop at the statements that `passes` picks.
+    pub fn except(self, passes: fn(&str) -> bool) -> Self {
+        self.progress.lock().unwrap().passes = Some(passes);
+        self
     }
 
     /// Runs `command` until the first statement at which none has been stopped yet, and returns how
@@ -105,6 +112,9 @@ impl Progress {
             return Fate::After;
         }
         let sql = request.sql();
+        if self.passes.is_some_and(|passes| passes(sql.trim_start())) {
+            return Fate::Before;
+        }
         let shape = sql.replace(|it: char| it.is_ascii_digit(), "");
         let times = *self.seen.entry(shape.clone()).and_modify(|times| *times += 1).or_default();
         if (fault == Fault::Tear && !request.fills("")) || !self.stopped.insert((shape, times)) {

@@ -33,8 +33,8 @@ impl Scratch<'_> {
             let (copy, insert) = self.copy(definition, slices);
             inserts.push(insert);
             inserts.extend((0..slices).map(|slice| {
-                let rows = Select::from(copy.qualified()).item("*");
-                judge(rows.filter(format!("_og_slice = {slice}")), Reach::Needed)
+                let rows = Select::from(copy.qualified()).filter(format!("_og_slice = {slice}"));
+                judge(rows.clone().item("*"), Reach::Needed(rows))
             }));
             tables.push(copy);
         } else {
