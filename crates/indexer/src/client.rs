@@ -20,7 +20,6 @@ const SETTINGS: &[(&str, &str)] = &[
     ("join_use_nulls", "0"),
     ("max_bytes_before_external_join", SPILL_BYTES),
     ("max_bytes_before_external_group_by", SPILL_BYTES),
-    ("max_bytes_before_external_join", SPILL_BYTES),
     ("max_bytes_before_external_sort", SPILL_BYTES),
     ("max_bytes_ratio_before_external_group_by", "0"),
     ("max_bytes_ratio_before_external_sort", "0"),

@@ -68,7 +68,6 @@ async fn a_million_rows_with_one_watermark_and_version_take_bounded_memory() {
         let cost = world.index_with(|it| it.full = full).await.cost;
         assert_eq!(world.value(totals).await, "1000000 499999500000 100000");
         assert!(cost.peak_memory < 600_000_000, "{cost:?}");
-        eprintln!("{cost:?}");
     }
 
     // What follows costs as much as the change, and not as the table.

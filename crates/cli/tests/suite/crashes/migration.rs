@@ -2,7 +2,7 @@
 
 use ontograph_indexer::{MigrateOptions, Silent};
 
-use super::tracker::Tracker;
+use super::tracker::{Tags, Tracker};
 use crate::rig::{Fault, Rights, Stops, options};
 
 const TAG: &str = "node_type: Tag\nproperties:\n  id: { type: int64 }\netl: { source: tags }\n";
@@ -31,7 +31,7 @@ impl Tracker {
 /// Each run goes on from where the last was stopped, so the recovery is stopped too.
 #[tokio::test]
 async fn a_migration_and_its_rollback_are_cut_after_each_write() {
-    let (mut tracker, options) = (Tracker::new(Rights::All).await, options(|_| ()));
+    let (mut tracker, options) = (Tracker::new(Rights::All, Tags::Changing).await, options(|_| ()));
     tracker.world.index().await;
     tracker.world.write("nodes/tag.yaml", TAG);
     tracker.world.write("SCHEMA_VERSION", "2");

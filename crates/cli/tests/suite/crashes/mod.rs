@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ontograph_indexer::{IndexOptions, Silent};
 
 use crate::rig::{Answer, Fault, Proxy, Rights, Stops, options};
-use tracker::Tracker;
+use tracker::{Tags, Tracker};
 
 impl Tracker {
     async fn stop(&self, stops: &mut Stops, change: fn(&mut IndexOptions)) -> Option<String> {
@@ -26,7 +26,7 @@ impl Tracker {
 }
 
 async fn refresh(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+    let (mut tracker, mut stops) = (Tracker::new(rights, Tags::Changing).await, Stops::new(fault));
     tracker.world.index().await;
     tracker.change().await;
     while let Some(statement) = tracker.stop(&mut stops, |_| ()).await {
@@ -52,7 +52,7 @@ async fn a_refresh_fails_inside_each_insert() {
 }
 
 async fn repair(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+    let (mut tracker, mut stops) = (Tracker::new(rights, Tags::None).await, Stops::new(fault));
     tracker.world.index().await;
     tracker.move_on().await;
     let options = options(|_| ());
@@ -85,8 +85,8 @@ async fn a_repair_fails_inside_each_insert() {
 
 /// Each run goes on from where the last was stopped, so the recovery is stopped too. Once a build
 /// is whole it is compared, and built anew for the statements that resuming has skipped.
-async fn first_build(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+async fn first_build(fault: Fault, rights: Rights, tags: Tags) {
+    let (mut tracker, mut stops) = (Tracker::new(rights, tags).await, Stops::new(fault));
     tracker.add_tasks(3_000).await;
     loop {
         let mut stopped = Vec::new();
@@ -108,17 +108,17 @@ async fn first_build(fault: Fault, rights: Rights) {
 
 #[tokio::test]
 async fn a_streamed_first_build_is_cut_after_each_statement() {
-    first_build(Fault::Cut, Rights::All).await;
+    first_build(Fault::Cut, Rights::All, Tags::None).await;
 }
 
 #[tokio::test]
 async fn a_streamed_first_build_fails_inside_each_insert() {
-    first_build(Fault::Tear, Rights::Least).await;
+    first_build(Fault::Tear, Rights::Least, Tags::Changing).await;
 }
 
 #[tokio::test]
 async fn a_first_build_resumes_at_the_range_where_it_stopped() {
-    let mut tracker = Tracker::new(Rights::Least).await;
+    let mut tracker = Tracker::new(Rights::Least, Tags::None).await;
     tracker.add_tasks(3_000).await;
     let options = options(|it| it.batch_rows = 100);
     let ranges_streamed = async |limit| {
@@ -145,7 +145,7 @@ async fn a_first_build_resumes_at_the_range_where_it_stopped() {
 
 /// As for a first build. Meanwhile each table that readers see is as some whole build left it.
 async fn rebuild(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (Tracker::new(rights).await, Stops::new(fault));
+    let (mut tracker, mut stops) = (Tracker::new(rights, Tags::None).await, Stops::new(fault));
     tracker.world.index().await;
     let tables = |rows: Vec<String>| -> (Vec<_>, Vec<_>) {
         rows.into_iter().partition(|it| it.contains('['))

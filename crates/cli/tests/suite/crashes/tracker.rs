@@ -40,8 +40,16 @@ const TABLES: [(&str, [&str; 2]); 3] = [
 const CHANGING_IDS: u64 = 9;
 const NAMESPACES: [u64; 3] = [3, 30, 4];
 
+/// The join doubles a run's statements, and so makes stopping at each four times as slow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tags {
+    Changing,
+    None,
+}
+
 pub struct Tracker {
     pub world: World,
+    tags: Tags,
     /// Counts changes, and is their version.
     step: u64,
     /// Each namespace's organization.
@@ -57,7 +65,7 @@ fn pick(seed: impl Hash, among: u64) -> u64 {
 }
 
 impl Tracker {
-    pub async fn new(rights: Rights) -> Self {
+    pub async fn new(rights: Rights, tags: Tags) -> Self {
         let mut lake =
             "CREATE TABLE paths (id Int64, traversal_path String, version DateTime64(6, 'UTC'),
             deleted Bool) ENGINE MergeTree ORDER BY id;"
@@ -74,7 +82,7 @@ impl Tracker {
             [("schema.yaml", SCHEMA), ("nodes/task.yaml", TASK), ("edges/blocks.yaml", BLOCKS)];
         let world = World::new(rights, &files, &lake).await;
         let mut tracker =
-            Self { world, step: 0, organizations: BTreeMap::new(), rows: BTreeMap::new() };
+            Self { world, tags, step: 0, organizations: BTreeMap::new(), rows: BTreeMap::new() };
         for namespace in NAMESPACES {
             tracker.move_to(namespace, 1).await;
         }
@@ -94,7 +102,9 @@ impl Tracker {
     pub async fn change(&mut self) {
         self.step += 1;
         let step = self.step;
-        for (table, _) in TABLES {
+        for (table, _) in
+            TABLES.into_iter().filter(|it| it.0 != "tags" || self.tags == Tags::Changing)
+        {
             let mut values = Vec::new();
             for id in (1..=CHANGING_IDS).filter(|id| !(id + step).is_multiple_of(3)) {
                 let path = self.path(id);

@@ -17,7 +17,7 @@ use crate::support::{self, BINARY, Outcome, Sandbox};
 /// Those of the user who indexes. The test itself always acts as the administrator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rights {
-    /// `SELECT` on the lake, all rights on the graph, and no grant on any system table.
+    /// The grants that `docs/commands.md` lists, and none on any system table.
     Least,
     All,
 }
@@ -33,7 +33,8 @@ fn least_rights() -> (Connection, Connection) {
     static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         let grants = [
             "GRANT SELECT ON lake_*.*",
-            "GRANT ALL ON graph_*.*",
+            "GRANT SELECT, INSERT, ALTER, OPTIMIZE, TRUNCATE, CREATE DATABASE, CREATE TABLE, \
+             CREATE VIEW, DROP TABLE, DROP VIEW ON graph_*.*",
             "GRANT TABLE ENGINE ON MergeTree",
             "GRANT TABLE ENGINE ON ReplacingMergeTree",
             "GRANT TABLE ENGINE ON Null",
