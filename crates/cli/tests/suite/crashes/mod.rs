@@ -86,7 +86,8 @@ async fn a_repair_fails_inside_each_insert() {
 /// Each run goes on from where the last was stopped, so the recovery is stopped too. Once a build
 /// is whole it is compared, and built anew for the statements that resuming has skipped.
 async fn first_build(fault: Fault, rights: Rights, tags: Tags) {
-    let (mut tracker, mut stops) = (Tracker::new(rights, tags).await, Stops::new(fault));
+    let (mut tracker, mut stops) =
+        (Tracker::new(rights, tags).await, Stops::new(fault).shortened(5));
     tracker.add_tasks(3_000).await;
     loop {
         let mut stopped = Vec::new();
@@ -145,7 +146,8 @@ async fn a_first_build_resumes_at_the_range_where_it_stopped() {
 
 /// As for a first build. Meanwhile each table that readers see is as some whole build left it.
 async fn rebuild(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (Tracker::new(rights, Tags::None).await, Stops::new(fault));
+    let (mut tracker, mut stops) =
+        (Tracker::new(rights, Tags::None).await, Stops::new(fault).shortened(5));
     tracker.world.index().await;
     let tables = |rows: Vec<String>| -> (Vec<_>, Vec<_>) {
         rows.into_iter().partition(|it| it.contains('['))

@@ -52,14 +52,15 @@ async fn play_database(number: u64, seeds: Range<u64>, tally: &mut Tally) -> Res
 async fn the_graph_equals_the_model_after_random_changes() {
     let first = variable("ONTOGRAPH_MODEL_SEED", FIRST_SEED);
     let end = first + variable("ONTOGRAPH_MODEL_SEQUENCES", SEQUENCES_PER_DATABASE);
+    let width = variable("ONTOGRAPH_MODEL_WIDTH", SEQUENCES_PER_DATABASE).max(1);
     let (mut start, mut tally) = (first, Tally::default());
     while start < end {
-        let number = start / SEQUENCES_PER_DATABASE;
-        let seeds = start..end.min((number + 1) * SEQUENCES_PER_DATABASE);
+        let number = start / width;
+        let seeds = start..end.min((number + 1) * width);
         if let Err(failure) = play_database(number, seeds.clone(), &mut tally).await {
             let count = seeds.end - start;
             panic!(
-                "{failure}\nReplay: ONTOGRAPH_MODEL_SEED={start} ONTOGRAPH_MODEL_SEQUENCES={count}"
+                "{failure}\nReplay: ONTOGRAPH_MODEL_WIDTH={width} ONTOGRAPH_MODEL_SEED={start} ONTOGRAPH_MODEL_SEQUENCES={count}"
             );
         }
         println!("seeds {seeds:?} agree; so far {tally:?}");

@@ -37,6 +37,7 @@ pub struct Stops {
 #[derive(Default)]
 struct Progress {
     passes: Option<fn(&str) -> bool>,
+    stride: usize,
     stopped: BTreeSet<(String, usize)>,
     /// These two are of the current run.
     seen: BTreeMap<String, usize>,
@@ -51,6 +52,15 @@ impl Stops {
     /// Does not stop at the statements that `passes` picks.
     pub fn except(self, passes: fn(&str) -> bool) -> Self {
         self.progress.lock().unwrap().passes = Some(passes);
+        self
+    }
+
+    /// Takes only one in `stride` of the statements, unless `ONTOGRAPH_TEST_EVERY_STOP` is set. The
+    /// cost of stopping at each grows with the square of their number.
+    pub fn shortened(self, stride: usize) -> Self {
+        if std::env::var_os("ONTOGRAPH_TEST_EVERY_STOP").is_none() {
+            self.progress.lock().unwrap().stride = stride;
+        }
         self
     }
 
@@ -93,7 +103,7 @@ impl Stops {
         progress.stopped_at.take()
     }
 
-    /// How many of the statements that were stopped hold these words.
+    /// How many of the statements that have had their turn hold these words.
     pub fn count(&self, words: &str) -> usize {
         let progress = self.progress.lock().unwrap();
         progress.stopped.iter().filter(|(shape, _)| shape.contains(words)).count()
@@ -118,6 +128,9 @@ impl Progress {
         let shape = sql.replace(|it: char| it.is_ascii_digit(), "");
         let times = *self.seen.entry(shape.clone()).and_modify(|times| *times += 1).or_default();
         if (fault == Fault::Tear && !request.fills("")) || !self.stopped.insert((shape, times)) {
+            return Fate::Before;
+        }
+        if !self.stopped.len().is_multiple_of(self.stride.max(1)) {
             return Fate::Before;
         }
         let start: String =
