@@ -27,7 +27,8 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     other_changes(bench, &lake, build, report).await?;
     small_runs(bench, &lake, report).await?;
     eprintln!("Verifying");
-    ours::run(bench, &lake, "verify")?;
+    ours::run(bench, &lake, &["verify"])?;
+    migrations(bench, &lake, build, report).await?;
     if bench.arguments.large {
         large(bench, build, recent, report).await?;
     }
@@ -35,7 +36,7 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 async fn index(bench: &Bench, lake: &Lake<'_>) -> Result<Measurement> {
-    measure(bench, async { ours::run(bench, lake, "index") }).await
+    measure(bench, async { ours::run(bench, lake, &["index"]) }).await
 }
 
 async fn drop_database(bench: &Bench, database: &str) -> Result<()> {
@@ -183,7 +184,7 @@ async fn small_runs(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Resu
     for run in 1..=runs {
         lake.change_recent_jobs(SMALL_CHANGE).await?;
         let started = Instant::now();
-        ours::run(bench, lake, "index")?;
+        ours::run(bench, lake, &["index"])?;
         times.push(Measurement {
             seconds: started.elapsed().as_secs_f64(),
             ..Measurement::default()
@@ -208,6 +209,37 @@ async fn small_runs(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Resu
             );
         }
     }
+    Ok(())
+}
+
+/// Each gives Runner one more property.
+async fn migrations(
+    bench: &Bench,
+    lake: &Lake<'_>,
+    build: Measurement,
+    report: &mut Report,
+) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (name, content) in bench.ontology.files() {
+        let path = folder.path().join(name);
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        std::fs::write(path, content)?;
+    }
+    let (runner, mut runs) = (folder.path().join("nodes/runner.yaml"), Vec::new());
+    for version in (bench.ontology.version.0 + 1..).take(3) {
+        let property = format!(
+            "\nproperties:\n  added_in_{version}: {{ type: string, source: description }}\n"
+        );
+        std::fs::write(
+            &runner,
+            std::fs::read_to_string(&runner)?.replace("\nproperties:\n", &property),
+        )?;
+        std::fs::write(folder.path().join("SCHEMA_VERSION"), version.to_string())?;
+        let arguments = ["migrate", "--ontology", &folder.path().to_string_lossy()];
+        runs.push(measure(bench, async { ours::run(bench, lake, &arguments) }).await?);
+    }
+    let run = report.work("Migrating one small node type", median(runs));
+    report.share("Migrating one small node type, of a first build", run, build);
     Ok(())
 }
 

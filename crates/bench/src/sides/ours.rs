@@ -12,9 +12,10 @@ pub fn database(lake: &Lake<'_>) -> String {
 }
 
 /// Returns the process's peak memory, where the system tells it.
-pub fn run(bench: &Bench, lake: &Lake<'_>, command: &str) -> Result<u64> {
+pub fn run(bench: &Bench, lake: &Lake<'_>, arguments: &[&str]) -> Result<u64> {
     let child = Command::new(&bench.binary)
-        .args([command, "--url", &bench.connection.url, "--user", &bench.connection.user])
+        .args(arguments)
+        .args(["--url", &bench.connection.url, "--user", &bench.connection.user])
         .args(["--source-database", &lake.database, "--graph-database", &database(lake)])
         .env("ONTOGRAPH_PASSWORD", bench.connection.password.expose())
         .stdout(Stdio::piped())

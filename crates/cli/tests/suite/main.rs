@@ -5,6 +5,7 @@
 
 mod check;
 mod cli;
+mod costs;
 mod crashes;
 mod demo;
 mod docs;
