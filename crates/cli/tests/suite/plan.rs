@@ -84,13 +84,16 @@ fn a_misfit_is_named_with_its_line_and_holds_up_no_other_source() {
         ("  edges:\n    artist:", join, &["album.yaml:9:", "`artists` has no column `labl`"]),
         ("source: albums", query, &["album.yaml:7:", "nope"]),
     ];
-    for (right, wrong, words) in cases {
+    for (case, (right, wrong, words)) in cases.into_iter().enumerate() {
+        // A graph refuses any ontology but the one that built it.
+        let graph = format!("--graph-database={}_{case}", sandbox.graph);
         sandbox.write("music/nodes/album.yaml", ALBUM.replace(right, wrong));
         if right != "source: albums" {
             assert_mentions(sandbox.run(&["plan"]).failure(1), words);
         }
-        assert_mentions(sandbox.run(&["index"]).failure(1), words);
-        let artists = sandbox.run(&["sql", "SELECT count() FROM gl_artist", "--format=csv"]);
+        assert_mentions(sandbox.run(&["index", &graph]).failure(1), words);
+        let artists =
+            sandbox.run(&["sql", "SELECT count() FROM gl_artist", "--format=csv", &graph]);
         assert_eq!(artists.success(), "count()\n1\n", "{wrong}");
     }
 }
