@@ -146,8 +146,9 @@ fn end(endpoint: &ontograph_ontology::Endpoint) -> (String, String) {
 fn node_models(lake: &str, node: &NodeType, etl: &NodeEtl, table: &Table) -> Vec<Model> {
     let mut nodes = model(lake, &etl.source, table, node.table.to_string(), node.table.to_string());
     let stored = node.properties.iter().filter(|it| it.name.as_str() != "traversal_path");
-    let (mut columns, mut values): (Vec<_>, Vec<_>) =
-        stored.filter_map(|it| Some((it.name.to_string(), value(it, table)?))).unzip();
+    let (mut columns, mut values): (Vec<_>, Vec<_>) = stored
+        .filter_map(|it| Some((it.name.to_string(), required(it, value(it, table)?))))
+        .unzip();
     if node.has_path {
         columns.push("traversal_path".into());
         values.push("toLowCardinality(_path)".into());
@@ -179,6 +180,13 @@ fn link_model(lake: &str, relationship: &Relationship, link: &JoinTable, table: 
     Model {
         queries: vec![edge_query(relationship.name.as_str(), [end(&link.from), end(&link.to)], "")],
         ..model
+    }
+}
+
+fn required(property: &Property, value: String) -> String {
+    match property.nullable || property.list {
+        true => value,
+        false => format!("ifNull({value}, defaultValueOfArgumentType(assumeNotNull({value})))"),
     }
 }
 

@@ -27,7 +27,7 @@ impl Dbt {
             bench.connection.url.trim_end_matches('/').rsplit(':').next().unwrap_or_default();
         write(
             "dbt_project.yml",
-            "name: graph\nprofile: graph\nflags: { send_anonymous_usage_stats: false }\n".into(),
+            "name: bench\nprofile: graph\nflags: { send_anonymous_usage_stats: false }\n".into(),
         )?;
         write(
             "profiles.yml",

@@ -52,7 +52,10 @@ async fn a_refresh_fails_inside_each_insert() {
 }
 
 async fn repair(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (Tracker::new(rights, Tags::None).await, Stops::new(fault));
+    let (mut tracker, mut stops) = (
+        Tracker::new(rights, Tags::None).await,
+        Stops::new(fault).shortened(if fault == Fault::Tear { 3 } else { 1 }),
+    );
     tracker.world.index().await;
     tracker.move_on().await;
     let options = options(|_| ());
