@@ -5,9 +5,7 @@ use super::{
     storage::{self, Table},
     text,
 };
-use crate::{
-    Code, ColumnName, Diagnostics, EdgeTable, Located, PropertyKind, StorageColumn, TableName, raw,
-};
+use crate::{Code, ColumnName, Diagnostics, EdgeTable, Located, StorageColumn, TableName, raw};
 
 pub(super) fn check_all(
     written: &Written,
@@ -70,8 +68,8 @@ fn check(
             // The planner knows better than `string` how to store these.
             Some(_) if EDGE_COLUMNS.contains(&name.as_str()) => None,
             Some(_) if properties.contains(&name.as_str()) => None,
-            Some((kind, false)) => Some(data_type(kind).to_owned()),
-            Some((kind, true)) => Some(format!("Array({})", data_type(kind))),
+            Some((kind, false)) => Some(kind.data_type().to_owned()),
+            Some((kind, true)) => Some(format!("Array({})", kind.data_type())),
             None => text::fragment(&column.kind, "a type", found),
         };
         match storage.columns.iter_mut().find(|tuned| tuned.name.value == name.value) {
@@ -83,17 +81,4 @@ fn check(
         }
     }
     EdgeTable { name, sort_key, storage }
-}
-
-fn data_type(kind: PropertyKind) -> &'static str {
-    match kind {
-        PropertyKind::String | PropertyKind::Enum => "String",
-        PropertyKind::Int64 => "Int64",
-        PropertyKind::Float64 => "Float64",
-        PropertyKind::Boolean => "Bool",
-        PropertyKind::Date => "Date32",
-        PropertyKind::Timestamp => "DateTime64(6, 'UTC')",
-        PropertyKind::Uuid => "UUID",
-        PropertyKind::Decimal => "Decimal(38, 9)",
-    }
 }

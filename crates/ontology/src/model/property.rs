@@ -33,6 +33,22 @@ pub enum PropertyKind {
     Decimal,
 }
 
+impl PropertyKind {
+    /// The ClickHouse type of one value.
+    pub fn data_type(self) -> &'static str {
+        match self {
+            Self::String | Self::Enum => "String",
+            Self::Int64 => "Int64",
+            Self::Float64 => "Float64",
+            Self::Boolean => "Bool",
+            Self::Date => "Date32",
+            Self::Timestamp => "DateTime64(6, 'UTC')",
+            Self::Uuid => "UUID",
+            Self::Decimal => "Decimal(38, 10)",
+        }
+    }
+}
+
 /// Where a property's value comes from.
 #[derive(Debug, Clone)]
 pub enum Origin {

@@ -5,7 +5,6 @@ use ontograph_ontology::{Property, PropertyKind};
 use super::input::Value;
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
-use crate::schema::scalar_type;
 use crate::sql;
 
 const FIX: &str = "change the property's `type`, or convert the value with `expr`";
@@ -14,7 +13,7 @@ const FIRST_DAY: i32 = -719_162;
 const LAST_DAY: i32 = 2_932_896;
 
 pub(super) fn property(value: &Value, property: &Property) -> Result<String, Problem> {
-    let needed = scalar_type(property.kind);
+    let needed = property.kind.data_type();
     if !property.list {
         let converted = scalar(value, property).ok_or_else(|| value.wrong_type(needed, FIX))?;
         return Ok(match converted.data_type.nullable && !property.nullable {
@@ -47,7 +46,7 @@ pub(super) fn map_present(item: &str, nullable: bool, array: &str) -> String {
 
 fn scalar(value: &Value, property: &Property) -> Option<Value> {
     let x = &value.sql;
-    let target = scalar_type(property.kind);
+    let target = property.kind.data_type();
     let sure = |sql: String| Some(typed(value, sql, target, value.data_type.nullable));
     let maybe = |sql: String| Some(typed(value, sql, target, true));
     // Text without a year, such as `10:30`, would be given that of the run.

@@ -53,21 +53,8 @@ fn view(name: &TableName, query: &sql::Select, layout: &Layout) -> View {
     View { name: name.clone(), sql }
 }
 
-pub(crate) fn scalar_type(kind: PropertyKind) -> &'static str {
-    match kind {
-        PropertyKind::String | PropertyKind::Enum => "String",
-        PropertyKind::Int64 => "Int64",
-        PropertyKind::Float64 => "Float64",
-        PropertyKind::Boolean => "Bool",
-        PropertyKind::Date => "Date32",
-        PropertyKind::Timestamp => "DateTime64(6, 'UTC')",
-        PropertyKind::Uuid => "UUID",
-        PropertyKind::Decimal => "Decimal(38, 10)",
-    }
-}
-
 pub(crate) fn property_type(property: &Property) -> String {
-    let mut data_type = scalar_type(property.kind).to_owned();
+    let mut data_type = property.kind.data_type().to_owned();
     if property.nullable && !property.list {
         data_type = format!("Nullable({data_type})");
     }

@@ -15,7 +15,7 @@ use crate::definition::query::{QUERY_DELETED, QUERY_FILTER};
 use crate::definition::reading::SortingKey;
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
-use crate::schema::{PATH, property_type, scalar_type, stored_properties};
+use crate::schema::{PATH, property_type, stored_properties};
 use crate::sql;
 
 pub(super) struct SourceAudit<'a> {
@@ -184,7 +184,7 @@ impl<'a> SourceAudit<'a> {
             }
             PropertyKind::Enum | PropertyKind::String => {}
             _ if property.list || converted == value.sql => {}
-            kind => self.test(Some(Test::conversion(&value, &converted, scalar_type(kind)))),
+            kind => self.test(Some(Test::conversion(&value, &converted, kind.data_type()))),
         }
     }
 
