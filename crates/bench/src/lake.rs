@@ -43,23 +43,28 @@ impl<'a> Lake<'a> {
     }
 
     /// Gives the jobs that meet `condition` another status and another runner.
-    async fn change_jobs(&self, condition: &str) -> Result<()> {
+    async fn change_jobs(&self, condition: &str, days_later: u32) -> Result<()> {
         self.run(&format!(
             "INSERT INTO siphon_p_ci_builds (id, project_id, commit_id, stage_id, user_id, runner_id, name, ref, \
                  status, created_at, started_at, finished_at, traversal_path) \
              SELECT id, project_id, commit_id, stage_id, user_id, 1 + cityHash64(id, now64(6)) % 500, name, ref, \
-                 'canceled', created_at, started_at, finished_at, traversal_path \
+                 'canceled', created_at, started_at, addDays(finished_at, {days_later}), traversal_path \
              FROM planned_jobs WHERE {condition}"
         ))
         .await
     }
 
     pub async fn change_recent_jobs(&self, count: u64) -> Result<()> {
-        self.change_jobs(&format!("commit_id > {}", (self.jobs - count) / JOBS_PER_PIPELINE)).await
+        self.change_jobs(&format!("commit_id > {}", (self.jobs - count) / JOBS_PER_PIPELINE), 0)
+            .await
     }
 
     pub async fn change_scattered_jobs(&self, count: u64, round: u64) -> Result<()> {
-        self.change_jobs(&format!("(id + {round}) % {} = 0", self.jobs / count)).await
+        self.change_jobs(&format!("(id + {round}) % {} = 0", self.jobs / count), 0).await
+    }
+
+    pub async fn delay_job(&self, id: u64) -> Result<()> {
+        self.change_jobs(&format!("id = {id}"), 10).await
     }
 
     pub async fn change_label(&self, round: u64) -> Result<()> {

@@ -5,6 +5,7 @@ mod lake;
 mod measure;
 mod models;
 mod report;
+mod rollups;
 mod sides;
 mod works;
 
@@ -16,6 +17,7 @@ use ontograph_ontology::Ontology;
 use ontograph_warehouse::{Connection, Engine, Warehouse};
 
 use report::Report;
+use tempfile::TempDir;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -47,13 +49,27 @@ struct Arguments {
 struct Bench {
     arguments: Arguments,
     binary: PathBuf,
+    shipped: Ontology,
+    /// The same without its rollups, which the other sides do not build, and the folder that holds it.
     ontology: Ontology,
+    folder: TempDir,
     connection: Connection,
     warehouse: Warehouse,
 }
 
 fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn write_ontology(ontology: &Ontology, version: u32) -> Result<TempDir> {
+    let folder = tempfile::tempdir()?;
+    for (name, content) in ontology.files() {
+        let path = folder.path().join(name);
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        std::fs::write(path, content)?;
+    }
+    std::fs::write(folder.path().join("SCHEMA_VERSION"), version.to_string())?;
+    Ok(folder)
 }
 
 /// Runs a command to its end, and fails with its output if it does.
@@ -90,8 +106,11 @@ async fn run(arguments: Arguments) -> Result<()> {
     let engine = Engine::throwaway(&binary)?;
     let connection = engine.connection();
     let warehouse = Warehouse::connect(&connection)?;
-    let ontology = Ontology::load(&repository().join("config/ontology"))?.ontology;
-    let bench = Bench { arguments, binary, ontology, connection, warehouse };
+    let shipped = Ontology::load(&repository().join("config/ontology"))?.ontology;
+    let folder = write_ontology(&shipped, shipped.version.0)?;
+    std::fs::remove_dir_all(folder.path().join("rollups"))?;
+    let ontology = Ontology::load(folder.path())?.ontology;
+    let bench = Bench { arguments, binary, shipped, ontology, folder, connection, warehouse };
 
     let mut report = Report::default();
     let outcome = works::all(&bench, &mut report).await;

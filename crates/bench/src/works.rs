@@ -10,7 +10,7 @@ use crate::models::{Model, models};
 use crate::report::{Report, megabytes};
 use crate::sides::dbt::{self, Dbt};
 use crate::sides::{bare, ours};
-use crate::{Bench, Result, agreement};
+use crate::{Bench, Result, agreement, rollups, write_ontology};
 
 const CHANGED_JOBS: u64 = 10_000;
 const SMALL_CHANGE: u64 = 100;
@@ -28,6 +28,7 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     small_runs(bench, &lake, report).await?;
     eprintln!("Verifying");
     ours::run(bench, &lake, &["verify"])?;
+    rollups::all(bench, &lake, CHANGED_JOBS, report).await?;
     migrations(bench, &lake, build, report).await?;
     if bench.arguments.large {
         large(bench, build, recent, report).await?;
@@ -219,14 +220,9 @@ async fn migrations(
     build: Measurement,
     report: &mut Report,
 ) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    for (name, content) in bench.ontology.files() {
-        let path = folder.path().join(name);
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        std::fs::write(path, content)?;
-    }
+    let folder = write_ontology(&bench.ontology, bench.ontology.version.0)?;
     let (runner, mut runs) = (folder.path().join("nodes/runner.yaml"), Vec::new());
-    for version in (bench.ontology.version.0 + 1..).take(3) {
+    for version in (bench.ontology.version.0 + 2..).take(3) {
         let property = format!(
             "\nproperties:\n  added_in_{version}: {{ type: string, source: description }}\n"
         );

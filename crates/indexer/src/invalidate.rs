@@ -1,6 +1,6 @@
 //! Marks a range of a watermark by hand. It needs no lease, so it never waits for a run.
 
-use ontograph_planner::Definition;
+use ontograph_planner::{Clock, Definition};
 
 use crate::inspection::Inspection;
 use crate::log::{Ranges, Window};
@@ -9,9 +9,11 @@ use crate::run::window_type;
 use crate::state::{self, Entry, Invalidation};
 use crate::{Error, Indexer, Watermark};
 
+const UNTIMELY_WINDOW: &str = "a rollup has buckets of time, so --from and --to must be times";
+
 impl Indexer {
     /// The next run writes the rows in this range again, both ends included. `name` is a node type,
-    /// a relationship or a lake table. Returns the consumers that it stands for.
+    /// a relationship, a rollup or a lake table. Returns the consumers that it stands for.
     pub async fn invalidate(
         &self,
         name: &str,
@@ -31,6 +33,9 @@ impl Indexer {
             let range = match definition.zip(definition.and_then(Definition::clock)) {
                 Some((definition, clock)) => {
                     window.closed(clock).ok_or_else(|| window_type(definition, clock))?
+                }
+                None if plan.rollup(consumer).is_some() => {
+                    window.closed(Clock::Time).ok_or(Error::InvalidOptions(UNTIMELY_WINDOW))?
                 }
                 None => Ranges::EVERYTHING,
             };

@@ -41,7 +41,7 @@ pub struct Migration {
 pub struct Step {
     pub consumer: String,
     pub action: Action,
-    /// In its source, with every version of a row. `None` for a view or a query.
+    /// In its source, with every version of a row. `None` for a view, a query or a rollup.
     pub source_rows: Option<u64>,
 }
 
@@ -144,29 +144,33 @@ impl Indexer {
             ),
             _ => None,
         };
-        let old = inherited.iter().flat_map(|(old, _)| &old.definitions);
-        let dropped =
-            old.filter(|it| plan.definition(&it.name).is_none()).map(|it| (it, Action::Drop));
-        let planned = plan.definitions.iter().map(|it| match &inherited {
-            None if is_built => (it, Action::Keep),
-            Some((_, inheritance))
-                if inheritance.kept.contains(&it.name) && state.head.published != Some(own) =>
-            {
-                (it, Action::Clone)
-            }
-            Some((old, _)) if old.definition(&it.name).is_some() => (it, Action::Rebuild),
-            _ => (it, Action::Build),
-        });
-        let steps: Vec<_> = planned.chain(dropped).collect();
-        let tables =
-            steps.iter().flat_map(|(it, _)| &it.sources).map(ToString::to_string).collect();
-        let snapshots = lake.snapshots(&client, &tables).await?;
-        let rows = |it: &Definition| {
-            Some(snapshots.get(it.sources.first().filter(|_| !it.is_query())?.as_str())?.rows(None))
+        let names = |plan: &Plan| -> Vec<String> {
+            let definitions = plan.definitions.iter().map(|it| it.name.clone());
+            definitions.chain(plan.rollups.iter().map(|it| it.name().to_owned())).collect()
         };
-        Ok(steps
-            .into_iter()
-            .map(|(it, action)| Step { consumer: it.name.clone(), action, source_rows: rows(it) })
+        let (new, old) =
+            (names(&plan), inherited.as_ref().map(|it| names(&it.0)).unwrap_or_default());
+        let action = |name: &String| match &inherited {
+            _ if !new.contains(name) => Action::Drop,
+            None if is_built => Action::Keep,
+            Some((_, it)) if it.kept.contains(name) && state.head.published != Some(own) => {
+                Action::Clone
+            }
+            _ if old.contains(name) => Action::Rebuild,
+            _ => Action::Build,
+        };
+        let plans = [&plan].into_iter().chain(inherited.iter().map(|(old, _)| old));
+        let definitions: Vec<_> = plans.flat_map(|plan| &plan.definitions).collect();
+        let tables =
+            definitions.iter().flat_map(|it| &it.sources).map(ToString::to_string).collect();
+        let snapshots = lake.snapshots(&client, &tables).await?;
+        let rows = |name: &String| {
+            let it = definitions.iter().find(|it| it.name == *name).filter(|it| !it.is_query())?;
+            Some(snapshots.get(it.sources.first()?.as_str())?.rows(None))
+        };
+        let all = new.iter().chain(old.iter().filter(|name| !new.contains(name)));
+        Ok(all
+            .map(|it| Step { consumer: it.clone(), action: action(it), source_rows: rows(it) })
             .collect())
     }
 }
@@ -193,8 +197,7 @@ pub(crate) async fn inheritance(
         Layout { version: before.version, generation: generation.number, ..plan.layout.clone() };
     let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
 
-    let mut tables = old.schema.tables.iter().map(|(_, table)| table).chain(&old.claims);
-    let is_sound = tables.all(|it| graph.has(&it.name))
+    let is_sound = old.common_tables().all(|it| graph.has(&it.name))
         && state.versions.get(&from).is_some_and(|it| it.switching.is_empty());
     let record = |it: &Definition| state.consumers.get(&(generation.number, it.name.clone()));
     let is_whole = |it: &Definition| {

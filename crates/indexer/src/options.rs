@@ -15,9 +15,11 @@ use crate::{Error, Watermark};
 pub struct IndexOptions {
     /// Builds the graph again beside the old one. With `only`, writes those again in place.
     pub full: bool,
-    /// Node types, relationships, consumers or lake tables. Empty means all.
+    /// Node types, relationships, rollups, consumers or lake tables. Empty means all.
     pub only: Vec<String>,
-    /// Refreshes only the watermarks from this one on.
+    /// Rollups that are left for another run. Their buckets stay invalid until then.
+    pub deferred_rollups: Vec<String>,
+    /// Refreshes only the watermarks, and the rollups' buckets, from this one on.
     pub from: Option<Watermark>,
     /// Refreshes only the watermarks before this one.
     pub to: Option<Watermark>,
@@ -48,6 +50,7 @@ impl Default for IndexOptions {
         Self {
             full: false,
             only: Vec::new(),
+            deferred_rollups: Vec::new(),
             from: None,
             to: None,
             purge: false,
@@ -110,11 +113,15 @@ pub(crate) fn select(plan: &Plan, names: &[String]) -> Result<Vec<String>, Error
     known.extend(
         plan.unplanned.iter().map(|it| (it.name.as_str(), vec![it.name.as_str(), &it.declared_by])),
     );
+    known.extend(
+        plan.rollups.iter().map(|it| (it.name(), vec![it.name(), it.declared.table.as_str()])),
+    );
     let all = || known.iter().flat_map(|(_, aliases)| aliases.iter().copied());
     if let Some(name) = names.iter().find(|name| all().all(|alias| alias != *name)) {
         let help = match nearest(name, all()) {
             Some(near) => format!("did you mean `{near}`?"),
-            None => "name a node type, a relationship or a lake table that it reads".to_owned(),
+            None => "name a node type, a relationship, a rollup or a lake table that it reads"
+                .to_owned(),
         };
         return Err(Error::UnknownConsumer { name: name.clone(), help });
     }

@@ -9,7 +9,7 @@ use crate::Failure;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct RunReport {
-    /// The node types and relationships that were written to, in the ontology's order.
+    /// The node types, relationships and rollups that were written to, in the ontology's order.
     pub written: Vec<Written>,
     pub warnings: Vec<String>,
     pub cost: Cost,
@@ -63,11 +63,24 @@ pub struct Written {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kind {
     Node,
     Edge,
+    Rollup,
     /// A table of the lake that was repaired.
     Lake,
+}
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Node => "node",
+            Self::Edge => "edge",
+            Self::Rollup => "rollup",
+            Self::Lake => "lake",
+        }
+    }
 }
 
 /// As the server counted it, bookkeeping included.

@@ -26,6 +26,7 @@ impl Indexer {
         let selected = select(&plan, name.map(str::to_owned).as_slice())?;
         let definitions = plan.definitions.iter().filter(|it| selected.contains(&it.name));
 
+        let rollups = plan.rollups.iter().filter(|it| selected.contains(&it.declared.name));
         let mut schema: Schema = plan.schema.clone();
         if name.is_some() {
             let nodes = definitions
@@ -35,8 +36,10 @@ impl Indexer {
             let relationships = definitions.clone().flat_map(|it| it.relationships());
             let relationships =
                 relationships.filter_map(|it| self.ontology.relationship(it.as_str()));
-            let written: Vec<_> =
-                nodes.chain(relationships.flat_map(|it| [&it.table, &it.view])).collect();
+            let written: Vec<_> = nodes
+                .chain(relationships.flat_map(|it| [&it.table, &it.view]))
+                .chain(rollups.clone().flat_map(|it| [&it.declared.table, &it.declared.states]))
+                .collect();
             schema.tables.retain(|(view, _)| written.contains(&view));
             schema.views.retain(|view| written.contains(&&view.name));
             assumed.retain(|table| {
@@ -46,6 +49,7 @@ impl Indexer {
         let mut sql = schema.script();
         sql.extend(name.is_none().then(|| plan.paths_script()));
         sql.extend(definitions.flat_map(|it| [it.script(), it.build_script()]));
+        sql.extend(rollups.map(|it| it.script(&plan)));
         let unplanned = plan.unplanned.into_iter().filter(|it| selected.contains(&it.name));
         let failures = unplanned.map(|it| Failure { consumer: it.name, error: it.problem.into() });
         Ok(Script { sql, assumed, failures: failures.collect() })

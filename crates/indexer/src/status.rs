@@ -29,7 +29,7 @@ pub struct Status {
 pub struct ConsumerStatus {
     pub name: String,
     pub sources: Vec<String>,
-    /// The source rows that are in the graph.
+    /// The source rows that are in the graph, or a rollup's own.
     pub rows: u64,
     /// The highest watermark that a run has seen.
     pub threshold: Option<Watermark>,
@@ -66,47 +66,59 @@ impl Indexer {
         let planned = plan.definitions.iter().map(|it| (&it.name, Some(it), None));
         let unplanned =
             plan.unplanned.iter().map(|it| (&it.name, None, Some(it.problem.to_string())));
-        let consumers = planned.chain(unplanned).map(|(name, definition, problem)| {
-            let stored = state.consumers.get(&(plan.layout.generation, name.clone()));
-            let mut record = stored.cloned().unwrap_or_else(Consumer::default);
-            if stored.is_none() || record.build.is_some() {
-                record.log.doubt_everything();
-            }
-            let marked = state.invalidations.values().filter(|it| it.consumers.contains(name));
-            record.log.mark(marked.clone().map(|it| it.range));
-            let paths =
-                plan.paths.iter().filter(|source| definition.is_some_and(|it| it.follows(source)));
-            let joins = definition
-                .iter()
-                .flat_map(|it| it.joined())
-                .filter_map(|join| plan.definition(join));
-            let mut read = (record.sources.iter().map(String::as_str))
-                .chain(paths.map(|source| source.table.as_str()))
-                .chain(joins.flat_map(|join| &join.sources).map(|table| table.as_str()));
-            let has_unseen_changes = read.any(is_changed);
-            let behind_since = marked.map(|it| it.at).chain(record.pending_since);
-            let behind_since =
-                behind_since.chain(record.last_run.filter(|_| has_unseen_changes)).min();
-            let clock = definition.and_then(Definition::clock).unwrap_or(Clock::Number);
-            let mark = |ticks| Watermark::on(clock, ticks);
-            ConsumerStatus {
-                name: name.clone(),
-                rows: rows.get(name).copied().unwrap_or_default(),
-                threshold: record.threshold.map(mark),
-                pending: record
-                    .log
-                    .ranges()
-                    .as_slice()
+        let rollups =
+            plan.rollups.iter().map(|it| (&it.declared.name, plan.definition(it.node()), None));
+        let consumers =
+            planned.chain(unplanned).chain(rollups).map(|(name, definition, problem)| {
+                let stored = state.consumers.get(&(plan.layout.generation, name.clone()));
+                let mut record = stored.cloned().unwrap_or_else(Consumer::default);
+                if stored.is_none() || record.build.is_some() {
+                    record.log.doubt_everything();
+                }
+                let marked = state.invalidations.values().filter(|it| it.consumers.contains(name));
+                record.log.mark(marked.clone().map(|it| it.range));
+                let paths = plan
+                    .paths
                     .iter()
-                    .map(|(from, to)| (mark(*from), mark(*to)))
-                    .collect(),
-                has_unseen_changes,
-                lag: duration(behind_since.map_or(0, |since| graph.now - since)),
-                last_run: record.last_run.map(|at| SystemTime::UNIX_EPOCH + duration(at)),
-                last_error: problem.or(record.last_error),
-                sources: record.sources,
-            }
-        });
+                    .filter(|source| definition.is_some_and(|it| it.follows(source)));
+                let joins = definition
+                    .iter()
+                    .flat_map(|it| it.joined())
+                    .filter_map(|join| plan.definition(join));
+                // A rollup is behind when its node type is, and when that has written since.
+                let rollup = plan.rollup(name);
+                let node = rollup.and_then(|it| {
+                    state.consumers.get(&(plan.layout.generation, it.node().into()))
+                });
+                let mut read = (node.unwrap_or(&record).sources.iter().map(String::as_str))
+                    .chain(paths.map(|source| source.table.as_str()))
+                    .chain(joins.flat_map(|join| &join.sources).map(|table| table.as_str()));
+                let has_unseen_changes = read.any(is_changed)
+                    || node.is_some_and(|node| node.changed > record.nodes_done);
+                let behind_since = marked.map(|it| it.at).chain(record.pending_since);
+                let behind_since =
+                    behind_since.chain(record.last_run.filter(|_| has_unseen_changes)).min();
+                let clock = rollup.map(|_| Clock::Time).or(definition.and_then(Definition::clock));
+                let clock = clock.unwrap_or(Clock::Number);
+                let mark = |ticks| Watermark::on(clock, ticks);
+                ConsumerStatus {
+                    name: name.clone(),
+                    rows: rows.get(name).copied().unwrap_or_default(),
+                    threshold: record.threshold.map(mark),
+                    pending: record
+                        .log
+                        .ranges()
+                        .as_slice()
+                        .iter()
+                        .map(|(from, to)| (mark(*from), mark(*to)))
+                        .collect(),
+                    has_unseen_changes,
+                    lag: duration(behind_since.map_or(0, |since| graph.now - since)),
+                    last_run: record.last_run.map(|at| SystemTime::UNIX_EPOCH + duration(at)),
+                    last_error: problem.or(record.last_error),
+                    sources: record.sources,
+                }
+            });
         let terms =
             Terms::newest(&graph).and_then(|(_, terms)| terms).filter(|it| it.is_held(graph.now));
         Ok(Status {
@@ -140,6 +152,9 @@ async fn applied_rows(
             let (name, ledger) = (sql::text(name), ledger.qualified());
             format!("SELECT {name} AS name, count() AS rows FROM {ledger} FINAL WHERE _og_applied AND NOT _deleted")
         })
+        .chain(plan.rollups.iter().filter(|it| graph.has(&it.table.name)).map(|it| {
+            format!("SELECT {} AS name, rows FROM ({})", sql::text(it.name()), it.count())
+        }))
         .collect();
     if counts.is_empty() {
         return Ok(BTreeMap::new());

@@ -14,12 +14,13 @@ use crate::{
 };
 
 /// The name and the text of a schema for each kind of file.
-pub fn json_schemas() -> [(&'static str, String); 4] {
-    [
+pub fn json_schemas() -> Vec<(&'static str, String)> {
+    vec![
         ("schema.json", text::<raw::SchemaFile>("An ontology's schema.yaml")),
         ("node.json", text::<raw::NodeFile>("A node type")),
         ("edge.json", text::<raw::EdgeFile>("A relationship")),
         ("query.json", text::<raw::QueryFile>("A named query")),
+        ("rollup.json", text::<raw::RollupFile>("A rollup")),
     ]
 }
 

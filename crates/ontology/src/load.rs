@@ -105,6 +105,7 @@ impl<'a> Loader<'a> {
         }
         self.warn_if_misnamed("schema.yaml");
         self.warn_if_misnamed("queries");
+        self.warn_if_misnamed("rollups");
         let listed: Vec<_> = schema.domains.iter().flat_map(|(_, it)| it.nodes.iter()).collect();
         let node_files = self.listings("nodes", listed);
         if node_files.is_empty() && !self.found.has_errors() {
@@ -127,17 +128,18 @@ impl<'a> Loader<'a> {
             };
             edges.extend(self.read(&listing).map(|file| (name, file)));
         }
-        let mut queries = Vec::new();
-        for listing in self.listings("queries", Vec::new()) {
+        let (queries, rollups) = (self.read_by_stem("queries"), self.read_by_stem("rollups"));
+        Written { schema, nodes, has_all_nodes, edges, queries, rollups }
+    }
+
+    /// Each file in `subfolder`, under the name that its stem gives it.
+    fn read_by_stem<T: DeserializeOwned>(&mut self, subfolder: &str) -> Vec<(Text, T)> {
+        let mut files = Vec::new();
+        for listing in self.listings(subfolder, Vec::new()) {
             let name = self.named(&listing, folder::stem(&listing.path).to_owned());
-            queries.extend(self.read(&listing).map(|file| (name, file)));
+            files.extend(self.read(&listing).map(|file| (name, file)));
         }
-        for path in self.folder.list("rollups", &mut self.found) {
-            let location = Location::start_of(&self.folder.shown(&path));
-            let help = "move the file out of `rollups/`; a named query can aggregate the views";
-            self.found.error(Code::Unsupported, &location, "rollups are not supported", help);
-        }
-        Written { schema, nodes, has_all_nodes, edges, queries }
+        files
     }
 
     /// Only `nodes` is required, so a slip in another name would leave files unread in silence.

@@ -13,7 +13,7 @@ type EdgeKind = (TableName, String, String, String);
 
 #[derive(Debug, Clone)]
 pub struct Inheritance {
-    /// The definitions that mean what they meant.
+    /// The definitions and the rollups that mean what they meant.
     pub kept: BTreeSet<String>,
     pub bequests: Vec<Bequest>,
 }
@@ -104,7 +104,7 @@ impl Plan {
         has_written: impl Fn(&Definition) -> bool,
         foreign: &BTreeSet<String>,
     ) -> Inheritance {
-        let kept = self.unchanged(old, is_whole);
+        let mut kept = self.unchanged(old, is_whole);
         let pairs = self.definitions.iter().filter(|it| kept.contains(&it.name));
         let pairs = pairs.filter_map(|new| Some((new, old.definition(&new.name)?)));
         let pairs: Vec<_> = pairs.filter(|(_, old)| has_written(old)).collect();
@@ -153,7 +153,15 @@ impl Plan {
                 None => {}
             }
         }
-        for table in self.schema.tables.iter().map(|(_, table)| table).chain(&self.claims) {
+        for rollup in &self.rollups {
+            let before = old.rollup(rollup.name()).filter(|it| it.meaning() == rollup.meaning());
+            if let Some(before) = before.filter(|_| kept.contains(rollup.node())) {
+                bequests.push(Bequest::of(&rollup.table, &before.table, None));
+                bequests.push(Bequest::of(&rollup.invalid, &before.invalid, None));
+                kept.insert(rollup.name().to_owned());
+            }
+        }
+        for table in self.common_tables() {
             if bequests.iter().all(|bequest| bequest.table.name != table.name) {
                 bequests.push(Bequest::empty(table));
             }
@@ -161,7 +169,7 @@ impl Plan {
         Inheritance { kept, bequests }
     }
 
-    /// Only these definitions, those that write the same kinds of edge, and the joins of both.
+    /// Only these rollups and definitions, those that write the same kinds of edge, and the joins of both.
     pub fn focused_on(&self, names: &BTreeSet<String>) -> Self {
         let mut names = names.clone();
         loop {
@@ -176,6 +184,12 @@ impl Plan {
             let Some(needed) = outside.into_iter().find(is_needed) else {
                 return Self {
                     definitions: inside.into_iter().cloned().collect(),
+                    rollups: self
+                        .rollups
+                        .iter()
+                        .filter(|it| names.contains(it.name()))
+                        .cloned()
+                        .collect(),
                     is_focused: true,
                     ..self.clone()
                 };

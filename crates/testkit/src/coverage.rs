@@ -6,13 +6,17 @@ use ontograph_ontology::{Ontology, yaml::Value};
 
 use crate::scenario::{Row, Scenario, Step};
 
-/// The node types, and the edges such as `Job RUNS_ON Runner`, of which no scenario expects a row.
-/// Scenarios that bring their own ontology do not count.
+/// The node types, rollups and edges (such as `Job RUNS_ON Runner`) of which no scenario expects a
+/// row. Scenarios that bring their own ontology do not count.
 pub fn unasserted(ontology: &Ontology, scenarios: &[Scenario]) -> Vec<String> {
     let mut asserted = HashSet::new();
     for step in scenarios.iter().filter(|it| it.ontology.is_none()).flat_map(|it| &it.steps) {
         let Step::Expect(expected) = &step.value else { continue };
-        let nodes = expected.nodes.iter().filter(|(_, rows)| !rows.is_empty());
+        let nodes = expected
+            .nodes
+            .iter()
+            .chain(expected.rollups.iter())
+            .filter(|(_, rows)| !rows.is_empty());
         asserted.extend(nodes.map(|(name, _)| name.value.clone()));
         for (name, rows) in expected.edges.iter() {
             let ends = rows.iter().filter_map(|row| end_type(row, "from").zip(end_type(row, "to")));
@@ -24,7 +28,8 @@ pub fn unasserted(ontology: &Ontology, scenarios: &[Scenario]) -> Vec<String> {
         let name = &relationship.name.value;
         relationship.variants.iter().map(move |it| format!("{} {name} {}", it.from, it.to))
     });
-    nodes.chain(edges).filter(|name| !asserted.contains(name)).collect()
+    let rollups = ontology.rollups.iter().map(|rollup| rollup.name.clone());
+    nodes.chain(edges).chain(rollups).filter(|name| !asserted.contains(name)).collect()
 }
 
 fn end_type<'a>(row: &'a Row, end: &str) -> Option<&'a str> {

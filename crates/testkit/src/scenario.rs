@@ -56,6 +56,7 @@ pub(crate) struct Run {
 pub(crate) struct Expectation {
     pub nodes: Entries<Vec<Row>>,
     pub edges: Entries<Vec<Row>>,
+    pub rollups: Entries<Vec<Row>>,
 }
 
 pub(crate) type Row = Entries<Value>;
@@ -113,8 +114,11 @@ fn check_steps(steps: &Located<Vec<Located<Step>>>) -> Result<(), ScenarioError>
     }
     for step in steps.iter() {
         match &step.value {
-            Step::Expect(it) if it.nodes.is_empty() && it.edges.is_empty() => {
-                let problem = "this expects nothing; name a type under `nodes` or `edges`";
+            Step::Expect(it)
+                if [&it.nodes, &it.edges, &it.rollups].iter().all(|it| it.is_empty()) =>
+            {
+                let problem =
+                    "this expects nothing; name a type under `nodes`, `edges` or `rollups`";
                 return Err(invalid(&step.location, problem));
             }
             Step::Merge(tables) if tables.is_empty() => {

@@ -17,6 +17,7 @@ pub fn run(bench: &Bench, lake: &Lake<'_>, arguments: &[&str]) -> Result<u64> {
         .args(arguments)
         .args(["--url", &bench.connection.url, "--user", &bench.connection.user])
         .args(["--source-database", &lake.database, "--graph-database", &database(lake)])
+        .env("ONTOGRAPH_ONTOLOGY", bench.folder.path())
         .env("ONTOGRAPH_PASSWORD", bench.connection.password.expose())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -15,13 +15,13 @@ pub struct Arguments {
     /// Build the graph again, while readers keep the old one
     #[arg(long, conflicts_with_all = ["from", "to"])]
     full: bool,
-    /// Refresh only this node type, relationship or lake table. Can be repeated
+    /// Refresh only this node type, relationship, rollup or lake table. Can be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
-    /// Refresh only the watermarks from this time or number on
+    /// Refresh only the watermarks and buckets from this time or number on
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     from: Option<Watermark>,
-    /// Refresh only the watermarks before this time or number
+    /// Refresh only the watermarks and buckets before this time or number
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     to: Option<Watermark>,
     /// Remove all tombstones now

@@ -8,7 +8,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A node type, a relationship or a lake table
+    /// A node type, a relationship, a rollup or a lake table
     name: String,
     /// The lowest watermark, a time or a number [default: no limit]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]

@@ -6,7 +6,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A node type, a relationship or a lake table [default: all]
+    /// A node type, a relationship, a rollup or a lake table [default: all]
     name: Option<String>,
 }
 

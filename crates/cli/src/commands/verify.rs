@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use ontograph_indexer::{Event, IndexOptions, Indexer, Kind, Observer, Verification, Verified};
+use ontograph_indexer::{Event, IndexOptions, Indexer, Observer, Verification, Verified};
 
 use super::index::Limits;
 use crate::context::Context;
@@ -75,12 +75,11 @@ pub fn print(verification: &Verification, format: Format) -> Result<(), Failure>
 }
 
 fn row(it: &Verified, format: Format) -> Vec<Cell> {
-    let kind = if it.kind == Kind::Node { "node" } else { "edge" };
     let counts =
         [it.rows, it.missing, it.extra, it.differing, it.not_indexed, it.dangling, it.collisions];
     let examples = (format != Format::Table)
         .then(|| Cell::Json(serde_json::Value::from_iter(it.examples.clone()).to_string()));
-    let names = [it.name.as_str(), kind].map(Cell::from);
+    let names = [it.name.as_str(), it.kind.as_str()].map(Cell::from);
     names.into_iter().chain(counts.map(Cell::from)).chain(examples).collect()
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use ontograph_indexer::{Event, Kind, Move, Observer, RunReport};
+use ontograph_indexer::{Event, Move, Observer, RunReport};
 
 use super::{Cell, Console, Format, Progress, Unit};
 use crate::failure::Failure;
@@ -25,14 +25,9 @@ impl RunDisplay {
             self.console.note(format_args!("warning: {warning}"));
         }
         let rows = report.written.iter().map(|written| {
-            let kind = match written.kind {
-                Kind::Node => "node",
-                Kind::Edge => "edge",
-                Kind::Lake => "lake",
-            };
             vec![
                 written.name.as_str().into(),
-                kind.into(),
+                written.kind.as_str().into(),
                 written.live.into(),
                 written.removed.into(),
             ]

@@ -41,7 +41,7 @@ async fn the_questions_get_the_answers_that_were_worked_out_from_the_rows() {
     Harness::new(warehouse(), ontology()).run_in(&scenario, &databases).await.unwrap();
 
     #[rustfmt::skip]
-    let answers: [(&str, &[&str]); 9] = [
+    let answers: [(&str, &[&str]); 11] = [
         ("longest-pipelines", &[
             "1,app,main,success,300,2,test,90.5",
             "3,infra,main,failed,200,5,apply,180",
@@ -65,6 +65,8 @@ async fn the_questions_get_the_answers_that_were_worked_out_from_the_rows() {
         ("downstream -p pipeline=3", &[]),
         ("auto-canceled", &["5,6,app,topic,90,2"]),
         ("auto-canceled -p project=2", &[]),
+        ("job-durations -p depth=1", &["1/,2025-12-29,4,82.6,65.2,153.2"]),
+        ("job-durations -p depth=3", &["1/10/11/,2025-12-29,3,50.2,40,80.4", "1/10/12/,2025-12-29,1,180,180,180"]),
     ];
     for (question, rows) in answers {
         let arguments: Vec<_> =

@@ -25,6 +25,7 @@ mod presets;
 mod rebuilds;
 mod retries;
 mod rig;
+mod rollups;
 mod scenarios;
 mod schema;
 mod sources;

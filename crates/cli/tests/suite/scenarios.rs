@@ -39,7 +39,7 @@ async fn all_pass_on_an_unmerged_lake() {
 
 #[tokio::test]
 async fn those_that_change_rows_pass_on_a_merged_lake() {
-    let changes_rows = ["/refresh/", "/moves/", "joins", "query", "merge-requests"];
+    let changes_rows = ["/refresh/", "/moves/", "/rollups/", "joins", "query", "merge-requests"];
     let mut paths = fixtures();
     if std::env::var_os("SCENARIO").is_none() {
         paths.retain(|path| changes_rows.iter().any(|it| path.to_string_lossy().contains(it)));

@@ -240,3 +240,37 @@ fn the_committed_ddl_is_current() {
     let current = schema_in(&repository("config"), "ddl").success();
     assert!(committed == current, "run `cargo run -- schema ddl > config/schema.sql`");
 }
+
+#[test]
+fn a_rollup_is_stored_and_follows_the_properties_that_it_reads() {
+    let project = Project::new();
+    let visit = "node_type: Visit
+properties: { id: { type: int64 }, at: { type: timestamp }, page: { type: string }, agent: { type: string } }";
+    let daily = "{ node: Visit, time: at, bucket: day, group_by: [page], measures: { visits: { count: id } } }";
+    project.write("ontology/nodes/visit.yaml", visit);
+    project.commit();
+    project.write("ontology/rollups/daily.yaml", daily);
+    assert_eq!(project.changes(), ["additive | rollup daily | [gl_daily] | []"]);
+    assert_mentions(project.schema("check --base HEAD").failure(1), &["SCHEMA_VERSION"]);
+    project.commit();
+
+    let edits = [
+        ("node: Visit", "description: Visits, node: Visit", None),
+        ("day", "week", Some("needs a rebuild | rollup daily")),
+        ("count: id", "uniq: agent", Some("needs a rebuild | measure daily.visits")),
+        ("count: id", "avg: id", Some("breaks readers | measure daily.visits")),
+        ("[page]", "[]", Some("breaks readers | rollup daily")),
+    ];
+    for (old, new, worst) in edits {
+        project.write("ontology/rollups/daily.yaml", &daily.replace(old, new));
+        let expected = worst.map(|it| format!("{it} | [gl_daily] | []"));
+        assert_eq!(project.changes().into_iter().next(), expected, "{new}");
+    }
+    project.write("ontology/rollups/daily.yaml", daily);
+    project.write("ontology/nodes/visit.yaml", &visit.replace("string", "string, source: other"));
+    let changes = [
+        "needs a rebuild | property Visit.agent | [gl_visit] | []",
+        "needs a rebuild | property Visit.page | [gl_daily,gl_visit] | []",
+    ];
+    assert_eq!(project.changes(), changes);
+}

@@ -11,7 +11,7 @@ use super::{Range, Ranges};
 const MAX_RANGES: usize = 256;
 const MAX_PARTITIONS: usize = 256;
 
-/// All ranges are of the source's watermark.
+/// All ranges are of the source's watermark, or of a rollup's time.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Pending {
     /// Where rows arrived. They are in the parts that `floors` and `ceiling` select.
@@ -54,7 +54,11 @@ impl Pending {
     }
 
     pub fn doubt(&mut self, watermarks: Range) {
-        add(&mut self.doubted, [watermarks]);
+        self.doubt_each([watermarks]);
+    }
+
+    pub fn doubt_each(&mut self, watermarks: impl IntoIterator<Item = Range>) {
+        add(&mut self.doubted, watermarks);
     }
 
     pub fn doubt_everything(&mut self) {

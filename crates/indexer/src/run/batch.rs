@@ -143,12 +143,26 @@ impl Refresh<'_> {
         if changes == 0 {
             return self.run.writer.execute(self.definition.drop_batch(batch.id)).await.map(drop);
         }
+        self.invalidate_rollups(batch).await?;
         self.save(|record| {
             record.has_written = true;
             record.batches.push(batch);
         })
         .await?;
         self.apply(batch).await
+    }
+
+    /// Once the batch is applied, nothing says which buckets its nodes were in.
+    async fn invalidate_rollups(&self, batch: Batch) -> Result<(), Error> {
+        let writer = self.run.writer;
+        if !self.record.lock().await.has_written {
+            return Ok(());
+        }
+        let rollups = self.plan.rollups.iter().filter(|it| it.node() == self.definition.name);
+        let inserts = rollups.filter_map(|rollup| rollup.invalidate_replaced(self.definition));
+        let parameters = [("batch", batch.id), ("stamp", writer.stamp())];
+        let statements: Vec<_> = inserts.map(|it| writer.statement(&it, &parameters)).collect();
+        writer.execute_all(statements).await
     }
 
     /// Its end needs no record: once it is dropped from the stage, applying it again writes nothing.

@@ -102,8 +102,8 @@ impl Run<'_> {
                 _ => {}
             }
         }
-        let mut shared = plan.schema.tables.iter().map(|(_, table)| table).chain(&plan.claims);
-        let missing = shared.find(|table| !written.is_empty() && !self.graph.has(&table.name));
+        let missing =
+            plan.common_tables().find(|table| !written.is_empty() && !self.graph.has(&table.name));
         missing.map(|table| format!("the table `{}` is missing", table.name))
     }
 
@@ -113,14 +113,12 @@ impl Run<'_> {
                 || definition.own_tables().iter().any(|table| !self.graph.has(&table.name)))
     }
 
-    /// The node, edge and claims tables. A definition creates its own when it first has work.
     pub(super) async fn create_tables(&mut self, plan: &Plan) -> Result<(), Error> {
         // An empty table in a missing one's place would hide the need for the rebuild.
         if self.misfit(plan).is_some() {
             return Ok(());
         }
-        let tables = plan.schema.tables.iter().map(|(_, table)| table).chain(&plan.claims);
-        let missing = tables.filter(|table| !self.graph.has(&table.name));
+        let missing = plan.common_tables().filter(|table| !self.graph.has(&table.name));
         self.writer.execute_all(missing.map(ToString::to_string)).await
     }
 
@@ -159,5 +157,6 @@ fn own_generation(table: &str) -> Option<u32> {
 
 fn views(ontology: &Ontology) -> impl Iterator<Item = &ontograph_ontology::TableName> {
     let nodes = ontology.nodes.iter().map(|node| &node.table);
-    nodes.chain(ontology.edge_tables.iter().map(|table| &table.name))
+    let edges = ontology.edge_tables.iter().map(|table| &table.name);
+    nodes.chain(edges).chain(ontology.rollups.iter().map(|rollup| &rollup.table))
 }

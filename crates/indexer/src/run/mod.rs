@@ -8,6 +8,7 @@ mod observe;
 mod paths;
 mod purge;
 mod refresh;
+mod rollups;
 mod switch;
 mod tally;
 mod versions;
@@ -121,6 +122,7 @@ impl Run<'_> {
         let plans: Vec<&Plan> = current.iter().chain(&next).collect();
         let Some(&plan) = plans.first() else { return Ok(()) };
         let selected = options::select(plan, &self.options.only)?;
+        options::select(plan, &self.options.deferred_rollups)?;
         self.report.warnings.extend(plan.warnings.iter().map(ToString::to_string));
 
         self.enroll_lake_repairs();
@@ -180,6 +182,11 @@ impl Run<'_> {
 
     fn is_partial(&self) -> bool {
         self.task == Task::Repair || self.options.has_window() || !self.options.only.is_empty()
+    }
+
+    /// Whether `--full --only` names this consumer.
+    fn is_written_again(&self, name: &str, selected: &[String]) -> bool {
+        self.options.full && !self.options.only.is_empty() && selected.iter().any(|it| it == name)
     }
 
     async fn create_shared_tables(&mut self) -> Result<(), Error> {
@@ -246,10 +253,10 @@ impl Run<'_> {
         }
         self.create_tables(plan).await?;
 
-        // A node type and its joins go together, the joins first.
-        let families = plan.definitions.split_inclusive(|definition| !definition.is_join());
-        let mut families: Vec<_> =
-            families.filter(|family| family.iter().any(|it| selected.contains(&it.name))).collect();
+        let mut families: Vec<_> = plan
+            .families()
+            .filter(|family| family.iter().any(|it| selected.contains(&it.name)))
+            .collect();
         let size = |it: &Definition| {
             it.sources
                 .iter()
@@ -283,7 +290,7 @@ impl Run<'_> {
                 self.fail(&name, error);
             }
         }
-        Ok(())
+        self.refresh_rollups(plan, selected).await
     }
 
     async fn refresh_family(
@@ -302,7 +309,7 @@ impl Run<'_> {
                 None if self.is_misfit(definition, &record) => Err(Error::AwaitsRebuild),
                 None => self.paths_changed(plan, definition),
             };
-            let refresh = Refresh::new(self, definition, id, record);
+            let refresh = Refresh::new(self, plan, definition, record);
             let outcome = match paths_changed {
                 Ok(paths_changed) => refresh.run(paths_changed, joins_changed).await,
                 Err(error) => Err(error),

@@ -44,6 +44,7 @@ impl Run<'_> {
                 definitions.insert(id, definition);
             }
             plan.paths.iter().for_each(|source| self.enroll_paths(source));
+            self.enroll_rollups(plan, selected);
         }
         self.take_invalidations().await?;
 
@@ -110,6 +111,7 @@ impl Run<'_> {
         definition: &Definition,
         selected: &[String],
     ) -> Result<(), Error> {
+        let is_asked = self.is_written_again(&id.1, selected);
         let consumer = self.state.consumers.entry(id.clone()).or_default();
         if !consumer.has_written && consumer.structure != definition.structure {
             for table in definition.own_tables() {
@@ -121,8 +123,7 @@ impl Run<'_> {
             }
             *consumer = Consumer { structure: definition.structure.clone(), ..Consumer::default() };
         }
-        let is_asked =
-            self.options.full && !self.options.only.is_empty() && selected.contains(&id.1);
+
         if consumer.interpretation != definition.interpretation || is_asked {
             consumer.log.doubt_everything();
             consumer.log.mark(consumer.has_written.then_some(Ranges::EVERYTHING));

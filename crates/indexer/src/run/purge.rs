@@ -60,6 +60,10 @@ impl Run<'_> {
         let views = nodes.chain(ontology.edge_tables.iter().map(|table| &table.name));
         let mut tables: Vec<_> = views.map(|view| layout.qualify(layout.published(view))).collect();
         tables.extend(plan.claims.iter().map(|table| table.qualified()));
+        for rollup in &plan.rollups {
+            tables.push(layout.qualify(layout.published(&rollup.declared.table)));
+            tables.push(rollup.invalid.qualified());
+        }
         let record = |name: &str| self.state.consumers.get(&(layout.generation, name.to_owned()));
         for definition in &plan.definitions {
             let Some(own) = record(&definition.name).filter(|record| record.has_written) else {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ontograph_planner::{Clock, Comparison, Definition, Force, Selection};
+use ontograph_planner::{Clock, Comparison, Definition, Force, Plan, Selection};
 use tokio::sync::Mutex;
 
 use super::{Run, Task};
@@ -15,6 +15,7 @@ const FEW_KEYS: u64 = 5_000_000;
 
 pub(super) struct Refresh<'a> {
     pub run: &'a Run<'a>,
+    pub plan: &'a Plan,
     pub definition: &'a Definition,
     id: ConsumerId,
     /// Held while it is saved, so that workers save in order.
@@ -25,11 +26,19 @@ pub(super) struct Refresh<'a> {
 impl<'a> Refresh<'a> {
     pub fn new(
         run: &'a Run<'a>,
+        plan: &'a Plan,
         definition: &'a Definition,
-        id: ConsumerId,
         record: Consumer,
     ) -> Self {
-        Self { run, definition, id, record: Mutex::new(record), has_worked: AtomicBool::new(false) }
+        let id = (plan.layout.generation, definition.name.clone());
+        Self {
+            run,
+            plan,
+            definition,
+            id,
+            record: Mutex::new(record),
+            has_worked: AtomicBool::new(false),
+        }
     }
 
     /// The caller saves the record. Until then a crash only repeats work.

@@ -8,7 +8,7 @@ use crate::{Error, Kind, Written};
 
 #[derive(Deserialize)]
 struct Row {
-    is_node: bool,
+    kind: u8,
     name: String,
     live: u64,
     removed: u64,
@@ -27,19 +27,25 @@ impl Run<'_> {
         let nodes = ontology.nodes.iter().filter(|node| node.etl.is_some());
         let nodes =
             nodes.filter(|node| has_retried || self.effort.busy.contains(node.name.as_str()));
-        let nodes = nodes.map(|node| (true, sql::text(&node.name.value), &node.table));
-        let edges =
-            ontology.edge_tables.iter().map(|it| (false, "relationship_kind".to_owned(), &it.name));
+        let nodes = nodes.map(|node| (Kind::Node, sql::text(&node.name.value), &node.table));
+        let rollups = ontology.rollups.iter();
+        let rollups = rollups.filter(|it| has_retried || self.effort.busy.contains(&it.name));
+        let rollups = rollups.map(|it| (Kind::Rollup, sql::text(&it.name), &it.table));
+        let edges = ontology
+            .edge_tables
+            .iter()
+            .map(|it| (Kind::Edge, "relationship_kind".to_owned(), &it.name));
         let (first, last) = (self.effort.first_stamp.unwrap_or_default(), self.writer.stamp());
-        let counts = nodes.chain(edges).map(|(is_node, name, view)| {
+        let counts = nodes.chain(edges).chain(rollups).map(|(kind, name, view)| {
+let kind = kind as u8;
             format!(
-                "SELECT {is_node} AS _og_is_node, toString({name}) AS _og_name, count() AS _og_rows, \
+                "SELECT {kind} AS _og_kind, toString({name}) AS _og_name, count() AS _og_rows, \
                  countIf(_deleted) AS _og_removed FROM {} WHERE _version BETWEEN {first} AND {last} GROUP BY _og_name",
                 plan.layout.qualify(plan.layout.published(view)),
             )
         });
         let query = format!(
-            "SELECT _og_is_node AS is_node, _og_name AS name, _og_rows - _og_removed AS live, _og_removed AS removed FROM ({})",
+            "SELECT _og_kind AS kind, _og_name AS name, _og_rows - _og_removed AS live, _og_removed AS removed FROM ({})",
             counts.collect::<Vec<_>>().join(" UNION ALL "),
         );
         let rows: Vec<Row> = match self.writer.fetch(query).await {
@@ -52,11 +58,10 @@ impl Run<'_> {
         let nodes = ontology.nodes.iter().map(|node| (Kind::Node, node.name.as_str()));
         let names =
             nodes.chain(ontology.relationships.iter().map(|it| (Kind::Edge, it.name.as_str())));
+        let names = names.chain(ontology.rollups.iter().map(|it| (Kind::Rollup, it.name.as_str())));
         self.report.written = names
             .filter_map(|(kind, name)| {
-                let row = rows
-                    .iter()
-                    .find(|row| row.is_node == (kind == Kind::Node) && row.name == name)?;
+                let row = rows.iter().find(|row| row.kind == kind as u8 && row.name == name)?;
                 Some(Written { name: name.to_owned(), kind, live: row.live, removed: row.removed })
             })
             .collect();

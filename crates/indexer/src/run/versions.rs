@@ -87,11 +87,9 @@ impl Run<'_> {
             let record = Consumer { last_error: None, ..record.clone() };
             self.state.consumers.insert((generation.number, name.clone()), record);
         }
-        let rebuilt = plan
-            .definitions
-            .iter()
-            .map(|it| &it.name)
-            .filter(|name| !inheritance.kept.contains(*name));
+        let names = plan.definitions.iter().map(|it| &it.name);
+        let names = names.chain(plan.rollups.iter().map(|it| &it.declared.name));
+        let rebuilt = names.filter(|name| !inheritance.kept.contains(*name));
         generation.rebuilt = rebuilt.cloned().collect();
         self.version().current = Some(generation);
         self.reread_graph().await

@@ -40,7 +40,7 @@ pub(crate) struct Generation {
     pub number: u32,
     /// Of the ontology that it is built from.
     pub fingerprint: String,
-    /// The views' names of its node and edge tables.
+    /// The views' names of its node, edge and rollup tables.
     pub tables: BTreeSet<String>,
     /// The node types and relationships that we fill. Others belong to someone else.
     pub filled: BTreeSet<String>,
@@ -48,7 +48,7 @@ pub(crate) struct Generation {
     pub rebuilt: BTreeSet<String>,
 }
 
-/// A definition of one generation, or a table of paths.
+/// A definition or a rollup of one generation, or a table of paths.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Consumer {
     /// The lake tables whose changes are copied into its log.
@@ -69,6 +69,9 @@ pub(crate) struct Consumer {
     /// It has taken in the paths, and the joined rows, that were written up to these stamps.
     pub paths_done: u64,
     pub joins_done: u64,
+    /// A rollup has listed the cells of the nodes that were written up to this stamp.
+    #[serde(default)]
+    pub nodes_done: u64,
     /// Resolved, and perhaps not wholly applied.
     pub batches: Vec<Batch>,
     pub build: Option<Build>,

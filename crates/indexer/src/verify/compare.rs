@@ -10,7 +10,7 @@ use crate::{Error, Kind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum State {
+pub(super) enum State {
     Missing,
     Extra,
     Differing,
@@ -143,22 +143,11 @@ impl Check<'_> {
         let mut findings: Vec<Finding> = self.fetch(self.scratch.findings(subject)).await?;
         findings.sort_by_key(|finding| finding.state);
         for Finding { state, total, examples } in findings {
-            let labels = examples.iter().map(|(label, _)| label);
-            match state {
-                State::Missing => {
-                    verified.missing = total;
-                    verified.examples.extend(labels.map(|label| format!("missing: {label}")));
-                }
-                State::Extra => {
-                    verified.extra = total;
-                    verified.examples.extend(labels.map(|label| format!("extra: {label}")));
-                }
-                State::Differing => {
-                    verified.differing = total;
-                    verified.examples.extend(self.explain(subject, &examples).await?);
-                }
-                State::Pending => verified.not_indexed = total,
-            }
+            let examples = match state {
+                State::Differing => self.explain(subject, &examples).await?,
+                _ => examples.into_iter().map(|(label, _)| label).collect(),
+            };
+            verified.note(state, total, examples);
         }
         Ok(())
     }
@@ -180,7 +169,7 @@ impl Check<'_> {
             let own = details.iter().filter(|detail| detail.identity == *identity);
             let columns = own.flat_map(|detail| &detail.columns);
             let columns = columns.map(|(name, is, not)| format!("{name} is {is}, not {not}"));
-            format!("differing: {label}: {}", columns.collect::<Vec<_>>().join("; "))
+            format!("{label}: {}", columns.collect::<Vec<_>>().join("; "))
         });
         Ok(explained.collect())
     }
@@ -205,5 +194,18 @@ impl Check<'_> {
             }));
         }
         Ok(())
+    }
+}
+
+impl Verified {
+    pub(super) fn note(&mut self, state: State, total: u64, examples: Vec<String>) {
+        let (count, word) = match state {
+            State::Missing => (&mut self.missing, "missing"),
+            State::Extra => (&mut self.extra, "extra"),
+            State::Differing => (&mut self.differing, "differing"),
+            State::Pending => return self.not_indexed = total,
+        };
+        *count = total;
+        self.examples.extend(examples.iter().map(|example| format!("{word}: {example}")));
     }
 }

@@ -27,10 +27,8 @@ impl Check<'_> {
         let tables = plan.definitions.iter().flat_map(|definition| &definition.sources);
         let tables = tables.map(ToString::to_string).collect();
         let snapshots = self.lake.snapshots(&self.writer.client, &tables).await?;
-        // A node type and its joins go together, the joins first.
-        let families = plan.definitions.split_inclusive(|definition| !definition.is_join());
         let families =
-            families.filter(|it| it.iter().all(|it| !self.unread.contains(&it.declared_by)));
+            plan.families().filter(|it| it.iter().all(|it| !self.unread.contains(&it.declared_by)));
         let work = families.map(|family| self.expect_family(family, &snapshots)).collect();
         for outcome in self.side_by_side("Reading the lake", work).await {
             if let Err((definition, error)) = outcome {

@@ -4,6 +4,7 @@ mod backlog;
 mod compare;
 mod expect;
 mod report;
+mod rollups;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -143,6 +144,7 @@ impl Indexer {
         } else {
             check.expect().await?;
             types = check.compare().await?;
+            types.extend(check.compare_rollups().await?);
         }
         let warnings = plan.warnings.iter().map(ToString::to_string).collect();
         Ok(Verification { types, failures: check.failures, warnings, ..Verification::default() })

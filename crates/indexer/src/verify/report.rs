@@ -35,7 +35,7 @@ impl Verification {
     }
 }
 
-/// A node type or a relationship.
+/// A node type, a relationship or a rollup.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Verified {

@@ -10,6 +10,7 @@ mod node;
 mod property;
 mod query;
 mod relationship;
+mod rollup;
 mod settings;
 mod source;
 mod source_query;
@@ -42,6 +43,7 @@ pub(crate) struct Written {
     pub has_all_nodes: bool,
     pub edges: Vec<(Text, raw::EdgeFile)>,
     pub queries: Vec<(Text, raw::QueryFile)>,
+    pub rollups: Vec<(Text, raw::RollupFile)>,
 }
 
 pub(crate) struct WrittenNode {
@@ -63,6 +65,8 @@ pub(crate) fn ontology(
     let mut relationships = relationship::check_all(written, &nodes, &settings, &mut views, found);
     variants::resolve(&mut nodes, &mut relationships, found);
     stored_type::check_all(&nodes, &relationships, &edge_tables, found);
+    let types = (nodes.as_slice(), relationships.as_slice());
+    let rollups = rollup::check_all(&written.rollups, types, &settings, &mut views, found);
     let domains = schema.domains.iter().map(|(name, domain)| Domain {
         name: name.value.clone(),
         description: domain.description.clone(),
@@ -75,6 +79,7 @@ pub(crate) fn ontology(
         relationships,
         edge_tables,
         queries: query::check_all(&written.queries, found),
+        rollups,
         metadata: OntologyMetadata {
             kind: schema.kind.clone(),
             schema_version: schema.schema_version.clone(),

@@ -10,7 +10,7 @@ use crate::{
     yaml::Entries,
 };
 
-const INTERNAL_PREFIX: &str = "_og_";
+pub(super) const INTERNAL_PREFIX: &str = "_og_";
 
 const KINDS: [(&str, PropertyKind); 15] = [
     ("string", PropertyKind::String),

@@ -6,6 +6,7 @@ mod node;
 mod property;
 mod query;
 mod relationship;
+mod rollup;
 mod source;
 mod storage;
 
@@ -17,6 +18,7 @@ pub use node::*;
 pub use property::*;
 pub use query::*;
 pub use relationship::*;
+pub use rollup::*;
 pub use source::*;
 pub use storage::*;
 
@@ -34,6 +36,7 @@ pub struct Ontology {
     /// The default edge table is always here.
     pub edge_tables: Vec<EdgeTable>,
     pub queries: Vec<NamedQuery>,
+    pub rollups: Vec<Rollup>,
     pub metadata: OntologyMetadata,
     pub(crate) files: BTreeMap<String, Vec<u8>>,
     /// The same files, decoded, by the names that locations give them.
@@ -60,6 +63,10 @@ impl Ontology {
 
     pub fn relationship(&self, name: &str) -> Option<&Relationship> {
         self.relationships.iter().find(|relationship| relationship.name.as_str() == name)
+    }
+
+    pub fn rollup(&self, name: &str) -> Option<&Rollup> {
+        self.rollups.iter().find(|rollup| rollup.name == name)
     }
 
     pub fn query(&self, name: &str) -> Option<&NamedQuery> {

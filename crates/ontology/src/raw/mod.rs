@@ -3,12 +3,14 @@
 mod edge;
 mod node;
 mod query;
+mod rollup;
 mod schema;
 mod storage;
 
 pub(crate) use edge::*;
 pub(crate) use node::*;
 pub(crate) use query::*;
+pub(crate) use rollup::*;
 pub(crate) use schema::*;
 pub(crate) use storage::*;
 

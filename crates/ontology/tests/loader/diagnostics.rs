@@ -83,6 +83,33 @@ fn queries() {
 }
 
 #[test]
+fn rollups() {
+    let album = node("\n  title: { type: string }\n  sold_at: { type: timestamp }");
+    let measures = "
+node: Album
+time: title
+bucket: day
+where: titel != ''
+group_by: [title, title, traversal_path]
+measures:
+  bucket: { count: '*' }
+  none: {}
+  both: { min: id, max: id }
+  text: { avg: title }
+  p90: { quantile: id, level: 90 }
+  median: { quantile: id }
+  mean: { avg: id, type: int64 }";
+    let sales = "{ node: Album, time: sold_at, bucket: day, measures: { albums: { count: id } } }";
+    assert_snapshot!(errors(&[
+        ("nodes/album.yaml", &album),
+        ("rollups/a.yaml", measures),
+        ("rollups/album.yaml", sales),
+        ("rollups/b.yaml", &sales.replace("Album", "Albums")),
+        ("rollups/c.yaml", &sales.replace("day", "daily")),
+    ]));
+}
+
+#[test]
 fn names_and_files() {
     let schema = "domains:\n  core:\n    nodes:\n      Person: nodes/user.yaml\n      \
                   Album: nodes/album.yaml\n      Label: nodes/lable.yaml";

@@ -10,7 +10,7 @@ use super::input::{Catalog, Input};
 use super::{Definition, PathRole, PathSource, join_table, node};
 use crate::problem::{Cause, Problem};
 use crate::schema::{Schema, Table, check_partition, claims_table};
-use crate::{Lake, Layout};
+use crate::{Lake, Layout, PlannedRollup};
 
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -20,6 +20,7 @@ pub struct Plan {
     pub claims: Vec<Table>,
     /// A node type comes after its joins.
     pub definitions: Vec<Definition>,
+    pub rollups: Vec<PlannedRollup>,
     /// In the order in which to record them: the lake's history, the hierarchy, the others.
     pub paths: Vec<PathSource>,
     pub unplanned: Vec<Unplanned>,
@@ -55,6 +56,7 @@ impl Plan {
             schema: Schema::new(ontology, layout),
             claims: claims.collect(),
             definitions: Vec::new(),
+            rollups: PlannedRollup::all(ontology, layout),
             paths: Vec::new(),
             unplanned: Vec::new(),
             warnings: Vec::new(),
@@ -91,11 +93,25 @@ impl Plan {
         self.definitions.iter().find(|definition| definition.name == name)
     }
 
+    pub fn rollup(&self, name: &str) -> Option<&PlannedRollup> {
+        self.rollups.iter().find(|rollup| rollup.name() == name)
+    }
+
+    /// Each definition that is no join, after its joins.
+    pub fn families(&self) -> impl Iterator<Item = &[Definition]> {
+        self.definitions.split_inclusive(|definition| !definition.is_join())
+    }
+
+    /// The tables that are there from the start. A definition creates its own when it has work.
+    pub fn common_tables(&self) -> impl Iterator<Item = &Table> {
+        let public = self.schema.tables.iter().map(|(_, table)| table);
+        public.chain(&self.claims).chain(self.rollups.iter().map(|rollup| &rollup.invalid))
+    }
+
     /// Every table of this build.
     pub fn tables(&self) -> Vec<Table> {
-        let public = self.schema.tables.iter().map(|(_, table)| table.clone());
         let own = self.definitions.iter().flat_map(Definition::own_tables);
-        public.chain(self.claims.clone()).chain(own).collect()
+        self.common_tables().cloned().chain(own).collect()
     }
 
     fn add_paths(&mut self, context: &Context<'_>) {

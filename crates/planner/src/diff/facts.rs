@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{
     Cardinality, ColumnName, EdgeTable, Endpoint, EndpointType, Hierarchy, Located, NodeName,
-    NodeType, Ontology, Origin, Projection, Property, PropertyKind, Relationship, Scope, Source,
-    Storage,
+    NodeType, Ontology, Origin, Projection, Property, PropertyKind, Relationship, Rollup, Scope,
+    Source, Storage,
 };
 
 use crate::definition::{join_table_name, join_table_pairs, mapping_pairs};
@@ -24,6 +24,8 @@ pub(super) enum Subject {
     Relationship(String),
     EdgeProperty(String, String),
     Edge { relationship: String, from: String, to: String },
+    Rollup(String),
+    Measure(String, String),
     Query(String),
 }
 
@@ -34,6 +36,7 @@ impl Subject {
             Self::EdgeProperty(relationship, _) | Self::Edge { relationship, .. } => {
                 Some(Self::Relationship(relationship.clone()))
             }
+            Self::Measure(rollup, _) => Some(Self::Rollup(rollup.clone())),
             _ => None,
         }
     }
@@ -50,6 +53,7 @@ pub(super) enum Aspect {
     Nullable,
     PathColumn,
     Label(i64),
+    Group(String),
     Parameter(String),
     /// Decides which rows there are and where, and so their edges too.
     Rows(String),
@@ -102,6 +106,7 @@ impl Facts {
         ontology.edge_tables.iter().for_each(|table| facts.add_edge_table(table));
         ontology.relationships.iter().for_each(|it| facts.add_relationship(ontology, it));
         ontology.nodes.iter().for_each(|node| facts.add_node(ontology, node));
+        ontology.rollups.iter().for_each(|rollup| facts.add_rollup(rollup));
         for query in &ontology.queries {
             let parameters = query.parameters.iter().map(|it| {
                 let required = if it.default.is_some() { "" } else { REQUIRED };
@@ -111,6 +116,30 @@ impl Facts {
             facts.0.insert(Subject::Query(query.name.clone()), thing);
         }
         facts
+    }
+
+    fn add_rollup(&mut self, rollup: &Rollup) {
+        let mut stored = Thing::stored_in(&rollup.table, &rollup.table);
+        stored.views.insert(rollup.states.to_string());
+        for it in &rollup.measures {
+            let aspects =
+                [(Aspect::Type, kind(it.kind)), other("definition", compact(&it.to_string()))];
+            let subject = Subject::Measure(rollup.name.clone(), it.name.to_string());
+            self.0.insert(subject, stored.clone().with(aspects));
+        }
+        let groups =
+            rollup.group_by.iter().map(|it| (Aspect::Group(it.to_string()), String::new()));
+        let thing = stored
+            .with([
+                (Aspect::View, rollup.table.to_string()),
+                other("node type", rollup.node.to_string()),
+                other("time", rollup.time.to_string()),
+                other("bucket", rollup.bucket.as_str().into()),
+                other("`group_by`", sql::list(&rollup.group_by)),
+            ])
+            .with(groups)
+            .with(rollup.filter.iter().map(|it| other("`where`", compact(it.text()))));
+        self.0.insert(Subject::Rollup(rollup.name.clone()), thing);
     }
 
     fn add_edge_table(&mut self, table: &EdgeTable) {

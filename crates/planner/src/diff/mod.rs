@@ -7,7 +7,7 @@ mod wording;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use ontograph_ontology::Ontology;
+use ontograph_ontology::{ColumnName, Ontology, Rollup};
 
 pub(crate) use facts::endpoint;
 use facts::{Aspect, Facts, Subject, Thing};
@@ -69,6 +69,11 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
                 tables.insert(edges.0.clone());
                 views.insert(edges.1.clone());
             }
+            for rollup in
+                ontologies.iter().flat_map(|it| &it.rollups).filter(|it| feeds(subject, it))
+            {
+                tables.insert(rollup.table.to_string());
+            }
             let is_stored = !matches!(subject, Subject::Query(_));
             let queries = readers(&ontologies, subject, &tables, &views);
             changes.push(Change {
@@ -85,6 +90,17 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
     changes
 }
 
+/// Whether a change to `subject` can change the numbers of `rollup`.
+fn feeds(subject: &Subject, rollup: &Rollup) -> bool {
+    match subject {
+        Subject::Node(node) => node == rollup.node.as_str(),
+        Subject::Property(node, name) => {
+            node == rollup.node.as_str() && rollup.reads(&ColumnName::new(name))
+        }
+        _ => false,
+    }
+}
+
 /// Each difference's impact and wording, and whether it also changes the edges that a node yields.
 fn differences(
     subject: &Subject,
@@ -93,7 +109,14 @@ fn differences(
 ) -> Vec<(Impact, String, bool)> {
     let (was, is) = match (was, is, subject) {
         (Some(was), Some(is), _) => (was, is),
-        (None, _, Subject::Property(..) | Subject::EdgeProperty(..) | Subject::Hierarchy) => {
+        (
+            None,
+            _,
+            Subject::Property(..)
+            | Subject::EdgeProperty(..)
+            | Subject::Measure(..)
+            | Subject::Hierarchy,
+        ) => {
             return vec![(Impact::NeedsRebuild, "is new".into(), false)];
         }
         (None, ..) => return vec![(Impact::Additive, "is new".into(), false)],
@@ -126,7 +149,8 @@ fn impact(
         (Aspect::Parameter(_), Some(_), _) => Impact::BreaksReaders,
         _ if matches!(subject, Subject::Query(_)) => Impact::Additive,
         (Aspect::View | Aspect::Type, ..) => Impact::BreaksReaders,
-        (Aspect::Nullable, None, _) | (Aspect::Label(_) | Aspect::PathColumn, Some(_), _) => {
+        (Aspect::Nullable, None, _)
+        | (Aspect::Label(_) | Aspect::Group(_) | Aspect::PathColumn, Some(_), _) => {
             Impact::BreaksReaders
         }
         _ => Impact::NeedsRebuild,
@@ -143,7 +167,9 @@ fn readers(
     let reads = |sql: &str| {
         let names_any = |names: &BTreeSet<String>| names.iter().any(|name| has_word(sql, name));
         match subject {
-            Subject::Property(_, column) | Subject::EdgeProperty(_, column) => {
+            Subject::Property(_, column)
+            | Subject::EdgeProperty(_, column)
+            | Subject::Measure(_, column) => {
                 (names_any(views) || subject.is_id() && names_any(tables))
                     && (has_word(sql, column) || sql.replace("(*)", "").contains('*'))
             }

@@ -20,6 +20,8 @@ impl fmt::Display for Subject {
                 write!(formatter, "edge {relationship} from {from} to {to}")
             }
             Self::EdgeTable(name) => write!(formatter, "edge table {name}"),
+            Self::Rollup(name) => write!(formatter, "rollup {name}"),
+            Self::Measure(rollup, name) => write!(formatter, "measure {rollup}.{name}"),
             Self::Query(name) => write!(formatter, "query {name}"),
         }
     }
@@ -31,6 +33,8 @@ pub(super) fn change(aspect: &Aspect, old: Option<&String>, new: Option<&String>
         (Aspect::Nullable, None) => return "can no longer be NULL".into(),
         (Aspect::PathColumn, Some(_)) => return "now has a `traversal_path`".into(),
         (Aspect::PathColumn, None) => return "no longer has a `traversal_path`".into(),
+        (Aspect::Group(name), Some(_)) => return format!("now has the column `{name}`"),
+        (Aspect::Group(name), None) => return format!("no longer has the column `{name}`"),
         (Aspect::View, _) => "view".to_owned(),
         (Aspect::Type, _) => "type".to_owned(),
         (Aspect::Label(number), _) => format!("label for {number}"),

@@ -11,7 +11,7 @@ pub(crate) use edge::{EDGE_KEY, check_partition, claims_table, edge_table, prope
 pub(crate) use node::{node_table, stored_properties};
 pub use table::{Column, Table};
 
-use crate::{Layout, sql};
+use crate::{Layout, PlannedRollup, sql};
 
 pub(crate) const PATH: &str = "traversal_path";
 pub(crate) const STAMP: [&str; 2] = ["_version", "_deleted"];
@@ -19,7 +19,7 @@ pub(crate) const PATH_TYPE: &str = "LowCardinality(String)";
 
 #[derive(Debug, Clone)]
 pub struct Schema {
-    /// One for each node type and edge table, by the name of its view.
+    /// One for each node type, edge table and rollup, by the name of its view.
     pub tables: Vec<(TableName, Table)>,
     pub views: Vec<View>,
 }
@@ -37,18 +37,21 @@ impl Schema {
         let edges = ontology.edge_tables.iter();
         let edges = edges.map(|it| (it.name.clone(), edge_table(ontology, it, layout)));
         let node_views = ontology.nodes.iter().map(|node| node::view(node, layout));
-        let views = node_views.chain(edge::views(ontology, layout)).collect();
-        Self { tables: nodes.chain(edges).collect(), views }
+        let rollups = PlannedRollup::all(ontology, layout);
+        let views = node_views.chain(edge::views(ontology, layout));
+        let views = views.chain(rollups.iter().flat_map(|it| it.views(layout))).collect();
+        let rollups = rollups.into_iter().map(|it| (it.declared.table, it.table));
+        Self { tables: nodes.chain(edges).chain(rollups).collect(), views }
     }
 }
 
 /// The live rows of the table that the version publishes for `table`.
-fn live_rows(table: &TableName, layout: &Layout) -> sql::Select {
+pub(crate) fn live_rows(table: &TableName, layout: &Layout) -> sql::Select {
     let table = layout.qualify(layout.published(table));
     sql::Select::from(format!("{table} AS _og_rows FINAL")).filter("NOT _deleted")
 }
 
-fn view(name: &TableName, query: &sql::Select, layout: &Layout) -> View {
+pub(crate) fn view(name: &TableName, query: &sql::Select, layout: &Layout) -> View {
     let sql = format!("CREATE OR REPLACE VIEW {} AS\n{query}", layout.qualify(name));
     View { name: name.clone(), sql }
 }

@@ -16,7 +16,7 @@ pub struct Application {
 }
 
 /// An applied row outranks what it replaces, though both are in one statement.
-pub(super) fn stamp(is_live: &str) -> [String; 2] {
+pub(crate) fn stamp(is_live: &str) -> [String; 2] {
     [format!("{STAMP} + toUInt64({is_live}) AS _og_stamp"), format!("NOT ({is_live}) AS _og_gone")]
 }
 
@@ -41,7 +41,7 @@ impl Definition {
         Application { direct, derived }
     }
 
-    pub(super) fn applied(&self, sides: &[&str]) -> Select {
+    pub(crate) fn applied(&self, sides: &[&str]) -> Select {
         self.staged(sides).filter("_og_applied")
     }
 

@@ -25,18 +25,20 @@ mod stage;
 mod verify;
 
 pub use apply::Application;
+pub(crate) use apply::stamp;
 pub use build::Cut;
 pub use find::Comparison;
 pub use reinsert::{MarkDone, ReinsertNames, ReinsertProblem, Reinsertion};
 pub use selection::{Blocks, Selection};
 pub use stage::Force;
+pub(crate) use verify::EXAMPLES;
 pub use verify::{Backlog, Scratch, Subject};
 
 use crate::schema::Column;
 use crate::sql;
 
 const BATCH: &str = "{batch:UInt64}";
-const STAMP: &str = "{stamp:UInt64}";
+pub(crate) const STAMP: &str = "{stamp:UInt64}";
 const JOB: &str = "{job:UInt64}";
 
 fn names(columns: impl IntoIterator<Item = Column>) -> Vec<String> {
@@ -44,7 +46,7 @@ fn names(columns: impl IntoIterator<Item = Column>) -> Vec<String> {
 }
 
 /// For a query's items. Our own plain names read better without backticks.
-fn quoted(name: impl AsRef<str>) -> String {
+pub(crate) fn quoted(name: impl AsRef<str>) -> String {
     let name = name.as_ref();
     let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
     if is_plain && name.starts_with('_') { name.to_owned() } else { sql::name(name) }

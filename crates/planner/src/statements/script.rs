@@ -1,6 +1,7 @@
 //! A plan's SQL, laid out for a person to read.
 
 use super::{Cut, Force, Selection};
+use crate::PlannedRollup;
 use crate::definition::{Definition, Plan};
 use crate::schema::Schema;
 
@@ -50,6 +51,21 @@ impl Definition {
         let statements = statements.chain([self.feed(&Cut::default()).to_string()]);
         let statements = statements.chain(self.derive_all().into_iter().map(|it| it.to_string()));
         section(&format!("{}: stream a large first build", self.name), statements)
+    }
+}
+
+impl PlannedRollup {
+    /// Its list of invalid cells, and the statements of a refresh.
+    pub fn script(&self, plan: &Plan) -> String {
+        let (name, everything) = (self.name(), (i128::MIN, i128::MAX));
+        let replaced = plan.definition(self.node()).and_then(|it| self.invalidate_replaced(it));
+        section(&format!("{name}: its invalid cells"), [&self.invalid])
+            + &section(&format!("{name}: list the cells that a batch's nodes leave"), replaced)
+            + &section(&format!("{name}: list those of new nodes"), [self.invalidate_written(&[])])
+            + &section(
+                &format!("{name}: aggregate them again"),
+                [self.recompute(everything), self.validate(everything)],
+            )
     }
 }
 

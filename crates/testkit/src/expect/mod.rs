@@ -5,7 +5,7 @@ mod end;
 mod matching;
 mod view;
 
-use ontograph_ontology::{Location, NodeType, Ontology, yaml::Value};
+use ontograph_ontology::{Location, NodeType, Ontology, Rollup, yaml::Value};
 use ontograph_warehouse::Warehouse;
 use view::View;
 
@@ -28,6 +28,16 @@ pub(crate) struct Graph<'a> {
 enum Subject {
     Node,
     Edge,
+    Rollup,
+}
+
+impl Subject {
+    /// A rollup's floats are computed, so their last digits are noise.
+    fn matches(self, expected: &str, stored: &str) -> bool {
+        let floats = expected.parse::<f64>().ok().zip(stored.parse::<f64>().ok());
+        let floats = floats.filter(|_| matches!(self, Self::Rollup) && stored.contains('.'));
+        expected == stored || floats.is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12)
+    }
 }
 
 /// A row as a scenario names its parts: an edge has `from` and `to`, such as `Job 1`.
@@ -47,6 +57,12 @@ impl Graph<'_> {
             let relationship = relationship.ok_or_else(|| unknown("relationship", name, known));
             let view = View::read(self, &relationship.at(&name.location)?.view).await;
             diffs.extend(self.diff(name, Subject::Edge, rows, view.at(&name.location)?).await?);
+        }
+        for (name, rows) in expected.rollups.iter() {
+            let known = self.ontology.rollups.iter().map(|it| it.name.as_str());
+            let rollup = self.ontology.rollup(name).ok_or_else(|| unknown("rollup", name, known));
+            let view = View::read(self, &rollup.at(&name.location)?.table).await;
+            diffs.extend(self.diff(name, Subject::Rollup, rows, view.at(&name.location)?).await?);
         }
         if diffs.is_empty() { Ok(()) } else { Err(Cause::Difference(diffs.join("\n"))).at(step) }
     }
@@ -74,6 +90,7 @@ impl Graph<'_> {
         }
         let mut shown = match subject {
             Subject::Node => vec!["id"],
+            Subject::Rollup => vec!["traversal_path", Rollup::BUCKET],
             Subject::Edge => {
                 view.rows.iter_mut().for_each(end::add_stored);
                 vec!["from", "to"]
@@ -81,7 +98,9 @@ impl Graph<'_> {
         };
         let (missing, unexpected) =
             matching::leftovers(expected.len(), view.rows.len(), |at, other| {
-                expected[at].iter().all(|(column, cell)| view.rows[other].get(column) == Some(cell))
+                expected[at].iter().all(|(column, cell)| {
+                    view.rows[other].get(column).is_some_and(|stored| subject.matches(cell, stored))
+                })
             });
         if missing.is_empty() && unexpected.is_empty() {
             return Ok(None);

@@ -15,6 +15,7 @@ pub struct Catalog {
     /// In the order of their domains.
     pub nodes: Vec<Node>,
     pub relationships: Vec<Relationship>,
+    pub rollups: Vec<Type>,
     pub queries: Vec<Query>,
     /// The tables whose column types the SQL guesses.
     assumed: Vec<String>,
@@ -26,17 +27,17 @@ pub struct Domain {
     pub description: Option<String>,
 }
 
-/// What a node type and a relationship both have.
-#[derive(Serialize)]
+/// What a node type, a relationship and a rollup all have.
+#[derive(Default, Serialize)]
 pub struct Type {
     pub name: String,
     pub description: Option<String>,
     pub view: String,
     pub properties: Vec<Property>,
     pub sources: Vec<Source>,
-    sql: Vec<Sql>,
+    pub sql: Vec<Sql>,
     /// Why some of its SQL is missing.
-    problems: Vec<String>,
+    pub problems: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -55,7 +56,7 @@ pub struct Relationship {
     pub links: Vec<Link>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Property {
     pub name: String,
     /// As in the YAML: `int64[]`.
@@ -85,7 +86,7 @@ pub struct Parameter {
 }
 
 #[derive(Serialize)]
-struct Sql {
+pub struct Sql {
     title: String,
     text: String,
 }
@@ -105,6 +106,11 @@ impl Catalog {
             domains,
             nodes,
             relationships: relationships.collect(),
+            rollups: ontology
+                .rollups
+                .iter()
+                .map(|it| super::rollups::describe(it, ontology))
+                .collect(),
             queries: ontology.queries.iter().map(query).collect(),
             assumed: Vec::new(),
         }
@@ -181,7 +187,7 @@ fn relationship(relationship: &model::Relationship, ontology: &Ontology) -> Rela
     Relationship { about, table: relationship.table.to_string(), links }
 }
 
-fn property(property: &model::Property) -> Property {
+pub fn property(property: &model::Property) -> Property {
     let name = property.name.to_string();
     let notes = [
         (property.nullable, "nullable"),
@@ -213,7 +219,7 @@ fn query(query: &model::NamedQuery) -> Query {
     }
 }
 
-fn kind(kind: PropertyKind) -> &'static str {
+pub fn kind(kind: PropertyKind) -> &'static str {
     match kind {
         PropertyKind::String => "string",
         PropertyKind::Int64 => "int64",

@@ -29,6 +29,15 @@ pub fn page(catalog: &Catalog) -> String {
         }
     }
     blocks.extend(relationships(&catalog.relationships));
+    blocks.extend((!catalog.rollups.is_empty()).then(|| "## Rollups".into()));
+    for Type { name, view, description, properties, sources, .. } in &catalog.rollups {
+        let read = sources
+            .iter()
+            .map(source)
+            .map(|[from, facts]| format!("{} aggregates {from}, {facts}.", code(view)));
+        blocks.extend([format!("### {}", text(name)), prose(description)].into_iter().chain(read));
+        blocks.push(table(["Column", "Type", "From", "Meaning"], properties.iter().map(property)));
+    }
     if !catalog.queries.is_empty() {
         blocks.push("## Named queries".into());
         blocks.push(table(["Name", "Answer", "Parameters"], catalog.queries.iter().map(query)));

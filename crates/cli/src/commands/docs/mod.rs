@@ -10,6 +10,7 @@ mod escape;
 mod html;
 mod markdown;
 mod mermaid;
+mod rollups;
 mod sources;
 
 use std::io::ErrorKind;

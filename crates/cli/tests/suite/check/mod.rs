@@ -61,7 +61,10 @@ fn files_that_cannot_be_used() {
     let sandbox = project(&[
         ("SCHEMA_VERSION", "v2"),
         ("nodes/user.yaml", &format!("{}\nlabel: a\nlabel: b", USER.1)),
-        ("rollups/daily.yaml", "name: daily"),
+        (
+            "queries/some.yaml",
+            "params: { ids: { type: 'int64[]' } }\nsql: SELECT {ids:Array(Int64)}",
+        ),
     ]);
     sandbox.write("model/edges/knows.yaml", b"description: Zo\xEB\n");
     assert_snapshot!(check(&sandbox, &[]).failure(1));

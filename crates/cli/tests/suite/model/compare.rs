@@ -3,9 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use ontograph_planner::sql;
-use serde_json::Value;
-
 use super::expected::{self, VIEWS};
 use super::sequence::IDS;
 use super::steps::{Run, Step};
@@ -75,8 +72,7 @@ impl World {
     async fn read_graphs(&self) -> BTreeMap<i64, Vec<String>> {
         let mut graphs: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for view in VIEWS {
-            let query = format!("SELECT * FROM {}", sql::table(&self.databases.graph, view));
-            for row in self.warehouse.fetch::<Value>(query).await.unwrap() {
+            for row in self.read(view).await {
                 let id = row["id"].as_i64().or(row["source_id"].as_i64()).unwrap();
                 graphs.entry(id.div_euclid(IDS)).or_default().push(expected::line(view, &row));
             }

@@ -108,6 +108,10 @@ impl Graph {
     fn node(&mut self, view: &'static str, id: i64, row: &Row, path: Option<&str>) -> &mut Value {
         let node = self.0.entry((view, id.to_string())).or_default();
         *node = json!({ "id": id, "title": row.cells["title"] });
+        if ["gl_task", "gl_note"].contains(&view) {
+            let day = row.number("author_id").map(|id| 1 + id % 100 * 2);
+            node["due"] = json!(day.map(|day| format!("1970-01-{day:02} 00:00:00.000000")));
+        }
         if let Some(path) = path {
             node["traversal_path"] = json!(path);
         }

@@ -7,6 +7,7 @@ mod compare;
 mod expected;
 mod lake;
 mod random;
+mod rollups;
 mod rules;
 mod sequence;
 mod steps;

@@ -115,6 +115,7 @@ impl World {
             return Err(failure.to_string());
         }
         self.note_run();
+        self.compare_rollups().await?;
         self.is_behind &= !run.is_whole();
         Ok(!self.is_behind && (run.is_whole() || run.repair))
     }

@@ -9,7 +9,7 @@ use crate::sql::{self, Insert, Select, union};
 use crate::statements::quoted;
 
 /// How many examples are kept of each kind of finding, and how much of a value they show.
-pub(super) const EXAMPLES: u32 = 3;
+pub(crate) const EXAMPLES: u32 = 3;
 const SHOWN_CHARACTERS: u32 = 60;
 
 /// A node type or a relationship. An edge table is one too, for its rows of unknown relationships.

@@ -11,6 +11,7 @@ mod expected;
 mod information;
 mod pending;
 
+pub(crate) use compare::EXAMPLES;
 pub use compare::Subject;
 pub use pending::Backlog;
 

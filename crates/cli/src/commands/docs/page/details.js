@@ -25,6 +25,7 @@ function overview(isShown) {
     soft(`${count(nodes.length, "node type")}, ${count(catalog.relationships.length, "relationship")}, version ${version}`),
     domains,
     section("Relationships", table(relationships.map(entry("edge")))),
+    section("Rollups", table(catalog.rollups.map(entry("rollup")))),
     section("Named queries", table(catalog.queries.map(entry("query")))),
   ];
 }
@@ -61,6 +62,9 @@ function relationshipPage(relationship, words) {
     ["SQL", own && [own, elsewhere]],
   ]);
 }
+
+const rollupPage = (rollup, words) =>
+  typePage(rollup, "Rollup", [["Columns", properties(rollup, words)], ["Source", sources(rollup)]]);
 
 function typePage(type, kind, parts) {
   const sections = parts.map(([title, content]) => section(title, content)).filter(Boolean);
@@ -128,7 +132,7 @@ const holdsAll = (text, words) => words.every((word) => text.toLowerCase().inclu
 
 /** The types that hold every word, those named so first, each with the texts that matched. */
 function search(words) {
-  const kinds = [["node", catalog.nodes], ["edge", catalog.relationships], ["query", catalog.queries]];
+  const kinds = [["node", catalog.nodes], ["edge", catalog.relationships], ["rollup", catalog.rollups], ["query", catalog.queries]];
   const results = kinds.flatMap(([kind, types]) =>
     types.map((type) => {
       const texts = searchable(type);
@@ -155,7 +159,7 @@ function searchable({ description, view, properties = [], parameters = [], sourc
 function resultsPage(results, words) {
   const SHOWN = 4;
   const kindOf = ({ kind, type }) =>
-    kind === "node" ? [dot(type.domain), domainName(type.domain)] : kind === "edge" ? "Relationship" : "Named query";
+    kind === "node" ? [dot(type.domain), domainName(type.domain)] : { edge: "Relationship", rollup: "Rollup", query: "Named query" }[kind];
   const rows = results.map((result) => {
     const { kind, type, matches } = result;
     const texts = matches.length > 0 ? matches.slice(0, SHOWN) : [type.description ?? ""];

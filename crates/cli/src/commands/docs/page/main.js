@@ -39,6 +39,7 @@ function showPanel() {
   const words = searchWords();
   const named = (kind, types) => types.find((it) => address(kind, it.name) === normalAddress());
   const [node, relationship, query] = [named("node", catalog.nodes), named("edge", catalog.relationships), named("query", catalog.queries)];
+  const rollup = named("rollup", catalog.rollups);
   let content;
   focus = null;
   if (node) {
@@ -46,6 +47,8 @@ function showPanel() {
   } else if (relationship) {
     content = relationshipPage(relationship, words);
     focus = { hasNode: () => false, hasLink: (it) => it.relationship === relationship };
+  } else if (rollup) {
+    content = rollupPage(rollup, words);
   } else if (query) {
     content = queryPage(query);
   } else if (words.length > 0) {
@@ -56,7 +59,7 @@ function showPanel() {
   } else {
     content = overview(isShown);
   }
-  const chosen = node ?? relationship ?? query;
+  const chosen = node ?? relationship ?? rollup ?? query;
   const back = chosen && html("p", {}, html("a", { href: "#" }, words.length > 0 ? "‹ Results" : "‹ All types"));
   document.title = chosen ? `${chosen.name} · Data model` : "Data model";
   panel.replaceChildren(html("div", {}, back, content));

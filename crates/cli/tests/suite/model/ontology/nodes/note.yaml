@@ -3,6 +3,7 @@ node_type: Note
 properties:
   id: { type: int64, source: number }
   title: { type: string, nullable: true }
+  due: { type: timestamp, nullable: true, expr: "author_id % 100 * 2 * 86400" }
 etl:
   source: notes
   version: version

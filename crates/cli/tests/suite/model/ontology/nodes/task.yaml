@@ -2,6 +2,7 @@ node_type: Task
 properties:
   id: { type: int64 }
   title: { type: string, nullable: true }
+  due: { type: timestamp, nullable: true, expr: "author_id % 100 * 2 * 86400" }
   score: { type: int64, source: metrics.score, nullable: true }
   mentioned: { type: "int64[]", source: mentions.user_id }
 etl:

@@ -1,0 +1,108 @@
+//! Rollups. A *cell* is one bucket under one path. Invalid cells are listed in a table, and a
+//! refresh aggregates the nodes of those cells again.
+//!
+//! ```text
+//! nodes that a batch is about to replace --.
+//! nodes written since the last refresh -----+--> invalid cells --recompute--> aggregate states
+//! ranges that an operator marked ----------'
+//! ```
+
+mod buckets;
+mod measures;
+mod statements;
+mod verify;
+
+use ontograph_ontology::{NodeType, Ontology, Rollup};
+
+use crate::schema::{self, Column, PATH, PATH_TYPE, Table, View, node_table};
+use crate::{Layout, sql};
+
+const BUCKET: &str = Rollup::BUCKET;
+
+#[derive(Debug, Clone)]
+pub struct PlannedRollup {
+    pub declared: Rollup,
+    /// Holds the aggregate states.
+    pub table: Table,
+    /// Lists the cells that are out of date.
+    pub invalid: Table,
+    /// Someone else fills its node type's table, so nothing tells us what changes there.
+    pub is_blind: bool,
+    nodes: Table,
+    has_path: bool,
+}
+
+impl PlannedRollup {
+    pub(crate) fn all(ontology: &Ontology, layout: &Layout) -> Vec<Self> {
+        let rollups = ontology.rollups.iter();
+        rollups
+            .filter_map(|it| Some(Self::new(it, ontology.node(it.node.as_str())?, layout)))
+            .collect()
+    }
+
+    fn new(rollup: &Rollup, node: &NodeType, layout: &Layout) -> Self {
+        let nodes = node_table(node, layout);
+        let path = node.has_path.then(|| Column::new(PATH, PATH_TYPE));
+        let cell: Vec<_> = path.into_iter().chain([Column::new(BUCKET, buckets::TYPE)]).collect();
+        let groups = rollup.group_by.iter().filter_map(|name| nodes.column(name.as_str()));
+        let key: Vec<_> =
+            cell.iter().chain(groups).map(|it| Column::new(&it.name, &it.data_type)).collect();
+        let states = rollup
+            .measures
+            .iter()
+            .map(|it| Column::new(it.name.as_str(), measures::state_type(it)));
+        let sorted = |name, key: &[Column], rest: Vec<Column>| {
+            Table::stamped(&layout.database, name, [key.to_vec(), rest].concat())
+                .sorted_by(key.iter().map(|column| &column.name))
+        };
+        Self {
+            table: sorted(layout.physical(&rollup.table), &key, states.collect())
+                .indexed_by_stamp()
+                .setting("allow_nullable_key", 1),
+            invalid: sorted(layout.own("invalid", &rollup.name), &cell, Vec::new()),
+            declared: rollup.clone(),
+            is_blind: node.etl.is_none(),
+            has_path: node.has_path,
+            nodes,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.declared.name
+    }
+
+    /// The node type, and so the definition, that it reads.
+    pub fn node(&self) -> &str {
+        self.declared.node.as_str()
+    }
+
+    /// One with the finished measures, and one with their states.
+    pub(crate) fn views(&self, layout: &Layout) -> [View; 2] {
+        let rollup = &self.declared;
+        let rows = schema::live_rows(&rollup.table, layout).items(self.key());
+        let names = || rollup.measures.iter().map(|measure| sql::name(&measure.name));
+        let finished = names().map(|it| format!("finalizeAggregation(_og_rows.{it}) AS {it}"));
+        [
+            schema::view(&rollup.table, &rows.clone().items(finished), layout),
+            schema::view(&rollup.states, &rows.items(names()), layout),
+        ]
+    }
+
+    /// Equal for two rollups that hold the same numbers for the same nodes.
+    pub(crate) fn meaning(&self) -> String {
+        let Rollup { node, time, bucket, filter, measures, .. } = &self.declared;
+        let values: Vec<_> = measures.iter().map(measures::argument).collect();
+        let filter = filter.as_ref().map(|filter| filter.text());
+        format!("{:?}", (node, time, bucket, filter, values, &self.table.columns))
+    }
+
+    /// The quoted columns that name a cell.
+    fn cell(&self) -> Vec<String> {
+        self.invalid.order_by.iter().map(sql::name).collect()
+    }
+
+    /// The quoted columns that name a row: its cell, and then its groups.
+    fn key(&self) -> Vec<String> {
+        self.table.order_by.iter().map(sql::name).collect()
+    }
+}
