@@ -2,6 +2,7 @@ node_type: Runner
 domain: CI
 description: An agent that executes jobs
 label: description
+tenant_column: organization_id
 
 properties:
   id: { type: int64, description: The runner's id }

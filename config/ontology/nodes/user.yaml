@@ -2,6 +2,7 @@ node_type: User
 domain: Core
 description: A person or a bot with an account
 label: username
+tenant_column: organization_id
 
 properties:
   id: { type: int64, description: The user's id }

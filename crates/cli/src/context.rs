@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use ontograph_indexer::{Databases, Indexer};
+use ontograph_indexer::{Databases, Indexer, Reader, Tenant};
 use ontograph_ontology::{Loaded, Ontology};
 use ontograph_warehouse::{Engine, EngineOptions, FetchProgress, Warehouse};
 use tokio::sync::OnceCell;
@@ -52,8 +52,26 @@ impl Context {
     }
 
     pub async fn indexer_of(&self, ontology: Ontology) -> Result<Indexer, Failure> {
-        let databases = Databases { lake: self.lake().into(), graph: self.graph().into() };
-        Ok(Indexer::new(self.warehouse().await?, ontology, databases))
+        Ok(Indexer::new(self.warehouse().await?, ontology, self.databases()))
+    }
+
+    fn databases(&self) -> Databases {
+        Databases { lake: self.lake().into(), graph: self.graph().into() }
+    }
+
+    /// Reads only a tenant's rows, or without one all that the user may.
+    pub async fn warehouse_for(&self, tenant: Option<Tenant>) -> Result<Warehouse, Failure> {
+        let Some(tenant) = tenant else { return self.warehouse().await };
+        let reader = match self.embedded()? {
+            Some(engine) => Reader::on_engine(engine, &self.databases(), tenant).await?,
+            None => Reader::on_server(&self.warehouse().await?, &self.databases(), tenant).await?,
+        };
+        Ok(reader.warehouse().clone())
+    }
+
+    /// The embedded engine, unless a server is named.
+    pub fn embedded(&self) -> Result<Option<&Engine>, Failure> {
+        self.settings.server()?.is_none().then(|| self.engine(None)).transpose()
     }
 
     /// The server, once it has answered, or else the embedded engine.

@@ -22,6 +22,8 @@ pub enum Error {
     LeaseLost,
     #[error(transparent)]
     LakeRepair(#[from] ontograph_planner::ReinsertProblem),
+    #[error(transparent)]
+    Access(#[from] crate::AccessError),
     #[error("interrupted")]
     Interrupted,
     #[error("the ontology indexes nothing called `{name}`; {help}")]

@@ -6,6 +6,7 @@
 //!
 //! Rows never leave ClickHouse. The indexer plans, orders and records.
 
+mod access;
 mod audit;
 mod catalog;
 mod client;
@@ -33,6 +34,7 @@ mod writer;
 
 use sha2::{Digest, Sha256};
 
+pub use access::{AccessError, AccessFinding, Reader};
 pub use audit::SourceReport;
 pub use error::{Error, Failure};
 pub use indexer::{Databases, Indexer};
@@ -40,6 +42,7 @@ pub use log::{InvalidWatermark, Watermark};
 pub use migrate::{Action, MigrateOptions, Migration, Step};
 pub use moves::Move;
 pub use observer::{Event, Observer, Silent};
+pub use ontograph_planner::{InvalidTenant, Tenant};
 pub use options::IndexOptions;
 pub use reinsert::{LakeRepair, RepairedTable};
 pub use report::{Cost, Kind, RunReport, Written};

@@ -8,6 +8,7 @@
 //! This crate serves `ontograph-indexer`. Apart from [`sql`], its interface and the SQL that it
 //! writes may change in any release.
 
+mod access;
 mod definition;
 mod diff;
 mod inheritance;
@@ -19,6 +20,7 @@ mod schema;
 pub mod sql;
 mod statements;
 
+pub use access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Tenant};
 pub use definition::audit::{Audit, Lookup, Probe, Sample};
 pub use definition::{Clock, Definition, PathRole, PathSource, Plan, Unplanned, join_table_name};
 pub use diff::{Change, Impact, diff};

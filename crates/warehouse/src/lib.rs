@@ -13,7 +13,7 @@ mod warehouse;
 
 pub use connection::{Connection, Secret};
 pub use engine::{
-    Engine, EngineError, EngineOptions, EngineUser, FetchProgress, host_engine_if_asked,
+    Engine, EngineError, EngineOptions, EngineUser, FetchProgress, Readers, host_engine_if_asked,
 };
 pub use error::Error;
 pub use statement::Statement;

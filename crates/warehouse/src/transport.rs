@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::client::legacy::{Client, connect::HttpConnector};
-use hyper_util::rt::TokioExecutor;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls::{ClientConfig, RootCertStore};
 use url::Url;
@@ -28,7 +28,8 @@ pub fn client(url: &Url, ca_file: Option<&Path>) -> Result<clickhouse::Client, E
     tcp.enforce_http(false);
 
     let mut pool = Client::builder(TokioExecutor::new());
-    pool.pool_idle_timeout(IDLE_TIMEOUT);
+    // Without a timer an idle connection stays open, and holds up a restart of the engine.
+    pool.pool_idle_timeout(IDLE_TIMEOUT).pool_timer(TokioTimer::new());
     if url.scheme() == "http" {
         return Ok(clickhouse::Client::with_http_client(pool.build(tcp)));
     }

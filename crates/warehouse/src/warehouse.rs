@@ -45,6 +45,12 @@ impl Warehouse {
         Ok(Self { client: Arc::new(client), endpoint: Arc::new(endpoint) })
     }
 
+    /// The same login and pool, with only this role active in each statement.
+    pub fn with_role(&self, role: &str) -> Self {
+        let client = clickhouse::Client::clone(&self.client).with_roles([role]);
+        Self { client: Arc::new(client), endpoint: self.endpoint.clone() }
+    }
+
     /// The server's version. It alone has a time limit, so it also finds out a silent server.
     pub async fn version(&self) -> Result<String, Error> {
         let answer = self.stream("SELECT version()", "TSVRaw")?.read_to_end();

@@ -1,5 +1,6 @@
 //! `ontograph ask`
 
+use ontograph_indexer::Tenant;
 use ontograph_ontology::{NamedQuery, Ontology, PropertyKind, QueryParameter};
 use ontograph_warehouse::Statement;
 
@@ -15,6 +16,9 @@ pub struct Arguments {
     /// A value for one of its parameters
     #[arg(long = "param", short, value_name = "NAME=VALUE", value_parser = pair, requires = "name")]
     parameters: Vec<(String, String)>,
+    /// Read as this tenant, and see only its rows
+    #[arg(long, value_name = "ID", requires = "name")]
+    tenant: Option<Tenant>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -28,7 +32,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
             "no query is named `{name}`; the ontology has {known}"
         )));
     };
-    sql::print(bind(query, &arguments.parameters)?, arguments.format, context).await
+    let statement = bind(query, &arguments.parameters)?;
+    sql::print_for(arguments.tenant, statement, arguments.format, context).await
 }
 
 /// The query with the given values, and defaults for the rest.

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod access;
 mod ask;
 mod check;
 pub mod demo;
@@ -42,6 +43,9 @@ pub enum Command {
     Ask(ask::Arguments),
     /// Run SQL on the graph
     Sql(sql::Arguments),
+    /// Keep each tenant to its own rows
+    #[command(subcommand)]
+    Access(access::Command),
     /// Check the ontology for mistakes
     Check(check::Arguments),
     /// Play scenario files in throwaway databases
@@ -81,6 +85,7 @@ impl Command {
             Self::Docs(arguments) => docs::run(arguments, context).await,
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,
+            Self::Access(command) => access::run(command, context).await,
             Self::Check(arguments) => check::run(arguments, context).await,
             Self::Engine(command) => engine::run(command, context).await,
         }

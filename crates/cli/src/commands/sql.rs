@@ -2,6 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use ontograph_indexer::Tenant;
 use ontograph_planner::sql;
 use ontograph_warehouse::{Download, Error, Statement, Warehouse};
 use serde_json::value::RawValue;
@@ -14,11 +15,15 @@ use crate::output::{self, Cell, Format, RowWriter};
 const WIRE_FORMAT: &str = "JSONCompactEachRowWithNames";
 const UNKNOWN_TABLE: u32 = 60;
 const READONLY: u32 = 164;
+const ACCESS_DENIED: u32 = 497;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// One statement, or `-` to read it from standard input
     query: String,
+    /// Read as this tenant, and see only its rows
+    #[arg(long, value_name = "ID")]
+    tenant: Option<Tenant>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -31,17 +36,32 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     if query.trim().is_empty() {
         return Err(Failure::Usage("the query is empty".into()));
     }
-    print(Statement::new(query), arguments.format, context).await
+    print_for(arguments.tenant, Statement::new(query), arguments.format, context).await
 }
 
 /// Runs a statement on the graph database, and prints its rows as they arrive.
 pub async fn print(statement: Statement, format: Format, context: &Context) -> Result<(), Failure> {
-    let warehouse = context.warehouse().await?;
+    print_for(None, statement, format, context).await
+}
+
+/// The same, as a tenant if there is one.
+pub async fn print_for(
+    tenant: Option<Tenant>,
+    statement: Statement,
+    format: Format,
+    context: &Context,
+) -> Result<(), Failure> {
+    let warehouse = context.warehouse_for(tenant).await?;
     let graph = context.graph();
     // Before the first `index` there is no graph, but the lake can be queried by its full names.
     let find = format!("SELECT name FROM system.databases WHERE name = {}", sql::text(graph));
     let has_graph = !warehouse.fetch::<serde::de::IgnoredAny>(find).await?.is_empty();
     let statement = if has_graph { statement.database(graph) } else { statement };
+    // A reader on a server may not use KILL QUERY.
+    let statement = match tenant {
+        Some(_) => statement.setting("cancel_http_readonly_queries_on_client_close", 1),
+        None => statement,
+    };
 
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let id = format!("ontograph-sql-{}-{}", std::process::id(), now.as_nanos());
@@ -50,6 +70,12 @@ pub async fn print(statement: Statement, format: Format, context: &Context) -> R
             Err(error) if error.code() == Some(UNKNOWN_TABLE) && !has_graph => Err(Failure::Error(
                 format!("{error}; there is no graph in `{graph}` yet, so run `ontograph index`"),
             )),
+            Err(error) if error.code() == Some(ACCESS_DENIED) && tenant.is_some() => {
+                Err(Failure::Error(format!(
+                    "{error}; a tenant can only read the graph's views, without their `admin_only` \
+                     properties, so where a view has one, name the columns or write `* EXCEPT (name)`"
+                )))
+            }
             started => relay(started?, format).await,
         }
     };
@@ -59,7 +85,9 @@ pub async fn print(statement: Statement, format: Format, context: &Context) -> R
     };
     if let Err(Failure::Interrupted | Failure::OutputClosed) = outcome {
         // A statement outlives the client that sent it.
-        let kill = warehouse.execute(format!("KILL QUERY WHERE query_id = {}", sql::text(&id)));
+        // On the engine a tenant has a login of its own, which may not look for statements.
+        let owner = context.warehouse().await?;
+        let kill = owner.execute(format!("KILL QUERY WHERE query_id = {}", sql::text(&id)));
         let _ = tokio::time::timeout(std::time::Duration::from_secs(5), kill).await;
     }
     outcome

@@ -1,5 +1,6 @@
 //! One run, from the lease to the report.
 
+mod access;
 mod batch;
 mod first_build;
 mod generations;
@@ -119,6 +120,7 @@ impl Run<'_> {
         self.finish_switch().await?;
         self.admit().await?;
         let (current, next) = self.plan_generations().await?;
+        self.cover_tables().await?;
         let plans: Vec<&Plan> = current.iter().chain(&next).collect();
         let Some(&plan) = plans.first() else { return Ok(()) };
         let selected = options::select(plan, &self.options.only)?;
@@ -157,7 +159,7 @@ impl Run<'_> {
         if self.task == (Task::Publish { prunes: true }) {
             self.prune().await?;
         }
-        Ok(())
+        self.cover_tables_and_tenants().await
     }
 
     /// Returns whether `next` has taken the old build's place.

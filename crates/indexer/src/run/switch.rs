@@ -102,6 +102,7 @@ impl Run<'_> {
             self.state.head.switching_to = Some(version);
             self.state.head.views.extend(names.clone());
             self.save().await?;
+            self.cover_tables().await?;
         }
         let head = &mut self.state.head;
         let is_shown = head.published == Some(version) && head.switching_to.is_none();

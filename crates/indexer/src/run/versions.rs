@@ -57,6 +57,7 @@ impl Run<'_> {
     /// Starts this version with clones of all that has not changed. Nothing is saved until they
     /// are all there, so a run that is stopped starts over.
     async fn inherit(&mut self, from: u32) -> Result<(), Error> {
+        self.cover_tables().await?;
         let mut generation = self.new_generation().await?;
         let plan = self.plan(generation.number, false).await?;
         let client = &self.writer.client;

@@ -23,8 +23,12 @@ pub fn write(
     options: &EngineOptions,
     password: &Secret,
 ) -> Result<(), EngineError> {
-    folder.write(FILE, &server(options.port.unwrap_or(0)))?;
+    write_server(folder, options.port.unwrap_or(0))?;
     folder.write("users.xml", &users(password, &options.users)?)
+}
+
+pub fn write_server(folder: &Folder, port: u16) -> Result<(), EngineError> {
+    folder.write(FILE, &server(port))
 }
 
 fn server(port: u16) -> String {
@@ -48,21 +52,11 @@ fn server(port: u16) -> String {
 /// The engine's own prompt logs in as `default`, which can have no password. The prompt holds that
 /// user's only session, which keeps everyone else out.
 fn users(password: &Secret, others: &[EngineUser]) -> Result<String, EngineError> {
-    let mut accounts = account(ADMINISTRATOR, password, "<access_management>1</access_management>");
+    let mut accounts =
+        account(ADMINISTRATOR, password, "default", "<access_management>1</access_management>");
     for user in others {
-        let name = user.name.as_str();
-        let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_plain || [ADMINISTRATOR, "default"].contains(&name) {
-            return Err(EngineError::UserName { name: name.into() });
-        }
-        // With no grant at all, ClickHouse would give the user every right.
-        let grants: String = std::iter::once("GRANT USAGE ON *.*")
-            .chain(user.grants.iter().map(String::as_str))
-            .map(|grant| grant.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
-            .map(|grant| format!("<query>{grant}</query>"))
-            .collect();
-        accounts += &account(name, &user.password, &format!("<grants>{grants}</grants>"));
+        check_name(&user.name)?;
+        accounts += &account(&user.name, &user.password, "default", &grants(&user.grants));
     }
     Ok(format!(
         "<clickhouse>
@@ -83,13 +77,34 @@ fn users(password: &Secret, others: &[EngineUser]) -> Result<String, EngineError
     ))
 }
 
-fn account(name: &str, password: &Secret, rights: &str) -> String {
+/// A name becomes an XML tag.
+pub fn check_name(name: &str) -> Result<(), EngineError> {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_plain || [ADMINISTRATOR, "default"].contains(&name) {
+        return Err(EngineError::UserName { name: name.into() });
+    }
+    Ok(())
+}
+
+pub fn grants(statements: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let query = |statement: &str| format!("<query>{}</query>", escape(statement));
+    let queries: String = statements.into_iter().map(|it| query(it.as_ref())).collect();
+    // With no grant at all, ClickHouse would give the user every right.
+    format!("<grants>{}{queries}</grants>", query("GRANT USAGE ON *.*"))
+}
+
+pub fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+pub fn account(name: &str, password: &Secret, profile: &str, rights: &str) -> String {
     let hash = hex::encode(Sha256::digest(password.expose()));
     format!(
         "    <{name}>
       <password_sha256_hex>{hash}</password_sha256_hex>
       <networks><ip>127.0.0.1</ip></networks>
-      <profile>default</profile>
+      <profile>{profile}</profile>
       {rights}
     </{name}>
 "

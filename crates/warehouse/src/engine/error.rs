@@ -27,6 +27,10 @@ pub enum EngineError {
         "`{name}` cannot name a user: take letters, digits and `_`, and not `admin` or `default`"
     )]
     UserName { name: String },
+    #[error(
+        "the embedded ClickHouse must restart to learn of a new tenant or table, and another command keeps it busy; try again when that has ended"
+    )]
+    Busy,
     #[error("the embedded ClickHouse did not start: {reason}")]
     Stopped { reason: String },
     #[error("the embedded ClickHouse is still not listening; see {}", log.display())]

@@ -11,6 +11,7 @@ use super::error::{At, EngineError};
 use crate::Secret;
 
 pub const PORT_FILE: &str = "port";
+const RESTART_FILE: &str = "restart";
 
 #[derive(Clone, Copy)]
 pub enum Lock {
@@ -83,6 +84,15 @@ impl Folder {
 
     pub fn forget_port(&self) {
         let _ = fs::remove_file(self.0.join(PORT_FILE));
+    }
+
+    pub fn ask_for_restart(&self) -> Result<(), EngineError> {
+        self.write(RESTART_FILE, "")
+    }
+
+    /// Whether a restart was asked for since the last call.
+    pub fn take_restart_request(&self) -> bool {
+        fs::remove_file(self.0.join(RESTART_FILE)).is_ok()
     }
 
     /// Made on first use and then kept, so that saved logins go on working.

@@ -13,12 +13,13 @@ use std::time::Duration;
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 
+use super::configuration;
 use super::error::{At, EngineError};
 use super::folder::{Folder, Lock, PORT_FILE};
-use super::{EngineOptions, configuration};
 
 const HOST_FLAG: &str = "--host-embedded-engine";
 const DISCARD_FLAG: &str = "--discard";
+const KEY_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Call this first in `main`. In a process that was started as an engine's host, it never returns.
 pub fn host_engine_if_asked() {
@@ -41,28 +42,36 @@ pub fn host_engine_if_asked() {
     std::process::exit(outcome.is_err().into());
 }
 
+/// How a host is started.
+#[derive(Clone)]
+pub struct Program {
+    pub path: PathBuf,
+    /// It removes the folder once no one needs it.
+    pub discards: bool,
+}
+
 /// The host inherits `claim`, the lock that marks it alive, so no moment passes without a holder.
 pub fn spawn(
-    options: &EngineOptions,
+    program: &Program,
     library: &Path,
     folder: &Folder,
     claim: File,
 ) -> Result<Child, EngineError> {
     let log_file = folder.log_file();
     let log = File::create(&log_file).at(&log_file)?;
-    Command::new(&options.host)
+    Command::new(&program.path)
         .arg(HOST_FLAG)
         .args([library, folder.path()])
-        .args(options.data_dir.is_none().then_some(DISCARD_FLAG))
+        .args(program.discards.then_some(DISCARD_FLAG))
         .env_remove("ONTOGRAPH_PASSWORD")
         .stdin(claim)
         .stdout(log.try_clone().at(&log_file)?)
         .stderr(log)
         .spawn()
-        .at(&options.host)
+        .at(&program.path)
 }
 
-/// Runs ClickHouse until no one needs it any more, which `deserted` is told.
+/// Runs ClickHouse until no one needs it any more, which `deserted` is told, or a restart is asked for.
 fn serve(
     library: &Path,
     folder: &Folder,
@@ -74,18 +83,21 @@ fn serve(
     // The claim must last until the process is gone.
     std::mem::forget(io::stdin().as_fd().try_clone_to_owned()?);
 
-    let mut keyboard = attach_terminal()?;
+    let keyboard = attach_terminal()?;
     let presence = folder.open(Lock::Presence)?;
-    let watched = folder.clone();
+    let (watched, keys) = (folder.clone(), keyboard.try_clone()?);
     std::thread::Builder::new().spawn(move || {
         while presence.lock().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
         let _ = deserted.send(());
         watched.forget_port();
-        // The prompt drops what is typed before it is ready.
-        loop {
-            let _ = keyboard.write_all(b"exit\r");
-            std::thread::sleep(Duration::from_millis(50));
+        type_exit(keys)
+    })?;
+    let watched = folder.clone();
+    std::thread::Builder::new().spawn(move || {
+        while !watched.take_restart_request() {
+            std::thread::sleep(KEY_INTERVAL);
         }
+        type_exit(keyboard)
     })?;
 
     let listen = format!(
@@ -99,6 +111,14 @@ fn serve(
         ["--query", &listen],
     ];
     run_clickhouse(library, arguments.into_iter().flatten().chain(["--disable_suggestion"]))
+}
+
+/// The prompt drops what is typed before it is ready.
+fn type_exit(mut keyboard: File) -> ! {
+    loop {
+        let _ = keyboard.write_all(b"exit\r");
+        std::thread::sleep(KEY_INTERVAL);
+    }
 }
 
 /// Puts a terminal on standard input, and returns its other end. Without a terminal, one malformed

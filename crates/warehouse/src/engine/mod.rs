@@ -9,6 +9,7 @@ mod error;
 mod folder;
 mod host;
 mod library;
+mod readers;
 
 use std::fmt;
 use std::fs::{self, File};
@@ -20,6 +21,7 @@ pub use configuration::EngineUser;
 pub use error::EngineError;
 pub use host::host_engine_if_asked;
 pub use library::FetchProgress;
+pub use readers::Readers;
 
 use crate::Connection;
 use error::At;
@@ -54,6 +56,7 @@ impl EngineOptions {
 pub struct Engine {
     connection: Connection,
     folder: Folder,
+    program: host::Program,
     /// Held shared for as long as we need the host.
     presence: File,
     /// `None` if another process started it.
@@ -100,6 +103,8 @@ impl Engine {
 
     /// False once the host has been killed or has crashed.
     pub fn is_running(&self) -> bool {
+        // A restart holds the door from one host to the next.
+        let _door = self.folder.open(Lock::Door).inspect(|door| drop(door.lock()));
         matches!(self.folder.try_lock(Lock::Host), Ok(None))
     }
 
@@ -110,6 +115,8 @@ impl Engine {
         presence.lock_shared().at(folder.path())?;
         let password = folder.password()?;
 
+        let program =
+            host::Program { path: options.host.clone(), discards: options.data_dir.is_none() };
         let mut host: Option<Child> = None;
         let deadline = Instant::now() + PATIENCE;
         let port = loop {
@@ -123,8 +130,9 @@ impl Engine {
             } else if let Some(claim) = folder.try_lock(Lock::Host)? {
                 let library = library::locate(&options.progress)?;
                 folder.forget_port();
+                folder.take_restart_request();
                 configuration::write(&folder, options, &password)?;
-                host = Some(host::spawn(options, &library, &folder, claim)?);
+                host = Some(host::spawn(&program, &library, &folder, claim)?);
             }
             if let Some(port) = folder.port() {
                 break port;
@@ -144,7 +152,7 @@ impl Engine {
             password,
             ..Connection::new(format!("http://127.0.0.1:{port}"))
         };
-        Ok(Self { connection, folder, presence, host })
+        Ok(Self { connection, folder, program, presence, host })
     }
 
     /// If no one else needs the host, waits until it has closed its files.

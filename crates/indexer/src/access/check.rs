@@ -1,0 +1,168 @@
+//! Compares what a server has with the rules.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use ontograph_planner::{Access, Grant, READER_SETTINGS, Tenant};
+
+use super::survey::{Grantee, Privilege, Survey};
+use crate::{Databases, Error, Indexer};
+
+/// Something that is not as the rules say.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct AccessFinding {
+    /// `table`, `view`, `role`, `user` or `tenant`.
+    pub kind: &'static str,
+    pub name: String,
+    pub problem: String,
+}
+
+impl fmt::Display for AccessFinding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} `{}` {}", self.kind, self.name, self.problem)
+    }
+}
+
+impl Indexer {
+    /// Finds each table, tenant and reader that is not covered as the ontology says. It changes nothing.
+    pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
+        let client = self.client();
+        let (access, tenants) = self.current_access(&client).await?;
+        Ok(findings(&Survey::take(&client, &access).await?, &access, &tenants, &self.databases))
+    }
+}
+
+pub(super) fn findings(
+    survey: &Survey,
+    access: &Access,
+    tenants: &[Tenant],
+    databases: &Databases,
+) -> Vec<AccessFinding> {
+    let mut found = BTreeSet::new();
+    let mut report = |kind, name: &str, problem: &str| {
+        found.insert(AccessFinding { kind, name: name.into(), problem: problem.into() });
+    };
+    let (reader, grants) = (access.roles.reader(), access.grants());
+    let mut readers = survey.held_roles();
+    readers.retain(|_, roles| roles.contains(reader.as_str()));
+    let users: Vec<_> = readers.keys().filter(|it| it.is_user).map(|it| &it.name).collect();
+    let reading_roles: BTreeSet<_> = (readers.keys().filter(|it| !it.is_user))
+        .map(|it| it.name.as_str())
+        .chain([reader.as_str()])
+        .collect();
+
+    let has_setting = |(name, value): &(&str, u8)| {
+        let same = |text: &str| text == value.to_string() || (*value == 1 && text == "true");
+        survey.facts.settings.iter().any(|(other, text)| other == name && same(text))
+    };
+    if !survey.facts.has_reader_role {
+        report("role", &reader, "does not exist");
+    } else if let Some((name, value)) = READER_SETTINGS.iter().find(|it| !has_setting(it)) {
+        report("role", &reader, &format!("does not fix the setting {name} at {value}"));
+    }
+
+    for (table, _) in access.filters() {
+        let policies = || survey.policies.iter().filter(|it| it.table == table);
+        // The engine has policies for users only.
+        let covers =
+            |name: &String| policies().any(|it| it.is_current && it.applies_to.contains(name));
+        if policies().next().is_none() {
+            report("table", table, "has no row policy");
+        } else if !covers(&reader) && (users.is_empty() || !users.iter().all(|it| covers(it))) {
+            report("table", table, "lacks the ontology's row filter for some reader");
+        }
+    }
+    for view in &survey.facts.definer_views {
+        if grants.iter().any(|grant| grant.table == view) {
+            report(
+                "view",
+                view,
+                "reads with another user's rights; drop it and run `ontograph index`",
+            );
+        }
+    }
+    let own = Grantee { is_user: false, name: reader.clone() };
+    let granted: Vec<_> = survey.privileges.iter().filter(|it| it.holder == own).collect();
+    for grant in grants.iter().filter(|_| survey.facts.has_reader_role) {
+        if !is_granted(grant, &granted, &access.database) {
+            let kind = if grant.columns.is_some() { "table" } else { "view" };
+            report(kind, grant.table, "is not granted to readers");
+        }
+    }
+    for tenant in tenants {
+        if !reading_roles.contains(access.roles.tenant(*tenant).as_str()) {
+            report("tenant", &tenant.to_string(), "has no role");
+        }
+    }
+
+    // A reader can activate any role that it holds, so all of them count.
+    let reachable: BTreeSet<_> = readers.values().flatten().chain(&reading_roles).collect();
+    for privilege in &survey.privileges {
+        let Grantee { is_user, name } = &privilege.holder;
+        let is_readers =
+            if *is_user { users.contains(&name) } else { reachable.contains(&name.as_str()) };
+        if is_readers && is_excess(privilege, &grants, databases) {
+            let problem = format!("gives a reader {}", describe(privilege));
+            report(if *is_user { "user" } else { "role" }, name, &problem);
+        }
+    }
+    for user in users {
+        let mut roles =
+            survey.memberships.iter().filter(|it| it.holder.is_user && it.holder.name == *user);
+        if !roles.any(|it| it.is_default && reading_roles.contains(it.role.as_str())) {
+            report(
+                "user",
+                user,
+                &format!("lacks `{reader}` as a default role, and so its settings"),
+            );
+        }
+    }
+    found.into_iter().collect()
+}
+
+fn is_granted(grant: &Grant<'_>, privileges: &[&Privilege], graph: &str) -> bool {
+    let has = |column: Option<&String>| {
+        privileges.iter().any(|it| {
+            selects(it, graph, grant.table) && (it.column.is_none() || it.column.as_ref() == column)
+        })
+    };
+    grant.columns.map_or_else(|| has(None), |columns| columns.iter().all(|it| has(Some(it))))
+}
+
+fn selects(privilege: &Privilege, graph: &str, table: &str) -> bool {
+    privilege.action == "SELECT"
+        && !privilege.is_prefix
+        && privilege.database.as_deref() == Some(graph)
+        && privilege.table.as_deref() == Some(table)
+}
+
+/// Other databases are not our concern, except `system`, whose logs hold every tenant's queries.
+fn is_excess(privilege: &Privilege, grants: &[Grant<'_>], databases: &Databases) -> bool {
+    let reaches = |database: &str| match &privilege.database {
+        Some(prefix) if privilege.is_prefix && privilege.table.is_none() => {
+            database.starts_with(prefix)
+        }
+        Some(name) => name == database,
+        None => true,
+    };
+    let allows = |grant: &Grant<'_>| {
+        let is_listed = |columns: &[String]| privilege.column.iter().any(|it| columns.contains(it));
+        selects(privilege, &databases.graph, grant.table) && grant.columns.is_none_or(is_listed)
+    };
+    [&databases.graph, &databases.lake, "system"].into_iter().any(reaches)
+        && !grants.iter().any(allows)
+}
+
+fn describe(privilege: &Privilege) -> String {
+    let Privilege { action, database, table, column, is_prefix, .. } = privilege;
+    let star = if *is_prefix { "*" } else { "" };
+    match (database, table, column) {
+        (None, ..) => format!("{action} ON *.*"),
+        (Some(database), None, _) => format!("{action} ON {database}{star}.*"),
+        (Some(database), Some(table), None) => format!("{action} ON {database}.{table}{star}"),
+        (Some(database), Some(table), Some(column)) => {
+            format!("{action}({column}) ON {database}.{table}")
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Why access could not be set up, or a tenant's reader was refused.
+
+use std::sync::Arc;
+
+use ontograph_planner::Tenant;
+use ontograph_warehouse::EngineError;
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum AccessError {
+    #[error(
+        "this server has no role for tenant {tenant} of `{graph}`: either the tenant has no rows, or \
+         `ontograph access apply` has not run; to read from the embedded engine, give --data-dir and no --url"
+    )]
+    NoRole { graph: String, tenant: Tenant },
+    #[error(
+        "this user does not hold the role `{role}`; log in as a reader, which `ontograph access apply --reader USER` \
+         makes; to read from the embedded engine, give --data-dir and no --url"
+    )]
+    RoleNotHeld { role: String },
+    #[error(
+        "this user can reach {reach}, so it would not be confined to one tenant; log in as a reader that has no other grants"
+    )]
+    Privileged { reach: String },
+    #[error(
+        "this user's session lacks the readers' settings; run `ontograph access apply`, and make `{role}` a default role of the user"
+    )]
+    NoSettings { role: String },
+    #[error(
+        "this ontology differs from the graph's in what readers may see; run `ontograph index` or \
+         `ontograph migrate` with it first, or name the graph's own with --ontology"
+    )]
+    OtherRules,
+    #[error(
+        "cannot bring the readers' access up to date, and so stopped: {cause}; give this user the grants \
+         that docs/tenants.md lists"
+    )]
+    Denied { cause: ontograph_warehouse::Error },
+    #[error(
+        "this ClickHouse cannot store roles or row policies; give a server an `access_control_path`, or \
+         use the embedded engine with --data-dir and no --url, where nothing needs applying"
+    )]
+    NoStorage,
+    #[error(
+        "on this server a row policy hides a table's rows from all other users, the indexer among them; set \
+         `access_control_improvements.users_without_row_policies_can_read_rows` to true in its configuration"
+    )]
+    BlindsOthers,
+    #[error("the embedded ClickHouse does not enforce the readers' rules: {finding}")]
+    NotEnforced { finding: String },
+    #[error(transparent)]
+    Engine(Arc<EngineError>),
+}

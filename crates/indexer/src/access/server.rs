@@ -1,0 +1,186 @@
+//! Puts the rules into effect on a server, by SQL, and keeps them current.
+
+use ontograph_ontology::Ontology;
+use ontograph_planner::{Access, sql};
+use ontograph_warehouse::Statement;
+use serde::{Deserialize, Serialize};
+
+use super::{AccessError, rules, tenants};
+use crate::catalog::GraphCatalog;
+use crate::client::Client;
+use crate::indexer::under_lease;
+use crate::lease::Holder;
+use crate::state::State;
+use crate::writer::Writer;
+use crate::{Error, IndexOptions, Indexer, Silent};
+
+/// Exists once access was applied, and has a [`Record`] for its comment. Every run lists the graph's
+/// tables, so none needs a grant or a statement to find that out.
+pub(crate) const RECORD_TABLE: &str = "ontograph_access";
+const NO_ACCESS_STORAGE: u32 = 514;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Record {
+    /// A digest of the rules that are wholly in effect.
+    rules: String,
+    /// The tenants of the rows below this stamp have their roles.
+    tenants_below: u64,
+}
+
+impl Indexer {
+    /// The statements that give each tenant a role and each table a policy, and that let `readers`,
+    /// who are existing users, read as any one tenant. It changes nothing.
+    pub async fn access_plan(&self, readers: &[String]) -> Result<Vec<String>, Error> {
+        let (access, tenants) = self.current_access(&self.client()).await?;
+        let users = access.user_statements(readers);
+        Ok([access.rule_statements(), users, access.tenant_statements(&tenants, readers)].concat())
+    }
+
+    /// Runs [`Self::access_plan`] on a server, and has every later run keep it current. It can be
+    /// repeated, and then also restores what was changed by hand.
+    pub async fn apply_access(&self, readers: &[String]) -> Result<(), Error> {
+        let apply = async |writer: &Writer, graph: GraphCatalog| {
+            let client = &writer.client;
+            let (access, tenants) = self.current_access(client).await?;
+            run(writer, [access.create_roles()]).await?;
+            if !graph.has(RECORD_TABLE) {
+                enroll(writer, &access).await?;
+            }
+            write_rules(writer, &access).await?;
+            run(writer, access.user_statements(readers)).await?;
+            let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
+            run(writer, access.tenant_statements(&tenants, &users)).await
+        };
+        under_lease(&self.client(), &Holder::this_call(), &IndexOptions::default(), &Silent, apply)
+            .await
+    }
+}
+
+/// Brings the policies and grants in line with `state`, if they are not.
+pub(crate) async fn keep_rules(
+    writer: &Writer,
+    state: &State,
+    ontology: &Ontology,
+) -> Result<Access, Error> {
+    let access = rules(&writer.client, state, Some(ontology)).await?;
+    let graph = GraphCatalog::read(&writer.client).await?;
+    if Record::read(&graph).rules != crate::digest(access.rule_statements()) {
+        write_rules(writer, &access).await?;
+    }
+    Ok(access)
+}
+
+/// Gives new tenants their roles. Unless `is_settled`, rows with earlier stamps may still come.
+pub(crate) async fn keep_tenants(
+    writer: &Writer,
+    access: &Access,
+    is_settled: bool,
+) -> Result<(), Error> {
+    let client = &writer.client;
+    let graph = GraphCatalog::read(client).await?;
+    let record = Record::read(&graph);
+    let mut new = tenants(client, access, &graph, record.tenants_below).await?;
+    if new.is_empty() {
+        return Ok(());
+    }
+    let complete = holders(client, "role_name", &access.roles.reader()).await?;
+    new.retain(|tenant| complete.binary_search(&access.roles.tenant(*tenant)).is_err());
+    if !new.is_empty() {
+        let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
+        run(writer, access.tenant_statements(&new, &users)).await?;
+    }
+    if is_settled {
+        Record { tenants_below: writer.stamp(), ..record }.save(writer).await?;
+    }
+    Ok(())
+}
+
+/// Creates the record, and tries on its table whether a policy leaves other users their rows. An
+/// indexer that saw its own tables empty would do harm.
+async fn enroll(writer: &Writer, access: &Access) -> Result<(), Error> {
+    let table = writer.graph_table(RECORD_TABLE);
+    let create = format!("CREATE TABLE {table} ENGINE = MergeTree ORDER BY () AS SELECT 1 AS one");
+    let trial = async {
+        run(writer, [create, access.create_policy(RECORD_TABLE, "0")]).await?;
+        let rows =
+            writer.fetch::<serde::de::IgnoredAny>(format!("SELECT one FROM {table}")).await?;
+        run(writer, [access.drop_policy(RECORD_TABLE)]).await?;
+        if rows.is_empty() { Err(AccessError::BlindsOthers.into()) } else { Ok(()) }
+    };
+    let outcome = trial.await;
+    if outcome.is_err() {
+        writer.execute_unfenced(format!("DROP TABLE IF EXISTS {table} SYNC")).await?;
+    }
+    outcome
+}
+
+async fn write_rules(writer: &Writer, access: &Access) -> Result<(), Error> {
+    let policies = Statement::new(
+        "SELECT table AS name FROM system.row_policies \
+         WHERE database = {graph:String} AND short_name = {policy:String}",
+    );
+    let policies = policies.param("graph", &access.database).param("policy", access.roles.reader());
+    let mut stale = names(&writer.client, policies).await?;
+    stale.retain(|table| access.filters().all(|(covered, _)| covered != table));
+
+    // If this is cut short, neither the old rules nor the new may pass for being in effect.
+    Record::default().save(writer).await?;
+    let statements = access.rule_statements();
+    let record = Record { rules: crate::digest(&statements), tenants_below: 0 };
+    run(writer, statements).await?;
+    run(writer, stale.iter().map(|table| access.drop_policy(table))).await?;
+    record.save(writer).await
+}
+
+/// The users or the roles that hold `role`, sorted.
+async fn holders(client: &Client, column: &str, role: &str) -> Result<Vec<String>, Error> {
+    let query = format!(
+        "SELECT {column} AS name FROM system.role_grants \
+         WHERE granted_role_name = {{role:String}} AND name IS NOT NULL ORDER BY name"
+    );
+    names(client, Statement::new(query).param("role", role)).await
+}
+
+async fn names(client: &Client, query: Statement) -> Result<Vec<String>, Error> {
+    #[derive(Deserialize)]
+    struct Row {
+        name: String,
+    }
+    let rows: Vec<Row> = client.fetch(query).await.map_err(explain)?;
+    Ok(rows.into_iter().map(|row| row.name).collect())
+}
+
+/// One at a time, since their order is what keeps a table from being open.
+async fn run(writer: &Writer, statements: impl IntoIterator<Item = String>) -> Result<(), Error> {
+    let statements: Vec<_> = statements.into_iter().collect();
+    for statement in statements {
+        writer.execute_unfenced(statement).await.map_err(explain)?;
+    }
+    Ok(())
+}
+
+fn explain(error: Error) -> Error {
+    match &error {
+        Error::Warehouse(cause) if error.is_denied() => {
+            AccessError::Denied { cause: cause.clone() }.into()
+        }
+        Error::Warehouse(cause) if cause.code() == Some(NO_ACCESS_STORAGE) => {
+            AccessError::NoStorage.into()
+        }
+        _ => error,
+    }
+}
+
+impl Record {
+    /// One that cannot be read says that nothing is in effect.
+    fn read(graph: &GraphCatalog) -> Self {
+        let table = graph.tables.get(RECORD_TABLE);
+        table.and_then(|table| serde_json::from_str(&table.comment).ok()).unwrap_or_default()
+    }
+
+    async fn save(&self, writer: &Writer) -> Result<(), Error> {
+        let comment = sql::text(serde_json::to_string(self).unwrap_or_default());
+        let table = writer.graph_table(RECORD_TABLE);
+        writer.execute_unfenced(format!("ALTER TABLE {table} MODIFY COMMENT {comment}")).await
+    }
+}
