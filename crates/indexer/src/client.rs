@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{Cost, Databases, Error};
 
-const SPILL_BYTES: &str = "400000000";
+pub(crate) const SPILL_BYTES: &str = "400000000";
 
 /// A server's or a user's own defaults must not change what a statement does.
 const SETTINGS: &[(&str, &str)] = &[

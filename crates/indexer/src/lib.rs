@@ -12,6 +12,7 @@ mod catalog;
 mod client;
 pub mod draft;
 mod error;
+pub mod export;
 mod indexer;
 mod inspection;
 mod invalidate;
@@ -31,6 +32,7 @@ mod status;
 mod type_scripts;
 mod verify;
 mod writer;
+pub mod xml;
 
 use sha2::{Digest, Sha256};
 

@@ -6,6 +6,7 @@ mod check;
 pub mod demo;
 mod docs;
 mod engine;
+mod export;
 mod index;
 mod init;
 mod invalidate;
@@ -46,6 +47,8 @@ pub enum Command {
     /// Keep each tenant to its own rows
     #[command(subcommand)]
     Access(access::Command),
+    /// Write the graph as Parquet, as CSV for Neo4j, or as GraphML
+    Export(export::Arguments),
     /// Check the ontology for mistakes
     Check(check::Arguments),
     /// Play scenario files in throwaway databases
@@ -86,6 +89,7 @@ impl Command {
             Self::Ask(arguments) => ask::run(arguments, context).await,
             Self::Sql(arguments) => sql::run(arguments, context).await,
             Self::Access(command) => access::run(command, context).await,
+            Self::Export(arguments) => export::run(arguments, context).await,
             Self::Check(arguments) => check::run(arguments, context).await,
             Self::Engine(command) => engine::run(command, context).await,
         }

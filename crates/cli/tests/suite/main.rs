@@ -10,6 +10,7 @@ mod crashes;
 mod demo;
 mod docs;
 mod engine;
+mod export;
 mod gitlab;
 mod guide;
 mod init;

@@ -1,5 +1,7 @@
 //! Results as JUnit XML, which CI services show.
 
+use ontograph_indexer::xml::escape;
+
 use super::{Played, Verdict};
 
 pub(super) fn report(results: &[Played]) -> String {
@@ -30,18 +32,4 @@ fn case(played: &Played) -> String {
     };
     let (message, text) = (escape(why.lines().next().unwrap_or_default()), escape(why));
     format!("{start}>\n      <{tag} message=\"{message}\">{text}</{tag}>\n    </testcase>\n")
-}
-
-fn escape(text: &str) -> String {
-    let escape = |character: char| match character {
-        '&' => "&amp;".into(),
-        '<' => "&lt;".into(),
-        '>' => "&gt;".into(),
-        '"' => "&quot;".into(),
-        '\n' | '\t' => character.to_string(),
-        // XML 1.0 cannot hold these, not even as references.
-        '\0'..='\u{1f}' | '\u{fffe}' | '\u{ffff}' => character.escape_unicode().to_string(),
-        _ => character.to_string(),
-    };
-    text.chars().map(escape).collect()
 }

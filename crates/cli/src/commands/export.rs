@@ -1,0 +1,120 @@
+//! `ontograph export`
+
+use std::path::PathBuf;
+
+use indicatif::HumanBytes;
+use ontograph_indexer::Kind;
+use ontograph_indexer::export::{self, Exported, Exporter, PathPrefix, Report};
+
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::output::{self, Cell, Console, Format, Unit};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What to write
+    #[arg(value_enum)]
+    form: Form,
+    /// The folder to create, or for GraphML the file. It must not exist
+    #[arg(value_name = "PATH")]
+    destination: PathBuf,
+    /// Only what is under this path, such as 1/22, and the global nodes that its edges touch
+    #[arg(long)]
+    prefix: Option<PathPrefix>,
+    /// How the report is printed
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// A file for each node type and relationship
+    Parquet,
+    /// CSV files for `neo4j-admin database import`
+    Neo4j,
+    /// One XML file
+    Graphml,
+}
+
+pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
+    let Arguments { form, destination, prefix, format } = arguments;
+    if destination.as_os_str() == "-" {
+        return Err(Failure::Usage("an export cannot go to standard output; name a path".into()));
+    }
+    let form = match form {
+        Form::Parquet => export::Format::Parquet,
+        Form::Neo4j => export::Format::Neo4j,
+        Form::Graphml => export::Format::GraphMl,
+    };
+    let (ontology, warehouse) = (context.ontology()?, context.warehouse().await?);
+    let mut exporter = Exporter::new(&warehouse, &ontology, context.graph());
+    if let Some(prefix) = &prefix {
+        exporter = exporter.under(prefix);
+    }
+
+    let label = format!("Exporting to {}", destination.display());
+    let bar = context.console.progress(label, Unit::Count("types"));
+    let show = |at: export::Progress<'_>| {
+        bar.set_step(&format!("{}, {},", at.name, HumanBytes(at.bytes)), at.done, at.total);
+    };
+    let written = tokio::select! {
+        // Ctrl-C must be caught before there is anything to clear away.
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => return Err(Failure::Interrupted),
+        written = exporter.write(form, &destination, &show) => written,
+    };
+    drop(bar);
+    let report = written.map_err(|error| match error {
+        export::Error::Exists(_) => Failure::Usage(error.to_string()),
+        _ => error.into(),
+    })?;
+
+    let columns = ["kind", "name", "rows", "dangling", "file"];
+    let printed = output::rows(format, &columns, report.types.iter().map(|it| row(it, format)));
+    summarize(&report, &context.console);
+    if let Some(command) = &report.import_command {
+        let folder = destination.display();
+        context.console.note(format_args!(
+            "To import it, run this in {folder}, or `sh import.sh` there:\n{command}"
+        ));
+    }
+    printed
+}
+
+fn row(exported: &Exported, format: Format) -> Vec<Cell> {
+    let Exported { kind, name, rows, dangling, file, .. } = exported;
+    let or_blank = |cell: Option<Cell>| match cell {
+        None if format == Format::Table => "".into(),
+        cell => cell.into(),
+    };
+    vec![
+        if *kind == Kind::Node { "node" } else { "edge" }.into(),
+        name.as_str().into(),
+        (*rows).into(),
+        or_blank(dangling.map(Cell::from)),
+        or_blank(file.as_deref().map(Cell::from)),
+    ]
+}
+
+fn summarize(report: &Report, console: &Console) {
+    let rows = |kind| report.types.iter().filter(|it| it.kind == kind).map(|it| it.rows).sum();
+    let (nodes, edges) = (rows(Kind::Node), rows(Kind::Edge));
+    console.note(format_args!("Wrote {} and {}.", count(nodes, "node"), count(edges, "edge")));
+    if let Some(dangling) = report.types.iter().filter_map(|it| it.dangling).reduce(|a, b| a + b) {
+        console.note(format_args!("Left out {}.", count(dangling, "dangling edge")));
+    }
+    if nodes + edges == 0 {
+        console.note("warning: the export is empty; check any --prefix or --tenant");
+    }
+    if report.respelled > 0 {
+        console.note(format_args!(
+            "warning: in {}, a character that this form cannot hold is spelled like \\u{{1f}}; \
+             Parquet keeps it",
+            count(report.respelled, "text"),
+        ));
+    }
+}
+
+fn count(number: u64, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,145 @@
+//! `ontograph export`
+
+mod failures;
+mod readers;
+mod world;
+
+use crate::rig::{Answer, Proxy, Rights, World, items};
+use crate::support::{self, assert_mentions};
+use world::{NAME, counts, leading_fields, read};
+
+#[tokio::test]
+async fn neo4j_gets_typed_headers_quoted_text_and_no_dangling_edge() {
+    let world = world::indexed(Rights::Least).await;
+    let outcome = world.run(&["export", "neo4j", "new/out", "--format", "json"]);
+    assert_mentions(
+        &outcome.stderr,
+        &["Wrote 9 nodes and 7 edges.", "Left out 1 dangling edge.", "in 1 text,", "neo4j-admin"],
+    );
+    assert_eq!(counts(outcome), "CHILD_OF 2-0, Job 4, RUNS_ON 3-1, Runner 5, WATCHES 2-0");
+
+    let full = [
+        format!(r#""Job:1","Job","1","{}","#, NAME.replace('"', "\"\"")),
+        "\"a;b,c|d\u{1f}\"\"\u{1f}x\\u{1f}y\u{1f}\u{fffd}\",\"9007199254740993\u{1f}-1\",".into(),
+        r#""0.1","true","1960-02-29","2024-01-02T03:04:05.000006Z","#.into(),
+        r#""12345678901234567890.0123456789","00112233-4455-6677-8899-aabbccddeeff","#.into(),
+        "\"done\",\"1/2/3/\"\n".into(),
+    ];
+    assert_mentions(
+        read(&world, "new/out/nodes/Job.csv"),
+        &[
+            r#":ID,:LABEL,"id:long","name:string","tags:string[]","sizes:long[]","ratio:double","#,
+            r#""ok:boolean","due:date","at:datetime","price:string","uid:string","state:string","#,
+            &full.concat(),
+            r#""Job:2","Job","2","",,,"-Infinity",,,,,,,"1/2/3/4/""#,
+            r#""Job:6","Job","6",,,,,,,,,,,"1/2/30/""#,
+        ],
+    );
+    assert_eq!(
+        leading_fields(&world, "new/out/edges/RUNS_ON.csv", 2),
+        ["Job:-9223372036854775808 Runner:3", "Job:1 Runner:1", "Job:6 Runner:2"]
+    );
+    assert_mentions(
+        read(&world, "new/out/edges/WATCHES.csv"),
+        &[
+            r#":START_ID,:END_ID,:TYPE,"key:long","reason:string","traversal_path:string""#,
+            r#""Runner:4","Job:1","WATCHES","8","hush","1/2/3/4/""#,
+        ],
+    );
+    assert_mentions(
+        read(&world, "new/out/import.sh"),
+        &[
+            "--array-delimiter=U+001F",
+            "--multiline-fields=true",
+            r#"--nodes="$PWD"/nodes/Runner.csv"#,
+            r#"--relationships="$PWD"/edges/WATCHES.csv"#,
+        ],
+    );
+}
+
+#[tokio::test]
+async fn a_prefix_takes_whole_segments_and_the_global_nodes_that_its_edges_touch() {
+    let world = world::indexed(Rights::All).await;
+    let export = |form, out, prefix| {
+        world.run(&["export", form, out, "--prefix", prefix, "--format", "json"])
+    };
+    // Job 2's parent is outside the prefix.
+    let linked = "CHILD_OF 0-1, Job 2, RUNS_ON 1-1, Runner 2, WATCHES 2-0";
+    assert_eq!(counts(export("neo4j", "a", "1/2/3")), linked);
+    assert_eq!(leading_fields(&world, "a/nodes/Job.csv", 1), ["Job:1", "Job:2"]);
+    assert_eq!(leading_fields(&world, "a/nodes/Runner.csv", 1), ["Runner:1", "Runner:4"]);
+    assert_eq!(counts(export("graphml", "b", "1/2/3/")), linked);
+    let all = "CHILD_OF 1, Job 2, RUNS_ON 2, Runner 2, WATCHES 2";
+    assert_eq!(counts(export("parquet", "c", "1/2/3")), all);
+
+    let nothing = export("graphml", "d", "1/2/3' OR '1");
+    assert_mentions(&nothing.stderr, &["Wrote 0 nodes and 0 edges.", "the export is empty"]);
+    for wrong in ["", "/", "/1", "1//2", "1/ 2"] {
+        assert_mentions(export("graphml", "e", wrong).failure(2), &["such as 1/22/333"]);
+    }
+}
+
+#[tokio::test]
+async fn awkward_names_stay_in_their_place() {
+    let node = r#"node_type: '../<"A">'
+destination_table: "a`'"
+properties:
+  id: { type: int64 }
+  node_kind: { type: string, source: name }
+  "a.b:(c)": { type: string, source: name }
+etl:
+  source: items
+  edges:
+    parent_id: { to: '../<"A">', as: "IT'S, &" }
+"#;
+    let files = [items::SCHEMA, ("nodes/a.yaml", node)];
+    let world = World::new(Rights::All, &files, &items::table("items")).await;
+    world.put("(1, 'x', 1)").await;
+    world.index().await;
+
+    let outcome = world.run(&["export", "neo4j", "out"]);
+    assert_mentions(&outcome.stderr, &["`a.b:(c)` of", "is `a.b__c_`"]);
+    outcome.success();
+    assert_mentions(read(&world, "out/nodes/_____A__.csv"), &[r#""a.b__c_:string""#]);
+    assert_eq!(
+        leading_fields(&world, "out/edges/IT_S___.csv", 3),
+        [r#"../<"A">:1 ../<"A">:1 IT'S, &"#]
+    );
+    world.run(&["export", "graphml", "out.graphml"]).success();
+    assert_mentions(
+        read(&world, "out.graphml"),
+        &[
+            r#"<node id="../&lt;&quot;A&quot;&gt;:1">"#,
+            ">IT'S, &amp;</data>",
+            r#"attr.name="node_kind""#,
+            r#"attr.name="node_kind_2""#,
+        ],
+    );
+    world.run(&["export", "parquet", "parquet"]).success();
+}
+
+#[tokio::test]
+async fn rows_that_span_chunks_arrive_whole_for_a_user_who_may_change_no_setting() {
+    let world = items::world(Rights::All).await;
+    // The first item's name alone is longer than a chunk.
+    let name = "if(number = 0, repeat('long', 500000), toString(number))";
+    world
+        .sql(&format!("{} SELECT number, {name}, number + 1 FROM numbers(5000)", items::PUT))
+        .await;
+    world.index().await;
+    let proxy = Proxy::new(world.connection(), |request| {
+        match request.parameter("max_bytes_before_external_join") {
+            Some(_) => Answer::error(164),
+            None => request.forward(),
+        }
+    });
+    let arguments = ["export", "neo4j", "out", "--format", "json"];
+    let outcome = support::run(&mut world.command_through(proxy.connection(), &arguments));
+    assert_eq!(counts(outcome), "CHILD_OF 4999-1, Item 5000");
+
+    let name = |id: u32| if id == 0 { "long".repeat(500_000) } else { id.to_string() };
+    let mut expected: Vec<_> =
+        (0..5000).map(|id| format!("Item:{id} Item {id} {}", name(id))).collect();
+    expected.sort();
+    assert!(leading_fields(&world, "out/nodes/Item.csv", 4) == expected);
+}

@@ -1,0 +1,207 @@
+//! Copies each node type and relationship from the server into a file.
+//!
+//! Edges are read before nodes. A run that writes meanwhile mostly adds, and a node that came after
+//! its file was closed would leave edges dangling.
+
+use ontograph_ontology::{NodeType, Relationship};
+use ontograph_planner::Excerpt;
+use serde_json::Value;
+
+use super::error::unexpected_rows;
+use super::source::Source;
+use super::staging::{StagedFile, Staging};
+use super::text::{NodeId, TextFormat};
+use super::{Error, Exported, Kind, Progress, names};
+
+pub(super) struct Copier<'a> {
+    excerpt: Excerpt<'a>,
+    source: Source<'a>,
+    staging: &'a Staging,
+    listener: &'a (dyn Fn(Progress<'_>) + Sync),
+    progress: Progress<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    Nodes(&'a NodeType),
+    Edges(&'a Relationship),
+}
+
+impl<'a> Copier<'a> {
+    pub fn new(
+        excerpt: Excerpt<'a>,
+        source: Source<'a>,
+        staging: &'a Staging,
+        listener: &'a (dyn Fn(Progress<'_>) + Sync),
+    ) -> Self {
+        let total = (excerpt.ontology.nodes.len() + excerpt.ontology.relationships.len()) as u64;
+        let progress = Progress { name: "", done: 0, total, bytes: 0 };
+        Self { excerpt, source, staging, listener, progress }
+    }
+
+    /// ClickHouse writes the files, and we only count their rows.
+    pub async fn parquet(mut self) -> Result<Vec<Exported>, Error> {
+        let mut types = Vec::new();
+        for (subject, name) in self.subjects("parquet") {
+            let mut file = self.begin(subject, &name).await?;
+            let (count, query) = match subject {
+                Subject::Nodes(it) => (self.excerpt.count_nodes(it), self.excerpt.typed_nodes(it)),
+                Subject::Edges(it) => (self.excerpt.count_edges(it), self.excerpt.typed_edges(it)),
+            };
+            let counts: Vec<Vec<String>> = self.source.all(&count).await?;
+            let counts = counts.iter().filter_map(|row| row.last());
+            let rows = counts.map(|count| number(count)).sum::<Result<_, _>>()?;
+            let mut chunks = self.source.chunks(&query, "Parquet").await?;
+            while let Some(chunk) = chunks.next().await? {
+                self.write(&mut file, &chunk).await?;
+            }
+            types.push(self.finish(subject, file, name, rows, None).await?);
+        }
+        Ok(nodes_first(types))
+    }
+
+    pub async fn text<F: TextFormat>(mut self, format: &mut F) -> Result<Vec<Exported>, Error> {
+        let mut types = Vec::new();
+        for (subject, name) in self.subjects(F::EXTENSION) {
+            let mut file = self.begin(subject, &name).await?;
+            let (rows, dangling) = match subject {
+                Subject::Nodes(node) => (self.nodes(node, format, &mut file).await?, None),
+                Subject::Edges(relationship) => {
+                    let (rows, dangling) = self.edges(relationship, format, &mut file).await?;
+                    (rows, Some(dangling))
+                }
+            };
+            types.push(self.finish(subject, file, name, rows, dangling).await?);
+        }
+        Ok(nodes_first(types))
+    }
+
+    /// Returns how many it wrote.
+    async fn nodes(
+        &mut self,
+        node: &NodeType,
+        format: &mut impl TextFormat,
+        file: &mut StagedFile<'_>,
+    ) -> Result<u64, Error> {
+        let (kind, mut out, mut written) = (node.name.as_str(), String::new(), 0);
+        format.begin_nodes(kind, &self.excerpt.node_fields(node), &mut out);
+        self.drain(file, &mut out).await?;
+        let mut rows = self.source.rows(&self.excerpt.spelled_nodes(node)).await?;
+        while let Some(rows) = rows.next::<Vec<Value>>().await? {
+            for row in &rows {
+                let id = row.first().and_then(Value::as_str);
+                let id = id.ok_or_else(|| unexpected_rows("a node has no id"))?;
+                format.node(NodeId { kind, id }, row, &mut out);
+                written += 1;
+            }
+            self.drain(file, &mut out).await?;
+        }
+        Ok(written)
+    }
+
+    /// Returns how many it wrote, and how many it left out.
+    async fn edges(
+        &mut self,
+        relationship: &Relationship,
+        format: &mut impl TextFormat,
+        file: &mut StagedFile<'_>,
+    ) -> Result<(u64, u64), Error> {
+        let (excerpt, mut out, mut written, mut dangling) = (self.excerpt, String::new(), 0, 0);
+        format.begin_edges(
+            relationship.name.as_str(),
+            &excerpt.edge_fields(relationship),
+            &mut out,
+        );
+        self.drain(file, &mut out).await?;
+        // The pairs come from the data, since a mapping can yield edges outside the variants.
+        let pairs: Vec<[String; 3]> = self.source.all(&excerpt.count_edges(relationship)).await?;
+        for [from, to, count] in &pairs {
+            let [Some(source), Some(target)] = [from, to].map(|it| excerpt.ontology.node(it))
+            else {
+                dangling += number(count)?;
+                continue;
+            };
+            let query = excerpt.spelled_edges(relationship, [source, target]);
+            let mut rows = self.source.rows(&query).await?;
+            while let Some(rows) = rows.next::<Vec<Value>>().await? {
+                for row in &rows {
+                    if let [Value::String(source), Value::String(target), values @ ..] = &row[..] {
+                        let ends = [(from, source), (to, target)];
+                        format.edge(ends.map(|(kind, id)| NodeId { kind, id }), values, &mut out);
+                        written += 1;
+                    } else {
+                        dangling += 1;
+                    }
+                }
+                self.drain(file, &mut out).await?;
+            }
+        }
+        Ok((written, dangling))
+    }
+
+    /// Each with the name of its file.
+    fn subjects(&self, extension: &str) -> Vec<(Subject<'a>, String)> {
+        let ontology = self.excerpt.ontology;
+        let in_folder = |folder: &str, subjects: Vec<Subject<'a>>| {
+            let stems = names::stems(subjects.iter().map(|it| it.name()));
+            let files = stems.iter().map(|stem| format!("{folder}/{stem}.{extension}"));
+            subjects.into_iter().zip(files).collect::<Vec<_>>()
+        };
+        let edges = in_folder("edges", ontology.relationships.iter().map(Subject::Edges).collect());
+        [edges, in_folder("nodes", ontology.nodes.iter().map(Subject::Nodes).collect())].concat()
+    }
+
+    async fn begin(&mut self, subject: Subject<'a>, name: &str) -> Result<StagedFile<'a>, Error> {
+        self.progress.name = subject.name();
+        (self.listener)(self.progress);
+        self.staging.create(name).await
+    }
+
+    async fn write(&mut self, file: &mut StagedFile<'_>, bytes: &[u8]) -> Result<(), Error> {
+        file.write(bytes).await?;
+        self.progress.bytes += bytes.len() as u64;
+        (self.listener)(self.progress);
+        Ok(())
+    }
+
+    async fn drain(&mut self, file: &mut StagedFile<'_>, out: &mut String) -> Result<(), Error> {
+        self.write(file, out.as_bytes()).await?;
+        out.clear();
+        Ok(())
+    }
+
+    async fn finish(
+        &mut self,
+        subject: Subject<'_>,
+        file: StagedFile<'_>,
+        file_name: String,
+        rows: u64,
+        dangling: Option<u64>,
+    ) -> Result<Exported, Error> {
+        file.finish().await?;
+        self.progress.done += 1;
+        let kind = match subject {
+            Subject::Nodes(_) => Kind::Node,
+            Subject::Edges(_) => Kind::Edge,
+        };
+        Ok(Exported { kind, name: subject.name().into(), rows, dangling, file: Some(file_name) })
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn name(self) -> &'a str {
+        match self {
+            Self::Nodes(node) => node.name.as_str(),
+            Self::Edges(relationship) => relationship.name.as_str(),
+        }
+    }
+}
+
+fn nodes_first(mut types: Vec<Exported>) -> Vec<Exported> {
+    types.sort_by_key(|it| it.kind != Kind::Node);
+    types
+}
+
+fn number(text: &str) -> Result<u64, Error> {
+    text.parse().map_err(unexpected_rows)
+}

@@ -1,0 +1,68 @@
+//! One exported column.
+
+use ontograph_ontology::{Property, PropertyKind};
+
+use crate::sql;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Field {
+    pub name: String,
+    pub kind: PropertyKind,
+    pub list: bool,
+}
+
+impl Field {
+    pub(super) fn new(name: &str, kind: PropertyKind) -> Self {
+        Self { name: name.into(), kind, list: false }
+    }
+
+    pub(super) fn of(property: &Property) -> Self {
+        Self { name: property.name.to_string(), kind: property.kind, list: property.list }
+    }
+
+    /// In the property's own type, whatever `storage` made of it.
+    pub(super) fn typed(&self) -> String {
+        format!("{} AS {}", self.each(typed), sql::name(&self.name))
+    }
+
+    /// As text, which no setting of an output format can round or reword.
+    pub(super) fn spelled(&self) -> String {
+        self.each(spelled)
+    }
+
+    fn each(&self, convert: fn(PropertyKind, &str) -> String) -> String {
+        let column = format!("_og_rows.{}", sql::name(&self.name));
+        match self.list {
+            true => format!("arrayMap(_og_item -> {}, {column})", convert(self.kind, "_og_item")),
+            false => convert(self.kind, &column),
+        }
+    }
+}
+
+fn typed(kind: PropertyKind, value: &str) -> String {
+    match kind {
+        // One stray byte would make a reader refuse the whole column, or the whole file.
+        PropertyKind::String | PropertyKind::Enum => format!("toValidUTF8(toString({value}))"),
+        PropertyKind::Uuid => format!("toString({value})"),
+        PropertyKind::Int64 => format!("toInt64({value})"),
+        PropertyKind::Float64 => format!("toFloat64({value})"),
+        PropertyKind::Boolean => format!("toBool({value})"),
+        PropertyKind::Date => format!("toDate32({value})"),
+        PropertyKind::Timestamp => format!("toDateTime64({value}, 6, 'UTC')"),
+        PropertyKind::Decimal => format!("toDecimal128({value}, 10)"),
+    }
+}
+
+fn spelled(kind: PropertyKind, value: &str) -> String {
+    let value = typed(kind, value);
+    match kind {
+        PropertyKind::String | PropertyKind::Enum | PropertyKind::Uuid => value,
+        PropertyKind::Timestamp => format!("formatDateTime({value}, '%Y-%m-%dT%H:%i:%S.%fZ')"),
+        // Java reads no other spelling of these, and Python reads this one too.
+        PropertyKind::Float64 => format!(
+            "multiIf(isNaN({value}), 'NaN', isInfinite({value}), \
+             if({value} > 0, 'Infinity', '-Infinity'), toString({value}))"
+        ),
+        _ => format!("toString({value})"),
+    }
+}

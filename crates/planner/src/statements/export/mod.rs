@@ -1,0 +1,155 @@
+//! The queries of an export. They read only the views, so any reader can run them.
+//!
+//! Ids are matched by joins and never by `IN`, whose set cannot spill to disk.
+
+mod field;
+mod prefix;
+
+use ontograph_ontology::{
+    NodeType, Ontology, Property, PropertyKind, Relationship, Scope, TableName,
+};
+
+pub use field::Field;
+pub use prefix::{InvalidPrefix, PathPrefix};
+
+use crate::schema::{EDGE_KEY, PATH, stored_properties};
+use crate::sql::{self, Select, union};
+
+const ID: &str = "id";
+const ENDS: [&str; 2] = ["source", "target"];
+
+/// The part of a graph that is exported. Its `spelled` queries and its counts return only text.
+#[derive(Debug, Clone, Copy)]
+pub struct Excerpt<'a> {
+    pub ontology: &'a Ontology,
+    pub database: &'a str,
+    pub prefix: Option<&'a PathPrefix>,
+    pub omits_admin_only: bool,
+}
+
+impl Excerpt<'_> {
+    /// `id` comes first.
+    pub fn node_fields(&self, node: &NodeType) -> Vec<Field> {
+        let properties = self.shown(&node.properties).filter(|it| ![ID, PATH].contains(&&*it.name));
+        let path = node.has_path.then(|| Field::new(PATH, PropertyKind::String));
+        [Field::new(ID, PropertyKind::Int64)].into_iter().chain(properties).chain(path).collect()
+    }
+
+    /// What an edge holds besides its kind and its ends.
+    pub fn edge_fields(&self, relationship: &Relationship) -> Vec<Field> {
+        let path = Field::new(PATH, PropertyKind::String);
+        self.shown(&relationship.properties).chain([path]).collect()
+    }
+
+    pub fn count_nodes(&self, node: &NodeType) -> String {
+        self.nodes(node, &[Field::new(ID, PropertyKind::Int64)])
+            .item("toString(count())")
+            .to_string()
+    }
+
+    /// A row for each pair of types that it links: the source's, the target's, and how many edges.
+    pub fn count_edges(&self, relationship: &Relationship) -> String {
+        self.under_prefix(&relationship.view)
+            .items(["source_kind", "target_kind", "toString(count())"])
+            .then("GROUP BY source_kind, target_kind")
+            .then("ORDER BY source_kind, target_kind")
+            .to_string()
+    }
+
+    pub fn typed_nodes(&self, node: &NodeType) -> String {
+        let fields = self.node_fields(node);
+        self.nodes(node, &fields).items(fields.iter().map(Field::typed)).to_string()
+    }
+
+    pub fn spelled_nodes(&self, node: &NodeType) -> String {
+        let fields = self.node_fields(node);
+        self.nodes(node, &fields).items(fields.iter().map(Field::spelled)).to_string()
+    }
+
+    /// The columns of its view, dangling edges included.
+    pub fn typed_edges(&self, relationship: &Relationship) -> String {
+        let key = EDGE_KEY.map(|name| match name.ends_with("_id") {
+            true => Field::new(name, PropertyKind::Int64),
+            false => Field::new(name, PropertyKind::String),
+        });
+        let fields: Vec<_> = key.into_iter().chain(self.shown(&relationship.properties)).collect();
+        let rows = self.under_prefix(&relationship.view).items(names(&fields));
+        over(rows).items(fields.iter().map(Field::typed)).to_string()
+    }
+
+    /// Those from one type to another: the ids of both ends, then [`Self::edge_fields`]. An id is
+    /// NULL if the export has no such node.
+    pub fn spelled_edges(&self, relationship: &Relationship, ends: [&NodeType; 2]) -> String {
+        let fields = self.edge_fields(relationship);
+        let kinds = ENDS.iter().zip(ends);
+        let rows = self
+            .under_prefix(&relationship.view)
+            .items(ENDS.map(|end| format!("toInt64({end}_id) AS _og_{end}_id")))
+            .items(names(&fields))
+            .filters(kinds.map(|(end, it)| format!("{end}_kind = {}", sql::text(&it.name.value))));
+        let mut edges = over(rows);
+        for (end, node) in ENDS.iter().zip(ends) {
+            // This very edge brings a global node into the export.
+            let nodes = if is_global(node) {
+                self.view(&node.table)
+            } else {
+                self.under_prefix(&node.table)
+            };
+            let nodes = nodes
+                .named(format!("toInt64({ID})"), format!("_og_{end}"))
+                .named(true, format!("_og_has_{end}"));
+            edges = edges.item(format!("if(_og_has_{end}, toString(_og_{end}_id), NULL)")).join(
+                format!(
+                    "LEFT ANY JOIN {} AS _og_{end}s ON _og_{end}_id = _og_{end}",
+                    sql::nested(nodes)
+                ),
+            );
+        }
+        edges.items(fields.iter().map(Field::spelled)).to_string()
+    }
+
+    fn shown(&self, properties: &[Property]) -> impl Iterator<Item = Field> {
+        let is_shown = |property: &&Property| !(self.omits_admin_only && property.admin_only);
+        stored_properties(properties).filter(is_shown).map(Field::of)
+    }
+
+    /// A global node goes with a prefix if an edge under that prefix touches it.
+    fn nodes(&self, node: &NodeType, fields: &[Field]) -> Select {
+        if self.prefix.is_none() || !is_global(node) {
+            return over(self.under_prefix(&node.table).items(names(fields)));
+        }
+        let kind = sql::text(&node.name.value);
+        let ends = self.ontology.edge_tables.iter().flat_map(|table| {
+            ENDS.map(|end| {
+                self.under_prefix(&table.name)
+                    .named(format!("toInt64({end}_id)"), "_og_end")
+                    .filter(format!("{end}_kind = {kind}"))
+            })
+        });
+        let ends = Select::from(sql::nested(union(ends))).item("_og_end").then("GROUP BY _og_end");
+        let rows = self.view(&node.table).items(names(fields));
+        over(rows.named(format!("toInt64({ID})"), "_og_id"))
+            .join(format!("LEFT SEMI JOIN {} AS _og_ends ON _og_id = _og_end", sql::nested(ends)))
+    }
+
+    fn view(&self, view: &TableName) -> Select {
+        Select::from(sql::table(self.database, view))
+    }
+
+    fn under_prefix(&self, view: &TableName) -> Select {
+        self.view(view).filters(self.prefix.map(PathPrefix::condition))
+    }
+}
+
+fn is_global(node: &NodeType) -> bool {
+    !node.has_path || node.etl.as_ref().is_some_and(|etl| etl.source.scope == Scope::Global)
+}
+
+fn names(fields: &[Field]) -> impl Iterator<Item = String> {
+    fields.iter().map(|field| sql::name(&field.name))
+}
+
+/// Filters stay in the inner query, where no converted column's alias hides the stored one.
+fn over(rows: Select) -> Select {
+    Select::from(format!("{} AS _og_rows", sql::nested(rows)))
+}

@@ -1,0 +1,44 @@
+//! The start of a path.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::schema::PATH;
+use crate::sql;
+
+/// Whole segments, so `1/2/3` holds `1/2/3/4/` and not `1/2/30/`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PathPrefix {
+    /// Without the last slash.
+    segments: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("a path is ids with one slash between them, such as 1/22/333")]
+pub struct InvalidPrefix;
+
+impl PathPrefix {
+    /// A stored path may lack its last slash too.
+    pub(super) fn condition(&self) -> String {
+        let (closed, open) = (sql::text(self.to_string()), sql::text(&self.segments));
+        format!("(startsWith({PATH}, {closed}) OR {PATH} = {open})")
+    }
+}
+
+impl FromStr for PathPrefix {
+    type Err = InvalidPrefix;
+
+    fn from_str(text: &str) -> Result<Self, InvalidPrefix> {
+        let segments = text.strip_suffix('/').unwrap_or(text);
+        if segments.split('/').any(|it| it.is_empty() || it.trim() != it) {
+            return Err(InvalidPrefix);
+        }
+        Ok(Self { segments: segments.into() })
+    }
+}
+
+impl fmt::Display for PathPrefix {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/", self.segments)
+    }
+}
