@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use indicatif::HumanBytes;
-use ontograph_indexer::Kind;
 use ontograph_indexer::export::{self, Exported, Exporter, PathPrefix, Report};
+use ontograph_indexer::{Kind, Tenant};
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Only what is under this path, such as 1/22, and the global nodes that its edges touch
     #[arg(long)]
     prefix: Option<PathPrefix>,
+    /// Only what the server shows this tenant, without `admin_only` properties
+    #[arg(long, value_name = "ID")]
+    tenant: Option<Tenant>,
     /// How the report is printed
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -37,7 +40,7 @@ enum Form {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
-    let Arguments { form, destination, prefix, format } = arguments;
+    let Arguments { form, destination, prefix, tenant, format } = arguments;
     if destination.as_os_str() == "-" {
         return Err(Failure::Usage("an export cannot go to standard output; name a path".into()));
     }
@@ -46,10 +49,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         Form::Neo4j => export::Format::Neo4j,
         Form::Graphml => export::Format::GraphMl,
     };
-    let (ontology, warehouse) = (context.ontology()?, context.warehouse().await?);
+    let (ontology, warehouse) = (context.ontology()?, context.warehouse_for(tenant).await?);
     let mut exporter = Exporter::new(&warehouse, &ontology, context.graph());
     if let Some(prefix) = &prefix {
         exporter = exporter.under(prefix);
+    }
+    if tenant.is_some() {
+        exporter = exporter.without_admin_only();
     }
 
     let label = format!("Exporting to {}", destination.display());

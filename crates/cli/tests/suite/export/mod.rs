@@ -2,6 +2,7 @@
 
 mod failures;
 mod readers;
+mod tenants;
 mod world;
 
 use crate::rig::{Answer, Proxy, Rights, World, items};
