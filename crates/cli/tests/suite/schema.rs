@@ -262,12 +262,12 @@ properties: { id: { type: int64 }, at: { type: timestamp }, page: { type: string
         ("[page]", "[]", Some("breaks readers | rollup daily")),
     ];
     for (old, new, worst) in edits {
-        project.write("ontology/rollups/daily.yaml", &daily.replace(old, new));
+        project.write("ontology/rollups/daily.yaml", daily.replace(old, new));
         let expected = worst.map(|it| format!("{it} | [gl_daily] | []"));
         assert_eq!(project.changes().into_iter().next(), expected, "{new}");
     }
     project.write("ontology/rollups/daily.yaml", daily);
-    project.write("ontology/nodes/visit.yaml", &visit.replace("string", "string, source: other"));
+    project.write("ontology/nodes/visit.yaml", visit.replace("string", "string, source: other"));
     let changes = [
         "needs a rebuild | property Visit.agent | [gl_visit] | []",
         "needs a rebuild | property Visit.page | [gl_daily,gl_visit] | []",
