@@ -7,6 +7,7 @@ mod models;
 mod report;
 mod rollups;
 mod sides;
+mod tenant;
 mod works;
 
 use std::path::{Path, PathBuf};
@@ -55,6 +56,7 @@ struct Bench {
     folder: TempDir,
     connection: Connection,
     warehouse: Warehouse,
+    engine: Engine,
 }
 
 fn repository() -> PathBuf {
@@ -110,7 +112,8 @@ async fn run(arguments: Arguments) -> Result<()> {
     let folder = write_ontology(&shipped, shipped.version.0)?;
     std::fs::remove_dir_all(folder.path().join("rollups"))?;
     let ontology = Ontology::load(folder.path())?.ontology;
-    let bench = Bench { arguments, binary, shipped, ontology, folder, connection, warehouse };
+    let bench =
+        Bench { arguments, binary, shipped, ontology, folder, connection, warehouse, engine };
 
     let mut report = Report::default();
     let outcome = works::all(&bench, &mut report).await;

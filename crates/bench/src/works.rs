@@ -10,7 +10,7 @@ use crate::models::{Model, models};
 use crate::report::{Report, megabytes};
 use crate::sides::dbt::{self, Dbt};
 use crate::sides::{bare, ours};
-use crate::{Bench, Result, agreement, rollups, write_ontology};
+use crate::{Bench, Result, agreement, rollups, tenant, write_ontology};
 
 const CHANGED_JOBS: u64 = 10_000;
 const SMALL_CHANGE: u64 = 100;
@@ -30,6 +30,7 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     ours::run(bench, &lake, &["verify"])?;
     rollups::all(bench, &lake, CHANGED_JOBS, report).await?;
     migrations(bench, &lake, build, report).await?;
+    tenant::key_range(bench, &lake, report).await?;
     if bench.arguments.large {
         large(bench, build, recent, report).await?;
     }

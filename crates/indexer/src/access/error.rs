@@ -32,6 +32,10 @@ pub enum AccessError {
     )]
     OtherRules,
     #[error(
+        "`{user}` is the user who applies access, and as a reader could no longer write; give readers a user of their own"
+    )]
+    OwnUser { user: String },
+    #[error(
         "cannot bring the readers' access up to date, and so stopped: {cause}; give this user the grants \
          that docs/tenants.md lists"
     )]

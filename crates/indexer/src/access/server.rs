@@ -39,6 +39,10 @@ impl Indexer {
     /// Runs [`Self::access_plan`] on a server, and has every later run keep it current. It can be
     /// repeated, and then also restores what was changed by hand.
     pub async fn apply_access(&self, readers: &[String]) -> Result<(), Error> {
+        let own = names(&self.client(), Statement::new("SELECT currentUser() AS name")).await?;
+        if let Some(user) = own.into_iter().find(|user| readers.contains(user)) {
+            return Err(AccessError::OwnUser { user }.into());
+        }
         let apply = async |writer: &Writer, graph: GraphCatalog| {
             let client = &writer.client;
             let (access, tenants) = self.current_access(client).await?;

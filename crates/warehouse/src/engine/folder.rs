@@ -11,6 +11,8 @@ use super::error::{At, EngineError};
 use crate::Secret;
 
 pub const PORT_FILE: &str = "port";
+/// ClickHouse merges the files in it into `users.xml`.
+pub const READERS_FOLDER: &str = "users.d";
 const RESTART_FILE: &str = "restart";
 
 #[derive(Clone, Copy)]
@@ -108,6 +110,8 @@ impl Folder {
             .map_err(|error| io::Error::other(error.to_string()))
             .at(&path)?;
         let password = hex::encode(random);
+        // Readers log in with the old one. They are written again when they are next needed.
+        let _ = fs::remove_dir_all(self.0.join(READERS_FOLDER));
         self.write("password", &password)?;
         self.write(".gitignore", "*\n")?;
         Ok(Secret::new(password))

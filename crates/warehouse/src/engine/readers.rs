@@ -8,12 +8,10 @@ use serde::de::IgnoredAny;
 
 use super::configuration::{self, account, check_name, escape, grants};
 use super::error::At;
-use super::folder::{Folder, Lock};
+use super::folder::{Folder, Lock, READERS_FOLDER};
 use super::{Engine, EngineError, PATIENCE, POLL_INTERVAL, host, library};
 use crate::{Connection, Secret, Warehouse};
 
-/// ClickHouse merges the files in it into `users.xml`.
-const FOLDER: &str = "users.d";
 /// How long the statements of other commands may hold up a restart.
 const QUIET_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -42,8 +40,10 @@ impl Engine {
     /// Replaces the readers of that name, for this and every later start. It waits until no
     /// statement runs, and restarts the engine on its port, so that all who share it can go on.
     pub async fn admit(&self, readers: &Readers) -> Result<(), EngineError> {
-        let (file, xml) =
-            (format!("{FOLDER}/{}.xml", readers.name), readers.xml(&self.connection.password)?);
+        let (file, xml) = (
+            format!("{READERS_FOLDER}/{}.xml", readers.name),
+            readers.xml(&self.connection.password)?,
+        );
         self.wait_for_quiet().await?;
         let (folder, program) = (self.folder.clone(), self.program.clone());
         let restarted =
@@ -81,7 +81,7 @@ fn restart_with(
     if fs::read_to_string(&path).is_ok_and(|known| known == xml) {
         return Ok(());
     }
-    fs::create_dir_all(folder.path().join(FOLDER)).at(&path)?;
+    fs::create_dir_all(folder.path().join(READERS_FOLDER)).at(&path)?;
     // Half a file would keep the engine from ever starting.
     folder.write("readers.partial", xml)?;
     fs::rename(folder.path().join("readers.partial"), &path).at(&path)?;

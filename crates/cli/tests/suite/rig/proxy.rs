@@ -169,6 +169,12 @@ fn read_line(reader: &mut impl BufRead) -> io::Result<String> {
 impl Answer {
     pub const LOST: Self = Self(Vec::new());
 
+    /// What a server sends for a statement that returns nothing.
+    pub fn done() -> Self {
+        let head = "X-ClickHouse-Summary: {\"written_rows\":\"0\"}\r\nContent-Length: 0";
+        Self(format!("HTTP/1.1 200 OK\r\nConnection: close\r\n{head}\r\n\r\n").into())
+    }
+
     pub fn error(code: u32) -> Self {
         let text = exception(code);
         let head = format!("X-ClickHouse-Exception-Code: {code}\r\nContent-Length: {}", text.len());

@@ -1,0 +1,170 @@
+//! What each reader sees.
+
+use ontograph_indexer::{MigrateOptions, Silent};
+use ontograph_warehouse::{Statement, Warehouse};
+
+use super::site::{NOTE, Site};
+use crate::rig::options;
+
+/// Tenant 1 loses job 3 and user 24 to tenant 10, and job 5 and user 25 are deleted. The rows that
+/// they replace stay in the graph's tables.
+async fn move_and_delete(site: &Site) {
+    for table in site.tables().await.iter().filter(|name| name.starts_with("v1_")) {
+        site.world.sql(&format!("SYSTEM STOP MERGES graph.{table}")).await;
+    }
+    let changes = "
+        INSERT INTO paths (id, traversal_path) VALUES (7, '10/7/');
+        INSERT INTO jobs (id, traversal_path, _siphon_deleted) VALUES (5, '1/5/', true);
+        INSERT INTO users (id, org, _siphon_deleted) VALUES (24, 10, false), (25, 1, true)";
+    site.world.sql(changes).await;
+    site.world.index().await;
+    let stored = site.world.rows("SELECT org FROM v1_gl_user WHERE id = 24").await;
+    assert_eq!(stored, ["1", "10"], "a merge has left nothing to hide");
+}
+
+#[tokio::test]
+async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
+    let site = Site::anywhere().await;
+    site.world.index().await;
+    // First, since a restart of the engine would start the merges again.
+    let (one, ten) = (site.reader(1).await, site.reader(10).await);
+    move_and_delete(&site).await;
+    let no_role = one.with_role(&site.role("reader"));
+    let login = Warehouse::connect(&site.login()).unwrap();
+
+    let tables = site.tables().await;
+    assert!(tables.iter().any(|name| name.contains("_ledger_")), "{tables:?}");
+    let mut readable = 0;
+    for table in &tables {
+        let (id, expected): (_, Option<[&[i64]; 2]>) = match table.trim_start_matches("v1_") {
+            "gl_job" => ("id", Some([&[1], &[2, 3]])),
+            "gl_user" => ("id", Some([&[21, 23], &[22, 23, 24]])),
+            "gl_license" => ("id", Some([&[21, 22, 23, 24]; 2])),
+            "gl_token" => ("id", Some([&[]; 2])),
+            "gl_edge" => ("source_id", Some([&[1, 1], &[2, 2, 3, 3]])),
+            "gl_edge_by" | "gl_edge_reviews" => ("source_id", Some([&[1], &[2, 3]])),
+            _ => ("1", None),
+        };
+        readable += usize::from(expected.is_some());
+        let query = format!("SELECT {id} AS id FROM `{table}`");
+        for (index, reader) in [&one, &ten].into_iter().enumerate() {
+            let seen = site.ids(reader, &query).await;
+            assert_eq!(seen.as_deref(), expected.map(|it| it[index]), "{table}, reader {index}");
+        }
+        let nothing = expected.map(|_| Vec::new());
+        assert_eq!(site.ids(&no_role, &query).await, nothing, "{table}, no role");
+        assert_eq!(site.ids(&login, &query).await, nothing, "{table}, the default roles");
+        if expected.is_some() {
+            // The client sends a setting called `role` beside the role that it has.
+            let both = Statement::new(format!("SELECT 1 FROM {}.{table}", site.databases().graph));
+            let both = both.setting("role", site.role("tenant_10"));
+            assert_eq!(one.fetch::<serde_json::Value>(both).await.unwrap().len(), 0, "{table}");
+        }
+    }
+    assert_eq!(readable, 12);
+
+    let lake = site.databases().lake;
+    for query in [
+        &format!("SELECT id FROM {lake}.jobs"),
+        "SELECT * FROM gl_user",
+        "SELECT id FROM gl_user WHERE email = ''",
+        "SELECT id FROM v1_gl_user WHERE email = ''",
+        "SELECT source_id AS id FROM gl_edge_reviews WHERE remark = ''",
+        "SELECT id FROM v1_gl_user WHERE _version < 8589934592",
+        "INSERT INTO v1_gl_job (id) SELECT 9",
+        "TRUNCATE TABLE v1_gl_job",
+    ] {
+        assert_eq!(site.ids(&one, query).await, None, "{query}");
+    }
+    assert_eq!(site.ids(&one, "SELECT * EXCEPT (email) FROM gl_user").await.unwrap(), [21, 23]);
+    let before_final = "SELECT id FROM v1_gl_user PREWHERE org = 1 AND NOT _deleted";
+    assert_eq!(site.ids(&one, before_final).await.unwrap(), [21]);
+
+    // A server may refuse these settings. If it takes them, it must show nothing.
+    for setting in [
+        "final = 0",
+        "apply_row_policy_after_final = 0",
+        "apply_prewhere_after_final = 0",
+        "additional_table_filters = {'v1_gl_user': 'empty(email)'}",
+    ] {
+        let inner = format!("{before_final} SETTINGS {setting}");
+        for query in [format!("SELECT id FROM ({inner})"), inner] {
+            let statement = Statement::new(&query).database(site.databases().graph);
+            let rows = one.fetch::<serde_json::Value>(statement).await;
+            let is_refused = |code| matches!(code, Some(164 | 452 | 497));
+            assert!(rows.map_or_else(|it| is_refused(it.code()), |it| it.is_empty()), "{query}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_migration_opens_no_table_before_its_time_and_closes_the_old_ones() {
+    let site = Site::anywhere().await;
+    let world = &site.world;
+    world.index().await;
+    let one = site.reader(1).await;
+    let migrate = async || {
+        let (how, options) = (MigrateOptions::default(), options(|_| ()));
+        world.indexer().migrate(how, &options, &Silent).await.unwrap().to.unwrap().0
+    };
+
+    // A source that is missing stops it halfway, with notes and clones in the new tables.
+    world.write("SCHEMA_VERSION", "2");
+    world.write("nodes/note.yaml", NOTE);
+    world.write("nodes/late.yaml", &NOTE.replace("Note", "Late").replace("jobs", "late"));
+    assert_eq!(migrate().await, 1);
+    for table in ["v2_gl_note", "v2_gl_job"] {
+        let query = format!("SELECT id FROM {table}");
+        assert_eq!(world.rows(&query).await.len(), 5);
+        assert_eq!(site.ids(&one, &query).await, None, "{table}");
+    }
+    let one = site.reader(1).await;
+    assert_eq!(site.ids(&one, "SELECT id FROM v2_gl_note").await, None);
+    assert_eq!(site.ids(&one, "SELECT id FROM gl_job").await.unwrap(), [1, 3, 5]);
+    assert_eq!(world.indexer().check_access().await.unwrap(), []);
+    drop(one);
+
+    // Meanwhile job 3 moves to a new tenant. The first version's table keeps it where it was.
+    world.sql("CREATE TABLE late AS jobs; INSERT INTO paths (id, traversal_path) VALUES (7, '100/7/')").await;
+    assert_eq!(migrate().await, 2);
+    for (tenant, expected) in [(1, &[1, 5][..]), (10, &[2]), (100, &[3])] {
+        let reader = site.reader(tenant).await;
+        for table in ["gl_job", "gl_note", "v2_gl_note"] {
+            let seen = site.ids(&reader, &format!("SELECT id FROM {table}")).await;
+            assert_eq!(seen.unwrap(), expected, "{table} as {tenant}");
+        }
+        assert_eq!(site.ids(&reader, "SELECT id FROM v1_gl_job").await, None);
+    }
+    assert_eq!(world.indexer().check_access().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_tenants_query_reads_only_its_own_key_range() {
+    const GRANULE: u64 = 8192;
+    const OWN: u64 = 2 * GRANULE;
+    let site = Site::anywhere().await;
+    // Twelve tenants, among them 1, 10 and 11, whose paths sort next to each other.
+    let jobs = format!(
+        "TRUNCATE TABLE jobs; INSERT INTO jobs (id, traversal_path) \
+         SELECT number, concat(1 + number % 12, '/', 100 + number % 12, '/') FROM numbers({})",
+        12 * OWN
+    );
+    std::fs::remove_file(site.world.sandbox.folder.path().join("ontology/edges/reviews.yaml"))
+        .unwrap();
+    site.world.sql(&jobs).await;
+    site.world.index().await;
+    site.world
+        .sql("OPTIMIZE TABLE graph.v1_gl_job FINAL; OPTIMIZE TABLE graph.v1_gl_edge FINAL")
+        .await;
+    for tenant in [1, 10] {
+        let reader = site.reader(tenant).await;
+        for view in ["gl_job", "gl_edge"] {
+            let query = Statement::new(format!("SELECT count() AS rows FROM {view}"));
+            let query = query.database(site.databases().graph);
+            let (rows, cost) = reader.fetch_with_summary::<serde_json::Value>(query).await.unwrap();
+            assert_eq!(rows[0]["rows"], OWN);
+            // The range may begin and end inside a granule.
+            assert!(cost.read_rows <= OWN + 2 * GRANULE, "{view} as {tenant}: {cost:?}");
+        }
+    }
+}

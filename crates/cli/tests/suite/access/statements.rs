@@ -1,0 +1,107 @@
+//! The SQL form. The engine cannot run it, so here it is parsed, and its order is watched.
+
+use std::sync::{Arc, Mutex};
+
+use ontograph_indexer::{MigrateOptions, Silent};
+use ontograph_warehouse::Statement;
+
+use super::site::{FILES, LAKE, NOTE};
+use crate::rig::{Answer, Proxy, Rights, World, options};
+use crate::support::{self, Sandbox, assert_mentions};
+
+fn manages_access(sql: &str) -> bool {
+    let starts = ["CREATE ROLE", "ALTER ROLE", "CREATE ROW", "DROP ROW", "GRANT", "SET DEFAULT"];
+    starts.iter().any(|start| sql.starts_with(start))
+}
+
+async fn assert_parses(sql: &str) {
+    let parse = Statement::new("SELECT formatQuery({sql:String})").param("sql", sql);
+    support::warehouse().execute(parse).await.unwrap_or_else(|error| panic!("{sql}: {error}"));
+}
+
+#[tokio::test]
+async fn the_plan_of_the_gitlab_ontology_parses_whatever_the_names() {
+    let call = ["access", "plan", "--graph-database", "it's a.graph", "--reader", "an`app"];
+    let plan = Sandbox::new().run(&call).success();
+    let statements: Vec<_> = plan.trim_end().trim_end_matches(';').split(";\n\n").collect();
+    for sql in &statements {
+        assert!(manages_access(sql), "{sql}");
+        assert_parses(sql).await;
+    }
+    for table in ["gl_user", "gl_runner"] {
+        let policy =
+            statements.iter().find(|sql| sql.contains(&format!("_{table}` AS RESTRICTIVE")));
+        assert_mentions(policy.unwrap(), &["`organization_id` = "]);
+    }
+}
+
+#[tokio::test]
+async fn once_applied_a_policy_precedes_its_table_and_a_grant_its_view() {
+    let world = World::new(Rights::All, &FILES, LAKE).await;
+    let sent = Arc::new(Mutex::new(Vec::new()));
+    let log = sent.clone();
+    let proxy = Proxy::new(world.connection(), move |request| {
+        let sql = request.sql();
+        log.lock().unwrap().push(sql.clone());
+        if manages_access(&sql) { Answer::done() } else { request.forward() }
+    });
+    let indexer = || world.indexer_through(proxy.connection());
+    let take = async || {
+        let statements: Vec<String> = std::mem::take(&mut sent.lock().unwrap());
+        for sql in statements.iter().filter(|sql| manages_access(sql)) {
+            assert_parses(sql).await;
+        }
+        statements
+    };
+    let first = |statements: &[String], start: &str, part: &str| {
+        let found = statements.iter().position(|sql| sql.starts_with(start) && sql.contains(part));
+        found.unwrap_or_else(|| panic!("no {start} with {part}"))
+    };
+    let last_grant = |statements: &[String]| {
+        statements.iter().rfind(|sql| sql.ends_with("WITH REPLACE OPTION")).unwrap().clone()
+    };
+    let options = options(|_| ());
+
+    indexer().apply_access(&["app".into()]).await.unwrap();
+    indexer().index(&options, &Silent).await.unwrap();
+    let build = take().await;
+    assert!(first(&build, "CREATE ROW", "v1_gl_job") < first(&build, "CREATE TABLE", "v1_gl_job"));
+    assert_mentions(last_grant(&build), &["`v1_gl_job`", "`gl_edge_reviews`"]);
+    assert_mentions(&build[first(&build, "CREATE ROLE", "_tenant_1`")], &["_tenant_10`"]);
+
+    indexer().index(&options, &Silent).await.unwrap();
+    assert!(!take().await.iter().any(|sql| manages_access(sql)));
+    world.sql("INSERT INTO users (id, org) VALUES (26, 300)").await;
+    indexer().index(&options, &Silent).await.unwrap();
+    first(&take().await, "CREATE ROLE", "_tenant_300`");
+
+    world.write("SCHEMA_VERSION", "2");
+    world.write("nodes/note.yaml", NOTE);
+    indexer().migrate(MigrateOptions::default(), &options, &Silent).await.unwrap();
+    let migration = take().await;
+    // The first is a clone, which holds rows from the start.
+    for table in ["v2_gl_job", "v2_gl_note"] {
+        let steps = ["CREATE ROW", "CREATE TABLE", "GRANT", "CREATE OR REPLACE VIEW"];
+        let order = steps.map(|start| first(&migration, start, table));
+        assert!(order.is_sorted(), "{table}: {order:?}");
+    }
+    assert!(!last_grant(&migration).contains("v1_"));
+
+    indexer().rollback(&options, &Silent).await.unwrap();
+    let grant = last_grant(&take().await);
+    assert!(grant.contains("v1_gl_job") && !grant.contains("v2_") && !grant.contains("gl_note"));
+}
+
+#[tokio::test]
+async fn a_run_that_may_not_cover_its_tables_creates_none() {
+    let world = World::new(Rights::Least, &FILES, LAKE).await;
+    let graph = &world.sandbox.graph;
+    let applied = format!(
+        "CREATE DATABASE {graph}; CREATE TABLE graph.ontograph_access (one UInt8) ORDER BY ()"
+    );
+    world.sql(&applied).await;
+    assert_mentions(world.run(&["index"]).failure(1), &["readers' access", "docs/tenants.md"]);
+    let tables =
+        "SELECT name FROM system.tables WHERE database = currentDatabase() AND name LIKE '%gl_%'";
+    assert_eq!(world.rows(tables).await, [""; 0]);
+}
