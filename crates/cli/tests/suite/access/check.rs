@@ -8,7 +8,7 @@ use ontograph_warehouse::{Readers, Warehouse};
 use super::site::Site;
 use crate::support::assert_mentions;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_departure_from_the_rules_is_a_finding() {
     let site = Site::embedded().await;
     let (world, databases) = (&site.world, site.databases());

@@ -22,7 +22,7 @@ async fn move_and_delete(site: &Site) {
     assert_eq!(stored, ["1", "10"], "a merge has left nothing to hide");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
     let site = Site::anywhere().await;
     site.world.index().await;
@@ -97,7 +97,7 @@ async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_migration_opens_no_table_before_its_time_and_closes_the_old_ones() {
     let site = Site::anywhere().await;
     let world = &site.world;
@@ -118,6 +118,7 @@ async fn a_migration_opens_no_table_before_its_time_and_closes_the_old_ones() {
         assert_eq!(world.rows(&query).await.len(), 5);
         assert_eq!(site.ids(&one, &query).await, None, "{table}");
     }
+    drop(one);
     let one = site.reader(1).await;
     assert_eq!(site.ids(&one, "SELECT id FROM v2_gl_note").await, None);
     assert_eq!(site.ids(&one, "SELECT id FROM gl_job").await.unwrap(), [1, 3, 5]);
@@ -138,7 +139,7 @@ async fn a_migration_opens_no_table_before_its_time_and_closes_the_old_ones() {
     assert_eq!(world.indexer().check_access().await.unwrap(), []);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_tenants_query_reads_only_its_own_key_range() {
     const GRANULE: u64 = 8192;
     const OWN: u64 = 2 * GRANULE;

@@ -4,7 +4,7 @@ use ontograph_indexer::{Databases, Reader, Tenant};
 use ontograph_warehouse::{Connection, Engine, EngineOptions, Secret, Statement, Warehouse};
 use serde::Deserialize;
 
-use crate::rig::World;
+use crate::rig::{Proxy, Request, World};
 use crate::support::{self, BINARY};
 
 pub const ACCESS_DENIED: u32 = 497;
@@ -70,6 +70,7 @@ pub struct Site {
     pub world: World,
     /// Ours alone, since it is restarted.
     pub engine: Option<Engine>,
+    _proxy: Option<Proxy>,
     _data: tempfile::TempDir,
 }
 
@@ -99,8 +100,11 @@ impl Site {
     }
 
     async fn on(connection: Connection, engine: Option<Engine>, data: tempfile::TempDir) -> Self {
+        // It closes each connection. A restart of the engine would wait for an idle one.
+        let proxy = engine.as_ref().map(|_| Proxy::new(&connection, Request::forward));
+        let connection = proxy.as_ref().map_or(connection, |proxy| proxy.connection().clone());
         let world = World::on(&connection, connection.clone(), &FILES, LAKE).await;
-        Self { world, engine, _data: data }
+        Self { world, engine, _proxy: proxy, _data: data }
     }
 
     pub fn databases(&self) -> Databases {
