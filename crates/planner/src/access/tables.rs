@@ -1,6 +1,6 @@
 //! What readers may see of each table that a version publishes.
 
-use ontograph_ontology::{NodeType, Ontology, Scope, TableName};
+use ontograph_ontology::{NodeType, Ontology, Rollup, Scope, TableName};
 
 use crate::schema::{PATH, property_column};
 use crate::{Layout, Schema, Table};
@@ -30,8 +30,8 @@ pub(super) enum Visibility {
     Closed,
 }
 
-/// Every table of the schema, by name. One that is no node type's is covered by its path, and
-/// closed if it has none.
+/// Every table of the schema, by name. One that the ontology says nothing about is covered by its
+/// path, and closed if it has none.
 pub(super) fn covered_tables(ontology: &Ontology, layout: &Layout) -> Vec<(String, Covered)> {
     let cover = |(view, table): (TableName, Table)| {
         let node = ontology.nodes.iter().find(|node| node.table == view);
@@ -44,12 +44,18 @@ pub(super) fn covered_tables(ontology: &Ontology, layout: &Layout) -> Vec<(Strin
             let properties = relationship.properties.iter().filter(|it| it.admin_only);
             hidden.extend(properties.map(|it| property_column(ontology, relationship, it)));
         }
+        let rollup = ontology.rollups.iter().find(|rollup| rollup.table == view);
+        views.extend(rollup.map(|rollup| rollup.states.to_string()));
+        let visibility = match rollup {
+            Some(rollup) => rollup_visibility(ontology, rollup, &table),
+            None => visibility(node, &table),
+        };
         // No view needs the stamp, and a filter on it could single out superseded rows.
         let names = table.columns.iter().map(|column| column.name.clone());
         let columns = names.filter(|name| name != "_version" && !hidden.contains(name)).collect();
         let covered = Covered {
             views,
-            visibility: visibility(node, &table),
+            visibility,
             columns,
             has_admin_columns: !hidden.is_empty(),
             shows_tombstones: table.is_stamped() && !table.engine.contains("_deleted"),
@@ -57,6 +63,20 @@ pub(super) fn covered_tables(ontology: &Ontology, layout: &Layout) -> Vec<(Strin
         (table.name, covered)
     };
     Schema::new(ontology, layout).tables.into_iter().map(cover).collect()
+}
+
+/// Its node type's, unless that would show a hidden property or numbers that mix tenants.
+fn rollup_visibility(ontology: &Ontology, rollup: &Rollup, table: &Table) -> Visibility {
+    let Some(node) = ontology.node(rollup.node.as_str()) else { return Visibility::Closed };
+    if node.properties.iter().any(|it| it.admin_only && rollup.reads(&it.name.value)) {
+        return Visibility::Closed;
+    }
+    let is_grouped = |name: &String| rollup.group_by.iter().any(|it| it.as_str() == name);
+    match visibility(Some(node), table) {
+        Visibility::ByPath => Visibility::ByPath,
+        of_node if node.metadata.tenant_column.iter().all(is_grouped) => of_node,
+        _ => Visibility::Closed,
+    }
 }
 
 fn visibility(node: Option<&NodeType>, table: &Table) -> Visibility {

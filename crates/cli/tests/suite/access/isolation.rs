@@ -25,6 +25,17 @@ async fn move_and_delete(site: &Site) {
 #[tokio::test(flavor = "multi_thread")]
 async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
     let site = Site::anywhere().await;
+    for (name, node, rest) in [
+        ("jobs", "Job", "group_by: [id]"),
+        ("users", "User", "group_by: [id, org]"),
+        ("mixed", "User", "group_by: [id]"),
+        ("hidden", "User", "group_by: [id, org]\nwhere: empty(email)"),
+    ] {
+        let rollup = format!(
+            "node: {node}\ntime: at\nbucket: day\nmeasures: {{ n: {{ count: id }} }}\n{rest}"
+        );
+        site.world.write(&format!("rollups/daily_{name}.yaml"), &rollup);
+    }
     site.world.index().await;
     // First, since a restart of the engine would start the merges again.
     let (one, ten) = (site.reader(1).await, site.reader(10).await);
@@ -36,15 +47,16 @@ async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
     assert!(tables.iter().any(|name| name.contains("_ledger_")), "{tables:?}");
     let mut readable = 0;
     for table in &tables {
-        let (id, expected): (_, Option<[&[i64]; 2]>) = match table.trim_start_matches("v1_") {
-            "gl_job" => ("id", Some([&[1], &[2, 3]])),
-            "gl_user" => ("id", Some([&[21, 23], &[22, 23, 24]])),
-            "gl_license" => ("id", Some([&[21, 22, 23, 24]; 2])),
-            "gl_token" => ("id", Some([&[]; 2])),
-            "gl_edge" => ("source_id", Some([&[1, 1], &[2, 2, 3, 3]])),
-            "gl_edge_by" | "gl_edge_reviews" => ("source_id", Some([&[1], &[2, 3]])),
-            _ => ("1", None),
-        };
+        let (id, expected): (_, Option<[&[i64]; 2]>) =
+            match table.trim_start_matches("v1_").trim_end_matches("_states") {
+                "gl_job" | "gl_daily_jobs" => ("id", Some([&[1], &[2, 3]])),
+                "gl_user" | "gl_daily_users" => ("id", Some([&[21, 23], &[22, 23, 24]])),
+                "gl_license" => ("id", Some([&[21, 22, 23, 24]; 2])),
+                "gl_token" | "gl_daily_mixed" | "gl_daily_hidden" => ("id", Some([&[]; 2])),
+                "gl_edge" => ("source_id", Some([&[1, 1], &[2, 2, 3, 3]])),
+                "gl_edge_by" | "gl_edge_reviews" => ("source_id", Some([&[1], &[2, 3]])),
+                _ => ("1", None),
+            };
         readable += usize::from(expected.is_some());
         let query = format!("SELECT {id} AS id FROM `{table}`");
         for (index, reader) in [&one, &ten].into_iter().enumerate() {
@@ -61,7 +73,7 @@ async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
             assert_eq!(one.fetch::<serde_json::Value>(both).await.unwrap().len(), 0, "{table}");
         }
     }
-    assert_eq!(readable, 12);
+    assert_eq!(readable, 24);
 
     let lake = site.databases().lake;
     for query in [

@@ -14,14 +14,18 @@ pub const FILES: [(&str, &str); 8] = [
     (
         "nodes/job.yaml",
         "node_type: Job
-properties: { id: { type: int64 } }
+properties: { id: { type: int64 }, at: { type: timestamp, source: _siphon_replicated_at } }
 etl: { source: jobs, edges: { user_id: { to: User, as: BY } } }",
     ),
     (
         "nodes/user.yaml",
         "node_type: User
 tenant_column: org
-properties: { id: { type: int64 }, org: { type: int64, nullable: true }, email: { type: string, admin_only: true } }
+properties:
+  id: { type: int64 }
+  org: { type: int64, nullable: true }
+  email: { type: string, admin_only: true }
+  at: { type: timestamp, source: _siphon_replicated_at }
 etl: { source: users, scope: global }",
     ),
     // Every tenant may read it, and its engine leaves tombstones in.
