@@ -16,6 +16,13 @@ graph_database: graph
 # password_file: /run/secrets/clickhouse   # or set ONTOGRAPH_PASSWORD
 # ca_file: ca.pem                          # for a private certificate authority
 
+# Shards the graph over a cluster that the server above is in.
+# cluster:
+#   name: main
+#   servers: [https://clickhouse.example.com:8443, https://clickhouse-2.example.com:8443]
+#   replication: none                      # or keeper or cloud, which take no `servers`
+#   sharded: true
+
 # Lake tables to repair after a move. This is the only setting that lets `index` write to the lake.
 # reinsert_using_change_table:
 #   - table: traversal_path_changes

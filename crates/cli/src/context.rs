@@ -52,7 +52,9 @@ impl Context {
     }
 
     pub async fn indexer_of(&self, ontology: Ontology) -> Result<Indexer, Failure> {
-        Ok(Indexer::new(self.warehouse().await?, ontology, self.databases()))
+        let cluster = self.settings.cluster()?;
+        let indexer = Indexer::new(self.warehouse().await?, ontology, self.databases());
+        Ok(cluster.into_iter().fold(indexer, Indexer::on_cluster))
     }
 
     fn databases(&self) -> Databases {

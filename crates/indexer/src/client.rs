@@ -2,10 +2,13 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ontograph_planner::{DISTRIBUTED_SETTINGS, Ddl, Topology};
 use ontograph_warehouse::{Statement, Summary, Warehouse};
 use serde::de::DeserializeOwned;
+use tokio::sync::OnceCell;
 
-use crate::{Cost, Databases, Error};
+use crate::cluster::Survey;
+use crate::{Cluster, Cost, Databases, Error};
 
 pub(crate) const SPILL_BYTES: &str = "400000000";
 
@@ -38,12 +41,54 @@ const SETTINGS: &[(&str, &str)] = &[
 pub(crate) struct Client {
     warehouse: Warehouse,
     pub databases: Databases,
+    pub topology: Topology,
+    cluster: Option<Cluster>,
+    survey: Arc<OnceCell<Survey>>,
     cost: Arc<Mutex<Cost>>,
 }
 
 impl Client {
     pub fn new(warehouse: Warehouse, databases: Databases) -> Self {
-        Self { warehouse, databases, cost: Arc::default() }
+        let (topology, cluster, survey, cost) = Default::default();
+        Self { warehouse, databases, topology, cluster, survey, cost }
+    }
+
+    pub fn on(self, cluster: Option<Cluster>) -> Self {
+        let topology = cluster.as_ref().map(Cluster::topology).unwrap_or_default();
+        Self { topology, cluster, ..self }
+    }
+
+    /// The same, connected to another server.
+    pub fn through(&self, server: &Warehouse) -> Self {
+        Self { warehouse: server.clone(), ..self.clone() }
+    }
+
+    /// The cluster is asked once.
+    pub async fn survey(&self) -> Result<&Survey, Error> {
+        let ask = async || match &self.cluster {
+            Some(cluster) => cluster.survey(self).await,
+            None => Ok(Survey::default()),
+        };
+        self.survey.get_or_try_init(ask).await
+    }
+
+    /// A run learns of a shard's tables from those of its own server. So they come first and go last.
+    pub async fn define(
+        &self,
+        ddl: Ddl,
+        dress: impl Fn(Statement) -> Statement,
+    ) -> Result<(), Error> {
+        let mut servers = vec![self.clone()];
+        if ddl.is_for_each_shard {
+            servers.extend(self.survey().await?.others.iter().map(|it| self.through(it)));
+        }
+        if ddl.sql.starts_with("DROP") {
+            servers.reverse();
+        }
+        for server in servers {
+            server.execute(dress(Statement::new(&ddl.sql))).await?;
+        }
+        Ok(())
     }
 
     pub fn cost(&self) -> Cost {
@@ -79,8 +124,8 @@ impl Client {
 
     fn prepare(&self, statement: impl Into<Statement>) -> Statement {
         self.cost.lock().unwrap_or_else(PoisonError::into_inner).statements += 1;
-        SETTINGS
-            .iter()
+        let of_topology = self.topology.settings();
+        (SETTINGS.iter().chain(DISTRIBUTED_SETTINGS).chain(&of_topology))
             .fold(statement.into(), |statement, (name, value)| statement.setting(*name, value))
     }
 

@@ -24,6 +24,8 @@ pub enum Error {
     LakeRepair(#[from] ontograph_planner::ReinsertProblem),
     #[error(transparent)]
     Access(#[from] crate::AccessError),
+    #[error(transparent)]
+    Cluster(#[from] crate::ClusterError),
     #[error("interrupted")]
     Interrupted,
     #[error("the ontology indexes nothing called `{name}`; {help}")]

@@ -12,7 +12,7 @@ use crate::client::Client;
 use crate::lease::{Holder, Lease};
 use crate::run::{self, Effort, Task};
 use crate::writer::Writer;
-use crate::{CancellationToken, Error, Event, IndexOptions, Observer, RunReport};
+use crate::{CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -31,11 +31,18 @@ pub struct Indexer {
     pub(crate) warehouse: Warehouse,
     pub(crate) ontology: Ontology,
     pub(crate) databases: Databases,
+    pub(crate) cluster: Option<Cluster>,
 }
 
 impl Indexer {
     pub fn new(warehouse: Warehouse, ontology: Ontology, databases: Databases) -> Self {
-        Self { warehouse, ontology, databases }
+        Self { warehouse, ontology, databases, cluster: None }
+    }
+
+    /// Keeps the graph on a cluster. The warehouse must be one of its servers.
+    #[must_use]
+    pub fn on_cluster(self, cluster: Cluster) -> Self {
+        Self { cluster: Some(cluster), ..self }
     }
 
     /// Creates what is missing and brings the graph up to date. A consumer that fails holds up no
@@ -59,7 +66,7 @@ impl Indexer {
 
     /// Counts its own cost.
     pub(crate) fn client(&self) -> Client {
-        Client::new(self.warehouse.clone(), self.databases.clone())
+        Client::new(self.warehouse.clone(), self.databases.clone()).on(self.cluster.clone())
     }
 
     pub(crate) fn layout(&self, generation: u32) -> Layout {

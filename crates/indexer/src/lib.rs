@@ -10,6 +10,7 @@ mod access;
 mod audit;
 mod catalog;
 mod client;
+mod cluster;
 pub mod draft;
 mod error;
 pub mod export;
@@ -38,6 +39,7 @@ use sha2::{Digest, Sha256};
 
 pub use access::{AccessError, AccessFinding, Reader};
 pub use audit::SourceReport;
+pub use cluster::{Cluster, ClusterError, Replication};
 pub use error::{Error, Failure};
 pub use indexer::{Databases, Indexer};
 pub use log::{InvalidWatermark, Watermark};

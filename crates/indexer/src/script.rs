@@ -46,7 +46,7 @@ impl Indexer {
                 definitions.clone().any(|it| it.sources.iter().any(|it| it.as_str() == table))
             });
         }
-        let mut sql = schema.script();
+        let mut sql = schema.script(&client.topology);
         sql.extend(name.is_none().then(|| plan.paths_script()));
         sql.extend(definitions.flat_map(|it| [it.script(), it.build_script()]));
         sql.extend(rollups.map(|it| it.script(&plan)));

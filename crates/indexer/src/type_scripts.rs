@@ -46,7 +46,7 @@ impl Indexer {
                 tables: plan.schema.tables.iter().filter(|it| it.0 == *table).cloned().collect(),
                 views: plan.schema.views.iter().filter(|it| it.name == *view).cloned().collect(),
             };
-            (view.clone(), schema.script())
+            (view.clone(), schema.script(&client.topology))
         });
         let views = views.collect();
         let consumers = plan.definitions.iter().map(|it| ConsumerScript {

@@ -1,9 +1,11 @@
 //! Everything that changes the graph database goes through here, under the lease.
 
+use std::borrow::Borrow;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::future::join_all;
 use ontograph_planner::sql::{self, Insert};
+use ontograph_planner::{Ddl, Table};
 use ontograph_warehouse::Statement;
 use serde::de::DeserializeOwned;
 
@@ -11,6 +13,8 @@ use crate::Error;
 use crate::client::Client;
 use crate::lease::Lease;
 use crate::state::{self, Entry};
+
+const SIDE_BY_SIDE: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct Writer {
@@ -49,7 +53,7 @@ impl Writer {
         statements: impl IntoIterator<Item = impl Into<Statement>>,
     ) -> Result<(), Error> {
         let statements: Vec<Statement> = statements.into_iter().map(Into::into).collect();
-        for some in statements.chunks(8) {
+        for some in statements.chunks(SIDE_BY_SIDE) {
             let ended =
                 join_all(some.iter().map(|statement| self.execute(statement.clone()))).await;
             ended.into_iter().try_for_each(|outcome| outcome.map(drop))?;
@@ -67,10 +71,45 @@ impl Writer {
 
     pub async fn execute(&self, statement: impl Into<Statement>) -> Result<u64, Error> {
         let slot = self.lease.slot().await;
-        let statement = slot.name(statement).setting("max_table_size_to_drop", 0);
-        let statement =
-            statement.setting("max_partition_size_to_drop", 0).setting("mutations_sync", 2);
+        let statement = without_limits(slot.name(statement));
         self.client.execute(statement).await.map_err(|error| self.lease.explain(error))
+    }
+
+    /// Runs the sequences side by side, and lets each end even if another fails.
+    pub async fn define(&self, sequences: impl IntoIterator<Item = Vec<Ddl>>) -> Result<(), Error> {
+        let sequences: Vec<_> = sequences.into_iter().collect();
+        for some in sequences.chunks(SIDE_BY_SIDE) {
+            let ended = join_all(some.iter().map(|it| self.define_in_order(it))).await;
+            ended.into_iter().collect::<Result<(), Error>>()?;
+        }
+        Ok(())
+    }
+
+    async fn define_in_order(&self, sequence: &[Ddl]) -> Result<(), Error> {
+        let slot = self.lease.slot().await;
+        // A merge that was skipped must not pass for done.
+        let dress = |it| without_limits(slot.name(it)).setting("optimize_throw_if_noop", 1);
+        for ddl in sequence {
+            self.client.define(ddl.clone(), dress).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn create(
+        &self,
+        tables: impl IntoIterator<Item = impl Borrow<Table>>,
+    ) -> Result<(), Error> {
+        let tables: Vec<_> =
+            tables.into_iter().map(|it| self.client.topology.create(it.borrow())).collect();
+        self.define(tables).await
+    }
+
+    /// Drops tables of the graph database, with no regard for the lease.
+    pub async fn drop(&self, tables: &[String]) -> Result<(), Error> {
+        let Client { topology, databases, .. } = &self.client;
+        let drops: Vec<_> =
+            tables.iter().map(|it| vec![topology.drop(&databases.graph, it)]).collect();
+        self.define(drops).await
     }
 
     /// For what would harm a successor but cannot read the lease's table: it is renewed first.
@@ -102,4 +141,9 @@ impl Writer {
     pub fn graph_table(&self, name: impl AsRef<str>) -> String {
         sql::table(&self.client.databases.graph, name)
     }
+}
+
+fn without_limits(statement: Statement) -> Statement {
+    let statement = statement.setting("max_table_size_to_drop", 0);
+    statement.setting("max_partition_size_to_drop", 0).setting("mutations_sync", 2)
 }

@@ -22,9 +22,9 @@ pub struct Inheritance {
 #[derive(Debug, Clone)]
 pub struct Bequest {
     pub table: Table,
-    /// Makes it: as a clone, which shares the old files, or else empty.
-    pub create: String,
-    /// Fills an edge table whose columns or keys have changed.
+    /// The old table, if a clone of it will do.
+    pub original: Option<Table>,
+    /// Fills it where it is no clone. Without this it stays empty.
     pub copy: Option<Insert>,
     /// Lists the `id` of each partition of a clone that must be dropped.
     pub stale_partitions: Option<String>,
@@ -62,34 +62,29 @@ impl Definition {
 
 impl Table {
     fn shape(&self) -> Self {
-        Self { database: String::new(), name: String::new(), ..self.clone() }
+        Self { database: String::new(), name: String::new(), shard: None, ..self.clone() }
     }
 }
 
 impl Bequest {
     fn empty(table: &Table) -> Self {
-        Self { table: table.clone(), create: table.to_string(), copy: None, stale_partitions: None }
+        Self { table: table.clone(), original: None, copy: None, stale_partitions: None }
     }
 
     /// The rows of `old` that meet `kept`, or else all.
     fn of(table: &Table, old: &Table, kept: Option<&str>) -> Self {
-        let (new_name, old_name) = (table.qualified(), old.qualified());
-        if table.shape() != old.shape() {
-            let columns =
-                table.columns.iter().map(|it| &it.name).filter(|name| old.column(name).is_some());
-            let rows = Select::from(old_name).items(columns.clone().map(sql::name)).filters(kept);
-            return Self {
-                copy: Some(Insert::new(&new_name, columns, rows)),
-                ..Self::empty(table)
-            };
-        }
+        let old_name = old.qualified();
+        let columns =
+            table.columns.iter().map(|it| &it.name).filter(|name| old.column(name).is_some());
+        let rows = Select::from(&old_name).items(columns.clone().map(sql::name)).filters(kept);
         let stale = |kept| {
             format!("SELECT DISTINCT _partition_id AS id FROM {old_name} WHERE NOT ({kept})")
         };
         Self {
-            create: format!("CREATE TABLE {new_name} CLONE AS {old_name}"),
+            table: table.clone(),
+            original: (table.shape() == old.shape()).then(|| old.clone()),
+            copy: Some(Insert::new(&table.qualified(), columns, rows)),
             stale_partitions: kept.map(stale),
-            ..Self::empty(table)
         }
     }
 }

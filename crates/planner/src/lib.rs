@@ -19,6 +19,7 @@ mod rollup;
 mod schema;
 pub mod sql;
 mod statements;
+mod topology;
 
 pub use access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Tenant};
 pub use definition::audit::{Audit, Lookup, Probe, Sample};
@@ -32,3 +33,4 @@ pub use rollup::PlannedRollup;
 pub use schema::shared::shared_tables;
 pub use schema::{Column, Schema, Table, View};
 pub use statements::*;
+pub use topology::{Address, DISTRIBUTED_SETTINGS, Ddl, Delivery, Topology};

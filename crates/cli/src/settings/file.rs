@@ -21,6 +21,7 @@ pub struct SettingsFile {
     pub data_dir: Option<PathBuf>,
     pub source_database: Option<String>,
     pub graph_database: Option<String>,
+    pub cluster: Option<super::cluster::ClusterSettings>,
     #[serde(default)]
     pub reinsert_using_change_table: Vec<ontograph_indexer::LakeRepair>,
 }

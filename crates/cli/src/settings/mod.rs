@@ -1,5 +1,6 @@
 //! The global options. A flag wins over the environment, and that over `ontograph.yaml`.
 
+mod cluster;
 mod file;
 
 use std::ffi::OsString;
@@ -51,6 +52,7 @@ pub struct Settings {
     pub source_database: String,
     pub graph_database: String,
     pub lake_repairs: Vec<ontograph_indexer::LakeRepair>,
+    cluster: Option<cluster::ClusterSettings>,
     user: String,
     password: Password,
     ca_file: Option<PathBuf>,
@@ -76,10 +78,13 @@ impl Settings {
                 Some(Password::Given(Secret::new(given)))
             })
             .or(file.password_file.map(Password::InFile));
+        let url = text(options.url);
+        // Whoever names a data folder does not mean the servers in the file.
+        let is_embedded = url.is_none() && data_dir.is_some();
         Ok(Self {
             ontology: path(options.ontology).or(file.ontology),
-            // Whoever names a data folder does not mean the server in the file.
-            url: text(options.url).or(text(file.url).filter(|_| data_dir.is_none())),
+            url: url.or(text(file.url)).filter(|_| !is_embedded),
+            cluster: file.cluster.filter(|_| !is_embedded),
             data_dir: data_dir.or(file.data_dir).unwrap_or(".ontograph".into()),
             source_database: text(options.source_database)
                 .or(text(file.source_database))
@@ -92,6 +97,10 @@ impl Settings {
             lake_repairs: file.reinsert_using_change_table,
             ca_file: path(options.ca_file).or(file.ca_file),
         })
+    }
+
+    pub fn cluster(&self) -> Result<Option<ontograph_indexer::Cluster>, Failure> {
+        self.cluster.as_ref().map(|cluster| cluster.resolve(self.server()?)).transpose()
     }
 
     /// The server and its login, unless the embedded engine is to be used.

@@ -6,6 +6,7 @@
 mod access;
 mod check;
 mod cli;
+mod cluster;
 mod costs;
 mod crashes;
 mod demo;

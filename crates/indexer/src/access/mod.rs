@@ -19,7 +19,7 @@ pub(crate) use server::{RECORD_TABLE, keep_rules, keep_tenants};
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::state::{State, fingerprint};
-use crate::{Error, Indexer};
+use crate::{ClusterError, Error, Indexer};
 
 /// The rules of every build in the graph, each by the ontology that the graph keeps for it.
 /// `coming` is covered too, if its version has no build yet.
@@ -31,6 +31,9 @@ async fn rules(client: &Client, state: &State, coming: Option<&Ontology>) -> Res
         let builds = [(&version.current, shown.contains(&Some(number))), (&version.next, false)];
         for (build, is_shown) in builds {
             let Some(build) = build else { continue };
+            if build.placement.shards.is_some() {
+                return Err(ClusterError::NoTenants.into());
+            }
             unbuilt.take_if(|it| it.version.0 == number);
             match coming.filter(|it| it.version.0 == number && fingerprint(it) == build.fingerprint)
             {

@@ -7,7 +7,7 @@ use ontograph_warehouse::{Engine, Statement, Warehouse};
 use serde::Deserialize;
 
 use super::{AccessError, engine};
-use crate::{Databases, Error, state};
+use crate::{ClusterError, Databases, Error, state};
 
 const UNKNOWN_ROLE: u32 = 511;
 const ROLE_NOT_GRANTED: u32 = 512;
@@ -33,6 +33,7 @@ impl Reader {
         struct Session {
             roles: Vec<String>,
             has_settings: bool,
+            is_sharded: bool,
             beyond: Vec<String>,
         }
         let roles = Roles::of_graph(&databases.graph);
@@ -42,6 +43,8 @@ impl Reader {
         let probe = Statement::new(
             "SELECT currentRoles() AS roles,
                 toBool(getSetting('readonly') != 0 AND getSetting('final')) AS has_settings,
+                (SELECT toBool(count()) FROM system.tables
+                    WHERE database = {graph:String} AND engine = 'Distributed') AS is_sharded,
                 groupArray(1)(concat(database, '.', name)) AS beyond
             FROM system.tables
             WHERE database = {lake:String} OR (database = {graph:String} AND name = {state:String})",
@@ -49,6 +52,7 @@ impl Reader {
         let probe = probe.param("lake", &databases.lake).param("graph", &databases.graph);
         let session = warehouse.fetch::<Session>(probe.param("state", state::TABLE)).await;
         let refusal = match session.map(|rows| rows.into_iter().next()) {
+            Ok(Some(session)) if session.is_sharded => return Err(ClusterError::NoTenants.into()),
             Ok(Some(session)) if session.roles == [role.as_str()] => match session.beyond.first() {
                 Some(table) => AccessError::Privileged { reach: format!("`{table}`") },
                 None if session.has_settings => return Ok(Self { warehouse, tenant }),

@@ -1,6 +1,7 @@
 //! Reads the results of an export's queries as they arrive.
 
 use bytes::Bytes;
+
 use ontograph_warehouse::{Download, Statement, Warehouse};
 use serde::de::DeserializeOwned;
 

@@ -83,6 +83,8 @@ impl Lease {
         observer: &dyn Observer,
     ) -> Result<(Self, GraphCatalog), Error> {
         let (started, mut announced) = (Instant::now(), None);
+        // A cluster that is not as it is said to be must be left untouched.
+        client.survey().await?;
         loop {
             let catalog = GraphCatalog::read(client).await?;
             // A format that is too new must be left untouched, lease and all.
@@ -105,8 +107,9 @@ impl Lease {
                 continue;
             }
             if !catalog.exists {
-                let database = sql::name(&client.databases.graph);
-                client.execute(format!("CREATE DATABASE IF NOT EXISTS {database}")).await?;
+                client
+                    .define(client.topology.create_database(&client.databases.graph), |it| it)
+                    .await?;
             }
             let follows_untidy =
                 !catalog.tables.is_empty() && !terms.as_ref().is_some_and(|it| it.is_tidy);
@@ -118,7 +121,7 @@ impl Lease {
                 holder: holder.clone(),
                 epoch,
                 duration,
-                slots: Slots::new(&client.databases.graph, epoch),
+                slots: Slots::new(client, epoch),
                 clock: (catalog.now, Instant::now()),
                 leaves_untidy: AtomicBool::new(false),
                 follows_untidy,
@@ -135,10 +138,12 @@ impl Lease {
             format!("CREATE TABLE {} (held UInt8) ENGINE = Null COMMENT {terms}", self.table());
         match self.client.execute(create).await {
             Err(Error::Warehouse(error)) if error.code() == Some(TABLE_ALREADY_EXISTS) => {
+                self.catch_up().await?;
                 return Ok(None);
             }
             created => created?,
         };
+        self.catch_up().await?;
         // Had we stalled, this epoch could have been used and dropped already.
         let catalog = GraphCatalog::read(&self.client).await?;
         let newest = epochs(&catalog).map(|(epoch, _)| epoch).max().unwrap_or_default();
@@ -152,13 +157,21 @@ impl Lease {
         }
         let Some(unstopped) = unstopped else { return Ok(Some(catalog)) };
         // A statement outlives the client that sent it.
-        Slots::new(&self.client.databases.graph, unstopped).stop_all(&self.client).await?;
+        Slots::new(&self.client, unstopped).stop_all(&self.client).await?;
         match self.renew().await {
             // Stopping them outlasted the lease.
             Err(Error::LeaseLost) => return Ok(None),
             renewed => renewed?,
         }
         GraphCatalog::read(&self.client).await.map(Some)
+    }
+
+    /// A replicated database makes one order of all DDL, but a replica may not have seen its end.
+    async fn catch_up(&self) -> Result<(), Error> {
+        match self.client.topology.catch_up(&self.client.databases.graph) {
+            Some(sync) => self.client.execute(sync).await.map(drop),
+            None => Ok(()),
+        }
     }
 
     /// Quoted, and with its database.

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::try_join_all;
-use ontograph_planner::sql;
+use ontograph_planner::Topology;
 use ontograph_warehouse::Statement;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -32,11 +32,12 @@ pub(crate) struct Slot<'a> {
 }
 
 impl Slots {
-    pub fn new(graph: &str, epoch: u32) -> Self {
+    pub fn new(client: &Client, epoch: u32) -> Self {
+        let graph = &client.databases.graph;
         Self {
             prefix: format!("ontograph:{graph}:{epoch}:"),
             free: Mutex::new((0..SLOTS).collect()),
-            permits: Semaphore::new(SLOTS),
+            permits: Semaphore::new(if client.topology.has_keeper_tables() { 1 } else { SLOTS }),
         }
     }
 
@@ -49,11 +50,11 @@ impl Slots {
 
     /// Returns once none of the epoch's statements runs any more.
     pub async fn stop_all(&self, client: &Client) -> Result<(), Error> {
-        let ids = (0..SLOTS).map(|number| sql::text(self.id(number)));
-        let kill = format!("KILL QUERY WHERE query_id IN ({}) SYNC", sql::list(ids));
-        match client.execute(kill).await {
-            Err(error) if error.is_denied() => {}
-            killed => return killed.map(drop),
+        let kill = client.topology.kill((0..SLOTS).map(|number| self.id(number)));
+        match client.define(kill, |it| it).await {
+            // Replacing a statement reaches only this server.
+            Err(error) if error.is_denied() && client.topology == Topology::Single => {}
+            killed => return killed,
         }
         let replace = |number| client.execute(self.name("SELECT 1".into(), number));
         try_join_all((0..SLOTS).map(replace)).await.map(drop)

@@ -39,7 +39,7 @@ impl Refresh<'_> {
         let tables =
             definition.own_tables().into_iter().filter(|_| !is_empty || definition.is_join());
         writer
-            .execute_all(tables.filter(|it| !self.run.graph.has(&it.name)).map(|it| it.to_string()))
+            .create(tables.filter(|it| !self.run.graph.has(&it.name)).collect::<Vec<_>>())
             .await?;
         let rows = if is_empty { 0 } else { self.rows().await? };
         if rows > 0 && window != Ranges::EVERYTHING {
@@ -95,7 +95,10 @@ impl Refresh<'_> {
         let cuts = build.bounds.len() + 1;
         if build.fed < cuts {
             if let Some(stamp) = build.feeding {
-                writer.execute_all(definition.undo_feed(stamp)).await?;
+                let undo = format!("DELETE WHERE _version = {stamp}");
+                let fed = self.plan.tables().into_iter().filter(|table| definition.feeds(table));
+                let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), &undo)]);
+                writer.define(fed.collect::<Vec<_>>()).await?;
                 writer.execute_unfenced(definition.close_feed()).await?;
             }
             let mut feed = definition.open_feed().into_iter();

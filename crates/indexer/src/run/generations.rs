@@ -16,6 +16,7 @@ impl Run<'_> {
     /// The current build's plan, unless another ontology made it, and the next one's.
     pub(super) async fn plan_generations(&mut self) -> Result<(Option<Plan>, Option<Plan>), Error> {
         let fingerprint = fingerprint(&self.indexer.ontology);
+        let placement = &self.writer.client.survey().await?.placement;
         let layout = self.indexer.layout(0);
         let is_taken =
             views(&self.indexer.ontology).any(|view| self.graph.has(&layout.published(view)));
@@ -23,7 +24,9 @@ impl Run<'_> {
             self.version().current = Some(self.new_generation().await?);
         }
         let number = |it: &Option<Generation>| {
-            it.as_ref().filter(|it| it.fingerprint == fingerprint).map(|it| it.number)
+            it.as_ref()
+                .filter(|it| it.fingerprint == fingerprint && it.placement == *placement)
+                .map(|it| it.number)
         };
 
         let mut current = None;
@@ -33,7 +36,9 @@ impl Run<'_> {
         let is_asked =
             self.options.full && self.options.only.is_empty() && !self.effort.has_switched;
         let reason = match &current {
-            None if self.version().current.is_some() => Some("the ontology has changed".to_owned()),
+            None if self.version().current.is_some() => {
+                Some("the ontology or the cluster has changed".to_owned())
+            }
             None => Some("its tables have no bookkeeping".to_owned()),
             Some(plan) => self.misfit(plan).or_else(|| is_asked.then(|| "as asked".to_owned())),
         };
@@ -71,12 +76,20 @@ impl Run<'_> {
         let seen = self.graph.tables.keys().filter_map(|name| own_generation(name)).max();
         self.state.head.generations = self.state.head.generations.max(seen.unwrap_or(0)) + 1;
         self.writer.save([Entry::ontology(ontology)]).await?;
+        let client = &self.writer.client;
+        if client.topology.shards().is_some() {
+            // A shard may have joined since the database was made.
+            self.writer
+                .define([vec![client.topology.create_database(&client.databases.graph)]])
+                .await?;
+        }
         Ok(Generation {
             number: self.state.head.generations,
             fingerprint: fingerprint(ontology),
             tables: views(ontology).map(ToString::to_string).collect(),
             filled: Generation::filled(ontology),
             rebuilt: Default::default(),
+            placement: client.survey().await?.placement.clone(),
         })
     }
 
@@ -119,7 +132,7 @@ impl Run<'_> {
             return Ok(());
         }
         let missing = plan.common_tables().filter(|table| !self.graph.has(&table.name));
-        self.writer.execute_all(missing.map(ToString::to_string)).await
+        self.writer.create(missing.collect::<Vec<_>>()).await
     }
 
     fn is_live(&self, number: u32) -> bool {
@@ -143,8 +156,7 @@ impl Run<'_> {
                 || replaced.iter().any(|prefix| name.starts_with(prefix))
         };
         let retired: Vec<_> = self.graph.tables.keys().filter(is_retired).cloned().collect();
-        let drop = |name| format!("DROP TABLE IF EXISTS {} SYNC", self.writer.graph_table(name));
-        self.writer.execute_all(retired.iter().map(drop)).await?;
+        self.writer.drop(&retired).await?;
         self.graph.tables.retain(|name, _| !retired.contains(name));
         Ok(())
     }

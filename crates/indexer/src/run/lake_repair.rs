@@ -151,7 +151,7 @@ impl<'a> Run<'a> {
         if self.graph.has(&reinsertion.stage.name) {
             writer.execute_unfenced(&drop_stage).await?;
         }
-        writer.execute(reinsertion.stage.to_string()).await?;
+        writer.create([&reinsertion.stage]).await?;
         let outdated = reinsertion.stage_outdated(blocks.as_ref(), lanes);
         let total = writer.insert(&outdated, &[("chunk_rows", self.options.batch_rows)]).await?;
         let mut outcome = Outcome::default();

@@ -116,6 +116,7 @@ impl Run<'_> {
         if self.task == Task::Repair && self.state.versions.is_empty() {
             return Err(Error::NoGraph { database: self.writer.client.databases.graph.clone() });
         }
+        self.admit_placement().await?;
         self.create_shared_tables().await?;
         self.finish_switch().await?;
         self.admit().await?;
@@ -194,10 +195,11 @@ impl Run<'_> {
     async fn create_shared_tables(&mut self) -> Result<(), Error> {
         let client = &self.writer.client;
         let tables = shared_tables(&client.databases.graph);
-        let missing =
-            tables.iter().filter(|table| !self.graph.has(&table.name)).map(ToString::to_string);
-        let state = (!self.graph.has(state::TABLE)).then(|| state::create(client));
-        self.writer.execute_all(missing.chain(state)).await
+        let missing = tables.iter().filter(|table| !self.graph.has(&table.name));
+        let state = (!self.graph.has(state::TABLE)).then(|| vec![state::create(client).into()]);
+        let statements: Vec<_> =
+            missing.map(|it| client.topology.create(it)).chain(state).collect();
+        self.writer.define(statements).await
     }
 
     async fn reread_graph(&mut self) -> Result<(), Error> {

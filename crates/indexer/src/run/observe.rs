@@ -114,15 +114,15 @@ impl Run<'_> {
         let is_asked = self.is_written_again(&id.1, selected);
         let consumer = self.state.consumers.entry(id.clone()).or_default();
         if !consumer.has_written && consumer.structure != definition.structure {
-            for table in definition.own_tables() {
-                if self.graph.tables.remove(&table.name).is_some() {
-                    self.writer
-                        .execute_unfenced(format!("DROP TABLE {} SYNC", table.qualified()))
-                        .await?;
-                }
-            }
-            *consumer = Consumer { structure: definition.structure.clone(), ..Consumer::default() };
+            let tables = definition.own_tables().into_iter();
+            let mut tables: Vec<_> =
+                tables.flat_map(|it| [Some(it.name), it.shard]).flatten().collect();
+            tables.retain(|name| self.graph.has(name));
+            self.drop_tables(tables).await?;
+            let structure = definition.structure.clone();
+            self.state.consumers.insert(id.clone(), Consumer { structure, ..Consumer::default() });
         }
+        let consumer = self.state.consumers.entry(id.clone()).or_default();
 
         if consumer.interpretation != definition.interpretation || is_asked {
             consumer.log.doubt_everything();

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use ontograph_planner::{Layout, Plan};
+use ontograph_ontology::TableName;
+use ontograph_planner::{Address, Layout, Plan, Table};
 use serde::Deserialize;
 
 use super::Run;
@@ -40,7 +41,7 @@ impl Run<'_> {
                 Err(error) => {
                     self.report
                         .warnings
-                        .push(format!("the tombstones of {table} stay for now: {error}"));
+                        .push(format!("the tombstones of {} stay for now: {error}", table.table));
                     is_done = false;
                 }
                 Ok(()) => {}
@@ -53,17 +54,19 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn purgeable(&self, plan: &Plan) -> Vec<String> {
+    fn purgeable(&self, plan: &Plan) -> Vec<Address> {
         let layout: &Layout = &plan.layout;
-        let ontology = &self.indexer.ontology;
-        let nodes = ontology.nodes.iter().filter(|node| node.etl.is_some()).map(|node| &node.table);
-        let views = nodes.chain(ontology.edge_tables.iter().map(|table| &table.name));
-        let mut tables: Vec<_> = views.map(|view| layout.qualify(layout.published(view))).collect();
-        tables.extend(plan.claims.iter().map(|table| table.qualified()));
-        for rollup in &plan.rollups {
-            tables.push(layout.qualify(layout.published(&rollup.declared.table)));
-            tables.push(rollup.invalid.qualified());
-        }
+        let nodes = &self.indexer.ontology.nodes;
+        let is_ours =
+            |view: &TableName| nodes.iter().all(|node| node.table != *view || node.etl.is_some());
+        // The plan may be that of a build which has only just taken these names.
+        let published = plan.schema.tables.iter().filter(|(view, _)| is_ours(view));
+        let published = published.map(|(view, table)| Address {
+            table: layout.qualify(layout.published(view)),
+            ..table.address()
+        });
+        let others = plan.claims.iter().chain(plan.rollups.iter().map(|it| &it.invalid));
+        let mut tables: Vec<_> = published.chain(others.map(Table::address)).collect();
         let record = |name: &str| self.state.consumers.get(&(layout.generation, name.to_owned()));
         for definition in &plan.definitions {
             let Some(own) = record(&definition.name).filter(|record| record.has_written) else {
@@ -74,21 +77,17 @@ impl Run<'_> {
                 || record(&definition.declared_by).is_some_and(|node| node.joins_done > own.changed)
             {
                 tables.extend(
-                    definition
-                        .own_tables()
-                        .iter()
-                        .filter(|it| it.is_stamped())
-                        .map(|it| it.qualified()),
+                    definition.own_tables().iter().filter(|it| it.is_stamped()).map(Table::address),
                 );
             }
         }
-        tables.push(state::table(&self.writer.client));
+        tables.push(Address { table: state::table(&self.writer.client), shard: None });
         tables
     }
 
     /// A tombstone may go only after a merge has removed every row that it hides.
-    async fn purge_table(&self, table: &str, takes_all: bool) -> Result<(), Error> {
-        let writer = self.writer;
+    async fn purge_table(&self, address: &Address, takes_all: bool) -> Result<(), Error> {
+        let (writer, table) = (self.writer, &address.table);
         let query = format!("SELECT count() AS rows, countIf(_deleted) AS tombstones FROM {table}");
         let is_worth = |it: &Counts| {
             it.tombstones > 0 && (takes_all || it.tombstones >= it.rows / WORTH_ONE_IN)
@@ -96,14 +95,8 @@ impl Run<'_> {
         if !writer.fetch::<Counts>(query).await?.iter().any(is_worth) {
             return Ok(());
         }
-        let merged_up_to = writer.stamp();
-        let merge = ontograph_warehouse::Statement::new(format!("OPTIMIZE TABLE {table} FINAL"));
-        writer.execute(merge.setting("optimize_throw_if_noop", 1)).await?;
-        writer
-            .execute(format!(
-                "ALTER TABLE {table} DELETE WHERE _deleted AND _version < {merged_up_to}"
-            ))
-            .await?;
-        Ok(())
+        let (topology, merged_up_to) = (&writer.client.topology, writer.stamp());
+        let delete = format!("DELETE WHERE _deleted AND _version < {merged_up_to}");
+        writer.define([vec![topology.merge(address), topology.alter(address, &delete)]]).await
     }
 }

@@ -72,10 +72,9 @@ impl Run<'_> {
                 }
             }
         }
-        for view in version.current.iter().flat_map(|old| old.tables.difference(&next.tables)) {
-            let table = layout.qualify(layout.published(&TableName::new(view)));
-            self.writer.execute_unfenced(format!("DROP TABLE IF EXISTS {table}")).await?;
-        }
+        let gone = version.current.iter().flat_map(|old| old.tables.difference(&next.tables));
+        self.drop_tables(gone.map(|view| layout.published(&TableName::new(view))).collect())
+            .await?;
         *self.version() = crate::state::Version { current: Some(next), ..Default::default() };
         // The views may lack columns that the new tables have.
         if self.state.head.published == Some(layout.version.0) {
@@ -107,9 +106,15 @@ impl Run<'_> {
         let head = &mut self.state.head;
         let is_shown = head.published == Some(version) && head.switching_to.is_none();
         let stale = views.iter().filter(|view| !is_shown || !self.graph.has(view.name.as_str()));
-        self.writer.execute_all(stale.map(|view| &view.sql)).await?;
-        let drop = |view| format!("DROP VIEW IF EXISTS {}", plan.layout.qualify(view));
-        self.writer.execute_all(head.views.difference(&names).map(drop)).await?;
+        let (topology, layout) = (&self.writer.client.topology, &plan.layout);
+        let tables = plan.schema.tables.iter().filter(|_| !is_shown);
+        let mirrors = tables.filter_map(|(view, it)| topology.mirror(it, &layout.published(view)));
+        let gone = head.views.difference(&names).map(|it| topology.drop_view(&layout.database, it));
+        let steps: [Vec<_>; 3] =
+            [mirrors.collect(), stale.map(|it| topology.create_view(it)).collect(), gone.collect()];
+        for step in steps {
+            self.writer.define(step.into_iter().map(|ddl| vec![ddl])).await?;
+        }
         if replaced.is_some() {
             head.was_rolled_back = self.task == Task::Rollback;
             head.previous = replaced.filter(|_| !head.was_rolled_back);

@@ -7,11 +7,26 @@ use ontograph_planner::{Bequest, Layout, sql};
 use serde::Deserialize;
 
 use super::{Run, Task};
-use crate::Error;
 use crate::migrate::inheritance;
 use crate::state::{Consumer, Entry, Version, fingerprint};
+use crate::{ClusterError, Error};
 
 impl Run<'_> {
+    /// Refuses to look for rows elsewhere than they were put.
+    pub(super) async fn admit_placement(&self) -> Result<(), Error> {
+        let asked = &self.writer.client.survey().await?.placement;
+        if asked.shards.is_some() && self.graph.has(crate::access::RECORD_TABLE) {
+            return Err(ClusterError::NoTenants.into());
+        }
+        let current = |version: u32| self.state.versions.get(&version)?.current.as_ref();
+        let built = current(self.indexer.ontology.version.0);
+        let is_rebuild = self.task == Task::Index && self.options.full && !self.is_partial();
+        match built.or(self.state.head.published.and_then(current)) {
+            Some(build) => Ok(build.placement.admit(asked, is_rebuild)?),
+            None => Ok(()),
+        }
+    }
+
     /// Refuses an ontology other than the one that built the graph, unless this is a migration.
     pub(super) async fn admit(&mut self) -> Result<(), Error> {
         let (client, ontology) = (&self.writer.client, &self.indexer.ontology);
@@ -75,10 +90,16 @@ impl Run<'_> {
             plan.schema.tables.iter().map(|(_, table)| table).filter(|it| self.graph.has(&it.name));
         self.drop_tables(leftovers.map(|table| table.name.clone()).collect()).await?;
 
-        let bequests: Vec<_> = inheritance.bequests.iter().collect();
-        self.writer.execute_all(bequests.iter().map(|bequest| &bequest.create)).await?;
-        for bequest in bequests {
-            self.trim(bequest).await?;
+        let topology = &client.topology;
+        let clone = |it: &Bequest| topology.create_clone(&it.table, it.original.as_ref()?);
+        let create = |it: &Bequest| clone(it).unwrap_or_else(|| topology.create(&it.table));
+        self.writer.define(inheritance.bequests.iter().map(create).collect::<Vec<_>>()).await?;
+        for bequest in &inheritance.bequests {
+            if clone(bequest).is_some() {
+                self.trim(bequest).await?;
+            } else if let Some(copy) = &bequest.copy {
+                self.writer.insert(copy, &[]).await?;
+            }
         }
         for name in &inheritance.kept {
             let Some(record) = self.state.consumers.get(&(old.layout.generation, name.clone()))
@@ -101,17 +122,14 @@ impl Run<'_> {
         struct Partition {
             id: String,
         }
-        if let Some(copy) = &bequest.copy {
-            self.writer.insert(copy, &[]).await?;
-        }
         let Some(query) = &bequest.stale_partitions else { return Ok(()) };
         let stale: Vec<Partition> = self.writer.fetch(query).await?;
         let drops =
             sql::list(stale.iter().map(|it| format!("DROP PARTITION ID {}", sql::text(&it.id))));
         if !drops.is_empty() {
-            self.writer
-                .execute_unfenced(format!("ALTER TABLE {} {drops}", bequest.table.qualified()))
-                .await?;
+            self.writer.lease.renew().await?;
+            let topology = &self.writer.client.topology;
+            self.writer.define([vec![topology.alter(&bequest.table.address(), &drops)]]).await?;
         }
         Ok(())
     }
@@ -147,10 +165,11 @@ impl Run<'_> {
         self.drop_retired_tables().await
     }
 
-    async fn drop_tables(&mut self, names: BTreeSet<String>) -> Result<(), Error> {
+    /// For names that a successor may use again.
+    pub(super) async fn drop_tables(&mut self, names: Vec<String>) -> Result<(), Error> {
         if !names.is_empty() {
-            let tables = sql::list(names.iter().map(|name| self.writer.graph_table(name)));
-            self.writer.execute_unfenced(format!("DROP TABLE IF EXISTS {tables} SYNC")).await?;
+            self.writer.lease.renew().await?;
+            self.writer.drop(&names).await?;
         }
         self.graph.tables.retain(|name, _| !names.contains(name));
         Ok(())

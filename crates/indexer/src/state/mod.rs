@@ -135,9 +135,10 @@ pub(crate) fn table(client: &Client) -> String {
 pub(crate) fn create(client: &Client) -> String {
     format!(
         "CREATE TABLE IF NOT EXISTS {} (name String, value String, _version UInt64, _deleted Bool) \
-         ENGINE = ReplacingMergeTree(_version, _deleted) ORDER BY name SETTINGS old_parts_lifetime = 10 \
+         ENGINE = {} ORDER BY name SETTINGS old_parts_lifetime = 10 \
          COMMENT {}",
         table(client),
+        client.topology.engine("ReplacingMergeTree(_version, _deleted)", false),
         format::comment(),
     )
 }

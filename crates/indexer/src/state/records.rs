@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::Placement;
 use crate::log::{Pending, Range};
 
 /// The graph database as a whole.
@@ -46,6 +47,8 @@ pub(crate) struct Generation {
     pub filled: BTreeSet<String>,
     /// The consumers that a migration did not clone, and so must verify.
     pub rebuilt: BTreeSet<String>,
+    #[serde(default)]
+    pub placement: Placement,
 }
 
 /// A definition or a rollup of one generation, or a table of paths.

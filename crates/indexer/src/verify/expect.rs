@@ -17,7 +17,7 @@ const MOST_SLICES: u64 = 4096;
 impl Check<'_> {
     pub(super) async fn expect(&mut self) -> Result<(), Error> {
         let plan = self.plan;
-        self.writer.execute_all(self.scratch.tables().iter().map(ToString::to_string)).await?;
+        self.writer.create(self.scratch.tables()).await?;
         for unplanned in &plan.unplanned {
             self.unread.insert(unplanned.declared_by.clone());
             self.fail(&unplanned.name, unplanned.problem.clone().into())?;
@@ -91,7 +91,7 @@ impl Check<'_> {
         };
         let slices = rows.div_ceil(self.options.batch_rows.saturating_mul(BATCHES_PER_SLICE));
         let (tables, inserts) = self.scratch.expect(definition, slices.min(MOST_SLICES));
-        self.writer.execute_all(tables.iter().map(ToString::to_string)).await?;
+        self.writer.create(tables).await?;
         for insert in &inserts {
             self.insert(insert).await?;
         }

@@ -120,6 +120,11 @@ impl Indexer {
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
         let Inspection { graph, lake, state, plan } = &self.inspect(&writer.client).await?;
+        let version = state.versions.get(&self.ontology.version.0);
+        if let Some(build) = version.and_then(|it| it.current.as_ref()) {
+            // Or else a rebuild that was meant to mend the graph would move it.
+            build.placement.admit(&writer.client.survey().await?.placement, false)?;
+        }
         let focused = focus.map(|names| plan.focused_on(names));
         let plan = focused.as_ref().unwrap_or(plan);
         if graph.tables.keys().any(|table| Scratch::epoch_of(table).is_some()) {

@@ -71,6 +71,7 @@ pub(super) fn plan<'a>(
     let layout = parent.context.layout;
     let place = ["_og_on", "_og_key"];
     let table = Table::stamped(&layout.database, layout.own("fold", &name), columns)
+        .sharded(layout, "fold", &name)
         .sorted_by(place)
         .indexed_by_stamp()
         .setting("index_granularity", 2048);

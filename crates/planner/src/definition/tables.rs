@@ -52,6 +52,7 @@ impl Definition {
         let name = self.layout.own("ledger", &self.name);
         let mut table = Table::stamped(&self.layout.database, name, columns.collect())
             .sorted_by(["_og_key", "_og_hash"])
+            .sharded(&self.layout, "ledger", &self.name)
             .setting("index_granularity", 4096);
         let searched = [
             self.placement.follows_hierarchy.then_some("_og_owner"),

@@ -58,7 +58,8 @@ impl PlannedRollup {
         Self {
             table: sorted(layout.physical(&rollup.table), &key, states.collect())
                 .indexed_by_stamp()
-                .setting("allow_nullable_key", 1),
+                .setting("allow_nullable_key", 1)
+                .sharded(layout, "rows", rollup.table.as_str()),
             invalid: sorted(layout.own("invalid", &rollup.name), &cell, Vec::new()),
             declared: rollup.clone(),
             is_blind: node.etl.is_none(),

@@ -78,7 +78,7 @@ pub(crate) fn edge_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layout
             table = table.indexed(&format!("_og_by_{end}"), end, "bloom_filter(0.002)", 1);
         }
     }
-    table.indexed_by_stamp().tuned(&edges.storage)
+    table.indexed_by_stamp().tuned(&edges.storage).sharded(layout, "rows", edges.name.as_str())
 }
 
 /// An edge whose property changed would be left behind in its old partition.
@@ -104,6 +104,7 @@ pub(crate) fn claims_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layo
         .showing_tombstones()
         .partitioned_by(PARTITION)
         .sorted_by(SORT_KEY.into_iter().chain(supporter))
+        .sharded(layout, "claims", edges.name.as_str())
 }
 
 pub(super) fn views(ontology: &Ontology, layout: &Layout) -> Vec<View> {

@@ -24,7 +24,8 @@ fn columns(node: &NodeType) -> Vec<Column> {
 
 pub(crate) fn node_table(node: &NodeType, layout: &Layout) -> Table {
     let mut table = Table::stamped(&layout.database, layout.physical(&node.table), columns(node))
-        .sorted_by(&node.sort_key);
+        .sorted_by(&node.sort_key)
+        .sharded(layout, "rows", node.table.as_str());
     let is_indexed = node.storage.indexes.iter().any(|index| index.column.as_str() == "id");
     if !is_indexed && node.sort_key.first().is_some_and(|first| first.as_str() != "id") {
         table = table.indexed("_og_by_id", "id", "bloom_filter(0.01)", 1);

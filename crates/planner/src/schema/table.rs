@@ -29,6 +29,8 @@ pub struct Table {
     pub database: String,
     pub name: String,
     pub columns: Vec<Column>,
+    /// On a cluster, the name of its part on each shard. Without one it is not sharded.
+    pub shard: Option<String>,
     /// Indexes and projections, as SQL.
     pub(crate) extras: Vec<String>,
     pub(crate) engine: String,
@@ -161,8 +163,16 @@ fn projection(projection: &Projection) -> String {
     }
 }
 
+/// Its `CREATE` statement on a single server.
 impl fmt::Display for Table {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "CREATE TABLE IF NOT EXISTS {}{}", self.qualified(), self.definition())
+    }
+}
+
+impl Table {
+    /// What follows its name in that statement.
+    pub(crate) fn definition(&self) -> String {
         let columns = self.columns.iter().map(|column| {
             let mut line = format!("{} {}", sql::name(&column.name), column.data_type);
             if let Some(default) = &column.default {
@@ -174,20 +184,19 @@ impl fmt::Display for Table {
             line
         });
         let body = sql::nested(columns.chain(self.extras.clone()).collect::<Vec<_>>().join(",\n"));
-        let (name, engine) = (self.qualified(), &self.engine);
-        write!(formatter, "CREATE TABLE IF NOT EXISTS {name} {body}\nENGINE = {engine}")?;
+        let mut text = format!(" {body}\nENGINE = {}", self.engine);
         if let Some(partition) = &self.partition_by {
-            write!(formatter, "\nPARTITION BY ({partition})")?;
+            text += &format!("\nPARTITION BY ({partition})");
         }
         for (clause, key) in [("PRIMARY KEY", &self.primary_key), ("ORDER BY", &self.order_by)] {
             if !key.is_empty() {
-                write!(formatter, "\n{clause} ({})", sql::list(key.iter().map(sql::name)))?;
+                text += &format!("\n{clause} ({})", sql::list(key.iter().map(sql::name)));
             }
         }
         if !self.settings.is_empty() {
             let settings = self.settings.iter().map(|(name, value)| format!("{name} = {value}"));
-            write!(formatter, "\nSETTINGS {}", sql::list(settings))?;
+            text += &format!("\nSETTINGS {}", sql::list(settings));
         }
-        Ok(())
+        text
     }
 }

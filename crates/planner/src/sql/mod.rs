@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 pub(crate) use scan::{compact, indent, split_list, unquote};
 pub use select::Insert;
-pub(crate) use select::{Select, union};
+pub(crate) use select::{Select, in_any, union};
 
 /// A name between backticks.
 pub fn name(name: impl AsRef<str>) -> String {

@@ -105,6 +105,12 @@ pub(crate) fn union(queries: impl IntoIterator<Item = Select>) -> String {
     queries.into_iter().map(|query| query.to_string()).collect::<Vec<_>>().join("\nUNION ALL\n")
 }
 
+/// Whether any of the queries yields `value`. `prefer_global_in_and_join` overlooks a union, which
+/// would then be sent to the shards of a `Distributed` table.
+pub(crate) fn in_any(value: impl Display, queries: impl IntoIterator<Item = Select>) -> String {
+    format!("{value} GLOBAL IN {}", nested(union(queries)))
+}
+
 /// An `INSERT … SELECT`.
 #[derive(Debug, Clone)]
 pub struct Insert {

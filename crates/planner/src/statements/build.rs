@@ -161,15 +161,9 @@ impl Definition {
         )
     }
 
-    /// Removes what an unfinished [`Self::feed`] wrote.
-    pub fn undo_feed(&self, stamp: u64) -> Vec<String> {
-        let mut tables: Vec<_> = self.feed_targets().into_iter().map(|(table, _)| table).collect();
-        tables.sort();
-        tables.dedup();
-        tables
-            .iter()
-            .map(|table| format!("ALTER TABLE {table} DELETE WHERE _version = {stamp}"))
-            .collect()
+    /// Whether [`Self::feed`] writes to this table.
+    pub fn feeds(&self, table: &Table) -> bool {
+        self.feed_targets().iter().any(|(target, _)| *target == table.qualified())
     }
 
     /// Writes the shared nodes and edges, once every cut is fed. See [`super::Application::derived`].

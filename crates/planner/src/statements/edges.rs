@@ -171,8 +171,8 @@ impl Definition {
     }
 
     pub(super) fn derive_touched_edges(&self, routes: &Routes<'_>) -> Insert {
-        let touched = union(routes.all.iter().map(|it| it.edges(self.applied(&["old", "new"]))));
-        self.derive_edges(routes, format!("({}) IN {}", sql::list(EDGE_KEY), sql::nested(touched)))
+        let touched = routes.all.iter().map(|it| it.edges(self.applied(&["old", "new"])));
+        self.derive_edges(routes, sql::in_any(format!("({})", sql::list(EDGE_KEY)), touched))
     }
 
     /// For every edge of the kinds that these routes yield.

@@ -139,7 +139,7 @@ impl PathSource {
         if self.role == PathRole::ChangeTable {
             let known = Select::from(sql::table(database, PATH_CHANGES)).item("namespace_id");
             let known = sql::nested(known.filter("from_hierarchy"));
-            reason = format!("if({} IN {known}, {reason}, 'unknown')", self.id);
+            reason = format!("if({} GLOBAL IN {known}, {reason}, 'unknown')", self.id);
         }
         let newest = Select::from(&self.relation)
             .named(&self.id, "_og_id")

@@ -72,7 +72,7 @@ impl Definition {
                 .then("ORDER BY _og_on, _og_version DESC, _og_key DESC")
                 .then("LIMIT 1 BY _og_on"),
         };
-        format!("LEFT JOIN {} AS {alias} ON {} = {on}", sql::nested(rows), join.on)
+        format!("GLOBAL LEFT JOIN {} AS {alias} ON {} = {on}", sql::nested(rows), join.on)
     }
 
     /// The `rows`, and the `lowest` and `highest` watermark as text, of a selection.

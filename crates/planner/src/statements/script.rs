@@ -1,9 +1,9 @@
 //! A plan's SQL, laid out for a person to read.
 
 use super::{Cut, Force, Selection};
-use crate::PlannedRollup;
 use crate::definition::{Definition, Plan};
 use crate::schema::Schema;
+use crate::{Ddl, PlannedRollup, Topology};
 
 fn section(title: &str, statements: impl IntoIterator<Item = impl ToString>) -> String {
     let statements: String =
@@ -15,8 +15,12 @@ fn section(title: &str, statements: impl IntoIterator<Item = impl ToString>) -> 
 
 impl Schema {
     /// The tables and views that readers see.
-    pub fn script(&self) -> String {
-        section("Tables", self.tables.iter().map(|(_, table)| table))
+    pub fn script(&self, topology: &Topology) -> String {
+        let tables = self.tables.iter().flat_map(|(_, table)| topology.create(table));
+        let noted = |it: Ddl| {
+            if it.is_for_each_shard { format!("-- On each shard:\n{}", it.sql) } else { it.sql }
+        };
+        section("Tables", tables.map(noted))
             + &section("Views", self.views.iter().map(|view| &view.sql))
     }
 }

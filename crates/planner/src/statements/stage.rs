@@ -90,7 +90,7 @@ impl Definition {
         conditions.extend(self.reading.stored.as_ref().map(|stored| {
             let paths = [self.queued(), self.staged(&["known"])]
                 .map(|it| it.item("CAST(_og_stored, 'String')"));
-            format!("{stored} IN {}", sql::nested(union(paths)))
+            sql::in_any(stored, paths)
         }));
         self.put_rows(&conditions)
     }

@@ -79,7 +79,7 @@ fn plan(mut lake: Lake) -> Plan {
 
 #[test]
 fn tables_and_views() {
-    assert_snapshot!(plan(lake()).schema.script());
+    assert_snapshot!(plan(lake()).schema.script(&ontograph_planner::Topology::Single));
 }
 
 /// Definitions differ in how they read their rows. The rest is shown once, for the join table.

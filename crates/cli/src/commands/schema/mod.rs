@@ -44,8 +44,9 @@ pub fn run(command: Command, context: &Context) -> Result<(), Failure> {
         Command::Ddl => {
             let ontology = context.ontology()?;
             let (database, version) = (context.graph().to_owned(), ontology.version);
+            let topology = context.settings.cluster()?.map(|it| it.topology()).unwrap_or_default();
             let layout = Layout { database, version, generation: 1, is_beside: false };
-            output::line(Schema::new(&ontology, &layout).script().trim_end())
+            output::line(Schema::new(&ontology, &layout).script(&topology).trim_end())
         }
         Command::Diff(arguments) => {
             output::line(compare(&arguments, context)?.render(arguments.format))

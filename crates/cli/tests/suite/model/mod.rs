@@ -13,14 +13,16 @@ mod sequence;
 mod steps;
 mod world;
 
-use std::ops::Range;
+use crate::rig::{Shards, shared_shards};
+use steps::Step;
 
 pub use compare::Tally;
 pub use steps::steps;
 pub use world::World;
 
 const SEQUENCES_PER_DATABASE: u64 = 50;
-const ROUNDS: usize = 8;
+const ROUNDS: u64 = 8;
+const ROUNDS_ON_SHARDS: u64 = 2;
 /// The first of a database that takes every kind of step.
 const FIRST_SEED: u64 = 500;
 
@@ -29,9 +31,12 @@ fn variable(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, parse)
 }
 
-async fn play_database(number: u64, seeds: Range<u64>, tally: &mut Tally) -> Result<(), String> {
-    let mut world = World::new(seeds).await;
-    for step in steps(number, ROUNDS) {
+async fn play_database(
+    mut world: World,
+    steps: Vec<Step>,
+    tally: &mut Tally,
+) -> Result<(), String> {
+    for step in steps {
         match world.play(&step).await {
             Ok(true) => world.compare(tally).await?,
             Ok(false) => {}
@@ -39,6 +44,13 @@ async fn play_database(number: u64, seeds: Range<u64>, tally: &mut Tally) -> Res
         }
     }
     world.compare_with_a_rebuild().await?;
+    // `verify` must excuse all that the next run would mend.
+    world.play(&Step::Change(8)).await?;
+    let found = world.indexer().verify(&Default::default(), &ontograph_indexer::Silent).await;
+    let found = found.map_err(|error| error.to_string())?;
+    if !found.is_clean() {
+        return Err(format!("{found:#?}"));
+    }
     world.remove().await;
     Ok(())
 }
@@ -51,6 +63,17 @@ async fn play_database(number: u64, seeds: Range<u64>, tally: &mut Tally) -> Res
 /// The schedule comes from the seed divided by 50, so a sequence takes the same steps alone.
 #[tokio::test]
 async fn the_graph_equals_the_model_after_random_changes() {
+    play_databases(None, ROUNDS).await;
+}
+
+/// Every statement takes longer there, so by default it has fewer rounds.
+#[tokio::test]
+async fn so_does_a_graph_on_two_shards() {
+    play_databases(Some(shared_shards()), ROUNDS_ON_SHARDS).await;
+}
+
+async fn play_databases(shards: Option<&Shards>, rounds: u64) {
+    let rounds = variable("ONTOGRAPH_MODEL_ROUNDS", rounds) as usize;
     let first = variable("ONTOGRAPH_MODEL_SEED", FIRST_SEED);
     let end = first + variable("ONTOGRAPH_MODEL_SEQUENCES", SEQUENCES_PER_DATABASE);
     let width = variable("ONTOGRAPH_MODEL_WIDTH", SEQUENCES_PER_DATABASE).max(1);
@@ -58,7 +81,8 @@ async fn the_graph_equals_the_model_after_random_changes() {
     while start < end {
         let number = start / width;
         let seeds = start..end.min((number + 1) * width);
-        if let Err(failure) = play_database(number, seeds.clone(), &mut tally).await {
+        let world = World::new(seeds.clone(), shards).await;
+        if let Err(failure) = play_database(world, steps(number, rounds), &mut tally).await {
             let count = seeds.end - start;
             panic!(
                 "{failure}\nReplay: ONTOGRAPH_MODEL_WIDTH={width} ONTOGRAPH_MODEL_SEED={start} ONTOGRAPH_MODEL_SEQUENCES={count}"
@@ -88,6 +112,6 @@ fn the_short_version_takes_every_kind_of_step() {
         "batch_rows: Some",
         "workers: Some",
     ];
-    let steps = steps(FIRST_SEED / SEQUENCES_PER_DATABASE, ROUNDS);
+    let steps = steps(FIRST_SEED / SEQUENCES_PER_DATABASE, ROUNDS as usize);
     crate::support::assert_mentions(format!("{steps:?}"), &kinds);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ontograph_indexer::{Databases, Indexer, Silent};
+use ontograph_indexer::{Cluster, Databases, Indexer, Silent};
 use ontograph_ontology::Ontology;
 use ontograph_planner::sql;
 use ontograph_warehouse::{Statement, Warehouse};
@@ -11,6 +11,7 @@ use ontograph_warehouse::{Statement, Warehouse};
 use super::lake::Table::{self, *};
 use super::sequence::Sequence;
 use super::steps::{Run, Step};
+use crate::rig::Shards;
 use crate::support::{repository, unique_database, warehouse};
 
 /// A table is changed as often as it is listed.
@@ -36,6 +37,7 @@ const CHANGED: [Table; 17] = [
 
 pub struct World {
     pub warehouse: Warehouse,
+    cluster: Option<Cluster>,
     pub databases: Databases,
     pub ontology: Ontology,
     pub sequences: Vec<Sequence>,
@@ -45,10 +47,11 @@ pub struct World {
 }
 
 impl World {
-    pub async fn new(seeds: Range<u64>) -> Self {
+    pub async fn new(seeds: Range<u64>, shards: Option<&Shards>) -> Self {
         let folder = repository("crates/cli/tests/suite/model/ontology");
         let world = Self {
-            warehouse: warehouse(),
+            warehouse: shards.map_or_else(warehouse, |it| it.warehouse(0)),
+            cluster: shards.map(Shards::cluster),
             databases: Databases { lake: unique_database("lake"), graph: unique_database("graph") },
             ontology: Ontology::load(&folder).unwrap_or_else(|error| panic!("{error}")).ontology,
             sequences: seeds.map(Sequence::new).collect(),
@@ -64,7 +67,9 @@ impl World {
     }
 
     pub fn indexer(&self) -> Indexer {
-        Indexer::new(self.warehouse.clone(), self.ontology.clone(), self.databases.clone())
+        let indexer =
+            Indexer::new(self.warehouse.clone(), self.ontology.clone(), self.databases.clone());
+        self.cluster.clone().into_iter().fold(indexer, Indexer::on_cluster)
     }
 
     /// Returns whether the graph must now equal the model.
@@ -101,7 +106,11 @@ impl World {
     pub async fn remove(self) {
         for database in [&self.databases.graph, &self.databases.lake] {
             let drop = format!("DROP DATABASE IF EXISTS {} SYNC", sql::name(database));
-            self.warehouse.execute(drop).await.unwrap();
+            for server in
+                [&self.warehouse].into_iter().chain(self.cluster.iter().flat_map(|it| &it.servers))
+            {
+                server.execute(&drop).await.unwrap();
+            }
         }
     }
 

@@ -40,7 +40,7 @@ impl Scratch<'_> {
                 .named(true, format!("_og_lacks_{end}"))
                 .filter(format!("_og_table = {}", sql::text(&subject.table.name)));
             rows = rows.join(format!(
-                "LEFT JOIN {} AS _og_{end}s \
+                "GLOBAL LEFT JOIN {} AS _og_{end}s \
                  ON toString({end}_kind) = _og_{end}_kind AND toInt64({end}_id) = _og_{end}_id",
                 sql::nested(absent)
             ));

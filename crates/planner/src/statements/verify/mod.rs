@@ -93,7 +93,7 @@ impl<'a> Scratch<'a> {
     }
 
     fn stand_in(&self, table: &Table) -> Table {
-        Table { name: format!("{}{}", self.prefix, table.name), ..table.clone() }
+        Table { name: format!("{}{}", self.prefix, table.name), shard: None, ..table.clone() }
     }
 
     /// Sorted by its first column.

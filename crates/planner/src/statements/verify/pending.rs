@@ -120,7 +120,9 @@ impl Scratch<'_> {
             .items(["_og_pending", "_og_forced"])
             .filter(format!("_og_definition = {}", sql::text(&definition.name)));
         let keys = sql::nested(keys);
-        rows.join(format!("INNER JOIN {keys} AS _og_keys ON toInt128(_og_key) = _og_pending"))
+        rows.join(format!(
+            "GLOBAL INNER JOIN {keys} AS _og_keys ON toInt128(_og_key) = _og_pending"
+        ))
     }
 
     /// Tests for a row whose owner has a path that the definition has not taken in.
@@ -128,13 +130,12 @@ impl Scratch<'_> {
         let recent = |table, id| {
             Select::from(self.qualified(table)).item(id).filter(format!("recorded > {since}"))
         };
-        let owners = definition
-            .placement
-            .follows_hierarchy
-            .then(|| format!("_og_owner IN {}", sql::nested(recent(PATH_CHANGES, "namespace_id"))));
+        let owners = definition.placement.follows_hierarchy.then(|| {
+            format!("_og_owner GLOBAL IN {}", sql::nested(recent(PATH_CHANGES, "namespace_id")))
+        });
         let looked_up = definition.lookup_table().map(|table| {
             let ids = recent(PATH_LOOKUPS, "id").filter(format!("source = {}", sql::text(table)));
-            format!("ifNull(_og_lookup IN {}, false)", sql::nested(ids))
+            format!("ifNull(_og_lookup GLOBAL IN {}, false)", sql::nested(ids))
         });
         owners.into_iter().chain(looked_up).collect()
     }
@@ -156,12 +157,8 @@ impl Scratch<'_> {
                 unfinished(join, &backlog),
                 backlog.has_written.then_some(written),
             ];
-            let touched = union(touched.into_iter().flatten().map(|rows| rows.item("_og_on")));
-            Some(format!(
-                "ifNull({} IN {}, false)",
-                quoted(&joined.on_column),
-                sql::nested(touched)
-            ))
+            let touched = touched.into_iter().flatten().map(|rows| rows.item("_og_on"));
+            Some(format!("ifNull({}, false)", sql::in_any(quoted(&joined.on_column), touched)))
         });
         tests.collect()
     }

@@ -1,0 +1,264 @@
+//! Where the graph's tables are kept: on one server, on shards, or on replicas. Only DDL differs.
+//! Every other statement names the same tables, which are then `Distributed` or replicated.
+
+use crate::schema::{PATH, Table, View};
+use crate::sql;
+
+/// A server's own defaults must not change what a statement over a `Distributed` table does.
+pub const DISTRIBUTED_SETTINGS: &[(&str, &str)] = &[
+    ("distributed_foreground_insert", "1"),
+    ("distributed_group_by_no_merge", "0"),
+    ("parallel_distributed_insert_select", "0"),
+    // Subqueries read tables that only the server which took the statement has, so none is sent on.
+    ("prefer_global_in_and_join", "1"),
+    ("allow_push_predicate_ast_for_distributed_subqueries", "0"),
+    ("skip_unavailable_shards", "0"),
+];
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Topology {
+    #[default]
+    Single,
+    Cluster {
+        name: String,
+        is_sharded: bool,
+        delivery: Delivery,
+    },
+    /// Its databases replicate their DDL, and make every `MergeTree` a shared one.
+    Cloud {
+        name: String,
+    },
+}
+
+/// How DDL reaches the other servers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// We send it to each.
+    Direct,
+    OnCluster,
+    /// The graph's database is a `Replicated` one, and so are its tables.
+    Replicated,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ddl {
+    pub sql: String,
+    /// The caller must send it to every shard.
+    pub is_for_each_shard: bool,
+}
+
+impl From<String> for Ddl {
+    fn from(sql: String) -> Self {
+        Self { sql, is_for_each_shard: false }
+    }
+}
+
+/// A table's name, and that of its part on each shard if it is one that gets sharded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Address {
+    pub table: String,
+    pub shard: Option<String>,
+}
+
+impl Topology {
+    /// The cluster over which the rows are spread.
+    pub fn shards(&self) -> Option<&str> {
+        match self {
+            Self::Cluster { name, is_sharded: true, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn is_replicated(&self) -> bool {
+        matches!(self, Self::Cloud { .. }) || self.has_keeper_tables()
+    }
+
+    /// Its tables take only one insert at a time, since each must reach its quorum first.
+    pub fn has_keeper_tables(&self) -> bool {
+        matches!(self, Self::Cluster { delivery: Delivery::Replicated, .. })
+    }
+
+    /// For every statement, so that each reads what the last one wrote, on whichever replica.
+    pub fn settings(&self) -> Vec<(&'static str, &'static str)> {
+        let sequential = [
+            ("select_sequential_consistency", "1"),
+            // A replica that is down catches up later.
+            ("distributed_ddl_output_mode", "none_only_active"),
+        ];
+        let quorum = [
+            ("insert_quorum", "auto"),
+            ("insert_quorum_parallel", "0"),
+            ("parallel_view_processing", "0"),
+            ("max_insert_threads", "1"),
+            ("fallback_to_stale_replicas_for_distributed_queries", "0"),
+            ("database_replicated_allow_replicated_engine_arguments", "1"),
+            ("database_replicated_allow_heavy_create", "1"),
+        ];
+        let sequential = sequential.into_iter().filter(|_| self.is_replicated());
+        sequential.chain(quorum.into_iter().filter(|_| self.has_keeper_tables())).collect()
+    }
+
+    pub fn create_database(&self, database: &str) -> Ddl {
+        let head = format!("CREATE DATABASE IF NOT EXISTS {}", sql::name(database));
+        let path = sql::text(format!("/clickhouse/databases/{database}"));
+        let engine = format!(" ENGINE = Replicated({path}, '{{shard}}', '{{replica}}')");
+        self.on_each_server(&head, if self.has_keeper_tables() { &engine } else { "" })
+    }
+
+    /// Lets this replica learn of every table that another has made or dropped, leases included.
+    pub fn catch_up(&self, database: &str) -> Option<String> {
+        self.is_replicated()
+            .then(|| format!("SYSTEM SYNC DATABASE REPLICA {}", sql::name(database)))
+    }
+
+    /// In order. Once the table has its name, every shard has its part.
+    pub fn create(&self, table: &Table) -> Vec<Ddl> {
+        let is_sharded = self.shard_of(table).is_some();
+        let mut stored = Table { engine: self.engine(&table.engine, is_sharded), ..table.clone() };
+        if stored.engine != table.engine {
+            // We may write equal rows twice, and mean it.
+            stored = stored.setting("replicated_deduplication_window", 0);
+        }
+        self.create_as(table, &stored.definition())
+    }
+
+    /// Shares the files of `old`. A replicated database cannot do that.
+    pub fn create_clone(&self, table: &Table, old: &Table) -> Option<Vec<Ddl>> {
+        let old = self.shard_of(old).unwrap_or_else(|| old.qualified());
+        (!self.is_replicated()).then(|| self.create_as(table, &format!(" CLONE AS {old}")))
+    }
+
+    /// Gives every shard the table that the views read. Readers can then use any server, and so can
+    /// the subqueries that ClickHouse sends on from theirs.
+    pub fn mirror(&self, table: &Table, published: &str) -> Option<Ddl> {
+        let head = format!("CREATE OR REPLACE TABLE {}", sql::table(&table.database, published));
+        let rest = self.distributed(table).filter(|_| !self.has_keeper_tables())?;
+        Some(self.on_shards(&head, &rest))
+    }
+
+    pub fn create_view(&self, view: &View) -> Ddl {
+        // A name holds no raw line break.
+        let (head, query) = view.sql.split_at(view.sql.find(" AS\n").unwrap_or_default());
+        self.on_shards(head, query)
+    }
+
+    pub fn drop_view(&self, database: &str, view: &str) -> Ddl {
+        self.on_shards(&format!("DROP VIEW IF EXISTS {}", sql::table(database, view)), "")
+    }
+
+    /// What stands after `ENGINE =` for a table with this engine on one server.
+    pub fn engine(&self, engine: &str, is_sharded: bool) -> String {
+        let (name, arguments) = engine.split_once('(').unwrap_or((engine, ")"));
+        if !self.has_keeper_tables() || !name.ends_with("MergeTree") {
+            return engine.to_owned();
+        }
+        // A table that is not sharded has a replica on every server of every shard.
+        let place = match is_sharded {
+            true => "'/clickhouse/tables/{uuid}/{shard}', '{replica}'",
+            false => "'/clickhouse/tables/{uuid}/all', '{shard}-{replica}'",
+        };
+        format!("Replicated{name}({place}{}{arguments}", if arguments == ")" { "" } else { ", " })
+    }
+
+    pub fn alter(&self, table: &Address, action: &str) -> Ddl {
+        match table.shard.as_ref().filter(|_| self.shards().is_some()) {
+            Some(shard) => self.on_shards(&format!("ALTER TABLE {shard}"), &format!(" {action}")),
+            None => format!("ALTER TABLE {} {action}", table.table).into(),
+        }
+    }
+
+    pub fn merge(&self, table: &Address) -> Ddl {
+        match table.shard.as_ref().filter(|_| self.shards().is_some()) {
+            Some(shard) => self.on_each_server(&format!("OPTIMIZE TABLE {shard}"), " FINAL"),
+            None => format!("OPTIMIZE TABLE {} FINAL", table.table).into(),
+        }
+    }
+
+    /// From every shard that has it. A `Distributed` table leaves its parts.
+    pub fn drop(&self, database: &str, table: &str) -> Ddl {
+        self.on_shards(&format!("DROP TABLE IF EXISTS {}", sql::table(database, table)), " SYNC")
+    }
+
+    /// Stops the statements with these ids, and what they have started on other servers.
+    pub fn kill(&self, ids: impl IntoIterator<Item = String>) -> Ddl {
+        let ids = sql::list(ids.into_iter().map(sql::text));
+        let column = if *self == Self::Single { "query_id" } else { "initial_query_id" };
+        let tail = format!(" WHERE {column} IN ({ids}) SYNC");
+        match self {
+            Self::Cloud { name } => {
+                format!("KILL QUERY ON CLUSTER {}{tail}", sql::name(name)).into()
+            }
+            _ => self.on_each_server("KILL QUERY", &tail),
+        }
+    }
+
+    fn create_as(&self, table: &Table, definition: &str) -> Vec<Ddl> {
+        let create = |name: &str| format!("CREATE TABLE IF NOT EXISTS {name}");
+        let whole = create(&table.qualified());
+        match self.shard_of(table).zip(self.distributed(table)) {
+            Some((shard, rest)) => {
+                vec![self.on_shards(&create(&shard), definition), (whole + &rest).into()]
+            }
+            None => vec![(whole + definition).into()],
+        }
+    }
+
+    /// What follows the name of the `Distributed` table over a table's parts.
+    fn distributed(&self, table: &Table) -> Option<String> {
+        let (database, shard) = (table.database.as_str(), table.shard.as_deref()?);
+        let place = sql::list([self.shards()?, database, shard].map(sql::text));
+        let (part, key) = (sql::table(database, shard), sharding_key(table));
+        Some(format!(" AS {part}\nENGINE = Distributed({place}, {key})"))
+    }
+
+    fn shard_of(&self, table: &Table) -> Option<String> {
+        self.shards().and(table.address().shard)
+    }
+
+    /// For what a `Replicated` database passes on by itself.
+    fn on_shards(&self, head: &str, tail: &str) -> Ddl {
+        match self.has_keeper_tables() || self.shards().is_none() {
+            true => format!("{head}{tail}").into(),
+            false => self.on_each_server(head, tail),
+        }
+    }
+
+    fn on_each_server(&self, head: &str, tail: &str) -> Ddl {
+        match self {
+            Self::Cluster { delivery: Delivery::Direct, .. } => {
+                Ddl { sql: format!("{head}{tail}"), is_for_each_shard: true }
+            }
+            Self::Cluster { name, .. } => {
+                format!("{head} ON CLUSTER {}{tail}", sql::name(name)).into()
+            }
+            Self::Single | Self::Cloud { .. } => format!("{head}{tail}").into(),
+        }
+    }
+}
+
+/// It reads only the sorting key, so that a row and its tombstone meet on one shard. Rows with a
+/// path go by its root namespace, and others by their id.
+fn sharding_key(table: &Table) -> String {
+    let is_sorted_by = |name: &&str| table.order_by.iter().any(|column| column == name);
+    let id = ["id", "source_id"].into_iter().find(is_sorted_by);
+    let first = table.order_by.iter().map(String::as_str).find(|column| *column != PATH);
+    let id = format!("cityHash64(tuple({}))", sql::name(id.or(first).unwrap_or(PATH)));
+    match is_sorted_by(&PATH) {
+        true => format!(
+            "if({PATH} = '0/', {id}, cityHash64(substringIndex(CAST({PATH}, 'String'), '/', 2)))"
+        ),
+        false => id,
+    }
+}
+
+impl Table {
+    /// Lets a cluster shard it. The name of its parts outlasts a change of its own.
+    pub(crate) fn sharded(self, layout: &crate::Layout, kind: &str, name: &str) -> Self {
+        Self { shard: Some(layout.own(&format!("shard_{kind}"), name)), ..self }
+    }
+
+    pub fn address(&self) -> Address {
+        let shard = self.shard.as_ref().map(|shard| sql::table(&self.database, shard));
+        Address { table: self.qualified(), shard }
+    }
+}
