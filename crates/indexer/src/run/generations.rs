@@ -36,10 +36,11 @@ impl Run<'_> {
         let is_asked =
             self.options.full && self.options.only.is_empty() && !self.effort.has_switched;
         let reason = match &current {
-            None if self.version().current.is_some() => {
-                Some("the ontology or the cluster has changed".to_owned())
-            }
-            None => Some("its tables have no bookkeeping".to_owned()),
+            None => Some(String::from(match &self.version().current {
+                Some(build) if build.placement != *placement => "the cluster has changed",
+                Some(_) => "the ontology has changed",
+                None => "its tables have no bookkeeping",
+            })),
             Some(plan) => self.misfit(plan).or_else(|| is_asked.then(|| "as asked".to_owned())),
         };
 
