@@ -23,6 +23,15 @@ graph_database: graph
 #   replication: none                      # or keeper or cloud, which take no `servers`
 #   sharded: true
 
+# What `ontograph run` does, and when: an interval, or a cron expression in UTC. By default, nothing.
+# schedule:
+#   refresh: 30s
+#   repair: 10s
+#   verify: "0 3 * * SUN"
+#   cleanup: "0 4 * * *"
+#   rollups:
+#     job_duration_weekly: { when: 1h, start_offset: 90d, end_offset: 1d }
+
 # Lake tables to repair after a move. This is the only setting that lets `index` write to the lake.
 # reinsert_using_change_table:
 #   - table: traversal_path_changes

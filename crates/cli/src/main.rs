@@ -39,6 +39,9 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments, console: Console) -> Result<(), Failure> {
+    if let Command::Run(scheduler) = &arguments.command {
+        console.log_as(scheduler.log_format);
+    }
     let mut settings = Settings::resolve(arguments.options)?;
     if matches!(arguments.command, Command::Demo) {
         commands::demo::confine(&mut settings);

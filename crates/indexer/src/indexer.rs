@@ -9,7 +9,7 @@ use ontograph_warehouse::Warehouse;
 
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
-use crate::lease::{Holder, Lease};
+use crate::lease::{Holder, Lease, Post};
 use crate::run::{self, Effort, Task};
 use crate::writer::Writer;
 use crate::{CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport};
@@ -84,7 +84,7 @@ impl Indexer {
         if self.databases.lake == self.databases.graph {
             return Err(Error::SameDatabase(self.databases.graph.clone()));
         }
-        let (client, holder, mut effort) = (self.client(), Holder::this_call(), Effort::default());
+        let (client, holder, mut effort) = (self.client(), options.holder(), Effort::default());
         let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
         loop {
             let work = async |writer: &Writer, graph| {
@@ -117,7 +117,8 @@ pub(crate) async fn under_lease<T>(
     observer: &dyn Observer,
     work: impl AsyncFnOnce(&Writer, GraphCatalog) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let acquiring = Lease::acquire(client, holder, options.lease, options.wait, observer);
+    let acquiring =
+        Lease::acquire(Post::Writer, client, holder, options.lease, options.wait, observer);
     let (lease, graph) =
         options.cancel.run_until_cancelled(acquiring).await.ok_or(Error::Interrupted)??;
     let writer = Writer::new(client.clone(), lease);

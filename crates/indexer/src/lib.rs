@@ -27,6 +27,7 @@ mod options;
 mod reinsert;
 mod report;
 mod run;
+pub mod schedule;
 mod script;
 mod state;
 mod status;

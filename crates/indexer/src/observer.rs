@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Error;
+use crate::schedule::{Standing, Task, TaskReport};
 
 pub trait Observer: Sync {
     fn observe(&self, event: Event<'_>);
@@ -38,6 +39,12 @@ pub enum Event<'a> {
     Finished {
         consumer: &'a str,
     },
+    /// A scheduler's role or obstacle has changed.
+    Standing(&'a Standing),
+    /// A scheduler starts a run.
+    Starting(&'a Task),
+    /// That run has ended.
+    Ran(&'a TaskReport),
 }
 
 /// Ignores every event.

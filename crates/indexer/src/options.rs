@@ -1,11 +1,13 @@
 //! What a run is asked to do, and within which limits.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ontograph_ontology::nearest;
 use ontograph_planner::Plan;
 use tokio_util::sync::CancellationToken;
 
+use crate::lease::Holder;
 use crate::log::Window;
 use crate::{Error, Watermark};
 
@@ -43,6 +45,11 @@ pub struct IndexOptions {
     pub retries: u32,
     /// Stops the run, and its statements on the server.
     pub cancel: CancellationToken,
+    /// Consumers that are not tried, and fail with this error again. Unlike `only`, this leaves
+    /// the run a whole one.
+    pub(crate) resting: BTreeMap<String, Error>,
+    /// For calls that may take the lease over from each other.
+    pub(crate) holder: Option<Holder>,
 }
 
 impl Default for IndexOptions {
@@ -63,11 +70,22 @@ impl Default for IndexOptions {
             wait: Duration::from_mins(15),
             retries: 6,
             cancel: CancellationToken::new(),
+            resting: BTreeMap::new(),
+            holder: None,
         }
     }
 }
 
 impl IndexOptions {
+    pub(crate) fn holder(&self) -> Holder {
+        self.holder.clone().unwrap_or_else(Holder::this_call)
+    }
+
+    /// Fails for a consumer that rests.
+    pub(crate) fn admit(&self, consumer: &str) -> Result<(), Error> {
+        self.resting.get(consumer).cloned().map_or(Ok(()), Err)
+    }
+
     pub(crate) fn window(&self) -> Window {
         Window { from: self.from, to: self.to }
     }

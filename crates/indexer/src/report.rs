@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ontograph_ontology::SchemaVersion;
 
 use crate::Failure;
+use crate::schedule::Backlog;
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -15,6 +16,9 @@ pub struct RunReport {
     pub cost: Cost,
     /// The schema versions that were dropped.
     pub pruned: Vec<u32>,
+    /// The source rows that were put under another path.
+    pub(crate) moved: u64,
+    pub(crate) backlogs: Vec<Backlog>,
     pub(crate) failures: Vec<Failure>,
     /// What the views showed before the run, and after it.
     pub(crate) versions: (Option<SchemaVersion>, Option<SchemaVersion>),

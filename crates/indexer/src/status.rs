@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::inspection::Inspection;
-use crate::lease::Terms;
+use crate::lease::{Post, Terms};
 use crate::log::Change;
 use crate::state::Consumer;
 use crate::{Error, Indexer, Watermark};
@@ -20,6 +20,8 @@ pub struct Status {
     pub consumers: Vec<ConsumerStatus>,
     /// The run that holds the lease.
     pub writer: Option<String>,
+    /// The scheduler that leads.
+    pub scheduler: Option<String>,
     /// A build beside this one is unfinished.
     pub is_rebuilding: bool,
 }
@@ -119,11 +121,14 @@ impl Indexer {
                     sources: record.sources,
                 }
             });
-        let terms =
-            Terms::newest(&graph).and_then(|(_, terms)| terms).filter(|it| it.is_held(graph.now));
+        let holder = |post| {
+            let terms = Terms::newest(post, &graph).and_then(|(_, terms)| terms);
+            terms.filter(|it| it.is_held(graph.now)).map(|it| it.holder.to_string())
+        };
         Ok(Status {
             consumers: consumers.collect(),
-            writer: terms.map(|terms| terms.holder.to_string()),
+            writer: holder(Post::Writer),
+            scheduler: holder(Post::Scheduler),
             is_rebuilding: state
                 .versions
                 .get(&self.ontology.version.0)

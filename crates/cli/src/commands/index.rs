@@ -85,7 +85,7 @@ impl Limits {
     }
 }
 
-fn cancelled_by_signals() -> std::io::Result<CancellationToken> {
+pub fn cancelled_by_signals() -> std::io::Result<CancellationToken> {
     let token = CancellationToken::new();
     for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
         let (mut signals, token) = (signal(kind)?, token.clone());

@@ -13,6 +13,7 @@ mod invalidate;
 mod load;
 mod migrate;
 mod plan;
+mod run;
 mod schema;
 mod sql;
 mod status;
@@ -32,6 +33,8 @@ pub enum Command {
     Load(load::Arguments),
     /// Create what is missing, and bring the graph up to date
     Index(index::Arguments),
+    /// Keep the graph up to date, on a schedule
+    Run(run::Arguments),
     /// Only move the rows whose namespace has moved
     Repair(index::RepairArguments),
     /// Mark a range of a source as out of date
@@ -77,6 +80,7 @@ impl Command {
             Self::Test(arguments) => test::run(arguments, context).await,
             Self::Load(arguments) => load::run(arguments, context).await,
             Self::Index(arguments) => index::run(arguments, context).await,
+            Self::Run(arguments) => run::run(arguments, context).await,
             Self::Repair(arguments) => index::repair(arguments, context).await,
             Self::Invalidate(arguments) => invalidate::run(arguments, context).await,
             Self::Status(arguments) => status::run(arguments, context).await,

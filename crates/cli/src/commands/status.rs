@@ -1,6 +1,7 @@
 //! `ontograph status`
 
 use ontograph_indexer::ConsumerStatus;
+use ontograph_indexer::schedule::PastRun;
 
 use crate::context::Context;
 use crate::duration;
@@ -12,12 +13,26 @@ const SHOWN_RANGES: usize = 2;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// List the last scheduled runs, in place of the consumers
+    #[arg(long)]
+    history: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
-pub async fn run(Arguments { format }: Arguments, context: &Context) -> Result<(), Failure> {
-    let status = context.indexer().await?.status().await?;
+pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
+    let (indexer, format) = (context.indexer().await?, arguments.format);
+    if arguments.history {
+        let columns = ["started", "task", "outcome", "seconds", "written", "removed", "error"];
+        let runs = indexer.history().await?;
+        return output::rows(format, &columns, runs.iter().map(|it| past_run(it, format)));
+    }
+    let status = indexer.status().await?;
+    if let Some(scheduler) = &status.scheduler {
+        context.console.note(format_args!(
+            "A scheduler is leading: {scheduler}. `status --history` lists its runs."
+        ));
+    }
     if let Some(writer) = &status.writer {
         context.console.note(format_args!("A run is writing: {writer}"));
     }
@@ -28,6 +43,18 @@ pub async fn run(Arguments { format }: Arguments, context: &Context) -> Result<(
     let columns =
         ["consumer", "rows", "threshold", "pending", "lake_changed", lag, "last_run", "last_error"];
     output::rows(format, &columns, status.consumers.iter().map(|it| row(it, format)))
+}
+
+fn past_run(run: &PastRun, format: Format) -> Vec<Cell> {
+    vec![
+        humantime::format_rfc3339_millis(run.started).to_string().into(),
+        run.task.as_str().into(),
+        run.outcome.as_str().into(),
+        Cell::Number(format!("{:.3}", run.duration.as_secs_f64())),
+        run.written.into(),
+        run.removed.into(),
+        run.error.as_deref().or((format == Format::Table).then_some("")).into(),
+    ]
 }
 
 fn row(consumer: &ConsumerStatus, format: Format) -> Vec<Cell> {

@@ -1,14 +1,15 @@
 //! Standard error: notes, logs and progress. Bars are drawn only on a terminal.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, HumanCount, MultiProgress, ProgressBar, ProgressStyle};
-use tracing::field::Field;
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
+
+use super::log::{Line, LogFormat};
 
 /// How often a log that is no terminal hears that work goes on.
 const PLAIN_INTERVAL: Duration = Duration::from_secs(5);
@@ -16,6 +17,7 @@ const PLAIN_INTERVAL: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Console {
     bars: MultiProgress,
+    log_format: Arc<OnceLock<LogFormat>>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,21 +30,31 @@ pub enum Unit {
 impl Console {
     /// Also becomes the place where our libraries log.
     pub fn install() -> Self {
-        let console = Self { bars: MultiProgress::new() };
+        let console = Self { bars: MultiProgress::new(), log_format: Arc::default() };
         let logs = tracing_subscriber::registry().with(console.clone());
         let _ = tracing::subscriber::set_global_default(logs);
         console
     }
 
+    /// From here on, every line is a log's: it has a time, and no bar is drawn.
+    pub fn log_as(&self, format: LogFormat) {
+        let _ = self.log_format.set(format);
+    }
+
     /// One line, above any bars.
     pub fn note(&self, text: impl Display) {
+        self.write(Line::from_note(&text.to_string()));
+    }
+
+    fn write(&self, line: Line) {
+        let text = line.spell(self.log_format.get().copied());
         let _ = self.bars.suspend(|| writeln!(io::stderr(), "{text}"));
     }
 
     /// Shows a piece of work until the result is dropped.
     pub fn progress(&self, label: impl Into<String>, unit: Unit) -> Progress {
         let label = label.into();
-        let display = if self.bars.is_hidden() {
+        let display = if self.bars.is_hidden() || self.log_format.get().is_some() {
             self.note(&label);
             Shown::Lines { console: self.clone(), label, last: Mutex::new(Instant::now()) }
         } else {
@@ -61,16 +73,7 @@ impl<S: Subscriber> Layer<S> for Console {
     }
 
     fn on_event(&self, event: &Event, _: layer::Context<S>) {
-        let mut line = String::from(match *event.metadata().level() {
-            Level::ERROR => "error: ",
-            Level::WARN => "warning: ",
-            _ => "",
-        });
-        event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
-            "message" => line += &format!("{value:?}"),
-            name => line += &format!(" {name}={value:?}"),
-        });
-        self.note(line);
+        self.write(Line::from_event(event));
     }
 }
 

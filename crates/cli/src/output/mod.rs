@@ -2,6 +2,7 @@
 
 mod cell;
 mod console;
+mod log;
 mod rows;
 mod run;
 mod table;
@@ -11,6 +12,7 @@ use std::io::{self, ErrorKind, Write};
 
 pub use cell::Cell;
 pub use console::{Console, Progress, Unit};
+pub use log::LogFormat;
 pub use rows::{Format, RowWriter};
 pub use run::{RunDisplay, failures, moves};
 

@@ -9,9 +9,10 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 
 use crate::failure::Failure;
 
+#[derive(Clone)]
 pub struct ClusterSettings(Written);
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
     name: String,

@@ -24,6 +24,7 @@ pub struct SettingsFile {
     pub cluster: Option<super::cluster::ClusterSettings>,
     #[serde(default)]
     pub reinsert_using_change_table: Vec<ontograph_indexer::LakeRepair>,
+    pub schedule: Option<super::schedule::ScheduleKeys>,
 }
 
 /// A file that was named must exist. Its paths come back relative to the working folder.

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod file;
+mod schedule;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -43,6 +44,7 @@ pub struct Options {
     graph_database: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Settings {
     /// `None` is the built-in one.
     pub ontology: Option<PathBuf>,
@@ -53,11 +55,13 @@ pub struct Settings {
     pub graph_database: String,
     pub lake_repairs: Vec<ontograph_indexer::LakeRepair>,
     cluster: Option<cluster::ClusterSettings>,
+    pub schedule: ontograph_indexer::schedule::Schedule,
     user: String,
     password: Password,
     ca_file: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 enum Password {
     Given(Secret),
     InFile(PathBuf),
@@ -95,6 +99,7 @@ impl Settings {
             user: text(options.user).or(text(file.user)).unwrap_or("default".into()),
             password: password.unwrap_or(Password::Given(Secret::default())),
             lake_repairs: file.reinsert_using_change_table,
+            schedule: file.schedule.unwrap_or_default().into(),
             ca_file: path(options.ca_file).or(file.ca_file),
         })
     }

@@ -30,6 +30,7 @@ mod retries;
 mod rig;
 mod rollups;
 mod scenarios;
+mod scheduler;
 mod schema;
 mod sources;
 mod support;

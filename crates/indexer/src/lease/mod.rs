@@ -2,6 +2,7 @@
 //! holder. Every write reads that table, and fails once a successor has dropped it.
 
 mod holder;
+mod post;
 mod slots;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,14 +13,14 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use holder::Holder;
+pub(crate) use post::Post;
 use slots::{Slot, Slots};
 
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::{Error, Event, Observer, state};
 
-const PREFIX: &str = "ontograph_lease_";
-const POLL: Duration = Duration::from_millis(200);
+pub(crate) const POLL: Duration = Duration::from_millis(200);
 const TABLE_ALREADY_EXISTS: u32 = 57;
 const UNKNOWN_TABLE: u32 = 60;
 
@@ -37,8 +38,8 @@ pub(crate) struct Terms {
 
 impl Terms {
     /// The newest lease's epoch, and its terms if they can be read.
-    pub fn newest(catalog: &GraphCatalog) -> Option<(u32, Option<Self>)> {
-        let (epoch, comment) = epochs(catalog).max()?;
+    pub fn newest(post: Post, catalog: &GraphCatalog) -> Option<(u32, Option<Self>)> {
+        let (epoch, comment) = epochs(post, catalog).max()?;
         Some((epoch, serde_json::from_str(comment).ok()))
     }
 
@@ -51,15 +52,16 @@ impl Terms {
     }
 }
 
-fn epochs(catalog: &GraphCatalog) -> impl Iterator<Item = (u32, &str)> {
+fn epochs(post: Post, catalog: &GraphCatalog) -> impl Iterator<Item = (u32, &str)> {
     let tables = catalog.tables.iter();
-    tables.filter_map(|(name, table)| {
-        Some((name.strip_prefix(PREFIX)?.parse().ok()?, table.comment.as_str()))
+    tables.filter_map(move |(name, table)| {
+        Some((name.strip_prefix(post.prefix())?.parse().ok()?, table.comment.as_str()))
     })
 }
 
 #[derive(Debug)]
 pub(crate) struct Lease {
+    post: Post,
     client: Client,
     holder: Holder,
     pub epoch: u32,
@@ -76,6 +78,7 @@ pub(crate) struct Lease {
 impl Lease {
     /// Returns the graph's tables too, as they are once no one else can change them.
     pub async fn acquire(
+        post: Post,
         client: &Client,
         holder: &Holder,
         duration: Duration,
@@ -89,7 +92,7 @@ impl Lease {
             let catalog = GraphCatalog::read(client).await?;
             // A format that is too new must be left untouched, lease and all.
             state::upgrades(&client.databases.graph, &catalog)?;
-            let (epoch, terms) = match Terms::newest(&catalog) {
+            let (epoch, terms) = match Terms::newest(post, &catalog) {
                 Some(newest) => newest,
                 None => (state::last_epoch(client, &catalog).await?, None),
             };
@@ -117,11 +120,12 @@ impl Lease {
                 follows_untidy.then(|| terms.and_then(|it| it.unstopped).unwrap_or(epoch));
             let epoch = epoch.saturating_add(1);
             let lease = Self {
+                post,
                 client: client.clone(),
                 holder: holder.clone(),
                 epoch,
                 duration,
-                slots: Slots::new(client, epoch),
+                slots: Slots::new(post, client, epoch),
                 clock: (catalog.now, Instant::now()),
                 leaves_untidy: AtomicBool::new(false),
                 follows_untidy,
@@ -146,8 +150,8 @@ impl Lease {
         self.catch_up().await?;
         // Had we stalled, this epoch could have been used and dropped already.
         let catalog = GraphCatalog::read(&self.client).await?;
-        let newest = epochs(&catalog).map(|(epoch, _)| epoch).max().unwrap_or_default();
-        let older = epochs(&catalog).filter(|(epoch, _)| *epoch < newest);
+        let newest = epochs(self.post, &catalog).map(|(epoch, _)| epoch).max().unwrap_or_default();
+        let older = epochs(self.post, &catalog).filter(|(epoch, _)| *epoch < newest);
         let older: Vec<_> = older.map(|(epoch, _)| self.table_of(epoch)).collect();
         if !older.is_empty() {
             self.client.execute(format!("DROP TABLE IF EXISTS {}", sql::list(older))).await?;
@@ -157,7 +161,7 @@ impl Lease {
         }
         let Some(unstopped) = unstopped else { return Ok(Some(catalog)) };
         // A statement outlives the client that sent it.
-        Slots::new(&self.client, unstopped).stop_all(&self.client).await?;
+        Slots::new(self.post, &self.client, unstopped).stop_all(&self.client).await?;
         match self.renew().await {
             // Stopping them outlasted the lease.
             Err(Error::LeaseLost) => return Ok(None),
@@ -180,7 +184,7 @@ impl Lease {
     }
 
     fn table_of(&self, epoch: u32) -> String {
-        sql::table(&self.client.databases.graph, format!("{PREFIX}{epoch}"))
+        sql::table(&self.client.databases.graph, format!("{}{epoch}", self.post.prefix()))
     }
 
     /// The server's time, in milliseconds.
@@ -228,7 +232,8 @@ impl Lease {
     pub fn explain(&self, error: Error) -> Error {
         match &error {
             Error::Warehouse(cause)
-                if cause.code() == Some(UNKNOWN_TABLE) && cause.to_string().contains(PREFIX) =>
+                if cause.code() == Some(UNKNOWN_TABLE)
+                    && cause.to_string().contains(self.post.prefix()) =>
             {
                 Error::LeaseLost
             }

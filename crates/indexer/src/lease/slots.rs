@@ -10,6 +10,7 @@ use ontograph_planner::Topology;
 use ontograph_warehouse::Statement;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::Post;
 use crate::Error;
 use crate::client::Client;
 
@@ -32,10 +33,10 @@ pub(crate) struct Slot<'a> {
 }
 
 impl Slots {
-    pub fn new(client: &Client, epoch: u32) -> Self {
+    pub fn new(post: Post, client: &Client, epoch: u32) -> Self {
         let graph = &client.databases.graph;
         Self {
-            prefix: format!("ontograph:{graph}:{epoch}:"),
+            prefix: format!("{}:{graph}:{epoch}:", post.statement_prefix()),
             free: Mutex::new((0..SLOTS).collect()),
             permits: Semaphore::new(if client.topology.has_keeper_tables() { 1 } else { SLOTS }),
         }

@@ -66,19 +66,19 @@ impl Refresh<'_> {
         parameters: &[(&str, u64)],
         force: Force,
     ) -> Result<(), Error> {
-        self.settle_in_lanes(find, parameters, force, 1).await
+        self.settle_in_lanes(find, parameters, force, 1).await.map(drop)
     }
 
-    /// A chunk's number, modulo `lanes`, is its lane. No key is in two lanes.
+    /// A chunk's number, modulo `lanes`, is its lane. No key is in two lanes. Returns the keys.
     pub(super) async fn settle_in_lanes(
         &self,
         find: &Insert,
         parameters: &[(&str, u64)],
         force: Force,
         lanes: u64,
-    ) -> Result<(), Error> {
+    ) -> Result<u64, Error> {
         let job = self.enqueue(find, parameters).await?;
-        self.work_off(job, force, lanes).await
+        self.work_off(job, force, lanes).await.map(|()| job.keys)
     }
 
     async fn enqueue(&self, find: &Insert, parameters: &[(&str, u64)]) -> Result<Job, Error> {

@@ -15,6 +15,7 @@ mod tally;
 mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::{StreamExt, stream};
 use ontograph_ontology::SchemaVersion;
@@ -26,6 +27,7 @@ pub(crate) use refresh::window_type;
 
 use crate::catalog::{GraphCatalog, LakeCatalog};
 use crate::log::Snapshot;
+use crate::schedule::Backlog;
 use crate::state::{self, Consumer, State};
 use crate::writer::Writer;
 use crate::{Error, Failure, IndexOptions, Indexer, Observer, RunReport, options};
@@ -56,6 +58,8 @@ pub(crate) struct Effort {
     busy: BTreeSet<String>,
     /// A retry must not start a finished rebuild again.
     has_switched: bool,
+    /// The source rows that were put under another path.
+    moved: AtomicU64,
 }
 
 struct Run<'a> {
@@ -108,6 +112,7 @@ pub(crate) async fn run(
     run.go().await?;
     run.report.versions = (before, shown(&run));
     run.report.rebuilt = run.version().current.iter().flat_map(|it| it.rebuilt.clone()).collect();
+    run.report.moved = run.effort.moved.load(Ordering::Relaxed);
     Ok(run.report)
 }
 
@@ -154,6 +159,7 @@ impl Run<'_> {
             self.publish(plan).await?;
             self.tally(plan).await?;
             self.purge(plan).await?;
+            self.report.backlogs = Backlog::of(plan, &self.state);
         }
         self.report.written.extend(repaired);
         self.save().await?;
@@ -286,7 +292,9 @@ impl Run<'_> {
                 self.effort.busy.insert(name.clone());
             }
             consumer.last_error = outcome.as_ref().err().map(ToString::to_string);
-            consumer.last_run = Some(self.writer.lease.now());
+            if !self.options.resting.contains_key(&name) {
+                consumer.last_run = Some(self.writer.lease.now());
+            }
             // It has saved itself meanwhile.
             self.saved.consumers.insert(id.clone(), Consumer::default());
             self.state.consumers.insert(id, consumer);

@@ -43,6 +43,12 @@ impl Run<'_> {
             if consumer.log.is_empty() {
                 continue;
             }
+            if let Err(error) = self.options.admit(source.table.as_str())
+                && consumer.last_error.is_some()
+            {
+                self.fail(source.table.as_str(), error);
+                continue;
+            }
             let log = &consumer.log;
             let has_parts = matches!(source.merging, Merging::Keeps | Merging::Replaces);
             let blocks = (has_parts && log.doubted.is_empty() && log.marked.is_empty())

@@ -50,6 +50,7 @@ impl<'a> Refresh<'a> {
     }
 
     pub async fn run(&self, paths_changed: u64, joins_changed: u64) -> Result<(), Error> {
+        self.run.options.admit(&self.definition.name)?;
         let window = self.window()?;
         self.finish_batches().await?;
         let record = self.record.lock().await.clone();
@@ -71,8 +72,9 @@ impl<'a> Refresh<'a> {
         if let Some(find) =
             self.definition.find_moved(workers).filter(|_| record.paths_done < paths_changed)
         {
-            self.settle_in_lanes(&find, &[("since", record.paths_done)], Force::Nothing, workers)
-                .await?;
+            let since = [("since", record.paths_done)];
+            let moved = self.settle_in_lanes(&find, &since, Force::Nothing, workers).await?;
+            self.run.effort.moved.fetch_add(moved, Ordering::Relaxed);
             self.update(|record| record.paths_done = writer.stamp()).await;
         }
         if let Some(find) =

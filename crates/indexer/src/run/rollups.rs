@@ -54,7 +54,9 @@ impl Run<'_> {
                 self.effort.busy.insert(rollup.name().to_owned());
             }
             record.last_error = outcome.as_ref().err().map(ToString::to_string);
-            record.last_run = Some(self.writer.lease.now());
+            if !self.options.resting.contains_key(rollup.name()) {
+                record.last_run = Some(self.writer.lease.now());
+            }
             match outcome {
                 Err(error) if error.ends_the_run() => return Err(error),
                 Err(error) => self.fail(rollup.name(), error),
@@ -70,6 +72,7 @@ impl Run<'_> {
         plan: &Plan,
         rollup: &PlannedRollup,
     ) -> Result<Option<Consumer>, Error> {
+        self.options.admit(rollup.name())?;
         let record_of = |name: &str| {
             let id = (plan.layout.generation, name.to_owned());
             self.state.consumers.get(&id).cloned().unwrap_or_default()

@@ -1,6 +1,7 @@
 //! Our own state: one table of named records, any number of which can be saved in one step.
 
 mod format;
+mod kinds;
 mod ontologies;
 mod records;
 
@@ -11,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use format::upgrades;
+pub(crate) use kinds::load_kind;
 pub(crate) use ontologies::fingerprint;
 pub(crate) use records::*;
 

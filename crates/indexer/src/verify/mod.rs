@@ -69,7 +69,7 @@ impl Indexer {
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
         options.check()?;
-        let (client, holder) = (self.client(), Holder::this_call());
+        let (client, holder) = (self.client(), options.holder());
         let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
         loop {
             match self.try_to_verify(&client, &holder, focus, options, observer).await {

@@ -101,11 +101,13 @@ impl Engine {
         self.folder.path()
     }
 
-    /// False once the host has been killed or has crashed.
+    /// False once the host has been killed or has crashed, even if another has started on a new port.
     pub fn is_running(&self) -> bool {
         // A restart holds the door from one host to the next.
         let _door = self.folder.open(Lock::Door).inspect(|door| drop(door.lock()));
+        let is_ours = |port| self.connection.url.ends_with(&format!(":{port}"));
         matches!(self.folder.try_lock(Lock::Host), Ok(None))
+            && self.folder.port().is_some_and(is_ours)
     }
 
     fn start_in(folder: Folder, options: &EngineOptions) -> Result<Self, EngineError> {

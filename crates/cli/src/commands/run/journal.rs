@@ -1,0 +1,79 @@
+//! Logs the runs. It is silent while nothing happens, and does not repeat itself every second.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use ontograph_indexer::Event;
+use ontograph_indexer::schedule::{Outcome, PastRun, Task, TaskReport};
+use tracing::{error, info, warn};
+
+/// How often a long run says that it goes on.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+
+pub struct Journal {
+    last_sign_of_life: Instant,
+    /// The run is a verification or a clean-up, which is worth a line even if it writes nothing.
+    is_notable: bool,
+    last_runs: HashMap<String, Said>,
+}
+
+#[derive(Default)]
+struct Said {
+    warnings: Vec<String>,
+    error: Option<String>,
+}
+
+impl Journal {
+    pub fn new() -> Self {
+        Self { last_sign_of_life: Instant::now(), is_notable: false, last_runs: HashMap::new() }
+    }
+
+    pub fn write(&mut self, event: &Event<'_>) {
+        match *event {
+            Event::Starting(task) => {
+                self.last_sign_of_life = Instant::now();
+                self.is_notable = matches!(task, Task::Verify | Task::Cleanup);
+            }
+            Event::Waiting { holder } => info!(holder, "waiting for another run"),
+            Event::Rebuilding { reason } => info!(reason, "rebuilding beside the old graph"),
+            Event::Working { consumer, done, total } if self.is_overdue() => {
+                info!(consumer, done, total, "indexing");
+            }
+            Event::Verifying { step, done, total } if self.is_overdue() => {
+                info!(step, done, total, "verifying");
+            }
+            Event::Ran(report) => self.ran(report),
+            _ => {}
+        }
+    }
+
+    fn is_overdue(&mut self) -> bool {
+        let is_overdue = self.last_sign_of_life.elapsed() >= PROGRESS_INTERVAL;
+        if is_overdue {
+            self.last_sign_of_life = Instant::now();
+        }
+        is_overdue
+    }
+
+    fn ran(&mut self, report: &TaskReport) {
+        let PastRun { task, written, removed, error, .. } = &report.run;
+        let said = Said { warnings: report.warnings.clone(), error: error.clone() };
+        let before = self.last_runs.insert(task.clone(), said).unwrap_or_default();
+        for warning in report.warnings.iter().filter(|it| !before.warnings.contains(it)) {
+            warn!(task, "{warning}");
+        }
+        for failure in &report.failures {
+            error!(task, consumer = failure.consumer, error = %failure.error, "a consumer failed");
+        }
+        let outcome = report.run.outcome.as_str();
+        let seconds = report.run.duration.as_millis() as f64 / 1000.0;
+        if written + removed == 0 && *error == before.error && !self.is_notable {
+            return;
+        }
+        match report.run.outcome {
+            Outcome::Succeeded => info!(task, outcome, seconds, written, removed, "ran"),
+            Outcome::Aborted => warn!(task, outcome, seconds, error, "ran"),
+            _ => error!(task, outcome, seconds, written, removed, error, "ran"),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! One instance's life: it stands by until it can lead, and leads until it must stop.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use ontograph_ontology::Ontology;
+use tokio::time::{sleep, timeout};
+
+use super::standing::Herald;
+use super::term::Term;
+use super::{InvalidSchedule, Role, Schedule};
+use crate::catalog::GraphCatalog;
+use crate::client::Client;
+use crate::lease::{Holder, Lease, Post};
+use crate::state::State;
+use crate::writer::Writer;
+use crate::{CancellationToken, Error, IndexOptions, Indexer, Observer, Silent};
+
+/// How often an instance that does not lead asks whether it can.
+const CANDIDACY: Duration = Duration::from_secs(1);
+/// How long each step of giving up the lead may take. After that the lease just runs out.
+const PARTING: Duration = Duration::from_secs(5);
+
+/// Of all schedulers of a graph one leads, and runs the tasks. It holds the graph's lease only
+/// during a run, so other commands get their turn.
+#[derive(Debug)]
+pub struct Scheduler {
+    schedule: Schedule,
+    options: IndexOptions,
+    holder: Holder,
+}
+
+impl Scheduler {
+    /// Of `limits`, those apply that do not choose the work, nor how long to wait or to retry.
+    pub fn new(
+        schedule: Schedule,
+        ontology: &Ontology,
+        limits: &IndexOptions,
+    ) -> Result<Self, InvalidSchedule> {
+        schedule.check(ontology)?;
+        let holder = Holder::this_call();
+        let options = IndexOptions {
+            deferred_rollups: schedule.rollups.keys().cloned().collect(),
+            lake_repairs: limits.lake_repairs.clone(),
+            batch_rows: limits.batch_rows,
+            workers: limits.workers,
+            lookback: limits.lookback,
+            compare_every: limits.compare_every,
+            lease: limits.lease,
+            wait: Duration::MAX,
+            // The agenda tries again, and lets other tasks in between.
+            retries: 0,
+            // After an outage, a run need not wait for the lease that the last could not give back.
+            holder: Some(holder.clone()),
+            ..IndexOptions::default()
+        };
+        Ok(Self { schedule, options, holder })
+    }
+
+    /// Goes on until `stop` is cancelled, and fails only for a wrong call. It can then be called
+    /// again, with an indexer that reaches the same graph at another address.
+    pub async fn run(
+        &mut self,
+        indexer: &Indexer,
+        stop: &CancellationToken,
+        observer: &dyn Observer,
+    ) -> Result<(), Error> {
+        self.options.check()?;
+        if indexer.databases.lake == indexer.databases.graph {
+            return Err(Error::SameDatabase(indexer.databases.graph.clone()));
+        }
+        let (client, herald) = (indexer.client(), Herald::new(observer));
+        while let Some(election) = stop.run_until_cancelled(self.stand(indexer, &client)).await {
+            match election {
+                Ok((lease, graph)) => {
+                    herald.elected(Role::Leader);
+                    let writer = Writer::new(client.clone(), lease);
+                    let ended = self.lead(indexer, &writer, &graph, stop, &herald).await;
+                    herald.out_of_office(ended.err());
+                }
+                Err(Error::Busy { holder }) => herald.elected(Role::Standby { leader: holder }),
+                Err(error) => herald.out_of_office(Some(error)),
+            }
+            stop.run_until_cancelled(sleep(CANDIDACY)).await;
+        }
+        Ok(())
+    }
+
+    /// An instance whose ontology does not fit the graph must not keep out one whose does.
+    async fn stand(
+        &self,
+        indexer: &Indexer,
+        client: &Client,
+    ) -> Result<(Lease, GraphCatalog), Error> {
+        let state = State::load(client, &GraphCatalog::read(client).await?).await?;
+        let own = indexer.ontology.version.0;
+        if let Some(graph) = state.head.published {
+            if graph != own {
+                return Err(Error::OtherVersion { graph, ontology: own });
+            }
+            if let Some(build) = state.versions.get(&own).and_then(|it| it.current.as_ref())
+                && !build.serves(client, &indexer.ontology).await?
+            {
+                return Err(Error::OtherOntology { version: own });
+            }
+        }
+        let (holder, duration) = (&self.holder, self.options.lease);
+        Lease::acquire(Post::Scheduler, client, holder, duration, Duration::ZERO, &Silent).await
+    }
+
+    async fn lead(
+        &self,
+        indexer: &Indexer,
+        writer: &Writer,
+        graph: &GraphCatalog,
+        stop: &CancellationToken,
+        herald: &Herald<'_>,
+    ) -> Result<(), Error> {
+        let (lease, over) = (&writer.lease, stop.child_token());
+        let options = IndexOptions { cancel: over.clone(), ..self.options.clone() };
+        let term = Term { schedule: &self.schedule, options: &options, indexer, writer, herald };
+        let mut serving = pin!(term.serve(graph));
+        let done = CancellationToken::new();
+        let mut renewing = pin!(self.renew(lease, &done, herald));
+        let ended = tokio::select! {
+            ended = &mut serving => ended,
+            () = &mut renewing => {
+                // The run must still stop its statements, and give the graph's lease back.
+                over.cancel();
+                return serving.await;
+            }
+        };
+        // A renewal that is on its way would undo the release.
+        done.cancel();
+        let _ = timeout(PARTING, renewing).await;
+        let _ = timeout(PARTING, lease.release(true)).await;
+        ended
+    }
+
+    /// Until it is `done`, or the lead is lost. Between rare runs, only this notices an outage.
+    async fn renew(&self, lease: &Lease, done: &CancellationToken, herald: &Herald<'_>) {
+        while done.run_until_cancelled(sleep(self.options.lease / 3)).await.is_some() {
+            match lease.renew().await {
+                Ok(()) => herald.in_touch(),
+                Err(error) if error.is_transient() => herald.set_obstacle(Some(&error)),
+                // The next election tells a successor from a lost grant or a dropped graph.
+                Err(_) => return,
+            }
+        }
+    }
+}

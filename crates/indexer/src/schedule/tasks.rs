@@ -1,0 +1,103 @@
+//! What each task does, and what is told of it.
+
+use std::time::Duration;
+
+use super::{Moment, Outcome, PastRun, Progress, Schedule, Task};
+use crate::{
+    Error, Failure, IndexOptions, Indexer, Observer, RunReport, Verification, Watermark, Written,
+};
+
+const NANOS_PER_MILLI: i128 = 1_000_000;
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TaskReport {
+    pub run: PastRun,
+    pub written: Vec<Written>,
+    /// The source rows that were put under another path.
+    pub moved: u64,
+    /// The consumers that failed anew. Those that still back off are not listed again.
+    pub failures: Vec<Failure>,
+    pub warnings: Vec<String>,
+    /// Empty after a verification, and after a run that broke off.
+    pub progress: Vec<Progress>,
+    /// The missing, extra and differing rows, if it was a verification.
+    pub differences: Option<u64>,
+}
+
+pub(super) enum Done {
+    Indexed(RunReport),
+    Verified(Verification),
+}
+
+pub(super) async fn run(
+    indexer: &Indexer,
+    schedule: &Schedule,
+    task: &Task,
+    start: Moment,
+    mut options: IndexOptions,
+    observer: &dyn Observer,
+) -> Result<Done, Error> {
+    match task {
+        Task::Verify => return indexer.verify(&options, observer).await.map(Done::Verified),
+        Task::Repair => return indexer.repair(&options, observer).await.map(Done::Indexed),
+        Task::Refresh => {}
+        Task::Cleanup => options.purge = true,
+        Task::Rollup(name) => {
+            let ago = |offset: Duration| {
+                Watermark::Time(i128::from(start.minus(offset).0) * NANOS_PER_MILLI)
+            };
+            let own = schedule.rollups.get(name);
+            options.from = own.and_then(|it| it.start_offset).map(ago);
+            options.to = own.and_then(|it| it.end_offset).map(ago);
+            options.only = vec![name.clone()];
+            options.deferred_rollups.retain(|it| it != name);
+        }
+    }
+    indexer.index(&options, observer).await.map(Done::Indexed)
+}
+
+impl TaskReport {
+    pub(super) fn new(task: &Task, start: Moment, end: Moment, done: &Result<Done, Error>) -> Self {
+        let error = match done {
+            Ok(Done::Indexed(run)) => joined(run.failures().map(Failure::to_string)),
+            Ok(Done::Verified(verification)) => findings(verification),
+            Err(error) => Some(error.to_string()),
+        };
+        let outcome = match done {
+            Err(error) if error.is_transient() => Outcome::Aborted,
+            _ if error.is_some() => Outcome::Failed,
+            _ => Outcome::Succeeded,
+        };
+        let (written, moved, warnings, differences) = match done {
+            Ok(Done::Indexed(it)) => (it.written.clone(), it.moved, it.warnings.clone(), None),
+            Ok(Done::Verified(it)) => (Vec::new(), 0, it.warnings.clone(), Some(it.differences())),
+            Err(_) => Default::default(),
+        };
+        let run = PastRun {
+            task: task.to_string(),
+            started: start.time(),
+            duration: end.since(start),
+            outcome,
+            written: written.iter().map(|it| it.live).sum(),
+            removed: written.iter().map(|it| it.removed).sum(),
+            error,
+        };
+        let (failures, progress) = Default::default();
+        Self { run, written, moved, failures, warnings, progress, differences }
+    }
+}
+
+fn findings(verification: &Verification) -> Option<String> {
+    let counts = [
+        (verification.differences(), "rows that differ"),
+        (verification.collisions(), "collisions"),
+    ];
+    let found = counts.into_iter().filter(|(count, _)| *count > 0);
+    let found = found.map(|(count, what)| format!("{what}: {count}; run `ontograph verify`"));
+    joined(found.chain(verification.failures.iter().map(Failure::to_string)))
+}
+
+fn joined(errors: impl Iterator<Item = String>) -> Option<String> {
+    errors.reduce(|all, next| format!("{all}; {next}"))
+}
