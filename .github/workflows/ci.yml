@@ -18,6 +18,18 @@ jobs:
       - run: rustup update stable && rustup default stable
       - run: .ci/run
 
+  install:
+    name: Install from git and from the packages
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # Cargo cannot fetch from a shallow clone.
+          fetch-depth: 0
+      - run: rustup update stable && rustup default stable
+      - run: .ci/install --debug
+
   container:
     name: Suite on ClickHouse ${{ matrix.clickhouse }}
     runs-on: ubuntu-latest

@@ -11,6 +11,7 @@ mod audit;
 mod catalog;
 mod client;
 mod cluster;
+pub mod doctor;
 pub mod draft;
 mod error;
 pub mod export;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hyper_util::client::legacy::{Client, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::{CertificateError, ClientConfig, RootCertStore};
 use url::Url;
 
 use crate::Error;
@@ -31,6 +31,11 @@ pub fn client(url: &Url, ca_file: Option<&Path>) -> Result<clickhouse::Client, E
     // Without a timer an idle connection stays open, and holds up a restart of the engine.
     pool.pool_idle_timeout(IDLE_TIMEOUT).pool_timer(TokioTimer::new());
     if url.scheme() == "http" {
+        if ca_file.is_some() {
+            tracing::warn!(
+                "--ca-file has no effect: an http:// URL is not encrypted; use https://"
+            );
+        }
         return Ok(clickhouse::Client::with_http_client(pool.build(tcp)));
     }
 
@@ -65,4 +70,30 @@ fn trusted(ca_file: Option<&Path>) -> Result<RootCertStore, Error> {
         return Err(Error::Certificates { reason: format!("{holder} holds none") });
     }
     Ok(roots)
+}
+
+/// What went wrong and what to do, if this is an error of TLS.
+pub fn explain_tls(error: &(dyn std::error::Error + 'static)) -> Option<String> {
+    let Some(error) = error.downcast_ref::<rustls::Error>() else {
+        // An I/O error hides the error that it wraps from `source`.
+        return explain_tls(error.downcast_ref::<std::io::Error>()?.get_ref()?);
+    };
+    let rustls::Error::InvalidCertificate(fault) = error else {
+        return Some(format!("{error}; check that this port speaks HTTPS"));
+    };
+    Some(match fault {
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+            "its certificate is not signed by a trusted authority; name the CA's PEM file with --ca-file"
+                .into()
+        }
+        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
+            format!("{fault}; put a host name that its subjectAltName lists in the URL")
+        }
+        // What `openssl req -x509` makes by default. rustls has no variant for it.
+        CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => {
+            "its certificate is an authority's own; give the server one with `basicConstraints=CA:FALSE`"
+                .into()
+        }
+        _ => format!("{error}; check the server's certificate, and this machine's clock"),
+    })
 }

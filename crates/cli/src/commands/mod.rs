@@ -3,8 +3,10 @@
 mod access;
 mod ask;
 mod check;
+mod completions;
 pub mod demo;
 mod docs;
+mod doctor;
 mod engine;
 mod export;
 mod index;
@@ -43,6 +45,8 @@ pub enum Command {
     Status(status::Arguments),
     /// Compare the graph with the lake
     Verify(verify::Arguments),
+    /// Find out why the graph lacks something, and what to do about it
+    Doctor(doctor::Arguments),
     /// Answer one of the ontology's named queries, or list them
     Ask(ask::Arguments),
     /// Run SQL on the graph
@@ -70,6 +74,8 @@ pub enum Command {
     /// Run the embedded ClickHouse
     #[command(subcommand)]
     Engine(engine::Command),
+    /// Print a script that lets a shell complete these commands
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -85,6 +91,7 @@ impl Command {
             Self::Invalidate(arguments) => invalidate::run(arguments, context).await,
             Self::Status(arguments) => status::run(arguments, context).await,
             Self::Verify(arguments) => verify::run(arguments, context).await,
+            Self::Doctor(arguments) => doctor::run(arguments, context).await,
             Self::Plan(arguments) => plan::run(arguments, context).await,
             Self::Schema(command) => schema::run(command, context),
             Self::Migrate(arguments) => migrate::run(arguments, context).await,
@@ -96,6 +103,7 @@ impl Command {
             Self::Export(arguments) => export::run(arguments, context).await,
             Self::Check(arguments) => check::run(arguments, context).await,
             Self::Engine(command) => engine::run(command, context).await,
+            Self::Completions(arguments) => completions::run(arguments),
         }
     }
 }

@@ -43,6 +43,11 @@ fn the_demo_runs_anywhere_repeats_itself_and_drops_only_its_own() {
         rows("SELECT count() AS jobs FROM demo_lake.siphon_p_ci_builds WHERE project_id = 2"),
     );
 
+    // Its unused tables, its rows under 0/ and its move are no cause for alarm.
+    let doctor = ["doctor", "--source-database", "demo_lake", "--graph-database", "demo_graph"];
+    let diagnosis = sandbox.run(&doctor).success();
+    assert!(diagnosis.contains("siphon_labels") && !diagnosis.contains("help:"), "{diagnosis}");
+
     assert_eq!(sandbox.run(&["demo"]).success(), first);
     let (lake, graph) = (&sandbox.lake, &sandbox.graph);
     let made = format!("SELECT name FROM system.databases WHERE name IN ('{lake}', '{graph}')");

@@ -12,6 +12,7 @@
 mod apply;
 mod build;
 mod current;
+mod doctor;
 mod edges;
 mod export;
 mod find;
@@ -28,6 +29,7 @@ mod verify;
 pub use apply::Application;
 pub(crate) use apply::stamp;
 pub use build::Cut;
+pub use doctor::{Census, Reference};
 pub use export::{Excerpt, Field, InvalidPrefix, PathPrefix};
 pub use find::Comparison;
 pub use reinsert::{MarkDone, ReinsertNames, ReinsertProblem, Reinsertion};

@@ -18,9 +18,7 @@ pub enum Error {
         "cannot reach ClickHouse at {address}: {reason}; check that it runs, and the URL's host and port"
     )]
     Unreachable { address: String, reason: String },
-    #[error(
-        "no secure connection to {address}: {reason}; check that this port speaks HTTPS, and name a private CA with --ca-file"
-    )]
+    #[error("no secure connection to {address}: {reason}")]
     Tls { address: String, reason: String },
     #[error("the connection to ClickHouse at {address} broke: {reason}")]
     Interrupted { address: String, reason: String },
@@ -150,7 +148,8 @@ impl Error {
                 .downcast_ref::<hyper_util::client::legacy::Error>()
                 .is_some_and(|error| error.is_connect())
         });
-        if causes.iter().any(|&cause| is_tls(cause)) && connecting {
+        let refusal = causes.iter().find_map(|&cause| crate::transport::explain_tls(cause));
+        if let Some(reason) = refusal.filter(|_| connecting) {
             Self::Tls { address, reason }
         } else if connecting {
             Self::Unreachable { address, reason }
@@ -160,10 +159,4 @@ impl Error {
             Self::Interrupted { address, reason }
         }
     }
-}
-
-/// An I/O error hides the error that it wraps from `source`.
-fn is_tls(error: &(dyn std::error::Error + 'static)) -> bool {
-    let wrapped = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref);
-    error.is::<rustls::Error>() || wrapped.is_some_and(|inner| is_tls(inner))
 }

@@ -17,7 +17,7 @@ use crate::support::{self, BINARY, Outcome, Sandbox};
 /// Those of the user who indexes. The test itself always acts as the administrator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rights {
-    /// The grants that `docs/commands.md` lists, and none on any system table.
+    /// The grants that `docs/install.md` lists, and none on any system table.
     Least,
     All,
 }

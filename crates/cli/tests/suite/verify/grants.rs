@@ -6,8 +6,8 @@ use super::world::{ONTOLOGY, World};
 use crate::support::{self, BINARY, repository};
 
 fn documented_grants(world: &World) -> Vec<String> {
-    let manual = std::fs::read_to_string(repository("docs/commands.md")).unwrap();
-    let (_, section) = manual.split_once("### Grants").unwrap();
+    let manual = std::fs::read_to_string(repository("docs/install.md")).unwrap();
+    let (_, section) = manual.split_once("## Grants").unwrap();
     let block = section.split("```").nth(1).unwrap();
     let grants = block.split("GRANT ").skip(1).map(|it| it.split_once(" TO indexer;").unwrap().0);
     let named = grants.map(|it| it.replace("lake.*", "{lake}.*").replace("graph.*", "{graph}.*"));

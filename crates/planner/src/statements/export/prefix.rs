@@ -18,10 +18,14 @@ pub struct PathPrefix {
 pub struct InvalidPrefix;
 
 impl PathPrefix {
-    /// A stored path may lack its last slash too.
     pub(super) fn condition(&self) -> String {
+        self.holds(PATH)
+    }
+
+    /// A stored path may lack its last slash too.
+    pub(crate) fn holds(&self, path: &str) -> String {
         let (closed, open) = (sql::text(self.to_string()), sql::text(&self.segments));
-        format!("(startsWith({PATH}, {closed}) OR {PATH} = {open})")
+        format!("(startsWith({path}, {closed}) OR {path} = {open})")
     }
 }
 

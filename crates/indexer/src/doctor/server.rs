@@ -1,0 +1,138 @@
+//! The server's version, and the user's grants.
+
+use ontograph_planner::{Cause, sql};
+use serde::Deserialize;
+
+use super::{Examination, Finding, Severity, survivable};
+use crate::Error;
+
+const OLDEST_VERSION: (u32, u32) = (26, 7);
+
+const ON_THE_GRAPH: [&str; 10] = [
+    "SELECT",
+    "INSERT",
+    "ALTER",
+    "OPTIMIZE",
+    "TRUNCATE",
+    CREATE_DATABASE,
+    "CREATE TABLE",
+    "CREATE VIEW",
+    "DROP TABLE",
+    "DROP VIEW",
+];
+const CREATE_DATABASE: &str = "CREATE DATABASE";
+const ENGINES: [&str; 3] = ["MergeTree", "ReplacingMergeTree", "Null"];
+
+pub(super) fn version(version: &str) -> Option<Finding> {
+    let mut numbers = version.split('.').map_while(|number| number.parse().ok());
+    let is_recent = numbers.next().zip(numbers.next()).is_some_and(|it| it >= OLDEST_VERSION);
+    let (year, month) = OLDEST_VERSION;
+    (!is_recent).then(|| {
+        Severity::Warning.finding(
+            "old-server",
+            format!("ClickHouse {version} may lack SQL that ontograph sends"),
+            format!("upgrade the server to {year}.{month} or later"),
+        )
+    })
+}
+
+impl Examination<'_> {
+    pub(super) async fn check_grants(&mut self) -> Result<(), Error> {
+        let findings = survivable(self.missing_grants().await)?.unwrap_or_else(|error| {
+            let message = format!("the grants were not checked: {error}");
+            let help = "compare `SHOW GRANTS` with those that docs/install.md lists";
+            vec![Severity::Warning.finding("not-checked", message, help)]
+        });
+        self.findings.extend(findings);
+        Ok(())
+    }
+
+    async fn missing_grants(&self) -> Result<Vec<Finding>, Error> {
+        let (databases, user) = (&self.client.databases, self.user().await?);
+        let missing = |severity: Severity, grant: &str, effect: &str| {
+            let message = format!("the user {user} lacks {grant}, {effect}");
+            severity.finding("missing-grant", message, format!("GRANT {grant} TO {user};"))
+        };
+        let mut findings = Vec::new();
+
+        let on_lake = format!("SELECT ON {}.*", sql::name(&databases.lake));
+        if !self.holds(&on_lake).await? && !self.may_read_each_table().await? {
+            findings.push(missing(Severity::Error, &on_lake, "so it cannot read every source"));
+        }
+        let mut lacking = Vec::new();
+        let graph = sql::name(&databases.graph);
+        for privilege in ON_THE_GRAPH {
+            let is_needed = privilege != CREATE_DATABASE || !self.graph.exists;
+            if is_needed && !self.holds(&format!("{privilege} ON {graph}.*")).await? {
+                lacking.push(privilege);
+            }
+        }
+        if !lacking.is_empty() {
+            let grant = format!("{} ON {graph}.*", sql::list(lacking));
+            findings.push(missing(Severity::Error, &grant, "which a run needs"));
+        }
+        for grant in ENGINES.map(|engine| format!("TABLE ENGINE ON {engine}")) {
+            if !self.holds(&grant).await? {
+                findings.push(missing(Severity::Error, &grant, "which a run needs"));
+            }
+        }
+        let on_parts = "SELECT ON system.parts";
+        if !self.holds(on_parts).await? {
+            findings.push(missing(
+                Severity::Note,
+                on_parts,
+                "so a run asks each table for its parts",
+            ));
+        }
+        Ok(findings)
+    }
+
+    /// Grants on single tables will do. A table that is not granted looks like a missing one.
+    async fn may_read_each_table(&self) -> Result<bool, Error> {
+        let mut causes = self.plan.unplanned.iter().map(|it| &it.problem.cause);
+        if causes.any(|it| matches!(it, Cause::MissingTable { .. } | Cause::MissingColumn { .. })) {
+            return Ok(false);
+        }
+        for table in self.tables() {
+            let table = sql::table(&self.client.databases.lake, table);
+            if !self.holds(&format!("SELECT ON {table}")).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    async fn holds(&self, grant: &str) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Answer {
+            result: u8,
+        }
+        let answers: Vec<Answer> = self.client.fetch(format!("CHECK GRANT {grant}")).await?;
+        Ok(answers.iter().any(|answer| answer.result != 0))
+    }
+
+    /// Quoted.
+    pub(super) async fn user(&self) -> Result<String, Error> {
+        #[derive(Deserialize)]
+        struct User {
+            name: String,
+        }
+        let users: Vec<User> = self.client.fetch("SELECT currentUser() AS name").await?;
+        Ok(users.iter().map(|user| sql::name(&user.name)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_as_numbers() {
+        for recent in ["26.7.3.1", "26.11.1.2", "27.1.1.1", "100.1"] {
+            assert_eq!(version(recent), None, "{recent}");
+        }
+        for old in ["26.6.9.1", "25.12.1.1", "9.9", "unknown"] {
+            assert!(version(old).is_some_and(|it| it.message.contains(old)), "{old}");
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Counts each source's rows, and finds those that are stuck at `0/`.
+
+use futures_util::{StreamExt, stream};
+use ontograph_planner::{Definition, PathRole, sql};
+use serde::Deserialize;
+
+use super::report::counted;
+use super::{Examination, Finding, Severity, survivable, table_of, unreadable};
+use crate::Error;
+
+/// A query over a large source takes about a gigabyte before it spills.
+pub(super) const SIDE_BY_SIDE: usize = 2;
+
+pub(super) struct Survey<'a> {
+    pub definition: &'a Definition,
+    pub counts: Counts,
+}
+
+/// See [`ontograph_planner::Census::source`].
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct Counts {
+    pub keys: u64,
+    pub current: u64,
+    pub lake_rows: u64,
+    pub ledger_rows: u64,
+    pub differing: u64,
+    pub newest: i64,
+    unplaced: u64,
+    ownerless: u64,
+    owners: Vec<i64>,
+}
+
+impl<'a> Examination<'a> {
+    pub(super) async fn survey_sources(&mut self) -> Result<Vec<Survey<'a>>, Error> {
+        let definitions = &self.plan.definitions;
+        let queries = definitions.iter().map(|it| self.census.source(it, self.has_ledger(it)));
+        let counting: Vec<_> = queries.map(|query| self.count::<Counts>(query)).collect();
+        let outcomes: Vec<_> = stream::iter(counting).buffered(SIDE_BY_SIDE).collect().await;
+        let mut surveys = Vec::new();
+        for (definition, outcome) in definitions.iter().zip(outcomes) {
+            match survivable(outcome)? {
+                Ok(counts) => surveys.push(Survey { definition, counts }),
+                Err(error) => {
+                    let what = format!("`{}` for {}", table_of(definition), definition.name);
+                    self.findings.push(unreadable(&what, &error).of(definition));
+                }
+            }
+        }
+        let stuck: Vec<_> = surveys.iter().filter_map(|survey| self.stuck(survey)).collect();
+        self.findings.extend(stuck);
+        let mut placed = surveys.iter().filter(|it| it.definition.has_paths());
+        if let Some(prefix) = self.census.under
+            && placed.all(|it| it.counts.lake_rows + it.counts.ledger_rows == 0)
+        {
+            self.findings.push(Severity::Warning.finding(
+                "empty-path",
+                format!("no source has a row under {prefix}"),
+                "give the namespace's current path, from its first segment on",
+            ));
+        }
+        Ok(surveys)
+    }
+
+    fn stuck(&self, Survey { definition, counts }: &Survey<'_>) -> Option<Finding> {
+        // A join's rows take no place in the graph.
+        if counts.unplaced == 0 || !definition.has_paths() || definition.is_join() {
+            return None;
+        }
+        let (name, table) = (&definition.name, table_of(definition));
+        let mut message = format!(
+            "{name} has {} stuck at 0/, where no tenant and no path finds them",
+            counted(counts.unplaced, "row")
+        );
+        let is_unknown = counts.unplaced > counts.ownerless;
+        let help = if is_unknown {
+            let followed = self.plan.paths.iter().filter(|source| definition.follows(source));
+            let followed = followed.filter(|source| source.role != PathRole::ChangeTable);
+            // A lookup table comes after the hierarchy, and is asked in its place.
+            let paths = followed.last().map_or(table, |source| source.table.as_str());
+            message +=
+                &format!(": `{paths}` has no path for ids such as {}", sql::list(&counts.owners));
+            format!("see that `{paths}` gets those ids; the next run then moves the rows")
+        } else {
+            message += ": they name no owner";
+            format!(
+                "give the source a `path_from` that finds it, or write the rows to `{table}` with a path"
+            )
+        };
+        // Some rows belong to nobody. Under one path, nothing says that the others belong there.
+        let is_grave = is_unknown && self.census.under.is_none();
+        let severity = if is_grave { Severity::Error } else { Severity::Warning };
+        Some(severity.finding("stuck-rows", message, help).of(definition))
+    }
+}

@@ -1,0 +1,99 @@
+//! A source's rows as the next run will see them. Subqueries stand in for the tables that a run
+//! would fill first: the history of paths, and the folds of joins.
+
+use super::Census;
+use crate::definition::{Clock, Definition, Joined, PathRole};
+use crate::layout::{PATH_CHANGES, PATH_LOOKUPS};
+use crate::sql::{self, Select, union};
+use crate::statements::quoted;
+use crate::statements::rules::Reach;
+
+/// Those of the rules.
+const STEPS: [&str; 5] = ["_og_rows", "_og_owned", "_og_placed", "_og_copies", "_og_judged"];
+
+impl Census<'_> {
+    /// Every lake row, placed, with these outputs and `_og_arrived` in seconds or else 0.
+    pub(super) fn placed(&self, definition: &Definition, outputs: &[&str]) -> Select {
+        self.steps("_og_placed", definition, outputs)
+    }
+
+    /// The same for the winner of each copy, with its verdict.
+    pub(super) fn judged(&self, definition: &Definition, outputs: &[&str]) -> Select {
+        definition.judge(self.steps("_og_judged", definition, outputs))
+    }
+
+    fn steps(&self, last: &str, definition: &Definition, outputs: &[&str]) -> Select {
+        let narrow = narrowed(definition, outputs);
+        let arrived = match &definition.reading.watermark {
+            Some((ticks, Clock::Time)) => format!("toInt64(intDiv({ticks}, 1000000000))"),
+            _ => "toInt64(0)".into(),
+        };
+        let mut rows = narrow.rows(&[]).named(arrived, "_og_arrived").to_string();
+        for join in narrow.joined().filter_map(|name| self.plan.definition(name)) {
+            rows = rows.replace(&format!("{} FINAL", join.own_table("fold")), &self.fold(join));
+        }
+        definition.place(Select::from(last).with("_og_rows", rows), Reach::All)
+    }
+
+    fn fold(&self, join: &Definition) -> String {
+        let columns = join.product.iter().flat_map(|fold| &fold.columns);
+        let columns: Vec<_> = columns.map(|(_, staged)| staged.as_str()).collect();
+        let rows = self.judged(join, &columns).items(columns.iter().map(quoted));
+        let rows = sql::nested(rows.named("false", "_deleted").filter("_og_applied"));
+        // The server does not find a step that is named as one of the query around it.
+        STEPS.iter().fold(rows, |rows, step| rows.replace(step, &format!("{step}_of_join")))
+    }
+
+    /// The last step of any query that reads the lake.
+    pub(super) fn on_todays_paths(&self, query: &Select) -> String {
+        [PATH_CHANGES, PATH_LOOKUPS].into_iter().fold(query.to_string(), |query, table| {
+            query.replace(&self.plan.layout.qualify(table), &self.history(table))
+        })
+    }
+
+    /// What is recorded in this table, and after it what the lake says now.
+    fn history(&self, table: &str) -> String {
+        let (source, id) = match table {
+            PATH_LOOKUPS => ("CAST(source, 'String')", "id"),
+            _ => ("''", "namespace_id"),
+        };
+        let header = Select::from("numbers(0)")
+            .named("''", "source")
+            .named("toInt64(0)", id)
+            .named("''", "traversal_path")
+            .named("toInt128(0)", "version")
+            .named("toUInt64(0)", "recorded")
+            .named("false", "from_hierarchy");
+        let recorded = self.has_history.then(|| {
+            let columns = [source, id, "traversal_path", "version", "recorded", "from_hierarchy"];
+            Select::from(self.plan.layout.qualify(table)).items(columns)
+        });
+        let seen = self.plan.paths.iter().filter(|it| it.history() == table).map(|it| {
+            let is_current = it.role != PathRole::ChangeTable;
+            Select::from(sql::nested(it.entries(None)))
+                .item(sql::text(&it.table))
+                .items(["_og_id", "_og_path", "_og_version"])
+                // Of equal versions the hierarchy's wins, as it is recorded last.
+                .item(u64::MAX - u64::from(!is_current))
+                .item(is_current)
+                .filter("_og_path != ''")
+        });
+        sql::nested(union([header].into_iter().chain(recorded).chain(seen)))
+    }
+}
+
+/// With only these outputs, and only the joins that they or the rules may read.
+fn narrowed(definition: &Definition, outputs: &[&str]) -> Definition {
+    let mut narrow = definition.clone();
+    narrow.outputs.retain(|output| outputs.contains(&output.column.name.as_str()));
+    let lookup = definition.placement.lookup.iter().map(|lookup| &lookup.id);
+    let outputs = narrow.outputs.iter().map(|output| &output.sql);
+    let read: Vec<_> = definition.filter.iter().chain(lookup).chain(outputs).collect();
+    // However its columns are spelled, the join's name is in them. One join too many only costs time.
+    let may_be_read = |join: &Joined| {
+        let mut names = join.columns.iter().filter_map(|(column, _)| column.split('.').next());
+        names.any(|name| read.iter().any(|sql| sql.contains(name)))
+    };
+    narrow.joins.retain(may_be_read);
+    narrow
+}
