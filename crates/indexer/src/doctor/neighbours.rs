@@ -127,20 +127,19 @@ impl Examination<'_> {
     ) -> Result<Option<Finding>, Error> {
         let (name, table) = (&doubted.definition.name, table_of(doubted.definition));
         let other = witness.survey.definition;
-        let (severity, evidence) = match witness.kind {
+        let evidence = match witness.kind {
             Kind::Referrer => {
                 let ties = self.ties(witness, doubted, None).await?;
                 if ties.lone_suspects == 0 {
                     return Ok(None);
                 }
-                (Severity::Error, format!("refers to {} of it", counted(ties.lone_suspects, "row")))
+                format!("refers to {} of it", counted(ties.lone_suspects, "row"))
             }
-            kind => {
-                let rows = counted(witness.survey.counts.lake_rows, "row");
-                let is_sure = kind == Kind::Whole && doubted.counts.keys == 0;
-                (if is_sure { Severity::Error } else { Severity::Warning }, format!("has {rows}"))
-            }
+            _ => format!("has {}", counted(witness.survey.counts.lake_rows, "row")),
         };
+        // A table with any rows has been replicated.
+        let is_sure = witness.kind != Kind::Target && doubted.counts.keys == 0;
+        let severity = if is_sure { Severity::Error } else { Severity::Warning };
         let (state, help) = match doubted.counts.keys {
             0 => ("is empty", subscribe(table)),
             _ => (

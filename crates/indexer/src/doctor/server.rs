@@ -21,7 +21,15 @@ const ON_THE_GRAPH: [&str; 10] = [
     "DROP VIEW",
 ];
 const CREATE_DATABASE: &str = "CREATE DATABASE";
-const ENGINES: [&str; 3] = ["MergeTree", "ReplacingMergeTree", "Null"];
+const ON_THE_SERVER: [&str; 3] =
+    ["TABLE ENGINE ON MergeTree", "TABLE ENGINE ON ReplacingMergeTree", "TABLE ENGINE ON Null"];
+const FOR_SHARDS: [&str; 5] = [
+    "TABLE ENGINE ON Distributed",
+    "REMOTE ON *.*",
+    "KILL QUERY ON *.*",
+    "SELECT ON system.processes",
+    "SELECT ON system.clusters",
+];
 
 pub(super) fn version(version: &str) -> Option<Finding> {
     let mut numbers = version.split('.').map_while(|number| number.parse().ok());
@@ -71,9 +79,11 @@ impl Examination<'_> {
             let grant = format!("{} ON {graph}.*", sql::list(lacking));
             findings.push(missing(Severity::Error, &grant, "which a run needs"));
         }
-        for grant in ENGINES.map(|engine| format!("TABLE ENGINE ON {engine}")) {
-            if !self.holds(&grant).await? {
-                findings.push(missing(Severity::Error, &grant, "which a run needs"));
+        let for_shards = self.client.topology.shards().into_iter().flat_map(|_| FOR_SHARDS);
+        let grants: Vec<_> = ON_THE_SERVER.into_iter().chain(for_shards).collect();
+        for grant in grants {
+            if !self.holds(grant).await? {
+                findings.push(missing(Severity::Error, grant, "which a run needs"));
             }
         }
         let on_parts = "SELECT ON system.parts";

@@ -3,10 +3,12 @@
 mod rights;
 mod world;
 
+use ontograph_indexer::Silent;
 use serde_json::{Value, json};
 
+use crate::rig::{options, shared_shards};
 use crate::support::{Sandbox, assert_mentions, repository};
-use world::{NEXT_DAY, counts, diagnose, findings, world};
+use world::{NEXT_DAY, counts, diagnose, findings, world, world_on};
 
 #[test]
 fn pipelines_without_builds_name_the_builds_table() {
@@ -140,4 +142,22 @@ async fn stuck_rows_and_failing_consumers_each_get_a_next_step() {
         ],
     );
     assert_mentions(outcome.failure(1), &["3 errors, no warnings"]);
+}
+
+#[tokio::test]
+async fn it_counts_a_sharded_graph_and_a_query_source() {
+    let shards = shared_shards();
+    let world = world_on(&shards.connections[0]).await;
+    let query = "node_type: Note\ndomain: Talk\nproperties: { id: { type: int64 } }\n\
+                 etl: { type: query, select: 'id, traversal_path', from: runs }";
+    world.write("nodes/note.yaml", query);
+    let spread = "SELECT 100 + number, concat('1/', 100 + number, '/') FROM numbers(10)";
+    world.sql(&format!("INSERT INTO runs (id, traversal_path) {spread}")).await;
+    let indexer = world.indexer().on_cluster(shards.cluster());
+    assert_eq!(counts(&indexer.diagnose(None).await.unwrap(), "Note"), (30, 0, 30));
+    indexer.index(&options(|_| ()), &Silent).await.unwrap();
+
+    let diagnosis = indexer.diagnose(None).await.unwrap();
+    assert_eq!(diagnosis.findings, []);
+    assert_eq!([counts(&diagnosis, "Run"), counts(&diagnosis, "Note")], [(30, 30, 0); 2]);
 }

@@ -3,8 +3,7 @@
 use ontograph_indexer::doctor::Diagnosis;
 use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser, Readers, Secret};
 
-use super::world::{ROWS, findings, lake, ontology};
-use crate::rig::World;
+use super::world::{findings, world_on};
 use crate::support::{BINARY, assert_mentions};
 
 const ON_THE_GRAPH: &str = "SELECT, INSERT, ALTER, OPTIMIZE, TRUNCATE, CREATE DATABASE, \
@@ -25,11 +24,8 @@ async fn missing_grants_and_hidden_tombstones_are_found() {
     let users = vec![user("least", &least), user("weak", &[&weak, &engines[0], &engines[1]])];
     let engine = Engine::start(EngineOptions { users, ..EngineOptions::new(BINARY) }).unwrap();
 
-    let files = ontology();
-    let files: Vec<_> = files.iter().map(|(name, text)| (*name, text.as_str())).collect();
-    let tombstone = "INSERT INTO steps (id, _siphon_deleted) VALUES (99, true)";
-    let sql = lake() + ROWS + tombstone;
-    let world = World::on(&engine.connection(), engine.connection(), &files, &sql).await;
+    let world = world_on(&engine.connection()).await;
+    world.sql("INSERT INTO steps (id, _siphon_deleted) VALUES (99, true)").await;
     let (lake, graph) = (&world.sandbox.lake, &world.sandbox.graph);
     let diagnose = async |connection: &Connection| -> Diagnosis {
         world.indexer_through(connection).diagnose(None).await.unwrap()

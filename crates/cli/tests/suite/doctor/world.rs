@@ -1,12 +1,14 @@
 //! Runs and their steps, which run on agents. Notes are of another domain.
 
 use ontograph_indexer::doctor::Diagnosis;
+use ontograph_warehouse::Connection;
 
-use crate::rig::{Rights, World};
+use crate::rig::World;
+use crate::support;
 
 const NODE: &str = "domain: Work\nproperties: { id: { type: int64 } }";
 
-pub fn ontology() -> Vec<(&'static str, String)> {
+fn ontology() -> Vec<(&'static str, String)> {
     let schema = "domains: { Work: { description: a }, Talk: { description: b } }
 settings: { etl: { preset: siphon }, hierarchy: { table: paths } }";
     let node = |name: &str, etl: &str| format!("node_type: {name}\n{NODE}\netl: {{ {etl} }}");
@@ -23,7 +25,7 @@ settings: { etl: { preset: siphon }, hierarchy: { table: paths } }";
 }
 
 /// The spaces 2 and 20 are known. Rows arrive at the time `OLD`, unless they say otherwise.
-pub fn lake() -> String {
+fn lake() -> String {
     let tables = ["agents", "notes", "runs", "steps"].map(|name| {
         format!(
             "CREATE TABLE {name} (
@@ -41,18 +43,22 @@ pub fn lake() -> String {
     )
 }
 
-pub const OLD: &str = "2024-01-01 00:00:00";
+const OLD: &str = "2024-01-01 00:00:00";
 pub const NEXT_DAY: &str = "2024-01-02 00:00:00";
 
 /// The runs 1 to 20 under `1/2/`, each with a step of the same id.
-pub const ROWS: &str = "
+const ROWS: &str = "
     INSERT INTO runs (id) SELECT number FROM numbers(1, 20);
     INSERT INTO steps (id, run_id) SELECT number, number FROM numbers(1, 20);";
 
 pub async fn world() -> World {
+    world_on(&support::connection()).await
+}
+
+pub async fn world_on(server: &Connection) -> World {
     let files = ontology();
     let files: Vec<_> = files.iter().map(|(name, text)| (*name, text.as_str())).collect();
-    World::new(Rights::All, &files, &(lake() + ROWS)).await
+    World::on(server, server.clone(), &files, &(lake() + ROWS)).await
 }
 
 pub async fn diagnose(world: &World, path: Option<&str>) -> Diagnosis {

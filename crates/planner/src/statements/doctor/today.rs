@@ -46,24 +46,22 @@ impl Census<'_> {
 
     /// The last step of any query that reads the lake.
     pub(super) fn on_todays_paths(&self, query: &Select) -> String {
-        [PATH_CHANGES, PATH_LOOKUPS].into_iter().fold(query.to_string(), |query, table| {
-            query.replace(&self.plan.layout.qualify(table), &self.history(table))
+        [PATH_CHANGES, PATH_LOOKUPS].into_iter().fold(query.to_string(), |mut query, name| {
+            let table = self.plan.layout.qualify(name);
+            // A query source's filters hold the rules too, on one line inside a string literal.
+            // The server takes no `UNION` there, so they go by what is recorded, if anything is.
+            if !self.has_history {
+                let literal = sql::text(format!("{} ", sql::nested(no_entries(name))));
+                query = query.replace(&format!("{table} "), literal.trim_matches('\''));
+            }
+            query.replace(&format!("{table}\n"), &format!("{}\n", self.history(name)))
         })
     }
 
     /// What is recorded in this table, and after it what the lake says now.
     fn history(&self, table: &str) -> String {
-        let (source, id) = match table {
-            PATH_LOOKUPS => ("CAST(source, 'String')", "id"),
-            _ => ("''", "namespace_id"),
-        };
-        let header = Select::from("numbers(0)")
-            .named("''", "source")
-            .named("toInt64(0)", id)
-            .named("''", "traversal_path")
-            .named("toInt128(0)", "version")
-            .named("toUInt64(0)", "recorded")
-            .named("false", "from_hierarchy");
+        let source = if table == PATH_LOOKUPS { "CAST(source, 'String')" } else { "''" };
+        let id = id_column(table);
         let recorded = self.has_history.then(|| {
             let columns = [source, id, "traversal_path", "version", "recorded", "from_hierarchy"];
             Select::from(self.plan.layout.qualify(table)).items(columns)
@@ -78,8 +76,23 @@ impl Census<'_> {
                 .item(is_current)
                 .filter("_og_path != ''")
         });
-        sql::nested(union([header].into_iter().chain(recorded).chain(seen)))
+        sql::nested(union([no_entries(table)].into_iter().chain(recorded).chain(seen)))
     }
+}
+
+fn id_column(history: &str) -> &'static str {
+    if history == PATH_LOOKUPS { "id" } else { "namespace_id" }
+}
+
+/// A table of the history of paths, empty.
+fn no_entries(history: &str) -> Select {
+    Select::from("numbers(0)")
+        .named("''", "source")
+        .named("toInt64(0)", id_column(history))
+        .named("''", "traversal_path")
+        .named("toInt128(0)", "version")
+        .named("toUInt64(0)", "recorded")
+        .named("false", "from_hierarchy")
 }
 
 /// With only these outputs, and only the joins that they or the rules may read.
