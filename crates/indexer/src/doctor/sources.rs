@@ -74,9 +74,9 @@ impl<'a> Examination<'a> {
         let is_unknown = counts.unplaced > counts.ownerless;
         let help = if is_unknown {
             let followed = self.plan.paths.iter().filter(|source| definition.follows(source));
-            let followed = followed.filter(|source| source.role != PathRole::ChangeTable);
+            let mut followed = followed.filter(|source| source.role != PathRole::ChangeTable);
             // A lookup table comes after the hierarchy, and is asked in its place.
-            let paths = followed.last().map_or(table, |source| source.table.as_str());
+            let paths = followed.next_back().map_or(table, |source| source.table.as_str());
             message +=
                 &format!(": `{paths}` has no path for ids such as {}", sql::list(&counts.owners));
             format!("see that `{paths}` gets those ids; the next run then moves the rows")
