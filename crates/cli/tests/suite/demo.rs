@@ -45,7 +45,7 @@ fn the_demo_runs_anywhere_repeats_itself_and_drops_only_its_own() {
 
     // Its unused tables, its rows under 0/ and its move are no cause for alarm.
     let doctor = ["doctor", "--source-database", "demo_lake", "--graph-database", "demo_graph"];
-    let diagnosis = sandbox.run(&doctor).success();
+    let diagnosis = Sandbox::new().run(&doctor).success();
     assert!(diagnosis.contains("siphon_labels") && !diagnosis.contains("help:"), "{diagnosis}");
 
     assert_eq!(sandbox.run(&["demo"]).success(), first);
