@@ -78,7 +78,7 @@ impl Definition {
         Table::plain(&self.layout.database, self.layout.own("stage", &self.name), columns)
             .partitioned_by("_og_batch")
             .sorted_by(["_og_side"])
-            .setting("old_parts_lifetime", 1)
+            .fleeting()
     }
 
     /// The tables that only this definition uses.

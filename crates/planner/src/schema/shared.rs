@@ -44,5 +44,5 @@ fn queue(database: &str) -> Table {
     Table::plain(database, QUEUE.into(), columns)
         .partitioned_by("_og_job")
         .sorted_by(["_og_chunk"])
-        .setting("old_parts_lifetime", 1)
+        .fleeting()
 }

@@ -74,6 +74,11 @@ impl Table {
         self
     }
 
+    /// For rows that are dropped soon after they are written, and so are not worth a merge.
+    pub(crate) fn fleeting(self) -> Self {
+        self.setting("old_parts_lifetime", 1).setting("max_bytes_to_merge_at_max_space_in_pool", 0)
+    }
+
     /// Lets what a run wrote be read without the rest.
     pub(crate) fn indexed_by_stamp(self) -> Self {
         self.indexed("_og_by_stamp", "_version", "minmax", 4)
