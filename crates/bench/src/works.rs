@@ -30,11 +30,11 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     ours::run(bench, &lake, &["verify"])?;
     rollups::all(bench, &lake, CHANGED_JOBS, report).await?;
     migrations(bench, &lake, build, report).await?;
-    tenant::key_range(bench, &lake, report).await?;
     if bench.arguments.large {
         large(bench, build, recent, report).await?;
     }
-    Ok(())
+    // It comes last, since the engine has no query log once it has restarted.
+    tenant::key_range(bench, &lake, report).await
 }
 
 async fn index(bench: &Bench, lake: &Lake<'_>) -> Result<Measurement> {

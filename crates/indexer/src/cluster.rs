@@ -52,6 +52,15 @@ pub enum ClusterError {
     )]
     Elsewhere { built: String, asked: String, is_movable: bool },
     #[error(
+        "this server holds one shard of the graph, and another its bookkeeping; give as --url the server that built it"
+    )]
+    NotCoordinator,
+    #[error(
+        "the previous version was built before the cluster changed, so its rows cannot be found; migrate to its \
+         ontology under a new version"
+    )]
+    NoWayBack,
+    #[error(
         "tenants cannot be kept apart on a sharded graph, since ClickHouse does not apply a row policy \
          to a Distributed table; serve tenants from a graph without shards"
     )]

@@ -163,6 +163,8 @@ async fn a_node_type_that_someone_else_fills_is_aggregated_on_every_run() {
         world.index().await;
         assert_eq!(days(&world).await, expected);
     }
+    world.index_with(|it| it.full = true).await;
+    assert_eq!(days(&world).await, "2:7");
 }
 
 /// A job never returns to a day, so no later change can mend a bucket that was left behind.

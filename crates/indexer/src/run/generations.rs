@@ -54,6 +54,7 @@ impl Run<'_> {
                 let generation = self.new_generation().await?;
                 next = Some(self.plan(generation.number, true).await?);
                 self.version().next = Some(generation);
+                self.extend_to_new_shards().await?;
             }
         }
         if next.is_some() {
@@ -150,6 +151,11 @@ impl Run<'_> {
 
     /// Drops what only replaced or abandoned builds used. The state must be saved first.
     pub(super) async fn drop_retired_tables(&mut self) -> Result<(), Error> {
+        // The other shards' views read the old parts until the switch has ended.
+        if self.writer.client.topology.shards().is_some() && self.state.head.switching_to.is_some()
+        {
+            return Ok(());
+        }
         let current = self.state.versions.values().flat_map(|version| &version.current);
         let replaced: Vec<_> = current.map(|it| format!("ontograph_{}_next_", it.number)).collect();
         let is_retired = |name: &&String| {

@@ -7,6 +7,7 @@ mod generations;
 mod lake_repair;
 mod observe;
 mod paths;
+mod placement;
 mod purge;
 mod refresh;
 mod rollups;
@@ -163,6 +164,7 @@ impl Run<'_> {
         }
         self.report.written.extend(repaired);
         self.save().await?;
+        self.drop_retired_tables().await?;
         if self.task == (Task::Publish { prunes: true }) {
             self.prune().await?;
         }
@@ -180,6 +182,9 @@ impl Run<'_> {
             return Ok(false);
         }
         self.refresh_all(next, selected).await?;
+        if !self.is_partial() && self.report.failures.is_empty() {
+            self.take_in_foreign_rows(next).await?;
+        }
         if self.is_partial() || !self.report.failures.is_empty() {
             let waiting = "readers keep the old graph until a whole `index` finishes the rebuild";
             self.report.warnings.push(waiting.into());

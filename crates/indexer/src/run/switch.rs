@@ -9,9 +9,16 @@ use super::{Run, Task};
 use crate::Error;
 
 impl Run<'_> {
-    pub(super) async fn switch(&mut self, next: &Plan) -> Result<(), Error> {
+    /// Comes just before the switch, since what is written to them afterwards is lost.
+    pub(super) async fn take_in_foreign_rows(&mut self, next: &Plan) -> Result<(), Error> {
         self.reread_graph().await?;
         self.carry_over_foreign_rows(next).await?;
+        let blind = next.rollups.iter().filter(|it| it.is_blind).map(|it| it.name().to_owned());
+        self.enroll_rollups(next, &[]);
+        self.refresh_rollups(next, &blind.collect::<Vec<_>>()).await
+    }
+
+    pub(super) async fn switch(&mut self, next: &Plan) -> Result<(), Error> {
         let tables = next.schema.tables.iter();
         let uuids = tables.filter_map(|(view, table)| {
             Some((view.to_string(), self.graph.tables.get(&table.name)?.uuid.clone()))

@@ -7,26 +7,11 @@ use ontograph_planner::{Bequest, Layout, sql};
 use serde::Deserialize;
 
 use super::{Run, Task};
+use crate::Error;
 use crate::migrate::inheritance;
 use crate::state::{Consumer, Entry, Version, fingerprint};
-use crate::{ClusterError, Error};
 
 impl Run<'_> {
-    /// Refuses to look for rows elsewhere than they were put.
-    pub(super) async fn admit_placement(&self) -> Result<(), Error> {
-        let asked = &self.writer.client.survey().await?.placement;
-        if asked.shards.is_some() && self.graph.has(crate::access::RECORD_TABLE) {
-            return Err(ClusterError::NoTenants.into());
-        }
-        let current = |version: u32| self.state.versions.get(&version)?.current.as_ref();
-        let built = current(self.indexer.ontology.version.0);
-        let is_rebuild = self.task == Task::Index && self.options.full && !self.is_partial();
-        match built.or(self.state.head.published.and_then(current)) {
-            Some(build) => Ok(build.placement.admit(asked, is_rebuild)?),
-            None => Ok(()),
-        }
-    }
-
     /// Refuses an ontology other than the one that built the graph, unless this is a migration.
     pub(super) async fn admit(&mut self) -> Result<(), Error> {
         let (client, ontology) = (&self.writer.client, &self.indexer.ontology);
@@ -44,7 +29,8 @@ impl Run<'_> {
         else {
             return if own == graph { Ok(()) } else { self.inherit(graph).await };
         };
-        if current.serves(client, ontology).await? {
+        let is_here = own == graph || current.placement == client.survey().await?.placement;
+        if is_here && current.serves(client, ontology).await? {
             // So that the next run need not compare again, and a rollback gets today's queries.
             if current.fingerprint != fingerprint(ontology) {
                 self.writer.save([Entry::ontology(ontology)]).await?;

@@ -86,7 +86,7 @@ impl Scheduler {
         Ok(())
     }
 
-    /// An instance whose ontology does not fit the graph must not keep out one whose does.
+    /// An instance whose ontology or cluster does not fit the graph must not keep out one whose does.
     async fn stand(
         &self,
         indexer: &Indexer,
@@ -103,6 +103,10 @@ impl Scheduler {
             {
                 return Err(Error::OtherOntology { version: own });
             }
+        }
+        if let Some(build) = state.versions.get(&own).and_then(|it| it.current.as_ref()) {
+            // A new client, since the cluster may have changed since this one asked.
+            build.placement.admit(&indexer.client().survey().await?.placement, false)?;
         }
         let (holder, duration) = (&self.holder, self.options.lease);
         Lease::acquire(Post::Scheduler, client, holder, duration, Duration::ZERO, &Silent).await

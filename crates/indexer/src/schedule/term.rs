@@ -112,6 +112,7 @@ fn disqualifies(error: &Error) -> bool {
         Error::OtherVersion { .. }
             | Error::OtherOntology { .. }
             | Error::NewerFormat { .. }
+            | Error::Cluster(_)
             | Error::Warehouse(ontograph_warehouse::Error::Login { .. })
     )
 }

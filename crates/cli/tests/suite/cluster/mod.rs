@@ -96,6 +96,9 @@ async fn rows_spread_over_the_shards_and_move_between_them() {
         ["export", "graphml", "group.xml", "--format=csv", "--prefix", &format!("1/{far_group}")];
     assert_mentions(world.run(&export).success(), &["node,Job,20"]);
 
+    let elsewhere = run(&mut world.command_through(&shards.connections[1], &["index"]));
+    assert_mentions(elsewhere.failure(1), &["the server that built it"]);
+
     world.write("nodes/job.yaml", &FILES[1].1.replace("{ id:", "{ next: { type: int64 }, id:"));
     world.write("SCHEMA_VERSION", "2");
     world.run(&["migrate"]).success();
@@ -107,7 +110,7 @@ async fn rows_spread_over_the_shards_and_move_between_them() {
     assert_exact(&world, 80, 1).await;
     let generations = format!(
         "SELECT arraySort(groupUniqArray(splitByChar('_', name)[2])) AS kept FROM system.tables \
-         WHERE database = '{}' AND name LIKE 'ontograph%'",
+         WHERE database = '{}' AND name LIKE 'ontograph%shard%'",
         world.sandbox.graph
     );
     let kept = shards.warehouse(1).fetch::<serde_json::Value>(generations).await.unwrap();
@@ -171,7 +174,7 @@ async fn a_distributed_lake_is_followed_with_or_without_shards() {
 
 #[tokio::test]
 async fn a_shard_that_stops_in_a_run_fails_it_and_the_next_run_is_exact() {
-    let shards = Arc::new(Shards::start());
+    let shards = Arc::new(Shards::start(2));
     let world = world(&shards, "jobs").await;
     let options = options(|it| it.batch_rows = 50);
     // In a streamed first build, between a batch's tables, and before a rollup is written.
@@ -198,4 +201,33 @@ async fn a_shard_that_stops_in_a_run_fails_it_and_the_next_run_is_exact() {
         world.run(&["index"]).success();
         assert_exact(&world, 80, step + 1).await;
     }
+}
+
+#[tokio::test]
+async fn a_shard_joins_and_nothing_is_lost() {
+    let shards = Shards::start(1);
+    let world = world(&shards, "jobs").await;
+    let first = &shards.connections[0].url;
+    world
+        .sandbox
+        .write("ontograph.yaml", format!("cluster: {{ name: two, servers: ['{first}'] }}"));
+    world.write("nodes/note.yaml", "{ node_type: Note, properties: { id: { type: int64 } } }");
+    put_jobs(&world, 8, 1).await;
+    world.run(&["index"]).success();
+    world.sql("INSERT INTO graph.v1_gl_note VALUES (7, '1/1/', 1, false)").await;
+    world.write("SCHEMA_VERSION", "2");
+    world.run(&["migrate"]).success();
+
+    shards.configure(2);
+    for shard in 0..2 {
+        shards.kill(shard);
+        shards.resume(shard);
+    }
+    world.sandbox.write("ontograph.yaml", shards.settings());
+    assert_mentions(world.run(&["index"]).failure(1), &["built on 1 shards", "index --full"]);
+    world.run(&["index", "--full"]).success();
+    assert_exact(&world, 8, 1).await;
+    assert_eq!(world.rows("SELECT DISTINCT _shard_num FROM v2_gl_job").await, ["1", "2"]);
+    assert_eq!(world.value("SELECT id FROM gl_note").await, "7");
+    assert_mentions(world.run(&["rollback"]).failure(1), &["before the cluster changed"]);
 }

@@ -17,45 +17,58 @@ pub struct Shards {
     engines: [Mutex<Option<Engine>>; 2],
     pub connections: [Connection; 2],
     http_ports: [u16; 2],
+    native_ports: [u16; 2],
     folder: TempDir,
 }
 
 /// For the tests that stop no shard.
 pub fn shared_shards() -> &'static Shards {
-    static SHARDS: LazyLock<Shards> = LazyLock::new(Shards::start);
+    static SHARDS: LazyLock<Shards> = LazyLock::new(|| Shards::start(2));
     &SHARDS
 }
 
 impl Shards {
-    pub fn start() -> Self {
+    /// Only the first `members` of the two are in the cluster.
+    pub fn start(members: usize) -> Self {
         // Each must know the other's port before either starts.
         let listeners = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [a, b, native @ ..] = listeners.map(|it| it.local_addr().unwrap().port());
-        let shards = native.map(|port| {
-            format!(
-                "<shard><replica><host>127.0.0.1</host><port>{port}</port>\
-                 <user>admin</user><password>{PASSWORD}</password></replica></shard>"
-            )
-        });
         // A static is never dropped, so its folder must be one that `cargo clean` removes.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        for (shard, port) in native.iter().enumerate() {
-            let engine = folder.path().join(format!("{shard}/engine"));
-            fs::create_dir_all(engine.join("config.d")).unwrap();
-            fs::write(engine.join("password"), PASSWORD).unwrap();
-            let servers =
-                format!("<remote_servers><two>{}</two></remote_servers>", shards.concat());
-            let config = format!("<clickhouse><tcp_port>{port}</tcp_port>{servers}</clickhouse>");
-            fs::write(engine.join("config.d/cluster.xml"), config).unwrap();
-        }
         let connections = [a, b].map(|port| Connection {
             user: "admin".into(),
             password: ontograph_warehouse::Secret::new(PASSWORD),
             ..Connection::new(format!("http://127.0.0.1:{port}"))
         });
-        let shards = Self { engines: Default::default(), connections, http_ports: [a, b], folder };
+        let shards = Self {
+            engines: Default::default(),
+            connections,
+            http_ports: [a, b],
+            native_ports: native,
+            folder,
+        };
+        shards.configure(members);
         (0..2).for_each(|shard| shards.resume(shard));
         shards
+    }
+
+    /// Takes effect as each engine next starts.
+    pub fn configure(&self, members: usize) {
+        let shards = self.native_ports.map(|port| {
+            format!(
+                "<shard><replica><host>127.0.0.1</host><port>{port}</port>\
+                 <user>admin</user><password>{PASSWORD}</password></replica></shard>"
+            )
+        });
+        let servers =
+            format!("<remote_servers><two>{}</two></remote_servers>", shards[..members].concat());
+        for (shard, port) in self.native_ports.iter().enumerate() {
+            let engine = self.folder.path().join(format!("{shard}/engine"));
+            fs::create_dir_all(engine.join("config.d")).unwrap();
+            fs::write(engine.join("password"), PASSWORD).unwrap();
+            let config = format!("<clickhouse><tcp_port>{port}</tcp_port>{servers}</clickhouse>");
+            fs::write(engine.join("config.d/cluster.xml"), config).unwrap();
+        }
     }
 
     pub fn warehouse(&self, shard: usize) -> Warehouse {
