@@ -25,6 +25,15 @@ pub struct Databases {
     pub graph: String,
 }
 
+impl Databases {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.lake == self.graph {
+            return Err(Error::SameDatabase(self.graph.clone()));
+        }
+        Ok(())
+    }
+}
+
 /// Holds no state of its own: all that it knows between runs is in the graph database.
 #[derive(Debug, Clone)]
 pub struct Indexer {
@@ -81,9 +90,7 @@ impl Indexer {
         observer: &dyn Observer,
     ) -> Result<RunReport, Error> {
         options.check()?;
-        if self.databases.lake == self.databases.graph {
-            return Err(Error::SameDatabase(self.databases.graph.clone()));
-        }
+        self.databases.check()?;
         let (client, holder, mut effort) = (self.client(), options.holder(), Effort::default());
         let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
         loop {

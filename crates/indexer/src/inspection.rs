@@ -20,8 +20,7 @@ impl Indexer {
         let (graph, mut lake) =
             tokio::try_join!(GraphCatalog::read(client), LakeCatalog::read(client))?;
         let mut state = State::load(client, &graph).await?;
-        let current =
-            state.versions.get(&self.ontology.version.0).and_then(|it| it.current.as_ref());
+        let current = state.current(self.ontology.version.0);
         let Some(current) = current else {
             return Err(Error::NoGraph { database: client.databases.graph.clone() });
         };

@@ -104,7 +104,7 @@ impl Indexer {
         // A migration that stopped among the views is undone by showing the published version again.
         let is_cut_short = state.head.switching_to > state.head.published;
         let target = if is_cut_short { state.head.published } else { state.head.previous };
-        let previous = target.and_then(|number| Some((number, current(&state, number)?)));
+        let previous = target.and_then(|number| Some((number, state.current(number)?)));
         let report = match previous {
             Some((number, generation)) => {
                 let indexer =
@@ -129,7 +129,7 @@ impl Indexer {
         if let Some(unplanned) = plan.unplanned.first() {
             return Err(unplanned.problem.clone().into());
         }
-        let is_built = match current(&state, own) {
+        let is_built = match state.current(own) {
             Some(generation) => generation.serves(&client, &self.ontology).await?,
             None => false,
         };
@@ -175,10 +175,6 @@ impl Indexer {
     }
 }
 
-fn current(state: &State, version: u32) -> Option<&Generation> {
-    state.versions.get(&version)?.current.as_ref()
-}
-
 /// The plan of version `from`, and what `plan` can take over from it.
 pub(crate) async fn inheritance(
     client: &Client,
@@ -191,7 +187,7 @@ pub(crate) async fn inheritance(
 ) -> Result<(Plan, Inheritance), Error> {
     let lost =
         || Error::DamagedState { name: format!("version/{from}"), reason: "it is missing".into() };
-    let generation = current(state, from).ok_or_else(lost)?;
+    let generation = state.current(from).ok_or_else(lost)?;
     let before = generation.ontology(client, from).await?;
     let layout =
         Layout { version: before.version, generation: generation.number, ..plan.layout.clone() };

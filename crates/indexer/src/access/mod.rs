@@ -72,7 +72,7 @@ impl Indexer {
         let graph = GraphCatalog::read(client).await?;
         let state = State::load(client, &graph).await?;
         let version = self.ontology.version.0;
-        if let Some(build) = state.versions.get(&version).and_then(|it| it.current.as_ref()) {
+        if let Some(build) = state.current(version) {
             let alone = |ontology: &Ontology| {
                 let mut access = Access::new(&self.databases.graph);
                 access.cover(ontology, true);

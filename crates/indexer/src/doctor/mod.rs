@@ -42,9 +42,7 @@ impl Indexer {
     /// Checks the server, the grants and the row policies, and sets each source's rows beside the
     /// graph's: all of them, or those whose current path is `under` a prefix.
     pub async fn diagnose(&self, under: Option<&PathPrefix>) -> Result<Diagnosis, Error> {
-        if self.databases.lake == self.databases.graph {
-            return Err(Error::SameDatabase(self.databases.graph.clone()));
-        }
+        self.databases.check()?;
         let (client, server_version) = (&self.client(), self.warehouse.version().await?);
         let (graph, mut lake) =
             tokio::try_join!(GraphCatalog::read(client), LakeCatalog::read(client))?;
@@ -55,7 +53,7 @@ impl Indexer {
             findings.push(unreadable("the graph's bookkeeping", &error));
             State::default()
         });
-        let build = state.versions.get(&self.ontology.version.0).and_then(|it| it.current.as_ref());
+        let build = state.current(self.ontology.version.0);
         let layout = self.layout(build.map_or(state.head.generations + 1, |build| build.number));
         let plan = &lake.plan(client, &self.ontology, &layout, &mut state.answers).await?;
         let has_history = is_readable && graph.has(PATH_CHANGES) && graph.has(PATH_LOOKUPS);

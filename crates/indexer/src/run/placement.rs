@@ -18,8 +18,7 @@ impl Run<'_> {
         if asked.shards.is_some() && self.graph.has(access::RECORD_TABLE) {
             return Err(ClusterError::NoTenants.into());
         }
-        let placed =
-            |version: u32| Some(&self.state.versions.get(&version)?.current.as_ref()?.placement);
+        let placed = |version: u32| Some(&self.state.current(version)?.placement);
         let own = placed(self.indexer.ontology.version.0);
         let Some(shown) = self.state.head.published.and_then(placed).or(own) else { return Ok(()) };
         shown.admit(asked, self.task == Task::Index && self.options.full && !self.is_partial())?;

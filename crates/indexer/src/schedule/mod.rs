@@ -98,7 +98,7 @@ impl Schedule {
     fn check(&self, ontology: &Ontology) -> Result<(), InvalidSchedule> {
         self.tasks().next().ok_or(InvalidSchedule::Empty)?;
         for (name, schedule) in &self.rollups {
-            let Some(rollup) = ontology.rollups.iter().find(|it| it.name == *name) else {
+            let Some(rollup) = ontology.rollup(name) else {
                 let help = match nearest(name, ontology.rollups.iter().map(|it| it.name.as_str())) {
                     Some(near) => format!("did you mean `{near}`?"),
                     None => "use the stem of a file in its `rollups` folder".into(),

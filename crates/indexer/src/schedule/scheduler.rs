@@ -66,9 +66,7 @@ impl Scheduler {
         observer: &dyn Observer,
     ) -> Result<(), Error> {
         self.options.check()?;
-        if indexer.databases.lake == indexer.databases.graph {
-            return Err(Error::SameDatabase(indexer.databases.graph.clone()));
-        }
+        indexer.databases.check()?;
         let (client, herald) = (indexer.client(), Herald::new(observer));
         while let Some(election) = stop.run_until_cancelled(self.stand(indexer, &client)).await {
             match election {
@@ -98,13 +96,13 @@ impl Scheduler {
             if graph != own {
                 return Err(Error::OtherVersion { graph, ontology: own });
             }
-            if let Some(build) = state.versions.get(&own).and_then(|it| it.current.as_ref())
+            if let Some(build) = state.current(own)
                 && !build.serves(client, &indexer.ontology).await?
             {
                 return Err(Error::OtherOntology { version: own });
             }
         }
-        if let Some(build) = state.versions.get(&own).and_then(|it| it.current.as_ref()) {
+        if let Some(build) = state.current(own) {
             // A new client, since the cluster may have changed since this one asked.
             build.placement.admit(&indexer.client().survey().await?.placement, false)?;
         }

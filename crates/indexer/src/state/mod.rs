@@ -100,6 +100,11 @@ impl State {
         Ok(state)
     }
 
+    /// The build in a schema version's tables.
+    pub fn current(&self, version: u32) -> Option<&Generation> {
+        self.versions.get(&version)?.current.as_ref()
+    }
+
     /// What must be saved to turn `saved` into this.
     pub fn changes(&self, saved: &Self) -> Vec<Entry> {
         let mut entries = Vec::new();

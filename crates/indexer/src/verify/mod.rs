@@ -120,8 +120,7 @@ impl Indexer {
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
         let Inspection { graph, lake, state, plan } = &self.inspect(&writer.client).await?;
-        let version = state.versions.get(&self.ontology.version.0);
-        if let Some(build) = version.and_then(|it| it.current.as_ref()) {
+        if let Some(build) = state.current(self.ontology.version.0) {
             // Or else a rebuild that was meant to mend the graph would move it.
             build.placement.admit(&writer.client.survey().await?.placement, false)?;
         }
