@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -60,6 +60,16 @@ fn data_outlives_the_engine_which_ends_with_its_command() {
 
     let mode = |path| fs::metadata(folder.join(path)).unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(".ontograph/engine"), mode(".ontograph/engine/password")), (0o700, 0o600));
+}
+
+/// Its prompt makes its history file private, which as root would break a shared `/dev/null`.
+#[test]
+fn the_engine_keeps_its_history_in_its_own_folder() {
+    let changed_at = || fs::metadata("/dev/null").map(|it| (it.ctime(), it.ctime_nsec())).unwrap();
+    let (folder, before) = (tempfile::tempdir().unwrap(), changed_at());
+    ontograph(folder.path(), &["sql", "SELECT 1"]).success();
+    assert!(folder.path().join(".ontograph/engine/history").is_file());
+    assert_eq!(changed_at(), before);
 }
 
 #[test]

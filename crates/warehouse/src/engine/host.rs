@@ -107,7 +107,8 @@ fn serve(
         ["clickhouse", "--interactive"],
         ["--config-file", configuration::FILE],
         ["--path", "data"],
-        ["--history_file", "/dev/null"],
+        // The prompt changes this file's mode, so it must be one of our own.
+        ["--history_file", "history"],
         ["--query", &listen],
     ];
     run_clickhouse(library, arguments.into_iter().flatten().chain(["--disable_suggestion"]))
