@@ -8,7 +8,10 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use crate::support::{Outcome, assert_mentions, bare_command, run};
+use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser, Warehouse};
+use serde_json::{Value, json};
+
+use crate::support::{BINARY, Outcome, assert_mentions, bare_command, run};
 
 fn ontograph(folder: &Path, arguments: &[&str]) -> Outcome {
     run(bare_command(folder).args(arguments))
@@ -128,4 +131,34 @@ fn an_engine_that_cannot_start_says_why() {
     }
     let in_a_file = ontograph(folder, &["sql", "SELECT 1", "--data-dir", "text.so"]);
     assert_mentions(in_a_file.failure(1), &["cannot use", "text.so"]);
+}
+
+#[tokio::test]
+async fn options_configure_the_server_and_each_users_profile() {
+    let user = EngineUser {
+        name: "ann".into(),
+        grants: vec!["GRANT staff".into(), "GRANT SELECT ON system.macros".into()],
+        settings: vec![("max_threads".into(), "7".into())],
+        fixed_settings: vec![("max_block_size".into(), "9".into())],
+        ..Default::default()
+    };
+    let engine = Engine::start(EngineOptions {
+        users: vec![user],
+        roles: vec!["staff".into()],
+        server_xml: "<macros><shard>east</shard></macros>".into(),
+        ..EngineOptions::new(BINARY)
+    });
+    let engine = engine.unwrap();
+    let login = Connection { user: "ann".into(), ..Connection::new(engine.connection().url) };
+    let ann = Warehouse::connect(&login).unwrap();
+
+    let seen = "SELECT getMacro('shard') AS shard, currentRoles() AS roles, \
+                toString((getSetting('max_threads'), getSetting('max_block_size'))) AS settings";
+    assert_eq!(
+        ann.fetch::<Value>(seen).await.unwrap(),
+        [json!({ "shard": "east", "roles": ["staff"], "settings": "(7,9)" })]
+    );
+    ann.fetch::<Value>("SELECT 1 SETTINGS max_threads = 1").await.unwrap();
+    let refused = ann.fetch::<Value>("SELECT 1 SETTINGS max_block_size = 1").await.unwrap_err();
+    assert_mentions(refused, &["max_block_size should not be changed"]);
 }

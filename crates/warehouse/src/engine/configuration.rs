@@ -1,21 +1,30 @@
-//! The two XML files that ClickHouse reads as it starts.
+//! The XML files that ClickHouse reads as it starts.
+
+use std::fs;
 
 use sha2::{Digest, Sha256};
 
+use super::error::At;
 use super::folder::Folder;
 use super::{EngineError, EngineOptions};
 use crate::Secret;
 
 pub const ADMINISTRATOR: &str = "admin";
 pub const FILE: &str = "config.xml";
+/// ClickHouse merges this folder's files into `FILE`, which a restart writes anew.
+const ADDITIONS_FOLDER: &str = "config.d";
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct EngineUser {
     /// Letters, digits and underscores.
     pub name: String,
     pub password: Secret,
     /// Statements without their `TO`, such as `GRANT SELECT ON lake.*`.
     pub grants: Vec<String>,
+    /// The user's profile, as names and values.
+    pub settings: Vec<(String, String)>,
+    /// More of the profile, which the user cannot change.
+    pub fixed_settings: Vec<(String, String)>,
 }
 
 pub fn write(
@@ -24,7 +33,13 @@ pub fn write(
     password: &Secret,
 ) -> Result<(), EngineError> {
     write_server(folder, options.port.unwrap_or(0))?;
-    folder.write("users.xml", &users(password, &options.users)?)
+    let additions = folder.path().join(ADDITIONS_FOLDER);
+    fs::create_dir_all(&additions).at(&additions)?;
+    folder.write(
+        &format!("{ADDITIONS_FOLDER}/options.xml"),
+        &format!("<clickhouse>{}</clickhouse>\n", options.server_xml),
+    )?;
+    folder.write("users.xml", &users(password, options)?)
 }
 
 pub fn write_server(folder: &Folder, port: u16) -> Result<(), EngineError> {
@@ -51,19 +66,28 @@ fn server(port: u16) -> String {
 
 /// The engine's own prompt logs in as `default`, which can have no password. The prompt holds that
 /// user's only session, which keeps everyone else out.
-fn users(password: &Secret, others: &[EngineUser]) -> Result<String, EngineError> {
+fn users(password: &Secret, options: &EngineOptions) -> Result<String, EngineError> {
     let mut accounts =
         account(ADMINISTRATOR, password, "default", "<access_management>1</access_management>");
-    for user in others {
+    let (mut profiles, mut roles) = (String::new(), String::new());
+    for user in &options.users {
         check_name(&user.name)?;
-        accounts += &account(&user.name, &user.password, "default", &grants(&user.grants));
+        let name = format!("of_{}", user.name);
+        profiles += &profile(&name, &user.settings, &user.fixed_settings)?;
+        accounts += &account(&user.name, &user.password, &name, &grants(&user.grants));
+    }
+    for role in &options.roles {
+        check_name(role)?;
+        roles += &format!("    <{role}>{}</{role}>\n", grants([""; 0]));
     }
     Ok(format!(
         "<clickhouse>
   <profiles>
     <default/>
     <boot><max_sessions_for_user>1</max_sessions_for_user></boot>
-  </profiles>
+{profiles}  </profiles>
+  <roles>
+{roles}  </roles>
   <users>
     <default>
       <password/>
@@ -73,6 +97,27 @@ fn users(password: &Secret, others: &[EngineUser]) -> Result<String, EngineError
     </default>
 {accounts}  </users>
 </clickhouse>
+"
+    ))
+}
+
+pub fn profile(
+    name: &str,
+    settings: &[(String, String)],
+    fixed_settings: &[(String, String)],
+) -> Result<String, EngineError> {
+    let (mut values, mut constraints) = (String::new(), String::new());
+    for (setting, value) in settings.iter().chain(fixed_settings) {
+        check_name(setting)?;
+        values += &format!("      <{setting}>{}</{setting}>\n", escape(value));
+    }
+    for (setting, _) in fixed_settings {
+        constraints += &format!("<{setting}><readonly/></{setting}>");
+    }
+    Ok(format!(
+        "    <{name}>
+{values}      <constraints>{constraints}</constraints>
+    </{name}>
 "
     ))
 }

@@ -40,6 +40,10 @@ pub struct EngineOptions {
     pub port: Option<u16>,
     /// Users besides the administrator. The engine has no `CREATE USER`.
     pub users: Vec<EngineUser>,
+    /// Roles that hold nothing, for grants to name. It has no `CREATE ROLE` either.
+    pub roles: Vec<String>,
+    /// Further elements of the server's configuration, such as `<macros>…</macros>`.
+    pub server_xml: String,
     /// Hears of the download on first use.
     pub progress: Box<dyn Fn(FetchProgress) + Send + Sync>,
 }
@@ -47,8 +51,20 @@ pub struct EngineOptions {
 impl EngineOptions {
     /// A throwaway engine on any free port.
     pub fn new(host: impl Into<PathBuf>) -> Self {
-        let progress = Box::new(|_| ());
-        Self { data_dir: None, host: host.into(), port: None, users: Vec::new(), progress }
+        Self {
+            data_dir: None,
+            host: host.into(),
+            port: None,
+            users: Vec::new(),
+            roles: Vec::new(),
+            server_xml: String::new(),
+            progress: Box::new(|_| ()),
+        }
+    }
+
+    /// Whether it asks for something that a host reads only as it starts.
+    fn configures_host(&self) -> bool {
+        !(self.users.is_empty() && self.roles.is_empty() && self.server_xml.is_empty())
     }
 }
 
@@ -145,7 +161,7 @@ impl Engine {
             std::thread::sleep(POLL_INTERVAL);
         };
 
-        let differs = options.port.is_some_and(|asked| asked != port) || !options.users.is_empty();
+        let differs = options.port.is_some_and(|asked| asked != port) || options.configures_host();
         if host.is_none() && differs {
             return Err(EngineError::AlreadyRunning { folder: folder.path().into(), port });
         }

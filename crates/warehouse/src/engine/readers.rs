@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::de::IgnoredAny;
 
-use super::configuration::{self, account, check_name, escape, grants};
+use super::configuration::{self, account, check_name, escape, grants, profile};
 use super::error::At;
 use super::folder::{Folder, Lock, READERS_FOLDER};
 use super::{Engine, EngineError, PATIENCE, POLL_INTERVAL, host, library};
@@ -121,16 +121,10 @@ impl Readers {
     fn xml(&self, password: &Secret) -> Result<String, EngineError> {
         let name = &self.name;
         let held = || std::iter::once(name).chain(&self.roles);
-        held()
-            .chain(self.settings.iter().map(|(name, _)| name))
-            .try_for_each(|it| check_name(it))?;
+        held().try_for_each(|it| check_name(it))?;
         let grant = |what: &String| format!("GRANT {what}");
 
-        let (mut values, mut constraints) = (String::new(), String::new());
-        for (setting, value) in &self.settings {
-            values += &format!("      <{setting}>{}</{setting}>\n", escape(value));
-            constraints += &format!("<{setting}><readonly/></{setting}>");
-        }
+        let profile = profile(name, &[], &self.settings)?;
         let mut roles =
             format!("    <{name}>{}</{name}>\n", grants(self.privileges.iter().map(grant)));
         for role in &self.roles {
@@ -148,10 +142,7 @@ impl Readers {
         Ok(format!(
             "<clickhouse>
   <profiles>
-    <{name}>
-{values}      <constraints>{constraints}</constraints>
-    </{name}>
-  </profiles>
+{profile}  </profiles>
   <roles>
 {roles}  </roles>
   <users>

@@ -1,7 +1,7 @@
 //! Grants and row policies. The engine has no `CREATE USER`, so these need one of their own.
 
 use ontograph_indexer::doctor::Diagnosis;
-use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser, Readers, Secret};
+use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser, Readers};
 
 use super::world::{findings, world_on};
 use crate::support::{BINARY, assert_mentions};
@@ -13,8 +13,8 @@ const ON_THE_GRAPH: &str = "SELECT, INSERT, ALTER, OPTIMIZE, TRUNCATE, CREATE DA
 async fn missing_grants_and_hidden_tombstones_are_found() {
     let user = |name: &str, grants: &[&str]| EngineUser {
         name: name.into(),
-        password: Secret::default(),
         grants: grants.iter().map(|grant| format!("GRANT {grant}")).collect(),
+        ..Default::default()
     };
     let engines =
         ["MergeTree", "ReplacingMergeTree", "Null"].map(|it| format!("TABLE ENGINE ON {it}"));

@@ -40,7 +40,8 @@ fn least_rights() -> (Connection, Connection) {
             "GRANT TABLE ENGINE ON Null",
         ];
         let (name, password) = ("indexer".into(), Secret::new("least"));
-        let users = vec![EngineUser { name, password, grants: grants.map(Into::into).into() }];
+        let grants = grants.map(Into::into).into();
+        let users = vec![EngineUser { name, password, grants, ..Default::default() }];
         Engine::start(EngineOptions { users, ..EngineOptions::new(BINARY) }).unwrap()
     });
     let (user, password) = ("indexer".into(), Secret::new("least"));

@@ -19,7 +19,7 @@ async fn the_documented_grants_are_enough() {
     let mut world = World::empty(&ONTOLOGY);
     // The engine has no `CREATE USER`, so this user needs one that starts with it.
     let (password, grants) = (Secret::new("secret"), documented_grants(&world));
-    let users = vec![EngineUser { name: "indexer".into(), password, grants }];
+    let users = vec![EngineUser { name: "indexer".into(), password, grants, ..Default::default() }];
     let engine = Engine::start(EngineOptions { users, ..EngineOptions::new(BINARY) }).unwrap();
     world.warehouse = Warehouse::connect(&engine.connection()).unwrap();
     world.create_lake().await;
