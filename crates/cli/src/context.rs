@@ -4,7 +4,7 @@ use std::sync::{Mutex, OnceLock};
 
 use ontograph_indexer::{Databases, Indexer, Reader, Tenant};
 use ontograph_ontology::{Loaded, Ontology};
-use ontograph_warehouse::{Engine, EngineOptions, FetchProgress, Warehouse};
+use ontograph_warehouse::{Engine, EngineOptions, Error, FetchProgress, Warehouse};
 use tokio::sync::OnceCell;
 
 use crate::builtin;
@@ -83,8 +83,11 @@ impl Context {
                 return Ok(Warehouse::connect(&self.engine(None)?.connection())?);
             };
             let warehouse = Warehouse::connect(&connection)?;
-            warehouse.version().await?;
-            Ok(warehouse)
+            match warehouse.version().await {
+                // The address is right, and a run knows how long to try again.
+                Ok(_) | Err(Error::Outage { .. }) => Ok(warehouse),
+                Err(error) => Err(error.into()),
+            }
         };
         self.warehouse.get_or_try_init(connect).await.cloned()
     }

@@ -101,10 +101,8 @@ async fn read<T: DeserializeOwned>(
 ) -> Result<Option<Vec<T>>, Error> {
     let statement = client
         .over_lake(sql)
-        .setting("max_rows_to_read", MAX_ROWS)
-        .setting("read_overflow_mode", "throw")
-        .setting("max_execution_time", MAX_SECONDS)
-        .setting("timeout_overflow_mode", "throw");
+        .tuning("max_rows_to_read", MAX_ROWS)
+        .tuning("max_execution_time", MAX_SECONDS);
     match client.fetch(statement).await {
         Ok(rows) => return Ok(Some(rows)),
         Err(Error::Warehouse(error)) if error.code().is_some_and(|it| OVER_LIMIT.contains(&it)) => {

@@ -42,6 +42,26 @@ pub enum ClusterError {
     #[error("the cluster `{name}` has replicas; set `replication: keeper` under `cluster`")]
     HasReplicas { name: String },
     #[error(
+        "the cluster `{name}` has {shards} shards, which cannot each hold the whole graph; remove `sharded: false`, \
+         or name a cluster of one shard"
+    )]
+    ManyShards { name: String, shards: usize },
+    #[error(
+        "a replicated graph's bookkeeping is on the first shard of `{name}`, and this server is in another; \
+         give as --url replicas of the first shard"
+    )]
+    NotFirstShard { name: String },
+    #[error(
+        "`replication: keeper` needs a Replicated database, and `{database}` has the engine {engine}; \
+         name a --graph-database that does not exist yet"
+    )]
+    UnreplicatedDatabase { database: String, engine: String },
+    #[error(
+        "the URL leads to several servers, and the graph would be on only one of them; give as --url one server, \
+         or set `replication` under `cluster` in ontograph.yaml"
+    )]
+    SeveralServers,
+    #[error(
         "`servers` must list each of the {shards} shards of `{name}` once, but leads to the shards {found:?}, \
          where 0 is none"
     )]
@@ -126,6 +146,14 @@ impl Cluster {
         members.dedup_by_key(|member| member.shard);
         if members.len() < servers && self.replication == Replication::None {
             return Err(ClusterError::HasReplicas { name }.into());
+        }
+        if self.replication == Replication::Keeper {
+            if members.len() > 1 && !self.is_sharded {
+                return Err(ClusterError::ManyShards { name, shards: members.len() }.into());
+            }
+            if members.first().is_some_and(|first| first.shard != own) {
+                return Err(ClusterError::NotFirstShard { name }.into());
+            }
         }
         let mut found = Vec::new();
         for server in &self.servers {

@@ -12,7 +12,9 @@ use crate::client::Client;
 use crate::lease::{Holder, Lease, Post};
 use crate::run::{self, Effort, Task};
 use crate::writer::Writer;
-use crate::{CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport};
+use crate::{
+    CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport, replicas,
+};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -124,11 +126,15 @@ pub(crate) async fn under_lease<T>(
     observer: &dyn Observer,
     work: impl AsyncFnOnce(&Writer, GraphCatalog) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let acquiring =
-        Lease::acquire(Post::Writer, client, holder, options.lease, options.wait, observer);
-    let (lease, graph) =
+    let acquiring = async {
+        let client = replicas::on_one_server(client).await?;
+        let IndexOptions { lease, wait, .. } = *options;
+        let (lease, graph) =
+            Lease::acquire(Post::Writer, &client, holder, lease, wait, observer).await?;
+        Ok::<_, Error>((Writer::new(client, lease), graph))
+    };
+    let (writer, graph) =
         options.cancel.run_until_cancelled(acquiring).await.ok_or(Error::Interrupted)??;
-    let writer = Writer::new(client.clone(), lease);
     let lease = &writer.lease;
     let done = CancellationToken::new();
     let mut keeping = pin!(lease.keep(&done));

@@ -26,6 +26,7 @@ mod moves;
 mod observer;
 mod options;
 mod reinsert;
+mod replicas;
 mod report;
 mod run;
 pub mod schedule;

@@ -38,7 +38,8 @@ impl Writer {
 
     /// A fenced insert, to which settings can be added before it is [run](Self::execute).
     pub fn statement(&self, insert: &Insert, parameters: &[(&str, u64)]) -> Statement {
-        let statement = self.client.over_lake(insert.fenced(&self.lease.table()));
+        let statement =
+            self.client.statement(insert.fenced(&self.lease.table()), insert.lake_use());
         parameters.iter().fold(statement, |statement, (name, value)| statement.param(name, value))
     }
 
@@ -144,6 +145,6 @@ impl Writer {
 }
 
 fn without_limits(statement: Statement) -> Statement {
-    let statement = statement.setting("max_table_size_to_drop", 0);
-    statement.setting("max_partition_size_to_drop", 0).setting("mutations_sync", 2)
+    let statement = statement.tuning("max_table_size_to_drop", 0);
+    statement.tuning("max_partition_size_to_drop", 0).setting("mutations_sync", 2)
 }

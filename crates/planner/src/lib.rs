@@ -33,4 +33,4 @@ pub use rollup::PlannedRollup;
 pub use schema::shared::shared_tables;
 pub use schema::{Column, Schema, Table, View};
 pub use statements::*;
-pub use topology::{Address, DISTRIBUTED_SETTINGS, Ddl, Delivery, Topology};
+pub use topology::{Address, Ddl, Delivery, Topology};

@@ -4,17 +4,6 @@
 use crate::schema::{PATH, Table, View};
 use crate::sql;
 
-/// A server's own defaults must not change what a statement over a `Distributed` table does.
-pub const DISTRIBUTED_SETTINGS: &[(&str, &str)] = &[
-    ("distributed_foreground_insert", "1"),
-    ("distributed_group_by_no_merge", "0"),
-    ("parallel_distributed_insert_select", "0"),
-    // Subqueries read tables that only the server which took the statement has, so none is sent on.
-    ("prefer_global_in_and_join", "1"),
-    ("allow_push_predicate_ast_for_distributed_subqueries", "0"),
-    ("skip_unavailable_shards", "0"),
-];
-
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Topology {
     #[default]
@@ -45,11 +34,13 @@ pub struct Ddl {
     pub sql: String,
     /// The caller must send it to every shard.
     pub is_for_each_shard: bool,
+    /// A merge or a mutation, which can take hours.
+    pub rewrites_rows: bool,
 }
 
 impl From<String> for Ddl {
     fn from(sql: String) -> Self {
-        Self { sql, is_for_each_shard: false }
+        Self { sql, is_for_each_shard: false, rewrites_rows: false }
     }
 }
 
@@ -78,26 +69,6 @@ impl Topology {
         matches!(self, Self::Cluster { delivery: Delivery::Replicated, .. })
     }
 
-    /// For every statement, so that each reads what the last one wrote, on whichever replica.
-    pub fn settings(&self) -> Vec<(&'static str, &'static str)> {
-        let sequential = [
-            ("select_sequential_consistency", "1"),
-            // A replica that is down catches up later.
-            ("distributed_ddl_output_mode", "none_only_active"),
-        ];
-        let quorum = [
-            ("insert_quorum", "auto"),
-            ("insert_quorum_parallel", "0"),
-            ("parallel_view_processing", "0"),
-            ("max_insert_threads", "1"),
-            ("fallback_to_stale_replicas_for_distributed_queries", "0"),
-            ("database_replicated_allow_replicated_engine_arguments", "1"),
-            ("database_replicated_allow_heavy_create", "1"),
-        ];
-        let sequential = sequential.into_iter().filter(|_| self.is_replicated());
-        sequential.chain(quorum.into_iter().filter(|_| self.has_keeper_tables())).collect()
-    }
-
     pub fn create_database(&self, database: &str) -> Ddl {
         let head = format!("CREATE DATABASE IF NOT EXISTS {}", sql::name(database));
         let path = sql::text(format!("/clickhouse/databases/{database}"));
@@ -105,16 +76,9 @@ impl Topology {
         self.on_each_server(&head, if self.has_keeper_tables() { &engine } else { "" })
     }
 
-    /// Lets this replica learn of every table that another has made or dropped, leases included.
-    pub fn catch_up(&self, database: &str) -> Option<String> {
-        self.is_replicated()
-            .then(|| format!("SYSTEM SYNC DATABASE REPLICA {}", sql::name(database)))
-    }
-
     /// In order. Once the table has its name, every shard has its part.
     pub fn create(&self, table: &Table) -> Vec<Ddl> {
-        let is_sharded = self.shard_of(table).is_some();
-        let mut stored = Table { engine: self.engine(&table.engine, is_sharded), ..table.clone() };
+        let mut stored = Table { engine: self.engine(&table.engine), ..table.clone() };
         if stored.engine != table.engine {
             // We may write equal rows twice, and mean it.
             stored = stored.setting("replicated_deduplication_window", 0);
@@ -147,31 +111,31 @@ impl Topology {
     }
 
     /// What stands after `ENGINE =` for a table with this engine on one server.
-    pub fn engine(&self, engine: &str, is_sharded: bool) -> String {
+    pub fn engine(&self, engine: &str) -> String {
         let (name, arguments) = engine.split_once('(').unwrap_or((engine, ")"));
         if !self.has_keeper_tables() || !name.ends_with("MergeTree") {
             return engine.to_owned();
         }
-        // A table that is not sharded has a replica on every server of every shard.
-        let place = match is_sharded {
-            true => "'/clickhouse/tables/{uuid}/{shard}', '{replica}'",
-            false => "'/clickhouse/tables/{uuid}/all', '{shard}-{replica}'",
-        };
+        // A `Replicated` database refuses a path without a macro such as `{shard}`. So a table that
+        // is not sharded exists once in each shard, and only the first shard's is used.
+        let place = "'/clickhouse/tables/{uuid}/{shard}', '{replica}'";
         format!("Replicated{name}({place}{}{arguments}", if arguments == ")" { "" } else { ", " })
     }
 
     pub fn alter(&self, table: &Address, action: &str) -> Ddl {
-        match table.shard.as_ref().filter(|_| self.shards().is_some()) {
+        let ddl = match table.shard.as_ref().filter(|_| self.shards().is_some()) {
             Some(shard) => self.on_shards(&format!("ALTER TABLE {shard}"), &format!(" {action}")),
             None => format!("ALTER TABLE {} {action}", table.table).into(),
-        }
+        };
+        Ddl { rewrites_rows: true, ..ddl }
     }
 
     pub fn merge(&self, table: &Address) -> Ddl {
-        match table.shard.as_ref().filter(|_| self.shards().is_some()) {
+        let ddl = match table.shard.as_ref().filter(|_| self.shards().is_some()) {
             Some(shard) => self.on_each_server(&format!("OPTIMIZE TABLE {shard}"), " FINAL"),
             None => format!("OPTIMIZE TABLE {} FINAL", table.table).into(),
-        }
+        };
+        Ddl { rewrites_rows: true, ..ddl }
     }
 
     /// From every shard that has it. A `Distributed` table leaves its parts.
@@ -226,7 +190,7 @@ impl Topology {
     fn on_each_server(&self, head: &str, tail: &str) -> Ddl {
         match self {
             Self::Cluster { delivery: Delivery::Direct, .. } => {
-                Ddl { sql: format!("{head}{tail}"), is_for_each_shard: true }
+                Ddl { is_for_each_shard: true, ..format!("{head}{tail}").into() }
             }
             Self::Cluster { name, .. } => {
                 format!("{head} ON CLUSTER {}{tail}", sql::name(name)).into()

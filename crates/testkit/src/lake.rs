@@ -59,9 +59,8 @@ impl Lake<'_> {
             .setting("date_time_input_format", "best_effort");
         let lines =
             rows.iter().map(|row| json::object(row.iter().map(|(key, it)| (key.as_str(), it))));
-        let mut upload = self.warehouse.insert(statement);
-        upload.send(lines.collect::<Vec<_>>().join("\n")).await?;
-        Ok(upload.finish().await?)
+        let lines = lines.collect::<Vec<_>>().join("\n");
+        Ok(self.warehouse.insert(statement, lines.as_bytes()).await?)
     }
 
     pub async fn merge(&self, tables: &[String]) -> Result<(), Cause> {

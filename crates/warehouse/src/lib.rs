@@ -2,20 +2,39 @@
 //!
 //! The embedded [`Engine`] serves ClickHouse's real HTTP interface, so it and a server are reached
 //! the same way: a [`Connection`] opens a [`Warehouse`], which runs each [`Statement`].
+//!
+//! ```text
+//! Statement --session--> the settings that this server takes --link--> HTTP --> Download
+//! ```
 
 mod connection;
+mod download;
 mod engine;
 mod error;
+mod follow;
+mod link;
+mod replica;
+mod session;
+mod setting;
 mod statement;
-mod stream;
 mod transport;
+mod upload;
+mod version;
 mod warehouse;
 
 pub use connection::{Connection, Secret};
+pub use download::{Download, Summary};
 pub use engine::{
     Engine, EngineError, EngineOptions, EngineUser, FetchProgress, Readers, host_engine_if_asked,
 };
 pub use error::Error;
+pub use setting::Setting;
 pub use statement::Statement;
-pub use stream::{Download, Upload};
-pub use warehouse::{Summary, Warehouse};
+pub use upload::Upload;
+pub use warehouse::Warehouse;
+
+/// A name that no other statement or session has.
+fn unique_name() -> String {
+    let clock = || std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    format!("ontograph-{:016x}", getrandom::u64().unwrap_or_else(|_| clock()))
+}

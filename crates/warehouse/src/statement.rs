@@ -1,39 +1,88 @@
 //! One SQL statement, with all that travels beside it.
 
+use crate::Setting;
+
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Statement {
-    sql: String,
+    pub(crate) sql: String,
     /// In the order given, so that a later value replaces an earlier one.
-    pub(crate) settings: Vec<(String, String)>,
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) parameters: Vec<(String, String)>,
+    pub(crate) id: Option<String>,
     pub(crate) database: Option<String>,
+    pub(crate) http_session: Option<HttpSession>,
+    pub(crate) keeps_profile: bool,
+}
+
+/// Holds `SET`, `USE` and temporary tables, on one server and for one statement at a time.
+#[derive(Debug, Clone)]
+pub(crate) enum HttpSession {
+    /// The server opens it, if it has none of this name.
+    Any(String),
+    /// A server that does not have it refuses the statement, before any of that runs.
+    Existing(String),
 }
 
 impl Statement {
     pub fn new(sql: impl Into<String>) -> Self {
-        Self { sql: sql.into(), settings: Vec::new(), database: None }
+        Self {
+            sql: sql.into(),
+            settings: Vec::new(),
+            parameters: Vec::new(),
+            id: None,
+            database: None,
+            http_session: None,
+            keeps_profile: false,
+        }
     }
 
-    /// A ClickHouse setting, for this statement alone.
-    pub fn setting(mut self, name: impl Into<String>, value: impl ToString) -> Self {
-        self.settings.push((name.into(), value.to_string()));
+    /// A [required](Setting::required) ClickHouse setting, for this statement alone.
+    pub fn setting(self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.settings([Setting::required(name, value)])
+    }
+
+    /// A setting that only [tunes](Setting::tuning).
+    pub fn tuning(self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.settings([Setting::tuning(name, value)])
+    }
+
+    pub fn settings(mut self, settings: impl IntoIterator<Item = Setting>) -> Self {
+        self.settings.extend(settings);
         self
+    }
+
+    /// Settings that give way to the statement's own.
+    pub fn defaults(mut self, settings: impl IntoIterator<Item = Setting>) -> Self {
+        self.settings.splice(..0, settings);
+        self
+    }
+
+    /// For SQL that a user wrote, which should mean what it does in any other client of theirs.
+    pub fn under_users_profile(self) -> Self {
+        Self { keeps_profile: true, ..self }
     }
 
     /// The value that the server binds to `{name:Type}`. A scalar's text is taken as it is; an
     /// array, a tuple or a map is written as its SQL literal.
-    pub fn param(self, name: impl AsRef<str>, text: impl ToString) -> Self {
+    pub fn param(mut self, name: impl AsRef<str>, text: impl ToString) -> Self {
         let (name, mut text) = (name.as_ref(), text.to_string());
         if !self.takes_verbatim(name) {
             // The server reads a scalar as it would a field of a TSV file.
             text = text.replace('\\', r"\\").replace('\t', r"\t").replace('\n', r"\n");
         }
-        self.setting(format!("param_{name}"), text)
+        self.parameters.push((name.into(), text));
+        self
     }
 
     /// Its `query_id`, by which it can be found and killed.
     pub fn id(self, query_id: impl Into<String>) -> Self {
-        self.setting("query_id", query_id.into())
+        Self { id: Some(query_id.into()), ..self }
+    }
+
+    /// `SET` and `USE` last from one statement to the next of the same `session_id`.
+    pub fn in_session(self, session_id: impl Into<String>) -> Self {
+        Self { http_session: Some(HttpSession::Any(session_id.into())), ..self }
     }
 
     /// The database of the tables that it names without one.

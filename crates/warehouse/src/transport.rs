@@ -1,10 +1,14 @@
 //! The HTTP client under a warehouse.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper_util::client::legacy::{Client, connect::HttpConnector};
+use bytes::Bytes;
+use http_body_util::combinators::UnsyncBoxBody;
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::{Client, ResponseFuture, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls::{CertificateError, ClientConfig, RootCertStore};
@@ -17,42 +21,61 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 /// A statement may run for hours in silence. Only TCP's probes can tell that from a dead server.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
+/// A connection that breaks sooner has met an outage, and not a proxy's timeout.
+pub const SILENCE: Duration = Duration::from_secs(1);
 
-pub fn client(url: &Url, ca_file: Option<&Path>) -> Result<clickhouse::Client, Error> {
-    let mut tcp = HttpConnector::new();
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    tcp.set_keepalive(Some(PROBE_INTERVAL));
-    tcp.set_keepalive_interval(Some(PROBE_INTERVAL));
-    tcp.set_keepalive_retries(Some(4));
-    tcp.enforce_http(false);
+pub type Body = UnsyncBoxBody<Bytes, io::Error>;
 
-    let mut pool = Client::builder(TokioExecutor::new());
-    // Without a timer an idle connection stays open, and holds up a restart of the engine.
-    pool.pool_idle_timeout(IDLE_TIMEOUT).pool_timer(TokioTimer::new());
-    if url.scheme() == "http" {
-        if ca_file.is_some() {
-            tracing::warn!(
-                "--ca-file has no effect: an http:// URL is not encrypted; use https://"
-            );
+/// A pool of connections.
+pub enum Transport {
+    Plain(Client<HttpConnector, Body>),
+    Secure(Client<HttpsConnector<HttpConnector>, Body>),
+}
+
+impl Transport {
+    pub fn new(url: &Url, ca_file: Option<&Path>) -> Result<Self, Error> {
+        let mut tcp = HttpConnector::new();
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        tcp.set_keepalive(Some(PROBE_INTERVAL));
+        tcp.set_keepalive_interval(Some(PROBE_INTERVAL));
+        tcp.set_keepalive_retries(Some(4));
+        tcp.enforce_http(false);
+
+        let mut pool = Client::builder(TokioExecutor::new());
+        // Without a timer an idle connection stays open, and holds up a restart of the engine.
+        pool.pool_idle_timeout(IDLE_TIMEOUT).pool_timer(TokioTimer::new());
+        if url.scheme() == "http" {
+            if ca_file.is_some() {
+                tracing::warn!(
+                    "--ca-file has no effect: an http:// URL is not encrypted; use https://"
+                );
+            }
+            return Ok(Self::Plain(pool.build(tcp)));
         }
-        return Ok(clickhouse::Client::with_http_client(pool.build(tcp)));
+
+        // `ring` has no post-quantum key exchange, but it builds in seconds and needs no CMake.
+        #[allow(deprecated)]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(|error| Error::Certificates { reason: error.to_string() })?
+            .with_root_certificates(trusted(ca_file)?)
+            .with_no_client_auth();
+        let https = hyper_rustls::HttpsConnectorBuilder::new()
+            .with_tls_config(tls)
+            .https_only()
+            .enable_http1()
+            .wrap_connector(tcp);
+        Ok(Self::Secure(pool.build(https)))
     }
 
-    // `ring` has no post-quantum key exchange, but it builds in seconds and needs no CMake.
-    #[allow(deprecated)]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| Error::Certificates { reason: error.to_string() })?
-        .with_root_certificates(trusted(ca_file)?)
-        .with_no_client_auth();
-    let https = hyper_rustls::HttpsConnectorBuilder::new()
-        .with_tls_config(tls)
-        .https_only()
-        .enable_http1()
-        .wrap_connector(tcp);
-    Ok(clickhouse::Client::with_http_client(pool.build(https)))
+    pub fn send(&self, request: hyper::Request<Body>) -> ResponseFuture {
+        match self {
+            Self::Plain(client) => client.request(request),
+            Self::Secure(client) => client.request(request),
+        }
+    }
 }
 
 fn trusted(ca_file: Option<&Path>) -> Result<RootCertStore, Error> {
@@ -76,7 +99,7 @@ fn trusted(ca_file: Option<&Path>) -> Result<RootCertStore, Error> {
 pub fn explain_tls(error: &(dyn std::error::Error + 'static)) -> Option<String> {
     let Some(error) = error.downcast_ref::<rustls::Error>() else {
         // An I/O error hides the error that it wraps from `source`.
-        return explain_tls(error.downcast_ref::<std::io::Error>()?.get_ref()?);
+        return explain_tls(error.downcast_ref::<io::Error>()?.get_ref()?);
     };
     let rustls::Error::InvalidCertificate(fault) = error else {
         return Some(format!("{error}; check that this port speaks HTTPS"));

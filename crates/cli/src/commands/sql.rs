@@ -14,7 +14,6 @@ use crate::output::{self, Cell, Format, RowWriter};
 /// A line of names, then a JSON array for each row.
 const WIRE_FORMAT: &str = "JSONCompactEachRowWithNames";
 const UNKNOWN_TABLE: u32 = 60;
-const READONLY: u32 = 164;
 const ACCESS_DENIED: u32 = 497;
 
 #[derive(clap::Args)]
@@ -36,7 +35,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     if query.trim().is_empty() {
         return Err(Failure::Usage("the query is empty".into()));
     }
-    print_for(arguments.tenant, Statement::new(query), arguments.format, context).await
+    print_for(
+        arguments.tenant,
+        Statement::new(query).under_users_profile(),
+        arguments.format,
+        context,
+    )
+    .await
 }
 
 /// Runs a statement on the graph database, and prints its rows as they arrive.
@@ -55,11 +60,12 @@ pub async fn print_for(
     let graph = context.graph();
     // Before the first `index` there is no graph, but the lake can be queried by its full names.
     let find = format!("SELECT name FROM system.databases WHERE name = {}", sql::text(graph));
+    let find = Statement::new(find).under_users_profile().tuning("offset", 0);
     let has_graph = !warehouse.fetch::<serde::de::IgnoredAny>(find).await?.is_empty();
     let statement = if has_graph { statement.database(graph) } else { statement };
     // A reader on a server may not use KILL QUERY.
     let statement = match tenant {
-        Some(_) => statement.setting("cancel_http_readonly_queries_on_client_close", 1),
+        Some(_) => statement.tuning("cancel_http_readonly_queries_on_client_close", 1),
         None => statement,
     };
 
@@ -87,7 +93,8 @@ pub async fn print_for(
         // A statement outlives the client that sent it.
         // On the engine a tenant has a login of its own, which may not look for statements.
         let owner = context.warehouse().await?;
-        let kill = owner.execute(format!("KILL QUERY WHERE query_id = {}", sql::text(&id)));
+        let kill = Statement::new(format!("KILL QUERY WHERE query_id = {}", sql::text(&id)));
+        let kill = owner.execute(kill.under_users_profile());
         let _ = tokio::time::timeout(std::time::Duration::from_secs(5), kill).await;
     }
     outcome
@@ -102,21 +109,14 @@ struct Answer {
 
 async fn start(warehouse: &Warehouse, statement: Statement) -> Result<Answer, Error> {
     let is_formatted = names_a_format(statement.sql());
-    let send = async |statement: Statement| {
-        let mut download = warehouse.stream(statement, WIRE_FORMAT)?;
-        let pending = download.next().await?.unwrap_or_default().into();
-        Ok::<_, Error>(Answer { download, pending, is_formatted })
-    };
-    let exact = statement
-        .clone()
-        .setting("output_format_json_quote_64bit_integers", 0)
-        .setting("output_format_json_quote_denormals", 1)
-        .setting("output_format_json_escape_forward_slashes", 0);
-    match send(exact).await {
-        // A read-only user may change no setting.
-        Err(error) if error.code() == Some(READONLY) => send(statement).await,
-        answer => answer,
-    }
+    // A read-only user may change no setting.
+    let statement = statement
+        .tuning("output_format_json_quote_64bit_integers", 0)
+        .tuning("output_format_json_quote_denormals", 1)
+        .tuning("output_format_json_escape_forward_slashes", 0);
+    let mut download = warehouse.stream(statement, WIRE_FORMAT).await?;
+    let pending = download.next().await?.unwrap_or_default().into();
+    Ok(Answer { download, pending, is_formatted })
 }
 
 async fn relay(answer: Answer, format: Format) -> Result<(), Failure> {

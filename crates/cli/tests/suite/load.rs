@@ -32,7 +32,8 @@ fn tables(sandbox: &Sandbox) -> Value {
 }
 
 async fn parquet(query: &str) -> Vec<u8> {
-    let (mut download, mut bytes) = (warehouse().stream(query, "Parquet").unwrap(), Vec::new());
+    let (mut download, mut bytes) =
+        (warehouse().stream(query, "Parquet").await.unwrap(), Vec::new());
     while let Some(chunk) = download.next().await.unwrap() {
         bytes.extend_from_slice(&chunk);
     }

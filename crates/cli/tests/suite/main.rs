@@ -35,6 +35,7 @@ mod rollups;
 mod scenarios;
 mod scheduler;
 mod schema;
+mod servers;
 mod sources;
 mod support;
 mod test_command;

@@ -58,7 +58,7 @@ async fn inserts_are_streamed_and_summaries_are_final() {
     assert_eq!(summary.read_bytes, 2_400_000);
     assert!(summary.peak_memory > 0);
 
-    let mut upload = warehouse.insert(statement("INSERT INTO t FORMAT CSV"));
+    let mut upload = warehouse.upload(statement("INSERT INTO t FORMAT CSV")).await.unwrap();
     upload.send("400000\n5000").await.unwrap();
     upload.send("00\n").await.unwrap();
     upload.finish().await.unwrap();
@@ -67,7 +67,8 @@ async fn inserts_are_streamed_and_summaries_are_final() {
     assert_eq!((rows.len(), summary.read_rows), (300_002, 300_002));
     assert!(rows.contains(&json!({"n": 500_000})));
 
-    let missing = warehouse.insert(statement("INSERT INTO missing FORMAT CSV")).finish().await;
+    let missing =
+        warehouse.upload(statement("INSERT INTO missing FORMAT CSV")).await.unwrap().finish().await;
     assert_eq!(missing.unwrap_err().code(), Some(60));
 }
 
@@ -79,7 +80,7 @@ async fn an_exception_after_many_rows_is_an_error() {
     assert_eq!(failure(late.clone()).await.code(), Some(395));
     assert_eq!(warehouse().fetch::<Value>(late.clone()).await.unwrap_err().code(), Some(395));
 
-    let mut download = warehouse().stream(late, "JSONEachRow").unwrap();
+    let mut download = warehouse().stream(late, "JSONEachRow").await.unwrap();
     let mut received = 0;
     let error = loop {
         match download.next().await {

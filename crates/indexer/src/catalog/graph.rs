@@ -11,6 +11,8 @@ use crate::client::Client;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct GraphCatalog {
     pub exists: bool,
+    /// The database's.
+    pub engine: String,
     pub tables: BTreeMap<String, GraphTable>,
     /// The server's time, in milliseconds.
     pub now: i64,
@@ -26,25 +28,30 @@ impl GraphCatalog {
     pub async fn read(client: &Client) -> Result<Self, Error> {
         #[derive(Deserialize)]
         struct Row {
-            exists: bool,
+            database_engine: String,
             tables: Vec<(String, String, String)>,
             now: i64,
         }
         let query = "
             SELECT
-                (SELECT toBool(count()) FROM system.databases WHERE name = {database:String}) AS exists,
+                ifNull((SELECT max(engine) FROM system.databases WHERE name = {database:String}), '') AS database_engine,
                 groupArray((name, toString(uuid), comment)) AS tables,
                 toUnixTimestamp64Milli(now64(3)) AS now
             FROM system.tables
             WHERE database = {database:String}";
         let rows =
             client.fetch(Statement::new(query).param("database", &client.databases.graph)).await?;
-        let Some(Row { exists, tables, now }) = rows.into_iter().next() else {
+        let Some(Row { database_engine: engine, tables, now }) = rows.into_iter().next() else {
             return Ok(Self::default());
         };
         let tables =
             tables.into_iter().map(|(name, uuid, comment)| (name, GraphTable { uuid, comment }));
-        Ok(Self { exists, tables: tables.collect(), now })
+        Ok(Self { exists: !engine.is_empty(), engine, tables: tables.collect(), now })
+    }
+
+    /// Whether its DDL reaches the replicas through a log in Keeper.
+    pub fn has_replicated_ddl(&self) -> bool {
+        self.engine == "Replicated"
     }
 
     pub fn has(&self, table: &str) -> bool {

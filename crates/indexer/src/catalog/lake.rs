@@ -103,7 +103,10 @@ impl LakeCatalog {
         }
         // A lake with no tables may have no database either.
         let has_database = !self.facts.is_empty();
-        let ask = |sql: &String| if has_database { client.over_lake(sql) } else { sql.into() };
+        let ask = |sql: &String| match has_database {
+            true => client.over_lake(sql),
+            false => client.over_lake(sql).database("system"),
+        };
         loop {
             let plan = Plan::new(ontology, &self.lake, layout);
             if plan.questions.is_empty() {

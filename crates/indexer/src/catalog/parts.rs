@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_planner::{Merging, sql};
-use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
 use super::LakeCatalog;
@@ -55,14 +54,14 @@ impl LakeCatalog {
     }
 
     async fn parts(&self, client: &Client, tables: Vec<&String>) -> Result<Vec<Row>, Error> {
-        let query = "
-            SELECT table, name, rows, left(hash_of_all_files, 12) AS checksum
-            FROM system.parts
-            WHERE database = {database:String} AND table IN {tables:Array(String)} AND active AND rows > 0";
-        let statement = Statement::new(query)
-            .param("database", &self.lake.database)
-            .param("tables", format!("[{}]", sql::list(tables.iter().map(sql::text))));
-        match client.fetch(statement).await {
+        // The names are in the text, since a URL has no room for many.
+        let query = format!(
+            "SELECT table, name, rows, left(hash_of_all_files, 12) AS checksum FROM system.parts \
+             WHERE database = {} AND table IN ({}) AND active AND rows > 0",
+            sql::text(&self.lake.database),
+            sql::list(tables.iter().map(sql::text)),
+        );
+        match client.fetch(client.over_lake(query)).await {
             Err(error) if error.is_denied() => {}
             listed => return listed,
         }
@@ -81,9 +80,9 @@ impl LakeCatalog {
                 sql::table(&self.lake.database, table),
             )
         });
-        let mut parts = match client.fetch(rows_of(indexes)).await {
+        let mut parts = match client.fetch(client.over_lake(rows_of(indexes))).await {
             Err(error) if !error.ends_the_run() && !error.is_transient() => {
-                client.fetch(rows_of(counts)).await?
+                client.fetch(client.over_lake(rows_of(counts))).await?
             }
             listed => listed?,
         };

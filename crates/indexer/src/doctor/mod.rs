@@ -46,7 +46,7 @@ impl Indexer {
         let (client, server_version) = (&self.client(), self.warehouse.version().await?);
         let (graph, mut lake) =
             tokio::try_join!(GraphCatalog::read(client), LakeCatalog::read(client))?;
-        let mut findings = Vec::from_iter(server::version(&server_version));
+        let mut findings = Vec::new();
         let state = survivable(State::load(client, &graph).await)?;
         let is_readable = state.is_ok();
         let mut state = state.unwrap_or_else(|error| {
@@ -111,7 +111,7 @@ impl Examination<'_> {
 
     /// The one row of a query of counts.
     async fn count<T: DeserializeOwned + Default>(&self, query: String) -> Result<T, Error> {
-        let statement = self.client.over_lake(query).setting("max_query_size", 0);
+        let statement = self.client.over_lake(query);
         Ok(self.client.fetch(statement).await?.pop().unwrap_or_default())
     }
 }

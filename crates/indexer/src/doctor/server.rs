@@ -1,12 +1,10 @@
-//! The server's version, and the user's grants.
+//! The user's grants.
 
 use ontograph_planner::{Cause, sql};
 use serde::Deserialize;
 
 use super::{Examination, Finding, Severity, survivable};
 use crate::Error;
-
-const OLDEST_VERSION: (u32, u32) = (26, 7);
 
 const ON_THE_GRAPH: [&str; 10] = [
     "SELECT",
@@ -30,19 +28,6 @@ const FOR_SHARDS: [&str; 5] = [
     "SELECT ON system.processes",
     "SELECT ON system.clusters",
 ];
-
-pub(super) fn version(version: &str) -> Option<Finding> {
-    let mut numbers = version.split('.').map_while(|number| number.parse().ok());
-    let is_recent = numbers.next().zip(numbers.next()).is_some_and(|it| it >= OLDEST_VERSION);
-    let (year, month) = OLDEST_VERSION;
-    (!is_recent).then(|| {
-        Severity::Warning.finding(
-            "old-server",
-            format!("ClickHouse {version} may lack SQL that ontograph sends"),
-            format!("upgrade the server to {year}.{month} or later"),
-        )
-    })
-}
 
 impl Examination<'_> {
     pub(super) async fn check_grants(&mut self) -> Result<(), Error> {
@@ -129,20 +114,5 @@ impl Examination<'_> {
         }
         let users: Vec<User> = self.client.fetch("SELECT currentUser() AS name").await?;
         Ok(users.iter().map(|user| sql::name(&user.name)).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn versions_compare_as_numbers() {
-        for recent in ["26.7.3.1", "26.11.1.2", "27.1.1.1", "100.1"] {
-            assert_eq!(version(recent), None, "{recent}");
-        }
-        for old in ["26.6.9.1", "25.12.1.1", "9.9", "unknown"] {
-            assert!(version(old).is_some_and(|it| it.message.contains(old)), "{old}");
-        }
     }
 }

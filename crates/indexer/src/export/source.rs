@@ -6,20 +6,13 @@ use ontograph_warehouse::{Download, Statement, Warehouse};
 use serde::de::DeserializeOwned;
 
 use super::error::{Error, unexpected_rows};
-use crate::client::SPILL_BYTES;
+use crate::client::settings::spilling;
 
 const UNKNOWN_IDENTIFIER: u32 = 47;
 const UNKNOWN_TABLE: u32 = 60;
 const UNKNOWN_DATABASE: u32 = 81;
-const READONLY: u32 = 164;
-const SETTING_CONSTRAINT_VIOLATION: u32 = 452;
 
-/// They bound the server's memory. No result depends on them, since a reader may be refused them.
-const SETTINGS: &[(&str, &str)] = &[
-    ("max_bytes_before_external_group_by", SPILL_BYTES),
-    ("max_bytes_before_external_join", SPILL_BYTES),
-    ("output_format_parquet_row_group_size_bytes", "134217728"),
-];
+const ROW_GROUP_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
@@ -40,18 +33,14 @@ pub(super) struct Rows {
 
 impl Source<'_> {
     pub async fn chunks(self, query: &str, format: &str) -> Result<Chunks, Error> {
-        let start = async |settings: &[(&str, &str)]| {
-            let statement = (settings.iter())
-                .fold(Statement::new(query), |it, (name, value)| it.setting(*name, value));
-            let mut rest = self.warehouse.stream(statement, format)?;
-            Ok::<_, ontograph_warehouse::Error>(Chunks { first: rest.next().await?, rest })
-        };
-        let started = match start(SETTINGS).await {
-            Err(error) if matches!(error.code(), Some(READONLY | SETTING_CONSTRAINT_VIOLATION)) => {
-                start(&[]).await
-            }
-            started => started,
-        };
+        let statement = Statement::new(query)
+            .settings(spilling())
+            .tuning("output_format_parquet_row_group_size_bytes", ROW_GROUP_BYTES);
+        let started: Result<_, ontograph_warehouse::Error> = async {
+            let mut rest = self.warehouse.stream(statement, format).await?;
+            Ok(Chunks { first: rest.next().await?, rest })
+        }
+        .await;
         started.map_err(|error| match error.code() {
             Some(UNKNOWN_DATABASE) => Error::NoGraph { database: self.database.into() },
             Some(UNKNOWN_TABLE | UNKNOWN_IDENTIFIER) => Error::OtherOntology(error),

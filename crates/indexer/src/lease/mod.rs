@@ -18,7 +18,7 @@ use slots::{Slot, Slots};
 
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
-use crate::{Error, Event, Observer, state};
+use crate::{ClusterError, Error, Event, Observer, state};
 
 pub(crate) const POLL: Duration = Duration::from_millis(200);
 const TABLE_ALREADY_EXISTS: u32 = 57;
@@ -34,6 +34,9 @@ pub(crate) struct Terms {
     is_tidy: bool,
     /// An earlier epoch whose statements the holder has yet to stop. It writes nothing until then.
     unstopped: Option<u32>,
+    /// The replica that the holder kept to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replica: Option<String>,
 }
 
 impl Terms {
@@ -67,6 +70,7 @@ pub(crate) struct Lease {
     pub epoch: u32,
     duration: Duration,
     slots: Slots,
+    has_replicated_ddl: bool,
     /// The server's time, and ours at that moment.
     clock: (i64, Instant),
     /// The run before may have left work half done.
@@ -89,9 +93,19 @@ impl Lease {
         // A cluster that is not as it is said to be must be left untouched.
         client.survey().await?;
         loop {
-            let catalog = GraphCatalog::read(client).await?;
+            let mut catalog = GraphCatalog::read(client).await?;
             // A format that is too new must be left untouched, lease and all.
             state::upgrades(&client.databases.graph, &catalog)?;
+            if !catalog.exists {
+                client
+                    .define(client.topology.create_database(&client.databases.graph), |it| it)
+                    .await?;
+                catalog = GraphCatalog::read(client).await?;
+            }
+            if client.topology.has_keeper_tables() && !catalog.has_replicated_ddl() {
+                let (database, engine) = (client.databases.graph.clone(), catalog.engine);
+                return Err(ClusterError::UnreplicatedDatabase { database, engine }.into());
+            }
             let (epoch, terms) = match Terms::newest(post, &catalog) {
                 Some(newest) => newest,
                 None => (state::last_epoch(client, &catalog).await?, None),
@@ -109,11 +123,6 @@ impl Lease {
                 tokio::time::sleep(POLL).await;
                 continue;
             }
-            if !catalog.exists {
-                client
-                    .define(client.topology.create_database(&client.databases.graph), |it| it)
-                    .await?;
-            }
             let follows_untidy =
                 !catalog.tables.is_empty() && !terms.as_ref().is_some_and(|it| it.is_tidy);
             let unstopped =
@@ -126,6 +135,7 @@ impl Lease {
                 epoch,
                 duration,
                 slots: Slots::new(post, client, epoch),
+                has_replicated_ddl: catalog.has_replicated_ddl(),
                 clock: (catalog.now, Instant::now()),
                 leaves_untidy: AtomicBool::new(false),
                 follows_untidy,
@@ -170,12 +180,14 @@ impl Lease {
         GraphCatalog::read(&self.client).await.map(Some)
     }
 
-    /// A replicated database makes one order of all DDL, but a replica may not have seen its end.
+    /// A `Replicated` database makes one order of all DDL, but a replica may not have seen its end.
+    /// Any other engine refuses this statement, also Cloud's `Shared`.
     async fn catch_up(&self) -> Result<(), Error> {
-        match self.client.topology.catch_up(&self.client.databases.graph) {
-            Some(sync) => self.client.execute(sync).await.map(drop),
-            None => Ok(()),
+        if self.has_replicated_ddl {
+            let database = sql::name(&self.client.databases.graph);
+            self.client.execute(format!("SYSTEM SYNC DATABASE REPLICA {database}")).await?;
         }
+        Ok(())
     }
 
     /// Quoted, and with its database.
@@ -195,7 +207,8 @@ impl Lease {
     /// For a whole term from now.
     fn terms(&self) -> Terms {
         let expires = self.now().saturating_add(millis(self.duration));
-        Terms { holder: self.holder.clone(), expires, is_tidy: false, unstopped: None }
+        let replica = self.client.warehouse().replica().map(Into::into);
+        Terms { holder: self.holder.clone(), expires, is_tidy: false, unstopped: None, replica }
     }
 
     async fn amend(&self, terms: Terms) -> Result<(), Error> {

@@ -72,9 +72,7 @@ async fn describe(warehouse: &Warehouse, file: &mut File) -> Result<Vec<Column>,
     file.seek(SeekFrom::Start(start)).await?;
     file.read_to_end(&mut footer).await?;
     let describe = format!("DESCRIBE format(Parquet, unhex({}))", sql::text(hex::encode(footer)));
-    let statement = Statement::new(&describe)
-        .setting("max_query_size", describe.len() + 1024)
-        .setting("print_pretty_type_names", 0);
+    let statement = Statement::new(describe).setting("print_pretty_type_names", 0);
     Ok(warehouse.fetch(statement).await?)
 }
 
@@ -86,7 +84,7 @@ async fn send(
 ) -> Result<(), Problem> {
     let statement = in_order(format!("{insert} FORMAT Parquet"))
         .setting("input_format_parquet_preserve_order", 1);
-    let mut upload = warehouse.insert(statement);
+    let mut upload = warehouse.upload(statement).await?;
     let (mut done, total) = (0, file.metadata().await?.len());
     file.rewind().await?;
     loop {

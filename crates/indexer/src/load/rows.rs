@@ -58,7 +58,7 @@ pub async fn stage(
 
     let (sender, mut chunks) = mpsc::channel(4);
     let reading = tokio::task::spawn_blocking(move || read(&file, &survey, &sender));
-    let mut upload = stage.warehouse.insert(statement);
+    let mut upload = stage.warehouse.upload(statement).await?;
     while let Some(chunk) = chunks.recv().await {
         upload.send(chunk).await?;
     }

@@ -20,7 +20,8 @@ pub async fn run(
 
     // In one session, `SET` and `USE` last to the end of the file.
     let session = format!("ontograph-load-{}", stage::unique_suffix());
-    let execute = |text| warehouse.execute(Statement::new(text).setting("session_id", &session));
+    let execute =
+        |text| warehouse.execute(Statement::new(text).in_session(&session).under_users_profile());
     execute(format!("USE {}", sql::name(database))).await?;
 
     let mut script = Statements::new(source.lines(Pass::Send)?);

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::table::{self, Column, Table};
 use super::{Outcome, Problem, views};
+use crate::client::settings::without_deduplication;
 
 const SCRATCH_PREFIX: &str = "_ontograph_stage_";
 /// Not swept: after a crash it holds the only copy of the rows that were being replaced.
@@ -184,7 +185,8 @@ pub fn in_order(insert: String) -> Statement {
         .setting("max_threads", 1)
         .setting("async_insert", 0)
         .setting("insert_deduplicate", 0)
-        .setting("max_partitions_per_insert_block", 0)
+        .settings(without_deduplication())
+        .tuning("max_partitions_per_insert_block", 0)
 }
 
 /// Drops the stages that killed loads left behind, once no load can still be using them.

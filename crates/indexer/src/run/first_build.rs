@@ -115,9 +115,7 @@ impl Refresh<'_> {
             let feed = definition.feed(&Cut { from, before: build.bounds.get(build.fed).cloned() });
             let feed = writer.statement(&feed, &[("job", build.contest), ("stamp", stamp)]);
             writer
-                .execute(
-                    FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.setting(*name, it)),
-                )
+                .execute(FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.tuning(*name, it)))
                 .await?;
             (build.fed, build.feeding) = (build.fed + 1, None);
         }

@@ -2,10 +2,10 @@
 //! the history of paths.
 
 use futures_util::future::join_all;
+use ontograph_planner::sql::LakeUse;
 use ontograph_planner::{
     Blocks, MarkDone, PATH_CHANGES, PathRole, Plan, ReinsertProblem, Reinsertion,
 };
-use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
 use super::Run;
@@ -206,11 +206,18 @@ impl<'a> Run<'a> {
         )? {
             Some(MarkDone::Insert(insert)) => writer.insert(&insert, &[]).await.map(drop),
             Some(MarkDone::Update { count, update })
-                if writer.fetch::<Row>(&count).await?.iter().any(|it| it.count > 0) =>
+                if writer
+                    .fetch::<Row>(writer.client.over_lake(&count))
+                    .await?
+                    .iter()
+                    .any(|it| it.count > 0) =>
             {
                 writer
                     .execute_unfenced(
-                        Statement::new(update).setting("allow_nondeterministic_mutations", 1),
+                        writer
+                            .client
+                            .statement(update, LakeUse::Writes)
+                            .setting("allow_nondeterministic_mutations", 1),
                     )
                     .await
             }

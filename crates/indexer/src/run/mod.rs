@@ -124,6 +124,7 @@ impl Run<'_> {
         }
         self.admit_placement().await?;
         self.create_shared_tables().await?;
+        crate::replicas::catch_up(&self.writer.client).await?;
         self.finish_switch().await?;
         self.admit().await?;
         let (current, next) = self.plan_generations().await?;

@@ -145,7 +145,7 @@ pub(crate) fn create(client: &Client) -> String {
          ENGINE = {} ORDER BY name SETTINGS old_parts_lifetime = 10 \
          COMMENT {}",
         table(client),
-        client.topology.engine("ReplacingMergeTree(_version, _deleted)", false),
+        client.topology.engine("ReplacingMergeTree(_version, _deleted)"),
         format::comment(),
     )
 }
@@ -160,7 +160,8 @@ pub(crate) fn insert(client: &Client, lease: Option<&str>) -> ontograph_warehous
         table(client),
     );
     // One block, so one part, which is what makes it atomic.
-    ontograph_warehouse::Statement::new(insert).setting("input_format_parallel_parsing", 0)
+    let statement = ontograph_warehouse::Statement::new(insert);
+    statement.setting("input_format_parallel_parsing", 0).setting("max_insert_block_size", 1 << 20)
 }
 
 pub(crate) fn lines(entries: impl IntoIterator<Item = Entry>, stamp: u64) -> String {

@@ -85,7 +85,8 @@ impl Check<'_> {
         let rows = match table.and_then(|table| snapshots.get(table.as_str())) {
             Some(snapshot) => snapshot.rows(None),
             None => {
-                let sizes = self.fetch::<Size>(definition.survey(&Selection::default())).await?;
+                let survey = self.writer.client.over_lake(definition.survey(&Selection::default()));
+                let sizes = self.writer.fetch::<Size>(survey).await?;
                 sizes.first().map_or(0, |size| size.rows)
             }
         };

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use ontograph_ontology::Ontology;
-use ontograph_planner::sql::{self, Insert};
+use ontograph_planner::sql::{self, Insert, LakeUse};
 use ontograph_planner::{Plan, Scratch};
 use ontograph_warehouse::Statement;
 use serde::de::DeserializeOwned;
@@ -101,7 +101,7 @@ impl Indexer {
             epoch.store(writer.lease.epoch, Ordering::Relaxed);
             writer.lease.tidies_nothing();
             let verification = self.check(writer, focus, options, observer).await?;
-            drop_scratch(client, writer.lease.epoch).await?;
+            drop_scratch(&writer.client, writer.lease.epoch).await?;
             Ok(verification)
         };
         let outcome = under_lease(client, holder, options, observer, work).await;
@@ -192,7 +192,7 @@ impl Check<'_> {
     }
 
     async fn fetch<T: DeserializeOwned>(&self, query: String) -> Result<Vec<T>, Error> {
-        self.writer.fetch(self.writer.client.over_lake(query)).await
+        self.writer.fetch(self.writer.client.statement(query, LakeUse::None)).await
     }
 
     /// The outcomes, in order. Each is let end even if another fails, so that none is left running.
@@ -220,7 +220,7 @@ async fn drop_scratch(client: &Client, epoch: u32) -> Result<(), Error> {
     let tables = sql::list(tables.map(|table| sql::table(&client.databases.graph, table)));
     if !tables.is_empty() {
         let statement = Statement::new(format!("DROP TABLE IF EXISTS {tables} SYNC"));
-        client.execute(statement.setting("max_table_size_to_drop", 0)).await?;
+        client.execute(statement.tuning("max_table_size_to_drop", 0)).await?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Compares each rollup with its node type's table, which was itself compared with the lake.
 
 use ontograph_planner::PlannedRollup;
+use ontograph_planner::sql::LakeUse;
 use serde::Deserialize;
 
 use super::compare::State;
@@ -44,7 +45,8 @@ impl Check<'_> {
         record
             .log
             .mark(asked.map(|it| it.range).chain(rollup.is_blind.then_some(Ranges::EVERYTHING)));
-        let query = self.writer.client.over_lake(rollup.compare(record.log.marked.as_slice()));
+        let query = rollup.compare(record.log.marked.as_slice());
+        let query = self.writer.client.statement(query, LakeUse::None);
         let mut findings: Vec<Finding> =
             self.writer.fetch(query.param("since", record.nodes_done)).await?;
         findings.sort_by_key(|finding| finding.state);

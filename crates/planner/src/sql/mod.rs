@@ -6,7 +6,7 @@ mod select;
 use std::fmt::Write;
 
 pub(crate) use scan::{compact, indent, split_list, unquote};
-pub use select::Insert;
+pub use select::{Insert, LakeUse};
 pub(crate) use select::{Select, in_any, union};
 
 /// A name between backticks.

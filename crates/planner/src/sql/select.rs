@@ -58,6 +58,17 @@ impl Select {
         self
     }
 
+    /// Ends a query of a sharded table of ours, inside a statement that reads the lake. That
+    /// statement is not sequential, and this table's replicas are chosen by the server.
+    pub fn sequential(self) -> Self {
+        self.then("SETTINGS select_sequential_consistency = 1")
+    }
+
+    /// Ends a query of the lake, inside a [sequential](Self::sequential) one.
+    pub fn not_sequential(self) -> Self {
+        self.then("SETTINGS select_sequential_consistency = 0")
+    }
+
     /// A clause that follows `WHERE`.
     pub fn then(mut self, clause: impl ToString) -> Self {
         self.endings.push(clause.to_string());
@@ -116,6 +127,15 @@ pub(crate) fn in_any(value: impl Display, queries: impl IntoIterator<Item = Sele
 pub struct Insert {
     head: String,
     query: String,
+    lake_use: LakeUse,
+}
+
+/// What a statement does with the lake's tables.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LakeUse {
+    None,
+    Reads,
+    Writes,
 }
 
 impl Insert {
@@ -131,17 +151,30 @@ impl Insert {
             Some(line) => format!("INSERT INTO {table} ({line})"),
             None => format!("INSERT INTO {table} ({columns}\n)"),
         };
-        Self { head, query: query.to_string() }
+        Self { head, query: query.to_string(), lake_use: LakeUse::None }
+    }
+
+    pub(crate) fn reading_lake(self) -> Self {
+        Self { lake_use: LakeUse::Reads, ..self }
+    }
+
+    pub(crate) fn writing_lake(self) -> Self {
+        Self { lake_use: LakeUse::Writes, ..self }
+    }
+
+    pub fn lake_use(&self) -> LakeUse {
+        self.lake_use
     }
 
     /// The same statement, on another table wherever it names `table`. Both are qualified.
     pub(crate) fn redirected(&self, table: &str, other: &str) -> Self {
-        Self { head: self.head.replace(table, other), query: self.query.replace(table, other) }
+        let (head, query) = (self.head.replace(table, other), self.query.replace(table, other));
+        Self { head, query, ..*self }
     }
 
     /// The same statement, but it fails once the empty table `lease` has been dropped.
     pub fn fenced(&self, lease: &str) -> String {
-        let Self { head, query } = self;
+        let Self { head, query, .. } = self;
         format!("{head}\nSELECT * FROM (\n{query}\n) WHERE (SELECT count() FROM {lease}) = 0")
     }
 }

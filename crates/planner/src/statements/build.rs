@@ -65,6 +65,7 @@ impl Definition {
             ["_og_job", "_og_key", "_og_stored", "_og_version"],
             query,
         )
+        .reading_lake()
     }
 
     fn feed_table(&self) -> Table {
@@ -159,6 +160,7 @@ impl Definition {
             columns.iter().map(String::as_str).chain(["_og_stamp"]),
             query,
         )
+        .reading_lake()
     }
 
     /// Whether [`Self::feed`] writes to this table.

@@ -33,7 +33,7 @@ impl Definition {
 
     /// The keys on which the lake and the ledger differ.
     pub fn find_changed(&self, comparison: &Comparison) -> Insert {
-        self.enqueue(self.changed_keys(comparison))
+        self.enqueue(self.changed_keys(comparison)).reading_lake()
     }
 
     pub(super) fn changed_keys(&self, comparison: &Comparison) -> Select {
@@ -48,7 +48,7 @@ impl Definition {
             .items(["(toUInt64(0), toUInt64(0))", "false"])
             .filter("NOT _deleted");
         if comparison.is_small && !conditions.is_empty() {
-            let keys = self.source_rows(&conditions).item(&self.reading.key.sql);
+            let keys = self.source_rows(&conditions).item(&self.reading.key.sql).not_sequential();
             ledger = ledger.filter(format!("_og_key IN {}", sql::nested(keys)));
         }
         let order = "(_og_in_lake, _og_version, _og_arrival, _og_hash)";
@@ -63,6 +63,7 @@ impl Definition {
                 "{seen} AND ({unknown} OR ({other_hash} AND maxIf(_og_version, _og_in_lake) = max(_og_version)))"
             ),
         };
+        let ledger = Select::from(sql::nested(ledger.sequential())).item("*");
         Select::from(sql::nested(union([lake, ledger])))
             .item("_og_key")
             .named(format!("argMax(_og_at, {order})"), "_og_stored")

@@ -103,6 +103,7 @@ impl PathSource {
             .then(format!("QUALIFY {is_seen} AND {is_news}"));
         let columns = [id, "traversal_path", "timestamp", "version", "recorded", "from_hierarchy"];
         Insert::new(&table, is_lookup.then_some("source").into_iter().chain(columns), query)
+            .reading_lake()
     }
 
     /// One row for each id and version. Its path is empty unless it is well formed.

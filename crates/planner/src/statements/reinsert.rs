@@ -208,6 +208,7 @@ impl Reinsertion {
                 owner("_og_from")
             ));
         Insert::new(&self.stage.qualified(), self.stage.columns.iter().map(|it| &it.name), query)
+            .reading_lake()
     }
 
     /// Each chunk's `number`, and how many copies the view has `moving`, or would leave `stuck`.
@@ -237,7 +238,7 @@ impl Reinsertion {
                 .then(format!("ORDER BY {version} DESC"))
                 .then(format!("LIMIT 1 BY {}", sql::list(&self.keys)));
         }
-        Insert::new(&self.base, &self.base_columns, rows)
+        Insert::new(&self.base, &self.base_columns, rows).writing_lake()
     }
 
     /// At the copy's own version, so that a move back outranks it. A copy goes only once its row is
@@ -266,7 +267,7 @@ impl Reinsertion {
                 self.version,
                 sql::nested(left)
             ));
-        Insert::new(&self.table, &self.table_columns, rows)
+        Insert::new(&self.table, &self.table_columns, rows).writing_lake()
     }
 }
 
@@ -311,6 +312,6 @@ impl MarkDone {
             .iter()
             .map(|it| if it == "deleted" { "true AS _og_done".into() } else { sql::name(it) });
         let rows = Select::from(format!("{table} FINAL")).items(values).filter(is_done);
-        Ok(Some(Self::Insert(Insert::new(&table, insertable, rows))))
+        Ok(Some(Self::Insert(Insert::new(&table, insertable, rows).writing_lake())))
     }
 }

@@ -60,7 +60,7 @@ impl Definition {
         let mut rows =
             Select::from(format!("{fold} FINAL")).named("_og_on", &on).filter("NOT _deleted");
         if !conditions.is_empty() {
-            let wanted = self.source_rows(conditions).item(&join.on);
+            let wanted = self.source_rows(conditions).item(&join.on).not_sequential();
             rows = rows.filter(format!("_og_on IN {}", sql::nested(wanted)));
         }
         let rows = match join.many {
@@ -72,7 +72,11 @@ impl Definition {
                 .then("ORDER BY _og_on, _og_version DESC, _og_key DESC")
                 .then("LIMIT 1 BY _og_on"),
         };
-        format!("GLOBAL LEFT JOIN {} AS {alias} ON {} = {on}", sql::nested(rows), join.on)
+        format!(
+            "GLOBAL LEFT JOIN {} AS {alias} ON {} = {on}",
+            sql::nested(rows.sequential()),
+            join.on
+        )
     }
 
     /// The `rows`, and the `lowest` and `highest` watermark as text, of a selection.

@@ -54,6 +54,7 @@ impl Definition {
             columns,
             Select::from("_og_rows").with("_og_rows", self.rows(conditions)),
         )
+        .reading_lake()
     }
 
     fn put_known(&self, keys: &str) -> Insert {

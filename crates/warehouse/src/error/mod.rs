@@ -2,9 +2,10 @@
 
 mod exception;
 
-use std::error::Error as _;
+use hyper::StatusCode;
 
 use crate::connection::Endpoint;
+use crate::version::OLDEST;
 use exception::Exception;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -22,6 +23,31 @@ pub enum Error {
     Tls { address: String, reason: String },
     #[error("the connection to ClickHouse at {address} broke: {reason}")]
     Interrupted { address: String, reason: String },
+    #[error("the proxy at {address} cannot pass a statement on: HTTP {status}{page}")]
+    Outage { address: String, status: u16, page: String },
+    #[error("the proxy at {address} refuses a statement: HTTP {status}{page}; {help}")]
+    RefusedByProxy { address: String, status: u16, page: String, help: &'static str },
+    #[error(
+        "the connection to ClickHouse at {address} broke after {seconds} s of silence, and the statement \
+         could not be followed to its end: {reason}; mend that, or raise the proxy's timeout"
+    )]
+    CutOff { address: String, seconds: u64, reason: String },
+    #[error(
+        "{address} no longer leads to the server that this work began on, which has restarted or left its load balancer"
+    )]
+    ReplicaGone { address: String },
+    #[error(
+        "the proxy at {address} drops the settings in a request's URL, as chproxy does, and results depend \
+         on them; give as --url a server, or a proxy that passes the URL on"
+    )]
+    SettingsDropped { address: String },
+    #[error(
+        "this user's profile fixes `{name}` at `{value}`, which can change a result or cut it short; \
+         remove that setting from the profile, or let the user change it"
+    )]
+    LockedSetting { name: String, value: String },
+    #[error("ClickHouse {version} is too old: ontograph needs {}.{} or later", OLDEST.0, OLDEST.1)]
+    OldServer { version: String },
     #[error(
         "{address} is ClickHouse's native port; use its HTTP port, usually 8123, or 8443 for HTTPS"
     )]
@@ -61,6 +87,7 @@ const PASSING: &[u32] = &[
     225, // NO_ZOOKEEPER
     236, // ABORTED
     242, // TABLE_IS_READ_ONLY
+    244, // UNEXPECTED_ZOOKEEPER_ERROR
     252, // TOO_MANY_PARTS
     254, // NO_ACTIVE_REPLICAS
     279, // ALL_CONNECTION_TRIES_FAILED
@@ -68,10 +95,15 @@ const PASSING: &[u32] = &[
     286, // UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE
     289, // REPLICA_IS_NOT_IN_QUORUM
     319, // UNKNOWN_STATUS_OF_INSERT
+    341, // UNFINISHED: a replica is down while a mutation waits for it
     369, // ALL_REPLICAS_ARE_STALE
+    394, // QUERY_WAS_CANCELLED: a shutdown cancels every statement
     439, // CANNOT_SCHEDULE_TASK
     473, // DEADLOCK_AVOIDED
     499, // S3_ERROR
+    517, // CANNOT_ASSIGN_ALTER
+    667, // NOT_INITIALIZED: a replicated table is still starting
+    733, // TABLE_IS_BEING_RESTARTED
     745, // SERVER_OVERLOADED
     999, // KEEPER_EXCEPTION
 ];
@@ -88,7 +120,11 @@ impl Error {
     /// Whether the same statement may succeed later. It may have run, in part or whole.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable { .. } | Self::Interrupted { .. } => true,
+            Self::Unreachable { .. }
+            | Self::Interrupted { .. }
+            | Self::Outage { .. }
+            | Self::CutOff { .. }
+            | Self::ReplicaGone { .. } => true,
             // A statement that outgrows its own limit will do so again.
             Self::Server { code: MEMORY_LIMIT_EXCEEDED, message } => {
                 let message = message.to_lowercase();
@@ -99,14 +135,21 @@ impl Error {
         }
     }
 
-    pub(crate) fn from_client(error: &clickhouse::error::Error, endpoint: &Endpoint) -> Self {
-        use clickhouse::error::Error as Client;
-        match error {
-            Client::BadResponse(body) => Self::from_exception(body, endpoint)
-                .unwrap_or_else(|| Self::from_page(body, endpoint.address())),
-            Client::InvalidParams(cause) => Self::InvalidRequest { reason: cause.to_string() },
-            _ => Self::from_network(error, endpoint.address()),
-        }
+    /// Whether the server may have taken the statement, and may still be running it.
+    pub(crate) fn leaves_outcome_open(&self) -> bool {
+        matches!(self, Self::Interrupted { .. } | Self::Outage { .. })
+    }
+
+    /// `code` is the header with which ClickHouse marks an exception.
+    pub(crate) fn from_answer(
+        status: StatusCode,
+        code: Option<u32>,
+        body: &str,
+        endpoint: &Endpoint,
+    ) -> Self {
+        let marked = || Some(Self::Server { code: code?, message: "no details".into() });
+        (Self::from_exception(body, endpoint).or_else(marked))
+            .unwrap_or_else(|| Self::from_page(status, body, endpoint.address()))
     }
 
     pub(crate) fn from_exception(text: &str, endpoint: &Endpoint) -> Option<Self> {
@@ -123,25 +166,30 @@ impl Error {
     }
 
     /// An answer that is no exception: from a proxy, or from some other server.
-    fn from_page(body: &str, address: String) -> Self {
+    fn from_page(status: StatusCode, body: &str, address: String) -> Self {
         if body.contains("is for clickhouse-client") {
             return Self::NativePort { address };
         }
-        let lowercase = body.to_lowercase();
-        let outage = ["bad gateway", "unavailable", "gateway time", "too many requests"]
-            .into_iter()
-            .find(|words| lowercase.contains(words));
-        match outage {
-            Some(words) => {
-                Self::Unreachable { address, reason: format!("its proxy says \"{words}\"") }
+        // A page of HTML says no more than its status.
+        let words = Some(exception::one_line(body, 80));
+        let words = words.filter(|words| !words.is_empty() && !words.starts_with('<'));
+        let words = words.or(status.canonical_reason().map(str::to_owned));
+        let page = words.map(|words| format!(", {words}")).unwrap_or_default();
+        let status = status.as_u16();
+        let help = match status {
+            408 | 425 | 429 | 500 | 502..=504 | 506.. => {
+                return Self::Outage { address, status, page };
             }
-            None => Self::NotClickHouse { address, answer: exception::one_line(body, 80) },
-        }
+            401 | 403 | 407 => "check --user, ONTOGRAPH_PASSWORD and the proxy's rules",
+            413 => "raise its limit on a request's body",
+            414 | 431 => "raise its limit on a request's URL and headers",
+            _ => return Self::NotClickHouse { address, answer: format!("HTTP {status}{page}") },
+        };
+        Self::RefusedByProxy { address, status, page, help }
     }
 
-    fn from_network(error: &clickhouse::error::Error, address: String) -> Self {
-        let causes: Vec<_> =
-            std::iter::successors(error.source(), |&cause| cause.source()).collect();
+    pub(crate) fn from_network(error: &(dyn std::error::Error + 'static), address: String) -> Self {
+        let causes: Vec<_> = std::iter::successors(Some(error), |&cause| cause.source()).collect();
         let reason = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
         let connecting = causes.iter().any(|cause| {
             cause

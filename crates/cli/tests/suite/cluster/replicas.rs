@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use ontograph_ontology::{Ontology, SchemaVersion};
-use ontograph_planner::{Delivery, Layout, QUEUE, Schema, Topology, shared_tables, sql};
+use ontograph_planner::{Delivery, Layout, QUEUE, Schema, Topology, shared_tables};
 use ontograph_warehouse::Statement;
 
 use crate::support::warehouse;
@@ -31,7 +31,7 @@ fn statements(topology: &Topology) -> Vec<String> {
             topology.kill(["ontograph:graph:1:0".to_owned()]),
         ],
     ];
-    ddl.concat().into_iter().map(|it| it.sql).chain(topology.catch_up("graph")).collect()
+    ddl.concat().into_iter().map(|it| it.sql).collect()
 }
 
 #[tokio::test]
@@ -45,19 +45,10 @@ async fn the_sql_for_replicas_is_as_reviewed_and_parses() {
         ("cloud", Topology::Cloud { name: "default".into() }),
     ];
     for (name, topology) in topologies {
-        let mut statements = statements(&topology);
-        let settings =
-            topology.settings().into_iter().map(|(name, it)| format!("{name} = {}", sql::text(it)));
-        let settings = sql::list(settings);
-        statements.extend((!settings.is_empty()).then(|| format!("SELECT 1 SETTINGS {settings}")));
+        let statements = statements(&topology);
         for statement in &statements {
-            // Running the last shows that the server knows each setting and its value.
             let parse = Statement::new("SELECT formatQuery({sql:String})").param("sql", statement);
-            let checked = if statement.starts_with("SELECT") { statement.into() } else { parse };
-            warehouse()
-                .execute(checked)
-                .await
-                .unwrap_or_else(|error| panic!("{statement}: {error}"));
+            warehouse().execute(parse).await.unwrap_or_else(|error| panic!("{statement}: {error}"));
         }
         assert_snapshot!(name, statements.join(";\n\n"));
     }

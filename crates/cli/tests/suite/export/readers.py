@@ -1,4 +1,4 @@
-"""Prints, as JSON, what pyarrow finds in a folder of Parquet files or networkx in a GraphML file."""
+"""Prints, as JSON, what pyarrow finds in a folder of Parquet files, or networkx in GraphML."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 
-def plain(row):
+def plain(row: dict[str, object]) -> dict[str, object]:
     """JSON has no infinity."""
     return {
         name: str(value) if isinstance(value, float) and math.isinf(value) else value
@@ -14,10 +14,10 @@ def plain(row):
     }
 
 
-def parquet(folder):
+def parquet(folder: Path) -> dict[str, object]:
     from pyarrow.parquet import ParquetFile
 
-    found = {}
+    found: dict[str, object] = {}
     for file in folder.glob("*/*.parquet"):
         table = ParquetFile(file).read()
         table.validate(full=True)
@@ -28,7 +28,7 @@ def parquet(folder):
     return found
 
 
-def graphml(file):
+def graphml(file: Path) -> dict[str, object]:
     import networkx
 
     graph = networkx.read_graphml(file)

@@ -138,9 +138,7 @@ impl World {
         }
         for (table, lines) in inserts {
             let insert = format!("INSERT INTO {} FORMAT JSONEachRow", table.name());
-            let mut upload = self.warehouse.insert(self.statement(insert));
-            upload.send(lines).await.unwrap();
-            upload.finish().await.unwrap();
+            self.warehouse.insert(self.statement(insert), lines.as_bytes()).await.unwrap();
             self.is_behind |= !table.gives_paths();
         }
     }

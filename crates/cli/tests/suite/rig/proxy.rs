@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
@@ -24,7 +23,7 @@ pub struct Request {
     upstream: String,
     /// The request line, and the headers that say nothing of the body or the connection.
     head: String,
-    body: String,
+    body: Vec<u8>,
 }
 
 /// What the client gets before its connection is closed.
@@ -99,7 +98,7 @@ impl Request {
             is_chunked = !chunk.is_empty();
             body.extend(chunk);
         }
-        Ok(Self { upstream, head, body: String::from_utf8(body).unwrap() })
+        Ok(Self { upstream, head, body })
     }
 
     pub fn parameter(&self, name: &str) -> Option<String> {
@@ -110,17 +109,7 @@ impl Request {
 
     /// Without the data of an upload.
     pub fn sql(&self) -> String {
-        self.parameter("query").unwrap_or_else(|| self.body[self.sql_in_body()].into())
-    }
-
-    /// A statement with parameters is one field of a form.
-    fn sql_in_body(&self) -> Range<usize> {
-        let after = |from: usize, mark: &str| from + self.body[from..].find(mark).unwrap();
-        let Some(field) = self.body.find("form-data; name=\"query\"") else {
-            return 0..self.body.len();
-        };
-        let start = after(field, "\r\n\r\n") + 4;
-        start..after(start, "\r\n--")
+        self.parameter("query").unwrap_or_else(|| String::from_utf8_lossy(&self.body).into())
     }
 
     /// Whether it is an `INSERT … SELECT` into a table whose name holds `table`.
@@ -133,7 +122,7 @@ impl Request {
     /// Adds a condition to an insert, which ends in the lease's.
     pub fn only_where(mut self, condition: &str) -> Self {
         assert!(self.fills("") && self.sql().ends_with(") = 0"), "not fenced: {}", self.sql());
-        self.body.insert_str(self.sql_in_body().end, &format!(" AND {condition}"));
+        self.body.extend(format!(" AND {condition}").bytes());
         self
     }
 
@@ -141,17 +130,39 @@ impl Request {
         Self { upstream: address_of(server), ..self }
     }
 
+    /// Keeps only these of its URL's parameters.
+    pub fn keeping(mut self, is_kept: impl Fn(&str) -> bool) -> Self {
+        let target = self.head.split(' ').nth(1).unwrap();
+        let (path, query) = target.split_once('?').unwrap();
+        let kept = query.split('&').filter(|pair| is_kept(pair.split('=').next().unwrap()));
+        let kept = format!("{path}?{}", kept.collect::<Vec<_>>().join("&"));
+        self.head = self.head.replacen(target, &kept, 1);
+        self
+    }
+
+    /// Of its request line and its body, in bytes.
+    pub fn sizes(&self) -> (usize, usize) {
+        (self.head.lines().next().unwrap().len(), self.body.len())
+    }
+
     /// Lets the server run it to its end.
     pub fn forward(self) -> Answer {
-        let exchange = || {
-            let mut server = TcpStream::connect(&self.upstream)?;
-            let (head, length) = (&self.head, self.body.len());
-            let head = format!("{head}Connection: close\r\nContent-Length: {length}\r\n\r\n");
-            server.write_all((head + &self.body).as_bytes())?;
-            let mut answer = Vec::new();
-            server.read_to_end(&mut answer).map(|_| Answer(answer))
-        };
-        exchange().unwrap_or(Answer::LOST)
+        self.exchange(None).unwrap_or(Answer::LOST)
+    }
+
+    /// `None` once the server has been silent for that long. Its connection is then closed.
+    pub fn forward_within(self, silence: Duration) -> Option<Answer> {
+        self.exchange(Some(silence)).ok()
+    }
+
+    fn exchange(self, silence: Option<Duration>) -> io::Result<Answer> {
+        let mut server = TcpStream::connect(&self.upstream)?;
+        server.set_read_timeout(silence)?;
+        let (head, length) = (&self.head, self.body.len());
+        let head = format!("{head}Connection: close\r\nContent-Length: {length}\r\n\r\n");
+        server.write_all(&[head.as_bytes(), &self.body].concat())?;
+        let mut answer = Vec::new();
+        server.read_to_end(&mut answer).map(|_| Answer(answer))
     }
 }
 
@@ -171,8 +182,19 @@ impl Answer {
 
     /// What a server sends for a statement that returns nothing.
     pub fn done() -> Self {
-        let head = "X-ClickHouse-Summary: {\"written_rows\":\"0\"}\r\nContent-Length: 0";
-        Self(format!("HTTP/1.1 200 OK\r\nConnection: close\r\n{head}\r\n\r\n").into())
+        Self::rows("")
+    }
+
+    pub fn rows(text: &str) -> Self {
+        let summary = "X-ClickHouse-Summary: {\"written_rows\":\"0\"}";
+        let head = format!("Connection: close\r\n{summary}\r\nContent-Length: {}", text.len());
+        Self(format!("HTTP/1.1 200 OK\r\n{head}\r\n\r\n{text}").into())
+    }
+
+    /// What a proxy sends in the server's place.
+    pub fn page(status: u16, text: &str) -> Self {
+        let head = format!("Connection: close\r\nContent-Length: {}", text.len());
+        Self(format!("HTTP/1.1 {status} \r\n{head}\r\n\r\n{text}").into())
     }
 
     pub fn error(code: u32) -> Self {

@@ -38,7 +38,7 @@ impl Scratch<'_> {
             }));
             tables.push(copy);
         } else {
-            inserts.push(judge(lake_rows(definition), Reach::All));
+            inserts.push(judge(lake_rows(definition), Reach::All).reading_lake());
         }
         if let Some(fold) = definition.product.as_ref().filter(|_| definition.is_join()) {
             let table = self.stand_in(&fold.table);
@@ -71,7 +71,7 @@ impl Scratch<'_> {
             .item(format!("cityHash64(_og_key) % {slices}"));
         columns.push(Column::new("_og_slice", "UInt64"));
         let table = self.rows_table("read", definition, columns.clone()).sorted_by(["_og_slice"]);
-        let insert = Insert::new(&table.qualified(), names(columns), rows);
+        let insert = Insert::new(&table.qualified(), names(columns), rows).reading_lake();
         (table, insert)
     }
 

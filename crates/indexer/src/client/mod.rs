@@ -1,8 +1,11 @@
 //! Sends our statements with the settings that their meaning depends on, and counts their cost.
 
+pub(crate) mod settings;
+
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ontograph_planner::{DISTRIBUTED_SETTINGS, Ddl, Topology};
+use ontograph_planner::sql::LakeUse;
+use ontograph_planner::{Ddl, Topology};
 use ontograph_warehouse::{Statement, Summary, Warehouse};
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
@@ -10,38 +13,13 @@ use tokio::sync::OnceCell;
 use crate::cluster::Survey;
 use crate::{Cluster, Cost, Databases, Error};
 
-pub(crate) const SPILL_BYTES: &str = "400000000";
-
-/// A server's or a user's own defaults must not change what a statement does.
-const SETTINGS: &[(&str, &str)] = &[
-    ("allow_suspicious_low_cardinality_types", "1"),
-    ("async_insert", "0"),
-    ("do_not_merge_across_partitions_select_final", "0"),
-    ("final", "0"),
-    ("insert_deduplicate", "0"),
-    ("insert_null_as_default", "1"),
-    ("join_use_nulls", "0"),
-    ("max_bytes_before_external_join", SPILL_BYTES),
-    ("max_bytes_before_external_group_by", SPILL_BYTES),
-    ("max_bytes_before_external_sort", SPILL_BYTES),
-    ("max_bytes_ratio_before_external_group_by", "0"),
-    ("max_bytes_ratio_before_external_sort", "0"),
-    ("max_partitions_per_insert_block", "0"),
-    // We write each row once, so looking for repeats in an insert only costs time.
-    ("optimize_on_insert", "0"),
-    ("prefer_column_name_to_alias", "0"),
-    ("short_circuit_function_evaluation", "enable"),
-    ("transform_null_in", "0"),
-    ("use_query_cache", "0"),
-    // The prefix that a query source is asked for: everything.
-    ("param_traversal_path", ""),
-];
-
 #[derive(Debug, Clone)]
 pub(crate) struct Client {
     warehouse: Warehouse,
     pub databases: Databases,
     pub topology: Topology,
+    /// Whether the graph's tables have replicas. On Cloud they do, whatever the topology says.
+    pub is_replicated: bool,
     cluster: Option<Cluster>,
     survey: Arc<OnceCell<Survey>>,
     cost: Arc<Mutex<Cost>>,
@@ -50,17 +28,21 @@ pub(crate) struct Client {
 impl Client {
     pub fn new(warehouse: Warehouse, databases: Databases) -> Self {
         let (topology, cluster, survey, cost) = Default::default();
-        Self { warehouse, databases, topology, cluster, survey, cost }
+        Self { warehouse, databases, topology, is_replicated: false, cluster, survey, cost }
     }
 
     pub fn on(self, cluster: Option<Cluster>) -> Self {
         let topology = cluster.as_ref().map(Cluster::topology).unwrap_or_default();
-        Self { topology, cluster, ..self }
+        Self { is_replicated: topology.is_replicated(), topology, cluster, ..self }
     }
 
     /// The same, connected to another server.
     pub fn through(&self, server: &Warehouse) -> Self {
         Self { warehouse: server.clone(), ..self.clone() }
+    }
+
+    pub fn warehouse(&self) -> &Warehouse {
+        &self.warehouse
     }
 
     /// The cluster is asked once.
@@ -85,8 +67,10 @@ impl Client {
         if ddl.sql.starts_with("DROP") {
             servers.reverse();
         }
+        let waiting = ddl.rewrites_rows.then(|| settings::for_rewriting(&self.topology));
+        let statement = Statement::new(&ddl.sql).settings(waiting.unwrap_or_default());
         for server in servers {
-            server.execute(dress(Statement::new(&ddl.sql))).await?;
+            server.execute(dress(statement.clone())).await?;
         }
         Ok(())
     }
@@ -95,9 +79,23 @@ impl Client {
         *self.cost.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A statement that may hold an author's SQL, whose bare table names mean the lake's.
+    /// A query of the lake.
     pub fn over_lake(&self, sql: impl Into<String>) -> Statement {
-        Statement::new(sql).database(&self.databases.lake)
+        self.statement(sql, LakeUse::Reads)
+    }
+
+    /// It may hold an author's SQL, whose bare table names mean the lake's.
+    pub fn statement(&self, sql: impl Into<String>, lake_use: LakeUse) -> Statement {
+        // The prefix that a query source is asked for: everything.
+        let statement =
+            Statement::new(sql).database(&self.databases.lake).param("traversal_path", "");
+        match lake_use {
+            LakeUse::None => statement,
+            LakeUse::Reads => statement.setting(settings::SEQUENTIAL, 0),
+            LakeUse::Writes => {
+                statement.setting(settings::SEQUENTIAL, 0).setting(settings::QUORUM, 0)
+            }
+        }
     }
 
     /// Returns the rows written.
@@ -117,16 +115,12 @@ impl Client {
     }
 
     pub async fn upload(&self, statement: impl Into<Statement>, data: String) -> Result<(), Error> {
-        let mut upload = self.warehouse.insert(self.prepare(statement));
-        upload.send(data).await?;
-        Ok(upload.finish().await?)
+        Ok(self.warehouse.insert(self.prepare(statement), data.as_bytes()).await?)
     }
 
     fn prepare(&self, statement: impl Into<Statement>) -> Statement {
         self.cost.lock().unwrap_or_else(PoisonError::into_inner).statements += 1;
-        let of_topology = self.topology.settings();
-        (SETTINGS.iter().chain(DISTRIBUTED_SETTINGS).chain(&of_topology))
-            .fold(statement.into(), |statement, (name, value)| statement.setting(*name, value))
+        statement.into().defaults(settings::for_each_statement(&self.topology, self.is_replicated))
     }
 
     fn count(&self, summary: Summary) {

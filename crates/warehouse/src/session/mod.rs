@@ -1,0 +1,108 @@
+//! Decides which settings a statement is sent with, so that it means the same on every server and
+//! under every profile.
+
+mod kinds;
+mod profile;
+
+use std::collections::BTreeMap;
+
+use kinds::Kind;
+use profile::Profile;
+
+use crate::replica::Route;
+use crate::setting::{Need, SHIELD};
+use crate::transport::SILENCE;
+use crate::{Error, Statement};
+
+#[derive(Debug)]
+pub(crate) struct Session {
+    profile: Profile,
+    /// They undo the profile.
+    resets: BTreeMap<String, String>,
+    /// What could not be undone.
+    obstacle: Option<Error>,
+    address: String,
+}
+
+impl Session {
+    pub async fn negotiate(route: &Route) -> Result<Self, Error> {
+        let mut profile = Profile::read(route, &[]).await?;
+        let mut overrides = Vec::new();
+        // It changes hundreds of settings, too many for a URL.
+        if profile.changed("compatibility").is_some() && profile.admits("compatibility", "") {
+            overrides.push(("compatibility", ""));
+            profile = Profile::read(route, &overrides).await?;
+        }
+        // These are always sent, since they end a statement early and without an error.
+        let cutting = profile.known.iter().filter(|name| name.contains("_overflow_mode"));
+        overrides.extend(cutting.map(|name| (name.as_str(), "throw")));
+        overrides.extend(SHIELD.into_iter().chain([("limit", "0")]));
+        let mut resets: BTreeMap<String, String> =
+            overrides.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+
+        // A reader's profile is what confines it, and Cloud fixes many settings for reasons of its own.
+        let is_trusted = ["readonly", "cloud_mode"].iter().any(|it| profile.changed(it).is_some());
+        let mut obstacle = None;
+        for (name, entry) in profile.entries.iter().filter(|(_, entry)| entry.is_changed()) {
+            let kind = Kind::of(name, &entry.value);
+            if kind != Kind::Operators && entry.admits(&entry.default) {
+                resets.insert(name.clone(), entry.default.clone());
+            } else if resets.contains_key(name) || (kind == Kind::Meaning && !is_trusted) {
+                let (name, value) = (name.clone(), entry.value.clone());
+                obstacle.get_or_insert(Error::LockedSetting { name, value });
+            }
+        }
+        resets.extend(slow_statements_logged(&profile));
+        Ok(Self { profile, resets, obstacle, address: route.link.address() })
+    }
+
+    pub fn version(&self) -> &str {
+        &self.profile.version
+    }
+
+    pub fn knows(&self, setting: &str) -> bool {
+        self.profile.known.contains(setting)
+    }
+
+    pub fn settings_for(&self, statement: &Statement) -> Result<Vec<(String, String)>, Error> {
+        let mut settings = BTreeMap::new();
+        if !statement.keeps_profile {
+            self.obstacle.clone().map_or(Ok(()), Err)?;
+            if self.profile.loses_settings {
+                return Err(Error::SettingsDropped { address: self.address.clone() });
+            }
+            settings.clone_from(&self.resets);
+        }
+        let (tunings, needed): (Vec<_>, Vec<_>) =
+            statement.settings.iter().partition(|it| it.need == Need::Tuning);
+        let tunings = tunings.into_iter().filter(|it| {
+            let own = self.profile.changed(&it.name);
+            let is_operators = own.is_some_and(|own| Kind::of(&it.name, own) == Kind::Operators);
+            !is_operators && self.profile.admits(&it.name, &it.value)
+        });
+        let needed =
+            needed.into_iter().filter(|it| it.need == Need::Required || self.knows(&it.name));
+        settings.extend(tunings.chain(needed).map(|it| (it.name.clone(), it.value.clone())));
+        Ok(settings.into_iter().collect())
+    }
+}
+
+/// The query log tells how a statement ended whose connection was cut. Where the profile logs less
+/// than that takes, only such slow statements are added.
+fn slow_statements_logged(profile: &Profile) -> Vec<(String, String)> {
+    let (duration, slow) = ("log_queries_min_query_duration_ms", SILENCE.as_millis());
+    let logs_less = ["log_queries", "log_queries_probability", "log_queries_min_type"]
+        .iter()
+        .any(|name| profile.changed(name).is_some_and(|value| value != "QUERY_FINISH"))
+        || profile.changed(duration).is_some_and(|it| it.parse().is_ok_and(|it: u128| it > slow));
+    let wanted = [
+        ("log_queries", "1".to_owned()),
+        ("log_queries_probability", "1".into()),
+        ("log_queries_min_type", "QUERY_FINISH".into()),
+        (duration, slow.to_string()),
+    ];
+    match logs_less && wanted.iter().all(|(name, value)| profile.admits(name, value)) {
+        true => wanted.map(|(name, value)| (name.to_owned(), value)).into(),
+        false => Vec::new(),
+    }
+}
