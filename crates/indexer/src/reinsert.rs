@@ -41,9 +41,41 @@ impl RepairedTable {
         let stream = self.target_stream_identifier.as_deref().unwrap_or_default();
         self.source.clone().unwrap_or_else(|| format!("siphon_{stream}"))
     }
+
+    fn stored_form(&self) -> String {
+        let Self { name, target_stream_identifier, source, target_keys } = self;
+        let optional = |text: &Option<String>| {
+            text.as_deref().map_or("None".into(), |text| format!("Some({})", quoted(text)))
+        };
+        format!(
+            "RepairedTable {{ name: {}, target_stream_identifier: {}, source: {}, target_keys: [{}] }}",
+            quoted(name),
+            optional(target_stream_identifier),
+            optional(source),
+            target_keys.iter().map(|key| quoted(key)).collect::<Vec<_>>().join(", "),
+        )
+    }
+}
+
+/// As a Rust literal.
+fn quoted(text: &str) -> String {
+    format!("{text:?}")
 }
 
 impl LakeRepair {
+    /// Graphs store it, and read the tables whole when it differs. So its text must never change.
+    pub(crate) fn digest(&self) -> String {
+        let Self { table, group_by: [namespace], column, materialized_views_to_refresh } = self;
+        let tables = materialized_views_to_refresh.iter().map(RepairedTable::stored_form);
+        crate::digest([format!(
+            "LakeRepair {{ table: {}, group_by: [{}], column: {}, materialized_views_to_refresh: [{}] }}",
+            quoted(table),
+            quoted(namespace),
+            quoted(column),
+            tables.collect::<Vec<_>>().join(", "),
+        )])
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         for table in &self.materialized_views_to_refresh {
             if table.target_keys.is_empty() {
@@ -129,5 +161,26 @@ impl Wiring {
         Reinsertion::new(lake, names, views.first().map(|view| view.query.as_str()), |table| {
             self.insertable(table)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The value is the one that 0.1.0 stored for this repair.
+    #[test]
+    fn the_digest_is_the_releases_whatever_the_names() {
+        let repair = serde_json::json!({
+            "table": "it's \"a\\b\"\té",
+            "group_by": ["ns"],
+            "column": "path",
+            "materialized_views_to_refresh": [
+                { "name": "a", "target_stream_identifier": "issues", "target_keys": ["id", "iid"] },
+                { "name": "b", "source": "base", "target_keys": ["id"] },
+            ],
+        });
+        let repair: LakeRepair = serde_json::from_value(repair).unwrap();
+        assert_eq!(repair.digest(), "de70f88d5936f0eb032dbd8a");
     }
 }

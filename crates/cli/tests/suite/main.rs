@@ -29,6 +29,7 @@ mod moves;
 mod plan;
 mod presets;
 mod rebuilds;
+mod release;
 mod retries;
 mod rig;
 mod rollups;

@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
             let tables = repair.materialized_views_to_refresh.iter().map(|table| &table.name);
             for table in tables.chain([&repair.table]) {
                 let consumer = self.state.consumers.entry(consumer_of(table)).or_default();
-                let interpretation = crate::digest([format!("{repair:?}")]);
+                let interpretation = repair.digest();
                 if consumer.interpretation != interpretation {
                     consumer.log.doubt_everything();
                 }

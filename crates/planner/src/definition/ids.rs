@@ -44,6 +44,16 @@ impl IdShape {
         })
     }
 
+    /// Goes into a digest that graphs store, so it must never change.
+    pub fn stored_form(&self) -> String {
+        let parts = self.0.iter().map(|part| match part {
+            Part::Integer => "Integer",
+            Part::Uuid => "Uuid",
+            Part::Text => "Text",
+        });
+        format!("IdShape([{}])", parts.collect::<Vec<_>>().join(", "))
+    }
+
     /// The id that these values stand for, or NULL.
     pub fn id(&self, values: &[Value], zero_is_null: bool) -> Result<Id, Problem> {
         let mut parts = Vec::new();

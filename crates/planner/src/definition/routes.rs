@@ -186,7 +186,7 @@ impl Draft<'_> {
         let (mut references, mut misfit) = (Vec::new(), None);
         for node in types(endpoint) {
             let shape = self.context.id_shape(&node, endpoint)?;
-            self.shapes.push(format!("{node} {shape:?}"));
+            self.shapes.push(format!("{node} {}", shape.stored_form()));
             match ids::reference(endpoint, &node, &shape, &self.input) {
                 Ok(id) => references.push((id, node)),
                 Err(problem) if is_renamed_to(&node) => return Err(problem),

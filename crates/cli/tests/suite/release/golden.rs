@@ -1,0 +1,139 @@
+//! Today's binary takes the release's steps, and must store what the release did: the names of
+//! tables and columns, ids, row hashes, digests, the state's JSON and the ontology's files.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::fixture::{self, LAKE_STEPS};
+use crate::rig::World;
+use crate::support::assert_mentions;
+
+/// Columns that hold a stamp or a time.
+const VARYING_COLUMNS: &str = "'_version', '_og_batch', 'recorded', 'timestamp'";
+/// Fields of which only the name and the type are compared.
+const VARYING_FIELDS: [&str; 18] = [
+    // Stamps.
+    "changed",
+    "paths_done",
+    "joins_done",
+    "nodes_done",
+    "id",
+    // Times.
+    "last_run",
+    "pending_since",
+    "purge_checked_at",
+    "purged_at",
+    "server_start",
+    // The server's own.
+    "checksum",
+    "level",
+    "last_error",
+    // The lease's holder.
+    "token",
+    "host",
+    "pid_space",
+    "pid",
+    "started",
+];
+
+#[tokio::test]
+async fn the_same_steps_store_the_same_values() {
+    let (_engine, world) = fixture::with_the_original_names().await;
+    let [lake, moved, changes] = LAKE_STEPS.map(fixture::read);
+    world.sql(&lake).await;
+    // The state lists the lake's parts.
+    world.sql("SYSTEM STOP MERGES spaces; SYSTEM STOP MERGES tickets").await;
+    fixture::use_version(&world, 1);
+    world.run(&["index"]).success();
+    world.sql(&moved).await;
+    fixture::use_version(&world, 2);
+    world.run(&["migrate"]).success();
+    world.sql(&changes).await;
+    world.sql("ALTER TABLE graph.v2_gl_edge ADD CONSTRAINT closed CHECK source_id = 0").await;
+    assert_mentions(world.run(&["index"]).failure(1), &["Constraint `closed`"]);
+
+    fixture::load_graph(&world, "stored").await;
+    let today = &world.sandbox.graph;
+    for (stored, today) in [
+        (layout(&world, "stored").await, layout(&world, today).await),
+        (rows(&world, "stored").await, rows(&world, today).await),
+    ] {
+        assert!(stored.len() > 100);
+        let (lost, new) = (&stored - &today, &today - &stored);
+        assert!(stored == today, "only the release's: {lost:#?}\nonly today's: {new:#?}");
+    }
+    // A record may gain a field. `upgrade` shows that it can be read without.
+    let (stored, today) = (records(&world, "stored").await, records(&world, today).await);
+    assert!(stored.len() > 100);
+    let (lost, new) = (&stored - &today, &today - &stored);
+    assert!(lost.is_empty(), "only the release's: {lost:#?}\nonly today's: {new:#?}");
+}
+
+/// Each table's engine, keys and columns. Servers differ in whether they print a key in brackets.
+async fn layout(world: &World, database: &str) -> BTreeSet<String> {
+    let query = format!(
+        r"SELECT replaceRegexpOne(t.name, 'lease_\\d+$', 'lease') AS of_table, c.name, c.type,
+            extract(engine_full, '^\\w+(?:\\([^)]*\\))?') AS kind,
+            replaceRegexpAll(partition_key || ' / ' || sorting_key, '[()]', '') AS keys,
+            if(of_table = 'ontograph_lease', '', t.comment) AS note
+        FROM system.tables AS t INNER JOIN system.columns AS c ON c.table = t.name
+        WHERE t.database = '{database}' AND c.database = '{database}'"
+    );
+    world.rows(&query).await.into_iter().collect()
+}
+
+/// The live rows of every table but the state.
+async fn rows(world: &World, database: &str) -> BTreeSet<String> {
+    let queries = format!(
+        "SELECT format('SELECT ''{{0}}'' AS of_table, toString(tuple({{1}})) AS row FROM {database}.`{{0}}` {{2}}',
+            table,
+            arrayStringConcat(arraySort(groupArrayIf(
+                if(type LIKE 'AggregateFunction%', 'finalizeAggregation(' || name || ')', name),
+                name NOT IN ({VARYING_COLUMNS}))), ', '),
+            if(countIf(name = '_deleted') > 0, 'FINAL WHERE NOT _deleted', ''))
+        FROM system.columns
+        WHERE database = '{database}' AND table != 'ontograph_state' AND table NOT LIKE '%lease%'
+        GROUP BY table"
+    );
+    let mut rows = BTreeSet::new();
+    for query in world.rows(&queries).await {
+        rows.extend(world.rows(&query).await);
+    }
+    rows
+}
+
+/// One line for each value in the JSON of the state and of the lease.
+async fn records(world: &World, database: &str) -> BTreeSet<String> {
+    let query = format!(
+        "SELECT name, value FROM {database}.ontograph_state FINAL WHERE NOT _deleted
+        UNION ALL
+        SELECT 'lease', comment FROM system.tables
+        WHERE database = '{database}' AND name LIKE 'ontograph_lease_%'"
+    );
+    let mut lines = BTreeSet::new();
+    for record in world.rows(&query).await {
+        let (name, json) = record.split_once(' ').unwrap();
+        flatten(name, &serde_json::from_str(json).unwrap(), &mut lines);
+    }
+    lines
+}
+
+fn flatten(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
+    let varies = path.rsplit('.').next().is_some_and(|field| VARYING_FIELDS.contains(&field));
+    let shown = match value {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, it)| flatten(&format!("{path}.{name}"), it, lines));
+            "an object".into()
+        }
+        Value::Array(items) => {
+            let items = items.iter().enumerate();
+            let length = items.map(|(at, it)| flatten(&format!("{path}.{at}"), it, lines)).count();
+            format!("a list of {length}")
+        }
+        Value::Number(_) if varies => "a number".into(),
+        Value::String(_) if varies => "a text".into(),
+        _ => value.to_string(),
+    };
+    lines.insert(format!("{path} = {shown}"));
+}
