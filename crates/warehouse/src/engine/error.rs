@@ -14,6 +14,10 @@ pub enum EngineError {
         "cannot fetch the embedded ClickHouse: {reason}; set ONTOGRAPH_LIBCHDB to a copy of its libchdb.so, or use a server with --url"
     )]
     Fetch { reason: String },
+    #[error(
+        "the embedded ClickHouse is fetched only for Linux on x86-64, and this is {os} on {architecture}; use a server with --url, or set ONTOGRAPH_LIBCHDB to a libchdb.so of chdb-core {version} that you trust"
+    )]
+    Platform { os: &'static str, architecture: &'static str, version: &'static str },
     #[error("ONTOGRAPH_LIBCHDB names {}, which is not a file; point it at libchdb.so", path.display())]
     NoLibrary { path: PathBuf },
     #[error("port {port} is taken; choose another")]

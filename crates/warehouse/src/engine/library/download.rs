@@ -18,9 +18,6 @@ pub fn archive(release: &Release, scratch: &Path, progress: Listener) -> Result<
         Err(error) => format!("npm failed ({error})"),
     };
     let url = &release.url;
-    if release.pin.is_none() {
-        return Err(format!("{npm_failure}, and no hash is pinned by which to check {url}"));
-    }
     over_http(url, scratch, progress).map_err(|error| format!("{npm_failure}, and {url}: {error}"))
 }
 
@@ -38,10 +35,10 @@ fn through_npm(release: &Release, scratch: &Path, progress: Listener) -> io::Res
         .stderr(File::create(&log)?)
         .spawn()?;
 
-    let total = release.pin.as_ref().map(|pin| pin.archive_bytes);
+    let total = release.pin.archive_bytes;
     let status = loop {
-        let done = bytes_under(&cache).min(total.unwrap_or(u64::MAX));
-        progress(FetchProgress::Downloading { done, total });
+        let done = bytes_under(&cache).min(total);
+        progress(FetchProgress::Downloading { done, total: Some(total) });
         match npm.try_wait()? {
             Some(status) => break status,
             None => std::thread::sleep(Duration::from_millis(100)),

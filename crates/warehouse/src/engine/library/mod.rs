@@ -43,8 +43,7 @@ fn variable(name: &str) -> Option<PathBuf> {
 }
 
 fn cache() -> Result<PathBuf, EngineError> {
-    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-    variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(in_home))).ok_or_else(
+    variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache"))).ok_or_else(
         || EngineError::Fetch { reason: "neither HOME nor XDG_CACHE_HOME is set".into() },
     )
 }
@@ -52,10 +51,7 @@ fn cache() -> Result<PathBuf, EngineError> {
 /// The library gets its name only once it is whole and checked.
 fn cached(release: &Release, folder: &Path, progress: Listener) -> Result<PathBuf, EngineError> {
     let library = folder.join(FILE_NAME);
-    let is_there = || {
-        let size = fs::metadata(&library).map(|file| file.len());
-        size.is_ok_and(|size| release.pin.as_ref().is_none_or(|pin| pin.library_bytes == size))
-    };
+    let is_there = || fs::metadata(&library).is_ok_and(|it| it.len() == release.pin.library_bytes);
     if is_there() {
         return Ok(library);
     }
@@ -87,15 +83,8 @@ fn fetch(release: &Release, scratch: &Path, progress: Listener) -> Result<PathBu
     let library = scratch.join(FILE_NAME);
     let hash = unpack(&archive, &library, progress)
         .map_err(|error| failed(format!("unpacking into {}: {error}", scratch.display())))?;
-    match &release.pin {
-        Some(pin) if pin.library_sha256 != hash => {
-            return Err(failed(format!("its SHA-256 is {hash}, not {}", pin.library_sha256)));
-        }
-        Some(_) => {}
-        None => tracing::warn!(
-            "no hash is pinned for this platform's engine, so only npm has checked it; \
-             ONTOGRAPH_LIBCHDB names a copy that you trust"
-        ),
+    if hash != release.pin.library_sha256 {
+        return Err(failed(format!("its SHA-256 is {hash}, not {}", release.pin.library_sha256)));
     }
     Ok(library)
 }

@@ -15,8 +15,7 @@ pub struct Release {
     pub npm: PathBuf,
     pub package: String,
     pub url: String,
-    /// Known only for builds that we have run.
-    pub pin: Option<Pin>,
+    pub pin: Pin,
 }
 
 pub struct Pin {
@@ -27,30 +26,25 @@ pub struct Pin {
 
 impl Release {
     pub fn for_this_machine() -> Result<Self, EngineError> {
-        let (package, asset, pin) = match (OS, ARCH) {
-            ("linux", "x86_64") => {
-                let pin = Pin {
-                    archive_bytes: 177_817_999,
-                    library_bytes: 566_330_096,
-                    library_sha256:
-                        "36ad4e999882821ef13cf2d0f52c93f48e6ee1b4498b35a201c23ce4b8d15bf5".into(),
-                };
-                ("linux-x64-gnu", "linux-x86_64", Some(pin))
-            }
-            ("linux", "aarch64") => ("linux-arm64-gnu", "linux-aarch64", None),
-            ("macos", "x86_64") => ("darwin-x64", "macos-x86_64", None),
-            ("macos", "aarch64") => ("darwin-arm64", "macos-arm64", None),
-            _ => {
-                let reason = format!("there is no build for {OS} on {ARCH}");
-                return Err(EngineError::Fetch { reason });
-            }
-        };
+        Self::for_platform(OS, ARCH)
+    }
+
+    /// The library runs with the user's rights, so none is offered whose hash we do not know.
+    pub fn for_platform(os: &'static str, architecture: &'static str) -> Result<Self, EngineError> {
+        if (os, architecture) != ("linux", "x86_64") {
+            return Err(EngineError::Platform { os, architecture, version: VERSION });
+        }
         Ok(Self {
-            name: format!("libchdb-{VERSION}-{asset}"),
+            name: format!("libchdb-{VERSION}-linux-x86_64"),
             npm: "npm".into(),
-            package: format!("@chdb/lib-{package}@{NPM_VERSION}"),
-            url: format!("{RELEASES}/v{VERSION}/{asset}-libchdb.tar.gz"),
-            pin,
+            package: format!("@chdb/lib-linux-x64-gnu@{NPM_VERSION}"),
+            url: format!("{RELEASES}/v{VERSION}/linux-x86_64-libchdb.tar.gz"),
+            pin: Pin {
+                archive_bytes: 177_817_999,
+                library_bytes: 566_330_096,
+                library_sha256: "36ad4e999882821ef13cf2d0f52c93f48e6ee1b4498b35a201c23ce4b8d15bf5"
+                    .into(),
+            },
         })
     }
 }

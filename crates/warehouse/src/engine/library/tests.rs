@@ -45,7 +45,7 @@ fn release(answers: Vec<Vec<u8>>) -> Release {
         library_sha256: hex::encode(Sha256::digest(LIBRARY)),
     };
     let npm = "/nonexistent/npm".into();
-    Release { name: String::new(), npm, package: String::new(), url, pin: Some(pin) }
+    Release { name: String::new(), npm, package: String::new(), url, pin }
 }
 
 #[test]
@@ -95,9 +95,12 @@ fn a_cached_library_of_the_wrong_size_is_fetched_again() {
 }
 
 #[test]
-fn nothing_is_taken_from_the_web_without_a_pinned_hash() {
-    let folder = tempfile::tempdir().unwrap();
-    let release = Release { pin: None, ..release(vec![whole(&archive("libchdb.so", LIBRARY))]) };
-    let message = cached(&release, folder.path(), &|_| ()).unwrap_err().to_string();
-    assert!(message.contains("no hash is pinned"), "{message}");
+fn nothing_is_fetched_for_a_platform_without_a_pinned_hash() {
+    assert!(Release::for_platform("linux", "x86_64").is_ok());
+    for (os, architecture) in [("linux", "aarch64"), ("macos", "x86_64"), ("macos", "aarch64")] {
+        let message = Release::for_platform(os, architecture).err().unwrap().to_string();
+        for words in [&format!("{os} on {architecture}"), "--url", "ONTOGRAPH_LIBCHDB"] {
+            assert!(message.contains(words), "{message}");
+        }
+    }
 }
