@@ -13,8 +13,17 @@ jobs:
     name: Lints, and tests on the embedded engine
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    env:
+      # A pull request is checked out as merged, with its target as the first parent.
+      SCHEMA_BASE: ${{ github.event_name == 'pull_request' && 'HEAD^1' || github.event.before }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The schema check compares with an earlier commit.
+          fetch-depth: 0
+      - name: Fetch the commit that a forced push replaced
+        if: github.event.forced
+        run: git fetch origin "$SCHEMA_BASE"
       - run: rustup update stable && rustup default stable
       - run: .ci/run
 
@@ -37,7 +46,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        clickhouse: ["26.7", latest]
+        clickhouse: ["25.8", "26.3", "26.7", latest]
     env:
       ONTOGRAPH_TEST_CONTAINER: ${{ matrix.clickhouse }}
     steps:

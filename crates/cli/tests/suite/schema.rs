@@ -235,6 +235,56 @@ fn a_missing_base_is_coped_with_or_explained() {
 }
 
 #[test]
+fn comparing_a_commit_with_itself_is_a_warning() {
+    let project = Project::new();
+    project.commit();
+    let warns = |arguments: &str| {
+        let outcome = project.schema(arguments);
+        assert_eq!(outcome.code, Some(0));
+        outcome.stderr.contains("only uncommitted edits")
+    };
+    assert!(warns("check --base main"));
+    assert!(!warns("check --base HEAD~1") && !warns("check --staged"));
+    project.write("SCHEMA_VERSION", "3");
+    assert!(!warns("check --base main"));
+}
+
+#[test]
+fn the_base_of_our_own_ci_is_never_head() {
+    let project = Project::new();
+    for tag in ["first", "second", "third"] {
+        project.commit();
+        project.git(&["tag", tag]);
+    }
+    project.git(&["clone", ".", "full"]);
+    project.git(&["clone", "--depth", "1", "--no-local", ".", "shallow"]);
+    let within = |clone: &str, program: &Path, arguments: &[&str], given: &str| {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(project.0.path().join(clone));
+        run(command.env("SCHEMA_BASE", given))
+    };
+    let base = |clone, given: &str| within(clone, &repository(".ci/schema-base"), &[], given);
+    let tag_of_base = |given: &str| {
+        let base = base("full", given).success();
+        within("full", Path::new("git"), &["describe", "--tags", base.trim()], "").success()
+    };
+
+    assert_eq!(tag_of_base(""), "second\n");
+    assert_eq!(tag_of_base(&"0".repeat(40)), "second\n");
+    // A push of several commits.
+    assert_eq!(tag_of_base("first"), "first\n");
+    project.git(&["-C", "full", "switch", "--create", "topic", "first"]);
+    for _ in 0..2 {
+        project.git(&["-C", "full", "commit", "--allow-empty", "--message", "On a branch"]);
+    }
+    assert_eq!(tag_of_base(""), "first\n");
+
+    assert_mentions(base("full", "HEAD").failure(1), &["HEAD itself"]);
+    assert_mentions(base("shallow", "").failure(1), &["shallow"]);
+    assert_mentions(base("shallow", "HEAD^1").failure(1), &["lacks HEAD^1"]);
+}
+
+#[test]
 fn the_committed_ddl_is_current() {
     let committed = std::fs::read_to_string(repository("config/schema.sql")).unwrap();
     let current = schema_in(&repository("config"), "ddl").success();

@@ -90,6 +90,12 @@ impl Repository {
         })
     }
 
+    /// Whether `name` is the commit that is checked out.
+    pub fn is_head(&self, name: &str) -> Result<bool, Failure> {
+        let commit = self.commit(name)?;
+        Ok(commit.is_some() && commit == self.commit("HEAD")?)
+    }
+
     fn commit(&self, name: &str) -> Result<Option<String>, Failure> {
         let name = format!("{name}^{{commit}}");
         Ok(git(&mut self.command(&[

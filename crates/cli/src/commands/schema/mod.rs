@@ -83,6 +83,14 @@ fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure>
         Base::Absent => (None, Some(diff(None, &new))),
         Base::Invalid(version) => (Some(version), None),
     };
+    // In CI, that would pass whatever the commit has changed.
+    let is_same = old_version == Some(new.version) && changes.as_ref().is_some_and(Vec::is_empty);
+    if is_same && !arguments.staged && repository.is_head(&base)? {
+        context.console.note(format_args!(
+            "warning: `{base}` is the commit that is checked out, so only uncommitted edits were compared; \
+             in CI, give a commit from before the change"
+        ));
+    }
     Ok(Listing { base, old_version, new_version: new.version, changes })
 }
 
