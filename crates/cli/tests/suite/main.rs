@@ -16,6 +16,7 @@ mod doctor;
 mod engine;
 mod export;
 mod gitlab;
+mod grants;
 mod guide;
 mod https;
 mod init;

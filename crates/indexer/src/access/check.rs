@@ -5,6 +5,7 @@ use std::fmt;
 
 use ontograph_planner::{Access, Grant, READER_SETTINGS, Tenant};
 
+use super::replicas;
 use super::survey::{Grantee, Privilege, Survey};
 use crate::{Databases, Error, Indexer};
 
@@ -12,7 +13,7 @@ use crate::{Databases, Error, Indexer};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct AccessFinding {
-    /// `table`, `view`, `role`, `user` or `tenant`.
+    /// `table`, `view`, `role`, `user`, `tenant`, `policy` or `server`.
     pub kind: &'static str,
     pub name: String,
     pub problem: String,
@@ -29,7 +30,11 @@ impl Indexer {
     pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
         let client = self.client();
         let (access, tenants) = self.current_access(&client).await?;
-        Ok(findings(&Survey::take(&client, &access).await?, &access, &tenants, &self.databases))
+        let survey = Survey::take(&client, &access).await?;
+        // Unless the replicas share their access, this server's says nothing of the others'.
+        let mut found = replicas::findings(&client, &[]).await?;
+        found.extend(findings(&survey, &access, &tenants, &self.databases));
+        Ok(found)
     }
 }
 

@@ -50,6 +50,16 @@ pub enum AccessError {
          `access_control_improvements.users_without_row_policies_can_read_rows` to true in its configuration"
     )]
     BlindsOthers,
+    #[error(
+        "the readers' access would not reach every replica: {finding}; keep users, roles and policies in \
+         a `replicated` user directory, as docs/tenants.md shows"
+    )]
+    NotReplicated { finding: String },
+    #[error(
+        "a replica has not learned of a new row policy in {seconds} s; check its connection to Keeper, and \
+         run `ontograph access apply` again"
+    )]
+    ReplicaBehind { seconds: u64 },
     #[error("the embedded ClickHouse does not enforce the readers' rules: {finding}")]
     NotEnforced { finding: String },
     #[error(transparent)]

@@ -4,8 +4,11 @@ mod check;
 mod engine;
 mod error;
 mod reader;
+mod replicas;
+mod send;
 mod server;
 mod survey;
+mod trial;
 
 use ontograph_ontology::Ontology;
 use ontograph_planner::{Access, Tenant};

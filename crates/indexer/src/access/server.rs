@@ -5,7 +5,8 @@ use ontograph_planner::{Access, sql};
 use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
 
-use super::{AccessError, rules, tenants};
+use super::send::{explain, run};
+use super::{AccessError, replicas, rules, tenants, trial};
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::indexer::under_lease;
@@ -17,7 +18,6 @@ use crate::{Error, IndexOptions, Indexer, Silent};
 /// Exists once access was applied, and has a [`Record`] for its comment. Every run lists the graph's
 /// tables, so none needs a grant or a statement to find that out.
 pub(crate) const RECORD_TABLE: &str = "ontograph_access";
-const NO_ACCESS_STORAGE: u32 = 514;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Record {
@@ -43,12 +43,15 @@ impl Indexer {
         if let Some(user) = own.into_iter().find(|user| readers.contains(user)) {
             return Err(AccessError::OwnUser { user }.into());
         }
+        replicas::require_shared_storage(&self.client(), readers).await?;
         let apply = async |writer: &Writer, graph: GraphCatalog| {
             let client = &writer.client;
             let (access, tenants) = self.current_access(client).await?;
             run(writer, [access.create_roles()]).await?;
             if !graph.has(RECORD_TABLE) {
-                enroll(writer, &access).await?;
+                // Once the record exists, any run writes policies. So the trial comes first.
+                trial::require_others_to_see_rows(writer, &access).await?;
+                writer.create([access.small_table(RECORD_TABLE, "Null")]).await?;
             }
             write_rules(writer, &access).await?;
             run(writer, access.user_statements(readers)).await?;
@@ -69,6 +72,7 @@ pub(crate) async fn keep_rules(
     let access = rules(&writer.client, state, Some(ontology)).await?;
     let graph = GraphCatalog::read(&writer.client).await?;
     if Record::read(&graph).rules != crate::digest(access.rule_statements()) {
+        replicas::require_shared_storage(&writer.client, &[]).await?;
         write_rules(writer, &access).await?;
     }
     Ok(access)
@@ -90,6 +94,7 @@ pub(crate) async fn keep_tenants(
     let complete = holders(client, "role_name", &access.roles.reader()).await?;
     new.retain(|tenant| complete.binary_search(&access.roles.tenant(*tenant)).is_err());
     if !new.is_empty() {
+        replicas::require_shared_storage(client, &[]).await?;
         let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
         run(writer, access.tenant_statements(&new, &users)).await?;
     }
@@ -97,25 +102,6 @@ pub(crate) async fn keep_tenants(
         Record { tenants_below: writer.stamp(), ..record }.save(writer).await?;
     }
     Ok(())
-}
-
-/// Creates the record, and tries on its table whether a policy leaves other users their rows. An
-/// indexer that saw its own tables empty would do harm.
-async fn enroll(writer: &Writer, access: &Access) -> Result<(), Error> {
-    let table = writer.graph_table(RECORD_TABLE);
-    let create = format!("CREATE TABLE {table} ENGINE = MergeTree ORDER BY () AS SELECT 1 AS one");
-    let trial = async {
-        run(writer, [create, access.create_policy(RECORD_TABLE, "0")]).await?;
-        let rows =
-            writer.fetch::<serde::de::IgnoredAny>(format!("SELECT one FROM {table}")).await?;
-        run(writer, [access.drop_policy(RECORD_TABLE)]).await?;
-        if rows.is_empty() { Err(AccessError::BlindsOthers.into()) } else { Ok(()) }
-    };
-    let outcome = trial.await;
-    if outcome.is_err() {
-        writer.execute_unfenced(format!("DROP TABLE IF EXISTS {table} SYNC")).await?;
-    }
-    outcome
 }
 
 async fn write_rules(writer: &Writer, access: &Access) -> Result<(), Error> {
@@ -152,27 +138,6 @@ async fn names(client: &Client, query: Statement) -> Result<Vec<String>, Error> 
     }
     let rows: Vec<Row> = client.fetch(query).await.map_err(explain)?;
     Ok(rows.into_iter().map(|row| row.name).collect())
-}
-
-/// One at a time, since their order is what keeps a table from being open.
-async fn run(writer: &Writer, statements: impl IntoIterator<Item = String>) -> Result<(), Error> {
-    let statements: Vec<_> = statements.into_iter().collect();
-    for statement in statements {
-        writer.execute_unfenced(statement).await.map_err(explain)?;
-    }
-    Ok(())
-}
-
-fn explain(error: Error) -> Error {
-    match &error {
-        Error::Warehouse(cause) if error.is_denied() => {
-            AccessError::Denied { cause: cause.clone() }.into()
-        }
-        Error::Warehouse(cause) if cause.code() == Some(NO_ACCESS_STORAGE) => {
-            AccessError::NoStorage.into()
-        }
-        _ => error,
-    }
 }
 
 impl Record {

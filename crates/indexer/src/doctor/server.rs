@@ -1,6 +1,6 @@
 //! The server's version, and the user's grants.
 
-use ontograph_planner::{Cause, sql};
+use ontograph_planner::{Cause, Delivery, Topology, sql};
 use serde::Deserialize;
 
 use super::{Examination, Finding, Severity, survivable};
@@ -23,13 +23,30 @@ const ON_THE_GRAPH: [&str; 10] = [
 const CREATE_DATABASE: &str = "CREATE DATABASE";
 const ON_THE_SERVER: [&str; 3] =
     ["TABLE ENGINE ON MergeTree", "TABLE ENGINE ON ReplacingMergeTree", "TABLE ENGINE ON Null"];
-const FOR_SHARDS: [&str; 5] = [
-    "TABLE ENGINE ON Distributed",
-    "REMOTE ON *.*",
-    "KILL QUERY ON *.*",
-    "SELECT ON system.processes",
-    "SELECT ON system.clusters",
-];
+const FOR_CLUSTERS: [&str; 2] = ["KILL QUERY ON *.*", "SELECT ON system.processes"];
+const FOR_SHARDS: [&str; 2] = ["TABLE ENGINE ON Distributed", "REMOTE ON *.*"];
+const FOR_KEEPER: [&str; 2] =
+    ["TABLE ENGINE ON ReplicatedMergeTree", "TABLE ENGINE ON ReplicatedReplacingMergeTree"];
+
+/// What a run needs besides its grants on the lake and the graph. `graph` is quoted.
+fn server_grants(topology: &Topology, graph: &str) -> Vec<String> {
+    let sync = format!("SYSTEM SYNC DATABASE REPLICA ON {graph}.*");
+    let sends_on_cluster = !matches!(
+        topology,
+        Topology::Single | Topology::Cluster { delivery: Delivery::Direct, .. }
+    );
+    let groups: [(bool, &[&str]); 7] = [
+        (true, &ON_THE_SERVER),
+        (topology.shards().is_some(), &FOR_SHARDS),
+        (*topology != Topology::Single, &FOR_CLUSTERS),
+        (matches!(topology, Topology::Cluster { .. }), &["SELECT ON system.clusters"]),
+        (sends_on_cluster, &["CLUSTER ON *.*"]),
+        (topology.has_keeper_tables(), &FOR_KEEPER),
+        (topology.is_replicated(), &[&sync]),
+    ];
+    let needed = groups.into_iter().filter(|(is_needed, _)| *is_needed);
+    needed.flat_map(|(_, grants)| grants).map(ToString::to_string).collect()
+}
 
 pub(super) fn version(version: &str) -> Option<Finding> {
     let mut numbers = version.split('.').map_while(|number| number.parse().ok());
@@ -79,9 +96,7 @@ impl Examination<'_> {
             let grant = format!("{} ON {graph}.*", sql::list(lacking));
             findings.push(missing(Severity::Error, &grant, "which a run needs"));
         }
-        let for_shards = self.client.topology.shards().into_iter().flat_map(|_| FOR_SHARDS);
-        let grants: Vec<_> = ON_THE_SERVER.into_iter().chain(for_shards).collect();
-        for grant in grants {
+        for grant in &server_grants(&self.client.topology, &graph) {
             if !self.holds(grant).await? {
                 findings.push(missing(Severity::Error, grant, "which a run needs"));
             }

@@ -65,7 +65,7 @@ impl Roles {
         format!("{}_every_tenant", self.prefix)
     }
 
-    pub(super) fn tenant_prefix(&self) -> String {
+    pub fn tenant_prefix(&self) -> String {
         format!("{}_tenant_", self.prefix)
     }
 }

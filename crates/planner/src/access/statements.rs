@@ -1,7 +1,7 @@
 //! The rules as SQL. Each statement can be run again, and none leaves a table open for a moment.
 
 use super::{Access, Grant, READER_SETTINGS, Tenant, Visibility};
-use crate::schema::PATH;
+use crate::schema::{Column, PATH, Table};
 use crate::sql::{self, Select};
 
 /// Keeps a statement well under the server's limit on its length.
@@ -81,6 +81,19 @@ impl Access {
             statements.push(format!("GRANT {} TO {roles}", sql::name(self.roles.reader())));
         }
         statements
+    }
+
+    /// A table of one column, to hold a comment or to try a policy on.
+    pub fn small_table(&self, name: &str, engine: &str) -> Table {
+        let is_sorted = engine.ends_with("MergeTree");
+        Table {
+            database: self.database.clone(),
+            name: name.into(),
+            columns: vec![Column::new("one", "UInt8")],
+            engine: engine.into(),
+            order_by: is_sorted.then(|| "one".into()).into_iter().collect(),
+            ..Table::default()
+        }
     }
 
     /// Selects each `tenant` of the rows stamped `since` or later, and 0 for rows that have none.

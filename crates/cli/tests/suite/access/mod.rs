@@ -6,5 +6,5 @@
 mod check;
 mod commands;
 mod isolation;
-mod site;
-mod statements;
+pub mod site;
+pub mod statements;

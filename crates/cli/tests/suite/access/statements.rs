@@ -9,7 +9,7 @@ use super::site::{FILES, LAKE, NOTE};
 use crate::rig::{Answer, Proxy, Rights, World, options};
 use crate::support::{self, Sandbox, assert_mentions};
 
-fn manages_access(sql: &str) -> bool {
+pub fn manages_access(sql: &str) -> bool {
     let starts = ["CREATE ROLE", "ALTER ROLE", "CREATE ROW", "DROP ROW", "GRANT", "SET DEFAULT"];
     starts.iter().any(|start| sql.starts_with(start))
 }

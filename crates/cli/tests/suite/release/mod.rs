@@ -1,5 +1,5 @@
 //! What 0.1.0 stored, against today's code. `fixture/README.md` says how it was made.
 
-mod fixture;
+pub mod fixture;
 mod golden;
 mod upgrade;

@@ -1,6 +1,5 @@
 //! `verify` against a graph that was damaged by hand, and a lake that has moved on.
 
-mod grants;
 mod world;
 
 use ontograph_indexer::{Error, Event, IndexOptions, Observer, Silent, Verification};

@@ -1,0 +1,63 @@
+//! Every command that keeps a graph, on the lake and the ontologies of the release's fixture.
+
+use super::manual;
+use super::server::{Server, user};
+use crate::release::fixture::{self, LAKE_STEPS};
+use crate::support::assert_mentions;
+
+#[tokio::test]
+async fn the_listed_grants_keep_a_graph() {
+    let [lake, moved, changes] = LAKE_STEPS.map(fixture::read);
+    let users = vec![user("indexer", &[manual::indexing()])];
+    let server = Server::start(|it| it.users = users, &[], &lake).await;
+    let (world, indexer) = (&server.world, server.login("indexer"));
+    let run = |calls: &[&str]| calls.iter().for_each(|it| drop(server.run(&indexer, it).success()));
+    let titles = async || world.rows("SELECT title FROM gl_ticket").await;
+
+    fixture::use_version(world, 1);
+    // Batches this small make the first build stream.
+    run(&["index --batch-rows 1"]);
+    world.sql(&moved).await;
+    // As if the last run had died.
+    world.sql("ALTER TABLE graph.ontograph_lease_1 MODIFY COMMENT ''").await;
+    run(&["repair", "invalidate Person", "status", "plan", "index --purge", "index --full"]);
+    world.sql("TRUNCATE TABLE graph.v1_gl_ticket").await;
+    run(&["verify --fix"]);
+    assert_eq!(titles().await, ["Cable", "Chair", "Jam", "Toner"]);
+
+    fixture::use_version(world, 2);
+    run(&["migrate --dry-run", "migrate", "verify"]);
+    let doctor = server.run(&indexer, "doctor --format csv").success();
+    assert!(!doctor.contains("which a run needs"), "{doctor}");
+    world.sql(&changes).await;
+    run(&["rollback"]);
+    assert_eq!(titles().await, ["Chair", "Ink", "Jam", "Lamp"]);
+    for version in ["2", "3"] {
+        world.write("SCHEMA_VERSION", version);
+        run(&["migrate --prune"]);
+    }
+    assert_eq!(world.value("EXISTS v1_gl_ticket").await, "0");
+}
+
+#[tokio::test]
+async fn the_listed_grants_repair_a_lake() {
+    let users = vec![
+        user("indexer", &[manual::indexing()]),
+        user("repairer", &[manual::indexing(), manual::lake_repair()]),
+    ];
+    let server = Server::start(|it| it.users = users, &[], &fixture::read(LAKE_STEPS[0])).await;
+    let world = &server.world;
+    fixture::use_version(world, 1);
+    world.sandbox.write("ontograph.yaml", fixture::read("ontograph.yaml"));
+    let moved = "
+        CREATE TABLE traversal_path_changes (namespace_id Int64, traversal_path String, deleted Bool)
+        ENGINE = MergeTree ORDER BY namespace_id;
+        INSERT INTO traversal_path_changes VALUES (2, '1/2/', false);
+        INSERT INTO spaces VALUES (2, '5/2/', 2, 0)";
+    world.sql(moved).await;
+
+    assert_mentions(server.run(&server.login("indexer"), "index").failure(1), &["INSERT"]);
+    server.run(&server.login("repairer"), "index").success();
+    assert_eq!(world.value("SELECT traversal_path FROM lake.placed_notes FINAL").await, "5/2/");
+    assert_eq!(world.value("SELECT deleted FROM lake.traversal_path_changes").await, "true");
+}

@@ -1,0 +1,162 @@
+//! Whether roles and policies reach every replica. They do when they are kept in Keeper.
+//!
+//! `ON CLUSTER` would not do. It misses a replica that joins later, and to replace a role's grants
+//! that way a user must be able to grant every privilege.
+
+use ontograph_planner::{Roles, Topology, sql};
+use ontograph_warehouse::Statement;
+use serde::Deserialize;
+
+use super::send::explain;
+use super::{AccessError, AccessFinding};
+use crate::Error;
+use crate::client::Client;
+
+/// A place where a server keeps users, roles and policies.
+#[derive(Deserialize)]
+struct Directory {
+    host: String,
+    name: String,
+    is_replicated: bool,
+    is_writable: bool,
+}
+
+/// A role, a policy or a reader of the graph.
+#[derive(Deserialize)]
+struct Entity {
+    name: String,
+    storage: String,
+}
+
+/// In the order in which the server tries them.
+const DIRECTORIES: &str = "
+    SELECT hostName() AS host, name, toBool(type = 'replicated') AS is_replicated,
+        toBool(type NOT IN ('users_xml', 'ldap') AND NOT JSONExtractBool(params, 'readonly')) AS is_writable
+    FROM system.user_directories ORDER BY precedence";
+
+/// Refuses to go on if a change of access would stay on one replica. `readers` are about to be added.
+pub(super) async fn require_shared_storage(
+    client: &Client,
+    readers: &[String],
+) -> Result<(), Error> {
+    match findings(client, readers).await.map_err(explain)?.first() {
+        Some(finding) => Err(AccessError::NotReplicated { finding: finding.to_string() }.into()),
+        None => Ok(()),
+    }
+}
+
+/// What is, or would be, on this replica only.
+pub(super) async fn findings(
+    client: &Client,
+    readers: &[String],
+) -> Result<Vec<AccessFinding>, Error> {
+    if !has_own_replicas(client).await? {
+        return Ok(Vec::new());
+    }
+    let directories: Vec<Directory> = client.fetch(DIRECTORIES).await?;
+    let mut found = Vec::new();
+    if let Some(problem) = misplacement(&directories) {
+        let name = directories.first().map(|it| it.host.clone()).unwrap_or_default();
+        found.push(AccessFinding { kind: "server", name, problem });
+    }
+    for (kind, query) in entity_queries(&client.databases.graph, readers) {
+        found.extend(strays(kind, client.fetch(query).await?, &directories));
+    }
+    Ok(found)
+}
+
+/// ClickHouse Cloud always shares its access. The database is asked too, since `access` can be run
+/// without the `cluster` that built the graph.
+async fn has_own_replicas(client: &Client) -> Result<bool, Error> {
+    if matches!(client.topology, Topology::Cloud { .. }) || client.topology.has_keeper_tables() {
+        return Ok(client.topology.has_keeper_tables());
+    }
+    let query =
+        "SELECT 1 FROM system.databases WHERE name = {graph:String} AND engine = 'Replicated'";
+    let query = Statement::new(query).param("graph", &client.databases.graph);
+    Ok(!client.fetch::<serde::de::IgnoredAny>(query).await?.is_empty())
+}
+
+/// A server puts what is new into its first writable directory.
+fn misplacement(directories: &[Directory]) -> Option<String> {
+    match directories.iter().find(|it| it.is_writable) {
+        Some(first) if first.is_replicated => None,
+        Some(first) => Some(format!(
+            "keeps new roles and policies in `{}`, which no other replica reads",
+            first.name
+        )),
+        None => Some("has no `replicated` user directory".into()),
+    }
+}
+
+fn strays(
+    kind: &'static str,
+    mut entities: Vec<Entity>,
+    directories: &[Directory],
+) -> impl Iterator<Item = AccessFinding> + use<> {
+    entities.retain(|entity| {
+        !directories.iter().any(|it| it.is_replicated && it.name == entity.storage)
+    });
+    entities.into_iter().map(move |Entity { name, storage }| AccessFinding {
+        kind,
+        name,
+        problem: format!("is kept in `{storage}`, which no other replica reads"),
+    })
+}
+
+fn entity_queries(graph: &str, readers: &[String]) -> [(&'static str, String); 3] {
+    let roles = Roles::of_graph(graph);
+    let [graph, reader, every, prefix] =
+        [graph.into(), roles.reader(), roles.every_tenant(), roles.tenant_prefix()].map(sql::text);
+    let readers = sql::list(readers.iter().map(sql::text));
+    let select = |table: &str, condition: String| {
+        format!("SELECT name, storage FROM system.{table} WHERE {condition} ORDER BY name")
+    };
+    let holders =
+        format!("SELECT user_name FROM system.role_grants WHERE granted_role_name = {every}");
+    [
+        (
+            "role",
+            select("roles", format!("name IN ({reader}, {every}) OR startsWith(name, {prefix})")),
+        ),
+        ("policy", select("row_policies", format!("database = {graph} AND short_name = {reader}"))),
+        ("user", select("users", format!("has([{readers}], name) OR name IN ({holders})"))),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each is named as its type.
+    fn directories(names: &[&str]) -> Vec<Directory> {
+        let directory = |name: &&str| Directory {
+            host: String::new(),
+            name: (*name).into(),
+            is_replicated: *name == "replicated",
+            is_writable: *name != "users_xml",
+        };
+        names.iter().map(directory).collect()
+    }
+
+    #[test]
+    fn the_first_writable_directory_must_be_replicated() {
+        let problem = |names| misplacement(&directories(names));
+        assert_eq!(problem(&["users_xml", "replicated", "local_directory"]), None);
+        let behind = problem(&["users_xml", "local_directory", "replicated"]);
+        assert!(behind.is_some_and(|it| it.contains("`local_directory`")));
+        assert!(problem(&["users_xml"]).is_some());
+    }
+
+    #[test]
+    fn what_was_made_before_the_replicated_directory_is_found() {
+        let entity =
+            |name: &str, storage: &str| Entity { name: name.into(), storage: storage.into() };
+        let entities = vec![entity("new", "replicated"), entity("old", "local_directory")];
+        let found = strays("role", entities, &directories(&["replicated", "local_directory"]));
+        assert_eq!(
+            found.map(|it| it.to_string()).collect::<Vec<_>>(),
+            ["role `old` is kept in `local_directory`, which no other replica reads"]
+        );
+    }
+}
