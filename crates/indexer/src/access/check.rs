@@ -6,13 +6,14 @@ use std::fmt;
 use ontograph_planner::{Access, Grant, READER_SETTINGS, Tenant};
 
 use super::survey::{Grantee, Privilege, Survey};
+use super::{replicas, require_reader_settings};
 use crate::{Databases, Error, Indexer};
 
 /// Something that is not as the rules say.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct AccessFinding {
-    /// `table`, `view`, `role`, `user` or `tenant`.
+    /// `table`, `view`, `role`, `user`, `tenant`, `policy` or `server`.
     pub kind: &'static str,
     pub name: String,
     pub problem: String,
@@ -28,8 +29,13 @@ impl Indexer {
     /// Finds each table, tenant and reader that is not covered as the ontology says. It changes nothing.
     pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
         let client = self.client();
+        require_reader_settings(&client).await?;
         let (access, tenants) = self.current_access(&client).await?;
-        Ok(findings(&Survey::take(&client, &access).await?, &access, &tenants, &self.databases))
+        let survey = Survey::take(&client, &access).await?;
+        // Unless the replicas share their access, this server's says nothing of the others'.
+        let mut found = replicas::findings(&client, &[]).await?;
+        found.extend(findings(&survey, &access, &tenants, &self.databases));
+        Ok(found)
     }
 }
 
