@@ -19,6 +19,8 @@ pub enum Cause {
     MissingTable { database: String, table: String, nearest: Option<String> },
     #[error("the lake `{database}` has no table `{table}`, which is optional and is skipped")]
     SkippedTable { database: String, table: String },
+    #[error("the table `{table}` has no column `{column}`, which is optional and reads as NULL")]
+    SkippedColumn { table: String, column: String },
     #[error(
         "the table `{table}` has no column `{column}`; {}add it to the lake, or change the ontology",
         suggestion(.nearest)

@@ -13,6 +13,7 @@ mod relationship;
 mod rollup;
 mod settings;
 mod source;
+mod source_fallbacks;
 mod source_query;
 mod storage;
 mod stored_type;

@@ -106,11 +106,20 @@ fn hierarchy(written: &raw::Hierarchy, found: &mut Diagnostics) -> Hierarchy {
     }
     let change_table = written.change_table.as_ref();
     hierarchy.change_table = change_table.map(|table| text::name(table, TableName::new, found));
+    hierarchy.starts_with_organization = written.starts_with_organization;
     hierarchy
 }
 
 /// A table of paths whose columns have the default names.
 pub(super) fn path_table(table: Located<TableName>) -> Hierarchy {
     let [id, path, version, deleted] = ["id", PATH, "version", "deleted"].map(ColumnName::new);
-    Hierarchy { table, id, path, version, deleted, change_table: None }
+    Hierarchy {
+        table,
+        id,
+        path,
+        version,
+        deleted,
+        change_table: None,
+        starts_with_organization: false,
+    }
 }

@@ -3,7 +3,7 @@
 use super::{
     PATH,
     settings::{Settings, path_table},
-    text,
+    source_fallbacks, text,
 };
 use crate::{
     Code, Diagnostics, Hierarchy, Located, Location, Origin, PathFrom, Replication, Scope, Source,
@@ -39,9 +39,10 @@ pub(super) fn check(
     let key = written.key.map(|names| text::columns(names, found));
     let path_from = written.path_from.and_then(|it| path_from(it, scope, settings, found));
 
-    let table = match (&query, written.table) {
-        (Some(query), _) => query.tables.first()?.clone(),
-        (None, Some(table)) => text::name(table, TableName::new, found),
+    let optional_columns = source_fallbacks::optional_columns(written, query.is_some(), found);
+    let (table, fallbacks) = match (&query, written.tables) {
+        (Some(query), _) => (query.tables.first()?.clone(), Vec::new()),
+        (None, Some(tables)) => source_fallbacks::tables(tables, found)?,
         (None, None) => {
             found.error(Code::MissingKey, etl, "`source` is missing", "add `source: <lake table>`");
             return None;
@@ -49,8 +50,10 @@ pub(super) fn check(
     };
     Some(Source {
         table,
+        fallbacks,
         query,
         optional: written.optional,
+        optional_columns,
         scope,
         order_by: order_by.filter(|columns| !columns.is_empty()),
         key,

@@ -7,9 +7,13 @@ use crate::{ColumnName, Expression, Located, Origin, TableName};
 pub struct Source {
     /// For a query, the first of its tables.
     pub table: Located<TableName>,
+    /// The tables to read in its place, in order, where it is missing or keeps no rows.
+    pub fallbacks: Vec<Located<TableName>>,
     pub query: Option<SourceQuery>,
     /// A missing table is skipped with a warning.
     pub optional: bool,
+    /// Each reads as NULL where the table lacks it.
+    pub optional_columns: Vec<Located<ColumnName>>,
     pub scope: Scope,
     /// The table's sorting key, where the author or the settings give it.
     pub order_by: Option<Vec<Located<ColumnName>>>,
@@ -20,6 +24,13 @@ pub struct Source {
     pub deleted: Option<Located<Expression>>,
     pub filter: Option<Located<Expression>>,
     pub path_from: Option<PathFrom>,
+}
+
+impl Source {
+    /// Its table, then its fallbacks.
+    pub fn tables(&self) -> impl Iterator<Item = &Located<TableName>> {
+        std::iter::once(&self.table).chain(&self.fallbacks)
+    }
 }
 
 /// An author's SQL in place of a table. Its parts are balanced, hold no comments, and may use
@@ -72,4 +83,6 @@ pub struct Hierarchy {
     pub deleted: ColumnName,
     /// A history of paths that the lake already keeps.
     pub change_table: Option<Located<TableName>>,
+    /// A path's first segment is an organization's id, and never a namespace's.
+    pub starts_with_organization: bool,
 }

@@ -59,9 +59,10 @@ macro_rules! etl {
         pub(crate) struct $name {
             #[serde(rename = "type")]
             pub kind: Option<$crate::Located<$crate::raw::EtlKind>>,
-            pub source: Option<Text>,
+            pub source: Option<Names>,
             #[serde(default)]
             pub optional: bool,
+            pub optional_columns: Option<Names>,
             pub scope: Option<$crate::raw::Scope>,
             pub order_by: Option<Names>,
             pub key: Option<Names>,
@@ -77,8 +78,9 @@ macro_rules! etl {
         impl $name {
             pub fn source(&self) -> $crate::raw::Source<'_> {
                 $crate::raw::Source {
-                    table: self.source.as_ref(),
+                    tables: self.source.as_ref(),
                     optional: self.optional,
+                    optional_columns: self.optional_columns.as_ref(),
                     scope: self.scope,
                     order_by: self.order_by.as_ref(),
                     key: self.key.as_ref(),
@@ -109,13 +111,14 @@ pub(crate) type NodeEtl = Located<NodeEtlKeys>;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Join {
-    pub source: Option<Text>,
+    pub source: Option<Names>,
     #[serde(default)]
     pub on: Entries<Text>,
     #[serde(default)]
     pub many: bool,
     #[serde(default)]
     pub optional: bool,
+    pub optional_columns: Option<Names>,
     pub order_by: Option<Names>,
     pub key: Option<Names>,
     pub watermark: Option<Text>,
@@ -128,8 +131,9 @@ pub(crate) struct Join {
 impl Join {
     pub fn source(&self, scope: Scope) -> Source<'_> {
         Source {
-            table: self.source.as_ref(),
+            tables: self.source.as_ref(),
             optional: self.optional,
+            optional_columns: self.optional_columns.as_ref(),
             scope: Some(scope),
             order_by: self.order_by.as_ref(),
             key: self.key.as_ref(),
@@ -144,8 +148,9 @@ impl Join {
 
 /// The keys that a node's `etl` shares with its joins and with an edge's `etl`.
 pub(crate) struct Source<'a> {
-    pub table: Option<&'a Text>,
+    pub tables: Option<&'a Names>,
     pub optional: bool,
+    pub optional_columns: Option<&'a Names>,
     pub scope: Option<Scope>,
     pub order_by: Option<&'a Names>,
     pub key: Option<&'a Names>,

@@ -77,6 +77,8 @@ pub(crate) struct Hierarchy {
     pub version: Option<Text>,
     pub deleted: Option<Text>,
     pub change_table: Option<Text>,
+    #[serde(default)]
+    pub starts_with_organization: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -149,3 +149,14 @@ fn path_from_takes_a_column_or_an_expression() {
         assert!(errors.contains(message), "{errors}");
     }
 }
+
+#[test]
+fn fallbacks() {
+    let source = |name: &str, etl: &str| node(&format!("\netl: {etl}")).replace("Album", name);
+    assert_snapshot!(errors(&[
+        ("nodes/a.yaml", &source("A", "{ source: [] }")),
+        ("nodes/b.yaml", &source("B", "{ source: [one, two, one] }")),
+        ("nodes/c.yaml", &source("C", "{ source: c, key: [id, part], optional_columns: part }")),
+        ("nodes/d.yaml", &source("D", "{ type: query, select: id, from: d, optional_columns: x }")),
+    ]));
+}

@@ -23,6 +23,9 @@ pub(super) fn property(value: &Value, property: &Property) -> Result<String, Pro
             false => converted.sql,
         });
     }
+    if value.data_type.class == Class::Nothing {
+        return Ok(format!("CAST([], {})", sql::text(format!("Array({needed})"))));
+    }
     let wrong = || value.wrong_type(format!("an array of {needed}"), FIX);
     let Class::Array(element) = &value.data_type.class else { return Err(wrong()) };
     let element = value.derive("_og_item", (**element).clone());

@@ -27,12 +27,21 @@ pub(super) struct Draft<'a> {
     pub path: Option<Value>,
     /// The id shapes that its references were planned for.
     pub shapes: Vec<String>,
+    /// What else decides how its rows are read.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Draft<'a> {
     pub fn open(source: &'a Source, context: &'a Context<'a>) -> Result<Self, Problem> {
         let mut input = Input::open(source, &context.catalog)?;
-        let mut sources = vec![source.table.value.clone()];
+        let table = context.catalog.lake.table_of(source);
+        let mut sources = vec![table.value.clone()];
+        // Two tables of one shape hold other rows.
+        let notes = source.fallbacks.first().map(|_| format!("from {}", table.value));
+        for column in source.optional_columns.iter().filter(|it| !input.has(it.as_str())) {
+            let (table, name) = (table.to_string(), column.to_string());
+            context.warn(Cause::SkippedColumn { table, column: name }.at(&column.location));
+        }
         if let Some(query) = &source.query {
             (input.relation, sources) = query::over_current_rows(source, query, context)?;
         }
@@ -50,6 +59,7 @@ impl<'a> Draft<'a> {
             product: None,
             required: None,
             shapes: Vec::new(),
+            notes: notes.into_iter().collect(),
         })
     }
 
@@ -124,9 +134,9 @@ impl<'a> Draft<'a> {
         let reading = Reading::new(source, input, &self.sorting, key, self.path.as_ref())?;
         let read = input.read_columns().into_iter().map(|(name, it)| format!("{name} {it}"));
         let absent = self.joins.iter().map(|join| join.definition.is_none().to_string());
-        let interpretation = digest(
-            read.chain(self.shapes.clone()).chain(absent).chain([input.table.sorting_key.clone()]),
-        );
+        let facts = read.chain(self.shapes.clone()).chain(absent);
+        let interpretation =
+            digest(facts.chain([input.table.sorting_key.clone()]).chain(self.notes.clone()));
         let mut definition = Definition {
             name,
             declared_by: declared_by.to_owned(),
@@ -167,7 +177,12 @@ impl<'a> Draft<'a> {
             lookup = Some(Lookup { id: id.sql, table: (!is_hierarchy).then(|| table.clone()) });
         }
         let can_have_owner = self.path.is_some() || lookup.is_some();
-        Ok(Placement { follows_hierarchy: hierarchy.is_some() && can_have_owner, lookup })
+        let hierarchy = hierarchy.filter(|_| can_have_owner);
+        Ok(Placement {
+            follows_hierarchy: hierarchy.is_some(),
+            lookup,
+            starts_with_organization: hierarchy.is_some_and(|it| it.starts_with_organization),
+        })
     }
 }
 

@@ -25,6 +25,7 @@ pub struct PathSource {
     pub(crate) clock: Clock,
     pub(crate) deleted: String,
     pub(crate) arrival: &'static str,
+    pub(crate) starts_with_organization: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +43,8 @@ impl PathSource {
     ) -> Result<Self, Problem> {
         let columns = [&hierarchy.id, &hierarchy.path, &hierarchy.version, &hierarchy.deleted]
             .map(|it| it.as_str());
-        Self::new(&hierarchy.table, role, columns, catalog)
+        let source = Self::new(&hierarchy.table, role, columns, catalog)?;
+        Ok(Self { starts_with_organization: hierarchy.starts_with_organization, ..source })
     }
 
     pub(super) fn changes(
@@ -96,6 +98,7 @@ impl PathSource {
             },
             arrival: arrival(matches!(merging, Merging::Keeps | Merging::Replaces)),
             relation: input.relation,
+            starts_with_organization: false,
         })
     }
 }

@@ -84,13 +84,19 @@ pub(crate) struct Input<'a> {
     pub table: LakeTable,
     /// The columns that joins add, named `join.column`.
     pub joined: Columns,
+    /// The optional columns that the table lacks.
+    absent: Vec<Located<ColumnName>>,
     /// Its own columns that have been asked for. A row's hash covers these.
     read: RefCell<IndexSet<String>>,
 }
 
 impl<'a> Input<'a> {
     pub fn open(source: &Source, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
-        let Some(query) = &source.query else { return Self::table(&source.table, catalog) };
+        let Some(query) = &source.query else {
+            let input = Self::table(catalog.lake.table_of(source), catalog)?;
+            let absent = source.optional_columns.iter().filter(|it| !input.has(it.as_str()));
+            return Ok(Self { absent: absent.cloned().collect(), ..input });
+        };
         for table in &query.tables {
             if catalog.lake.assumed.contains(table.as_str()) {
                 return Err(Cause::Unguessable { table: table.to_string() }.at(&table.location));
@@ -101,7 +107,7 @@ impl<'a> Input<'a> {
         let columns = catalog.describe(&select, &name, &query.select.location)?.clone();
         let relation = query::relation(&select);
         let table = LakeTable { columns, ..LakeTable::default() };
-        Ok(Self { catalog, name, relation, table, joined: Columns::new(), read: <_>::default() })
+        Ok(Self::new(catalog, name, relation, table))
     }
 
     pub fn table(name: &Located<TableName>, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
@@ -110,11 +116,35 @@ impl<'a> Input<'a> {
         if table.merging() == Merging::Combines {
             relation += " FINAL";
         }
-        Ok(Self { catalog, name, relation, table, joined: Columns::new(), read: <_>::default() })
+        Ok(Self::new(catalog, name, relation, table))
+    }
+
+    fn new(catalog: &'a Catalog<'a>, name: String, relation: String, table: LakeTable) -> Self {
+        let (joined, absent, read) = Default::default();
+        Self { catalog, name, relation, table, joined, absent, read }
     }
 
     pub fn has(&self, column: &str) -> bool {
         self.table.columns.contains_key(column)
+    }
+
+    /// The optional columns that read as NULL.
+    pub fn absent(&self) -> impl Iterator<Item = &str> {
+        self.absent.iter().map(|column| column.as_str())
+    }
+
+    /// Whether the server can take `qualifier.x` for something of the table's own.
+    pub fn claims(&self, qualifier: &str) -> bool {
+        let mut columns = self.table.columns.keys();
+        qualifier == self.name || columns.any(|it| it.split('.').next() == Some(qualifier))
+    }
+
+    /// What SQL calls a join's column: `join.column`, unless the table claims that.
+    pub fn joined_name(&self, name: &str) -> String {
+        match name.split_once('.') {
+            Some((join, _)) if self.claims(join) => format!("_og_of_{name}"),
+            _ => name.to_owned(),
+        }
     }
 
     pub fn column(&self, name: &Located<ColumnName>) -> Result<Value, Problem> {
@@ -122,16 +152,20 @@ impl<'a> Input<'a> {
     }
 
     pub fn column_at(&self, name: &str, location: &Location) -> Result<Value, Problem> {
-        let data_type = self.table.columns.get(name).or_else(|| self.joined.get(name));
-        let Some(data_type) = data_type else {
+        if let Some(data_type) = self.joined.get(name) {
+            return Ok(self.value(sql::name(self.joined_name(name)), data_type, name, location));
+        }
+        if self.absent().any(|it| it == name) {
+            let nothing = DataType::parse("Nullable(Nothing)");
+            return Ok(self.value("NULL".into(), &nothing, name, location));
+        }
+        let Some(data_type) = self.table.columns.get(name) else {
             let known = self.table.columns.keys().chain(self.joined.keys()).map(String::as_str);
             let nearest = nearest(name, known).map(str::to_owned);
             let (table, column) = (self.name.clone(), name.to_owned());
             return Err(Cause::MissingColumn { table, column, nearest }.at(location));
         };
-        if self.has(name) {
-            self.read.borrow_mut().insert(name.to_owned());
-        }
+        self.read.borrow_mut().insert(name.to_owned());
         Ok(self.value(sql::name(name), data_type, name, location))
     }
 
@@ -144,16 +178,32 @@ impl<'a> Input<'a> {
             self.column_at(&name, location)?;
         }
         // The types stand in the question, so that an answer is never kept past its table's change.
-        let stand_ins = self.table.columns.iter().chain(&self.joined).map(|(name, data_type)| {
+        let own = self.table.columns.iter().map(|(name, it)| (name.clone(), it));
+        let joined = self.joined.iter().map(|(name, it)| (self.joined_name(name), it));
+        let stand_ins = own.chain(joined).map(|(name, data_type)| {
             let default = format!("defaultValueOfTypeName({})", sql::text(data_type.to_string()));
             format!("materialize({default}) AS {}", sql::name(name))
         });
         let row = sql::nested(Select::from("numbers(0)").items(stand_ins));
         let query = Select::from(format!("{row} AS {}", sql::name(&self.name)))
-            .named(format!("({text})"), "_og_value");
+            .named(self.bound(expression), "_og_value");
         let columns = self.catalog.describe(&query, &self.name, location)?;
         let data_type = columns.values().next().ok_or_else(|| Cause::Unanswered.at(location))?;
-        Ok(self.value(format!("({text})"), data_type, text, location))
+        Ok(self.value(self.bound(expression), data_type, text, location))
+    }
+
+    /// The author's text, with its joined and its absent columns under names that the server finds.
+    fn bound(&self, expression: &Expression) -> String {
+        let text = sql::rename_columns(expression.text(), |name| {
+            let own = self.joined_name(name);
+            (self.joined.contains_key(name) && own != name).then(|| sql::name(own))
+        });
+        // An alias leaves it to the server to tell the column from a function or a lambda's parameter.
+        let absent = self.absent().filter(|name| text.contains(name));
+        match sql::list(absent.map(|name| format!("NULL AS {}", sql::name(name)))).as_str() {
+            "" => format!("({text})"),
+            aliases => format!("tupleElement(tuple(({text}), {aliases}), 1)"),
+        }
     }
 
     /// Like [`Self::expression`], but over guessed columns a refusal may be our fault, and the value
@@ -166,8 +216,8 @@ impl<'a> Input<'a> {
         let is_guessed = self.catalog.lake.assumed.contains(&self.name);
         match self.expression(expression) {
             Err(Problem { cause: Cause::Refused { .. }, location }) if is_guessed => {
-                let text = expression.text();
-                Ok(self.value(format!("({text})"), &DataType::parse(wanted), text, &location))
+                let (sql, text) = (self.bound(expression), expression.text());
+                Ok(self.value(sql, &DataType::parse(wanted), text, &location))
             }
             other => other,
         }

@@ -7,9 +7,10 @@ use ontograph_ontology::{
 
 use super::draft::Draft;
 use super::ids::IdShape;
+use super::input::Input;
 use super::reading::Key;
 use super::{Definition, Joined, Product, ProductKind};
-use crate::lake::DataType;
+use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 use crate::schema::{Column, Table};
 
@@ -21,16 +22,15 @@ pub(super) fn plan<'a>(
     parent_key: &Key,
 ) -> Result<Option<Definition>, Problem> {
     let used = used_columns(node, etl, join, parent);
+    parent.notes.extend(mistaken_name(join, &parent.input));
     let exposed = |column: &str| format!("{}.{column}", join.name.value);
     let (on, on_column) = (String::new(), "_og_key".to_owned());
     let mut joined =
         Joined { definition: None, on, on_column, columns: Vec::new(), many: join.many };
     if parent.context.skips(&join.source) {
-        let nothing =
-            DataType::parse(if join.many { "Array(Nothing)" } else { "Nullable(Nothing)" });
         for (column, _) in &used {
-            parent.input.joined.insert(exposed(column), nothing.clone());
-            joined.columns.push((exposed(column), String::new()));
+            parent.input.joined.insert(exposed(column), nothing(join));
+            joined.columns.push((parent.input.joined_name(&exposed(column)), String::new()));
         }
         parent.joins.push(joined);
         return Ok(None);
@@ -54,13 +54,20 @@ pub(super) fn plan<'a>(
 
     for (column, location) in &used {
         let value = draft.input.column_at(column, location)?;
+        // No table can store the type of a bare NULL.
+        if draft.input.absent().any(|it| it == column) {
+            parent.input.joined.insert(exposed(column), nothing(join));
+            joined.columns.push((parent.input.joined_name(&exposed(column)), String::new()));
+            parent.notes.push(format!("without {}", exposed(column)));
+            continue;
+        }
         let stored = value.data_type.or_null();
         let staged =
             draft.output(&format!("p_{column}"), &stored.to_string(), value.sql.clone(), true);
         columns.push(Column::new(&staged, stored.to_string()));
         let list = DataType::parse(&format!("Array({})", value.data_type.bare()));
         parent.input.joined.insert(exposed(column), if join.many { list } else { stored });
-        joined.columns.push((exposed(column), staged));
+        joined.columns.push((parent.input.joined_name(&exposed(column)), staged));
         theirs.push(value);
     }
 
@@ -81,6 +88,19 @@ pub(super) fn plan<'a>(
     joined.definition = Some(name.clone());
     parent.joins.push(joined);
     draft.finish(name, node.name.as_str(), key).map(Some)
+}
+
+/// The type of a column that the lake lacks.
+pub(super) fn nothing(join: &Join) -> DataType {
+    DataType::parse(if join.many { "Array(Nothing)" } else { "Nullable(Nothing)" })
+}
+
+/// 0.1.0 read `join.column` from a column of the join's name that has members. This note makes a
+/// run write such rows again.
+fn mistaken_name(join: &Join, input: &Input<'_>) -> Option<String> {
+    let class = &input.table.columns.get(join.name.as_str())?.class;
+    matches!(class, Class::Array(_) | Class::Tuple(_) | Class::Other)
+        .then(|| format!("{} is the join", join.name.value))
 }
 
 /// The columns of the joined table that the node names, each with a place that does so.
@@ -116,12 +136,22 @@ fn used_columns(
         let words =
             pieces.filter_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_').next());
         let spelled = words.map(|word| format!("{prefix}{word}"));
-        let read = parent.input.columns_of(expression).into_iter().chain(spelled);
-        names.extend(read.map(|name| (name, &expression.location)));
+        let read = expression.columns().unwrap_or_default().iter().map(|it| match &it.qualifier {
+            Some(qualifier) => format!("{qualifier}.{}", it.name),
+            None => it.name.to_string(),
+        });
+        names.extend(read.chain(spelled).map(|name| (name, &expression.location)));
     }
+    // Where both tables could mean the name, the node's own gets only what the joined one lacks.
+    let theirs = Input::open(&join.source, &parent.context.catalog).ok();
+    let is_theirs = |column: &str| {
+        !parent.input.claims(join.name.as_str())
+            || theirs.as_ref().is_none_or(|it| it.has(column) || it.absent().any(|it| it == column))
+    };
     let mut used: Vec<(String, Location)> = Vec::new();
-    for (name, location) in names.into_iter().filter(|(name, _)| !parent.input.has(name)) {
+    for (name, location) in names {
         if let Some(column) = name.strip_prefix(&prefix)
+            && is_theirs(column)
             && used.iter().all(|(other, _)| other != column)
         {
             used.push((column.to_owned(), location.clone()));

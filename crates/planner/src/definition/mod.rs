@@ -60,6 +60,8 @@ pub(crate) struct Placement {
     /// Whether a row follows its owner through the hierarchy.
     pub follows_hierarchy: bool,
     pub lookup: Option<Lookup>,
+    /// A path of one segment is an organization's, and has no owner.
+    pub starts_with_organization: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -110,7 +112,7 @@ pub(crate) struct Joined {
     pub on: String,
     /// The output that holds it.
     pub on_column: String,
-    /// Each column as the node names it, and as the fold does.
+    /// Each column as the node's SQL names it, and as the fold does: `""` if the lake lacks it.
     pub columns: Vec<(String, String)>,
     pub many: bool,
 }

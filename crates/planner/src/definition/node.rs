@@ -1,13 +1,14 @@
 //! A node type's definition.
 
-use ontograph_ontology::{NodeEtl, NodeType, Origin, Scope};
+use ontograph_ontology::{Cardinality, Endpoint, NodeEtl, NodeType, Origin, Scope};
 
 use super::draft::Draft;
 use super::ids::{IdShape, id_values};
-use super::input::Value;
+use super::input::{Input, Value};
 use super::plan::Context;
 use super::reading::Key;
 use super::{Definition, Product, ProductKind, join, mapping_pairs};
+use crate::lake::Class;
 use crate::problem::Problem;
 use crate::schema::{PATH, node_table, stored_properties};
 
@@ -43,11 +44,19 @@ pub(super) fn plan<'a>(
     }
     let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
     draft.product = Some(Product { hashed_id, ..product(node, kind, &id_column, &mut draft)? });
+    mappings.retain(|mapping| !lacks_array(&mapping.far, &draft.input));
     for mapping in mappings {
         draft.route_mapping(node, mapping, &id_column, kind == ProductKind::SharedNodes)?;
     }
     definitions.push(draft.finish(node.name.to_string(), node.name.as_str(), key)?);
     Ok(definitions)
+}
+
+/// Whether an array of ids is in an optional column or table that the lake lacks.
+pub(super) fn lacks_array(endpoint: &Endpoint, input: &Input<'_>) -> bool {
+    let mut values = endpoint.columns.iter().filter_map(|column| input.column(column).ok());
+    matches!(endpoint.cardinality, Cardinality::Array | Cardinality::ArrayField(_))
+        && values.any(|value| value.data_type.class == Class::Nothing)
 }
 
 /// A `traversal_path` property can take the path from another column.

@@ -196,10 +196,11 @@ impl Context<'_> {
     /// Whether the source is optional and missing. If so, that is noted as a warning.
     pub fn skips(&self, source: &Source) -> bool {
         let lake = self.catalog.lake;
-        let skips = source.optional && !lake.tables.contains_key(source.table.as_str());
+        let name = lake.table_of(source);
+        let skips = source.optional && !lake.tables.contains_key(name.as_str());
         if skips {
-            let (database, table) = (lake.database.clone(), source.table.to_string());
-            self.warn(Cause::SkippedTable { database, table }.at(&source.table.location));
+            let (database, table) = (lake.database.clone(), name.to_string());
+            self.warn(Cause::SkippedTable { database, table }.at(&name.location));
         }
         skips
     }

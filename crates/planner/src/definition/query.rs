@@ -73,6 +73,7 @@ fn is_current(
 ) -> Result<Option<String>, Problem> {
     let mut plain = query.clone();
     (plain.table, plain.scope) = (table.clone(), Scope::Namespaced);
+    (plain.fallbacks, plain.optional_columns) = (Vec::new(), Vec::new());
     (plain.query, plain.filter, plain.path_from) = (None, None, None);
     (plain.key, plain.order_by, plain.replication, plain.deleted) = (None, None, None, None);
     let draft = Draft::open(&plain, context)?;

@@ -97,7 +97,9 @@ impl Facts {
                 .map(ToString::to_string);
             let changes =
                 hierarchy.change_table.iter().map(|it| other("change table", it.to_string()));
-            let thing = Thing { tables: tables.collect(), ..Thing::default() };
+            let organization = (hierarchy.starts_with_organization)
+                .then(|| other("`starts_with_organization`", "true".into()));
+            let thing = Thing { tables: tables.collect(), ..Thing::default() }.with(organization);
             facts.0.insert(
                 Subject::Hierarchy,
                 thing.with(changes.chain([other("table", paths(hierarchy))])),
@@ -320,8 +322,11 @@ fn source(source: &Source) -> Vec<(String, String)> {
         let filter = query.traversal_path_filter.as_ref().map_or("true", |filter| filter.text());
         compact(&format!("SELECT {} FROM {} WHERE {filter}", query.select.value, query.from.value))
     });
+    let tables: Vec<_> = source.tables().map(|table| table.as_str()).collect();
+    let optional: BTreeSet<_> = source.optional_columns.iter().map(|it| it.as_str()).collect();
     let facts = [
-        ("source", Some(source.table.to_string())),
+        ("source", Some(tables.join(" or else "))),
+        ("`optional_columns`", (!optional.is_empty()).then(|| sql::list(&optional))),
         ("query", query),
         ("scope", Some(if source.scope == Scope::Global { "global" } else { "namespaced" }.into())),
         ("`order_by`", source.order_by.as_deref().map(columns)),

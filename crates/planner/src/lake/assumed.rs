@@ -19,10 +19,10 @@ impl Lake {
         for (node, etl) in ontology.nodes.iter().filter_map(|node| Some((node, node.etl.as_ref()?)))
         {
             for join in &etl.joins {
-                let table = guess.assume_source(&join.source);
+                let table = guess.assume_source(&join.source, self);
                 join.on.iter().for_each(|(theirs, _)| table.add(theirs.as_str(), "Int64"));
             }
-            let table = guess.assume_source(&etl.source);
+            let table = guess.assume_source(&etl.source, self);
             node.properties.iter().for_each(|property| table.add_property(property));
             etl.mappings.iter().for_each(|mapping| table.add_endpoint(&mapping.far));
             for join in &etl.joins {
@@ -30,16 +30,16 @@ impl Lake {
             }
             for join in &etl.joins {
                 guess.hand_over(
-                    etl.source.table.as_str(),
+                    self.table_of(&etl.source).as_str(),
                     join.name.as_str(),
-                    &join.source,
+                    self.table_of(&join.source).as_str(),
                     join.many,
                 );
             }
         }
         for relationship in &ontology.relationships {
             for link in &relationship.join_tables {
-                let table = guess.assume_source(&link.source);
+                let table = guess.assume_source(&link.source, self);
                 relationship.properties.iter().for_each(|property| table.add_property(property));
                 [&link.from, &link.to].into_iter().for_each(|end| table.add_endpoint(end));
             }
@@ -62,9 +62,9 @@ impl Lake {
         columns.iter().for_each(|(name, data_type)| table.add(name.as_str(), data_type));
     }
 
-    fn assume_source(&mut self, source: &Source) -> &mut LakeTable {
+    fn assume_source(&mut self, source: &Source, real: &Self) -> &mut LakeTable {
         source.path_from.iter().for_each(|path_from| self.assume_paths(&path_from.table));
-        let table = self.assume_table(source.table.as_str());
+        let table = self.assume_table(real.table_of(source).as_str());
         if source.scope == Scope::Namespaced {
             table.add(PATH, "String");
         }
@@ -74,6 +74,7 @@ impl Lake {
         }
         source.deleted.iter().for_each(|deleted| table.add_read_by(deleted, "Bool"));
         source.filter.iter().for_each(|filter| table.add_read_by(filter, ""));
+        source.optional_columns.iter().for_each(|column| table.add(column.as_str(), ""));
         let keys = source.key.iter().chain(&source.order_by).flatten();
         keys.for_each(|it| table.add(it.as_str(), "Int64"));
         match source.path_from.as_ref().map(|path_from| &path_from.id) {
@@ -87,7 +88,7 @@ impl Lake {
     }
 
     /// Moves the columns named `join.column` to the joined table.
-    fn hand_over(&mut self, from: &str, join: &str, to: &Source, many: bool) {
+    fn hand_over(&mut self, from: &str, join: &str, to: &str, many: bool) {
         let prefix = format!("{join}.");
         let columns = &mut self.assume_table(from).columns;
         let joined: Vec<_> = columns.extract_if(.., |name, _| name.starts_with(&prefix)).collect();
@@ -96,7 +97,7 @@ impl Lake {
                 super::Class::Array(element) if many => *element,
                 _ => data_type,
             };
-            self.assume_table(to.table.as_str()).add(&name[prefix.len()..], &data_type.to_string());
+            self.assume_table(to).add(&name[prefix.len()..], &data_type.to_string());
         }
     }
 }

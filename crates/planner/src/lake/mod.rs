@@ -6,6 +6,7 @@ mod data_type;
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
+use ontograph_ontology::{Located, Source, TableName};
 
 pub use data_type::{Class, DataType};
 
@@ -21,6 +22,17 @@ pub struct Lake {
     pub assumed: BTreeSet<String>,
     /// What `DESCRIBE` said to each of a plan's questions: the columns, or its error.
     pub answers: BTreeMap<String, Result<Columns, String>>,
+}
+
+impl Lake {
+    /// The first of a source's tables that keeps rows. Failing that, one that is missing, since
+    /// loading it or granting it is the cure.
+    pub(crate) fn table_of<'a>(&self, source: &'a Source) -> &'a Located<TableName> {
+        let found = |name: &Located<TableName>| self.tables.get(name.as_str());
+        (source.tables().find(|name| found(name).is_some_and(LakeTable::keeps_rows)))
+            .or_else(|| source.tables().find(|name| found(name).is_none()))
+            .unwrap_or(&source.table)
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -46,6 +58,12 @@ pub enum Merging {
 }
 
 impl LakeTable {
+    /// A `Null` table only passes its rows on to its views.
+    pub fn keeps_rows(&self) -> bool {
+        // Some servers print the name between backticks, since it is a keyword.
+        sql::unquote(self.engine_full.split(['(', ' ']).next().unwrap_or_default()) != "Null"
+    }
+
     pub fn merging(&self) -> Merging {
         let engine = self.engine_full.split(['(', ' ']).next().unwrap_or_default();
         match engine.trim_start_matches("Replicated").trim_start_matches("Shared") {

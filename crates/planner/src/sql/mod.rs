@@ -5,7 +5,7 @@ mod select;
 
 use std::fmt::Write;
 
-pub(crate) use scan::{compact, indent, split_list, unquote};
+pub(crate) use scan::{compact, indent, rename_columns, split_list, unquote};
 pub use select::Insert;
 pub(crate) use select::{Select, in_any, union};
 

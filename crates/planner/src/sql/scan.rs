@@ -81,6 +81,42 @@ pub(crate) fn unquote(name: &str) -> String {
     plain
 }
 
+/// Replaces each `a.b`, however it is quoted, for which `rename` has other SQL.
+pub(crate) fn rename_columns(sql: &str, rename: impl Fn(&str) -> Option<String>) -> String {
+    let (mut renamed, mut rest) = (String::new(), sql);
+    while let Some((first, after)) = word(rest) {
+        let second = after.trim_start().strip_prefix('.').and_then(|it| word(it.trim_start()));
+        let pair = first.as_ref().zip(second).and_then(|(first, (second, after))| {
+            Some((rename(&format!("{first}.{}", second?))?, after))
+        });
+        let found = pair.or_else(|| Some((rename(first.as_ref()?)?, after)));
+        // After a dot, a name is a member of something else.
+        let (piece, after) = found
+            .filter(|_| !renamed.trim_end().ends_with('.'))
+            .unwrap_or_else(|| (rest[..rest.len() - after.len()].to_owned(), after));
+        renamed.push_str(&piece);
+        rest = after;
+    }
+    renamed
+}
+
+/// Takes a name, a string or one other character off the front. Only a name is returned.
+fn word(sql: &str) -> Option<(Option<String>, &str)> {
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let first = sql.chars().next()?;
+    let end = match first {
+        '\'' | '"' | '`' => characters(sql).find(|(.., is_quoted)| !is_quoted).map(|(at, ..)| at),
+        _ if is_word(first) => sql.find(|character| !is_word(character)),
+        _ => Some(first.len_utf8()),
+    };
+    let (piece, rest) = sql.split_at(end.unwrap_or(sql.len()));
+    let name = match first {
+        '"' => Some(piece.trim_matches('"').to_owned()),
+        _ => (first == '`' || is_word(first)).then(|| unquote(piece)),
+    };
+    Some((name, rest))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,6 +124,14 @@ mod tests {
     #[test]
     fn a_line_break_in_a_string_is_not_indented() {
         assert_eq!(indent("a,\n'b\\'\nc',\nd"), "    a,\n    'b\\'\nc',\n    d");
+    }
+
+    #[test]
+    fn a_column_is_renamed_in_each_spelling_and_nowhere_else() {
+        let renamed = |sql| rename_columns(sql, |name| (name == "a.b").then(|| "X".into()));
+        assert_eq!(renamed(r#"f(a.b, `a`.`b`, "a" . b, `a.b`, a.b.1)"#), "f(X, X, X, X, X.1)");
+        let others = "'a.b' || aa.b || a.bb || t.a.b || é.a || a || 'it''s a.b' || a.";
+        assert_eq!(renamed(others), others);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What a repair would move, told without recording or writing anything.
 
-use super::paths::owner;
+use super::paths::owner_in;
 use super::quoted;
 use crate::definition::{Definition, PathRole, PathSource, Plan};
 use crate::sql::{self, Select, union};
@@ -34,11 +34,12 @@ impl Plan {
     /// the lake's tables.
     pub fn moves(&self, definitions: &[&Definition], lake: &[String]) -> Option<String> {
         let placed = definitions.iter().filter(|it| !it.is_join()).map(|it| self.placed(it));
+        let starts_with_organization = self.paths.iter().any(|it| it.starts_with_organization);
         let lake = lake.iter().map(|rows| {
             Select::from(sql::nested(rows)).items([
                 "_og_from",
                 "_og_from",
-                &owner("_og_from"),
+                &owner_in("_og_from", starts_with_organization),
                 "0",
                 "0",
                 "_og_rows",
@@ -101,7 +102,10 @@ impl Plan {
         let rows = match lookup {
             Some(lookup) => rows
                 .item("if(_og_to = '', _og_from, _og_to)")
-                .item(format!("if(_og_to = '', _og_owner, {})", owner("_og_to")))
+                .item(format!(
+                    "if(_og_to = '', _og_owner, {})",
+                    definition.placement.owner("_og_to")
+                ))
                 .join(format!(
                     "LEFT JOIN {} AS _og_lookups ON _og_lookup = _og_id",
                     self.foreseen(&[lookup])

@@ -1,13 +1,27 @@
 //! The history of paths: how it is recorded, and how it is read.
 
 use super::{Blocks, STAMP};
-use crate::definition::{Clock, PathRole, PathSource};
+use crate::definition::{Clock, PathRole, PathSource, Placement};
 use crate::layout::{PATH_CHANGES, PATH_LOOKUPS};
 use crate::sql::{self, Insert, Select, union};
 
 /// A path's last segment, or 0.
 pub(crate) fn owner(path: &str) -> String {
     format!("CAST(toInt64OrZero(extract({path}, '(?:^|/)([0-9]+)/?$')), 'Int64')")
+}
+
+/// The same, but 0 for a path that is only an organization.
+pub(crate) fn owner_in(path: &str, starts_with_organization: bool) -> String {
+    match starts_with_organization {
+        true => format!("CAST(toInt64OrZero(extract({path}, '[^/]/([0-9]+)/?$')), 'Int64')"),
+        false => owner(path),
+    }
+}
+
+impl Placement {
+    pub(crate) fn owner(&self, path: &str) -> String {
+        owner_in(path, self.starts_with_organization)
+    }
 }
 
 /// With its last slash. No path at all is `0/`.
@@ -149,9 +163,12 @@ impl PathSource {
             .filters(blocks.iter().flat_map(|blocks| blocks.conditions()))
             .then(format!("ORDER BY _og_id, {} DESC, {} DESC", self.version, self.arrival))
             .then("LIMIT 1 BY _og_id");
-        // The hierarchy says `0/` for a namespace that it cannot place yet.
-        let is_placed =
-            (self.role != PathRole::ChangeTable).then_some("_og_path NOT IN ('0', '0/')");
+        // The hierarchy says `0/`, or only the organization, for a namespace that it cannot place yet.
+        let is_placed = match self.starts_with_organization {
+            true => "NOT match(_og_path, '^[0-9]+/?$')",
+            false => "_og_path NOT IN ('0', '0/')",
+        };
+        let is_placed = (self.role != PathRole::ChangeTable).then_some(is_placed);
         Select::from(sql::nested(newest))
             .named("_og_reason", "reason")
             .named("count()", "total")

@@ -1,6 +1,6 @@
 //! A source's rows, under our own names. These are the only queries that read a definition's table.
 
-use super::{Selection, paths, quoted};
+use super::{Selection, quoted};
 use crate::definition::{Definition, Joined};
 use crate::sql::{self, Select};
 
@@ -30,7 +30,9 @@ impl Definition {
             None => "NOT _og_tombstone".to_owned(),
         };
         let lookup = match &self.placement.lookup {
-            Some(lookup) => format!("if({} = 0, {}, NULL)", paths::owner("_og_stored"), lookup.id),
+            Some(lookup) => {
+                format!("if({} = 0, {}, NULL)", self.placement.owner("_og_stored"), lookup.id)
+            }
             None => "CAST(NULL, 'Nullable(Int64)')".to_owned(),
         };
         let outputs = self.outputs.iter();
@@ -47,13 +49,16 @@ impl Definition {
         let (alias, on) = (format!("_og_join_{number}"), format!("_og_joined_{number}"));
         let items = |value: &dyn Fn(&str) -> String| -> Vec<_> {
             let columns = join.columns.iter();
+            let value = |theirs: &str| match theirs {
+                "" => if join.many { "[]" } else { "NULL" }.to_owned(),
+                _ => value(theirs),
+            };
             columns
                 .map(|(ours, theirs)| format!("{} AS {}", value(theirs), sql::name(ours)))
                 .collect()
         };
         let Some(definition) = &join.definition else {
-            let nothing = items(&|_| if join.many { "[]" } else { "NULL" }.to_owned());
-            let row = sql::nested(Select::from("system.one").items(nothing));
+            let row = sql::nested(Select::from("system.one").items(items(&str::to_owned)));
             return format!("CROSS JOIN {row} AS {alias}");
         };
         let fold = self.layout.qualify(self.layout.own("fold", definition));

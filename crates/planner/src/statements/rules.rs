@@ -1,7 +1,7 @@
 //! The rules: which path a row has, and which of its copies is current. Every statement that
 //! decides either does so through these steps.
 
-use super::paths::{lookups, namespaces, normalized, owner};
+use super::paths::{lookups, namespaces, normalized};
 use crate::definition::Definition;
 use crate::sql::{self, Select, union};
 
@@ -17,7 +17,7 @@ impl Definition {
     /// Adds the step `_og_placed`: the step `_og_rows`, with `_og_home` (the stored path in its
     /// normal form), `_og_owner`, `_og_path` and the owner's `_og_history`.
     pub(super) fn place(&self, query: Select, reach: Reach) -> Select {
-        let database = &self.layout.database;
+        let (database, owner) = (&self.layout.database, |path| self.placement.owner(path));
         let among = |id: &str| match &reach {
             Reach::Needed(rows) => Some(rows.clone().item(id)),
             Reach::All => None,
@@ -72,7 +72,8 @@ impl Definition {
             .then("LIMIT 1 BY _og_key, _og_copy");
         // A join's rows are not written again when their path changes, so it must not count.
         let at_home = if self.is_join() { "" } else { " _og_home != _og_path," };
-        let tombstone = format!("(_og_version, CAST(_og_home, 'String'), {})", owner("_og_stored"));
+        let owner = self.placement.owner("_og_stored");
+        let tombstone = format!("(_og_version, CAST(_og_home, 'String'), {owner})");
         let judged = Select::from("_og_copies")
             .item("*")
             .named("row_number() OVER _og_by_rank = 1", "_og_is_candidate")

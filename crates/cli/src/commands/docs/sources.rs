@@ -59,11 +59,15 @@ pub fn of_join_table(table: &JoinTable) -> Source {
 }
 
 fn source(source: &model::Source, mut facts: Vec<Fact>, placement: Vec<Fact>) -> Source {
+    let fallbacks = source.fallbacks.iter().map(|it| Fact("or else", Some(it.to_string())));
+    facts.splice(0..0, fallbacks);
     facts.extend(source.query.iter().map(|it| {
         Fact("through", Some(format!("SELECT {} FROM {}", it.select.value, it.from.value)))
     }));
     facts.extend(source.filter.iter().map(|it| Fact("where", Some(it.text().into()))));
     facts.extend(source.key.iter().map(|it| Fact("keyed by", Some(list(it)))));
+    let optional = Some(&source.optional_columns).filter(|it| !it.is_empty());
+    facts.extend(optional.map(|it| Fact("may lack", Some(list(it)))));
     facts.extend(placement);
     facts.extend(source.optional.then_some(Fact("optional", None)));
     Source { table: source.table.to_string(), facts }

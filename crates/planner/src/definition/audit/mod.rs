@@ -98,6 +98,9 @@ fn report(problem: &Problem, found: &mut Diagnostics) {
         Cause::SkippedTable { .. } => {
             found.warning(Code::MissingTable, at, &text, "load it, if the graph needs its rows");
         }
+        Cause::SkippedColumn { .. } => {
+            found.warning(Code::MissingColumn, at, &text, "add it, if the graph needs its values");
+        }
         Cause::MissingColumn { .. } => found.error(Code::MissingColumn, at, message, help),
         Cause::WrongType(wrong) => {
             let message = text.trim_end_matches(wrong.fix).trim_end_matches("; ");

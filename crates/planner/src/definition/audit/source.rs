@@ -8,11 +8,11 @@ use ontograph_ontology::{
 
 use super::Auditor;
 use super::probe::{Probe, Rows, Target, Test};
-use crate::definition::convert;
 use crate::definition::ids::{self, IdShape, id_values};
 use crate::definition::input::{Input, Value, bare_column};
 use crate::definition::query::{QUERY_DELETED, QUERY_FILTER};
 use crate::definition::reading::SortingKey;
+use crate::definition::{convert, join, node};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
 use crate::schema::{PATH, property_type, stored_properties};
@@ -35,7 +35,7 @@ impl<'a> SourceAudit<'a> {
         found: &mut Diagnostics,
     ) -> Option<Self> {
         let catalog = &auditor.catalog;
-        if source.optional && catalog.table(&source.table).is_err() {
+        if source.optional && catalog.table(catalog.lake.table_of(source)).is_err() {
             return None;
         }
         for table in source.query.iter().flat_map(|query| &query.tables) {
@@ -76,6 +76,9 @@ impl<'a> SourceAudit<'a> {
             }
         }
         for mapping in &etl.mappings {
+            if node::lacks_array(&mapping.far, &self.input) {
+                continue;
+            }
             self.endpoint(&mapping.far);
             // A join table's properties need not be in a node's source.
             let relationship = self.auditor.ontology.relationship(mapping.relationship.as_str());
@@ -158,6 +161,9 @@ impl<'a> SourceAudit<'a> {
                     false => data_type.or_null(),
                 };
                 self.input.joined.insert(format!("{prefix}{name}"), data_type);
+            }
+            for name in joined.input.absent() {
+                self.input.joined.insert(format!("{prefix}{name}"), join::nothing(join));
             }
         }
         self.joins.push((prefix, joined.map(|it| it.input)));
@@ -298,7 +304,7 @@ fn rows(source: &Source, input: &Input<'_>) -> Option<Rows> {
     let deleted = condition(&source.deleted, QUERY_DELETED, "false")?;
     let filter = condition(&source.filter, QUERY_FILTER, "true")?;
     Some(Rows {
-        table: source.table.clone(),
+        table: source.tables().find(|it| it.as_str() == input.name)?.clone(),
         relation: input.relation.clone(),
         counts: format!("if({deleted}, false, toBool({filter}))"),
     })
