@@ -1,6 +1,6 @@
 -- Tables
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_deployment` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_deployment` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Int64,
     `ref` String,
@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_deployment` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_environment` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_environment` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` String,
     `slug` String,
@@ -38,7 +38,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_environment` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_group` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_group` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` String,
     `path` String,
@@ -56,7 +56,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_group` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_job` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job` (
     `id` Int64 CODEC(Delta, LZ4),
     `type` String,
     `name` Nullable(String),
@@ -90,7 +90,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_job` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_job_metadata` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_metadata` (
     `id` Int64 CODEC(Delta, LZ4),
     `timeout` Nullable(Int64),
     `timeout_source` LowCardinality(String),
@@ -109,7 +109,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_job_metadata` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_label` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_label` (
     `id` Int64 CODEC(Delta, LZ4),
     `title` String,
     `color` String,
@@ -126,7 +126,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_label` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_merge_request` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Nullable(Int64),
     `title` String,
@@ -161,7 +161,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_merge_request` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_milestone` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_milestone` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Int64,
     `title` String,
@@ -180,7 +180,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_milestone` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_pipeline` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_pipeline` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Nullable(Int64),
     `sha` Nullable(String),
@@ -208,7 +208,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_pipeline` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_project` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_project` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` Nullable(String),
     `path` Nullable(String),
@@ -230,7 +230,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_project` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_runner` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner` (
     `id` Int64 CODEC(Delta, LZ4),
     `runner_type` LowCardinality(String),
     `name` Nullable(String),
@@ -251,7 +251,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_runner` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_stage` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_stage` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` Nullable(String),
     `status` LowCardinality(Nullable(String)),
@@ -267,7 +267,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_stage` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_user` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_user` (
     `id` Int64 CODEC(Delta, LZ4),
     `username` String,
     `name` String,
@@ -284,7 +284,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_user` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_work_item` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_work_item` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Int64,
     `title` String,
@@ -305,7 +305,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_work_item` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_edge` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_edge` (
     `traversal_path` LowCardinality(String),
     `relationship_kind` LowCardinality(String),
     `source_id` Int64 CODEC(Delta, LZ4),
@@ -325,7 +325,7 @@ ENGINE = ReplacingMergeTree(_version, _deleted)
 PARTITION BY (relationship_kind, source_kind, target_kind)
 ORDER BY (`traversal_path`, `source_id`, `target_id`, `relationship_kind`, `source_kind`, `target_kind`);
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_job_duration_weekly` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_duration_weekly` (
     `traversal_path` LowCardinality(String),
     `bucket` DateTime64(0, 'UTC'),
     `name` Nullable(String),
@@ -341,7 +341,7 @@ ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`, `name`)
 SETTINGS allow_nullable_key = 1;
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_merge_request_cycle_time_weekly` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request_cycle_time_weekly` (
     `traversal_path` LowCardinality(String),
     `bucket` DateTime64(0, 'UTC'),
     `merged` AggregateFunction(count, Nullable(UInt8)),
@@ -356,7 +356,7 @@ ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`)
 SETTINGS allow_nullable_key = 1;
 
-CREATE TABLE IF NOT EXISTS `graph`.`v2_gl_runner_load_daily` (
+CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner_load_daily` (
     `traversal_path` LowCardinality(String),
     `bucket` DateTime64(0, 'UTC'),
     `runner_id` Nullable(Int64),
@@ -378,21 +378,21 @@ CREATE OR REPLACE VIEW `graph`.`gl_deployment` AS
 SELECT
     `id`, `iid`, `ref`, `tag`, `sha`, `status`, `deployable_id`, `finished_at`, `created_at`,
     `updated_at`, `traversal_path`
-FROM `graph`.`v2_gl_deployment` AS _og_rows FINAL
+FROM `graph`.`v3_gl_deployment` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_environment` AS
 SELECT
     `id`, `name`, `slug`, `state`, `tier`, `external_url`, `created_at`, `updated_at`,
     `traversal_path`
-FROM `graph`.`v2_gl_environment` AS _og_rows FINAL
+FROM `graph`.`v3_gl_environment` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_group` AS
 SELECT
     `id`, `name`, `path`, `full_path`, `visibility_level`, `organization_id`, `created_at`,
     `updated_at`, `traversal_path`
-FROM `graph`.`v2_gl_group` AS _og_rows FINAL
+FROM `graph`.`v3_gl_group` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_job` AS
@@ -401,7 +401,7 @@ SELECT
     `when`, `retried`, `failure_reason`, `timeout`, `timeout_source`, `exit_code`,
     `scheduling_type`, `runner_id`, `interruptible`, `expanded_environment_name`, `queued_at`,
     `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v2_gl_job` AS _og_rows FINAL
+FROM `graph`.`v3_gl_job` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_job_metadata` AS
@@ -409,14 +409,14 @@ SELECT
     `id`, `timeout`, `timeout_source`, `interruptible`, `has_exposed_artifacts`,
     `environment_auto_stop_in`, `expanded_environment_name`, `debug_trace_enabled`, `exit_code`,
     `traversal_path`
-FROM `graph`.`v2_gl_job_metadata` AS _og_rows FINAL
+FROM `graph`.`v3_gl_job_metadata` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_label` AS
 SELECT
     `id`, `title`, `color`, `description`, `group_id`, `created_at`, `updated_at`,
     `traversal_path`
-FROM `graph`.`v2_gl_label` AS _og_rows FINAL
+FROM `graph`.`v3_gl_label` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_merge_request` AS
@@ -427,14 +427,14 @@ SELECT
     `first_commit_at`, `first_comment_at`, `first_approved_at`,
     `first_deployed_to_production_at`, `commits_count`, `added_lines`, `removed_lines`,
     `traversal_path`
-FROM `graph`.`v2_gl_merge_request` AS _og_rows FINAL
+FROM `graph`.`v3_gl_merge_request` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_milestone` AS
 SELECT
     `id`, `iid`, `title`, `state`, `start_date`, `due_date`, `group_id`, `created_at`,
     `updated_at`, `traversal_path`
-FROM `graph`.`v2_gl_milestone` AS _og_rows FINAL
+FROM `graph`.`v3_gl_milestone` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_pipeline` AS
@@ -442,7 +442,7 @@ SELECT
     `id`, `iid`, `sha`, `before_sha`, `ref`, `tag`, `status`, `source`, `duration`,
     `failure_reason`, `yaml_errors`, `protected`, `auto_canceled_by_id`, `committed_at`,
     `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v2_gl_pipeline` AS _og_rows FINAL
+FROM `graph`.`v3_gl_pipeline` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_project` AS
@@ -450,7 +450,7 @@ SELECT
     `id`, `name`, `path`, `description`, `full_path`, `visibility_level`, `archived`,
     `star_count`, `last_activity_at`, `organization_id`, `created_at`, `updated_at`,
     `traversal_path`
-FROM `graph`.`v2_gl_project` AS _og_rows FINAL
+FROM `graph`.`v3_gl_project` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_runner` AS
@@ -458,132 +458,132 @@ SELECT
     `id`, `runner_type`, `name`, `description`, `active`, `locked`, `run_untagged`,
     `access_level`, `maximum_timeout`, `contacted_at`, `organization_id`, `created_at`,
     `updated_at`
-FROM `graph`.`v2_gl_runner` AS _og_rows FINAL
+FROM `graph`.`v3_gl_runner` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_stage` AS
 SELECT `id`, `name`, `status`, `position`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v2_gl_stage` AS _og_rows FINAL
+FROM `graph`.`v3_gl_stage` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_user` AS
 SELECT
     `id`, `username`, `name`, `state`, `user_type`, `email`, `organization_id`, `created_at`,
     `updated_at`
-FROM `graph`.`v2_gl_user` AS _og_rows FINAL
+FROM `graph`.`v3_gl_user` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_work_item` AS
 SELECT
     `id`, `iid`, `title`, `description`, `state`, `confidential`, `work_item_type`, `due_date`,
     `closed_at`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v2_gl_work_item` AS _og_rows FINAL
+FROM `graph`.`v3_gl_work_item` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_approved` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'APPROVED';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_assigned` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'ASSIGNED';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_authored` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'AUTHORED';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_auto_canceled_by` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'AUTO_CANCELED_BY';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_child_of` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'CHILD_OF';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_contains` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'CONTAINS';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_creator` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'CREATOR';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_deployed_by` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'DEPLOYED_BY';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_has_head_pipeline` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'HAS_HEAD_PIPELINE';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_has_job` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'HAS_JOB';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_has_label` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'HAS_LABEL';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_has_metadata` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'HAS_METADATA';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_has_stage` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'HAS_STAGE';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_in_environment` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'IN_ENVIRONMENT';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_in_milestone` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'IN_MILESTONE';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_in_pipeline` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'IN_PIPELINE';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_in_project` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'IN_PROJECT';
 
@@ -591,13 +591,13 @@ CREATE OR REPLACE VIEW `graph`.`gl_edge_member_of` AS
 SELECT
     traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
     `access_level`, `expires_at`
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'MEMBER_OF';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_merged` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'MERGED';
 
@@ -605,43 +605,43 @@ CREATE OR REPLACE VIEW `graph`.`gl_edge_related_to` AS
 SELECT
     traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
     `link_type`
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'RELATED_TO';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_reviewer` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'REVIEWER';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_runs_for` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'RUNS_FOR';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_runs_on` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'RUNS_ON';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_triggered` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'TRIGGERED';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_triggered_by_pipeline` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'TRIGGERED_BY_PIPELINE';
 
 CREATE OR REPLACE VIEW `graph`.`gl_edge_triggers_pipeline` AS
 SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v2_gl_edge` AS _og_rows FINAL
+FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
 WHERE NOT _deleted
   AND relationship_kind = 'TRIGGERS_PIPELINE';
 
@@ -652,12 +652,12 @@ SELECT
     finalizeAggregation(_og_rows.`mean_seconds`) AS `mean_seconds`,
     finalizeAggregation(_og_rows.`p50_seconds`) AS `p50_seconds`,
     finalizeAggregation(_og_rows.`p90_seconds`) AS `p90_seconds`
-FROM `graph`.`v2_gl_job_duration_weekly` AS _og_rows FINAL
+FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_job_duration_weekly_states` AS
 SELECT `traversal_path`, `bucket`, `name`, `jobs`, `mean_seconds`, `p50_seconds`, `p90_seconds`
-FROM `graph`.`v2_gl_job_duration_weekly` AS _og_rows FINAL
+FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_merge_request_cycle_time_weekly` AS
@@ -667,12 +667,12 @@ SELECT
     finalizeAggregation(_og_rows.`mean_hours`) AS `mean_hours`,
     finalizeAggregation(_og_rows.`p50_hours`) AS `p50_hours`,
     finalizeAggregation(_og_rows.`p90_hours`) AS `p90_hours`
-FROM `graph`.`v2_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
+FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_merge_request_cycle_time_weekly_states` AS
 SELECT `traversal_path`, `bucket`, `merged`, `mean_hours`, `p50_hours`, `p90_hours`
-FROM `graph`.`v2_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
+FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_runner_load_daily` AS
@@ -682,12 +682,12 @@ SELECT
     finalizeAggregation(_og_rows.`failed_jobs`) AS `failed_jobs`,
     finalizeAggregation(_og_rows.`busy_seconds`) AS `busy_seconds`,
     finalizeAggregation(_og_rows.`mean_wait_seconds`) AS `mean_wait_seconds`
-FROM `graph`.`v2_gl_runner_load_daily` AS _og_rows FINAL
+FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
 WHERE NOT _deleted;
 
 CREATE OR REPLACE VIEW `graph`.`gl_runner_load_daily_states` AS
 SELECT
     `traversal_path`, `bucket`, `runner_id`, `jobs`, `failed_jobs`, `busy_seconds`,
     `mean_wait_seconds`
-FROM `graph`.`v2_gl_runner_load_daily` AS _og_rows FINAL
+FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
 WHERE NOT _deleted;

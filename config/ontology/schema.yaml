@@ -15,3 +15,5 @@ settings:
     preset: siphon
   hierarchy:
     table: namespace_traversal_paths
+    # A label template has the path `1/`, which has nothing to do with namespace 1.
+    starts_with_organization: true

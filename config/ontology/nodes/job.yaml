@@ -76,6 +76,7 @@ properties:
       1017: downstream_project_trigger_resolved_to_empty
       1018: secrets_manager_access_denied
       1019: duo_workflow_connection_failure
+      1020: pipeline_variables_file_missing
   timeout: { type: int64, nullable: true, description: Seconds that it may run }
   timeout_source:
     type: enum

@@ -1,7 +1,8 @@
 node_type: Label
 domain: Collaboration
 description: >-
-  A tag for merge requests and work items. It belongs to a project, or to the group group_id.
+  A tag for merge requests and work items. It belongs to a project, or to the group group_id. A template
+  belongs to its organization.
 label: title
 
 properties:
@@ -15,9 +16,9 @@ properties:
 
 etl:
   source: siphon_labels
-  # It belongs to a group or to a project.
-  path_from: { expr: "ifNull(group_id, project.project_namespace_id)" }
+  # It belongs to a group, or to a project, whose path ends in its namespace.
+  path_from: { expr: "ifNull(group_id, toInt64OrNull(extract(project.traversal_path, '/([0-9]+)/$')))" }
   joins:
-    project: { source: siphon_projects, on: { id: project_id } }
+    project: { source: project_namespace_traversal_paths, on: { id: project_id }, version: version, deleted: deleted }
   edges:
     project_id: { to: Project, as: IN_PROJECT }

@@ -56,8 +56,10 @@ properties:
   removed_lines: { type: int64, source: metrics.removed_lines, nullable: true, description: How many lines it removes }
 
 etl:
-  source: siphon_merge_requests
+  # In newer lakes the first table keeps no rows, and passes them on to the second.
+  source: [siphon_merge_requests, merge_requests]
   path_from: { column: target_project_id, table: project_namespace_traversal_paths }
+  # merge_requests has copies of these, which GitLab refreshes only when the merge request changes.
   joins:
     metrics: { source: siphon_merge_request_metrics, on: { merge_request_id: id } }
     labels: { source: siphon_label_links, on: { target_id: id }, where: "target_type = 'MergeRequest'", many: true }

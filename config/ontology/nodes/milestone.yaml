@@ -17,9 +17,9 @@ properties:
 
 etl:
   source: siphon_milestones
-  # It belongs to a group or to a project.
-  path_from: { expr: "ifNull(group_id, project.project_namespace_id)" }
+  # It belongs to a group, or to a project, whose path ends in its namespace.
+  path_from: { expr: "ifNull(group_id, toInt64OrNull(extract(project.traversal_path, '/([0-9]+)/$')))" }
   joins:
-    project: { source: siphon_projects, on: { id: project_id } }
+    project: { source: project_namespace_traversal_paths, on: { id: project_id }, version: version, deleted: deleted }
   edges:
     project_id: { to: Project, as: IN_PROJECT }

@@ -26,7 +26,9 @@ properties:
 
 etl:
   source: siphon_projects
-  path_from: { column: project_namespace_id }
+  # One of GitLab's views writes a blank row when a namespace arrives before its project.
+  where: id != 0
+  path_from: { column: id, table: project_namespace_traversal_paths }
   joins:
     route: { source: siphon_routes, on: { source_id: id }, where: "source_type = 'Project'" }
   edges:

@@ -20,6 +20,7 @@ properties:
       4: service_user
       5: ghost
       6: project_bot
+      7: migration_bot
       8: security_bot
       9: automation_bot
       10: security_policy_bot

@@ -34,7 +34,8 @@ properties:
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
 
 etl:
-  source: siphon_issues
+  # In newer lakes the first table keeps no rows, and passes them on to the second.
+  source: [siphon_issues, work_items]
   path_from: { column: namespace_id }
   edges:
     project_id: { to: Project, as: IN_PROJECT }

@@ -66,9 +66,10 @@ SELECT pipeline_id, project_id, pipeline_id, lower(hex(SHA1(toString(pipeline_id
     created_at, created_at, created_at + toIntervalSecond(seconds) AS ended, traversal_path, ended, ended
 FROM planned_pipelines;
 
-INSERT INTO siphon_p_ci_stages (id, project_id, pipeline_id, name, status, position, created_at, traversal_path, _siphon_replicated_at)
+INSERT INTO siphon_p_ci_stages (id, project_id, pipeline_id, name, status, position, created_at, traversal_path,
+    _siphon_replicated_at, _siphon_watermark)
 SELECT (pipeline_id - 1) * 3 + slot + 1, project_id, pipeline_id, ['build', 'test', 'deploy'][slot + 1], 3, slot,
-    created_at, traversal_path, created_at
+    created_at, traversal_path, created_at, created_at
 FROM planned_pipelines
 ARRAY JOIN range(3) AS slot;
 
@@ -95,8 +96,10 @@ SELECT pipeline_id, project_id, pipeline_id, 'MergeRequest', 10000 + project_id,
 FROM planned_pipelines
 WHERE pipeline_id % 20 = 0;
 
-INSERT INTO siphon_merge_requests (id, iid, title, source_branch, target_branch, target_project_id, author_id, head_pipeline_id, created_at)
-SELECT pipeline_id, pipeline_id, concat('Change ', pipeline_id), ref, 'main', project_id, user_id, pipeline_id, created_at
+INSERT INTO siphon_merge_requests (id, iid, title, source_branch, target_branch, target_project_id, author_id, head_pipeline_id,
+    created_at, traversal_path)
+SELECT pipeline_id, pipeline_id, concat('Change ', pipeline_id), ref, 'main', project_id, user_id, pipeline_id,
+    created_at, traversal_path
 FROM planned_pipelines
 WHERE pipeline_id % 20 = 0;
 

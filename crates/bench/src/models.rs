@@ -43,7 +43,9 @@ pub async fn models(bench: &Bench, lake: &str) -> Result<Vec<Model>> {
              AND table IN (SELECT table FROM system.parts WHERE database = '{lake}') GROUP BY table"
     );
     let tables: Vec<Table> = bench.warehouse.fetch(query).await?;
-    let filled = |source: &Source| tables.iter().find(|table| table.name == source.table.as_str());
+    let filled = |source: &Source| {
+        source.tables().find_map(|name| tables.iter().find(|table| table.name == name.as_str()))
+    };
     let mut models = Vec::new();
     for node in &bench.ontology.nodes {
         if let Some((etl, table)) =
@@ -92,7 +94,10 @@ fn model(lake: &str, source: &Source, table: &Table, name: String, view: String)
             );
         }
     }
-    let select = format!("SELECT t.*, {path} AS _path, id AS _row, {watermark} AS _arrived");
+    // A merge request's own lists would hide the joins of the same names.
+    let select = format!(
+        "SELECT t.* EXCEPT (assignees, approvals), {path} AS _path, id AS _row, {watermark} AS _arrived"
+    );
     let newest = format!(
         "SELECT * FROM {from} WHERE {watermark} > {{since}} ORDER BY _siphon_replicated_at DESC LIMIT 1 BY id"
     );

@@ -105,29 +105,30 @@ impl Wiring {
         repair: &LakeRepair,
         table: &RepairedTable,
     ) -> Result<Reinsertion, ReinsertProblem> {
-        let base = table.base();
-        let spellings = |name: &str| [name.to_owned(), sql::name(name)];
-        let targets = spellings(&lake.database)
-            .map(|database| spellings(&table.name).map(|it| format!("{database}.{it} ")));
-        let mut views = self
-            .0
-            .get(&base)
-            .iter()
-            .flat_map(|base| &base.views)
-            .filter_map(|view| self.0.get(view))
-            .collect::<Vec<_>>();
-        views.retain(|view| {
-            targets.as_flattened().iter().any(|target| view.fills.starts_with(target))
-        });
+        let named = table.base();
+        let view = |from: &str, to: &str| self.view(&lake.database, from, to);
+        // A `Null` table has no rows to insert again. The table that it passes them on to has.
+        let passes_on = lake.tables.get(&named).is_some_and(|it| !it.keeps_rows());
+        let mut keepers = self.0.keys().filter(|it| passes_on && view(&named, it).is_some());
+        let base = keepers.find(|it| view(it, &table.name).is_some()).unwrap_or(&named);
         let names = ReinsertNames {
             graph,
             table: &table.name,
-            base: &base,
+            base,
             keys: &table.target_keys,
             path: &repair.column,
         };
-        Reinsertion::new(lake, names, views.first().map(|view| view.query.as_str()), |table| {
-            self.insertable(table)
-        })
+        Reinsertion::new(lake, names, view(base, &table.name), |table| self.insertable(table))
+    }
+
+    /// The query of a view on one table that fills another.
+    fn view(&self, database: &str, from: &str, to: &str) -> Option<&str> {
+        let spellings = |name: &str| [name.to_owned(), sql::name(name)];
+        let targets =
+            spellings(database).map(|database| spellings(to).map(|it| format!("{database}.{it} ")));
+        let mut views = self.0.get(from)?.views.iter().filter_map(|view| self.0.get(view));
+        let fills =
+            |view: &&Wired| targets.as_flattened().iter().any(|it| view.fills.starts_with(it));
+        views.find(fills).map(|view| view.query.as_str())
     }
 }

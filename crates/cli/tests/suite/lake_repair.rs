@@ -29,10 +29,10 @@ INSERT INTO siphon_issues (id, project_id, namespace_id) VALUES (200, 7, 3);
 struct Lake(Sandbox);
 
 impl Lake {
-    fn new() -> Self {
+    fn new(tables: &str) -> Self {
         let lake = Self(Sandbox::new());
         lake.0.write("ontograph.yaml", CONFIG);
-        lake.0.run(&["load", repository("fixtures/siphon.sql").to_str().unwrap()]).success();
+        lake.0.run(&["load", repository(tables).to_str().unwrap()]).success();
         lake.change(ROWS);
         lake
     }
@@ -80,7 +80,15 @@ fn body(csv: &str) -> Vec<String> {
 
 #[test]
 fn a_moved_project_is_repaired_in_the_lake_once_and_can_move_back() {
-    let lake = Lake::new();
+    move_and_move_back(&Lake::new("fixtures/siphon.sql"));
+}
+
+#[test]
+fn so_it_is_where_the_base_tables_keep_their_rows() {
+    move_and_move_back(&Lake::new("fixtures/gitlab-v2/siphon.sql"));
+}
+
+fn move_and_move_back(lake: &Lake) {
     lake.0.run(&["index"]).success();
     lake.move_project("2, 6");
     let drifted = ["100,1/2/3/", "101,1/2/3/", "102,1/2/30/", "103,0/"];
@@ -121,7 +129,7 @@ fn a_moved_project_is_repaired_in_the_lake_once_and_can_move_back() {
 
 #[test]
 fn drift_that_no_run_saw_is_repaired_and_marked_done() {
-    let lake = Lake::new();
+    let lake = Lake::new("fixtures/siphon.sql");
     lake.change(
         "CREATE TABLE traversal_path_changes (namespace_id Int64, traversal_path String, \
              timestamp DateTime64(6) DEFAULT now64(6), deleted Bool) \
