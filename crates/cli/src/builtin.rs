@@ -7,6 +7,8 @@ use crate::failure::Failure;
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/ontology");
 const VERSION: &str = include_str!("../SCHEMA_VERSION");
+/// The fingerprint of schema version 2, whose graphs do not record that it was built in.
+pub const UNMARKED: &[&str] = &["88fbb15aa11465732f8a20b6"];
 
 pub fn ontology() -> Result<Loaded, Failure> {
     Ok(Ontology::from_files(files(&FILES), SchemaVersion(VERSION.trim().parse()?))?)

@@ -53,7 +53,10 @@ impl Context {
 
     pub async fn indexer_of(&self, ontology: Ontology) -> Result<Indexer, Failure> {
         let cluster = self.settings.cluster()?;
-        let indexer = Indexer::new(self.warehouse().await?, ontology, self.databases());
+        let mut indexer = Indexer::new(self.warehouse().await?, ontology, self.databases());
+        if self.settings.ontology.is_none() {
+            indexer = indexer.built_in(builtin::UNMARKED);
+        }
         Ok(cluster.into_iter().fold(indexer, Indexer::on_cluster))
     }
 

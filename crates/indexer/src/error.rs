@@ -67,6 +67,11 @@ pub enum Error {
         "use the newer ontology, or run `ontograph rollback`"
     })]
     OtherVersion { graph: u32, ontology: u32 },
+    #[error(
+        "schema version {version} of this graph was not built from the built-in ontology; name its own with \
+         --ontology, or choose another --graph-database"
+    )]
+    OwnOntology { version: u32 },
     #[error("there is no version to go back to: this graph has not been migrated")]
     NoPreviousVersion,
     #[error(

@@ -11,6 +11,7 @@ use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::lease::{Holder, Lease, Post};
 use crate::run::{self, Effort, Task};
+use crate::upgrade::Lineage;
 use crate::writer::Writer;
 use crate::{CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport};
 
@@ -41,11 +42,12 @@ pub struct Indexer {
     pub(crate) ontology: Ontology,
     pub(crate) databases: Databases,
     pub(crate) cluster: Option<Cluster>,
+    pub(crate) lineage: Lineage,
 }
 
 impl Indexer {
     pub fn new(warehouse: Warehouse, ontology: Ontology, databases: Databases) -> Self {
-        Self { warehouse, ontology, databases, cluster: None }
+        Self { warehouse, ontology, databases, cluster: None, lineage: Lineage::default() }
     }
 
     /// Keeps the graph on a cluster. The warehouse must be one of its servers.
@@ -61,7 +63,11 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<RunReport, Error> {
-        self.run(Task::Index, options, observer).await
+        let report = self.run(Task::Index, options, observer).await?;
+        match report.outdated {
+            Some(from) => Box::pin(self.upgrade(from, report, options, observer)).await,
+            None => Ok(report),
+        }
     }
 
     /// Only moves the rows whose namespace has moved.

@@ -16,6 +16,11 @@ pub(crate) struct Inspection {
 }
 
 impl Indexer {
+    /// Of the version that readers see, where that is an earlier built-in one.
+    pub(crate) async fn inspect_shown(&self, client: &Client) -> Result<Inspection, Error> {
+        self.for_shown_graph().await?.inspect(client).await
+    }
+
     pub(crate) async fn inspect(&self, client: &Client) -> Result<Inspection, Error> {
         let (graph, mut lake) =
             tokio::try_join!(GraphCatalog::read(client), LakeCatalog::read(client))?;

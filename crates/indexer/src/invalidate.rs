@@ -25,7 +25,7 @@ impl Indexer {
             return Err(Error::InvalidOptions(UNSOUND_WINDOW));
         }
         let client = self.client();
-        let Inspection { graph, plan, .. } = self.inspect(&client).await?;
+        let Inspection { graph, plan, .. } = self.inspect_shown(&client).await?;
         let consumers = select(&plan, &[name.to_owned()])?;
         let mut entries = Vec::new();
         for consumer in &consumers {

@@ -33,6 +33,7 @@ mod script;
 mod state;
 mod status;
 mod type_scripts;
+mod upgrade;
 mod verify;
 mod writer;
 pub mod xml;

@@ -107,8 +107,7 @@ impl Indexer {
         let previous = target.and_then(|number| Some((number, state.current(number)?)));
         let report = match previous {
             Some((number, generation)) => {
-                let indexer =
-                    Self { ontology: generation.ontology(&client, number).await?, ..self.clone() };
+                let indexer = self.of_build(&client, number, generation).await?;
                 indexer.run(Task::Rollback, options, observer).await?
             }
             None if state.head.was_rolled_back => {
@@ -125,6 +124,7 @@ impl Indexer {
         let (graph, mut lake) =
             tokio::try_join!(GraphCatalog::read(&client), LakeCatalog::read(&client))?;
         let mut state = State::load(&client, &graph).await?;
+        self.predecessor(&state)?;
         let plan = lake.plan(&client, &self.ontology, &self.layout(0), &mut state.answers).await?;
         if let Some(unplanned) = plan.unplanned.first() {
             return Err(unplanned.problem.clone().into());

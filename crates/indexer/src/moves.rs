@@ -24,7 +24,7 @@ impl Indexer {
     pub async fn moves(&self, options: &IndexOptions) -> Result<Vec<Move>, Error> {
         options.check()?;
         let client = self.client();
-        let Inspection { graph, lake, plan, .. } = self.inspect(&client).await?;
+        let Inspection { graph, lake, plan, .. } = self.inspect_shown(&client).await?;
         let mut tables = Vec::new();
         if !options.lake_repairs.is_empty() {
             let wiring = Wiring::read(&client).await?;

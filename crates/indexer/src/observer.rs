@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use ontograph_ontology::SchemaVersion;
+
 use crate::Error;
 use crate::schedule::{Standing, Task, TaskReport};
 
@@ -23,6 +25,16 @@ pub enum Event<'a> {
     /// The whole graph is built again, beside the one that readers see.
     Rebuilding {
         reason: &'a str,
+    },
+    /// A graph of an earlier built-in ontology is migrated, unasked.
+    Migrating {
+        from: SchemaVersion,
+        to: SchemaVersion,
+    },
+    /// That migration has switched the views.
+    Migrated {
+        from: SchemaVersion,
+        to: SchemaVersion,
     },
     /// A consumer has work, of which this many rows are done.
     Working {

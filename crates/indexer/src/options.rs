@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::lease::Holder;
 use crate::log::Window;
+use crate::upgrade::Upgrade;
 use crate::{Error, Watermark};
 
 /// Start from the default, and set the fields that should differ.
@@ -50,6 +51,7 @@ pub struct IndexOptions {
     pub(crate) resting: BTreeMap<String, Error>,
     /// For calls that may take the lease over from each other.
     pub(crate) holder: Option<Holder>,
+    pub(crate) upgrade: Upgrade,
 }
 
 impl Default for IndexOptions {
@@ -72,6 +74,7 @@ impl Default for IndexOptions {
             cancel: CancellationToken::new(),
             resting: BTreeMap::new(),
             holder: None,
+            upgrade: Upgrade::default(),
         }
     }
 }
@@ -92,6 +95,11 @@ impl IndexOptions {
 
     pub(crate) fn has_window(&self) -> bool {
         self.window() != Window::default()
+    }
+
+    /// Whether it leaves some consumers, or some of their rows, out.
+    pub(crate) fn is_narrowed(&self) -> bool {
+        self.has_window() || !self.only.is_empty()
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

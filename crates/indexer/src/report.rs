@@ -23,6 +23,9 @@ pub struct RunReport {
     /// What the views showed before the run, and after it.
     pub(crate) versions: (Option<SchemaVersion>, Option<SchemaVersion>),
     pub(crate) rebuilt: BTreeSet<String>,
+    /// The built-in version that it refreshed, if that is now to be migrated.
+    pub(crate) outdated: Option<SchemaVersion>,
+    pub(crate) has_failed_to_upgrade: bool,
 }
 
 impl RunReport {

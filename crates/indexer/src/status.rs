@@ -49,7 +49,7 @@ pub struct ConsumerStatus {
 impl Indexer {
     pub async fn status(&self) -> Result<Status, Error> {
         let client = self.client();
-        let Inspection { graph, lake, state, plan } = self.inspect(&client).await?;
+        let Inspection { graph, lake, state, plan } = self.inspect_shown(&client).await?;
         let tables: BTreeSet<_> =
             state.consumers.values().flat_map(|it| it.sources.clone()).collect();
         let snapshots = lake.snapshots(&client, &tables).await?;
@@ -131,7 +131,7 @@ impl Indexer {
             scheduler: holder(Post::Scheduler),
             is_rebuilding: state
                 .versions
-                .get(&self.ontology.version.0)
+                .get(&plan.layout.version.0)
                 .is_some_and(|it| it.next.is_some()),
         })
     }

@@ -83,6 +83,12 @@ impl Observer for RunDisplay {
             Event::Rebuilding { reason } => {
                 console.note(format_args!("Rebuilding beside the old graph: {reason}"))
             }
+            Event::Migrating { from, to } => console.note(format_args!(
+                "Migrating the graph from schema version {from} to {to} of the built-in ontology"
+            )),
+            Event::Migrated { from, to } => console.note(format_args!(
+                "The views went from schema version {from} to {to}. `ontograph rollback` goes back."
+            )),
             Event::Working { consumer, done, total } => {
                 let new = || console.progress(format!("Indexing {consumer}"), Unit::Count("rows"));
                 bars.entry(consumer.to_owned()).or_insert_with(new).set(done, Some(total));

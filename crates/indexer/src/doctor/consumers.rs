@@ -19,7 +19,8 @@ impl Examination<'_> {
         let finding = match (version.and_then(|it| it.current.as_ref()), self.state.head.published)
         {
             (None, Some(graph)) if graph != ontology.version.0 => {
-                other(Error::OtherVersion { graph, ontology: ontology.version.0 })
+                let behind = Error::OtherVersion { graph, ontology: ontology.version.0 };
+                other(self.indexer.predecessor(self.state).err().unwrap_or(behind))
             }
             (None, _) => Severity::Warning.finding(
                 "no-graph",

@@ -42,6 +42,12 @@ impl Indexer {
     /// Checks the server, the grants and the row policies, and sets each source's rows beside the
     /// graph's: all of them, or those whose current path is `under` a prefix.
     pub async fn diagnose(&self, under: Option<&PathPrefix>) -> Result<Diagnosis, Error> {
+        // What keeps it from telling comes up again as a finding.
+        let shown = self.for_shown_graph().await;
+        shown.as_ref().unwrap_or(self).examine(under).await
+    }
+
+    async fn examine(&self, under: Option<&PathPrefix>) -> Result<Diagnosis, Error> {
         self.databases.check()?;
         let (client, server_version) = (&self.client(), self.warehouse.version().await?);
         let (graph, mut lake) =

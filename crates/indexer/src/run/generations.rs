@@ -33,8 +33,11 @@ impl Run<'_> {
         if let Some(number) = number(&self.version().current) {
             current = Some(self.plan(number, false).await?);
         }
-        let is_asked =
-            self.options.full && self.options.only.is_empty() && !self.effort.has_switched;
+        // A version that is about to be replaced is not worth a rebuild.
+        let is_asked = self.options.full
+            && self.options.only.is_empty()
+            && !self.effort.has_switched
+            && self.report.outdated.is_none();
         let reason = match &current {
             None => Some(String::from(match &self.version().current {
                 Some(build) if build.placement != *placement => "the cluster has changed",
@@ -92,6 +95,7 @@ impl Run<'_> {
             filled: Generation::filled(ontology),
             rebuilt: Default::default(),
             placement: client.survey().await?.placement.clone(),
+            is_built_in: self.indexer.lineage.is_built_in,
         })
     }
 
@@ -123,8 +127,12 @@ impl Run<'_> {
     }
 
     pub(super) fn is_misfit(&self, definition: &Definition, consumer: &Consumer) -> bool {
+        // The key ranges of an unfinished first build mean nothing in another table.
+        let has_other_source =
+            || !consumer.sources.iter().eq(definition.sources.iter().map(|it| it.as_str()));
         consumer.has_written
             && (consumer.structure != definition.structure
+                || (consumer.build.is_some() && has_other_source())
                 || definition.own_tables().iter().any(|table| !self.graph.has(&table.name)))
     }
 

@@ -93,9 +93,22 @@ pub(crate) async fn run(
     }
     let (state, lake) = tokio::try_join!(State::load(client, &graph), LakeCatalog::read(client))?;
     effort.first_stamp.get_or_insert_with(|| writer.stamp());
-    let (saved, snapshots, report) = (state.clone(), BTreeMap::new(), RunReport::default());
+    let (saved, snapshots, mut report) = (state.clone(), BTreeMap::new(), RunReport::default());
+    // Decided under the lease, so that no rollback comes in between.
+    let mut predecessor = None;
+    if task != Task::Rollback
+        && let Some((version, build)) = indexer.predecessor(&state)?
+        && matches!(task, Task::Index | Task::Repair)
+    {
+        let is_partial = task == Task::Repair || options.is_narrowed();
+        match indexer.reason_to_stay(version, &state, &graph, options, is_partial) {
+            Some(reason) => report.warnings.push(reason),
+            None => report.outdated = Some(SchemaVersion(version)),
+        }
+        predecessor = Some(indexer.of_build(client, version, build).await?);
+    }
     let mut run = Run {
-        indexer,
+        indexer: predecessor.as_ref().unwrap_or(indexer),
         task,
         options,
         observer,
@@ -195,7 +208,7 @@ impl Run<'_> {
     }
 
     fn is_partial(&self) -> bool {
-        self.task == Task::Repair || self.options.has_window() || !self.options.only.is_empty()
+        self.task == Task::Repair || self.options.is_narrowed()
     }
 
     /// Whether `--full --only` names this consumer.

@@ -122,6 +122,8 @@ impl Run<'_> {
         for step in steps {
             self.writer.define(step.into_iter().map(|ddl| vec![ddl])).await?;
         }
+        // Undoing a migration that stopped among the views is a rollback too.
+        head.was_rolled_back |= self.task == Task::Rollback;
         if replaced.is_some() {
             head.was_rolled_back = self.task == Task::Rollback;
             head.previous = replaced.filter(|_| !head.was_rolled_back);

@@ -10,6 +10,7 @@ use super::{Run, Task};
 use crate::Error;
 use crate::migrate::inheritance;
 use crate::state::{Consumer, Entry, Version, fingerprint};
+use crate::upgrade::Upgrade;
 
 impl Run<'_> {
     /// Refuses an ontology other than the one that built the graph, unless this is a migration.
@@ -19,7 +20,10 @@ impl Run<'_> {
         let Some(graph) = self.state.head.published else { return Ok(()) };
         let may_differ = match self.task {
             Task::Index | Task::Repair => false,
-            Task::Prepare { .. } | Task::Publish { .. } => own > graph,
+            Task::Prepare { .. } | Task::Publish { .. } => {
+                let is_unasked = self.options.upgrade == Upgrade::UnderWay;
+                own > graph && !(is_unasked && self.state.head.was_rolled_back)
+            }
             Task::Rollback => self.state.head.previous == Some(own),
         };
         if own != graph && !may_differ {
@@ -41,6 +45,11 @@ impl Run<'_> {
                         generation.fingerprint.clone_from(&current.fingerprint);
                     }
                 }
+            }
+            // The same files can be run from a folder, or as the built-in ones. The last run decides.
+            let (is_built_in, version) = (self.indexer.lineage.is_built_in, self.version());
+            for generation in version.current.iter_mut().chain(&mut version.next) {
+                generation.is_built_in = is_built_in;
             }
             return Ok(());
         }

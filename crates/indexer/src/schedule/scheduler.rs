@@ -91,8 +91,9 @@ impl Scheduler {
         client: &Client,
     ) -> Result<(Lease, GraphCatalog), Error> {
         let state = State::load(client, &GraphCatalog::read(client).await?).await?;
-        let own = indexer.ontology.version.0;
-        if let Some(graph) = state.head.published {
+        let predecessor = indexer.predecessor(&state)?.map(|(version, _)| version);
+        let own = predecessor.unwrap_or(indexer.ontology.version.0);
+        if let Some(graph) = state.head.published.filter(|_| predecessor.is_none()) {
             if graph != own {
                 return Err(Error::OtherVersion { graph, ontology: own });
             }

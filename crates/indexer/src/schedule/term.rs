@@ -11,6 +11,7 @@ use super::standing::Herald;
 use super::{Moment, Schedule, Task, TaskReport, tasks};
 use crate::catalog::GraphCatalog;
 use crate::state::Entry;
+use crate::upgrade::Upgrade;
 use crate::writer::Writer;
 use crate::{Error, Event, IndexOptions, Indexer, lease};
 
@@ -19,6 +20,8 @@ const GAP: Duration = lease::POLL.saturating_add(Duration::from_millis(100));
 /// A sleep notices neither a clock that is set nor a machine that is suspended.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 const LONGEST_SAVE: Duration = Duration::from_secs(5);
+/// Nothing is refreshed during a migration, so one that failed waits this many times as long as it took.
+const UPGRADE_PAUSE: u32 = 10;
 
 pub(super) struct Term<'a> {
     pub schedule: &'a Schedule,
@@ -37,7 +40,7 @@ impl Term<'_> {
         let loading = over.run_until_cancelled(History::load(&self.writer.client, graph));
         let Some(mut history) = loading.await.transpose()? else { return Ok(()) };
         let mut agenda = Agenda::new(self.schedule, |it| history.last_start(it), Moment::now());
-        let mut currency = Currency::default();
+        let (mut currency, mut upgrade_from) = (Currency::default(), Moment(0));
         while !over.is_cancelled() {
             let now = Moment::now();
             let Some(slot) = agenda.next(now) else { break };
@@ -46,7 +49,8 @@ impl Term<'_> {
                 over.run_until_cancelled(sleep(early.min(LONGEST_SLEEP))).await;
                 continue;
             }
-            let Some(report) = self.take_turn(slot, now, &mut currency).await? else { break };
+            let turn = self.take_turn(slot, now, &mut currency, &mut upgrade_from);
+            let Some(report) = turn.await? else { break };
             if slot.task == Task::Cleanup {
                 self.record(history.forget_old(self.schedule, now)).await;
             }
@@ -62,10 +66,13 @@ impl Term<'_> {
         slot: &mut Slot,
         start: Moment,
         currency: &mut Currency,
+        upgrade_from: &mut Moment,
     ) -> Result<Option<TaskReport>, Error> {
         let (task, herald) = (slot.task.clone(), self.herald);
         herald.observer.observe(Event::Starting(&task));
-        let options = IndexOptions { resting: slot.rests.at(start), ..self.options.clone() };
+        let upgrade = if start < *upgrade_from { Upgrade::Deferred } else { Upgrade::Allowed };
+        let options =
+            IndexOptions { resting: slot.rests.at(start), upgrade, ..self.options.clone() };
         let done =
             tasks::run(self.indexer, self.schedule, &task, start, options, herald.observer).await;
         let now = Moment::now();
@@ -80,6 +87,9 @@ impl Term<'_> {
             }
             Ok(done) => {
                 if let tasks::Done::Indexed(run) = done {
+                    if run.has_failed_to_upgrade {
+                        *upgrade_from = now.plus(now.since(start).saturating_mul(UPGRADE_PAUSE));
+                    }
                     report.failures = slot.rests.note(run.failures(), start, now);
                     report.progress =
                         currency.after_run(self.schedule, &task, start, &run.backlogs);
@@ -111,6 +121,7 @@ fn disqualifies(error: &Error) -> bool {
         error,
         Error::OtherVersion { .. }
             | Error::OtherOntology { .. }
+            | Error::OwnOntology { .. }
             | Error::NewerFormat { .. }
             | Error::Cluster(_)
             | Error::Warehouse(ontograph_warehouse::Error::Login { .. })

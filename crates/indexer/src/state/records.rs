@@ -49,6 +49,9 @@ pub(crate) struct Generation {
     pub rebuilt: BTreeSet<String>,
     #[serde(default)]
     pub placement: Placement,
+    /// Its ontology came with the program, and a newer program may migrate it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_built_in: bool,
 }
 
 /// A definition or a rollup of one generation, or a table of paths.

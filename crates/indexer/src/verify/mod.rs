@@ -58,7 +58,7 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
-        self.verify_only(None, options, observer).await
+        self.for_shown_graph().await?.verify_only(None, options, observer).await
     }
 
     /// With a `focus`, only what those consumers write.

@@ -36,6 +36,8 @@ impl Journal {
             }
             Event::Waiting { holder } => info!(holder, "waiting for another run"),
             Event::Rebuilding { reason } => info!(reason, "rebuilding beside the old graph"),
+            Event::Migrating { from, to } => info!(from = from.0, to = to.0, "migrating"),
+            Event::Migrated { from, to } => info!(from = from.0, to = to.0, "migrated"),
             Event::Working { consumer, done, total } if self.is_overdue() => {
                 info!(consumer, done, total, "indexing");
             }

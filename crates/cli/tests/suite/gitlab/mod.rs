@@ -1,10 +1,22 @@
 //! The built-in ontology: its scenarios leave nothing out, and its questions get the right answers.
 
-use ontograph_indexer::Databases;
+mod shapes;
+mod upgrades;
+mod version_2;
+
+use ontograph_indexer::{Databases, Event, Observer};
 use ontograph_ontology::Ontology;
 use ontograph_testkit::{Harness, Scenario, unasserted};
 
 use crate::support::{Sandbox, repository, warehouse};
+
+struct Hook<F>(F);
+
+impl<F: Fn(Event<'_>) + Sync> Observer for Hook<F> {
+    fn observe(&self, event: Event<'_>) {
+        self.0(event);
+    }
+}
 
 fn ontology() -> Ontology {
     Ontology::load(&repository("config/ontology")).unwrap().ontology
