@@ -26,7 +26,7 @@ pub use definition::audit::{Audit, Lookup, Probe, Sample};
 pub use definition::{Clock, Definition, PathRole, PathSource, Plan, Unplanned, join_table_name};
 pub use diff::{Change, Impact, diff};
 pub use inheritance::{Bequest, Inheritance};
-pub use lake::{Class, Columns, DataType, Lake, LakeTable, Merging};
+pub use lake::{Class, Columns, DataType, Lake, LakeTable, Merging, Replicator};
 pub use layout::{Layout, PATH_CHANGES, PATH_LOOKUPS, QUEUE};
 pub use problem::{Cause, Problem, WrongType};
 pub use rollup::PlannedRollup;

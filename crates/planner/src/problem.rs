@@ -26,6 +26,13 @@ pub enum Cause {
         suggestion(.nearest)
     )]
     MissingColumn { table: String, column: String, nearest: Option<String> },
+    #[error("`{table}` has the engine {engine}, which keeps no rows{}", instead(.keepers))]
+    KeepsNoRows { table: String, engine: String, keepers: Vec<String> },
+    #[error(
+        "`{table}` keeps every version that {replicator} writes, and a query cannot tell which is current; \
+         give the query a `version` and a `deleted`"
+    )]
+    QueryOverVersions { table: String, replicator: &'static str },
     #[error(transparent)]
     WrongType(Box<WrongType>),
     #[error(
@@ -62,6 +69,15 @@ pub struct WrongType {
 impl Cause {
     pub(crate) fn at(self, location: &Location) -> Problem {
         Problem { location: location.clone(), cause: self }
+    }
+}
+
+fn instead(keepers: &[String]) -> String {
+    let names: Vec<_> = keepers.iter().map(|name| format!("`{name}`")).collect();
+    match names.as_slice() {
+        [] => ", and no view passes them on; name a table that keeps them".into(),
+        [only] => format!("; its views fill {only}, so name that table"),
+        _ => format!("; its views fill {}, so name one of those", names.join(" and ")),
     }
 }
 

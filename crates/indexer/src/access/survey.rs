@@ -108,7 +108,7 @@ impl Survey {
         let (memberships, privileges, policies, mut facts) = tokio::try_join!(
             client.fetch(memberships),
             client.fetch(privileges),
-            client.fetch(Statement::new(policies).setting("max_query_size", 0)),
+            client.fetch(policies),
             client.fetch(facts),
         )?;
         Ok(Self { memberships, privileges, policies, facts: facts.pop().unwrap_or_default() })

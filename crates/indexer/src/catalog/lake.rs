@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Columns, DataType, Lake, LakeTable, Layout, Plan};
+use ontograph_planner::{Columns, DataType, Lake, LakeTable, Layout, Plan, sql};
 use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,10 @@ pub(super) struct Facts {
     sorting_key: String,
     columns: Vec<(u64, String, String)>,
     merges_delete: bool,
+    /// The database and the name of each materialized view that reads it.
+    views: Vec<(String, String)>,
+    /// If it is such a view with a `TO`, the database and the name of that table.
+    target: (String, String),
     /// Of a table that takes lightweight updates.
     pub rows_with_patches: Option<u64>,
     server_start: i64,
@@ -49,8 +53,11 @@ fn columns<'a>(described: impl IntoIterator<Item = (&'a String, &'a String)>) ->
 impl LakeCatalog {
     pub async fn read(client: &Client) -> Result<Self, Error> {
         let query = "
+            WITH extractGroups(if(engine = 'MaterializedView', create_table_query, ''), {to:String}) AS filled
             SELECT
                 name, engine_full, sorting_key, columns,
+                arrayZip(dependencies_database, dependencies_table) AS views,
+                (filled[3], filled[4]) AS target,
                 toString(uuid) || ' ' || hex(sipHash64(create_table_query)) AS identity,
                 toBool(match(create_table_query, ' TTL |merge_with_cleanup|clean_deleted_rows')) AS merges_delete,
                 if(match(create_table_query, 'enable_block_offset_column'), total_rows, NULL) AS rows_with_patches,
@@ -64,16 +71,28 @@ impl LakeCatalog {
             ) AS described ON name = described.table
             WHERE database = {database:String}";
         let database = client.databases.lake.clone();
-        let facts: Vec<Facts> =
-            client.fetch(Statement::new(query).param("database", &database)).await?;
+        let name = r"(`(?:[^`\\]|\\.)*`|\w+)";
+        let to = format!(r"^CREATE MATERIALIZED VIEW {name}\.{name} TO {name}\.{name}");
+        let query = Statement::new(query).param("database", &database).param("to", to);
+        let facts: Vec<Facts> = client.fetch(query).await?;
+        // A view without a `TO` keeps the rows itself. One in another database is named in their place.
+        let filled_by = |view: &(String, String)| {
+            let found = facts.iter().find(|it| view.0 == database && it.name == view.1);
+            let target = found.map(|it| &it.target).filter(|(_, table)| !table.is_empty());
+            let (home, table) = target.unwrap_or(view);
+            let (home, table) = (sql::unquote(home), sql::unquote(table));
+            if home == database { table } else { format!("{home}.{table}") }
+        };
         let tables = facts.iter().map(|facts| {
             let columns =
                 columns(facts.columns.iter().map(|(_, name, data_type)| (name, data_type)));
             let (engine_full, sorting_key) = (facts.engine_full.clone(), facts.sorting_key.clone());
-            (facts.name.clone(), LakeTable { columns, engine_full, sorting_key })
+            let fills = facts.views.iter().map(filled_by).collect();
+            (facts.name.clone(), LakeTable { columns, engine_full, sorting_key, fills })
         });
+        let tables = tables.collect();
         Ok(Self {
-            lake: Lake { database, tables: tables.collect(), ..Lake::default() },
+            lake: Lake { database, tables, ..Lake::default() },
             server_start: facts.first().map_or(0, |facts| facts.server_start),
             facts: facts.into_iter().map(|facts| (facts.name.clone(), facts)).collect(),
         })

@@ -9,7 +9,6 @@ mod names;
 mod probe;
 mod references;
 mod render;
-mod replicator;
 mod roles;
 mod scenario;
 mod table;

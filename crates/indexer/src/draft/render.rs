@@ -9,9 +9,8 @@ use super::keys::Key;
 use super::names::{self, Names};
 use super::probe::Overlap;
 use super::references::{Reference, Verdict};
-use super::replicator::Replicator;
 use super::roles::{self, Drafted, Role};
-use super::table::{Column, PATH, Table};
+use super::table::{Column, PATH, PLAIN_MARKS, Table};
 use super::yaml::{self, File, scalar};
 
 const NODE_COLUMNS: [&str; 2] = ["id", PATH];
@@ -19,11 +18,7 @@ const EDGE_COLUMNS: [&str; 6] =
     [PATH, "relationship_kind", "source_id", "source_kind", "target_id", "target_kind"];
 
 pub(super) fn files(all: &[Drafted<'_>], left_out: &[LeftOut]) -> BTreeMap<String, String> {
-    // A preset holds for every source, so a mixed lake names its columns in each.
-    let preset = |it: &Drafted<'_>| it.table.replicator.map(|it| it.preset);
-    let shared = all.first().and_then(|it| it.table.replicator);
-    let shared = shared.filter(|first| all.iter().all(|it| preset(it) == Some(first.preset)));
-    let writer = Writer { all, shared };
+    let writer = Writer { all };
 
     let mut files = BTreeMap::from([("schema.yaml".to_owned(), writer.schema(left_out).0)]);
     for drafted in all {
@@ -38,7 +33,6 @@ pub(super) fn files(all: &[Drafted<'_>], left_out: &[LeftOut]) -> BTreeMap<Strin
 
 struct Writer<'a> {
     all: &'a [Drafted<'a>],
-    shared: Option<Replicator>,
 }
 
 impl Writer<'_> {
@@ -50,12 +44,6 @@ impl Writer<'_> {
         }
         file.line(0, "settings:");
         file.line(1, "table_prefix: gl_");
-        file.line(1, "etl:");
-        match self.shared {
-            Some(replicator) => file.guess(2, replicator.evidence()),
-            None => file.guess(2, "no replicator's columns are in every table"),
-        }
-        file.line(2, format!("preset: {}", self.shared.map_or("none", |it| it.preset)));
         file
     }
 
@@ -129,13 +117,17 @@ impl Writer<'_> {
     fn source(&self, file: &mut File, table: &Table) {
         file.line(0, "etl:");
         file.line(1, format!("source: {}", scalar(&table.name)));
-        if let Some(replicator) = table.replicator.filter(|_| self.shared.is_none()) {
-            file.guess(1, replicator.evidence());
-            file.line(1, format!("version: {}", replicator.version));
-            if let Some(watermark) = replicator.watermark {
-                file.line(1, format!("watermark: {watermark}"));
-            }
-            file.line(1, format!("deleted: {}", replicator.deleted));
+        if let Some(replicator) = &table.replicator {
+            let marks = replicator.version.iter().chain(&replicator.deletions);
+            let marks = marks.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ");
+            file.comment(
+                1,
+                format!("Written by {}, as each run sees from {marks}.", replicator.name),
+            );
+        }
+        if table.has_plain_marks {
+            file.guess(1, "a replicator's version and deletion, by their names");
+            PLAIN_MARKS.iter().for_each(|name| file.line(1, format!("{name}: {name}")));
         }
     }
 

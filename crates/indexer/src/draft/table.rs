@@ -1,11 +1,13 @@
 //! A lake table, as the draft sees it.
 
-use ontograph_planner::{Class, DataType, LakeTable, Merging};
+use ontograph_planner::{Class, DataType, LakeTable, Merging, Replicator};
 
 use super::names;
-use super::replicator::Replicator;
 
 pub(super) const PATH: &str = "traversal_path";
+/// A version and a deletion, as hand-made pipelines name them. An application may have such columns
+/// too, so only a draft, whose author reads it, takes them for a replicator's.
+pub(super) const PLAIN_MARKS: [&str; 2] = ["version", "deleted"];
 
 pub(super) struct Table {
     pub name: String,
@@ -13,6 +15,8 @@ pub(super) struct Table {
     /// The words for one of its rows.
     pub thing: Vec<String>,
     pub replicator: Option<Replicator>,
+    /// It has the columns [`PLAIN_MARKS`].
+    pub has_plain_marks: bool,
     /// Without those that the replicator or the engine keeps.
     pub columns: Vec<Column>,
 }
@@ -24,23 +28,34 @@ pub(super) struct Column {
 
 impl Table {
     pub fn new(name: String, stored: LakeTable) -> Self {
-        let replicator = Replicator::of(&stored.columns);
+        let replicator = Replicator::of(&stored);
+        let has_plain_marks = replicator.is_none()
+            && matches!(
+                PLAIN_MARKS.map(|name| stored.columns.get(name).map(|it| &it.class)),
+                [
+                    Some(Class::Integer | Class::WideInteger | Class::Time { .. }),
+                    Some(Class::Bool | Class::Integer)
+                ]
+            );
+        let mut added = replicator.as_ref().map(|it| it.columns.clone()).unwrap_or_default();
+        added.extend(PLAIN_MARKS.into_iter().filter(|_| has_plain_marks));
         let tombstone = stored.replacing_columns().into_iter().nth(1);
         let columns = stored
             .columns
             .iter()
-            .filter(|(name, _)| !replicator.is_some_and(|it| it.adds(name)))
+            .filter(|(name, _)| !added.contains(&name.as_str()))
             .filter(|(name, _)| tombstone.as_ref() != Some(*name))
             .map(|(name, data_type)| Column { name: name.clone(), data_type: data_type.clone() })
             .collect();
-        Self { thing: names::thing(&name), name, stored, replicator, columns }
+        Self { thing: names::thing(&name), name, stored, replicator, has_plain_marks, columns }
     }
 
     /// Why it is not to be read at all. Reading a queue's table would take its messages away.
     pub fn obstacle(&self) -> Option<String> {
-        let engine = self.stored.engine_full.split(['(', ' ']).next().unwrap_or_default();
+        let engine = self.stored.engine();
         let holds_rows = self.stored.merging() != Merging::Unknown
-            || ["Distributed", "Memory", "Log", "TinyLog", "StripeLog"].contains(&engine);
+            || ["Distributed", "MaterializedPostgreSQL", "Memory", "Log", "TinyLog", "StripeLog"]
+                .contains(&engine.as_str());
         let columns = self.stored.columns.keys().map(String::as_str);
         if !can_be_named(&self.name) {
             Some("an ontology cannot hold its name; rename it".into())
@@ -57,7 +72,9 @@ impl Table {
 
     /// Whether one row may be stored several times.
     pub fn has_copies(&self) -> bool {
-        self.replicator.is_some() || self.stored.merging() == Merging::Replaces
+        self.replicator.is_some()
+            || self.has_plain_marks
+            || self.stored.merging() == Merging::Replaces
     }
 
     /// The columns of the sorting key that could identify a row.

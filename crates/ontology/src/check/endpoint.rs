@@ -33,7 +33,7 @@ pub(super) fn mapping(
         renamed: &written.type_mapping,
     };
     let node = choice.check(settings, found)?;
-    let zero_is_null = written.zero_is_null.unwrap_or(settings.zero_is_null);
+    let zero_is_null = written.zero_is_null.or(settings.zero_is_null);
     let direction = match written.direction {
         None | Some(raw::Direction::Outgoing) => Direction::Outgoing,
         Some(raw::Direction::Incoming) => Direction::Incoming,
@@ -58,7 +58,7 @@ pub(super) fn join_end(
         columns: text::columns(&written.id, found),
         cardinality: Cardinality::One,
         node: choice.check(settings, found)?,
-        zero_is_null: written.zero_is_null.unwrap_or(settings.zero_is_null),
+        zero_is_null: written.zero_is_null.or(settings.zero_is_null),
     })
 }
 

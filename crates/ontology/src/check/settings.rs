@@ -2,8 +2,8 @@
 
 use super::{PATH, Written, text};
 use crate::{
-    Code, ColumnName, Diagnostics, Expression, Hierarchy, Located, Location, NodeName, Severity,
-    TableName,
+    Code, ColumnName, Diagnostics, Expression, Hierarchy, Located, Location, NodeName, Recognition,
+    Severity, TableName,
     diagnostic::choices,
     raw::{self, Preset, Text},
 };
@@ -18,7 +18,9 @@ pub(super) struct Settings<'a> {
     pub preferred_watermark: Option<ColumnName>,
     pub deleted: Option<Located<Expression>>,
     pub order_by: Option<Vec<Located<ColumnName>>>,
-    pub zero_is_null: bool,
+    pub zero_is_null: Option<bool>,
+    /// For a source that gives no `deleted` of its own.
+    pub recognition: Recognition,
     pub node_names: Vec<&'a str>,
 }
 
@@ -27,21 +29,19 @@ impl<'a> Settings<'a> {
         let written = &all.schema.settings;
         let etl = &written.etl;
         let preset = etl.preset.as_ref().map_or(Preset::None, |preset| preset.value);
-        let [version, watermark, deleted] = match preset {
-            Preset::Siphon => [Some("_siphon_replicated_at"), None, Some("_siphon_deleted")],
-            Preset::Peerdb => {
-                ["_peerdb_version", "_peerdb_synced_at", "_peerdb_is_deleted"].map(Some)
-            }
-            Preset::Altinity => [Some("_version"), None, Some("is_deleted")],
-            Preset::Debezium => [Some("version"), None, Some("deleted")],
-            Preset::None => [None; 3],
+        let [version, deleted] = match preset {
+            Preset::Siphon => [Some("_siphon_replicated_at"), Some("_siphon_deleted")],
+            Preset::Peerdb => [Some("_peerdb_version"), Some("_peerdb_is_deleted")],
+            Preset::Altinity => [Some("_version"), Some("is_deleted")],
+            Preset::Debezium => [Some("version"), Some("deleted")],
+            Preset::None => [None; 2],
         };
         let mut default = |given: &Option<Text>, column: Option<&'static str>| match given {
             Some(given) => text::expression(given, found),
             None => Some(etl.preset.as_ref()?.location.with(Expression::column(column?))),
         };
         let version = default(&etl.default_version, version);
-        let watermark = default(&etl.default_watermark, watermark);
+        let watermark = default(&etl.default_watermark, None);
         let deleted = default(&etl.default_deleted, deleted);
 
         let table_prefix = written.table_prefix.as_ref().map_or("gl_", |prefix| prefix.as_str());
@@ -57,11 +57,21 @@ impl<'a> Settings<'a> {
             hierarchy: written.hierarchy.as_ref().map(|it| hierarchy(it, found)),
             version,
             watermark,
-            preferred_watermark: (preset == Preset::Siphon)
-                .then(|| ColumnName::new("_siphon_watermark")),
+            preferred_watermark: match preset {
+                Preset::Siphon => Some(ColumnName::new("_siphon_watermark")),
+                Preset::Peerdb => Some(ColumnName::new("_peerdb_synced_at")),
+                _ => None,
+            },
+            recognition: match (&etl.preset, &etl.default_deleted) {
+                (None, _) => Recognition::Any,
+                (Some(_), None) if preset != Preset::None => Recognition::PresetsDeletion,
+                (Some(_), _) => Recognition::Off,
+            },
             deleted,
             order_by: etl.default_etl_order_by.as_ref().map(|names| text::columns(names, found)),
-            zero_is_null: etl.zero_is_null.unwrap_or(preset == Preset::Peerdb),
+            zero_is_null: etl
+                .zero_is_null
+                .or(etl.preset.as_ref().map(|_| preset == Preset::Peerdb)),
             node_names: all.nodes.iter().map(|node| node.file.node_type.as_str()).collect(),
         };
         for name in &written.skip_security_filter_for_entities {

@@ -6,8 +6,8 @@ use super::{
     source_fallbacks, text,
 };
 use crate::{
-    Code, Diagnostics, Hierarchy, Located, Location, Origin, PathFrom, Replication, Scope, Source,
-    SourceQuery, TableName,
+    Code, Diagnostics, Hierarchy, Located, Location, Origin, PathFrom, Recognition, Replication,
+    Scope, Source, SourceQuery, TableName,
     raw::{self, Text},
 };
 
@@ -30,6 +30,15 @@ pub(super) fn check(
         watermark: watermark.unwrap_or_else(|| version.clone()),
         version,
     });
+
+    let recognition = match settings.recognition {
+        // A query may join tables that those two do not speak for.
+        Recognition::Any if replication.is_some() && deleted.is_some() && query.is_none() => {
+            Recognition::Off
+        }
+        Recognition::PresetsDeletion if written.deleted.is_some() => Recognition::Off,
+        recognition => recognition,
+    };
 
     let order_by = written.order_by.map(|names| text::columns(names, found));
     let mut order_by = order_by.or_else(|| settings.order_by.clone());
@@ -59,6 +68,7 @@ pub(super) fn check(
         key,
         replication,
         deleted,
+        recognition,
         filter,
         path_from,
     })

@@ -46,7 +46,8 @@ pub struct Endpoint {
     pub columns: Vec<Located<ColumnName>>,
     pub cardinality: Cardinality,
     pub node: EndpointType,
-    pub zero_is_null: bool,
+    /// `None` leaves it to the replicator of the table.
+    pub zero_is_null: Option<bool>,
 }
 
 /// How many ids a column holds.

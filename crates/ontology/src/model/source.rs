@@ -19,9 +19,10 @@ pub struct Source {
     pub order_by: Option<Vec<Located<ColumnName>>>,
     /// A row's identity, where the author gives it.
     pub key: Option<Vec<Located<ColumnName>>>,
-    /// `None` for a plain table.
+    /// `None` where neither the author nor a preset gives a version.
     pub replication: Option<Replication>,
     pub deleted: Option<Located<Expression>>,
+    pub recognition: Recognition,
     pub filter: Option<Located<Expression>>,
     pub path_from: Option<PathFrom>,
 }
@@ -43,6 +44,16 @@ pub struct SourceQuery {
     pub traversal_path_filter: Option<Located<Expression>>,
     /// The lake tables that it reads, each once, those of `from` first. Never empty.
     pub tables: Vec<Located<TableName>>,
+}
+
+/// What the columns that a replicator has added to a table may decide.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Recognition {
+    Off,
+    /// All that the author has not given.
+    Any,
+    /// Only how this table spells the preset's `deleted`.
+    PresetsDeletion,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

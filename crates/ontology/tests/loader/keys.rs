@@ -162,8 +162,8 @@ fn mappings() {
     let ontology = full();
     let mappings = &etl(&ontology, "MergeRequest").mappings;
     let [authored, by, assigned, reviewed, approved, follows] = &mappings[..] else { panic!() };
-    assert_eq!((authored.direction, authored.far.zero_is_null), (Direction::Incoming, true));
-    assert_eq!((by.direction, by.far.zero_is_null), (Direction::Outgoing, false));
+    assert_eq!((authored.direction, authored.far.zero_is_null), (Direction::Incoming, Some(true)));
+    assert_eq!((by.direction, by.far.zero_is_null), (Direction::Outgoing, Some(false)));
     assert_eq!(
         types(&by.far),
         [
@@ -284,7 +284,11 @@ etl:
     assert_eq!(expressions(&first.source), ["v", "w", "d", "active"].map(Some));
     assert_eq!(names(first.source.order_by.as_ref().unwrap()), ["a"]);
     assert_eq!(names(first.source.key.as_ref().unwrap()), ["b"]);
-    assert!(first.source.optional && first.source.path_from.is_some() && first.from.zero_is_null);
+    assert!(
+        first.source.optional
+            && first.source.path_from.is_some()
+            && first.from.zero_is_null == Some(true)
+    );
     assert_eq!(names(&first.to.columns), ["subject_id"]);
     assert_eq!(types(&first.to), ["kind=Bot: User", "kind=User: User"]);
     assert_eq!((first.source.scope, second.source.scope), (Scope::Namespaced, Scope::Global));
@@ -341,7 +345,7 @@ fn presets() {
     let user = USER.1.replace("users", "users, edges: { boss: { to: User, as: UNDER } }");
     for (preset, version, watermark, deleted) in [
         ("siphon", "_siphon_replicated_at", "_siphon_replicated_at", "_siphon_deleted"),
-        ("peerdb", "_peerdb_version", "_peerdb_synced_at", "_peerdb_is_deleted"),
+        ("peerdb", "_peerdb_version", "_peerdb_version", "_peerdb_is_deleted"),
         ("altinity", "_version", "_version", "is_deleted"),
         ("debezium", "version", "version", "deleted"),
     ] {
@@ -350,8 +354,12 @@ fn presets() {
         let etl = etl(&ontology, "User");
         assert_eq!(expressions(&etl.source)[..3], [version, watermark, deleted].map(Some));
         let preferred = etl.source.replication.as_ref().unwrap().preferred_watermark.as_ref();
-        let expected = (preset == "siphon").then_some("_siphon_watermark");
+        let expected = match preset {
+            "siphon" => Some("_siphon_watermark"),
+            "peerdb" => Some("_peerdb_synced_at"),
+            _ => None,
+        };
         assert_eq!(preferred.map(|column| column.as_str()), expected);
-        assert_eq!(etl.mappings[0].far.zero_is_null, preset == "peerdb");
+        assert_eq!(etl.mappings[0].far.zero_is_null, Some(preset == "peerdb"));
     }
 }

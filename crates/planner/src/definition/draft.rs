@@ -37,13 +37,15 @@ impl<'a> Draft<'a> {
         let table = context.catalog.lake.table_of(source);
         let mut sources = vec![table.value.clone()];
         // Two tables of one shape hold other rows.
-        let notes = source.fallbacks.first().map(|_| format!("from {}", table.value));
+        let mut notes =
+            Vec::from_iter(source.fallbacks.first().map(|_| format!("from {}", table.value)));
         for column in source.optional_columns.iter().filter(|it| !input.has(it.as_str())) {
             let (table, name) = (table.to_string(), column.to_string());
             context.warn(Cause::SkippedColumn { table, column: name }.at(&column.location));
         }
         if let Some(query) = &source.query {
-            (input.relation, sources) = query::over_current_rows(source, query, context)?;
+            (input.relation, sources) =
+                query::over_current_rows(source, query, context, &mut notes)?;
         }
         let has_path = source.scope == Scope::Namespaced && input.has(PATH);
         Ok(Self {
@@ -59,7 +61,7 @@ impl<'a> Draft<'a> {
             product: None,
             required: None,
             shapes: Vec::new(),
-            notes: notes.into_iter().collect(),
+            notes,
         })
     }
 
@@ -112,7 +114,7 @@ impl<'a> Draft<'a> {
         }
         let mut values = self.sorting.identity(self.source, self.path.as_ref(), &self.input)?;
         // Nothing keeps the sorting key of a plain `MergeTree` unique.
-        if values.is_empty() || (!self.sorting.is_unique && self.source.replication.is_none()) {
+        if values.is_empty() || (!self.sorting.is_unique && !self.input.marks.is_replicated) {
             values.extend(ends);
         }
         Ok(Key::from_values(&values))
@@ -131,12 +133,12 @@ impl<'a> Draft<'a> {
         }
         let conditions: Vec<_> =
             reading::filter(source, input)?.into_iter().chain(self.required.clone()).collect();
-        let reading = Reading::new(source, input, &self.sorting, key, self.path.as_ref())?;
+        let reading = Reading::new(input, &self.sorting, key, self.path.as_ref())?;
         let read = input.read_columns().into_iter().map(|(name, it)| format!("{name} {it}"));
         let absent = self.joins.iter().map(|join| join.definition.is_none().to_string());
         let facts = read.chain(self.shapes.clone()).chain(absent);
-        let interpretation =
-            digest(facts.chain([input.table.sorting_key.clone()]).chain(self.notes.clone()));
+        let notes = self.notes.iter().cloned().chain(input.marks.notes(input)?);
+        let interpretation = digest(facts.chain([input.table.sorting_key.clone()]).chain(notes));
         let mut definition = Definition {
             name,
             declared_by: declared_by.to_owned(),

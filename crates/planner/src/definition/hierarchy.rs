@@ -4,6 +4,7 @@ use ontograph_ontology::{Hierarchy, Located, Location, TableName};
 
 use super::convert::{self, Clock};
 use super::input::{Catalog, Input};
+use super::marks::Deletion;
 use super::reading::arrival;
 use crate::lake::Merging;
 use crate::problem::Problem;
@@ -93,7 +94,9 @@ impl PathSource {
             version,
             clock,
             deleted: match input.column_at(deleted, &table.location) {
-                Ok(deleted) => convert::condition(&deleted)?,
+                Ok(value) => {
+                    Deletion::column(deleted, &input.table, &table.location).test(&value)?
+                }
                 Err(_) => "false".into(),
             },
             arrival: arrival(matches!(merging, Merging::Keeps | Merging::Replaces)),

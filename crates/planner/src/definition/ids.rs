@@ -145,12 +145,13 @@ pub(super) fn reference(
         let (node, given, needed) = (node.to_string(), values.len(), shape.0.len());
         return Err(Cause::KeyWidth { node, given, needed }.at(&list.written.location));
     }
+    let zero_is_null = endpoint.zero_is_null.unwrap_or(input.marks.zero_is_null);
     let element = || match &list.data_type.class {
         Class::Array(element) => Ok(list.derive("_og_item", (**element).clone())),
         _ => Err(list.wrong_type("an array", "for text, give a `delimiter` instead")),
     };
     let (array, item) = match &endpoint.cardinality {
-        Cardinality::One => return Ok(shape.id(&values, endpoint.zero_is_null)?.sql),
+        Cardinality::One => return Ok(shape.id(&values, zero_is_null)?.sql),
         Cardinality::Array => (list.sql.clone(), element()?),
         Cardinality::ArrayField(field) => (list.sql.clone(), member(&element()?, field)?),
         Cardinality::Delimited(delimiter) => {
@@ -160,7 +161,7 @@ pub(super) fn reference(
             (pieces, list.derive("_og_item", DataType::parse("String")))
         }
     };
-    let id = shape.id(&[item], endpoint.zero_is_null)?;
+    let id = shape.id(&[item], zero_is_null)?;
     Ok(format!("arrayDistinct({})", convert::map_present(&id.sql, id.nullable, &array)))
 }
 

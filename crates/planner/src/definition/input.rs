@@ -8,6 +8,7 @@ use ontograph_ontology::{
     ColumnName, Expression, Located, Location, Origin, Source, TableName, nearest,
 };
 
+use super::marks::{Mark, Marks};
 use super::query;
 use crate::lake::{Columns, DataType, Lake, LakeTable, Merging};
 use crate::problem::{Cause, Problem, WrongType};
@@ -21,7 +22,7 @@ pub(crate) struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn table(&self, name: &Located<TableName>) -> Result<&'a LakeTable, Problem> {
-        self.lake.tables.get(name.as_str()).ok_or_else(|| {
+        let table = self.lake.tables.get(name.as_str()).ok_or_else(|| {
             let real = self.lake.tables.keys().filter(|it| !self.lake.assumed.contains(*it));
             let known = real.map(String::as_str);
             Cause::MissingTable {
@@ -30,7 +31,14 @@ impl<'a> Catalog<'a> {
                 nearest: nearest(name.as_str(), known).map(str::to_owned),
             }
             .at(&name.location)
-        })
+        })?;
+        if !table.keeps_rows() {
+            let (engine, keepers) = (table.engine(), self.lake.keepers_of(table));
+            return Err(
+                Cause::KeepsNoRows { table: name.to_string(), engine, keepers }.at(&name.location)
+            );
+        }
+        Ok(table)
     }
 
     fn describe(&self, query: &Select, table: &str, at: &Location) -> Result<&'a Columns, Problem> {
@@ -82,6 +90,7 @@ pub(crate) struct Input<'a> {
     /// What follows `FROM`.
     pub relation: String,
     pub table: LakeTable,
+    pub marks: Marks,
     /// The columns that joins add, named `join.column`.
     pub joined: Columns,
     /// The optional columns that the table lacks.
@@ -95,7 +104,8 @@ impl<'a> Input<'a> {
         let Some(query) = &source.query else {
             let input = Self::table(catalog.lake.table_of(source), catalog)?;
             let absent = source.optional_columns.iter().filter(|it| !input.has(it.as_str()));
-            return Ok(Self { absent: absent.cloned().collect(), ..input });
+            let (absent, marks) = (absent.cloned().collect(), Marks::of(source, &input.table));
+            return Ok(Self { absent, marks, ..input });
         };
         for table in &query.tables {
             if catalog.lake.assumed.contains(table.as_str()) {
@@ -107,7 +117,7 @@ impl<'a> Input<'a> {
         let columns = catalog.describe(&select, &name, &query.select.location)?.clone();
         let relation = query::relation(&select);
         let table = LakeTable { columns, ..LakeTable::default() };
-        Ok(Self::new(catalog, name, relation, table))
+        Ok(Self { marks: Marks::of(source, &table), ..Self::new(catalog, name, relation, table) })
     }
 
     pub fn table(name: &Located<TableName>, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
@@ -120,8 +130,8 @@ impl<'a> Input<'a> {
     }
 
     fn new(catalog: &'a Catalog<'a>, name: String, relation: String, table: LakeTable) -> Self {
-        let (joined, absent, read) = Default::default();
-        Self { catalog, name, relation, table, joined, absent, read }
+        let (marks, joined, absent, read) = Default::default();
+        Self { catalog, name, relation, table, marks, joined, absent, read }
     }
 
     pub fn has(&self, column: &str) -> bool {
@@ -220,6 +230,14 @@ impl<'a> Input<'a> {
                 Ok(self.value(sql, &DataType::parse(wanted), text, &location))
             }
             other => other,
+        }
+    }
+
+    /// One of its [`Marks`].
+    pub fn mark(&self, mark: &Mark) -> Result<Value, Problem> {
+        match mark {
+            Mark::Column(column) => self.column(column),
+            Mark::Expression(expression) => self.expression(expression),
         }
     }
 

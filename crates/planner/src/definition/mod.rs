@@ -9,6 +9,7 @@ mod ids;
 mod input;
 mod join;
 mod join_table;
+mod marks;
 mod node;
 mod plan;
 mod query;

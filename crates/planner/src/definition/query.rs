@@ -3,10 +3,11 @@
 use ontograph_ontology::{Located, Scope, Source, SourceQuery, TableName};
 
 use super::draft::Draft;
+use super::input::Input;
 use super::plan::Context;
 use super::reading::Key;
-use crate::lake::Merging;
-use crate::problem::Problem;
+use crate::lake::{Merging, Replicator};
+use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
 use crate::sql::{self, Select};
 
@@ -42,15 +43,23 @@ pub(super) fn relation(rows: &Select) -> String {
 }
 
 /// The relation, and the tables that it depends on. `FINAL` leaves a row once for each path that it
-/// is stored under, so such tables are filtered too, without a change to the author's text.
+/// is stored under, and leaves the tombstones that the engine does not know. So such tables are
+/// filtered too, without a change to the author's text. `notes` gets those that have such tombstones.
 pub(super) fn over_current_rows(
     source: &Source,
     query: &SourceQuery,
     context: &Context<'_>,
+    notes: &mut Vec<String>,
 ) -> Result<(String, Vec<TableName>), Problem> {
-    let mut filters = Vec::new();
+    let (mut filters, mut follows_paths) = (Vec::new(), false);
     for table in &query.tables {
-        if let Some(condition) = is_current(table, source, context)? {
+        let plain = as_plain_source(table, source);
+        let draft = Draft::open(&plain, context)?;
+        let is_live = is_live(&draft, source)?;
+        notes.extend(is_live.iter().map(|_| format!("live rows of {}", table.value)));
+        let is_current = is_current(draft)?;
+        follows_paths |= is_current.is_some();
+        if let Some(condition) = is_current.or(is_live) {
             let name = format!("{}.{}", context.catalog.lake.database, table.value);
             let line: Vec<_> = condition.lines().map(str::trim).collect();
             filters.push(format!("{}: {}", sql::text(name), sql::text(line.join(" "))));
@@ -58,32 +67,51 @@ pub(super) fn over_current_rows(
     }
     let mut tables: Vec<_> = query.tables.iter().map(|table| table.value.clone()).collect();
     // Which copy is current can depend on the history of paths.
-    let hierarchy = context.ontology.hierarchy.iter().filter(|_| !filters.is_empty());
+    let hierarchy = context.ontology.hierarchy.iter().filter(|_| follows_paths);
     for table in hierarchy.flat_map(|it| std::iter::once(&it.table).chain(&it.change_table)) {
         tables.extend((!tables.contains(&table.value)).then(|| table.value.clone()));
     }
     Ok((relation(&rows(source, query, &filters)), tables))
 }
 
-/// `None` where `FINAL` is enough. The table's engine names its version and its tombstones.
-fn is_current(
-    table: &Located<TableName>,
-    query: &Source,
-    context: &Context<'_>,
-) -> Result<Option<String>, Problem> {
+fn as_plain_source(table: &Located<TableName>, query: &Source) -> Source {
     let mut plain = query.clone();
     (plain.table, plain.scope) = (table.clone(), Scope::Namespaced);
     (plain.fallbacks, plain.optional_columns) = (Vec::new(), Vec::new());
     (plain.query, plain.filter, plain.path_from) = (None, None, None);
     (plain.key, plain.order_by, plain.replication, plain.deleted) = (None, None, None, None);
-    let draft = Draft::open(&plain, context)?;
+    plain
+}
+
+/// `None` where the table has no tombstones but those that `FINAL` removes.
+fn is_live(draft: &Draft<'_>, query: &Source) -> Result<Option<String>, Problem> {
+    let Input { table, marks, name, .. } = &draft.input;
+    let known_to_engine = table.replacing_columns().len().saturating_sub(1);
+    let Some(replicator) =
+        Replicator::of(table).filter(|_| marks.deletions.len() > known_to_engine)
+    else {
+        return Ok(None);
+    };
+    match table.merging() {
+        Merging::Keeps if query.deleted.is_some() => Ok(None),
+        Merging::Keeps => {
+            let (table, replicator) = (name.clone(), replicator.name);
+            Err(Cause::QueryOverVersions { table, replicator }.at(&draft.source.table.location))
+        }
+        _ => Ok(Some(format!("NOT {}", marks.tombstone(&draft.input)?))),
+    }
+}
+
+/// `None` where the table stores each row under one path.
+fn is_current(draft: Draft<'_>) -> Result<Option<String>, Problem> {
     if draft.input.table.merging() != Merging::Replaces || !draft.sorting.has(PATH) {
         return Ok(None);
     }
-    let key = draft.sorting.identity(&plain, draft.path.as_ref(), &draft.input)?;
+    let key = draft.sorting.identity(draft.source, draft.path.as_ref(), &draft.input)?;
     if key.is_empty() {
         return Ok(None);
     }
-    let definition = draft.finish(table.to_string(), table.as_str(), Key::from_values(&key))?;
+    let table = draft.source.table.to_string();
+    let definition = draft.finish(table.clone(), &table, Key::from_values(&key))?;
     Ok(Some(definition.is_current_copy()))
 }

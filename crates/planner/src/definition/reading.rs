@@ -1,11 +1,11 @@
 //! How a source's rows are told apart: their key, their copies, and which copy wins.
 
-use ontograph_ontology::{Location, Source};
+use ontograph_ontology::Source;
 
 use super::convert::{self, Clock};
 use super::ids::Id;
-use super::input::{Input, Value, bare_column};
-use super::query::{QUERY_DELETED, QUERY_FILTER, QUERY_VERSION};
+use super::input::{Input, Value};
+use super::query::QUERY_FILTER;
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::Problem;
 use crate::schema::PATH;
@@ -119,7 +119,7 @@ impl SortingKey {
         path: Option<&Value>,
         input: &Input<'_>,
     ) -> Result<Vec<Value>, Problem> {
-        let version = source.replication.as_ref().and_then(|it| bare_column(&it.version));
+        let version = input.marks.version_column().filter(|_| input.marks.is_replicated);
         let mut values = Vec::new();
         for (item, name) in &self.items {
             let is_path = name.as_deref() == Some(PATH) || path.is_some_and(|it| it.sql == *item);
@@ -134,7 +134,7 @@ impl SortingKey {
 }
 
 /// The `where` filter.
-pub(super) fn filter(source: &Source, input: &Input<'_>) -> Result<Option<String>, Problem> {
+pub(crate) fn filter(source: &Source, input: &Input<'_>) -> Result<Option<String>, Problem> {
     let Some(filter) = &source.filter else { return Ok(None) };
     let value = match source.query {
         Some(_) => input.column_at(QUERY_FILTER, &filter.location)?,
@@ -146,13 +146,14 @@ pub(super) fn filter(source: &Source, input: &Input<'_>) -> Result<Option<String
 impl Reading {
     /// Call it last: the hash covers the columns that have been read by then.
     pub(super) fn new(
-        source: &Source,
         input: &Input<'_>,
         sorting: &SortingKey,
         key: Key,
         path: Option<&Value>,
     ) -> Result<Self, Problem> {
-        let (version, deleted) = version_and_deleted(source, input, &source.table.location)?;
+        let marks = &input.marks;
+        let version = marks.version.as_ref().map(|it| input.mark(it)).transpose()?;
+        let tombstone = marks.tombstone(input)?;
         let stored = path.map(|path| match path.data_type.nullable {
             true => format!("ifNull({}, '')", convert::text(path)),
             false => convert::text(path),
@@ -167,7 +168,8 @@ impl Reading {
             let is_ordered = matches!(data_type.class, Class::Integer | Class::Text | Class::Date);
             (is_ordered && !data_type.nullable).then(|| (item.clone(), data_type.bare()))
         });
-        let watermark = watermark(source, input)?;
+        let watermark = marks.watermark.as_ref().map(|it| input.unread(|| input.mark(it)));
+        let watermark = watermark.map(|value| convert::ticks(&value?)).transpose()?;
         let columns =
             input.read_columns().into_iter().map(|(name, data_type)| match data_type.class {
                 Class::Other => format!("toString({})", sql::name(name)),
@@ -181,7 +183,7 @@ impl Reading {
             version: version
                 .map_or(Ok("toInt128(0)".into()), |it| convert::ticks(&it).map(|it| it.0))?,
             watermark,
-            tombstone: deleted.map_or(Ok("false".into()), |it| convert::condition(&it))?,
+            tombstone,
             arrival: arrival(has_parts),
             hash: hash(std::iter::once("_og_copy".into()).chain(columns)),
             cut,
@@ -203,37 +205,4 @@ pub(crate) fn arrival(has_parts: bool) -> &'static str {
 /// In a tuple, a NULL is hashed like any other value.
 fn hash(values: impl IntoIterator<Item = String>) -> String {
     format!("cityHash64(tuple({}))", sql::list(values))
-}
-
-fn version_and_deleted(
-    source: &Source,
-    input: &Input<'_>,
-    location: &Location,
-) -> Result<(Option<Value>, Option<Value>), Problem> {
-    let given = [source.replication.as_ref().map(|it| &it.version), source.deleted.as_ref()];
-    // A plain table's own engine may say which row wins, and merges will act on that.
-    let mut engine = input.table.replacing_columns().into_iter();
-    let [version, deleted] =
-        [(given[0], QUERY_VERSION), (given[1], QUERY_DELETED)].map(|(given, name)| {
-            match (given, engine.next().filter(|_| source.replication.is_none())) {
-                (Some(given), _) if source.query.is_some() => {
-                    Some(input.column_at(name, &given.location))
-                }
-                (Some(given), _) => Some(input.expression(given)),
-                (None, column) => column.map(|column| input.column_at(&column, location)),
-            }
-        });
-    Ok((version.transpose()?, deleted.transpose()?))
-}
-
-fn watermark(source: &Source, input: &Input<'_>) -> Result<Option<(String, Clock)>, Problem> {
-    let Some(replication) = source.replication.as_ref().filter(|_| source.query.is_none()) else {
-        return Ok(None);
-    };
-    let preferred = replication.preferred_watermark.as_ref().filter(|it| input.has(it.as_str()));
-    let value = input.unread(|| match preferred {
-        Some(column) => input.column_at(column.as_str(), &replication.watermark.location),
-        None => input.expression(&replication.watermark),
-    })?;
-    convert::ticks(&value).map(Some)
 }

@@ -198,6 +198,9 @@ impl Draft<'_> {
 
     fn end(&mut self, endpoint: &Endpoint) -> Result<End, Problem> {
         let many = endpoint.cardinality != Cardinality::One;
+        if endpoint.zero_is_null.is_none() && self.input.marks.zero_is_null {
+            self.notes.push("zero is NULL".into());
+        }
         let mut references = self.references(endpoint)?;
         let (kind, id) = match &endpoint.node {
             EndpointType::Fixed(node) => {

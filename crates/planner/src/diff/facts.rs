@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{
     Cardinality, ColumnName, EdgeTable, Endpoint, EndpointType, Hierarchy, Located, NodeName,
-    NodeType, Ontology, Origin, Projection, Property, PropertyKind, Relationship, Rollup, Scope,
-    Source, Storage,
+    NodeType, Ontology, Origin, Projection, Property, PropertyKind, Recognition, Relationship,
+    Rollup, Scope, Source, Storage,
 };
 
 use crate::definition::{join_table_name, join_table_pairs, mapping_pairs};
@@ -318,6 +318,8 @@ fn source(source: &Source) -> Vec<(String, String)> {
         let preferred = it.preferred_watermark.iter().map(|column| format!("{column} or else "));
         preferred.chain([compact(it.watermark.text())]).collect()
     });
+    let is_taken_as_plain = source.recognition == Recognition::Off
+        && (replication.is_none() || source.deleted.is_none());
     let query = source.query.as_ref().map(|query| {
         let filter = query.traversal_path_filter.as_ref().map_or("true", |filter| filter.text());
         compact(&format!("SELECT {} FROM {} WHERE {filter}", query.select.value, query.from.value))
@@ -334,6 +336,7 @@ fn source(source: &Source) -> Vec<(String, String)> {
         ("version", replication.map(|it| compact(it.version.text()))),
         ("watermark", watermark),
         ("`deleted`", source.deleted.as_ref().map(|it| compact(it.text()))),
+        ("replicator", is_taken_as_plain.then(|| "none".into())),
         ("`where`", source.filter.as_ref().map(|it| compact(it.text()))),
         (
             "`path_from`",
@@ -351,7 +354,7 @@ pub(crate) fn endpoint(endpoint: &Endpoint) -> String {
     words.extend(
         (endpoint.cardinality != Cardinality::One).then(|| format!("{:?}", endpoint.cardinality)),
     );
-    words.extend(endpoint.zero_is_null.then(|| "zero is NULL".to_owned()));
+    words.extend((endpoint.zero_is_null == Some(true)).then(|| "zero is NULL".to_owned()));
     if let EndpointType::FromColumn { column, types } = &endpoint.node {
         // A type under its own name is a kind of edge, and is compared as that.
         let renamed = types.iter().filter(|(written, name)| written != name.as_str());

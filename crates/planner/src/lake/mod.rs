@@ -2,6 +2,7 @@
 
 mod assumed;
 mod data_type;
+mod replicator;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +10,7 @@ use indexmap::IndexMap;
 use ontograph_ontology::{Located, Source, TableName};
 
 pub use data_type::{Class, DataType};
+pub use replicator::Replicator;
 
 use crate::sql;
 
@@ -33,6 +35,21 @@ impl Lake {
             .or_else(|| source.tables().find(|name| found(name).is_none()))
             .unwrap_or(&source.table)
     }
+
+    /// The tables in which the rows that pass through this one end up.
+    pub(crate) fn keepers_of(&self, table: &LakeTable) -> Vec<String> {
+        let (mut waiting, mut seen, mut keepers) =
+            (table.fills.clone(), BTreeSet::new(), Vec::new());
+        while let Some(name) = waiting.pop() {
+            match self.tables.get(&name).filter(|it| !it.keeps_rows()) {
+                _ if !seen.insert(name.clone()) => {}
+                Some(passing) => waiting.extend(passing.fills.clone()),
+                None => keepers.push(name),
+            }
+        }
+        keepers.sort();
+        keepers
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -42,6 +59,8 @@ pub struct LakeTable {
     pub engine_full: String,
     /// As in `system.tables`.
     pub sorting_key: String,
+    /// The tables that its materialized views write to. One outside the lake has its database's name.
+    pub fills: Vec<String>,
 }
 
 /// What merges do to a table's rows.
@@ -58,14 +77,19 @@ pub enum Merging {
 }
 
 impl LakeTable {
-    /// A `Null` table only passes its rows on to its views.
+    pub fn engine(&self) -> String {
+        // Some servers print `Null` between backticks, since it is a keyword.
+        sql::unquote(self.engine_full.split(['(', ' ']).next().unwrap_or_default())
+    }
+
+    /// A `Null` table and a queue only pass their rows on to their views.
     pub fn keeps_rows(&self) -> bool {
-        // Some servers print the name between backticks, since it is a keyword.
-        sql::unquote(self.engine_full.split(['(', ' ']).next().unwrap_or_default()) != "Null"
+        let passing = ["Null", "Kafka", "RabbitMQ", "NATS", "S3Queue", "AzureQueue", "FileLog"];
+        !passing.contains(&self.engine().as_str())
     }
 
     pub fn merging(&self) -> Merging {
-        let engine = self.engine_full.split(['(', ' ']).next().unwrap_or_default();
+        let engine = self.engine();
         match engine.trim_start_matches("Replicated").trim_start_matches("Shared") {
             "MergeTree" => Merging::Keeps,
             "ReplacingMergeTree" => Merging::Replaces,
@@ -81,7 +105,16 @@ impl LakeTable {
 
     /// The version and the deleted column of a `ReplacingMergeTree`, as far as it has them.
     pub fn replacing_columns(&self) -> Vec<String> {
-        let arguments = self.engine_full.split_once("ReplacingMergeTree(");
+        self.engine_columns("ReplacingMergeTree(")
+    }
+
+    /// The sign of a `CollapsingMergeTree`, versioned or not.
+    pub fn collapsing_column(&self) -> Option<String> {
+        self.engine_columns("CollapsingMergeTree(").into_iter().next()
+    }
+
+    fn engine_columns(&self, opening: &str) -> Vec<String> {
+        let arguments = self.engine_full.split_once(opening);
         let arguments = arguments.map(|(_, rest)| sql::split_list(rest)).unwrap_or_default();
         // A replicated table's first arguments are strings.
         arguments.into_iter().filter(|it| !it.starts_with('\'')).map(sql::unquote).collect()

@@ -5,7 +5,8 @@ mod select;
 
 use std::fmt::Write;
 
-pub(crate) use scan::{compact, indent, rename_columns, split_list, unquote};
+pub use scan::unquote;
+pub(crate) use scan::{compact, indent, rename_columns, split_list};
 pub use select::{Insert, LakeUse};
 pub(crate) use select::{Select, in_any, union};
 

@@ -69,7 +69,7 @@ pub(crate) fn split_list(list: &str) -> Vec<&str> {
 }
 
 /// A name as the server printed it, without its backticks.
-pub(crate) fn unquote(name: &str) -> String {
+pub fn unquote(name: &str) -> String {
     let Some(inner) = name.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) else {
         return name.to_owned();
     };

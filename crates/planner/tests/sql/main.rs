@@ -49,6 +49,7 @@ fn columns(list: &str) -> Columns {
 
 fn lake() -> Lake {
     let table = |sorting_key: &str, list: &str| LakeTable {
+        fills: Vec::new(),
         columns: columns(list),
         engine_full: "ReplacingMergeTree".into(),
         sorting_key: sorting_key.into(),

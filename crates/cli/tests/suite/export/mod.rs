@@ -5,7 +5,9 @@ mod readers;
 mod tenants;
 mod world;
 
-use crate::rig::{Answer, Proxy, Rights, World, items};
+use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser};
+
+use crate::rig::{Rights, World, items};
 use crate::support::{self, assert_mentions};
 use world::{NAME, counts, leading_fields, read};
 
@@ -121,21 +123,25 @@ etl:
 
 #[tokio::test]
 async fn rows_that_span_chunks_arrive_whole_for_a_user_who_may_change_no_setting() {
-    let world = items::world(Rights::All).await;
+    let reader = EngineUser {
+        name: "reader".into(),
+        grants: vec!["GRANT SELECT ON *.*".into()],
+        settings: vec![("readonly".into(), "1".into())],
+        ..Default::default()
+    };
+    let options = EngineOptions { users: vec![reader], ..EngineOptions::new(support::BINARY) };
+    let engine = Engine::start(options).unwrap();
+    let (server, files) = (engine.connection(), [items::SCHEMA, items::ITEM]);
+    let world = World::on(&server, server.clone(), &files, &items::table("items")).await;
     // The first item's name alone is longer than a chunk.
     let name = "if(number = 0, repeat('long', 500000), toString(number))";
     world
         .sql(&format!("{} SELECT number, {name}, number + 1 FROM numbers(5000)", items::PUT))
         .await;
     world.index().await;
-    let proxy = Proxy::new(world.connection(), |request| {
-        match request.parameter("max_bytes_before_external_join") {
-            Some(_) => Answer::error(164),
-            None => request.forward(),
-        }
-    });
+    let reader = Connection { user: "reader".into(), ..Connection::new(&server.url) };
     let arguments = ["export", "neo4j", "out", "--format", "json"];
-    let outcome = support::run(&mut world.command_through(proxy.connection(), &arguments));
+    let outcome = support::run(&mut world.command_through(&reader, &arguments));
     assert_eq!(counts(outcome), "CHILD_OF 4999-1, Item 5000");
 
     let name = |id: u32| if id == 0 { "long".repeat(500_000) } else { id.to_string() };

@@ -9,9 +9,9 @@ use ontograph_ontology::{
 use super::Auditor;
 use super::probe::{Probe, Rows, Target, Test};
 use crate::definition::ids::{self, IdShape, id_values};
-use crate::definition::input::{Input, Value, bare_column};
-use crate::definition::query::{QUERY_DELETED, QUERY_FILTER};
-use crate::definition::reading::SortingKey;
+use crate::definition::input::{Input, Value};
+use crate::definition::marks::Mark;
+use crate::definition::reading::{self, SortingKey};
 use crate::definition::{convert, join, node};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
@@ -120,19 +120,19 @@ impl<'a> SourceAudit<'a> {
     }
 
     fn replication(&self, found: &mut Diagnostics) {
-        if let Some(deleted) = &self.source.deleted {
-            self.expression(deleted).and_then(|it| self.auditor.note(convert::condition(&it)));
+        let marks = &self.input.marks;
+        let value = |mark: &Mark| match mark {
+            Mark::Column(column) => self.column(column),
+            Mark::Expression(expression) => self.expression(expression),
+        };
+        for deletion in &marks.deletions {
+            value(&deletion.mark).and_then(|it| self.auditor.note(deletion.test(&it)));
         }
-        let mut version = self.input.table.replacing_columns().into_iter().next();
-        if let Some(replication) = &self.source.replication {
-            let preferred = replication.preferred_watermark.as_ref();
-            let is_replaced = preferred.is_some_and(|it| self.input.has(it.as_str()));
-            let watermark = (!is_replaced).then_some(&replication.watermark);
-            for clock in watermark.into_iter().chain([&replication.version]) {
-                self.expression(clock).and_then(|it| self.auditor.note(convert::ticks(&it)));
-            }
-            version = bare_column(&replication.version).or(version);
+        for clock in marks.watermark.iter().chain(&marks.version) {
+            value(clock).and_then(|it| self.auditor.note(convert::ticks(&it)));
         }
+        let version = marks.version_column();
+        let version = version.or(self.input.table.replacing_columns().into_iter().next());
         let (table, name) = (&self.input.table, &self.input.name);
         let mut sorted_by = sql::split_list(&table.sorting_key).into_iter().map(sql::unquote);
         if let Some(version) = version.filter(|it| sorted_by.any(|item| item == *it))
@@ -293,16 +293,8 @@ impl<'a> SourceAudit<'a> {
 
 /// A source's rows, and which of them are neither deleted nor filtered out.
 fn rows(source: &Source, input: &Input<'_>) -> Option<Rows> {
-    let condition = |expression: &Option<Located<Expression>>, in_query, otherwise: &str| {
-        let value = match expression {
-            None => return Some(otherwise.to_owned()),
-            Some(it) if source.query.is_some() => input.column_at(in_query, &it.location),
-            Some(it) => input.expression(it),
-        };
-        convert::condition(&value.ok()?).ok()
-    };
-    let deleted = condition(&source.deleted, QUERY_DELETED, "false")?;
-    let filter = condition(&source.filter, QUERY_FILTER, "true")?;
+    let deleted = input.marks.tombstone(input).ok()?;
+    let filter = reading::filter(source, input).ok()?.unwrap_or("true".into());
     Some(Rows {
         table: source.tables().find(|it| it.as_str() == input.name)?.clone(),
         relation: input.relation.clone(),

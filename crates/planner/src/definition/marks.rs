@@ -1,0 +1,206 @@
+//! Which columns say that a lake row is newer, or deleted. The author's word comes first, then the
+//! table's engine, then the replicator that its columns show.
+
+use ontograph_ontology::{ColumnName, Expression, Located, Location, Recognition, Source};
+
+use super::convert;
+use super::input::{Input, Value, bare_column};
+use super::query::{QUERY_DELETED, QUERY_VERSION};
+use crate::lake::{Class, LakeTable, Merging, Replicator};
+use crate::problem::Problem;
+use crate::sql;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Marks {
+    pub version: Option<Mark>,
+    pub watermark: Option<Mark>,
+    /// A row is a tombstone if any of these says so.
+    pub deletions: Vec<Deletion>,
+    /// A replicator writes the table, so one row may stand in it several times, whatever its engine.
+    pub is_replicated: bool,
+    /// For the references that do not say.
+    pub zero_is_null: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Mark {
+    Column(Located<ColumnName>),
+    Expression(Located<Expression>),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Deletion {
+    pub mark: Mark,
+    /// 1 is a live row and -1 a tombstone. As a flag, both would be tombstones.
+    is_sign: bool,
+}
+
+impl Marks {
+    pub fn of(source: &Source, table: &LakeTable) -> Self {
+        let at = &source.table.location;
+        let mut marks = Self::given(source, table);
+        let recognized = Replicator::of(table).filter(|_| source.query.is_none());
+        let deletions = |replicator: &Replicator| -> Vec<_> {
+            replicator.deletions.iter().map(|name| Deletion::column(name, table, at)).collect()
+        };
+        let mut engine = table.replacing_columns().into_iter();
+        let (engine_version, engine_deletion) = (engine.next(), engine.next());
+        if source.replication.is_none() {
+            marks.version = engine_version.map(|name| column(&name, at));
+        }
+        match (source.recognition, &recognized) {
+            (Recognition::Any, Some(replicator)) => {
+                if source.replication.is_none() {
+                    // Merges act on the engine's version, and without one on the order of inserts.
+                    if table.merging() != Merging::Replaces {
+                        marks.version = replicator.version.map(|name| column(name, at));
+                    }
+                    marks.watermark = replicator.watermark.map(|name| column(name, at));
+                }
+                if source.deleted.is_none() {
+                    marks.deletions = deletions(replicator);
+                }
+                marks.is_replicated = true;
+                marks.zero_is_null = replicator.writes_zero_for_null();
+            }
+            (Recognition::PresetsDeletion, Some(replicator))
+                if !replicator.deletions.is_empty()
+                    && replicator.version == marks.version_column().as_deref() =>
+            {
+                marks.deletions = deletions(replicator);
+            }
+            _ => {}
+        }
+        let trusts_engine = source.replication.is_none() || source.recognition == Recognition::Any;
+        let is_taken = |name: &String| marks.deletions.iter().any(|it| it.is_column(name));
+        let engine_deletion = engine_deletion
+            .filter(|name| trusts_engine && source.deleted.is_none() && !is_taken(name));
+        marks.deletions.extend(engine_deletion.map(|name| Deletion::column(&name, table, at)));
+        marks
+    }
+
+    fn given(source: &Source, table: &LakeTable) -> Self {
+        let read = |expression: &Located<Expression>, in_query| match source.query {
+            Some(_) => column(in_query, &expression.location),
+            None => Mark::Expression(expression.clone()),
+        };
+        let replication = source.replication.as_ref();
+        let watermark = replication.filter(|_| source.query.is_none()).map(|it| {
+            match it
+                .preferred_watermark
+                .as_ref()
+                .filter(|it| table.columns.contains_key(it.as_str()))
+            {
+                Some(preferred) => column(preferred.as_str(), &it.watermark.location),
+                None => Mark::Expression(it.watermark.clone()),
+            }
+        });
+        let deletions = source.deleted.iter().map(|deleted| Deletion {
+            mark: read(deleted, QUERY_DELETED),
+            is_sign: bare_column(deleted).is_some_and(|name| is_sign(&name, table)),
+        });
+        Self {
+            version: replication.map(|it| read(&it.version, QUERY_VERSION)),
+            watermark,
+            deletions: deletions.collect(),
+            is_replicated: replication.is_some(),
+            zero_is_null: false,
+        }
+    }
+
+    /// The version, if it is nothing but a column.
+    pub fn version_column(&self) -> Option<String> {
+        self.version.as_ref().and_then(name_of)
+    }
+
+    /// A test that is never NULL.
+    pub fn tombstone(&self, input: &Input<'_>) -> Result<String, Problem> {
+        let tests = self.deletions.iter().map(|it| it.test(&input.mark(&it.mark)?));
+        Ok(match tests.collect::<Result<Vec<_>, _>>()?.as_slice() {
+            [] => "false".into(),
+            [only] => only.clone(),
+            several => format!("toBool({})", several.join(" OR ")),
+        })
+    }
+
+    /// How its deletions are read, where that is more than a flag. It is part of a stored digest.
+    pub fn notes(&self, input: &Input<'_>) -> Result<Vec<String>, Problem> {
+        let mut notes = Vec::new();
+        for deletion in &self.deletions {
+            let is_text = matches!(
+                input.mark(&deletion.mark)?.data_type.class,
+                Class::Text | Class::Printable
+            );
+            notes.extend(deletion.is_sign.then(|| "deleted by a sign".to_owned()));
+            notes.extend(is_text.then(|| "deleted by text".to_owned()));
+        }
+        Ok(notes)
+    }
+}
+
+impl Deletion {
+    pub fn column(name: &str, table: &LakeTable, at: &Location) -> Self {
+        Self { mark: column(name, at), is_sign: is_sign(name, table) }
+    }
+
+    fn is_column(&self, name: &str) -> bool {
+        name_of(&self.mark).is_some_and(|own| own == name)
+    }
+
+    /// `value` is its own. The test is never NULL.
+    pub fn test(&self, value: &Value) -> Result<String, Problem> {
+        let x = &value.sql;
+        Ok(match value.data_type.class {
+            Class::Integer | Class::WideInteger if self.is_sign => {
+                format!("toBool(ifNull({x} < 0, false))")
+            }
+            // A column that cannot hold NULL holds 1970 in its place.
+            Class::Time { .. } | Class::Date => format!("toBool({} > 0)", convert::ticks(value)?.0),
+            Class::Text | Class::Printable => self.test_text(value),
+            _ => convert::condition(value)?,
+        })
+    }
+
+    /// Text that says neither fails the source, since either guess could be wrong for every row.
+    fn test_text(&self, value: &Value) -> String {
+        let word =
+            format!("lower(trimBoth(toStringCutToZero(ifNull(toString({}), ''))))", value.sql);
+        let (live, deleted) = match self.is_sign {
+            true => ("[+]?1|", "-1"),
+            false => (
+                "false|f|no|n|off|0|null|none|0000-00-00.*|1970-01-01([ t]00:00:00[.0]*(z|[+]00:?0*)?)?|",
+                "true|t|yes|y|on|[1-9][0-9]*([.][0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}.*",
+            ),
+        };
+        let [live, deleted] =
+            [live, deleted].map(|it| format!("match({word}, {})", sql::text(format!("^({it})$"))));
+        let complaint = sql::text(format!(
+            "`{}` of `{}` holds text that is no flag, sign or time; let `deleted` compare it with the text that marks a deleted row",
+            value.written.value, value.table,
+        ));
+        format!("toBool(throwIf(NOT {live} AND NOT {deleted}, {complaint}) = 0 AND NOT {live})")
+    }
+}
+
+fn column(name: &str, at: &Location) -> Mark {
+    Mark::Column(at.with(ColumnName::new(name)))
+}
+
+fn name_of(mark: &Mark) -> Option<String> {
+    match mark {
+        Mark::Column(column) => Some(column.to_string()),
+        Mark::Expression(expression) => bare_column(expression),
+    }
+}
+
+/// By its name, as in `_sign` and `row_sign`, or since the engine collapses by it. A `deleted_sign`
+/// is a flag, and so is a column that cannot hold -1.
+fn is_sign(column: &str, table: &LakeTable) -> bool {
+    let name = column.to_lowercase();
+    let is_named_so = name.rsplit('_').next() == Some("sign") && !name.contains("del");
+    let is_unsigned = table
+        .columns
+        .get(column)
+        .is_some_and(|it| it.class == Class::Bool || it.bare().to_string().starts_with("UInt"));
+    (is_named_so && !is_unsigned) || table.collapsing_column().is_some_and(|sign| sign == column)
+}
