@@ -1,14 +1,16 @@
 //! A ClickHouse setting, and how much a statement depends on it.
 
 /// Keeps a profile from spoiling the questions that we ask before we know it. These are the defaults.
-pub(crate) const SHIELD: [(&str, &str); 7] = [
+pub(crate) const SHIELD: [(&str, &str); 9] = [
     ("additional_result_filter", ""),
     ("aggregate_functions_null_for_empty", "0"),
     ("dialect", "clickhouse"),
+    ("implicit_transaction", "0"),
     ("offset", "0"),
     ("read_overflow_mode", "throw"),
     ("read_overflow_mode_leaf", "throw"),
     ("result_overflow_mode", "throw"),
+    ("use_query_cache", "0"),
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq)]

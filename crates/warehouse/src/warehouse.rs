@@ -248,12 +248,12 @@ fn room_for(sql_bytes: usize) -> Vec<Setting> {
     if sql_bytes < LARGE_SQL_BYTES {
         return Vec::new();
     }
+    // The margin is for the longer text that the server sends on to shards.
+    let room = sql_bytes.saturating_mul(8);
     vec![
-        // Not 0: the server would then read only as much as its first buffer holds. The margin is
-        // for the longer text that it sends on to shards.
-        Setting::tuning("max_query_size", sql_bytes.saturating_mul(8)),
-        Setting::tuning("max_ast_elements", 0),
-        Setting::tuning("max_expanded_ast_elements", 0),
+        Setting::tuning("max_query_size", room),
+        Setting::tuning("max_ast_elements", room),
+        Setting::tuning("max_expanded_ast_elements", room.saturating_mul(10)),
     ]
 }
 

@@ -105,7 +105,7 @@ fn a_draft_recognizes_the_replicator() {
     let sandbox = Sandbox::new();
     sandbox.write("lake.sql", PEERDB);
     drafted(&sandbox, "lake.sql");
-    assert_mentions(read(&sandbox, "ontology/nodes/User.yaml"), &["Written by PeerDB"]);
+    assert_mentions(read(&sandbox, "ontology/nodes/user.yaml"), &["Written by PeerDB"]);
     assert_eq!(rows(&sandbox, "SELECT id, name FROM gl_user"), ["1 new"]);
 }
 
