@@ -5,8 +5,8 @@ use std::fmt;
 
 use ontograph_planner::{Access, Grant, READER_SETTINGS, Tenant};
 
-use super::replicas;
 use super::survey::{Grantee, Privilege, Survey};
+use super::{replicas, require_reader_settings};
 use crate::{Databases, Error, Indexer};
 
 /// Something that is not as the rules say.
@@ -29,6 +29,7 @@ impl Indexer {
     /// Finds each table, tenant and reader that is not covered as the ontology says. It changes nothing.
     pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
         let client = self.client();
+        require_reader_settings(&client).await?;
         let (access, tenants) = self.current_access(&client).await?;
         let survey = Survey::take(&client, &access).await?;
         // Unless the replicas share their access, this server's says nothing of the others'.

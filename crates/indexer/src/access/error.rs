@@ -51,6 +51,11 @@ pub enum AccessError {
     )]
     BlindsOthers,
     #[error(
+        "tenants need ClickHouse 25.12 or later: without the setting `{setting}`, a row that moved \
+         could stay visible to its former tenant; upgrade the server"
+    )]
+    OldServer { setting: &'static str },
+    #[error(
         "the readers' access would not reach every replica: {finding}; keep users, roles and policies in \
          a `replicated` user directory, as docs/tenants.md shows"
     )]

@@ -11,7 +11,7 @@ mod survey;
 mod trial;
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Access, Tenant};
+use ontograph_planner::{Access, READER_SETTINGS, Tenant, sql};
 use serde::Deserialize;
 
 pub use check::AccessFinding;
@@ -49,6 +49,22 @@ async fn rules(client: &Client, state: &State, coming: Option<&Ontology>) -> Res
         access.cover(ontology, false);
     }
     Ok(access)
+}
+
+/// Without these settings a server filters before `FINAL`, and so shows a moved row to its former tenant.
+async fn require_reader_settings(client: &Client) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Row {
+        name: String,
+    }
+    let needed = READER_SETTINGS.map(|(name, _)| name);
+    let names = sql::list(needed.map(sql::text));
+    let known: Vec<Row> =
+        client.fetch(format!("SELECT name FROM system.settings WHERE name IN ({names})")).await?;
+    match needed.into_iter().find(|name| known.iter().all(|row| row.name != *name)) {
+        Some(setting) => Err(AccessError::OldServer { setting }.into()),
+        None => Ok(()),
+    }
 }
 
 /// Of the rows stamped `since` or later.

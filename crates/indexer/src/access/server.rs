@@ -6,7 +6,7 @@ use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
 
 use super::send::{explain, run};
-use super::{AccessError, replicas, rules, tenants, trial};
+use super::{AccessError, replicas, require_reader_settings, rules, tenants, trial};
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::indexer::under_lease;
@@ -43,6 +43,7 @@ impl Indexer {
         if let Some(user) = own.into_iter().find(|user| readers.contains(user)) {
             return Err(AccessError::OwnUser { user }.into());
         }
+        require_reader_settings(&self.client()).await?;
         replicas::require_shared_storage(&self.client(), readers).await?;
         let apply = async |writer: &Writer, graph: GraphCatalog| {
             let client = &writer.client;

@@ -70,6 +70,13 @@ pub const LAKE: &str = "
     INSERT INTO jobs (id, traversal_path) VALUES (1, '1/5/'), (2, '10/6/'), (3, '1/7/'), (4, '0/'), (5, '1/5/');
     INSERT INTO users (id, org) VALUES (21, 1), (22, 10), (23, NULL), (24, 1), (25, 1)";
 
+/// Of the server that the tests share.
+pub async fn is_too_old_for_tenants() -> bool {
+    let query =
+        "SELECT 1 WHERE arrayMap(x -> toUInt32OrZero(x), splitByChar('.', version())) < [25, 12]";
+    !support::warehouse().fetch::<serde::de::IgnoredAny>(query).await.unwrap().is_empty()
+}
+
 pub struct Site {
     pub world: World,
     /// Ours alone, since it is restarted.
@@ -80,10 +87,11 @@ pub struct Site {
 
 impl Site {
     /// On the server that the tests are given, with access applied before the first build. Without
-    /// one, on an engine.
+    /// one that can keep tenants apart, on an engine.
     pub async fn anywhere() -> Self {
         let is_given = |name| std::env::var(name).is_ok_and(|value| !value.is_empty());
-        if !is_given("ONTOGRAPH_TEST_URL") && !is_given("ONTOGRAPH_TEST_CONTAINER") {
+        let has_server = is_given("ONTOGRAPH_TEST_URL") || is_given("ONTOGRAPH_TEST_CONTAINER");
+        if !has_server || is_too_old_for_tenants().await {
             return Self::embedded().await;
         }
         let site = Self::on(support::connection(), None, tempfile::tempdir().unwrap()).await;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use ontograph_indexer::{MigrateOptions, Silent};
 use ontograph_warehouse::Statement;
 
-use super::site::{FILES, LAKE, NOTE};
+use super::site::{FILES, LAKE, NOTE, Site, is_too_old_for_tenants};
 use crate::rig::{Answer, Proxy, Rights, World, options};
 use crate::support::{self, Sandbox, assert_mentions};
 
@@ -36,8 +36,18 @@ async fn the_plan_of_the_gitlab_ontology_parses_whatever_the_names() {
 }
 
 #[tokio::test]
+async fn only_a_server_that_cannot_filter_after_final_is_refused() {
+    let (sandbox, is_too_old) = (Sandbox::new(), is_too_old_for_tenants().await);
+    for action in ["check", "apply"] {
+        let errors = sandbox.run(&["access", action]).stderr;
+        assert_eq!(errors.contains("tenants need ClickHouse 25.12"), is_too_old, "{errors}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn once_applied_a_policy_precedes_its_table_and_a_grant_its_view() {
-    let world = World::new(Rights::All, &FILES, LAKE).await;
+    let site = Site::embedded().await;
+    let world = &site.world;
     let sent = Arc::new(Mutex::new(Vec::new()));
     let log = sent.clone();
     let proxy = Proxy::new(world.connection(), move |request| {

@@ -61,7 +61,7 @@ async fn the_listed_grants_create_replicated_tables() {
     let others = [
         topology.create_database("graph").sql,
         topology.kill(["none".to_owned()]).sql,
-        topology.catch_up("graph").unwrap(),
+        "SYSTEM SYNC DATABASE REPLICA graph".into(),
     ];
     let is_denied = async |user: &str, statements: &[String]| {
         let warehouse = Warehouse::connect(&server.login(user)).unwrap();
