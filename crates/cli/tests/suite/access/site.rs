@@ -72,7 +72,8 @@ pub const LAKE: &str = "
 
 /// Of the server that the tests share.
 pub async fn is_too_old_for_tenants() -> bool {
-    let query = "SELECT 1 WHERE arrayMap(toUInt32OrZero, splitByChar('.', version())) < [25, 12]";
+    let query =
+        "SELECT 1 WHERE arrayMap(x -> toUInt32OrZero(x), splitByChar('.', version())) < [25, 12]";
     !support::warehouse().fetch::<serde::de::IgnoredAny>(query).await.unwrap().is_empty()
 }
 
