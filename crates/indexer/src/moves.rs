@@ -41,7 +41,7 @@ impl Indexer {
         let definitions: Vec<_> =
             plan.definitions.iter().filter(|it| graph.has(&it.ledger().name)).collect();
         match plan.moves(&definitions, &tables) {
-            Some(query) => client.fetch(query).await,
+            Some(query) => client.fetch(client.over_lake(query)).await,
             None => Ok(Vec::new()),
         }
     }

@@ -1,5 +1,8 @@
 //! The repair of the lake's denormalized tables, through the real binary on GitLab's tables.
 
+use std::sync::{Arc, Mutex};
+
+use crate::rig::Proxy;
 use crate::support::{Sandbox, assert_mentions, repository};
 
 const CONFIG: &str = "
@@ -176,4 +179,38 @@ fn drift_that_no_run_saw_is_repaired_and_marked_done() {
         errors,
         &["no materialized view on `siphon_users` fills `hierarchy_issues`", "`source`"],
     );
+}
+
+/// Once a table has had an insert with a quorum, a sequential read misses the replicator's rows.
+#[test]
+fn on_replicas_no_quorum_and_no_sequential_read_touches_the_lake() {
+    let lake = Lake::new("fixtures/siphon.sql");
+    lake.0.write("ontograph.yaml", format!("{CONFIG}cluster: {{ name: default, replication: cloud }}"));
+    lake.move_project("2, 6");
+    let sent = Arc::new(Mutex::new(Vec::new()));
+    let noted = sent.clone();
+    let proxy = Proxy::new(&crate::support::connection(), move |request| {
+        let settings = ["select_sequential_consistency", "insert_quorum"].map(|it| request.parameter(it));
+        noted.lock().unwrap().push((request.sql(), settings.map(Option::unwrap_or_default)));
+        request.forward()
+    });
+    // Small batches take the paths of a large source.
+    let commands = ["index --batch-rows 3", "repair --dry-run", "repair", "verify", "doctor", "status"];
+    for arguments in commands.map(|it| it.split(' ').collect::<Vec<_>>()) {
+        crate::support::run(lake.0.command(&arguments).env("ONTOGRAPH_URL", &proxy.connection().url));
+    }
+    let (table, mut kinds) = (format!("`{}`.", lake.0.lake), [0; 3]);
+    for (sql, [sequential, quorum]) in sent.lock().unwrap().iter() {
+        if sql.starts_with(&format!("INSERT INTO {table}")) {
+            assert_eq!([sequential, quorum], ["0", "0"], "{sql}");
+            kinds[0] += 1;
+        } else if sql.contains(&format!("FROM {table}")) {
+            assert_eq!(sequential, "0", "{sql}");
+            kinds[1] += 1;
+        } else if sql.starts_with("INSERT") {
+            assert_eq!(sequential, "1", "{sql}");
+            kinds[2] += 1;
+        }
+    }
+    assert!(kinds.iter().all(|count| *count > 0), "{kinds:?}");
 }

@@ -104,7 +104,7 @@ impl Examination<'_> {
         if counts.is_empty() {
             return Ok(Vec::new());
         }
-        let counts = Statement::new(counts).setting("apply_deleted_mask", 0);
+        let counts = self.client.over_lake(counts).setting("apply_deleted_mask", 0);
         let seen: Vec<Size> = self.client.fetch(counts).await?;
         let after: Vec<Size> = self.client.fetch(totals).await?;
         let hidden = before.iter().filter_map(|Size { table, rows }| {

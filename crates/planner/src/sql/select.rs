@@ -172,10 +172,18 @@ impl Insert {
         Self { head, query, ..*self }
     }
 
-    /// The same statement, but it fails once the empty table `lease` has been dropped.
+    /// The same statement, but it fails once the empty table `lease` has been dropped. One that
+    /// reads the lake also fails under a filter on tables: what that hides would count as read.
     pub fn fenced(&self, lease: &str) -> String {
-        let Self { head, query, .. } = self;
-        format!("{head}\nSELECT * FROM (\n{query}\n) WHERE (SELECT count() FROM {lease}) = 0")
+        let Self { head, query, lake_use } = self;
+        let filtered = match lake_use {
+            LakeUse::None => "",
+            LakeUse::Reads | LakeUse::Writes => {
+                " + throwIf(toString(getSetting('additional_table_filters')) != '{}', \
+                 '`additional_table_filters` hides rows of the lake from this statement')"
+            }
+        };
+        format!("{head}\nSELECT * FROM (\n{query}\n) WHERE (SELECT count(){filtered} FROM {lease}) = 0")
     }
 }
 

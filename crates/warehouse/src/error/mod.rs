@@ -46,6 +46,11 @@ pub enum Error {
          remove that setting from the profile, or let the user change it"
     )]
     LockedSetting { name: String, value: String },
+    #[error(
+        "the proxy at {address} sets `{name}` to `{value}` in each request, which can change a result or cut \
+         it short; remove that from the proxy's configuration"
+    )]
+    ForcedSetting { address: String, name: String, value: String },
     #[error("ClickHouse {version} is too old: ontograph needs {}.{} or later", OLDEST.0, OLDEST.1)]
     OldServer { version: String },
     #[error(

@@ -52,6 +52,10 @@ impl Session {
                 obstacle.get_or_insert(Error::LockedSetting { name, value });
             }
         }
+        let is_undone = |name: &String| Kind::of(name, "") == Kind::Meaning && profile.changed(name).is_some();
+        if obstacle.is_none() && !profile.loses_settings && resets.keys().any(is_undone) {
+            obstacle = forced_by_proxy(route, &resets).await?;
+        }
         resets.extend(slow_statements_logged(&profile));
         Ok(Self { profile, resets, obstacle, address: route.link.address() })
     }
@@ -85,6 +89,19 @@ impl Session {
         settings.extend(tunings.chain(needed).map(|it| (it.name.clone(), it.value.clone())));
         Ok(settings.into_iter().collect())
     }
+}
+
+/// A setting that a proxy adds to each request looks like the profile's, and outranks ours.
+async fn forced_by_proxy(
+    route: &Route,
+    resets: &BTreeMap<String, String>,
+) -> Result<Option<Error>, Error> {
+    let overrides: Vec<_> = resets.iter().map(|(name, it)| (name.as_str(), it.as_str())).collect();
+    let profile = Profile::read(route, &overrides).await?;
+    let mut kept = resets.keys().filter_map(|name| Some((name, profile.changed(name)?)));
+    Ok(kept.find(|(name, value)| Kind::of(name, value) == Kind::Meaning).map(|(name, value)| {
+        Error::ForcedSetting { address: route.link.address(), name: name.clone(), value: value.into() }
+    }))
 }
 
 /// The query log tells how a statement ended whose connection was cut. Where the profile logs less

@@ -1,8 +1,11 @@
 //! Every command that keeps a graph, on the lake and the ontologies of the release's fixture.
 
+use std::sync::atomic::Ordering;
+
 use super::manual;
 use super::server::{Server, user};
 use crate::release::fixture::{self, LAKE_STEPS};
+use crate::rig::{Answer, Proxy};
 use crate::support::assert_mentions;
 
 #[tokio::test]
@@ -60,4 +63,18 @@ async fn the_listed_grants_repair_a_lake() {
     server.run(&server.login("repairer"), "index").success();
     assert_eq!(world.value("SELECT traversal_path FROM lake.placed_notes FINAL").await, "5/2/");
     assert_eq!(world.value("SELECT deleted FROM lake.traversal_path_changes").await, "true");
+}
+
+#[tokio::test]
+async fn the_listed_grants_outlast_a_proxy_that_ends_silent_requests() {
+    let users = vec![user("indexer", &[manual::indexing(), manual::long_statements()])];
+    let slow = "node_type: Item
+properties: { id: { type: int64 }, name: { type: string, expr: 'concat(name, sleepEachRow(2.5))' } }
+etl: { source: items, version: id, watermark: id + sleepEachRow(2.5) }";
+    let lake = "CREATE TABLE items ENGINE MergeTree ORDER BY id AS SELECT 1 AS id, 'a' AS name";
+    let server = Server::start(|it| it.users = users, &[("nodes/item.yaml", slow)], lake).await;
+    let (proxy, cuts) = Proxy::impatient(&server.login("indexer"), || Answer::page(504, ""));
+    server.run(proxy.connection(), "index --retries 0").success();
+    assert_eq!(server.world.value("SELECT id, name FROM gl_item").await, "1 a0");
+    assert!(cuts.load(Ordering::SeqCst) >= 3, "a query, its second try and an insert are slow");
 }

@@ -14,6 +14,10 @@ pub fn replicas() -> Vec<String> {
     block("install.md", "### For replicas", 0)
 }
 
+pub fn long_statements() -> Vec<String> {
+    block("servers.md", "### Long statements", 0)
+}
+
 pub fn access() -> Vec<String> {
     block("tenants.md", "### Grants", 0)
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -60,6 +60,19 @@ impl Proxy {
         });
         let connection = Connection { url: url.into(), ..server.clone() };
         Self { connection, address, is_closed, listening: Some(listening) }
+    }
+
+    /// It gives up on a request after 1.5 s of silence, and counts those.
+    pub fn impatient(server: &Connection, giving_up: fn() -> Answer) -> (Self, Arc<AtomicU32>) {
+        let cuts = Arc::new(AtomicU32::new(0));
+        let counted = cuts.clone();
+        let proxy = Self::new(server, move |request| {
+            request.exchange(Some(Duration::from_millis(1500))).unwrap_or_else(|_| {
+                counted.fetch_add(1, Ordering::SeqCst);
+                giving_up()
+            })
+        });
+        (proxy, cuts)
     }
 
     pub fn connection(&self) -> &Connection {
@@ -140,6 +153,13 @@ impl Request {
         self
     }
 
+    /// Adds a parameter to its URL, after the client's own.
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        let pair = url::form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
+        self.head = self.head.replacen(" HTTP/1.1", &format!("&{pair} HTTP/1.1"), 1);
+        self
+    }
+
     /// Of its request line and its body, in bytes.
     pub fn sizes(&self) -> (usize, usize) {
         (self.head.lines().next().unwrap().len(), self.body.len())
@@ -148,11 +168,6 @@ impl Request {
     /// Lets the server run it to its end.
     pub fn forward(self) -> Answer {
         self.exchange(None).unwrap_or(Answer::LOST)
-    }
-
-    /// `None` once the server has been silent for that long. Its connection is then closed.
-    pub fn forward_within(self, silence: Duration) -> Option<Answer> {
-        self.exchange(Some(silence)).ok()
     }
 
     fn exchange(self, silence: Option<Duration>) -> io::Result<Answer> {

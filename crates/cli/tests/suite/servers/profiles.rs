@@ -49,7 +49,7 @@ async fn and_under_one_that_turns_every_switch() {
     // Left out: what forbids a statement or a login, and so fails loudly.
     let switches = "
         SELECT name, toString(1 - toUInt8(value)) AS flipped FROM system.settings
-        WHERE type = 'Bool' AND NOT is_obsolete AND alias_for = '' AND NOT match(name,
+        WHERE type = 'Bool' AND tier IN ('Production', 'Beta') AND alias_for = '' AND NOT match(name,
             '^(allow_|force_(index|primary)|cloud_mode|database_replicated_|http_|final$|ast_fuzzer)')";
     let switches: Vec<Value> = warehouse().fetch(switches).await.unwrap();
     let text = |value: &Value| value.as_str().unwrap().to_owned();

@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
 
-use ontograph_indexer::Silent;
 use ontograph_warehouse::{Connection, Error, Statement, Warehouse};
 use serde_json::{Value, json};
 
-use crate::rig::{Answer, Proxy, Rights, World, items, options};
+use crate::rig::{Answer, Proxy, Rights, World, items};
 use crate::support::{assert_mentions, connection, run};
-
-const TIMEOUT: Duration = Duration::from_millis(1500);
 
 async fn failure(answer: impl Fn() -> Answer + Send + Sync + 'static) -> Error {
     let proxy = Proxy::new(&connection(), move |_| answer());
@@ -62,38 +58,11 @@ async fn a_command_outlives_an_outage_at_any_statement() {
     }
 }
 
-/// Also counts the requests that it gives up on.
-fn impatient(server: &Connection, giving_up: fn() -> Answer) -> (Proxy, Arc<AtomicU32>) {
-    let cuts = Arc::new(AtomicU32::new(0));
-    let counted = cuts.clone();
-    let proxy = Proxy::new(server, move |request| {
-        request.forward_within(TIMEOUT).unwrap_or_else(|| {
-            counted.fetch_add(1, Ordering::SeqCst);
-            giving_up()
-        })
-    });
-    (proxy, cuts)
-}
-
 /// A sleep reads no rows, so the server sends no progress either.
-#[tokio::test]
-async fn a_run_outlasts_a_proxy_that_ends_silent_requests() {
-    let slow = "node_type: Item
-properties: { id: { type: int64 }, name: { type: string, expr: 'concat(name, sleepEachRow(2.5))' } }
-etl: { source: items, version: id, watermark: id + sleepEachRow(2.5) }";
-    let lake = "CREATE TABLE items ENGINE MergeTree ORDER BY id AS SELECT 1 AS id, 'a' AS name";
-    let world = World::new(Rights::All, &[("nodes/item.yaml", slow)], lake).await;
-    let (proxy, cuts) = impatient(world.connection(), || Answer::page(504, ""));
-    let report = world.indexer_through(proxy.connection()).index(&options(|_| ()), &Silent).await;
-    assert_eq!(report.unwrap().failures().count(), 0);
-    assert_eq!(world.value("SELECT id, name FROM gl_item").await, "1 a0");
-    assert!(cuts.load(Ordering::SeqCst) >= 3, "a query, its second try and an insert are slow");
-}
-
 #[tokio::test]
 async fn a_statement_that_was_cut_off_answers_as_if_it_had_not_been() {
     let world = World::new(Rights::All, &[], "CREATE TABLE t (n Int64) ORDER BY n").await;
-    let (proxy, cuts) = impatient(world.connection(), || Answer::LOST);
+    let (proxy, cuts) = Proxy::impatient(world.connection(), || Answer::LOST);
     let warehouse = Warehouse::connect(proxy.connection()).unwrap();
     let statement =
         |sql: &str| Statement::new(sql).database(&world.sandbox.lake).id(&world.sandbox.lake);
@@ -118,7 +87,7 @@ async fn a_statement_that_was_cut_off_answers_as_if_it_had_not_been() {
 #[tokio::test]
 async fn without_the_query_log_a_cut_names_the_grant() {
     let world = World::new(Rights::Least, &[], "").await;
-    let (proxy, _) = impatient(world.connection(), || Answer::page(504, ""));
+    let (proxy, _) = Proxy::impatient(world.connection(), || Answer::page(504, ""));
     let error = Warehouse::connect(proxy.connection()).unwrap().execute("SELECT sleep(2.5)").await;
     let error = error.unwrap_err();
     assert!(error.is_transient());
@@ -174,4 +143,27 @@ async fn a_proxy_that_drops_settings_is_refused_before_anything_is_written() {
     assert_mentions(command(&["index"]).failure(1), &["drops the settings", "chproxy"]);
     let graph = format!("EXISTS DATABASE {}", world.sandbox.graph);
     assert_eq!(command(&["sql", &graph, "--format", "csv"]).success(), "result\n0\n");
+}
+
+#[tokio::test]
+async fn rows_that_a_proxy_hides_are_not_recorded_as_read() {
+    let world = items::world(Rights::All).await;
+    world.put("(1, 'a', NULL)").await;
+    world.index().await;
+    world.put("(2, 'b', NULL), (3, 'c', NULL)").await;
+    let filter = format!("{{'{}.items': 'id != 2'}}", world.sandbox.lake);
+    let forced = [("read_overflow_mode", "break", ""), ("additional_table_filters", &filter, ""), ("additional_table_filters", &filter, "INSERT")];
+    for (name, value, statements) in forced {
+        let value = value.to_owned();
+        let proxy = Proxy::new(world.connection(), move |request| {
+            match request.sql().starts_with(statements) {
+                true => request.with(name, &value).forward(),
+                false => request.forward(),
+            }
+        });
+        let refused = run(&mut world.command_through(proxy.connection(), &["index"]));
+        assert_mentions(refused.failure(1), &[name]);
+    }
+    world.index().await;
+    assert_eq!(world.items().await, "1:a 2:b 3:c");
 }
