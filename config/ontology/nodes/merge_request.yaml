@@ -59,7 +59,7 @@ etl:
   # In newer lakes the first table keeps no rows, and passes them on to the second.
   source: [siphon_merge_requests, merge_requests]
   path_from: { column: target_project_id, table: project_namespace_traversal_paths }
-  # merge_requests has copies of these, which GitLab refreshes only when the merge request changes.
+  # merge_requests has copies of these, but they lag behind, and older lakes lack them.
   joins:
     metrics: { source: siphon_merge_request_metrics, on: { merge_request_id: id } }
     labels: { source: siphon_label_links, on: { target_id: id }, where: "target_type = 'MergeRequest'", many: true }
