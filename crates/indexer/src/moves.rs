@@ -30,11 +30,7 @@ impl Indexer {
             let wiring = Wiring::read(&client).await?;
             for repair in &options.lake_repairs {
                 for table in &repair.materialized_views_to_refresh {
-                    tables.push(
-                        wiring
-                            .plan(&lake.lake, &plan.layout.database, repair, table)?
-                            .rows_by_path(),
-                    );
+                    tables.push(wiring.plan(&lake.lake, &plan, repair, table)?.rows_by_path());
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ontograph_planner::{Lake, ReinsertNames, ReinsertProblem, Reinsertion, sql};
+use ontograph_planner::{Lake, Plan, ReinsertNames, ReinsertProblem, Reinsertion, sql};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
@@ -133,7 +133,7 @@ impl Wiring {
     pub fn plan(
         &self,
         lake: &Lake,
-        graph: &str,
+        plan: &Plan,
         repair: &LakeRepair,
         table: &RepairedTable,
     ) -> Result<Reinsertion, ReinsertProblem> {
@@ -144,13 +144,12 @@ impl Wiring {
         let mut keepers = self.0.keys().filter(|it| passes_on && view(&named, it).is_some());
         let base = keepers.find(|it| view(it, &table.name).is_some()).unwrap_or(&named);
         let names = ReinsertNames {
-            graph,
             table: &table.name,
             base,
             keys: &table.target_keys,
             path: &repair.column,
         };
-        Reinsertion::new(lake, names, view(base, &table.name), |table| self.insertable(table))
+        Reinsertion::new(lake, plan, names, view(base, &table.name), |table| self.insertable(table))
     }
 
     /// The query of a view on one table that fills another.

@@ -173,6 +173,14 @@ fn drift_that_no_run_saw_is_repaired_and_marked_done() {
         ["106,1/2/6/3/"]
     );
 
+    // A bare organization is no namespace's path, so such a copy has no owner as yet.
+    lake.change("INSERT INTO hierarchy_merge_requests (traversal_path, id, version) VALUES ('1/', 102, '2020-01-01')");
+    lake.repair(&[]);
+    assert_eq!(
+        lake.merge_requests().iter().filter(|row| row.starts_with("102")).collect::<Vec<_>>(),
+        ["102,1/2/30/"]
+    );
+
     lake.0.write("ontograph.yaml", CONFIG.replace("identifier: issues", "identifier: users"));
     let errors = lake.0.run(&["repair"]).failure(1);
     assert_mentions(
@@ -185,19 +193,26 @@ fn drift_that_no_run_saw_is_repaired_and_marked_done() {
 #[test]
 fn on_replicas_no_quorum_and_no_sequential_read_touches_the_lake() {
     let lake = Lake::new("fixtures/siphon.sql");
-    lake.0.write("ontograph.yaml", format!("{CONFIG}cluster: {{ name: default, replication: cloud }}"));
+    lake.0.write(
+        "ontograph.yaml",
+        format!("{CONFIG}cluster: {{ name: default, replication: cloud }}"),
+    );
     lake.move_project("2, 6");
     let sent = Arc::new(Mutex::new(Vec::new()));
     let noted = sent.clone();
     let proxy = Proxy::new(&crate::support::connection(), move |request| {
-        let settings = ["select_sequential_consistency", "insert_quorum"].map(|it| request.parameter(it));
+        let settings =
+            ["select_sequential_consistency", "insert_quorum"].map(|it| request.parameter(it));
         noted.lock().unwrap().push((request.sql(), settings.map(Option::unwrap_or_default)));
         request.forward()
     });
     // Small batches take the paths of a large source.
-    let commands = ["index --batch-rows 3", "repair --dry-run", "repair", "verify", "doctor", "status"];
+    let commands =
+        ["index --batch-rows 3", "repair --dry-run", "repair", "verify", "doctor", "status"];
     for arguments in commands.map(|it| it.split(' ').collect::<Vec<_>>()) {
-        crate::support::run(lake.0.command(&arguments).env("ONTOGRAPH_URL", &proxy.connection().url));
+        crate::support::run(
+            lake.0.command(&arguments).env("ONTOGRAPH_URL", &proxy.connection().url),
+        );
     }
     let (table, mut kinds) = (format!("`{}`.", lake.0.lake), [0; 3]);
     for (sql, [sequential, quorum]) in sent.lock().unwrap().iter() {

@@ -145,7 +145,7 @@ impl<'a> Run<'a> {
         if plan.paths.iter().all(|source| source.role != PathRole::Hierarchy) {
             return Err(ReinsertProblem::NoHierarchy.into());
         }
-        let reinsertion = wiring.plan(&self.lake.lake, &plan.layout.database, repair, table)?;
+        let reinsertion = wiring.plan(&self.lake.lake, plan, repair, table)?;
         let (writer, lanes) = (self.writer, self.options.workers);
         let drop_stage = format!("DROP TABLE IF EXISTS {} SYNC", reinsertion.stage.qualified());
         if self.graph.has(&reinsertion.stage.name) {

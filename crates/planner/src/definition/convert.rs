@@ -2,6 +2,7 @@
 
 use ontograph_ontology::{Property, PropertyKind};
 
+use super::calendar;
 use super::input::Value;
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
@@ -52,11 +53,6 @@ fn scalar(value: &Value, property: &Property) -> Option<Value> {
     let target = property.kind.data_type();
     let sure = |sql: String| Some(typed(value, sql, target, value.data_type.nullable));
     let maybe = |sql: String| Some(typed(value, sql, target, true));
-    // Text without a year, such as `10:30`, would be given that of the run.
-    let parsed_time = || {
-        let dated = format!("if(match(toString({x}), '[0-9]{{4}}'), toString({x}), '')");
-        format!("parseDateTime64BestEffortOrNull({dated}, 6, 'UTC')")
-    };
     use {Class as C, PropertyKind as K};
     match (property.kind, &value.data_type.class) {
         (_, C::Nothing) => {
@@ -89,19 +85,22 @@ fn scalar(value: &Value, property: &Property) -> Option<Value> {
             maybe(format!("toDecimal128OrNull(trimBoth(toString({x})), 10)"))
         }
         (K::Date, C::Date) => sure(format!("toDate32({x})")),
-        (K::Date, C::Time { .. }) => sure(format!("toDate32({x}, 'UTC')")),
+        (K::Date, C::Time { .. }) => {
+            sure(calendar::day_of(&format!("toDateTime64({x}, 6, 'UTC')")))
+        }
         (K::Date, C::Integer) => maybe(format!(
             "if({x} BETWEEN {FIRST_DAY} AND {LAST_DAY}, toDate32('1970-01-01') + toInt32({x}), NULL)"
         )),
-        (K::Date, C::Text | C::Printable) => maybe(format!("toDate32({}, 'UTC')", parsed_time())),
+        (K::Date, C::Text | C::Printable) => maybe(calendar::day_of(&calendar::parse(x))),
         (K::Timestamp, C::Time { precision: 6 }) => sure(x.clone()),
-        (K::Timestamp, C::Time { .. } | C::Date) => sure(format!("toDateTime64({x}, 6, 'UTC')")),
+        (K::Timestamp, C::Time { .. }) => sure(format!("toDateTime64({x}, 6, 'UTC')")),
+        (K::Timestamp, C::Date) => sure(calendar::start_of(x)),
         (K::Timestamp, C::Integer | C::Float | C::Decimal) => {
             let fits = format!("toFloat64({x}) / 86400 BETWEEN {FIRST_DAY} AND {LAST_DAY} + 1");
             let micros = format!("accurateCastOrNull(round(toFloat64({x}) * 1e6), 'Int64')");
             maybe(format!("fromUnixTimestamp64Micro(if({fits}, {micros}, NULL), 'UTC')"))
         }
-        (K::Timestamp, C::Text | C::Printable) => maybe(parsed_time()),
+        (K::Timestamp, C::Text | C::Printable) => maybe(calendar::parse(x)),
         (K::Uuid, C::Uuid) => sure(x.clone()),
         (K::Uuid, C::Text | C::Printable) => maybe(format!("toUUIDOrNull(toString({x}))")),
         _ => None,

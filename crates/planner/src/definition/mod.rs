@@ -2,6 +2,7 @@
 //! of a node. Each has its own ledger and is refreshed on its own.
 
 pub(crate) mod audit;
+mod calendar;
 mod convert;
 mod draft;
 mod hierarchy;

@@ -183,7 +183,9 @@ impl Insert {
                  '`additional_table_filters` hides rows of the lake from this statement')"
             }
         };
-        format!("{head}\nSELECT * FROM (\n{query}\n) WHERE (SELECT count(){filtered} FROM {lease}) = 0")
+        format!(
+            "{head}\nSELECT * FROM (\n{query}\n) WHERE (SELECT count(){filtered} FROM {lease}) = 0"
+        )
     }
 }
 

@@ -4,7 +4,8 @@
 //! The work is read from the table itself each time, so a repair that was cut short needs no record.
 
 use super::Blocks;
-use super::paths::{namespaces, normalized, owner};
+use super::paths::{namespaces, normalized, owner_in};
+use crate::Plan;
 use crate::lake::{Lake, LakeTable, Merging};
 use crate::schema::{Column, Table};
 use crate::sql::{self, Insert, Select};
@@ -47,13 +48,13 @@ pub struct Reinsertion {
     base_columns: Vec<String>,
     base_version: Option<String>,
     /// Holds the old copies, and where each is to go.
+    starts_with_organization: bool,
     pub stage: Table,
 }
 
 /// The names in a repair, unquoted.
 #[derive(Debug, Clone, Copy)]
 pub struct ReinsertNames<'a> {
-    pub graph: &'a str,
     pub table: &'a str,
     pub base: &'a str,
     pub keys: &'a [String],
@@ -80,6 +81,7 @@ impl Reinsertion {
     /// gives a table's columns without the computed ones.
     pub fn new(
         lake: &Lake,
+        plan: &Plan,
         names: ReinsertNames<'_>,
         view: Option<&str>,
         insertable: impl Fn(&str) -> Vec<String>,
@@ -133,9 +135,18 @@ impl Reinsertion {
             table_columns: insertable(names.table),
             base_columns: insertable(names.base),
             base_version: base.replacing_columns().first().map(sql::name),
-            stage: Table::plain(names.graph, format!("ontograph_repair_{}", names.table), columns)
-                .sorted_by(["_og_chunk"]),
+            starts_with_organization: plan.paths.iter().any(|it| it.starts_with_organization),
+            stage: Table::plain(
+                &plan.layout.database,
+                format!("ontograph_repair_{}", names.table),
+                columns,
+            )
+            .sorted_by(["_og_chunk"]),
         })
+    }
+
+    fn owner(&self, path: &str) -> String {
+        owner_in(path, self.starts_with_organization)
     }
 
     fn live_rows(&self) -> Select {
@@ -172,11 +183,11 @@ impl Reinsertion {
             .join(format!(
                 "LEFT JOIN {} AS _og_owners ON {} = _og_namespace",
                 sql::nested(owners),
-                owner("_og_at")
+                self.owner("_og_at")
             ))
             .filter(format!(
                 "({} = 0 OR _og_current != '' AND _og_current != {})",
-                owner("_og_at"),
+                self.owner("_og_at"),
                 normalized("_og_at")
             ));
         let copies = self
@@ -192,7 +203,7 @@ impl Reinsertion {
             .filter(self.has_key_in(Select::from("_og_copies")))
             .then(format!("ORDER BY {} DESC", self.version))
             .then("LIMIT 1 BY _og_written");
-        let lane = format!("cityHash64({}) % {lanes}", owner("_og_from"));
+        let lane = format!("cityHash64({}) % {lanes}", self.owner("_og_from"));
         let position = format!("row_number() OVER (PARTITION BY {lane} ORDER BY _og_from) - 1");
         let query = Select::from("_og_copies")
             .with("_og_copies", copies)
@@ -205,7 +216,7 @@ impl Reinsertion {
             // A row that has no owner, and that the view still cannot place, is where it belongs.
             .filter(format!(
                 "({} != 0 OR _og_to IS NULL OR _og_to != _og_from)",
-                owner("_og_from")
+                self.owner("_og_from")
             ));
         Insert::new(&self.stage.qualified(), self.stage.columns.iter().map(|it| &it.name), query)
             .reading_lake()

@@ -1,8 +1,41 @@
 //! One spelling for each value, so that an expected and a stored one can be compared as text.
 
+use chrono::DateTime;
 use ontograph_ontology::yaml::Value;
+use ontograph_planner::sql;
 
 use crate::json;
+
+const DATE: &str = "Date32";
+const TIME: &str = "DateTime64(6, 'UTC')";
+
+/// A column as a query's item. Days and times are read as numbers, since older servers print those
+/// outside the years 1900 to 2299 as the nearest within them.
+pub(super) fn read(column: &str, data_type: &str) -> String {
+    let name = sql::name(column);
+    let count = match () {
+        () if data_type.contains(DATE) => "toInt32",
+        () if data_type.contains(TIME) => "toUnixTimestamp64Micro",
+        () => return name,
+    };
+    match data_type.starts_with("Array") {
+        true => format!("arrayMap(_og_item -> {count}(_og_item), {name}) AS {name}"),
+        false => format!("{count}({name}) AS {name}"),
+    }
+}
+
+/// What [`read`] has made a number.
+fn moment(number: i64, data_type: &str) -> Option<String> {
+    match () {
+        () if data_type.contains(DATE) => {
+            Some(DateTime::from_timestamp(number.checked_mul(86_400)?, 0)?.date_naive().to_string())
+        }
+        () if data_type.contains(TIME) => {
+            Some(DateTime::from_timestamp_micros(number)?.naive_utc().to_string())
+        }
+        () => None,
+    }
+}
 
 /// `data_type` is the column's ClickHouse type. A value that does not fit it stays as written.
 pub(super) fn expected(value: &Value, data_type: &str) -> String {
@@ -18,7 +51,10 @@ pub(super) fn stored(value: &serde_json::Value, data_type: &str) -> String {
     use serde_json::Value::{Array, Bool, Null, Number, Object, String};
     match value {
         String(text) => scalar(text, data_type),
-        Bool(_) | Number(_) => scalar(&value.to_string(), data_type),
+        Bool(_) | Number(_) => {
+            let moment = value.as_i64().and_then(|number| moment(number, data_type));
+            scalar(&moment.unwrap_or_else(|| value.to_string()), data_type)
+        }
         Array(items) => list(items.iter().map(|item| stored(item, data_type))),
         Null | Object(_) => value.to_string(),
     }

@@ -36,10 +36,12 @@ impl View {
                 format!("the graph has no view `{name}`; put an `index` step before this");
             return Err(Cause::Invalid(problem));
         }
-        let select = Statement::new(format!("SELECT * FROM {}", sql::table(graph.database, name)))
-            .setting("output_format_json_quote_decimals", 1)
-            .setting("output_format_json_quote_64bit_floats", 1)
-            .setting("output_format_json_quote_denormals", 1);
+        let items = sql::list(columns.iter().map(|it| cell::read(&it.name, &it.data_type)));
+        let select =
+            Statement::new(format!("SELECT {items} FROM {}", sql::table(graph.database, name)))
+                .setting("output_format_json_quote_decimals", 1)
+                .setting("output_format_json_quote_64bit_floats", 1)
+                .setting("output_format_json_quote_denormals", 1);
         let rows: Vec<serde_json::Value> = graph.warehouse.fetch(select).await?;
         let spell = |row: &serde_json::Value| {
             let cell = |it: &Column| (it.name.clone(), cell::stored(&row[&it.name], &it.data_type));

@@ -52,7 +52,8 @@ impl Session {
                 obstacle.get_or_insert(Error::LockedSetting { name, value });
             }
         }
-        let is_undone = |name: &String| Kind::of(name, "") == Kind::Meaning && profile.changed(name).is_some();
+        let is_undone =
+            |name: &String| Kind::of(name, "") == Kind::Meaning && profile.changed(name).is_some();
         if obstacle.is_none() && !profile.loses_settings && resets.keys().any(is_undone) {
             obstacle = forced_by_proxy(route, &resets).await?;
         }
@@ -100,7 +101,11 @@ async fn forced_by_proxy(
     let profile = Profile::read(route, &overrides).await?;
     let mut kept = resets.keys().filter_map(|name| Some((name, profile.changed(name)?)));
     Ok(kept.find(|(name, value)| Kind::of(name, value) == Kind::Meaning).map(|(name, value)| {
-        Error::ForcedSetting { address: route.link.address(), name: name.clone(), value: value.into() }
+        Error::ForcedSetting {
+            address: route.link.address(),
+            name: name.clone(),
+            value: value.into(),
+        }
     }))
 }
 

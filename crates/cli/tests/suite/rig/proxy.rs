@@ -155,7 +155,8 @@ impl Request {
 
     /// Adds a parameter to its URL, after the client's own.
     pub fn with(mut self, name: &str, value: &str) -> Self {
-        let pair = url::form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
+        let pair =
+            url::form_urlencoded::Serializer::new(String::new()).append_pair(name, value).finish();
         self.head = self.head.replacen(" HTTP/1.1", &format!("&{pair} HTTP/1.1"), 1);
         self
     }

@@ -152,7 +152,11 @@ async fn rows_that_a_proxy_hides_are_not_recorded_as_read() {
     world.index().await;
     world.put("(2, 'b', NULL), (3, 'c', NULL)").await;
     let filter = format!("{{'{}.items': 'id != 2'}}", world.sandbox.lake);
-    let forced = [("read_overflow_mode", "break", ""), ("additional_table_filters", &filter, ""), ("additional_table_filters", &filter, "INSERT")];
+    let forced = [
+        ("read_overflow_mode", "break", ""),
+        ("additional_table_filters", &filter, ""),
+        ("additional_table_filters", &filter, "INSERT"),
+    ];
     for (name, value, statements) in forced {
         let value = value.to_owned();
         let proxy = Proxy::new(world.connection(), move |request| {
