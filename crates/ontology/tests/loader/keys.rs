@@ -163,7 +163,7 @@ fn mappings() {
     let mappings = &etl(&ontology, "MergeRequest").mappings;
     let [authored, by, assigned, reviewed, approved, follows] = &mappings[..] else { panic!() };
     assert_eq!((authored.direction, authored.far.zero_is_null), (Direction::Incoming, Some(true)));
-    assert_eq!((by.direction, by.far.zero_is_null), (Direction::Outgoing, Some(false)));
+    assert_eq!((by.direction, by.far.zero_is_null), (Direction::Outgoing, None));
     assert_eq!(
         types(&by.far),
         [
