@@ -29,7 +29,12 @@ pub enum Cause {
     #[error("`{table}` has the engine {engine}, which keeps no rows{}", instead(.keepers))]
     KeepsNoRows { table: String, engine: String, keepers: Vec<String> },
     #[error(
-        "`{table}` keeps every version that {replicator} writes, and a query cannot tell which is current; \
+        "a replicator writes `{table}`, and nothing says which of its rows are copies of one another; \
+         give the columns of its primary key as `key`"
+    )]
+    NoKey { table: String },
+    #[error(
+        "`{table}` may keep every version that {replicator} writes, and a query cannot tell which is current; \
          give the query a `version` and a `deleted`"
     )]
     QueryOverVersions { table: String, replicator: &'static str },

@@ -86,10 +86,13 @@ impl Topology {
         self.create_as(table, &stored.definition())
     }
 
-    /// Shares the files of `old`. A replicated database cannot do that.
+    /// Shares the files of `old`. A replicated database cannot do that. It is not `CLONE AS`, for
+    /// which ClickHouse 25.8 takes the rows from the table of that name in the current database.
     pub fn create_clone(&self, table: &Table, old: &Table) -> Option<Vec<Ddl>> {
         let old = self.shard_of(old).unwrap_or_else(|| old.qualified());
-        (!self.is_replicated()).then(|| self.create_as(table, &format!(" CLONE AS {old}")))
+        let attach = self.alter(&table.address(), &format!("ATTACH PARTITION ALL FROM {old}"));
+        let create = || self.create_as(table, &format!(" AS {old}"));
+        (!self.is_replicated()).then(|| [create(), vec![attach]].concat())
     }
 
     /// Gives every shard the table that the views read. Readers can then use any server, and so can

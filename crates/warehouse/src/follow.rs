@@ -47,8 +47,19 @@ impl Sent {
         move |reason| Error::CutOff { address: address.clone(), seconds, reason }
     }
 
-    /// What the statement would have answered.
-    pub async fn follow(&self, warehouse: &Warehouse) -> Result<Summary, Error> {
+    /// `answer`, or if that was cut off, what the statement would have answered.
+    pub async fn settle(
+        &self,
+        answer: Result<Summary, Error>,
+        warehouse: &Warehouse,
+    ) -> Result<Summary, Error> {
+        match answer {
+            Err(error) if self.was_cut_off(&error) => self.follow(warehouse).await,
+            answer => answer,
+        }
+    }
+
+    async fn follow(&self, warehouse: &Warehouse) -> Result<Summary, Error> {
         let cut_off = self.cut_off(warehouse);
         let (mut last_seen, mut was_seen, mut pause) = (Instant::now(), false, FIRST_PAUSE);
         // The log is asked first, so that a missing grant shows at once.

@@ -12,7 +12,16 @@ pub struct Statement {
     pub(crate) id: Option<String>,
     pub(crate) database: Option<String>,
     pub(crate) http_session: Option<HttpSession>,
-    pub(crate) keeps_profile: bool,
+    pub(crate) profile: ProfileUse,
+}
+
+/// What becomes of the user's profile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ProfileUse {
+    Kept,
+    /// As far as a read-only user may undo it. For any other user, wholly.
+    Undone,
+    WhollyUndone,
 }
 
 /// Holds `SET`, `USE` and temporary tables, on one server and for one statement at a time.
@@ -33,7 +42,7 @@ impl Statement {
             id: None,
             database: None,
             http_session: None,
-            keeps_profile: false,
+            profile: ProfileUse::Undone,
         }
     }
 
@@ -60,7 +69,13 @@ impl Statement {
 
     /// For SQL that a user wrote, which should mean what it does in any other client of theirs.
     pub fn under_users_profile(self) -> Self {
-        Self { keeps_profile: true, ..self }
+        Self { profile: ProfileUse::Kept, ..self }
+    }
+
+    /// For bytes that another program will read. It is refused where a read-only user's profile
+    /// could change them, as any statement is for another user.
+    pub fn exact(self) -> Self {
+        Self { profile: ProfileUse::WhollyUndone, ..self }
     }
 
     /// The value that the server binds to `{name:Type}`. A scalar's text is taken as it is; an

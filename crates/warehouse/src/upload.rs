@@ -1,14 +1,16 @@
 //! An insert whose data is on its way to the server.
 
 use std::io;
+use std::time::Instant;
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use http_body_util::channel::{Channel, Sender};
 use tokio::task::JoinHandle;
 
-use crate::Error;
+use crate::follow::Sent;
 use crate::link::{Link, Request};
+use crate::{Error, Summary, Warehouse};
 
 /// Dropping it breaks the insert off; blocks already written stay.
 #[must_use]
@@ -16,17 +18,23 @@ pub struct Upload {
     /// `None` once all is sent.
     sender: Option<Sender<Bytes, io::Error>>,
     /// `None` once it has been read.
-    answer: Option<JoinHandle<Result<(), Error>>>,
-    address: String,
+    answer: Option<JoinHandle<Result<Summary, Error>>>,
+    warehouse: Warehouse,
+    sent: Sent,
 }
 
 impl Upload {
-    pub(crate) async fn start(link: &Link, request: &Request) -> Result<Self, Error> {
+    pub(crate) async fn start(
+        warehouse: &Warehouse,
+        link: &Link,
+        request: &Request,
+        sent: Sent,
+    ) -> Result<Self, Error> {
         let (sender, body) = Channel::new(2);
         let answer = link.send_body(request, body.boxed_unsync())?;
-        let answer = tokio::spawn(async { answer.await?.read_to_end().await.map(drop) });
+        let answer = tokio::spawn(async { Ok(answer.await?.read_to_end().await?.1) });
         let (sender, answer) = (Some(sender), Some(answer));
-        let mut upload = Self { sender, answer, address: link.address() };
+        let mut upload = Self { sender, answer, warehouse: warehouse.clone(), sent };
         upload.send(request.body.clone()).await?;
         Ok(upload)
     }
@@ -48,15 +56,16 @@ impl Upload {
     /// Waits until the server has taken all of it.
     pub async fn finish(mut self) -> Result<(), Error> {
         self.sender = None;
-        match self.answer.take() {
-            Some(answer) => answer.await.unwrap_or_else(|_| Err(self.ended_early())),
-            None => Err(self.ended_early()),
-        }
+        // The silence begins with the end of the data.
+        self.sent.at = Instant::now();
+        let answer = self.answer.take().ok_or_else(|| self.ended_early())?;
+        let answer = answer.await.unwrap_or_else(|_| Err(self.ended_early()));
+        self.sent.settle(answer, &self.warehouse).await.map(drop)
     }
 
     fn ended_early(&self) -> Error {
         let reason = "the insert ended before its data".into();
-        Error::Interrupted { address: self.address.clone(), reason }
+        Error::Interrupted { address: self.warehouse.address(), reason }
     }
 }
 

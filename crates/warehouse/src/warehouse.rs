@@ -11,7 +11,7 @@ use crate::follow::Sent;
 use crate::link::{Link, Request};
 use crate::replica::{Replica, Route, open_session};
 use crate::session::Session;
-use crate::statement::HttpSession;
+use crate::statement::{HttpSession, ProfileUse};
 use crate::{Connection, Download, Error, Setting, Statement, Summary, Upload};
 use crate::{unique_name, version};
 
@@ -97,12 +97,8 @@ impl Warehouse {
 
     /// Runs a statement to its end, and drops any rows that it returns.
     pub async fn execute(&self, statement: impl Into<Statement>) -> Result<Summary, Error> {
-        let (statement, sent) = self.named(statement.into()).await?;
-        let marked = statement.tuning("log_comment", &sent.mark);
-        match self.answer(marked, "Null").await {
-            Err(error) if sent.was_cut_off(&error) => sent.follow(self).await,
-            answer => answer.map(|(_, summary)| summary),
-        }
+        let (statement, sent) = self.marked(statement.into()).await?;
+        sent.settle(self.answer(statement, "Null").await.map(|(_, it)| it), self).await
     }
 
     /// Reads all rows, each as an object whose keys are the column names.
@@ -141,15 +137,18 @@ impl Warehouse {
 
     /// Runs an `INSERT … FORMAT name` with all of its data.
     pub async fn insert(&self, statement: impl Into<Statement>, data: &[u8]) -> Result<(), Error> {
-        let request = self.request(statement.into(), "Null").await?.answered_at_end();
-        self.route.send(request.with_data(data)).await?.read_to_end().await.map(drop)
+        let (statement, sent) = self.marked(statement.into()).await?;
+        let request = self.request(statement, "Null").await?.answered_at_end().with_data(data);
+        let answer = async { Ok(self.route.send(request).await?.read_to_end().await?.1) };
+        sent.settle(answer.await, self).await.map(drop)
     }
 
     /// Starts an `INSERT … FORMAT name`, whose data follows through the result. It cannot be sent
     /// twice, so it goes to any replica.
     pub async fn upload(&self, statement: impl Into<Statement>) -> Result<Upload, Error> {
-        let request = self.request(statement.into(), "Null").await?.answered_at_end();
-        Upload::start(&self.route.link, &request.with_data(&[])).await
+        let (statement, sent) = self.marked(statement.into()).await?;
+        let request = self.request(statement, "Null").await?.answered_at_end().with_data(&[]);
+        Upload::start(self, &self.route.link, &request, sent).await
     }
 
     /// The rows of a query are lost with its connection. So it runs again, into a temporary table.
@@ -212,6 +211,12 @@ impl Warehouse {
         Ok((statement.id(&id), Sent { id, mark, at: Instant::now() }))
     }
 
+    /// The same, and it can be found in the query log.
+    async fn marked(&self, statement: Statement) -> Result<(Statement, Sent), Error> {
+        let (statement, sent) = self.named(statement).await?;
+        Ok((statement.tuning("log_comment", &sent.mark), sent))
+    }
+
     async fn request(&self, statement: Statement, format: &str) -> Result<Request, Error> {
         let room = room_for(statement.sql.len());
         // Otherwise older servers write an error as if it were one more row.
@@ -224,7 +229,9 @@ impl Warehouse {
     /// A user whose limits forbid our question can still run their own SQL.
     async fn session_for(&self, statement: &Statement) -> Result<Option<&Session>, Error> {
         match self.session().await {
-            Err(Error::Server { .. } | Error::UnexpectedRows { .. }) if statement.keeps_profile => {
+            Err(Error::Server { .. } | Error::UnexpectedRows { .. })
+                if statement.profile == ProfileUse::Kept =>
+            {
                 Ok(None)
             }
             session => session.map(Some),

@@ -59,9 +59,7 @@ pub async fn print_for(
     let warehouse = context.warehouse_for(tenant).await?;
     let graph = context.graph();
     // Before the first `index` there is no graph, but the lake can be queried by its full names.
-    let find = format!("SELECT name FROM system.databases WHERE name = {}", sql::text(graph));
-    let find = Statement::new(find).under_users_profile().tuning("offset", 0);
-    let has_graph = !warehouse.fetch::<serde::de::IgnoredAny>(find).await?.is_empty();
+    let has_graph = exists(&warehouse, graph).await?;
     let statement = if has_graph { statement.database(graph) } else { statement };
     // A reader on a server may not use KILL QUERY.
     let statement = match tenant {
@@ -98,6 +96,15 @@ pub async fn print_for(
         let _ = tokio::time::timeout(std::time::Duration::from_secs(5), kill).await;
     }
     outcome
+}
+
+/// It is no `SELECT`, which the user's profile could spoil.
+async fn exists(warehouse: &Warehouse, database: &str) -> Result<bool, Error> {
+    let ask = Statement::new(format!("EXISTS DATABASE {}", sql::name(database)));
+    match warehouse.fetch::<serde_json::Value>(ask.under_users_profile()).await {
+        Err(error) if error.code() == Some(ACCESS_DENIED) => Ok(false),
+        rows => Ok(rows?.iter().any(|row| row["result"] == 1)),
+    }
 }
 
 struct Answer {

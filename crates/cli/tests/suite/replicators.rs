@@ -167,6 +167,7 @@ async fn deleted_may_be_a_flag_a_sign_text_or_a_time() {
         ("gone", "UInt8", "0", "1, 2"),
         ("deleted_sign", "Int8", "0", "1"),
         ("row_sign", "Int8", "1", "-1"),
+        ("_sign", "UInt8", "1", "255"),
         ("Sign", "String", "'1'", "'-1'"),
         (
             "gone",
@@ -231,7 +232,7 @@ async fn what_the_author_leaves_out_is_recognized_unless_the_preset_is_none() {
                (SELECT arraySort(groupArray(id)) FROM gl_own), (SELECT arraySort(groupArray(id)) FROM gl_joined)";
     let world = world_of(&files, PEERS).await;
     world.index().await;
-    assert_eq!(world.value(ids).await, "[1,3] [1,3] [1,2] [1]");
+    assert_eq!(world.value(ids).await, "[1,3] [1,3] [1] [1]");
 
     files.push(("schema.yaml".into(), "settings: { etl: { preset: none } }".into()));
     let (recognized, world) = (world, world_of(&files, PEERS).await);
@@ -250,12 +251,53 @@ async fn an_applications_own_columns_are_not_taken_for_a_replicators() {
     assert_eq!(world.value("SELECT id FROM gl_a").await, "1");
 }
 
+/// Link 10 is pointed elsewhere, and link 11 is deleted, by a tombstone that holds only its key.
+const LOG: &str = "
+    CREATE TABLE log (id Int64, a Int64, b Int64, _airbyte_raw_id UUID DEFAULT generateUUIDv4(),
+        _airbyte_extracted_at DateTime64(3), _ab_cdc_deleted_at Nullable(DateTime))
+    ENGINE MergeTree ORDER BY _airbyte_raw_id;
+    INSERT INTO log (id, a, b, _airbyte_extracted_at, _ab_cdc_deleted_at)
+    VALUES (10, 1, 1, 1, NULL), (11, 2, 1, 1, NULL), (10, 1, 2, 2, NULL), (11, 0, 0, 2, 2);
+    CREATE VIEW seen AS SELECT * FROM log;
+    CREATE VIEW keyless AS SELECT * EXCEPT id FROM log;
+    CREATE TABLE a ENGINE MergeTree ORDER BY id AS SELECT number AS id FROM numbers(1, 2)";
+
 #[tokio::test]
-async fn a_query_over_a_log_of_versions_is_refused() {
-    let lake =
-        "CREATE TABLE a (id Int64, __lsn Int64, __deleted String) ENGINE MergeTree ORDER BY id";
-    let world = world_of(&[node("A", "type: query, select: id, from: a")], lake).await;
-    assert_mentions(world.run(&["index"]).failure(1), &["`a` keeps every version", "Debezium"]);
+async fn links_and_joins_over_a_log_of_versions_go_by_its_id_or_are_refused() {
+    for source in ["log", "seen", "keyless"] {
+        let joining = format!(
+            "node_type: A\nproperties: {{ id: {{ type: int64 }}, bs: {{ type: 'int64[]', source: j.b }} }}\n\
+             etl: {{ source: a, joins: {{ j: {{ source: {source}, on: {{ a: id }}, many: true }} }} }}"
+        );
+        let link = format!(
+            "etl: {{ source: {source}, from: {{ id: a, type: A }}, to: {{ id: b, type: A }} }}"
+        );
+        let files = [("nodes/a.yaml".into(), joining), ("edges/links.yaml".into(), link)];
+        let world = world_of(&files, LOG).await;
+        if source == "keyless" {
+            assert_mentions(
+                world.run(&["index"]).failure(1),
+                &["LINKS: ", "A: ", "primary key as `key`"],
+            );
+            continue;
+        }
+        world.index().await;
+        assert_eq!(world.value("SELECT source_id, target_id FROM gl_edge").await, "1 2");
+        assert_eq!(world.rows("SELECT id, bs FROM gl_a").await, ["1 [2]", "2 []"]);
+    }
+}
+
+#[tokio::test]
+async fn a_query_over_a_log_of_versions_needs_a_version_and_a_deleted() {
+    let (version, deleted) = ("version: _airbyte_extracted_at", "deleted: _ab_cdc_deleted_at");
+    for table in ["log", "seen"] {
+        let query = format!("type: query, select: id, from: {table}, {deleted}");
+        let world = world_of(&[node("A", &query)], LOG).await;
+        assert_mentions(world.run(&["index"]).failure(1), &["may keep every version", "Airbyte"]);
+        let world = world_of(&[node("A", &format!("{query}, {version}"))], LOG).await;
+        world.index().await;
+        assert_eq!(world.value("SELECT id FROM gl_a").await, "10");
+    }
 }
 
 #[tokio::test]
@@ -271,6 +313,7 @@ async fn a_source_that_keeps_no_rows_names_the_table_that_does() {
         node("Joined", "source: kept rows, joins: { more: { source: pipe, on: { id: id } } }"),
         node("Queried", "type: query, select: id, from: inlet"),
         node("Lost", "source: sink"),
+        node("Viewed", "source: one"),
         node("Right", "source: kept rows"),
     ];
     let world = world_of(&files, lake).await;
@@ -279,7 +322,7 @@ async fn a_source_that_keeps_no_rows_names_the_table_that_does() {
     failures.sort_by_key(|it| &it.consumer);
     assert_eq!(
         failures.iter().map(|it| &it.consumer).collect::<Vec<_>>(),
-        ["Direct", "Joined", "Lost", "Queried"]
+        ["Direct", "Joined", "Lost", "Queried", "Viewed"]
     );
     for failure in failures {
         let help =

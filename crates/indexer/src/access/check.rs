@@ -29,7 +29,7 @@ impl Indexer {
     /// Finds each table, tenant and reader that is not covered as the ontology says. It changes nothing.
     pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
         let client = self.client();
-        require_reader_settings(&client).await?;
+        require_reader_settings(&self.warehouse).await?;
         let (access, tenants) = self.current_access(&client).await?;
         let survey = Survey::take(&client, &access).await?;
         // Unless the replicas share their access, this server's says nothing of the others'.

@@ -12,6 +12,7 @@ mod trial;
 
 use ontograph_ontology::Ontology;
 use ontograph_planner::{Access, READER_SETTINGS, Tenant};
+use ontograph_warehouse::Warehouse;
 use serde::Deserialize;
 
 pub use check::AccessFinding;
@@ -52,9 +53,9 @@ async fn rules(client: &Client, state: &State, coming: Option<&Ontology>) -> Res
 }
 
 /// Without these settings a server filters before `FINAL`, and so shows a moved row to its former tenant.
-async fn require_reader_settings(client: &Client) -> Result<(), Error> {
+async fn require_reader_settings(warehouse: &Warehouse) -> Result<(), Error> {
     for (setting, _) in READER_SETTINGS {
-        if !client.warehouse().knows(setting).await? {
+        if !warehouse.knows(setting).await? {
             return Err(AccessError::OldServer { setting }.into());
         }
     }

@@ -38,7 +38,7 @@ impl Reader {
         }
         let roles = Roles::of_graph(&databases.graph);
         let role = roles.tenant(tenant);
-        let warehouse = warehouse.with_role(&role);
+        let (user, warehouse) = (warehouse, warehouse.with_role(&role));
         // `system.tables` lists the tables on which its reader has any grant.
         let probe = Statement::new(
             "SELECT currentRoles() AS roles,
@@ -61,6 +61,8 @@ impl Reader {
             Ok(_) => AccessError::RoleNotHeld { role },
             Err(error) => match error.code() {
                 Some(UNKNOWN_ROLE) => {
+                    // `access apply` would be no help on a server that is too old.
+                    super::require_reader_settings(user).await?;
                     AccessError::NoRole { graph: databases.graph.clone(), tenant }
                 }
                 Some(ROLE_NOT_GRANTED) => AccessError::RoleNotHeld { role },

@@ -31,6 +31,7 @@ impl Indexer {
     /// The statements that give each tenant a role and each table a policy, and that let `readers`,
     /// who are existing users, read as any one tenant. It changes nothing.
     pub async fn access_plan(&self, readers: &[String]) -> Result<Vec<String>, Error> {
+        require_reader_settings(&self.warehouse).await?;
         let (access, tenants) = self.current_access(&self.client()).await?;
         let users = access.user_statements(readers);
         Ok([access.rule_statements(), users, access.tenant_statements(&tenants, readers)].concat())
@@ -43,7 +44,7 @@ impl Indexer {
         if let Some(user) = own.into_iter().find(|user| readers.contains(user)) {
             return Err(AccessError::OwnUser { user }.into());
         }
-        require_reader_settings(&self.client()).await?;
+        require_reader_settings(&self.warehouse).await?;
         replicas::require_shared_storage(&self.client(), readers).await?;
         let apply = async |writer: &Writer, graph: GraphCatalog| {
             let client = &writer.client;

@@ -90,7 +90,14 @@ impl LakeCatalog {
             let fills = facts.views.iter().map(filled_by).collect();
             (facts.name.clone(), LakeTable { columns, engine_full, sorting_key, fills })
         });
-        let tables = tables.collect();
+        let mut tables: BTreeMap<_, _> = tables.collect();
+        // Such a view shows the table that it fills.
+        for view in facts.iter().filter(|it| !it.target.1.is_empty()) {
+            let target = tables.get(&filled_by(&(database.clone(), view.name.clone())));
+            if let Some(passing) = target.filter(|it| !it.keeps_rows()).cloned() {
+                tables.insert(view.name.clone(), passing);
+            }
+        }
         Ok(Self {
             lake: Lake { database, tables, ..Lake::default() },
             server_start: facts.first().map_or(0, |facts| facts.server_start),

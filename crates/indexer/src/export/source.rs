@@ -34,6 +34,7 @@ pub(super) struct Rows {
 impl Source<'_> {
     pub async fn chunks(self, query: &str, format: &str) -> Result<Chunks, Error> {
         let statement = Statement::new(query)
+            .exact()
             .settings(spilling())
             .tuning("output_format_parquet_row_group_size_bytes", ROW_GROUP_BYTES);
         let started: Result<_, ontograph_warehouse::Error> = async {

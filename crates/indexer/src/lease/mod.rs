@@ -21,8 +21,11 @@ use crate::client::Client;
 use crate::{ClusterError, Error, Event, Observer, state};
 
 pub(crate) const POLL: Duration = Duration::from_millis(200);
+/// How often one epoch may be taken by a holder who is nowhere to be seen.
+const MOST_MISSES: usize = 25;
 const TABLE_ALREADY_EXISTS: u32 = 57;
 const UNKNOWN_TABLE: u32 = 60;
+const UNKNOWN_DATABASE: u32 = 81;
 
 /// The lease table's comment.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -89,7 +92,7 @@ impl Lease {
         wait: Duration,
         observer: &dyn Observer,
     ) -> Result<(Self, GraphCatalog), Error> {
-        let (started, mut announced) = (Instant::now(), None);
+        let (started, mut announced, mut missed) = (Instant::now(), None, Vec::new());
         // A cluster that is not as it is said to be must be left untouched.
         client.survey().await?;
         loop {
@@ -101,6 +104,9 @@ impl Lease {
                     .define(client.topology.create_database(&client.databases.graph), |it| it)
                     .await?;
                 catalog = GraphCatalog::read(client).await?;
+                if !catalog.exists {
+                    return Err(ClusterError::SeveralServers.into());
+                }
             }
             if client.topology.has_keeper_tables() && !catalog.has_replicated_ddl() {
                 let (database, engine) = (client.databases.graph.clone(), catalog.engine);
@@ -143,6 +149,16 @@ impl Lease {
             if let Some(catalog) = lease.claim(unstopped).await? {
                 return Ok((lease, catalog));
             }
+            // Whoever took that epoch shows in the next catalog, unless another server gives that.
+            if missed.contains(&epoch) {
+                if missed.len() >= MOST_MISSES {
+                    return Err(ClusterError::SeveralServers.into());
+                }
+                tokio::time::sleep(POLL).await;
+            } else {
+                missed.clear();
+            }
+            missed.push(epoch);
         }
     }
 
@@ -153,6 +169,10 @@ impl Lease {
         match self.client.execute(create).await {
             Err(Error::Warehouse(error)) if error.code() == Some(TABLE_ALREADY_EXISTS) => {
                 self.catch_up().await?;
+                return Ok(None);
+            }
+            // It was dropped since we saw it, or this is another server.
+            Err(Error::Warehouse(error)) if error.code() == Some(UNKNOWN_DATABASE) => {
                 return Ok(None);
             }
             created => created?,

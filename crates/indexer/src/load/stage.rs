@@ -125,15 +125,15 @@ impl<'a> Stage<'a> {
                 && !engine.starts_with("Replicated")
                 && !engine.starts_with("Shared")
         });
-        if can_clone {
-            warehouse.execute(format!("CREATE TABLE {backup} CLONE AS {target}")).await?;
-        } else {
-            warehouse.execute(format!("CREATE TABLE {backup} AS {target} {ENGINE}")).await?;
-            let keep = in_order(format!("INSERT INTO {backup} SELECT * FROM {target}"));
-            if let Err(error) = warehouse.execute(keep).await {
-                self.to_drop.push(backup);
-                return Err(error.into());
-            }
+        // Not `CLONE AS`, for which ClickHouse 25.8 looks for the table in the current database.
+        let (engine, keep) = match can_clone {
+            true => ("", format!("ALTER TABLE {backup} ATTACH PARTITION ALL FROM {target}")),
+            false => (ENGINE, format!("INSERT INTO {backup} SELECT * FROM {target}")),
+        };
+        warehouse.execute(format!("CREATE TABLE {backup} AS {target} {engine}")).await?;
+        if let Err(error) = warehouse.execute(in_order(keep)).await {
+            self.to_drop.push(backup);
+            return Err(error.into());
         }
 
         let truncate = format!("TRUNCATE TABLE {target}");

@@ -32,10 +32,6 @@ pub(super) fn check(
     });
 
     let recognition = match settings.recognition {
-        // A query may join tables that those two do not speak for.
-        Recognition::Any if replication.is_some() && deleted.is_some() && query.is_none() => {
-            Recognition::Off
-        }
         Recognition::PresetsDeletion if written.deleted.is_some() => Recognition::Off,
         recognition => recognition,
     };

@@ -50,7 +50,7 @@ pub struct SourceQuery {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Recognition {
     Off,
-    /// All that the author has not given.
+    /// The version, unless the author gives one, and further tombstones.
     Any,
     /// Only how this table spells the preset's `deleted`.
     PresetsDeletion,

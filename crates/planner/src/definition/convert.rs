@@ -193,7 +193,7 @@ pub(crate) fn ticks(value: &Value) -> Result<(String, Clock), Problem> {
             (format!("toInt128({micros}) * 1000"), Clock::Time)
         }
         _ => {
-            let fix = "convert it, as in `toInt64(x)` or `parseDateTime64BestEffort(x, 6)`";
+            let fix = "convert it in `version` or `watermark`, as in `toInt64(x)` or `parseDateTime64BestEffort(x, 6)`";
             return Err(value.wrong_type("an integer or a time", fix));
         }
     };

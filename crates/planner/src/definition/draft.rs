@@ -107,14 +107,23 @@ impl<'a> Draft<'a> {
         if let Some(given) = self.given_key()? {
             return Ok(Key::from_values(&given));
         }
+        let (marks, at) = (&self.input.marks, &self.source.table.location);
+        let by_id = || Ok(Key::from_values(&[self.input.column_at("id", at)?]));
         if self.sorting.has("id") {
-            return Ok(Key::from_values(&[self
-                .input
-                .column_at("id", &self.source.table.location)?]));
+            return by_id();
         }
         let mut values = self.sorting.identity(self.source, self.path.as_ref(), &self.input)?;
+        // A replicator's later copy of a row may have other ends, so those cannot be its key.
+        let is_recognized = !marks.recognized.is_empty();
+        let lacks_key = values.is_empty() || (is_recognized && !self.sorting.is_unique);
+        if marks.is_replicated && lacks_key && self.input.has("id") {
+            return by_id();
+        }
+        if is_recognized && values.is_empty() {
+            return Err(Cause::NoKey { table: self.input.name.clone() }.at(at));
+        }
         // Nothing keeps the sorting key of a plain `MergeTree` unique.
-        if values.is_empty() || (!self.sorting.is_unique && !self.input.marks.is_replicated) {
+        if values.is_empty() || (!self.sorting.is_unique && !marks.is_replicated) {
             values.extend(ends);
         }
         Ok(Key::from_values(&values))

@@ -1,5 +1,5 @@
 //! Which columns say that a lake row is newer, or deleted. The author's word comes first, then the
-//! table's engine, then the replicator that its columns show.
+//! table's engine, then the replicator that its columns show. A tombstone of any of them is one.
 
 use ontograph_ontology::{ColumnName, Expression, Located, Location, Recognition, Source};
 
@@ -18,6 +18,8 @@ pub(crate) struct Marks {
     pub deletions: Vec<Deletion>,
     /// A replicator writes the table, so one row may stand in it several times, whatever its engine.
     pub is_replicated: bool,
+    /// The columns of a replicator that was recognized, and not named.
+    pub recognized: Vec<&'static str>,
     /// For the references that do not say.
     pub zero_is_null: bool,
 }
@@ -40,9 +42,6 @@ impl Marks {
         let at = &source.table.location;
         let mut marks = Self::given(source, table);
         let recognized = Replicator::of(table).filter(|_| source.query.is_none());
-        let deletions = |replicator: &Replicator| -> Vec<_> {
-            replicator.deletions.iter().map(|name| Deletion::column(name, table, at)).collect()
-        };
         let mut engine = table.replacing_columns().into_iter();
         let (engine_version, engine_deletion) = (engine.next(), engine.next());
         if source.replication.is_none() {
@@ -57,9 +56,8 @@ impl Marks {
                     }
                     marks.watermark = replicator.watermark.map(|name| column(name, at));
                 }
-                if source.deleted.is_none() {
-                    marks.deletions = deletions(replicator);
-                }
+                replicator.deletions.iter().for_each(|name| marks.add_deletion(name, table, at));
+                marks.recognized.clone_from(&replicator.columns);
                 marks.is_replicated = true;
                 marks.zero_is_null = replicator.writes_zero_for_null();
             }
@@ -67,16 +65,25 @@ impl Marks {
                 if !replicator.deletions.is_empty()
                     && replicator.version == marks.version_column().as_deref() =>
             {
-                marks.deletions = deletions(replicator);
+                marks.deletions.clear();
+                replicator.deletions.iter().for_each(|name| marks.add_deletion(name, table, at));
             }
             _ => {}
         }
-        let trusts_engine = source.replication.is_none() || source.recognition == Recognition::Any;
-        let is_taken = |name: &String| marks.deletions.iter().any(|it| it.is_column(name));
-        let engine_deletion = engine_deletion
-            .filter(|name| trusts_engine && source.deleted.is_none() && !is_taken(name));
-        marks.deletions.extend(engine_deletion.map(|name| Deletion::column(&name, table, at)));
+        let is_plain = source.replication.is_none() && source.deleted.is_none();
+        if let Some(name) =
+            engine_deletion.filter(|_| is_plain || source.recognition == Recognition::Any)
+        {
+            marks.add_deletion(&name, table, at);
+        }
         marks
+    }
+
+    /// Unless one already reads that column, and so says what it means.
+    fn add_deletion(&mut self, name: &str, table: &LakeTable, at: &Location) {
+        if !self.deletions.iter().any(|it| it.reads(name)) {
+            self.deletions.push(Deletion::column(name, table, at));
+        }
     }
 
     fn given(source: &Source, table: &LakeTable) -> Self {
@@ -104,7 +111,7 @@ impl Marks {
             watermark,
             deletions: deletions.collect(),
             is_replicated: replication.is_some(),
-            zero_is_null: false,
+            ..Self::default()
         }
     }
 
@@ -143,8 +150,14 @@ impl Deletion {
         Self { mark: column(name, at), is_sign: is_sign(name, table) }
     }
 
-    fn is_column(&self, name: &str) -> bool {
-        name_of(&self.mark).is_some_and(|own| own == name)
+    fn reads(&self, name: &str) -> bool {
+        match &self.mark {
+            Mark::Column(column) => column.as_str() == name,
+            Mark::Expression(expression) => match expression.columns() {
+                Some(columns) => columns.iter().any(|it| it.name.as_str() == name),
+                None => expression.text().contains(name),
+            },
+        }
     }
 
     /// `value` is its own. The test is never NULL.
@@ -152,7 +165,8 @@ impl Deletion {
         let x = &value.sql;
         Ok(match value.data_type.class {
             Class::Integer | Class::WideInteger if self.is_sign => {
-                format!("toBool(ifNull({x} < 0, false))")
+                // An unsigned column holds -1 as its highest value.
+                format!("toBool(ifNull(toInt8({x}) < 0, false))")
             }
             // A column that cannot hold NULL holds 1970 in its place.
             Class::Time { .. } | Class::Date => format!("toBool({} > 0)", convert::ticks(value)?.0),
@@ -194,7 +208,7 @@ fn name_of(mark: &Mark) -> Option<String> {
 }
 
 /// By its name, as in `_sign` and `row_sign`, or since the engine collapses by it. A `deleted_sign`
-/// is a flag, and so is a column that cannot hold -1.
+/// is a flag, and so is an unsigned column with any longer name than `sign`.
 fn is_sign(column: &str, table: &LakeTable) -> bool {
     let name = column.to_lowercase();
     let is_named_so = name.rsplit('_').next() == Some("sign") && !name.contains("del");
@@ -202,5 +216,7 @@ fn is_sign(column: &str, table: &LakeTable) -> bool {
         .columns
         .get(column)
         .is_some_and(|it| it.class == Class::Bool || it.bare().to_string().starts_with("UInt"));
-    (is_named_so && !is_unsigned) || table.collapsing_column().is_some_and(|sign| sign == column)
+    name.trim_start_matches('_') == "sign"
+        || (is_named_so && !is_unsigned)
+        || table.collapsing_column().is_some_and(|sign| sign == column)
 }

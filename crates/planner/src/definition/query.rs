@@ -93,12 +93,16 @@ fn is_live(draft: &Draft<'_>, query: &Source) -> Result<Option<String>, Problem>
         return Ok(None);
     };
     match table.merging() {
-        Merging::Keeps if query.deleted.is_some() => Ok(None),
-        Merging::Keeps => {
+        Merging::Replaces | Merging::Combines => {
+            Ok(Some(format!("NOT {}", marks.tombstone(&draft.input)?)))
+        }
+        // That engine shows only current rows. In any other, a filter would leave the older versions.
+        _ if table.engine() == "MaterializedPostgreSQL" => Ok(None),
+        _ if query.replication.is_some() && query.deleted.is_some() => Ok(None),
+        _ => {
             let (table, replicator) = (name.clone(), replicator.name);
             Err(Cause::QueryOverVersions { table, replicator }.at(&draft.source.table.location))
         }
-        _ => Ok(Some(format!("NOT {}", marks.tombstone(&draft.input)?))),
     }
 }
 

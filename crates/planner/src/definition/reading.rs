@@ -112,7 +112,8 @@ impl SortingKey {
         self.items.iter().any(|(_, name)| name.as_deref() == Some(column))
     }
 
-    /// Its items, without the path and the version, which differ among the copies of one row.
+    /// Its items, without the path, the version and a replicator's columns, which differ among the
+    /// copies of one row.
     pub fn identity(
         &self,
         source: &Source,
@@ -125,6 +126,7 @@ impl SortingKey {
             let is_path = name.as_deref() == Some(PATH) || path.is_some_and(|it| it.sql == *item);
             match name {
                 _ if is_path || (name.is_some() && *name == version) => {}
+                Some(name) if input.marks.recognized.contains(&name.as_str()) => {}
                 Some(name) => values.push(input.column_at(name, &source.table.location)?),
                 None => values.push(input.computed(item, &source.table.location)),
             }

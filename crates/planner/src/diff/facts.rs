@@ -318,8 +318,6 @@ fn source(source: &Source) -> Vec<(String, String)> {
         let preferred = it.preferred_watermark.iter().map(|column| format!("{column} or else "));
         preferred.chain([compact(it.watermark.text())]).collect()
     });
-    let is_taken_as_plain = source.recognition == Recognition::Off
-        && (replication.is_none() || source.deleted.is_none());
     let query = source.query.as_ref().map(|query| {
         let filter = query.traversal_path_filter.as_ref().map_or("true", |filter| filter.text());
         compact(&format!("SELECT {} FROM {} WHERE {filter}", query.select.value, query.from.value))
@@ -336,7 +334,7 @@ fn source(source: &Source) -> Vec<(String, String)> {
         ("version", replication.map(|it| compact(it.version.text()))),
         ("watermark", watermark),
         ("`deleted`", source.deleted.as_ref().map(|it| compact(it.text()))),
-        ("replicator", is_taken_as_plain.then(|| "none".into())),
+        ("replicator", (source.recognition == Recognition::Any).then(|| "recognized".into())),
         ("`where`", source.filter.as_ref().map(|it| compact(it.text()))),
         (
             "`path_from`",

@@ -47,6 +47,11 @@ pub enum Error {
     )]
     LockedSetting { name: String, value: String },
     #[error(
+        "a statement needs `{name}` set to `{value}`, which this user's profile forbids; let the user \
+         change that setting, or give a read-only user `readonly = 2`"
+    )]
+    ForbiddenSetting { name: String, value: String },
+    #[error(
         "the proxy at {address} sets `{name}` to `{value}` in each request, which can change a result or cut \
          it short; remove that from the proxy's configuration"
     )]

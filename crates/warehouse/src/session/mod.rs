@@ -11,6 +11,7 @@ use profile::Profile;
 
 use crate::replica::Route;
 use crate::setting::{Need, SHIELD};
+use crate::statement::ProfileUse;
 use crate::transport::SILENCE;
 use crate::{Error, Statement};
 
@@ -21,6 +22,8 @@ pub(crate) struct Session {
     resets: BTreeMap<String, String>,
     /// What could not be undone.
     obstacle: Option<Error>,
+    /// The same, where only an [exact](Statement::exact) statement is refused for it.
+    doubt: Option<Error>,
     address: String,
 }
 
@@ -40,16 +43,22 @@ impl Session {
         let mut resets: BTreeMap<String, String> =
             overrides.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
 
-        // A reader's profile is what confines it, and Cloud fixes many settings for reasons of its own.
-        let is_trusted = ["readonly", "cloud_mode"].iter().any(|it| profile.changed(it).is_some());
-        let mut obstacle = None;
+        // Cloud fixes many settings for reasons of its own.
+        let [is_reader, is_cloud] =
+            ["readonly", "cloud_mode"].map(|it| profile.changed(it).is_some());
+        let (mut obstacle, mut doubt) = (None, None);
         for (name, entry) in profile.entries.iter().filter(|(_, entry)| entry.is_changed()) {
             let kind = Kind::of(name, &entry.value);
+            let locked = || Error::LockedSetting { name: name.clone(), value: entry.value.clone() };
             if kind != Kind::Operators && entry.admits(&entry.default) {
                 resets.insert(name.clone(), entry.default.clone());
-            } else if resets.contains_key(name) || (kind == Kind::Meaning && !is_trusted) {
-                let (name, value) = (name.clone(), entry.value.clone());
-                obstacle.get_or_insert(Error::LockedSetting { name, value });
+            } else if resets.contains_key(name)
+                || (kind == Kind::Meaning && !is_reader && !is_cloud)
+            {
+                obstacle.get_or_insert_with(locked);
+            } else if kind == Kind::Meaning && !is_cloud && name != "additional_table_filters" {
+                // That filter confines a reader, as a row policy does.
+                doubt.get_or_insert_with(locked);
             }
         }
         let is_undone =
@@ -58,7 +67,7 @@ impl Session {
             obstacle = forced_by_proxy(route, &resets).await?;
         }
         resets.extend(slow_statements_logged(&profile));
-        Ok(Self { profile, resets, obstacle, address: route.link.address() })
+        Ok(Self { profile, resets, obstacle, doubt, address: route.link.address() })
     }
 
     pub fn version(&self) -> &str {
@@ -71,8 +80,10 @@ impl Session {
 
     pub fn settings_for(&self, statement: &Statement) -> Result<Vec<(String, String)>, Error> {
         let mut settings = BTreeMap::new();
-        if !statement.keeps_profile {
-            self.obstacle.clone().map_or(Ok(()), Err)?;
+        if statement.profile != ProfileUse::Kept {
+            let doubt =
+                self.doubt.as_ref().filter(|_| statement.profile == ProfileUse::WhollyUndone);
+            self.obstacle.as_ref().or(doubt).cloned().map_or(Ok(()), Err)?;
             if self.profile.loses_settings {
                 return Err(Error::SettingsDropped { address: self.address.clone() });
             }
@@ -88,7 +99,13 @@ impl Session {
         let needed =
             needed.into_iter().filter(|it| it.need == Need::Required || self.knows(&it.name));
         settings.extend(tunings.chain(needed).map(|it| (it.name.clone(), it.value.clone())));
-        Ok(settings.into_iter().collect())
+        match settings.iter().find(|(name, it)| self.knows(name) && !self.profile.admits(name, it))
+        {
+            Some((name, value)) => {
+                Err(Error::ForbiddenSetting { name: name.clone(), value: value.clone() })
+            }
+            None => Ok(settings.into_iter().collect()),
+        }
     }
 }
 

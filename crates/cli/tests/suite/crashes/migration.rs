@@ -41,14 +41,14 @@ async fn a_migration_and_its_rollback_are_cut_after_each_write() {
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.migrate(how, &options, &Silent).await).await
     {
-        if statement.contains("CLONE AS") || statement.contains("VIEW") {
+        if statement.contains("ATTACH PARTITION ALL") || statement.contains("VIEW") {
             assert!(!tracker.actual().await.is_empty(), "after {statement}");
         }
         if statement.contains("ledger_Tag") || statement.contains("gl_task` AS SELECT") {
             tracker.change().await;
         }
     }
-    for words in ["CLONE AS", "v_gl_tag", "_verify_", "CREATE OR REPLACE VIEW"] {
+    for words in ["ATTACH PARTITION ALL", "v_gl_tag", "_verify_", "CREATE OR REPLACE VIEW"] {
         assert!(stops.count(words) > 0, "{words}");
     }
     assert_eq!(tracker.shown_versions().await, ["2"]);

@@ -12,6 +12,22 @@ async fn the_suite_runs_on_the_release_that_was_asked_for() {
     assert!(warehouse().version().await.unwrap().starts_with(&format!("{release}.")));
 }
 
+/// On 25.8, `CLONE AS` looks for its table in the current database.
+#[tokio::test]
+async fn a_migration_and_a_replacing_load_copy_their_own_tables() {
+    let world = items::world(Rights::All).await;
+    world.put("(1, 'a', 2)").await;
+    world.index().await;
+    world.write("SCHEMA_VERSION", "2");
+    world.run(&["migrate"]).success();
+    assert_eq!(world.value("SELECT id, name FROM v2_gl_item").await, "1 a");
+
+    world.sandbox.write("items.csv", "id,name\n3,c\n");
+    world.run(&["load", "--replace", "items.csv"]).success();
+    world.index().await;
+    assert_eq!(world.items().await, "3:c");
+}
+
 #[tokio::test]
 async fn a_server_before_25_8_is_refused_in_one_sentence() {
     let world = items::world(Rights::All).await;

@@ -129,12 +129,33 @@ async fn each_setting_is_sent_as_its_need_says() {
 #[tokio::test]
 async fn a_users_own_sql_runs_under_their_profile() {
     let analyst = "readonly=1 join_use_nulls=1 max_result_rows=1000 result_overflow_mode=break";
-    let users = vec![user_with("analyst", analyst), user_with("narrow", "max_rows_to_read=100")];
+    let users = vec![
+        user_with("analyst", analyst),
+        user_with("narrow", "max_rows_to_read=100"),
+        user_with("caching", "use_query_cache=1"),
+    ];
     let engine = engine(users, "");
     let world = World::on(&engine.connection(), engine.connection(), &[items::ITEM], "").await;
-    let query = ["sql", "SELECT getSetting('join_use_nulls') AS n", "--format", "csv"];
-    for (name, expected) in [("analyst", "n\ntrue\n"), ("narrow", "n\nfalse\n")] {
+    let setting = "SELECT getSetting('join_use_nulls') AS n";
+    for (name, query, value) in [
+        ("analyst", setting, "true"),
+        ("narrow", setting, "false"),
+        ("caching", "SELECT 1 AS n", "1"),
+    ] {
+        let (query, expected) = (["sql", query, "--format", "csv"], format!("n\n{value}\n"));
         let answer = run(&mut world.command_through(&login(&engine, name), &query));
         assert_eq!(answer.success(), expected);
     }
+}
+
+#[tokio::test]
+async fn a_read_only_user_is_told_which_setting_is_in_the_way() {
+    let engine = engine(vec![user_with("reader", "readonly=1 bool_true_representation=Y")], "");
+    let (server, files) = (engine.connection(), [items::SCHEMA, items::ITEM]);
+    let world = World::on(&server, server.clone(), &files, &items::table("items")).await;
+    world.index().await;
+    let refusal =
+        |call| run(&mut world.command_through(&login(&engine, "reader"), call)).failure(1);
+    assert_mentions(refusal(&["export", "neo4j", "out"]), &["`bool_true_representation` at `Y`"]);
+    assert_mentions(refusal(&["status"]), &["`readonly = 2`"]);
 }

@@ -81,7 +81,13 @@ async fn a_statement_that_was_cut_off_answers_as_if_it_had_not_been() {
         warehouse.fetch::<Value>(query).await.unwrap(),
         [2, 1, 0].map(|n| json!({ "n": n, "pair": [[n, null]] }))
     );
-    assert!(cuts.load(Ordering::SeqCst) >= 4);
+    let insert = "INSERT INTO t SELECT n + sleepEachRow(2.4) FROM input('n Int64') FORMAT CSV";
+    let mut upload = warehouse.upload(statement(insert)).await.unwrap();
+    upload.send("7\n").await.unwrap();
+    upload.finish().await.unwrap();
+    let sum = warehouse.fetch::<Value>(statement("SELECT sum(n) AS sum FROM t")).await;
+    assert_eq!(sum.unwrap(), [json!({ "sum": 10 })]);
+    assert!(cuts.load(Ordering::SeqCst) >= 5);
 }
 
 #[tokio::test]

@@ -192,3 +192,26 @@ async fn a_cluster_that_cannot_keep_one_copy_of_the_bookkeeping_is_refused() {
         );
     }
 }
+
+#[tokio::test]
+async fn servers_that_share_nothing_are_refused_and_not_tried_for_ever() {
+    let engine = replica("fresh", "");
+    let world = world(&engine, &items::table("items")).await;
+    let (_lagging, other) = lagging_replica(&world).await;
+    let database = format!("CREATE DATABASE {}", world.sandbox.graph);
+    for has_databases in [false, true] {
+        if has_databases {
+            world.sql(&database).await;
+        }
+        let other = other.clone();
+        let balancer = Proxy::new(world.connection(), move |request| {
+            match request.sql().starts_with("CREATE") {
+                true => request.to(&other).forward(),
+                false => request.forward(),
+            }
+        });
+        let run =
+            world.indexer_through(balancer.connection()).index(&options(|_| ()), &Silent).await;
+        assert_mentions(run.unwrap_err(), &["several servers"]);
+    }
+}
