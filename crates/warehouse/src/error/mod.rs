@@ -25,8 +25,8 @@ pub enum Error {
     Interrupted { address: String, reason: String },
     #[error("the proxy at {address} cannot pass a statement on: HTTP {status}{page}")]
     Outage { address: String, status: u16, page: String },
-    #[error("the proxy at {address} refuses a statement: HTTP {status}{page}; {help}")]
-    RefusedByProxy { address: String, status: u16, page: String, help: &'static str },
+    #[error("the proxy at {address} refuses a statement: HTTP {status}{page}; {}", mend_refusal(*status))]
+    RefusedByProxy { address: String, status: u16, page: String },
     #[error(
         "the connection to ClickHouse at {address} broke after {seconds} s of silence, and the statement \
          could not be followed to its end: {reason}; mend that, or raise the proxy's timeout"
@@ -52,10 +52,10 @@ pub enum Error {
     )]
     ForbiddenSetting { name: String, value: String },
     #[error(
-        "the proxy at {address} sets `{name}` to `{value}` in each request, which can change a result or cut \
+        "a proxy sets `{name}` to `{value}` in each request, which can change a result or cut \
          it short; remove that from the proxy's configuration"
     )]
-    ForcedSetting { address: String, name: String, value: String },
+    ForcedSetting { name: String, value: String },
     #[error("ClickHouse {version} is too old: ontograph needs {}.{} or later", OLDEST.0, OLDEST.1)]
     OldServer { version: String },
     #[error(
@@ -186,16 +186,11 @@ impl Error {
         let words = words.or(status.canonical_reason().map(str::to_owned));
         let page = words.map(|words| format!(", {words}")).unwrap_or_default();
         let status = status.as_u16();
-        let help = match status {
-            408 | 425 | 429 | 500 | 502..=504 | 506.. => {
-                return Self::Outage { address, status, page };
-            }
-            401 | 403 | 407 => "check --user, ONTOGRAPH_PASSWORD and the proxy's rules",
-            413 => "raise its limit on a request's body",
-            414 | 431 => "raise its limit on a request's URL and headers",
-            _ => return Self::NotClickHouse { address, answer: format!("HTTP {status}{page}") },
-        };
-        Self::RefusedByProxy { address, status, page, help }
+        match status {
+            408 | 425 | 429 | 500 | 502..=504 | 506.. => Self::Outage { address, status, page },
+            401 | 403 | 407 | 413 | 414 | 431 => Self::RefusedByProxy { address, status, page },
+            _ => Self::NotClickHouse { address, answer: format!("HTTP {status}{page}") },
+        }
     }
 
     pub(crate) fn from_network(error: &(dyn std::error::Error + 'static), address: String) -> Self {
@@ -216,5 +211,13 @@ impl Error {
         } else {
             Self::Interrupted { address, reason }
         }
+    }
+}
+
+fn mend_refusal(status: u16) -> &'static str {
+    match status {
+        413 => "raise its limit on a request's body",
+        414 | 431 => "raise its limit on a request's URL and headers",
+        _ => "check --user, ONTOGRAPH_PASSWORD and the proxy's rules",
     }
 }

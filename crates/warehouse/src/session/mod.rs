@@ -117,13 +117,9 @@ async fn forced_by_proxy(
     let overrides: Vec<_> = resets.iter().map(|(name, it)| (name.as_str(), it.as_str())).collect();
     let profile = Profile::read(route, &overrides).await?;
     let mut kept = resets.keys().filter_map(|name| Some((name, profile.changed(name)?)));
-    Ok(kept.find(|(name, value)| Kind::of(name, value) == Kind::Meaning).map(|(name, value)| {
-        Error::ForcedSetting {
-            address: route.link.address(),
-            name: name.clone(),
-            value: value.into(),
-        }
-    }))
+    Ok(kept
+        .find(|(name, value)| Kind::of(name, value) == Kind::Meaning)
+        .map(|(name, value)| Error::ForcedSetting { name: name.clone(), value: value.into() }))
 }
 
 /// The query log tells how a statement ended whose connection was cut. Where the profile logs less
