@@ -4,12 +4,12 @@
 //! that way a user must be able to grant every privilege.
 
 use ontograph_planner::{Roles, Topology, sql};
-use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
 use super::send::explain;
 use super::{AccessError, AccessFinding};
 use crate::Error;
+use crate::catalog::GraphCatalog;
 use crate::client::Client;
 
 /// A place where a server keeps users, roles and policies.
@@ -71,10 +71,7 @@ async fn has_own_replicas(client: &Client) -> Result<bool, Error> {
     if matches!(client.topology, Topology::Cloud { .. }) || client.topology.has_keeper_tables() {
         return Ok(client.topology.has_keeper_tables());
     }
-    let query =
-        "SELECT 1 FROM system.databases WHERE name = {graph:String} AND engine = 'Replicated'";
-    let query = Statement::new(query).param("graph", &client.databases.graph);
-    Ok(!client.fetch::<serde::de::IgnoredAny>(query).await?.is_empty())
+    Ok(GraphCatalog::read(client).await?.has_replicated_ddl())
 }
 
 /// A server puts what is new into its first writable directory.

@@ -10,8 +10,7 @@ use crate::client::Client;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct GraphCatalog {
-    pub exists: bool,
-    /// The database's.
+    /// The database's, or empty if there is no such database.
     pub engine: String,
     pub tables: BTreeMap<String, GraphTable>,
     /// The server's time, in milliseconds.
@@ -46,7 +45,11 @@ impl GraphCatalog {
         };
         let tables =
             tables.into_iter().map(|(name, uuid, comment)| (name, GraphTable { uuid, comment }));
-        Ok(Self { exists: !engine.is_empty(), engine, tables: tables.collect(), now })
+        Ok(Self { engine, tables: tables.collect(), now })
+    }
+
+    pub fn exists(&self) -> bool {
+        !self.engine.is_empty()
     }
 
     /// Whether its DDL reaches the replicas through a log in Keeper.

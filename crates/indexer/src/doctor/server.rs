@@ -72,7 +72,7 @@ impl Examination<'_> {
         let mut lacking = Vec::new();
         let graph = sql::name(&databases.graph);
         for privilege in ON_THE_GRAPH {
-            let is_needed = privilege != CREATE_DATABASE || !self.graph.exists;
+            let is_needed = privilege != CREATE_DATABASE || !self.graph.exists();
             if is_needed && !self.holds(&format!("{privilege} ON {graph}.*")).await? {
                 lacking.push(privilege);
             }

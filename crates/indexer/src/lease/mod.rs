@@ -99,12 +99,12 @@ impl Lease {
             let mut catalog = GraphCatalog::read(client).await?;
             // A format that is too new must be left untouched, lease and all.
             state::upgrades(&client.databases.graph, &catalog)?;
-            if !catalog.exists {
+            if !catalog.exists() {
                 client
                     .define(client.topology.create_database(&client.databases.graph), |it| it)
                     .await?;
                 catalog = GraphCatalog::read(client).await?;
-                if !catalog.exists {
+                if !catalog.exists() {
                     return Err(ClusterError::SeveralServers.into());
                 }
             }

@@ -36,8 +36,7 @@ struct Outcome {
 
 impl<'a> Run<'a> {
     fn lake_repairs(&self) -> &'a [LakeRepair] {
-        let is_narrowed = self.options.has_window() || !self.options.only.is_empty();
-        if is_narrowed { &[] } else { &self.options.lake_repairs }
+        if self.options.is_narrowed() { &[] } else { &self.options.lake_repairs }
     }
 
     /// Comes before the lake is observed.

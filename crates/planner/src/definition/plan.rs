@@ -114,6 +114,10 @@ impl Plan {
         self.common_tables().cloned().chain(own).collect()
     }
 
+    pub(crate) fn starts_with_organization(&self) -> bool {
+        self.paths.iter().any(|it| it.starts_with_organization)
+    }
+
     fn add_paths(&mut self, context: &Context<'_>) {
         let (ontology, catalog) = (context.ontology, &context.catalog);
         let mut sources = Vec::new();

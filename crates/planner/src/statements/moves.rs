@@ -34,12 +34,11 @@ impl Plan {
     /// the lake's tables.
     pub fn moves(&self, definitions: &[&Definition], lake: &[String]) -> Option<String> {
         let placed = definitions.iter().filter(|it| !it.is_join()).map(|it| self.placed(it));
-        let starts_with_organization = self.paths.iter().any(|it| it.starts_with_organization);
         let lake = lake.iter().map(|rows| {
             Select::from(sql::nested(rows)).items([
                 "_og_from",
                 "_og_from",
-                &owner_in("_og_from", starts_with_organization),
+                &owner_in("_og_from", self.starts_with_organization()),
                 "0",
                 "0",
                 "_og_rows",

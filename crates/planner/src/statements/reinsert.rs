@@ -47,8 +47,8 @@ pub struct Reinsertion {
     table_columns: Vec<String>,
     base_columns: Vec<String>,
     base_version: Option<String>,
-    /// Holds the old copies, and where each is to go.
     starts_with_organization: bool,
+    /// Holds the old copies, and where each is to go.
     pub stage: Table,
 }
 
@@ -135,7 +135,7 @@ impl Reinsertion {
             table_columns: insertable(names.table),
             base_columns: insertable(names.base),
             base_version: base.replacing_columns().first().map(sql::name),
-            starts_with_organization: plan.paths.iter().any(|it| it.starts_with_organization),
+            starts_with_organization: plan.starts_with_organization(),
             stage: Table::plain(
                 &plan.layout.database,
                 format!("ontograph_repair_{}", names.table),
