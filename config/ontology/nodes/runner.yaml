@@ -3,6 +3,8 @@ domain: CI
 description: An agent that executes jobs
 label: description
 tenant_column: organization_id
+# An instance's runner has no organization, and every tenant sees it.
+shared: true
 
 properties:
   id: { type: int64, description: The runner's id }

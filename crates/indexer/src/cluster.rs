@@ -81,10 +81,10 @@ pub enum ClusterError {
     )]
     NoWayBack,
     #[error(
-        "tenants cannot be kept apart on a sharded graph, since ClickHouse does not apply a row policy \
-         to a Distributed table; serve tenants from a graph without shards"
+        "the cluster's shards are not those that the graph was built on, or not in that order; restore them in \
+         `remote_servers`, or place every row again with `ontograph index --full`"
     )]
-    NoTenants,
+    OtherShards,
 }
 
 /// What decides where a build's rows are. The default is one server.

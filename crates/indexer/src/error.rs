@@ -4,6 +4,7 @@ use std::fmt;
 
 use ontograph_planner::Problem;
 
+const UNKNOWN_TABLE: u32 = 60;
 const ACCESS_DENIED: u32 = 497;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -72,6 +73,17 @@ pub enum Error {
          --ontology, or choose another --graph-database"
     )]
     OwnOntology { version: u32 },
+    #[error(
+        "ontograph needs {} in `{database}`, and did not make what is there; rename that, or change \
+         `destination_table` or --graph-database",
+        names.iter().map(|name| format!("the name `{name}`")).collect::<Vec<_>>().join(" and ")
+    )]
+    NameTaken { database: String, names: Vec<String> },
+    #[error(
+        "`{table}` holds {rows} row(s) of `{name}` that others wrote, and that would be lost with it; copy what \
+         you need, delete them there, and run this again"
+    )]
+    ForeignRows { table: String, name: String, rows: u64 },
     #[error("there is no version to go back to: this graph has not been migrated")]
     NoPreviousVersion,
     #[error(
@@ -95,6 +107,14 @@ impl Error {
     /// Whether the user lacks a grant.
     pub(crate) fn is_denied(&self) -> bool {
         matches!(self, Self::Warehouse(error) if error.code() == Some(ACCESS_DENIED))
+    }
+
+    /// What the server says of a table that it lacks, without the names that it suggests.
+    pub(crate) fn missing_table(&self) -> Option<String> {
+        let Self::Warehouse(error) = self else { return None };
+        let message = error.to_string();
+        let said = message.split("Maybe you meant").next().unwrap_or_default();
+        (error.code() == Some(UNKNOWN_TABLE)).then(|| said.to_owned())
     }
 
     /// Whether no other consumer could go on either.

@@ -4,17 +4,19 @@ use std::pin::pin;
 use std::time::Duration;
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::Layout;
+use ontograph_planner::{FOREIGN_ROWS, Layout, PATH_CHANGES, QUEUE, Schema};
 use ontograph_warehouse::Warehouse;
 
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::lease::{Holder, Lease, Post};
 use crate::run::{self, Effort, Task};
+use crate::state::Generation;
 use crate::upgrade::Lineage;
 use crate::writer::Writer;
 use crate::{
-    CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport, replicas,
+    CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport, access, replicas,
+    state,
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -91,6 +93,18 @@ impl Indexer {
         Layout { database, version: self.ontology.version, generation, is_beside: false }
     }
 
+    /// Those in the graph database that this ontology needs, whichever build it gets.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let (ontology, layout) = (&self.ontology, self.layout(0));
+        let Schema { tables, views } = Schema::new(ontology, &layout);
+        let own = [QUEUE, PATH_CHANGES, FOREIGN_ROWS, access::RECORD_TABLE, run::WRITES_TABLE];
+        (views.into_iter().map(|view| view.name.to_string()))
+            .chain(tables.into_iter().map(|(_, table)| table.name))
+            .chain(Generation::history(ontology))
+            .chain(own.map(String::from))
+            .collect()
+    }
+
     pub(crate) async fn run(
         &self,
         task: Task,
@@ -99,7 +113,8 @@ impl Indexer {
     ) -> Result<RunReport, Error> {
         options.check()?;
         self.databases.check()?;
-        let (client, holder, mut effort) = (self.client(), options.holder(), Effort::default());
+        let (client, holder, mut effort) =
+            (self.client().needing(self.names()), options.holder(), Effort::default());
         let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
         loop {
             let work = async |writer: &Writer, graph| {
@@ -144,8 +159,15 @@ pub(crate) async fn under_lease<T>(
     let lease = &writer.lease;
     let done = CancellationToken::new();
     let mut keeping = pin!(lease.keep(&done));
+    let working = async {
+        let graph = match state::is_outdated(&graph)? {
+            true => Box::pin(state::upgrade(&writer, graph, options.full)).await?,
+            false => writer.learn_taken(graph).await?,
+        };
+        work(&writer, graph).await
+    };
     let outcome = tokio::select! {
-        outcome = work(&writer, graph) => outcome,
+        outcome = working => outcome,
         // The successor stops our statements.
         _ = &mut keeping => return Err(Error::LeaseLost),
         () = options.cancel.cancelled() => Err(Error::Interrupted),

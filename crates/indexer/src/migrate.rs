@@ -4,15 +4,13 @@
 //! clone what is unchanged -> build the rest, catch up -> verify -> catch up, switch the views
 //! ```
 
-use std::collections::BTreeSet;
-
-use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_ontology::SchemaVersion;
 use ontograph_planner::{Definition, Inheritance, Layout, Plan};
 
-use crate::catalog::{GraphCatalog, LakeCatalog};
+use crate::catalog::{GraphCatalog, LakeCatalog, require_free};
 use crate::client::Client;
-use crate::run::Task;
-use crate::state::{Generation, State};
+use crate::run::{Task, consumers};
+use crate::state::State;
 use crate::{Error, IndexOptions, Indexer, Observer, RunReport, Verification};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -91,33 +89,6 @@ impl Indexer {
         Ok(migration)
     }
 
-    /// Brings the previous version up to date, with the ontology that the graph keeps for it, and
-    /// switches the views back. After a rollback, another does nothing.
-    pub async fn rollback(
-        &self,
-        options: &IndexOptions,
-        observer: &dyn Observer,
-    ) -> Result<Migration, Error> {
-        let client = self.client();
-        let state = State::load(&client, &GraphCatalog::read(&client).await?).await?;
-        let published = state.head.published.map(SchemaVersion);
-        // A migration that stopped among the views is undone by showing the published version again.
-        let is_cut_short = state.head.switching_to > state.head.published;
-        let target = if is_cut_short { state.head.published } else { state.head.previous };
-        let previous = target.and_then(|number| Some((number, state.current(number)?)));
-        let report = match previous {
-            Some((number, generation)) => {
-                let indexer = self.of_build(&client, number, generation).await?;
-                indexer.run(Task::Rollback, options, observer).await?
-            }
-            None if state.head.was_rolled_back => {
-                RunReport { versions: (published, published), ..RunReport::default() }
-            }
-            None => return Err(Error::NoPreviousVersion),
-        };
-        Ok(Migration { from: report.versions.0, to: report.versions.1, report, verification: None })
-    }
-
     /// What [`Self::migrate`] would do. It writes nothing, and takes no lease.
     pub async fn migration_steps(&self, how: MigrateOptions) -> Result<Vec<Step>, Error> {
         let (client, own) = (self.client(), self.ontology.version.0);
@@ -125,6 +96,7 @@ impl Indexer {
             tokio::try_join!(GraphCatalog::read(&client), LakeCatalog::read(&client))?;
         let mut state = State::load(&client, &graph).await?;
         self.predecessor(&state)?;
+        require_free(&client, &graph.taken, self.names())?;
         let plan = lake.plan(&client, &self.ontology, &self.layout(0), &mut state.answers).await?;
         if let Some(unplanned) = plan.unplanned.first() {
             return Err(unplanned.problem.clone().into());
@@ -138,16 +110,12 @@ impl Indexer {
             Some(graph) if graph == own && !is_built && !how.dev => {
                 return Err(Error::OtherOntology { version: own });
             }
-            Some(from) if !is_built => Some(
-                inheritance(&client, &self.ontology, &plan, from, &graph, &mut lake, &state)
-                    .await?,
-            ),
+            Some(from) if !is_built => {
+                Some(inheritance(&client, &plan, from, &graph, &mut lake, &state).await?)
+            }
             _ => None,
         };
-        let names = |plan: &Plan| -> Vec<String> {
-            let definitions = plan.definitions.iter().map(|it| it.name.clone());
-            definitions.chain(plan.rollups.iter().map(|it| it.name().to_owned())).collect()
-        };
+        let names = |plan: &Plan| consumers(plan).collect::<Vec<_>>();
         let (new, old) =
             (names(&plan), inherited.as_ref().map(|it| names(&it.0)).unwrap_or_default());
         let action = |name: &String| match &inherited {
@@ -178,7 +146,6 @@ impl Indexer {
 /// The plan of version `from`, and what `plan` can take over from it.
 pub(crate) async fn inheritance(
     client: &Client,
-    ontology: &Ontology,
     plan: &Plan,
     from: u32,
     graph: &GraphCatalog,
@@ -189,11 +156,16 @@ pub(crate) async fn inheritance(
         || Error::DamagedState { name: format!("version/{from}"), reason: "it is missing".into() };
     let generation = state.current(from).ok_or_else(lost)?;
     let before = generation.ontology(client, from).await?;
-    let layout =
-        Layout { version: before.version, generation: generation.number, ..plan.layout.clone() };
+    let layout = Layout {
+        version: before.version,
+        generation: generation.number,
+        is_beside: false,
+        ..plan.layout.clone()
+    };
     let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
 
-    let is_sound = old.common_tables().all(|it| graph.has(&it.name))
+    let is_sound = !generation.is_doubted
+        && old.common_tables().all(|it| graph.has(&it.name))
         && state.versions.get(&from).is_some_and(|it| it.switching.is_empty());
     let record = |it: &Definition| state.consumers.get(&(generation.number, it.name.clone()));
     let is_whole = |it: &Definition| {
@@ -204,18 +176,7 @@ pub(crate) async fn inheritance(
                 is_idle && record.structure == it.structure && (has_tables || !record.has_written)
             })
     };
-    let filled = Generation::filled(ontology);
-    let is_foreign =
-        |name: &str| is_sound && !filled.contains(name) && !generation.filled.contains(name);
-    let nodes = ontology
-        .nodes
-        .iter()
-        .filter(|it| is_foreign(it.name.as_str()))
-        .map(|it| it.table.to_string());
-    let relationships =
-        ontology.relationships.iter().map(|it| it.name.to_string()).filter(|it| is_foreign(it));
-    let foreign: BTreeSet<_> = nodes.chain(relationships).collect();
     let has_written = |it: &Definition| record(it).is_some_and(|record| record.has_written);
-    let inheritance = plan.inherit(&old, is_whole, has_written, &foreign);
+    let inheritance = plan.inherit(&old, is_whole, has_written);
     Ok((old, inheritance))
 }

@@ -36,7 +36,7 @@ impl Indexer {
         }
         let definitions: Vec<_> =
             plan.definitions.iter().filter(|it| graph.has(&it.ledger().name)).collect();
-        match plan.moves(&definitions, &tables) {
+        match plan.moves(&definitions, &tables, graph.has_history(&plan)) {
             Some(query) => client.fetch(client.over_lake(query)).await,
             None => Ok(Vec::new()),
         }

@@ -28,6 +28,8 @@ pub struct IndexOptions {
     pub to: Option<Watermark>,
     /// Removes all tombstones afterwards, whether that is due or not.
     pub purge: bool,
+    /// Lets tenants see all that the ontology allows, where a rollback has kept stricter rules.
+    pub loosen_rules: bool,
     /// The lake tables to repair too. With none, the lake is only read.
     pub lake_repairs: Vec<crate::LakeRepair>,
     /// The most keys in a batch.
@@ -49,7 +51,7 @@ pub struct IndexOptions {
     /// Consumers that are not tried, and fail with this error again. Unlike `only`, this leaves
     /// the run a whole one.
     pub(crate) resting: BTreeMap<String, Error>,
-    /// For calls that may take the lease over from each other.
+    /// A scheduler's, whose runs may take the lease over from each other.
     pub(crate) holder: Option<Holder>,
     pub(crate) upgrade: Upgrade,
 }
@@ -63,6 +65,7 @@ impl Default for IndexOptions {
             from: None,
             to: None,
             purge: false,
+            loosen_rules: false,
             lake_repairs: Vec::new(),
             batch_rows: 250_000,
             workers: 1,
@@ -82,6 +85,10 @@ impl Default for IndexOptions {
 impl IndexOptions {
     pub(crate) fn holder(&self) -> Holder {
         self.holder.clone().unwrap_or_else(Holder::this_call)
+    }
+
+    pub(crate) fn is_scheduled(&self) -> bool {
+        self.holder.is_some()
     }
 
     /// Fails for a consumer that rests.

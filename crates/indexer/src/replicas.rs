@@ -4,7 +4,7 @@
 //! read could reach a replica that lacks one, whose rows would then be lost for good. One server
 //! never loses a part without a later listing showing that.
 
-use ontograph_planner::shared_tables;
+use ontograph_planner::{History, QUEUE, sql};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
@@ -50,9 +50,11 @@ pub async fn on_one_server(client: &Client) -> Result<Client, Error> {
 
 /// A statement that reads the lake is not sequential, and reads these tables too. This fails with an
 /// error that may pass unless the replica has all that earlier runs wrote to them.
-pub async fn catch_up(client: &Client) -> Result<(), Error> {
-    for table in shared_tables(&client.databases.graph).iter().filter(|_| client.is_replicated) {
-        client.execute(format!("SELECT 1 FROM {} LIMIT 1", table.qualified())).await?;
+pub async fn catch_up(client: &Client, graph: &GraphCatalog) -> Result<(), Error> {
+    let tables = graph.tables.keys().filter(|name| *name == QUEUE || History::is_table(name));
+    for table in tables.filter(|_| client.is_replicated) {
+        let table = sql::table(&client.databases.graph, table);
+        client.execute(format!("SELECT 1 FROM {table} LIMIT 1")).await?;
     }
     Ok(())
 }

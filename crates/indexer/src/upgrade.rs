@@ -90,7 +90,7 @@ impl Indexer {
     ) -> Option<String> {
         // It may be an older program, which could not go on after the migration.
         let scheduler = Terms::newest(Post::Scheduler, graph).and_then(|(_, terms)| terms);
-        let is_led = options.holder.is_none() && scheduler.is_some_and(|it| it.is_held(graph.now));
+        let is_led = !options.is_scheduled() && scheduler.is_some_and(|it| it.is_held(graph.now));
         let later = state.versions.iter().filter(|(number, _)| **number > version);
         let is_leaving = later.flat_map(|(_, it)| &it.current).any(|build| !build.is_built_in);
         let reason = match () {

@@ -1,26 +1,34 @@
 //! Everything that changes the graph database goes through here, under the lease.
 
 use std::borrow::Borrow;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::join_all;
 use ontograph_planner::sql::{self, Insert};
-use ontograph_planner::{Ddl, Table};
+use ontograph_planner::{Ddl, Table, fence, mark};
 use ontograph_warehouse::Statement;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Error;
+use crate::catalog::{GraphCatalog, require_free};
 use crate::client::Client;
 use crate::lease::Lease;
 use crate::state::{self, Entry};
 
 const SIDE_BY_SIDE: usize = 8;
+/// One statement drops its tables in turn.
+const DROPS_AT_ONCE: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Writer {
     pub client: Client,
     pub lease: Lease,
     stamps: AtomicU64,
+    /// The names in the graph database that are not ours.
+    taken: Mutex<BTreeSet<String>>,
     /// See [`ontograph_planner::Application::derived`].
     deriving: tokio::sync::Mutex<()>,
 }
@@ -28,7 +36,7 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn new(client: Client, lease: Lease) -> Self {
         let stamps = AtomicU64::new(u64::from(lease.epoch) << 32);
-        Self { client, lease, stamps, deriving: Default::default() }
+        Self { client, lease, stamps, taken: Mutex::default(), deriving: Default::default() }
     }
 
     /// Higher than every stamp so far, of any run. The number after it is the caller's too.
@@ -91,29 +99,109 @@ impl Writer {
         // A merge that was skipped must not pass for done.
         let dress = |it| without_limits(slot.name(it)).setting("optimize_throw_if_noop", 1);
         for ddl in sequence {
-            self.client.define(ddl.clone(), dress).await?;
+            self.client.define(ddl.clone(), dress).await.map_err(|it| self.lease.explain(it))?;
         }
         Ok(())
+    }
+
+    /// The graph's tables as they are now, with the names that are taken on any shard.
+    pub async fn look(&self) -> Result<GraphCatalog, Error> {
+        self.learn_taken(GraphCatalog::read(&self.client).await?).await
+    }
+
+    pub async fn learn_taken(&self, mut graph: GraphCatalog) -> Result<GraphCatalog, Error> {
+        graph.taken.extend(GraphCatalog::taken_on_shards(&self.client).await?);
+        self.taken.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&graph.taken);
+        Ok(graph)
+    }
+
+    /// Fails if someone else had one of these names when we last [looked](Self::look).
+    pub fn require_free(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<(), Error> {
+        require_free(
+            &self.client,
+            &self.taken.lock().unwrap_or_else(PoisonError::into_inner),
+            names,
+        )
     }
 
     pub async fn create(
         &self,
         tables: impl IntoIterator<Item = impl Borrow<Table>>,
     ) -> Result<(), Error> {
-        let tables: Vec<_> =
-            tables.into_iter().map(|it| self.client.topology.create(it.borrow())).collect();
-        self.define(tables).await
+        let mut statements = Vec::new();
+        for table in tables {
+            let table: &Table = table.borrow();
+            self.require_free([&table.name].into_iter().chain(&table.shard))?;
+            statements.push(self.client.topology.create(table));
+        }
+        self.define(statements).await
     }
 
-    /// Drops tables of the graph database, with no regard for the lease.
-    pub async fn drop(&self, tables: &[String]) -> Result<(), Error> {
-        let Client { topology, databases, .. } = &self.client;
-        let drops: Vec<_> =
-            tables.iter().map(|it| vec![topology.drop(&databases.graph, it)]).collect();
-        self.define(drops).await
+    /// Drops those of these tables and views that are ours. A statement that arrives once the lease
+    /// has passed on drops nothing: it starts with a fence, which the next holder has dropped.
+    pub async fn drop(&self, names: &[String]) -> Result<(), Error> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let (topology, database) = (&self.client.topology, &self.client.databases.graph);
+        let graph = self.look().await?;
+        let ours: Vec<_> = names.iter().filter(|name| graph.has(name)).cloned().collect();
+        self.require_free(&ours)?;
+        // A shard lacks some of them, and a statement ends at the first that is missing.
+        let groups = ours.chunks(if topology.shards().is_some() { 1 } else { DROPS_AT_ONCE });
+        let groups: Vec<_> = groups.map(|group| (fence(self.stamp(), None), group)).collect();
+        let fences = groups.iter().map(|(fence, _)| vec![topology.create_fence(database, fence)]);
+        self.define(fences.collect::<Vec<_>>()).await?;
+        self.lease.renew().await?;
+        let drops =
+            groups.iter().map(|(fence, it)| vec![topology.drop_behind(fence, database, it)]);
+        self.define(drops.collect::<Vec<_>>()).await
     }
 
-    /// For what would harm a successor but cannot read the lease's table: it is renewed first.
+    /// Gives each name to what `create` makes, in one step. That is first made under the name of a
+    /// fence, so it too fails once the lease has passed on.
+    pub async fn replace<T: Sync>(
+        &self,
+        named: &[(&str, &T)],
+        create: impl Fn(&T, &str) -> Option<Ddl>,
+    ) -> Result<(), Error> {
+        if named.is_empty() {
+            return Ok(());
+        }
+        let (topology, database) = (&self.client.topology, &self.client.databases.graph);
+        self.require_free(named.iter().map(|(name, _)| name))?;
+        let fences: Vec<_> =
+            named.iter().map(|(name, _)| fence(self.stamp(), Some(name))).collect();
+        let (mut creations, mut exchanges) = (Vec::new(), Vec::new());
+        for ((name, it), fence) in named.iter().zip(&fences) {
+            // A shard may have nothing to exchange it with.
+            let first = topology.shards().and_then(|_| create(it, name));
+            creations.push(first.into_iter().chain(create(it, fence)).collect());
+            exchanges.push(vec![topology.exchange(database, [fence, name])]);
+        }
+        self.define(creations).await?;
+        self.lease.renew().await?;
+        self.define(exchanges).await?;
+        self.define([vec![topology.drop(database, &fences)]]).await
+    }
+
+    /// On this server alone. It fails if the new name is in use.
+    pub async fn rename(&self, from: &str, to: &str) -> Result<(), Error> {
+        let [from, to] = [from, to].map(|name| self.graph_table(name));
+        self.execute(format!("RENAME TABLE {from} TO {to}")).await.map(drop)
+    }
+
+    /// Keeps a record in the comment of a table that holds nothing else.
+    pub async fn keep_note(&self, table: &str, record: &impl Serialize) -> Result<(), Error> {
+        let comment = mark::comment(table, &serde_json::to_string(record).unwrap_or_default());
+        let (table, comment) = (self.graph_table(table), sql::text(comment));
+        self.execute_unfenced(format!("ALTER TABLE {table} MODIFY COMMENT {comment}")).await
+    }
+
+    /// For what removes no rows and cannot read the lease's table: it is renewed first.
     pub async fn execute_unfenced(&self, statement: impl Into<Statement>) -> Result<(), Error> {
         let statement = statement.into();
         self.lease.renew().await?;

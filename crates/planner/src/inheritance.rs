@@ -47,7 +47,11 @@ impl Definition {
             )
         });
         let reading = (&self.reading, &self.filter, &self.placement, &self.outputs, &self.joins);
-        format!("{:?}", (reading, product, routes.collect::<Vec<_>>()))
+        let history = (
+            self.placement.follows_hierarchy.then_some(&self.history.paths),
+            self.lookup_table().map(|_| &self.history.lookups),
+        );
+        format!("{:?}", (reading, history, product, routes.collect::<Vec<_>>()))
     }
 
     pub(crate) fn edge_kinds(&self) -> impl Iterator<Item = EdgeKind> {
@@ -62,7 +66,13 @@ impl Definition {
 
 impl Table {
     fn shape(&self) -> Self {
-        Self { database: String::new(), name: String::new(), shard: None, ..self.clone() }
+        Self {
+            database: String::new(),
+            name: String::new(),
+            shard: None,
+            final_name: None,
+            ..self.clone()
+        }
     }
 }
 
@@ -90,14 +100,12 @@ impl Bequest {
 }
 
 impl Plan {
-    /// `is_whole` says whether an old definition has nothing half done. `foreign`
-    /// are the views of the node types, and the relationships, that someone else fills.
+    /// `is_whole` says whether an old definition has nothing half done.
     pub fn inherit(
         &self,
         old: &Self,
         is_whole: impl Fn(&Definition) -> bool,
         has_written: impl Fn(&Definition) -> bool,
-        foreign: &BTreeSet<String>,
     ) -> Inheritance {
         let mut kept = self.unchanged(old, is_whole);
         let pairs = self.definitions.iter().filter(|it| kept.contains(&it.name));
@@ -122,31 +130,17 @@ impl Plan {
             let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else {
                 continue;
             };
-            match self.claims_of(view).zip(old.claims_of(view)) {
-                Some((claims, claimed)) => {
-                    let kinds = kinds.iter().filter(|(table, ..)| table == view);
-                    let kinds = kinds.map(|(_, name, from, to)| {
-                        format!("({})", sql::list([name, from, to].map(sql::text)))
-                    });
-                    let tests = [
-                        ("(relationship_kind, source_kind, target_kind)", sql::list(kinds)),
-                        ("relationship_kind", sql::list(foreign.iter().map(sql::text))),
-                    ];
-                    let tests = tests
-                        .iter()
-                        .filter(|(_, list)| !list.is_empty())
-                        .map(|(it, list)| format!("{it} IN [{list}]"));
-                    let kept = tests.collect::<Vec<_>>().join(" OR ");
-                    let tables = [(table, before), (claims, claimed)]
-                        .into_iter()
-                        .filter(|_| !kept.is_empty());
-                    bequests.extend(tables.map(|(new, old)| Bequest::of(new, old, Some(&kept))));
-                }
-                None if foreign.contains(view.as_str()) => {
-                    bequests.push(Bequest::of(table, before, None))
-                }
-                None => {}
-            }
+            let Some((claims, claimed)) = self.claims_of(view).zip(old.claims_of(view)) else {
+                continue;
+            };
+            let kinds = kinds.iter().filter(|(table, ..)| table == view);
+            let kinds = sql::list(kinds.map(|(_, name, from, to)| {
+                format!("({})", sql::list([name, from, to].map(sql::text)))
+            }));
+            let kept = format!("(relationship_kind, source_kind, target_kind) IN [{kinds}]");
+            let tables =
+                [(table, before), (claims, claimed)].into_iter().filter(|_| !kinds.is_empty());
+            bequests.extend(tables.map(|(new, old)| Bequest::of(new, old, Some(&kept))));
         }
         for rollup in &self.rollups {
             let before = old.rollup(rollup.name()).filter(|it| it.meaning() == rollup.meaning());

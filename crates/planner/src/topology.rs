@@ -1,7 +1,7 @@
 //! Where the graph's tables are kept: on one server, on shards, or on replicas. Only DDL differs.
 //! Every other statement names the same tables, which are then `Distributed` or replicated.
 
-use crate::schema::{PATH, Table, View};
+use crate::schema::{PATH, Table, View, mark_clause};
 use crate::sql;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -36,11 +36,13 @@ pub struct Ddl {
     pub is_for_each_shard: bool,
     /// A merge or a mutation, which can take hours.
     pub rewrites_rows: bool,
+    /// It is no error if a server lacks the table, unless that is a fence.
+    pub may_lack_table: bool,
 }
 
 impl From<String> for Ddl {
     fn from(sql: String) -> Self {
-        Self { sql, is_for_each_shard: false, rewrites_rows: false }
+        Self { sql, is_for_each_shard: false, rewrites_rows: false, may_lack_table: false }
     }
 }
 
@@ -95,22 +97,38 @@ impl Topology {
         (!self.is_replicated()).then(|| [create(), vec![attach]].concat())
     }
 
-    /// Gives every shard the table that the views read. Readers can then use any server, and so can
-    /// the subqueries that ClickHouse sends on from theirs.
-    pub fn mirror(&self, table: &Table, published: &str) -> Option<Ddl> {
-        let head = format!("CREATE OR REPLACE TABLE {}", sql::table(&table.database, published));
+    /// Gives every shard the table that the views read, under `name`. Readers can then use any
+    /// server, and so can the subqueries that ClickHouse sends on from theirs.
+    pub fn mirror(&self, table: &Table, name: &str) -> Option<Ddl> {
+        let head = format!("CREATE TABLE IF NOT EXISTS {}", sql::table(&table.database, name));
         let rest = self.distributed(table).filter(|_| !self.has_keeper_tables())?;
         Some(self.on_shards(&head, &rest))
     }
 
-    pub fn create_view(&self, view: &View) -> Ddl {
-        // A name holds no raw line break.
-        let (head, query) = view.sql.split_at(view.sql.find(" AS\n").unwrap_or_default());
-        self.on_shards(head, query)
+    /// Under `name`, which need not be its own.
+    pub fn create_view(&self, view: &View, name: &str) -> Ddl {
+        let head = format!("CREATE VIEW IF NOT EXISTS {}", sql::table(&view.database, name));
+        self.on_shards(&head, &view.definition())
     }
 
-    pub fn drop_view(&self, database: &str, view: &str) -> Ddl {
-        self.on_shards(&format!("DROP VIEW IF EXISTS {}", sql::table(database, view)), "")
+    /// A table without rows, on every shard.
+    pub fn create_fence(&self, database: &str, name: &str) -> Ddl {
+        let table = Table::small(database, name, "Null");
+        let head = format!("CREATE TABLE {}", table.qualified());
+        self.on_shards(&head, &(table.definition() + &table.mark()))
+    }
+
+    /// On every shard.
+    pub fn exchange(&self, database: &str, [first, second]: [&str; 2]) -> Ddl {
+        let [first, second] = [first, second].map(|name| sql::table(database, name));
+        self.on_shards(&format!("EXCHANGE TABLES {first} AND {second}"), "")
+    }
+
+    /// On every shard that has it.
+    pub fn mark(&self, database: &str, table: &str, comment: &str) -> Ddl {
+        let head = format!("ALTER TABLE {}", sql::table(database, table));
+        let ddl = self.on_shards(&head, &format!(" MODIFY COMMENT {}", sql::text(comment)));
+        Ddl { may_lack_table: true, ..ddl }
     }
 
     /// What stands after `ENGINE =` for a table with this engine on one server.
@@ -141,9 +159,18 @@ impl Topology {
         Ddl { rewrites_rows: true, ..ddl }
     }
 
-    /// From every shard that has it. A `Distributed` table leaves its parts.
-    pub fn drop(&self, database: &str, table: &str) -> Ddl {
-        self.on_shards(&format!("DROP TABLE IF EXISTS {}", sql::table(database, table)), " SYNC")
+    /// From every shard that has them. A `Distributed` table leaves its parts.
+    pub fn drop(&self, database: &str, tables: &[String]) -> Ddl {
+        let tables = sql::list(tables.iter().map(|name| sql::table(database, name)));
+        self.on_shards(&format!("DROP TABLE IF EXISTS {tables}"), " SYNC")
+    }
+
+    /// The same, but it fails before it drops anything unless `fence` exists, which goes too. It
+    /// stops at a table that is missing, and only the last may be.
+    pub fn drop_behind(&self, fence: &str, database: &str, tables: &[String]) -> Ddl {
+        let names = [fence].into_iter().chain(tables.iter().map(String::as_str));
+        let head = format!("DROP TABLE {}", sql::list(names.map(|it| sql::table(database, it))));
+        Ddl { may_lack_table: true, ..self.on_shards(&head, " SYNC") }
     }
 
     /// Stops the statements with these ids, and what they have started on other servers.
@@ -162,11 +189,13 @@ impl Topology {
     fn create_as(&self, table: &Table, definition: &str) -> Vec<Ddl> {
         let create = |name: &str| format!("CREATE TABLE IF NOT EXISTS {name}");
         let whole = create(&table.qualified());
-        match self.shard_of(table).zip(self.distributed(table)) {
+        match table.shard.as_ref().zip(self.distributed(table)) {
             Some((shard, rest)) => {
-                vec![self.on_shards(&create(&shard), definition), (whole + &rest).into()]
+                let part = create(&sql::table(&table.database, shard));
+                let definition = format!("{definition}{}", mark_clause(shard));
+                vec![self.on_shards(&part, &definition), (whole + &rest).into()]
             }
-            None => vec![(whole + definition).into()],
+            None => vec![(whole + definition + &table.mark()).into()],
         }
     }
 
@@ -175,7 +204,7 @@ impl Topology {
         let (database, shard) = (table.database.as_str(), table.shard.as_deref()?);
         let place = sql::list([self.shards()?, database, shard].map(sql::text));
         let (part, key) = (sql::table(database, shard), sharding_key(table));
-        Some(format!(" AS {part}\nENGINE = Distributed({place}, {key})"))
+        Some(format!(" AS {part}\nENGINE = Distributed({place}, {key}){}", table.mark()))
     }
 
     fn shard_of(&self, table: &Table) -> Option<String> {

@@ -25,7 +25,8 @@ mod warehouse;
 pub use connection::{Connection, Secret};
 pub use download::{Download, Summary};
 pub use engine::{
-    Engine, EngineError, EngineOptions, EngineUser, FetchProgress, Readers, host_engine_if_asked,
+    BOOT_PREFIX, Engine, EngineError, EngineOptions, EngineUser, FetchProgress, Readers,
+    host_engine_if_asked,
 };
 pub use error::Error;
 pub use setting::Setting;

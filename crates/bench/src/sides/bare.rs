@@ -27,7 +27,7 @@ pub async fn create_tables(bench: &Bench) -> Result<()> {
     bench.warehouse.execute(format!("CREATE DATABASE {DATABASE}")).await?;
     let schema = Schema::new(&bench.ontology, &layout(bench));
     let tables = schema.tables.iter().map(|(_, table)| table.to_string());
-    for statement in tables.chain(schema.views.iter().map(|view| view.sql.clone())) {
+    for statement in tables.chain(schema.views.iter().map(|view| view.to_string())) {
         bench.warehouse.execute(statement).await?;
     }
     Ok(())

@@ -10,7 +10,7 @@ pub enum Command {
     Plan(Users),
     /// Run that SQL. From then on, runs and migrations keep it current
     Apply(Users),
-    /// Exit 1 if any table or reader is not covered
+    /// Exit 1 if any view or reader is not covered
     Check {
         #[arg(long, value_enum, default_value_t)]
         format: Format,
@@ -54,7 +54,7 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
                 output::rows(format, &["kind", "name", "problem"], rows)?;
             }
             if findings.is_empty() {
-                context.console.note("Every table and every reader is covered.");
+                context.console.note("Every view and every reader is covered.");
                 return Ok(());
             }
             Err(Failure::Finding(

@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Remove all tombstones now
     #[arg(long)]
     purge: bool,
+    /// Let tenants see all that the ontology allows, where a rollback has kept stricter rules
+    #[arg(long)]
+    loosen_rules: bool,
     /// How far back to read a large view or Distributed table again [default: 1h]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     lookback: Option<Duration>,
@@ -102,6 +105,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     let mut options = arguments.limits.options()?;
     (options.full, options.only, options.purge) = (arguments.full, arguments.only, arguments.purge);
     options.lake_repairs.clone_from(&context.settings.lake_repairs);
+    options.loosen_rules = arguments.loosen_rules;
     (options.from, options.to) = (arguments.from, arguments.to);
     options.lookback = arguments.lookback.unwrap_or(options.lookback);
     options.compare_every = arguments.compare_every.unwrap_or(options.compare_every);

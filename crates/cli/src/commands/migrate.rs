@@ -1,12 +1,15 @@
 //! `ontograph migrate` and `ontograph rollback`
 
-use ontograph_indexer::{Action, MigrateOptions, Migration};
+use ontograph_indexer::{Action, MigrateOptions, Migration, RollbackPreview};
 
 use super::index::Limits;
 use super::verify;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{self, Format, RunDisplay};
+
+const NOT_CAUGHT_UP: &str = "A rollback switches only to a version that has caught up. \
+    With --force it switches anyway, and readers see rows that are out of date.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,7 +27,19 @@ pub struct Arguments {
 }
 
 #[derive(clap::Args)]
-pub struct Common {
+pub struct RollbackArguments {
+    /// Show whether each consumer can catch up, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Switch the views even if a consumer cannot catch up
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+struct Common {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -47,12 +62,61 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     conclude(&migration, display, format, context)
 }
 
-pub async fn rollback(Common { format, limits }: Common, context: &Context) -> Result<(), Failure> {
+pub async fn rollback(arguments: RollbackArguments, context: &Context) -> Result<(), Failure> {
+    let RollbackArguments { dry_run, force, common: Common { format, limits } } = arguments;
     // The graph keeps the ontology to go back to, so the files may be broken or gone.
     let indexer = context.indexer_of(crate::builtin::ontology()?.ontology).await?;
-    let display = RunDisplay::new(&context.console);
-    let migration = indexer.rollback(&limits.options()?, &display).await?;
-    conclude(&migration, display, format, context)
+    if dry_run {
+        return preview(indexer.preview_rollback().await?, force, format, context);
+    }
+    let (display, options) = (RunDisplay::new(&context.console), limits.options()?);
+    let migration = match force {
+        true => indexer.force_rollback(&options, &display).await?,
+        false => indexer.rollback(&options, &display).await?,
+    };
+    let outcome = conclude(&migration, display, format, context);
+    if outcome.is_err() && !force && migration.from == migration.to {
+        context.console.note(NOT_CAUGHT_UP);
+    }
+    outcome
+}
+
+fn preview(
+    preview: RollbackPreview,
+    force: bool,
+    format: Format,
+    context: &Context,
+) -> Result<(), Failure> {
+    let RollbackPreview { from, to, steps, rebuild, stricter, .. } = preview;
+    let is_blocked = steps.iter().any(|step| step.obstacle.is_some());
+    let action = if rebuild.is_some() { "rebuild" } else { "catch up" };
+    let rows = steps.into_iter().map(|step| {
+        let action = if step.obstacle.is_some() { "fail" } else { action };
+        vec![step.consumer.into(), action.into(), step.obstacle.unwrap_or_default().into()]
+    });
+    output::rows(format, &["consumer", "action", "problem"], rows)?;
+    let console = &context.console;
+    if let Some(reason) = rebuild {
+        console.note(format_args!("Schema version {to} would be built again: {reason}."));
+    }
+    if !stricter.is_empty() {
+        console.note(format_args!(
+            "Tenants would keep today's stricter rules for {}.",
+            stricter.join(", ")
+        ));
+    }
+    match from.filter(|from| *from != to) {
+        Some(from) if is_blocked && !force => {
+            return Err(Failure::Finding(format!(
+                "The views would stay at schema version {from}. {NOT_CAUGHT_UP}"
+            )));
+        }
+        Some(from) => {
+            console.note(format_args!("The views would go from schema version {from} to {to}."))
+        }
+        None => console.note(format_args!("The views would stay at schema version {to}.")),
+    }
+    Ok(())
 }
 
 fn verb(action: Action) -> &'static str {

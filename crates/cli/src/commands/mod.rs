@@ -68,7 +68,7 @@ pub enum Command {
     /// Build the ontology's schema version beside the old one, and switch the views
     Migrate(migrate::Arguments),
     /// Switch the views back to the previous schema version
-    Rollback(migrate::Common),
+    Rollback(migrate::RollbackArguments),
     /// Describe the ontology in an HTML or a Markdown page
     Docs(docs::Arguments),
     /// Run the embedded ClickHouse

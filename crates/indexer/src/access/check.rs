@@ -7,13 +7,14 @@ use ontograph_planner::{Access, Grant, READER_SETTINGS, Tenant};
 
 use super::survey::{Grantee, Privilege, Survey};
 use super::{replicas, require_reader_settings};
+use crate::catalog::GraphCatalog;
 use crate::{Databases, Error, Indexer};
 
 /// Something that is not as the rules say.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct AccessFinding {
-    /// `table`, `view`, `role`, `user`, `tenant`, `policy` or `server`.
+    /// `view`, `role`, `user`, `tenant`, `policy` or `server`.
     pub kind: &'static str,
     pub name: String,
     pub problem: String,
@@ -26,15 +27,24 @@ impl fmt::Display for AccessFinding {
 }
 
 impl Indexer {
-    /// Finds each table, tenant and reader that is not covered as the ontology says. It changes nothing.
+    /// Finds each view, tenant and reader that is not covered as the ontology says. It changes nothing.
     pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
         let client = self.client();
         require_reader_settings(&self.warehouse).await?;
-        let (access, tenants) = self.current_access(&client).await?;
-        let survey = Survey::take(&client, &access).await?;
+        let graph = GraphCatalog::read(&client).await?;
+        let shown = self.current_access(&client, &graph).await?;
+        let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
+        let survey = Survey::take(&client, access).await?;
         // Unless the replicas share their access, this server's says nothing of the others'.
         let mut found = replicas::findings(&client, &[]).await?;
-        found.extend(findings(&survey, &access, &tenants, &self.databases));
+        found.extend(findings(&survey, access, &tenants, &self.databases));
+        let closed =
+            access.views().filter(|view| graph.tables.get(*view).is_some_and(|it| !it.is_open));
+        found.extend(closed.map(|view| AccessFinding {
+            kind: "view",
+            name: view.into(),
+            problem: "reads with its caller's rights, and so is closed to readers".into(),
+        }));
         Ok(found)
     }
 }
@@ -68,32 +78,22 @@ pub(super) fn findings(
         report("role", &reader, &format!("does not fix the setting {name} at {value}"));
     }
 
-    for (table, _) in access.filters() {
-        let policies = || survey.policies.iter().filter(|it| it.table == table);
+    for view in access.views() {
+        let policies = || survey.policies.iter().filter(|it| it.table == view);
         // The engine has policies for users only.
         let covers =
             |name: &String| policies().any(|it| it.is_current && it.applies_to.contains(name));
         if policies().next().is_none() {
-            report("table", table, "has no row policy");
+            report("view", view, "has no row policy");
         } else if !covers(&reader) && (users.is_empty() || !users.iter().all(|it| covers(it))) {
-            report("table", table, "lacks the ontology's row filter for some reader");
-        }
-    }
-    for view in &survey.facts.definer_views {
-        if grants.iter().any(|grant| grant.table == view) {
-            report(
-                "view",
-                view,
-                "reads with another user's rights; drop it and run `ontograph index`",
-            );
+            report("view", view, "lacks the ontology's row filter for some reader");
         }
     }
     let own = Grantee { is_user: false, name: reader.clone() };
     let granted: Vec<_> = survey.privileges.iter().filter(|it| it.holder == own).collect();
     for grant in grants.iter().filter(|_| survey.facts.has_reader_role) {
         if !is_granted(grant, &granted, &access.database) {
-            let kind = if grant.columns.is_some() { "table" } else { "view" };
-            report(kind, grant.table, "is not granted to readers");
+            report("view", grant.view, "is not granted to readers");
         }
     }
     for tenant in tenants {
@@ -130,7 +130,7 @@ pub(super) fn findings(
 fn is_granted(grant: &Grant<'_>, privileges: &[&Privilege], graph: &str) -> bool {
     let has = |column: Option<&String>| {
         privileges.iter().any(|it| {
-            selects(it, graph, grant.table) && (it.column.is_none() || it.column.as_ref() == column)
+            selects(it, graph, grant.view) && (it.column.is_none() || it.column.as_ref() == column)
         })
     };
     grant.columns.map_or_else(|| has(None), |columns| columns.iter().all(|it| has(Some(it))))
@@ -154,7 +154,7 @@ fn is_excess(privilege: &Privilege, grants: &[Grant<'_>], databases: &Databases)
     };
     let allows = |grant: &Grant<'_>| {
         let is_listed = |columns: &[String]| privilege.column.iter().any(|it| columns.contains(it));
-        selects(privilege, &databases.graph, grant.table) && grant.columns.is_none_or(is_listed)
+        selects(privilege, &databases.graph, grant.view) && grant.columns.is_none_or(is_listed)
     };
     [&databases.graph, &databases.lake, "system"].into_iter().any(reaches)
         && !grants.iter().any(allows)

@@ -1,5 +1,5 @@
 //! Puts the rules into effect on the embedded engine, through its configuration. Until it knows a
-//! table, no reader is granted that table, so this can wait until someone reads.
+//! view and its rule, no reader can read that view, so this can wait until someone reads.
 
 use std::sync::Arc;
 
@@ -7,18 +7,23 @@ use ontograph_planner::{Access, READER_SETTINGS, Tenant};
 use ontograph_warehouse::{Engine, Readers, Warehouse};
 
 use super::survey::Survey;
-use super::{AccessError, AccessFinding, check, rules, tenants};
+use super::{AccessError, AccessFinding, Shown, check, shown_access};
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
+use crate::indexer::under_lease;
+use crate::lease::Holder;
 use crate::state::State;
-use crate::{Databases, Error, Indexer};
+use crate::writer::Writer;
+use crate::{Databases, Error, IndexOptions, Indexer, Silent, views};
 
 impl Indexer {
     /// [`Self::check_access`] for the embedded engine, which is first told the current rules.
     pub async fn check_engine_access(&self, engine: &Engine) -> Result<Vec<AccessFinding>, Error> {
         let client = administrator(engine, &self.databases)?;
-        let (access, tenants) = self.current_access(&client).await?;
-        enforce(engine, client, &access, &tenants).await
+        let graph = GraphCatalog::read(&client).await?;
+        let shown = self.current_access(&client, &graph).await?;
+        let tenants = shown.tenants(&client, &graph, 0).await?;
+        enforce(engine, client, &shown, &tenants).await
     }
 }
 
@@ -29,12 +34,24 @@ pub(super) async fn prepare(
     tenant: Tenant,
 ) -> Result<(), Error> {
     let client = administrator(engine, databases)?;
-    let state = State::load(&client, &GraphCatalog::read(&client).await?).await?;
-    if state.head.published.is_none() {
-        return Err(Error::NoGraph { database: databases.graph.clone() });
-    }
-    let access = rules(&client, &state, None).await?;
-    match enforce(engine, client, &access, &[tenant]).await?.first() {
+    let look = async || {
+        let graph = GraphCatalog::read(&client).await?;
+        shown_access(&client, &graph, &State::load(&client, &graph).await?).await
+    };
+    let shown = match look().await {
+        Err(Error::Access(AccessError::StaleViews)) => {
+            let show = async |writer: &Writer, mut graph| {
+                writer.lease.tidies_nothing();
+                views::show_current(writer, &mut graph).await
+            };
+            under_lease(&client, &Holder::this_call(), &IndexOptions::default(), &Silent, show)
+                .await?;
+            look().await
+        }
+        shown => shown,
+    };
+    let shown = shown?.ok_or_else(|| Error::NoGraph { database: databases.graph.clone() })?;
+    match enforce(engine, client, &shown, &[tenant]).await?.first() {
         Some(finding) => Err(AccessError::NotEnforced { finding: finding.to_string() }.into()),
         None => Ok(()),
     }
@@ -47,33 +64,42 @@ fn administrator(engine: &Engine, databases: &Databases) -> Result<Client, Error
 /// Returns what is still amiss.
 async fn enforce(
     engine: &Engine,
-    client: Client,
-    access: &Access,
+    mut client: Client,
+    shown: &Shown,
     needed: &[Tenant],
 ) -> Result<Vec<AccessFinding>, Error> {
-    let databases = client.databases.clone();
-    let survey = Survey::take(&client, access).await?;
-    if check::findings(&survey, access, needed, &databases).is_empty() {
-        return Ok(Vec::new());
+    let (access, databases) = (&shown.access, client.databases.clone());
+    let (mut survey, graph) =
+        (Survey::take(&client, access).await?, GraphCatalog::read(&client).await?);
+    if !check::findings(&survey, access, needed, &databases).is_empty() {
+        // All tenants at once, so that the next one needs no restart. Open readers keep their roles.
+        let present = shown.tenants(&client, &graph, 0).await?;
+        let mut roles: Vec<_> =
+            present.iter().chain(needed).map(|it| access.roles.tenant(*it)).collect();
+        roles.extend(survey.roles_holding(&access.roles.reader()).map(String::from));
+        roles.sort();
+        roles.dedup();
+        // The restart would wait for its connections.
+        drop(client);
+        let admitted = engine.admit(&readers(access, roles)).await;
+        admitted.map_err(|error| AccessError::Engine(Arc::new(error)))?;
+        client = administrator(engine, &databases)?;
+        survey = Survey::take(&client, access).await?;
     }
-    // All tenants at once, so that the next one needs no restart. Open readers keep their roles.
-    let present = tenants(&client, access, &GraphCatalog::read(&client).await?, 0).await?;
-    let mut roles: Vec<_> =
-        present.iter().chain(needed).map(|it| access.roles.tenant(*it)).collect();
-    roles.extend(survey.roles_holding(&access.roles.reader()).map(String::from));
-    roles.sort();
-    roles.dedup();
-    let readers = Readers {
+    let findings = check::findings(&survey, access, needed, &databases);
+    for opening in shown.openings(&graph).into_iter().filter(|_| findings.is_empty()) {
+        client.execute(opening).await?;
+    }
+    Ok(findings)
+}
+
+fn readers(access: &Access, roles: Vec<String>) -> Readers {
+    Readers {
         name: access.roles.reader(),
         privileges: access.privileges(),
         roles,
         settings: READER_SETTINGS.map(|(name, value)| (name.into(), value.to_string())).into(),
         database: access.database.clone(),
-        filters: access.filters().map(|(table, filter)| (table.into(), filter)).collect(),
-    };
-    // The restart would wait for its connections.
-    drop(client);
-    engine.admit(&readers).await.map_err(|error| AccessError::Engine(Arc::new(error)))?;
-    let survey = Survey::take(&administrator(engine, &databases)?, access).await?;
-    Ok(check::findings(&survey, access, needed, &databases))
+        filters: access.filters().map(|(view, filter)| (view.into(), filter)).collect(),
+    }
 }

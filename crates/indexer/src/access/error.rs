@@ -19,7 +19,8 @@ pub enum AccessError {
     )]
     RoleNotHeld { role: String },
     #[error(
-        "this user can reach {reach}, so it would not be confined to one tenant; log in as a reader that has no other grants"
+        "this user can reach {reach}, so it would not be confined to one tenant; run `ontograph access apply`, and \
+         log in as a reader that has no other grants"
     )]
     Privileged { reach: String },
     #[error(
@@ -31,6 +32,8 @@ pub enum AccessError {
          `ontograph migrate` with it first, or name the graph's own with --ontology"
     )]
     OtherRules,
+    #[error("the graph's views do not have its rules for tenants yet; run `ontograph index` first")]
+    StaleViews,
     #[error(
         "`{user}` is the user who applies access, and as a reader could no longer write; give readers a user of their own"
     )]
@@ -46,7 +49,7 @@ pub enum AccessError {
     )]
     NoStorage,
     #[error(
-        "on this server a row policy hides a table's rows from all other users, the indexer among them; set \
+        "on this server a row policy hides a table's rows from all other users, administrators among them; set \
          `access_control_improvements.users_without_row_policies_can_read_rows` to true in its configuration"
     )]
     BlindsOthers,

@@ -7,7 +7,7 @@ use ontograph_warehouse::{Engine, Statement, Warehouse};
 use serde::Deserialize;
 
 use super::{AccessError, engine};
-use crate::{ClusterError, Databases, Error, state};
+use crate::{Databases, Error};
 
 const UNKNOWN_ROLE: u32 = 511;
 const ROLE_NOT_GRANTED: u32 = 512;
@@ -33,7 +33,6 @@ impl Reader {
         struct Session {
             roles: Vec<String>,
             has_settings: bool,
-            is_sharded: bool,
             beyond: Vec<String>,
         }
         let roles = Roles::of_graph(&databases.graph);
@@ -42,17 +41,14 @@ impl Reader {
         // `system.tables` lists the tables on which its reader has any grant.
         let probe = Statement::new(
             "SELECT currentRoles() AS roles,
-                toBool(getSetting('readonly') != 0 AND getSetting('final')) AS has_settings,
-                (SELECT toBool(count()) FROM system.tables
-                    WHERE database = {graph:String} AND engine = 'Distributed') AS is_sharded,
+                toBool(getSetting('readonly') != 0) AS has_settings,
                 groupArray(1)(concat(database, '.', name)) AS beyond
             FROM system.tables
-            WHERE database = {lake:String} OR (database = {graph:String} AND name = {state:String})",
+            WHERE database = {lake:String} OR (database = {graph:String} AND engine != 'View')",
         );
         let probe = probe.param("lake", &databases.lake).param("graph", &databases.graph);
-        let session = warehouse.fetch::<Session>(probe.param("state", state::TABLE)).await;
+        let session = warehouse.fetch::<Session>(probe).await;
         let refusal = match session.map(|rows| rows.into_iter().next()) {
-            Ok(Some(session)) if session.is_sharded => return Err(ClusterError::NoTenants.into()),
             Ok(Some(session)) if session.roles == [role.as_str()] => match session.beyond.first() {
                 Some(table) => AccessError::Privileged { reach: format!("`{table}`") },
                 None if session.has_settings => return Ok(Self { warehouse, tenant }),
@@ -73,7 +69,7 @@ impl Reader {
     }
 
     /// Needs no `access apply`. If the engine does not know the tenant or the graph's current rules,
-    /// it is [restarted](Engine::admit). After a migration, open a reader again.
+    /// it is [restarted](Engine::admit). Open a reader again for a new view or a changed rule.
     pub async fn on_engine(
         engine: &Engine,
         databases: &Databases,

@@ -1,21 +1,19 @@
 //! Puts the rules into effect on a server, by SQL, and keeps them current.
 
-use ontograph_ontology::Ontology;
-use ontograph_planner::{Access, sql};
+use ontograph_planner::{Access, Table};
 use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
 
 use super::send::{explain, run};
-use super::{AccessError, replicas, require_reader_settings, rules, tenants, trial};
+use super::{AccessError, Shown, replicas, require_reader_settings, trial};
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
 use crate::indexer::under_lease;
 use crate::lease::Holder;
-use crate::state::State;
 use crate::writer::Writer;
-use crate::{Error, IndexOptions, Indexer, Silent};
+use crate::{Error, IndexOptions, Indexer, Silent, views};
 
-/// Exists once access was applied, and has a [`Record`] for its comment. Every run lists the graph's
+/// Exists once access was applied, and has a [`Record`] in its comment. Every run lists the graph's
 /// tables, so none needs a grant or a statement to find that out.
 pub(crate) const RECORD_TABLE: &str = "ontograph_access";
 
@@ -28,13 +26,17 @@ struct Record {
 }
 
 impl Indexer {
-    /// The statements that give each tenant a role and each table a policy, and that let `readers`,
+    /// The statements that give each tenant a role and each view a policy, and that let `readers`,
     /// who are existing users, read as any one tenant. It changes nothing.
     pub async fn access_plan(&self, readers: &[String]) -> Result<Vec<String>, Error> {
         require_reader_settings(&self.warehouse).await?;
-        let (access, tenants) = self.current_access(&self.client()).await?;
-        let users = access.user_statements(readers);
-        Ok([access.rule_statements(), users, access.tenant_statements(&tenants, readers)].concat())
+        let client = self.client();
+        let graph = GraphCatalog::read(&client).await?;
+        let shown = self.current_access(&client, &graph).await?;
+        let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
+        let (users, roles) =
+            (access.user_statements(readers), access.tenant_statements(&tenants, readers));
+        Ok([access.rule_statements(), shown.openings(&graph), users, roles].concat())
     }
 
     /// Runs [`Self::access_plan`] on a server, and has every later run keep it current. It can be
@@ -46,18 +48,23 @@ impl Indexer {
         }
         require_reader_settings(&self.warehouse).await?;
         replicas::require_shared_storage(&self.client(), readers).await?;
-        let apply = async |writer: &Writer, graph: GraphCatalog| {
+        let apply = async |writer: &Writer, mut graph: GraphCatalog| {
             let client = &writer.client;
-            let (access, tenants) = self.current_access(client).await?;
+            writer.lease.tidies_nothing();
+            views::show_current(writer, &mut graph).await?;
+            let shown = self.current_access(client, &graph).await?;
+            let access = &shown.access;
             run(writer, [access.create_roles()]).await?;
             if !graph.has(RECORD_TABLE) {
                 // Once the record exists, any run writes policies. So the trial comes first.
-                trial::require_others_to_see_rows(writer, &access).await?;
-                writer.create([access.small_table(RECORD_TABLE, "Null")]).await?;
+                trial::require_others_to_see_rows(writer, access).await?;
+                writer.create([Table::small(&access.database, RECORD_TABLE, "Null")]).await?;
             }
-            write_rules(writer, &access).await?;
+            write_rules(writer, access).await?;
+            run(writer, shown.openings(&graph)).await?;
             run(writer, access.user_statements(readers)).await?;
             let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
+            let tenants = shown.tenants(client, &graph, 0).await?;
             run(writer, access.tenant_statements(&tenants, &users)).await
         };
         under_lease(&self.client(), &Holder::this_call(), &IndexOptions::default(), &Silent, apply)
@@ -65,31 +72,26 @@ impl Indexer {
     }
 }
 
-/// Brings the policies and grants in line with `state`, if they are not.
-pub(crate) async fn keep_rules(
-    writer: &Writer,
-    state: &State,
-    ontology: &Ontology,
-) -> Result<Access, Error> {
-    let access = rules(&writer.client, state, Some(ontology)).await?;
+/// Brings the policies and grants in line with `shown`, if they are not, and opens its views.
+pub(crate) async fn keep_rules(writer: &Writer, shown: &Shown) -> Result<(), Error> {
     let graph = GraphCatalog::read(&writer.client).await?;
-    if Record::read(&graph).rules != crate::digest(access.rule_statements()) {
+    if Record::read(&graph).rules != crate::digest(shown.access.rule_statements()) {
         replicas::require_shared_storage(&writer.client, &[]).await?;
-        write_rules(writer, &access).await?;
+        write_rules(writer, &shown.access).await?;
     }
-    Ok(access)
+    run(writer, shown.openings(&graph)).await
 }
 
 /// Gives new tenants their roles. Unless `is_settled`, rows with earlier stamps may still come.
 pub(crate) async fn keep_tenants(
     writer: &Writer,
-    access: &Access,
+    shown: &Shown,
     is_settled: bool,
 ) -> Result<(), Error> {
-    let client = &writer.client;
+    let (client, access) = (&writer.client, &shown.access);
     let graph = GraphCatalog::read(client).await?;
     let record = Record::read(&graph);
-    let mut new = tenants(client, access, &graph, record.tenants_below).await?;
+    let mut new = shown.tenants(client, &graph, record.tenants_below).await?;
     if new.is_empty() {
         return Ok(());
     }
@@ -113,7 +115,7 @@ async fn write_rules(writer: &Writer, access: &Access) -> Result<(), Error> {
     );
     let policies = policies.param("graph", &access.database).param("policy", access.roles.reader());
     let mut stale = names(&writer.client, policies).await?;
-    stale.retain(|table| access.filters().all(|(covered, _)| covered != table));
+    stale.retain(|table| access.views().all(|covered| covered != table));
 
     // If this is cut short, neither the old rules nor the new may pass for being in effect.
     Record::default().save(writer).await?;
@@ -146,12 +148,10 @@ impl Record {
     /// One that cannot be read says that nothing is in effect.
     fn read(graph: &GraphCatalog) -> Self {
         let table = graph.tables.get(RECORD_TABLE);
-        table.and_then(|table| serde_json::from_str(&table.comment).ok()).unwrap_or_default()
+        table.and_then(|table| serde_json::from_str(table.note()).ok()).unwrap_or_default()
     }
 
     async fn save(&self, writer: &Writer) -> Result<(), Error> {
-        let comment = sql::text(serde_json::to_string(self).unwrap_or_default());
-        let table = writer.graph_table(RECORD_TABLE);
-        writer.execute_unfenced(format!("ALTER TABLE {table} MODIFY COMMENT {comment}")).await
+        writer.keep_note(RECORD_TABLE, self).await
     }
 }

@@ -13,7 +13,7 @@ use crate::client::Client;
 pub(super) struct Survey {
     pub memberships: Vec<Membership>,
     pub privileges: Vec<Privilege>,
-    /// Those on the graph's tables.
+    /// Those in the graph's database.
     pub policies: Vec<Policy>,
     pub facts: Facts,
 }
@@ -58,8 +58,6 @@ pub(super) struct Facts {
     pub has_reader_role: bool,
     /// The reader role's, as far as they cannot be changed.
     pub settings: Vec<(String, String)>,
-    /// Views that read with someone else's rights, and so pass every policy by.
-    pub definer_views: Vec<String>,
 }
 
 const GRANTEE: &str =
@@ -73,10 +71,7 @@ const FACTS: &str = "
             SELECT groupArray((ifNull(setting_name, ''), ifNull(value, '')))
             FROM system.settings_profile_elements
             WHERE (role_name = {reader:String} OR profile_name = {reader:String}) AND writability = 'CONST'
-        ) AS settings,
-        groupArray(name) AS definer_views
-    FROM system.tables
-    WHERE database = {graph:String} AND match(create_table_query, 'SQL SECURITY (DEFINER|NONE)')";
+        ) AS settings";
 
 impl Survey {
     pub async fn take(client: &Client, access: &Access) -> Result<Self, Error> {
@@ -102,9 +97,7 @@ impl Survey {
             FROM system.row_policies WHERE database = {}",
             sql::text(&access.database)
         );
-        let facts = Statement::new(FACTS)
-            .param("graph", &access.database)
-            .param("reader", access.roles.reader());
+        let facts = Statement::new(FACTS).param("reader", access.roles.reader());
         let (memberships, privileges, policies, mut facts) = tokio::try_join!(
             client.fetch(memberships),
             client.fetch(privileges),

@@ -1,9 +1,9 @@
-//! Tries whether a row policy leaves other users their rows. An indexer that saw its own tables
-//! empty would do harm.
+//! Tries whether a row policy leaves other users their rows. Otherwise the views would be empty
+//! for everyone but the tenants.
 
 use std::time::{Duration, Instant};
 
-use ontograph_planner::{Access, sql};
+use ontograph_planner::{Access, Table, sql};
 use serde::Deserialize;
 
 use super::AccessError;
@@ -27,7 +27,7 @@ pub(super) async fn require_others_to_see_rows(
     access: &Access,
 ) -> Result<(), Error> {
     // A `Replicated` database refuses to create and fill a table in one statement.
-    writer.create([access.small_table(TABLE, "MergeTree")]).await?;
+    writer.create([Table::small(&access.database, TABLE, "MergeTree")]).await?;
     let fill = format!("INSERT INTO {} SELECT 1", writer.graph_table(TABLE));
     let trial = async {
         run(writer, [fill, access.create_policy(TABLE, "0")]).await?;

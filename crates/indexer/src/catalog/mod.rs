@@ -3,8 +3,8 @@
 mod graph;
 mod lake;
 mod parts;
+mod servers;
 
-pub(crate) use graph::GraphCatalog;
-#[cfg(test)]
-pub(crate) use graph::GraphTable;
+pub(crate) use graph::{GraphCatalog, require_free};
 pub(crate) use lake::{Answers, LakeCatalog, without_our_sql};
+pub(crate) use servers::{Server, Shard, identities};

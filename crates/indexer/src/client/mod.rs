@@ -5,7 +5,7 @@ pub(crate) mod settings;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ontograph_planner::sql::LakeUse;
-use ontograph_planner::{Ddl, Topology};
+use ontograph_planner::{Ddl, FENCE, Topology};
 use ontograph_warehouse::{Statement, Summary, Warehouse};
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
@@ -20,6 +20,8 @@ pub(crate) struct Client {
     pub topology: Topology,
     /// Whether the graph's tables have replicas. On Cloud they do, whatever the topology says.
     pub is_replicated: bool,
+    /// The names that a new graph needs. If one is taken, not even a lease is made.
+    pub first_names: Arc<[String]>,
     cluster: Option<Cluster>,
     survey: Arc<OnceCell<Survey>>,
     cost: Arc<Mutex<Cost>>,
@@ -27,13 +29,26 @@ pub(crate) struct Client {
 
 impl Client {
     pub fn new(warehouse: Warehouse, databases: Databases) -> Self {
-        let (topology, cluster, survey, cost) = Default::default();
-        Self { warehouse, databases, topology, is_replicated: false, cluster, survey, cost }
+        let (topology, first_names, cluster, survey, cost) = Default::default();
+        Self {
+            warehouse,
+            databases,
+            topology,
+            is_replicated: false,
+            first_names,
+            cluster,
+            survey,
+            cost,
+        }
     }
 
     pub fn on(self, cluster: Option<Cluster>) -> Self {
         let topology = cluster.as_ref().map(Cluster::topology).unwrap_or_default();
         Self { is_replicated: topology.is_replicated(), topology, cluster, ..self }
+    }
+
+    pub fn needing(self, names: Vec<String>) -> Self {
+        Self { first_names: names.into(), ..self }
     }
 
     /// The same, connected to another server.
@@ -64,13 +79,18 @@ impl Client {
         if ddl.is_for_each_shard {
             servers.extend(self.survey().await?.others.iter().map(|it| self.through(it)));
         }
-        if ddl.sql.starts_with("DROP") {
+        if ddl.sql.starts_with("DROP") || ddl.sql.starts_with("EXCHANGE") {
             servers.reverse();
         }
         let waiting = ddl.rewrites_rows.then(|| settings::for_rewriting(&self.topology));
         let statement = Statement::new(&ddl.sql).settings(waiting.unwrap_or_default());
         for server in servers {
-            server.execute(dress(statement.clone())).await?;
+            match server.execute(dress(statement.clone())).await {
+                Err(error)
+                    if ddl.may_lack_table
+                        && error.missing_table().is_some_and(|it| !it.contains(FENCE)) => {}
+                outcome => drop(outcome?),
+            }
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ mod sources;
 
 use std::collections::BTreeSet;
 
-use ontograph_planner::{Census, Definition, PATH_CHANGES, PATH_LOOKUPS, PathPrefix, Plan};
+use ontograph_planner::{Census, Definition, PathPrefix, Plan};
 use serde::de::DeserializeOwned;
 
 pub use report::{Diagnosis, Finding, Severity, SourceCount};
@@ -62,7 +62,7 @@ impl Indexer {
         let build = state.current(self.ontology.version.0);
         let layout = self.layout(build.map_or(state.head.generations + 1, |build| build.number));
         let plan = &lake.plan(client, &self.ontology, &layout, &mut state.answers).await?;
-        let has_history = is_readable && graph.has(PATH_CHANGES) && graph.has(PATH_LOOKUPS);
+        let has_history = is_readable && graph.has_history(plan);
 
         let mut examination = Examination {
             indexer: self,

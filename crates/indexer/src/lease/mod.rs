@@ -8,7 +8,7 @@ mod slots;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use ontograph_planner::sql;
+use ontograph_planner::{FENCE, fenced_name, sql};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +16,7 @@ pub(crate) use holder::Holder;
 pub(crate) use post::Post;
 use slots::{Slot, Slots};
 
-use crate::catalog::GraphCatalog;
+use crate::catalog::{GraphCatalog, require_free};
 use crate::client::Client;
 use crate::{ClusterError, Error, Event, Observer, state};
 
@@ -24,7 +24,6 @@ pub(crate) const POLL: Duration = Duration::from_millis(200);
 /// How often one epoch may be taken by a holder who is nowhere to be seen.
 const MOST_MISSES: usize = 25;
 const TABLE_ALREADY_EXISTS: u32 = 57;
-const UNKNOWN_TABLE: u32 = 60;
 const UNKNOWN_DATABASE: u32 = 81;
 
 /// The lease table's comment.
@@ -60,9 +59,7 @@ impl Terms {
 
 fn epochs(post: Post, catalog: &GraphCatalog) -> impl Iterator<Item = (u32, &str)> {
     let tables = catalog.tables.iter();
-    tables.filter_map(move |(name, table)| {
-        Some((name.strip_prefix(post.prefix())?.parse().ok()?, table.comment.as_str()))
-    })
+    tables.filter_map(move |(name, table)| Some((post.epoch_of(name)?, table.comment.as_str())))
 }
 
 #[derive(Debug)]
@@ -98,7 +95,11 @@ impl Lease {
         loop {
             let mut catalog = GraphCatalog::read(client).await?;
             // A format that is too new must be left untouched, lease and all.
-            state::upgrades(&client.databases.graph, &catalog)?;
+            state::is_outdated(&catalog)?;
+            let leases = catalog.taken.iter().filter(|name| post.epoch_of(name).is_some());
+            let first = client.first_names.iter().filter(|_| !catalog.has(state::TABLE));
+            let names = leases.chain(first).map(String::as_str).chain([state::TABLE]);
+            require_free(client, &catalog.taken, names)?;
             if !catalog.exists() {
                 client
                     .define(client.topology.create_database(&client.databases.graph), |it| it)
@@ -190,6 +191,7 @@ impl Lease {
             return Ok(None);
         }
         let Some(unstopped) = unstopped else { return Ok(Some(catalog)) };
+        self.drop_fences().await?;
         // A statement outlives the client that sent it.
         Slots::new(self.post, &self.client, unstopped).stop_all(&self.client).await?;
         match self.renew().await {
@@ -198,6 +200,23 @@ impl Lease {
             renewed => renewed?,
         }
         GraphCatalog::read(&self.client).await.map(Some)
+    }
+
+    /// An earlier holder makes a fence, renews its lease, and only then sends what needs the fence.
+    /// So once its lease is gone, these are all that it can still use.
+    async fn drop_fences(&self) -> Result<(), Error> {
+        if matches!(self.post, Post::Scheduler) {
+            return Ok(());
+        }
+        let is_earlier = |(stamp, _): (u64, Option<&str>)| stamp >> 32 < u64::from(self.epoch);
+        let mut fences: Vec<_> =
+            GraphCatalog::read(&self.client).await?.tables.into_keys().collect();
+        fences.retain(|name| fenced_name(name).is_some_and(is_earlier));
+        if fences.is_empty() {
+            return Ok(());
+        }
+        let drop = self.client.topology.drop(&self.client.databases.graph, &fences);
+        self.client.define(drop, |it| it).await
     }
 
     /// A `Replicated` database makes one order of all DDL, but a replica may not have seen its end.
@@ -263,11 +282,8 @@ impl Lease {
 
     /// Turns the failure of a fenced statement into what it means.
     pub fn explain(&self, error: Error) -> Error {
-        match &error {
-            Error::Warehouse(cause)
-                if cause.code() == Some(UNKNOWN_TABLE)
-                    && cause.to_string().contains(self.post.prefix()) =>
-            {
+        match error.missing_table() {
+            Some(said) if said.contains(self.post.prefix()) || said.contains(FENCE) => {
                 Error::LeaseLost
             }
             _ => error,

@@ -9,6 +9,13 @@ pub(crate) enum Post {
 }
 
 impl Post {
+    pub const ALL: [Self; 2] = [Self::Writer, Self::Scheduler];
+
+    /// Of a table with the name of one of its leases.
+    pub fn epoch_of(self, table: &str) -> Option<u32> {
+        table.strip_prefix(self.prefix())?.parse().ok()
+    }
+
     /// Of its tables' names, which end in the epoch.
     pub(super) fn prefix(self) -> &'static str {
         match self {

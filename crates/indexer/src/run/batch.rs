@@ -22,12 +22,28 @@ impl Refresh<'_> {
         let may_have_leftovers =
             self.run.writer.lease.follows_untidy || record.last_error.is_some();
         if may_have_leftovers && self.run.graph.has(&stage.name) {
-            self.run
-                .writer
-                .execute_unfenced(format!("TRUNCATE TABLE {}", stage.qualified()))
-                .await?;
+            self.drop_earlier_batches().await?;
         }
         Ok(())
+    }
+
+    /// No successor's batch has the number of one of these.
+    async fn drop_earlier_batches(&self) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            batch: u64,
+        }
+        let (writer, stage) = (self.run.writer, self.definition.stage().qualified());
+        let query = format!(
+            "SELECT DISTINCT _og_batch AS batch FROM {stage} WHERE batch < {}",
+            writer.stamp()
+        );
+        let batches: Vec<Row> = writer.fetch(query).await?;
+        writer
+            .execute_all(
+                batches.iter().map(|it| self.definition.drop_batch(it.batch)).collect::<Vec<_>>(),
+            )
+            .await
     }
 
     /// Adds rows that arrived to what the ledger knows. The lake is read again only for a key whose

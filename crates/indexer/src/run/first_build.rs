@@ -99,8 +99,9 @@ impl Refresh<'_> {
                 let fed = self.plan.tables().into_iter().filter(|table| definition.feeds(table));
                 let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), &undo)]);
                 writer.define(fed.collect::<Vec<_>>()).await?;
-                writer.execute_unfenced(definition.close_feed()).await?;
+                writer.drop(&definition.feed_names()).await?;
             }
+            writer.require_free(definition.feed_names())?;
             let mut feed = definition.open_feed().into_iter();
             writer.execute_all(feed.next()).await?;
             writer.execute_all(feed).await?;
@@ -120,7 +121,7 @@ impl Refresh<'_> {
             (build.fed, build.feeding) = (build.fed + 1, None);
         }
         self.save(|record| record.build = Some(build.clone())).await?;
-        writer.execute(definition.close_feed()).await?;
+        writer.drop(&definition.feed_names()).await?;
         writer.derive(&definition.derive_all(), 0).await?;
         self.settle(&definition.find_unfed(), &[("contest", build.contest)], Force::Everything)
             .await?;

@@ -1,11 +1,14 @@
 //! Decides which builds of the graph a run works on: the current one, and one beside it if the
 //! current one must be replaced.
 
-use ontograph_ontology::Ontology;
-use ontograph_planner::{Definition, Layout, Plan};
+use std::sync::Arc;
+
+use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_planner::{Definition, Foreign, Layout, Plan};
 
 use super::Run;
-use crate::state::{Consumer, Entry, Generation, SHARED, Version, fingerprint};
+use crate::catalog::{GraphCatalog, Shard, identities};
+use crate::state::{Consumer, Entry, Generation, State, Version, fingerprint};
 use crate::{Error, Event};
 
 impl Run<'_> {
@@ -20,12 +23,14 @@ impl Run<'_> {
         let layout = self.indexer.layout(0);
         let is_taken =
             views(&self.indexer.ontology).any(|view| self.graph.has(&layout.published(view)));
-        if *self.version() == Version::default() && !is_taken {
+        if self.version().current.is_none() && self.version().next.is_none() && !is_taken {
             self.version().current = Some(self.new_generation().await?);
         }
+        let shards = identities(&self.shards);
+        let is_here = |build: &Generation| build.placement == *placement && build.shards == shards;
         let number = |it: &Option<Generation>| {
             it.as_ref()
-                .filter(|it| it.fingerprint == fingerprint && it.placement == *placement)
+                .filter(|it| it.fingerprint == fingerprint && is_here(it))
                 .map(|it| it.number)
         };
 
@@ -40,21 +45,28 @@ impl Run<'_> {
             && self.report.outdated.is_none();
         let reason = match &current {
             None => Some(String::from(match &self.version().current {
-                Some(build) if build.placement != *placement => "the cluster has changed",
+                Some(build) if !is_here(build) => "the cluster has changed",
                 Some(_) => "the ontology has changed",
                 None => "its tables have no bookkeeping",
             })),
-            Some(plan) => self.misfit(plan).or_else(|| is_asked.then(|| "as asked".to_owned())),
+            Some(plan) => misfit(plan, &self.state, &self.graph)
+                .or_else(|| is_asked.then(|| "as asked".to_owned())),
         };
 
         let mut next = None;
         if let Some(number) = number(&self.version().next) {
-            next = Some(self.plan(number, true).await?).filter(|plan| self.misfit(plan).is_none());
+            next = Some(self.plan(number, true).await?)
+                .filter(|plan| misfit(plan, &self.state, &self.graph).is_none());
         }
         if next.is_none() {
             self.version().next = None;
             if reason.is_some() {
-                let generation = self.new_generation().await?;
+                let mut generation = self.new_generation().await?;
+                // A migration must verify all of it.
+                generation.rebuilt = match self.state.head.published == Some(layout.version.0) {
+                    true => Default::default(),
+                    false => consumers(&self.plan(generation.number, true).await?).collect(),
+                };
                 next = Some(self.plan(generation.number, true).await?);
                 self.version().next = Some(generation);
                 self.extend_to_new_shards().await?;
@@ -79,7 +91,13 @@ impl Run<'_> {
         let ontology = &self.indexer.ontology;
         // Tables can outlive the state that counted them.
         let seen = self.graph.tables.keys().filter_map(|name| own_generation(name)).max();
-        self.state.head.generations = self.state.head.generations.max(seen.unwrap_or(0)) + 1;
+        let taken: Vec<_> =
+            self.graph.taken.iter().filter_map(|name| own_generation(name)).collect();
+        let head = &mut self.state.head;
+        head.generations = head.generations.max(seen.unwrap_or(0)) + 1;
+        while taken.contains(&head.generations) {
+            head.generations += 1;
+        }
         self.writer.save([Entry::ontology(ontology)]).await?;
         let client = &self.writer.client;
         if client.topology.shards().is_some() {
@@ -87,98 +105,111 @@ impl Run<'_> {
             self.writer
                 .define([vec![client.topology.create_database(&client.databases.graph)]])
                 .await?;
+            self.shards = Shard::all(client).await?;
         }
         Ok(Generation {
             number: self.state.head.generations,
             fingerprint: fingerprint(ontology),
             tables: views(ontology).map(ToString::to_string).collect(),
-            filled: Generation::filled(ontology),
-            rebuilt: Default::default(),
+            history: Generation::history(ontology),
+            has_foreign_rows: !Foreign::all(ontology).is_empty(),
+            shards: identities(&self.shards),
             placement: client.survey().await?.placement.clone(),
             is_built_in: self.indexer.lineage.is_built_in,
+            ..Generation::default()
         })
     }
 
-    /// Why this build cannot go on as it is.
-    fn misfit(&self, plan: &Plan) -> Option<String> {
-        let own = self
-            .state
-            .consumers
-            .iter()
-            .filter(|((generation, _), _)| *generation == plan.layout.generation);
-        let written: Vec<_> = own.filter(|(_, consumer)| consumer.has_written).collect();
-        for ((_, name), consumer) in &written {
-            let is_unplanned = || {
-                plan.unplanned
-                    .iter()
-                    .any(|it| *name == it.name || name.starts_with(&format!("{}.", it.name)))
-            };
-            match plan.definition(name) {
-                Some(definition) if self.is_misfit(definition, consumer) => {
-                    return Some(format!("the key or the tables of `{name}` have changed"));
-                }
-                None if !is_unplanned() => return Some(format!("the source of `{name}` is gone")),
-                _ => {}
-            }
-        }
-        let missing =
-            plan.common_tables().find(|table| !written.is_empty() && !self.graph.has(&table.name));
-        missing.map(|table| format!("the table `{}` is missing", table.name))
+    /// A version's current build, with the ontology that the graph keeps for it.
+    pub(super) async fn build_of(
+        &mut self,
+        version: u32,
+    ) -> Result<Option<(Generation, Arc<Ontology>)>, Error> {
+        let Some(build) = self.state.current(version).cloned() else { return Ok(None) };
+        let ontology = self.ontology_of(version, &build).await?;
+        Ok(Some((build, ontology)))
     }
 
-    pub(super) fn is_misfit(&self, definition: &Definition, consumer: &Consumer) -> bool {
-        // The key ranges of an unfinished first build mean nothing in another table.
-        let has_other_source =
-            || !consumer.sources.iter().eq(definition.sources.iter().map(|it| it.as_str()));
-        consumer.has_written
-            && (consumer.structure != definition.structure
-                || (consumer.build.is_some() && has_other_source())
-                || definition.own_tables().iter().any(|table| !self.graph.has(&table.name)))
+    pub(super) async fn ontology_of(
+        &mut self,
+        version: u32,
+        build: &Generation,
+    ) -> Result<Arc<Ontology>, Error> {
+        let (own, key) = (&self.indexer.ontology, (build.fingerprint.clone(), version));
+        if let Some(known) = self.ontologies.get(&key) {
+            return Ok(known.clone());
+        }
+        let ontology = Arc::new(match key == (fingerprint(own), own.version.0) {
+            true => own.clone(),
+            false => build.ontology(&self.writer.client, version).await?,
+        });
+        self.ontologies.insert(key, ontology.clone());
+        Ok(ontology)
+    }
+
+    pub(super) fn layout_of(&self, version: u32, generation: u32) -> Layout {
+        Layout { version: SchemaVersion(version), ..self.indexer.layout(generation) }
     }
 
     pub(super) async fn create_tables(&mut self, plan: &Plan) -> Result<(), Error> {
         // An empty table in a missing one's place would hide the need for the rebuild.
-        if self.misfit(plan).is_some() {
+        if misfit(plan, &self.state, &self.graph).is_some() {
             return Ok(());
         }
         let missing = plan.common_tables().filter(|table| !self.graph.has(&table.name));
         self.writer.create(missing.collect::<Vec<_>>()).await
     }
+}
 
-    fn is_live(&self, number: u32) -> bool {
-        let mut generations =
-            self.state.versions.values().flat_map(|it| it.current.iter().chain(&it.next));
-        number == SHARED || generations.any(|generation| generation.number == number)
+/// Why this build cannot go on as it is.
+pub(crate) fn misfit(plan: &Plan, state: &State, graph: &GraphCatalog) -> Option<String> {
+    let number = plan.layout.generation;
+    let own = state.consumers.iter().filter(|((generation, _), _)| *generation == number);
+    let written: Vec<_> = own.filter(|(_, consumer)| consumer.has_written).collect();
+    if state.builds().any(|build| build.number == number && build.is_doubted) {
+        return Some(
+            "the server has restarted, and a power cut may have lost the last writes".into(),
+        );
     }
-
-    pub(super) fn forget_retired_consumers(&mut self) {
-        let mut consumers = std::mem::take(&mut self.state.consumers);
-        consumers.retain(|(generation, _), _| self.is_live(*generation));
-        self.state.consumers = consumers;
-    }
-
-    /// Drops what only replaced or abandoned builds used. The state must be saved first.
-    pub(super) async fn drop_retired_tables(&mut self) -> Result<(), Error> {
-        // The other shards' views read the old parts until the switch has ended.
-        if self.writer.client.topology.shards().is_some() && self.state.head.switching_to.is_some()
-        {
-            return Ok(());
-        }
-        let current = self.state.versions.values().flat_map(|version| &version.current);
-        let replaced: Vec<_> = current.map(|it| format!("ontograph_{}_next_", it.number)).collect();
-        let is_retired = |name: &&String| {
-            own_generation(name).is_some_and(|number| !self.is_live(number))
-                || replaced.iter().any(|prefix| name.starts_with(prefix))
+    for ((_, name), consumer) in &written {
+        let is_unplanned = || {
+            plan.unplanned
+                .iter()
+                .any(|it| *name == it.name || name.starts_with(&format!("{}.", it.name)))
         };
-        let retired: Vec<_> = self.graph.tables.keys().filter(is_retired).cloned().collect();
-        self.writer.drop(&retired).await?;
-        self.graph.tables.retain(|name, _| !retired.contains(name));
-        Ok(())
+        match plan.definition(name) {
+            Some(definition) if is_misfit(definition, consumer, graph) => {
+                return Some(format!("the key or the tables of `{name}` have changed"));
+            }
+            None if !is_unplanned() => return Some(format!("the source of `{name}` is gone")),
+            _ => {}
+        }
     }
+    let missing = plan.common_tables().find(|table| !written.is_empty() && !graph.has(&table.name));
+    missing.map(|table| format!("the table `{}` is missing", table.name))
+}
+
+pub(super) fn is_misfit(
+    definition: &Definition,
+    consumer: &Consumer,
+    graph: &GraphCatalog,
+) -> bool {
+    // The key ranges of an unfinished first build mean nothing in another table.
+    let has_other_source =
+        || !consumer.sources.iter().eq(definition.sources.iter().map(|it| it.as_str()));
+    consumer.has_written
+        && (consumer.structure != definition.structure
+            || (consumer.build.is_some() && has_other_source())
+            || definition.own_tables().iter().any(|table| !graph.has(&table.name)))
+}
+
+pub(crate) fn consumers(plan: &Plan) -> impl Iterator<Item = String> {
+    let definitions = plan.definitions.iter().map(|it| it.name.clone());
+    definitions.chain(plan.rollups.iter().map(|it| it.name().to_owned()))
 }
 
 /// The generation in a name such as `ontograph_3_ledger_Job`.
-fn own_generation(table: &str) -> Option<u32> {
+pub(super) fn own_generation(table: &str) -> Option<u32> {
     table.strip_prefix("ontograph_")?.split_once('_')?.0.parse().ok()
 }
 

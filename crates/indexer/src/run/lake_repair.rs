@@ -195,7 +195,10 @@ impl<'a> Run<'a> {
         if repair.table == PATH_CHANGES && !lake.tables.contains_key(PATH_CHANGES) {
             return Ok(());
         }
-        let ([namespace], graph) = (&repair.group_by, &writer.client.databases.graph);
+        let ([namespace], graph) = (
+            &repair.group_by,
+            &ontograph_planner::History::of(&self.indexer.ontology, &writer.client.databases.graph),
+        );
         match MarkDone::new(
             lake,
             graph,

@@ -1,32 +1,40 @@
 //! One run, from the lease to the report.
 
-mod access;
 mod batch;
+mod detours;
 mod first_build;
+mod foreign;
 mod generations;
 mod lake_repair;
 mod observe;
 mod paths;
 mod placement;
+mod publish;
 mod purge;
 mod refresh;
+mod restart;
+mod retire;
 mod rollups;
+mod rules;
 mod switch;
 mod tally;
 mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::{StreamExt, stream};
-use ontograph_ontology::SchemaVersion;
-use ontograph_planner::{Definition, Plan, QUEUE, shared_tables};
+use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_planner::{Definition, Plan, QUEUE, queue_table};
 use serde::Deserialize;
 
+pub(crate) use generations::{consumers, misfit};
 use refresh::Refresh;
 pub(crate) use refresh::window_type;
+pub(crate) use restart::WRITES_TABLE;
 
-use crate::catalog::{GraphCatalog, LakeCatalog};
+use crate::catalog::{GraphCatalog, LakeCatalog, Shard};
 use crate::log::Snapshot;
 use crate::schedule::Backlog;
 use crate::state::{self, Consumer, State};
@@ -48,7 +56,10 @@ pub(crate) enum Task {
     Publish {
         prunes: bool,
     },
-    Rollback,
+    /// Lets the previous version catch up, and shows it if it has or if that `is_forced`.
+    Rollback {
+        is_forced: bool,
+    },
 }
 
 /// What the tries of one call have in common.
@@ -59,6 +70,7 @@ pub(crate) struct Effort {
     busy: BTreeSet<String>,
     /// A retry must not start a finished rebuild again.
     has_switched: bool,
+    has_purged: bool,
     /// The source rows that were put under another path.
     moved: AtomicU64,
 }
@@ -72,6 +84,9 @@ struct Run<'a> {
     effort: &'a mut Effort,
     graph: GraphCatalog,
     lake: LakeCatalog,
+    shards: Vec<Shard>,
+    /// Those of the builds that it has looked at, by their fingerprint and version.
+    ontologies: BTreeMap<(String, u32), Arc<Ontology>>,
     snapshots: BTreeMap<String, Snapshot>,
     state: State,
     saved: State,
@@ -88,15 +103,16 @@ pub(crate) async fn run(
     effort: &mut Effort,
 ) -> Result<RunReport, Error> {
     let client = &writer.client;
-    for upgrade in state::upgrades(&client.databases.graph, &graph)? {
-        writer.execute_unfenced(upgrade).await?;
-    }
-    let (state, lake) = tokio::try_join!(State::load(client, &graph), LakeCatalog::read(client))?;
+    let (state, lake, shards) = tokio::try_join!(
+        State::load(client, &graph),
+        LakeCatalog::read(client),
+        Shard::all(client)
+    )?;
     effort.first_stamp.get_or_insert_with(|| writer.stamp());
     let (saved, snapshots, mut report) = (state.clone(), BTreeMap::new(), RunReport::default());
     // Decided under the lease, so that no rollback comes in between.
     let mut predecessor = None;
-    if task != Task::Rollback
+    if !matches!(task, Task::Rollback { .. })
         && let Some((version, build)) = indexer.predecessor(&state)?
         && matches!(task, Task::Index | Task::Repair)
     {
@@ -116,6 +132,8 @@ pub(crate) async fn run(
         effort,
         graph,
         lake,
+        shards,
+        ontologies: BTreeMap::new(),
         snapshots,
         state,
         saved,
@@ -136,12 +154,17 @@ impl Run<'_> {
             return Err(Error::NoGraph { database: self.writer.client.databases.graph.clone() });
         }
         self.admit_placement().await?;
+        self.writer.require_free(self.indexer.names())?;
         self.create_shared_tables().await?;
-        crate::replicas::catch_up(&self.writer.client).await?;
-        self.finish_switch().await?;
+        crate::replicas::catch_up(&self.writer.client, &self.graph).await?;
+        self.attach_leaving_tables().await?;
+        self.doubt_lost_writes().await?;
+        for version in self.state.versions.keys().copied().collect::<Vec<_>>() {
+            self.finish_switch(version).await?;
+        }
         self.admit().await?;
+        self.tighten_rules().await?;
         let (current, next) = self.plan_generations().await?;
-        self.cover_tables().await?;
         let plans: Vec<&Plan> = current.iter().chain(&next).collect();
         let Some(&plan) = plans.first() else { return Ok(()) };
         let selected = options::select(plan, &self.options.only)?;
@@ -153,6 +176,10 @@ impl Run<'_> {
         self.save().await?;
         self.drop_leftovers().await?;
         self.record_paths(plan).await?;
+        let (shown, own) = (self.state.head.published, plan.layout.version.0);
+        for version in shown.into_iter().chain(Some(own).filter(|it| Some(*it) != shown)) {
+            self.gather_foreign_rows(version).await?;
+        }
         let repaired = self.repair_lake(plan).await?;
         if !repaired.is_empty() {
             self.observe(&plans, &selected).await?;
@@ -170,8 +197,8 @@ impl Run<'_> {
                 }
             }
         }
+        self.publish(shown).await?;
         if let Some(plan) = shown {
-            self.publish(plan).await?;
             self.tally(plan).await?;
             self.purge(plan).await?;
             self.report.backlogs = Backlog::of(plan, &self.state);
@@ -182,7 +209,9 @@ impl Run<'_> {
         if self.task == (Task::Publish { prunes: true }) {
             self.prune().await?;
         }
-        self.cover_tables_and_tenants().await
+        self.save().await?;
+        self.note_any_writes().await?;
+        self.cover_views(true).await
     }
 
     /// Returns whether `next` has taken the old build's place.
@@ -219,16 +248,14 @@ impl Run<'_> {
 
     async fn create_shared_tables(&mut self) -> Result<(), Error> {
         let client = &self.writer.client;
-        let tables = shared_tables(&client.databases.graph);
-        let missing = tables.iter().filter(|table| !self.graph.has(&table.name));
+        let queue = (!self.graph.has(QUEUE))
+            .then(|| client.topology.create(&queue_table(&client.databases.graph)));
         let state = (!self.graph.has(state::TABLE)).then(|| vec![state::create(client).into()]);
-        let statements: Vec<_> =
-            missing.map(|it| client.topology.create(it)).chain(state).collect();
-        self.writer.define(statements).await
+        self.writer.define([queue, state].into_iter().flatten().collect::<Vec<_>>()).await
     }
 
     async fn reread_graph(&mut self) -> Result<(), Error> {
-        self.graph = GraphCatalog::read(&self.writer.client).await?;
+        self.graph = self.writer.look().await?;
         Ok(())
     }
 
@@ -303,12 +330,17 @@ impl Run<'_> {
         }
         drop(refreshing);
 
+        let paths_changed = self.history_changed(&plan.history.tables().map(|it| it.name).into());
         outcomes.sort_by_key(|(name, ..)| plan.definitions.iter().position(|it| it.name == *name));
         for (name, mut consumer, outcome) in outcomes {
             let id = (generation, name.clone());
             if self.state.consumers.get(&id).is_none_or(|before| before.changed != consumer.changed)
             {
                 self.effort.busy.insert(name.clone());
+            }
+            // It may follow none of the tables that have changed.
+            if outcome.is_ok() && consumer.paths_done < paths_changed {
+                consumer.paths_done = self.writer.stamp();
             }
             consumer.last_error = outcome.as_ref().err().map(ToString::to_string);
             if !self.options.resting.contains_key(&name) {
@@ -337,7 +369,9 @@ impl Run<'_> {
             let joins_changed = joins().map(|(_, join, _)| join.changed).max().unwrap_or_default();
             let paths_changed = match joins().find(|(.., outcome)| outcome.is_err()) {
                 Some((join, ..)) => Err(Error::Needs(join.clone())),
-                None if self.is_misfit(definition, &record) => Err(Error::AwaitsRebuild),
+                None if generations::is_misfit(definition, &record, &self.graph) => {
+                    Err(Error::AwaitsRebuild)
+                }
                 None => self.paths_changed(plan, definition),
             };
             let refresh = Refresh::new(self, plan, definition, record);

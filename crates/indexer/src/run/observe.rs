@@ -43,7 +43,7 @@ impl Run<'_> {
                 self.enroll(&id, definition, selected).await?;
                 definitions.insert(id, definition);
             }
-            plan.paths.iter().for_each(|source| self.enroll_paths(source));
+            self.enroll_paths(plan).await?;
             self.enroll_rollups(plan, selected);
         }
         self.take_invalidations().await?;

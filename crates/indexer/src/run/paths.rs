@@ -1,6 +1,8 @@
 //! Records what the hierarchy and the lookup tables say, before any row is placed by it.
 
-use ontograph_planner::{Definition, Merging, PathRole, PathSource, Plan};
+use std::collections::BTreeSet;
+
+use ontograph_planner::{Address, Definition, Merging, PathRole, PathSource, Plan, WrongEntry};
 use serde::Deserialize;
 
 use super::Run;
@@ -14,7 +16,7 @@ pub(super) fn path_consumer(source: &PathSource) -> ConsumerId {
         PathRole::Lookup => "lookup",
         PathRole::ChangeTable => "changes",
     };
-    (SHARED, format!("{role}/{}", source.table))
+    (SHARED, format!("{role}/{}/{}", source.table, source.history()))
 }
 
 #[derive(Deserialize)]
@@ -25,14 +27,38 @@ struct Unusable {
 }
 
 impl Run<'_> {
-    pub(super) fn enroll_paths(&mut self, source: &PathSource) {
-        let consumer = self.state.consumers.entry(path_consumer(source)).or_default();
-        let interpretation = crate::digest(source.columns());
-        if consumer.interpretation != interpretation || !self.graph.has(source.history()) {
-            consumer.log.doubt_everything();
+    /// Creates the plan's history if it is new.
+    pub(super) async fn enroll_paths(&mut self, plan: &Plan) -> Result<(), Error> {
+        let missing: Vec<_> =
+            plan.history.tables().into_iter().filter(|it| !self.graph.has(&it.name)).collect();
+        for source in &plan.paths {
+            let is_new = !self.state.consumers.contains_key(&path_consumer(source));
+            let consumer = self.state.consumers.entry(path_consumer(source)).or_default();
+            let interpretation = crate::digest(source.columns());
+            let is_missing = missing.iter().any(|it| it.name == source.history());
+            if consumer.interpretation != interpretation || is_missing || self.options.full {
+                consumer.log.doubt_everything();
+            }
+            (consumer.sources, consumer.interpretation) =
+                (vec![source.table.to_string()], interpretation);
+            if is_new || is_missing {
+                // Rows may have been placed by entries of another history.
+                consumer.changed = self.writer.stamp();
+            }
         }
-        (consumer.sources, consumer.interpretation) =
-            (vec![source.table.to_string()], interpretation);
+        if missing.is_empty() {
+            return Ok(());
+        }
+        // That a table is empty must be on record before it exists.
+        self.save().await?;
+        self.writer.create(&missing).await?;
+        let earlier = self.state.shown().into_iter().flat_map(|(_, build)| &build.history);
+        let earlier =
+            earlier.filter(|it| self.graph.has(it) && !self.graph.has(&plan.history.paths));
+        for copy in earlier.filter_map(|it| plan.history.inherit(it)).collect::<Vec<_>>() {
+            self.writer.insert(&copy, &[]).await?;
+        }
+        self.reread_graph().await
     }
 
     pub(super) async fn record_paths(&mut self, plan: &Plan) -> Result<(), Error> {
@@ -54,8 +80,13 @@ impl Run<'_> {
             let blocks = (has_parts && log.doubted.is_empty() && log.marked.is_empty())
                 .then(|| log.blocks());
             let stamp = self.writer.stamp();
-            let record = source.record(&plan.layout.database, blocks.as_ref());
-            match self.writer.insert(&record, &[("stamp", stamp)]).await {
+            let recording = async {
+                let is_whole = blocks.is_none() && source.role != PathRole::ChangeTable;
+                let retracted = if is_whole { self.retract(plan, source, stamp).await? } else { 0 };
+                let record = source.record(blocks.as_ref());
+                Ok::<_, Error>(retracted + self.writer.insert(&record, &[("stamp", stamp)]).await?)
+            };
+            match recording.await {
                 Ok(entries) => {
                     // A run that died may have recorded the entries, and told no one.
                     if entries > 0
@@ -67,7 +98,7 @@ impl Run<'_> {
                     (consumer.log, consumer.pending_since, consumer.last_error) =
                         (Pending::default(), None, None);
                     recorded.push((source, blocks));
-                    if entries > 0 && source.role == PathRole::ChangeTable {
+                    if source.role == PathRole::ChangeTable {
                         self.doubt_hierarchy(plan);
                     }
                 }
@@ -80,10 +111,7 @@ impl Run<'_> {
             self.state.consumers.insert(id, consumer);
         }
         for (source, blocks) in recorded {
-            let query = self
-                .writer
-                .client
-                .over_lake(source.unusable(&plan.layout.database, blocks.as_ref()));
+            let query = self.writer.client.over_lake(source.unusable(blocks.as_ref()));
             for unusable in self.writer.fetch::<Unusable>(query).await? {
                 self.report.warnings.push(unusable.warning(source));
             }
@@ -91,7 +119,37 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Returns how many entries it took out of the history. Only a rebuild forgets an id that has left
+    /// the lake, since its rows would go back to where they are stored.
+    async fn retract(&self, plan: &Plan, source: &PathSource, stamp: u64) -> Result<u64, Error> {
+        let (writer, forgets) = (self.writer, self.options.full && !self.is_partial());
+        let has_changes = source.role == PathRole::Hierarchy
+            && plan.paths.iter().any(|it| it.role == PathRole::ChangeTable);
+        let (table, mut retracted) = (Address { table: source.history_table(), shard: None }, 0);
+        while forgets || has_changes {
+            let wrong: Vec<WrongEntry> =
+                writer.fetch(writer.client.over_lake(plan.wrong_entries(source, forgets))).await?;
+            if wrong.is_empty() {
+                break;
+            }
+            retracted += writer.insert(&source.touch(&wrong), &[("stamp", stamp)]).await?;
+            writer
+                .define([vec![writer.client.topology.alter(&table, &source.retract(&wrong))]])
+                .await?;
+        }
+        Ok(retracted)
+    }
+
+    /// The stamp of the newest entry in these tables of the history.
+    pub(super) fn history_changed(&self, tables: &BTreeSet<String>) -> u64 {
+        let is_of_them = |name: &str| name.rsplit('/').next().is_some_and(|it| tables.contains(it));
+        let consumers =
+            self.state.consumers.iter().filter(|((it, name), _)| *it == SHARED && is_of_them(name));
+        consumers.map(|(_, consumer)| consumer.changed).max().unwrap_or_default()
+    }
+
     /// A hierarchy row that only repeated its path was not recorded, but it outranks an older change.
+    /// And a change that has gone from its table must no longer outrank the hierarchy.
     fn doubt_hierarchy(&mut self, plan: &Plan) {
         for hierarchy in plan.paths.iter().filter(|source| source.role == PathRole::Hierarchy) {
             self.state

@@ -3,7 +3,8 @@
 use ontograph_planner::QUEUE;
 
 use super::{Run, Task};
-use crate::{ClusterError, Error, access};
+use crate::catalog::identities;
+use crate::{ClusterError, Error};
 
 impl Run<'_> {
     /// Refuses to look for rows elsewhere than they were put.
@@ -15,14 +16,16 @@ impl Run<'_> {
             return Err(ClusterError::NotCoordinator.into());
         }
         let asked = &self.writer.client.survey().await?.placement;
-        if asked.shards.is_some() && self.graph.has(access::RECORD_TABLE) {
-            return Err(ClusterError::NoTenants.into());
+        let own = self.state.current(self.indexer.ontology.version.0);
+        let Some(shown) = self.state.shown().map(|(_, build)| build).or(own) else { return Ok(()) };
+        let is_rebuild = self.task == Task::Index && self.options.full && !self.is_partial();
+        shown.placement.admit(asked, is_rebuild)?;
+        let shards = identities(&self.shards);
+        if shown.shards != shards && !is_rebuild {
+            return Err(ClusterError::OtherShards.into());
         }
-        let placed = |version: u32| Some(&self.state.current(version)?.placement);
-        let own = placed(self.indexer.ontology.version.0);
-        let Some(shown) = self.state.head.published.and_then(placed).or(own) else { return Ok(()) };
-        shown.admit(asked, self.task == Task::Index && self.options.full && !self.is_partial())?;
-        match self.task == Task::Rollback && own != Some(asked) {
+        let is_here = own.is_some_and(|it| it.placement == *asked && it.shards == shards);
+        match matches!(self.task, Task::Rollback { .. }) && !is_here {
             true => Err(ClusterError::NoWayBack.into()),
             false => Ok(()),
         }
@@ -35,7 +38,9 @@ impl Run<'_> {
         if old.placement.shards.is_none() || client.topology.shards().is_none() {
             return Ok(());
         }
-        if old.placement != client.survey().await?.placement {
+        if old.placement != client.survey().await?.placement
+            || old.shards != identities(&self.shards)
+        {
             let plan = self.plan(old.number, false).await?;
             self.writer
                 .create(plan.schema.tables.into_iter().map(|(_, table)| table).collect::<Vec<_>>())

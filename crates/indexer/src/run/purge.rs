@@ -34,6 +34,7 @@ impl Run<'_> {
         if !self.options.purge && !is_due {
             return Ok(());
         }
+        self.effort.has_purged = true;
         let mut is_done = true;
         for table in self.purgeable(plan) {
             match self.purge_table(&table, takes_all).await {

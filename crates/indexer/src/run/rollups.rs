@@ -10,6 +10,9 @@ use crate::log::{Pending, Range, Ranges};
 use crate::state::Consumer;
 use crate::{Error, Event};
 
+/// A window that is too short for any.
+const NO_BUCKET: Range = (0, 0);
+
 #[derive(Deserialize)]
 struct Span {
     first: String,
@@ -42,11 +45,16 @@ impl Run<'_> {
         let is_wanted = |it: &PlannedRollup| {
             selected.iter().any(|name| name == it.name()) || self.effort.busy.contains(it.node())
         };
-        let rollups = plan.rollups.iter().filter(|it| is_wanted(it) && !is_deferred(it.name()));
-        let rollups: Vec<_> = rollups.collect();
-        let work: Vec<_> = rollups.iter().map(|it| self.refresh_rollup(plan, it)).collect();
+        // The others take in only what has moved.
+        let is_whole = |it: &PlannedRollup| is_wanted(it) && !is_deferred(it.name());
+        let rollups: Vec<_> = plan.rollups.iter().map(|it| (it, is_whole(it))).collect();
+        let work: Vec<_> =
+            rollups.iter().map(|(it, is_whole)| self.refresh_rollup(plan, it, *is_whole)).collect();
         let outcomes: Vec<_> = stream::iter(work).buffered(SIDE_BY_SIDE).collect().await;
-        for (rollup, outcome) in rollups.into_iter().zip(outcomes) {
+        for ((rollup, is_whole), outcome) in rollups.into_iter().zip(outcomes) {
+            if !is_whole && matches!(outcome, Ok(None)) {
+                continue;
+            }
             let id = (plan.layout.generation, rollup.name().to_owned());
             let record = self.state.consumers.entry(id).or_default();
             if let Ok(Some(refreshed)) = &outcome {
@@ -71,20 +79,25 @@ impl Run<'_> {
         &self,
         plan: &Plan,
         rollup: &PlannedRollup,
+        is_whole: bool,
     ) -> Result<Option<Consumer>, Error> {
-        self.options.admit(rollup.name())?;
         let record_of = |name: &str| {
             let id = (plan.layout.generation, name.to_owned());
             self.state.consumers.get(&id).cloned().unwrap_or_default()
         };
         let (node, mut record) = (record_of(rollup.node()), record_of(rollup.name()));
+        let has_news = node.changed > record.nodes_done;
+        if !is_whole && !(has_news && self.has_flags(rollup).await?) {
+            return Ok(None);
+        }
+        self.options.admit(rollup.name())?;
         // Cells that were listed for a batch must stay listed until it is applied.
         if !node.batches.is_empty() || node.build.is_some() {
             return Err(Error::Needs(rollup.node().to_owned()));
         }
         // A window of numbers is one of watermarks, and says nothing of times.
         let window = self.options.window().half_open(Clock::Time).unwrap_or(Ranges::EVERYTHING);
-        let has_news = node.changed > record.nodes_done;
+        let window = if is_whole { window } else { NO_BUCKET };
         if !has_news && record.log.ranges().within(window).is_empty() {
             return Ok(None);
         }
@@ -107,6 +120,15 @@ impl Run<'_> {
         let since = record.pending_since.unwrap_or(writer.lease.now());
         record.pending_since = (!record.log.is_empty()).then_some(since);
         Ok(Some(record))
+    }
+
+    /// Whether it counts nodes where they no longer are.
+    async fn has_flags(&self, rollup: &PlannedRollup) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            flags: u64,
+        }
+        Ok(self.writer.fetch::<Row>(rollup.count_flags()).await?.iter().any(|it| it.flags > 0))
     }
 
     /// A batch of cells at a time, in the order of their paths. `total` is only for show.

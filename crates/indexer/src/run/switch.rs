@@ -1,21 +1,45 @@
-//! Puts a finished build in the old one's place, and points the views at it.
+//! Puts a finished build in the old one's place.
+//!
+//! ```text
+//! rename the new tables aside -> exchange them -> take what others wrote to the old ones -> drop those
+//! ```
 
-use std::collections::BTreeSet;
+use ontograph_ontology::{Ontology, TableName};
+use ontograph_planner::{Foreign, Plan, Rules, Staged};
 
-use ontograph_ontology::TableName;
-use ontograph_planner::{Layout, Plan};
-
-use super::{Run, Task};
+use super::Run;
+use super::foreign::{Tables, rebuild_link};
 use crate::Error;
+use crate::state::Generation;
 
 impl Run<'_> {
-    /// Comes just before the switch, since what is written to them afterwards is lost.
+    /// Comes before the switch, so that readers miss as little as can be.
     pub(super) async fn take_in_foreign_rows(&mut self, next: &Plan) -> Result<(), Error> {
         self.reread_graph().await?;
-        self.carry_over_foreign_rows(next).await?;
+        match self.pass_to_next(next).await {
+            Err(error) if error.ends_the_run() => return Err(error),
+            Err(error) => self.fail("the rows that others wrote", error),
+            Ok(()) => {}
+        }
         let blind = next.rollups.iter().filter(|it| it.is_blind).map(|it| it.name().to_owned());
         self.enroll_rollups(next, &[]);
         self.refresh_rollups(next, &blind.collect::<Vec<_>>()).await
+    }
+
+    async fn pass_to_next(&mut self, next: &Plan) -> Result<(), Error> {
+        let (own, layout) = (&self.indexer.ontology, &next.layout);
+        let before = self.build_of(own.version.0).await?.map(|(_, ontology)| ontology);
+        let old = self.tables_of(before.as_deref().unwrap_or(own), &self.indexer.layout(0));
+        // A version that readers do not see has passed its rows on to the one that they do.
+        let shown = match self.state.head.published.filter(|it| *it != own.version.0) {
+            Some(version) => self.build_of(version).await?.map(|(_, ontology)| ontology),
+            None => None,
+        };
+        self.require_places(&old, &[own].into_iter().chain(shown.as_deref()).collect::<Vec<_>>())
+            .await?;
+        let (old, new) =
+            (Tables { number: 0, ..old }, Tables { number: 1, ..self.tables_of(own, layout) });
+        self.pass(&rebuild_link(layout.generation), &old, &new, true).await.map(drop)
     }
 
     pub(super) async fn switch(&mut self, next: &Plan) -> Result<(), Error> {
@@ -27,108 +51,87 @@ impl Run<'_> {
         // Whatever fails from here on, a retry finds this build and finishes it.
         self.effort.has_switched = true;
         self.save().await?;
-        self.finish_switch().await
-    }
-
-    /// What the ontology declares without a source is filled by someone else, and cannot be rebuilt.
-    async fn carry_over_foreign_rows(&mut self, next: &Plan) -> Result<(), Error> {
-        let version = self.version().clone();
-        let is_foreign = |name: &str| {
-            version.current.iter().chain(&version.next).all(|it| !it.filled.contains(name))
-        };
-        let ontology = &self.indexer.ontology;
-        for (view, table) in &next.schema.tables {
-            let old = next.layout.published(view);
-            let is_foreign_node =
-                ontology.nodes.iter().any(|it| it.table == *view && is_foreign(it.name.as_str()));
-            let held = ontology.relationships.iter().filter(|it| it.table == *view);
-            let foreign: Vec<_> =
-                held.map(|it| it.name.as_str()).filter(|name| is_foreign(name)).collect();
-            if self.graph.has(&old) && (is_foreign_node || !foreign.is_empty()) {
-                #[derive(serde::Deserialize)]
-                struct Described {
-                    name: String,
-                }
-                let old = next.layout.qualify(old);
-                let columns: Vec<Described> = self.writer.fetch(format!("DESCRIBE {old}")).await?;
-                let columns: Vec<_> = columns.into_iter().map(|column| column.name).collect();
-                self.writer.insert(&table.copy_from(&old, &columns, &foreign), &[]).await?;
-            }
-        }
-        Ok(())
+        self.finish_switch(next.layout.version.0).await
     }
 
     /// Can be stopped and run again at any point: the UUIDs say which tables have changed places.
-    pub(super) async fn finish_switch(&mut self) -> Result<(), Error> {
-        let version = self.version().clone();
+    pub(super) async fn finish_switch(&mut self, number: u32) -> Result<(), Error> {
+        let version = self.state.versions.get(&number).cloned().unwrap_or_default();
         let Some(next) = version.next.filter(|_| !version.switching.is_empty()) else {
             return Ok(());
         };
-        let layout = Layout { is_beside: true, ..self.indexer.layout(next.number) };
+        let layout = self.layout_of(number, next.number);
+        let published = |view: &str| layout.published(&TableName::new(view));
+        let aside = |view: &str| layout.aside(view, self.writer.lease.epoch);
+        // An earlier holder's exchange may still arrive. Under these names it finds no table.
+        let mut renames = self.staged_tables(next.number);
+        let gone = version.current.iter().flat_map(|old| old.tables.difference(&next.tables));
+        renames.extend(
+            gone.map(|view| (published(view), view.clone())).filter(|it| self.graph.has(&it.0)),
+        );
+        self.writer.lease.renew().await?;
+        for (name, view) in &renames {
+            self.writer.rename(name, &aside(view)).await?;
+        }
+        self.reread_graph().await?;
+        self.writer.require_free(version.switching.keys().map(|view| published(view)))?;
         for (view, uuid) in &version.switching {
-            let view = TableName::new(view);
-            let published = layout.published(&view);
-            let (new, old) = (layout.qualify(layout.physical(&view)), layout.qualify(&published));
-            match self.graph.tables.get(&published) {
+            let (new, old) = (aside(view), published(view));
+            match self.graph.tables.get(&old) {
                 Some(table) if table.uuid == *uuid => {}
                 Some(_) => {
-                    self.writer.execute_unfenced(format!("EXCHANGE TABLES {new} AND {old}")).await?
+                    let (new, old) = (layout.qualify(new), layout.qualify(old));
+                    self.writer.execute(format!("EXCHANGE TABLES {new} AND {old}")).await?;
                 }
-                None => {
-                    self.writer.execute_unfenced(format!("RENAME TABLE {new} TO {old}")).await?
-                }
+                None => self.writer.rename(&new, &old).await?,
             }
         }
-        let gone = version.current.iter().flat_map(|old| old.tables.difference(&next.tables));
-        self.drop_tables(gone.map(|view| layout.published(&TableName::new(view))).collect())
-            .await?;
-        *self.version() = crate::state::Version { current: Some(next), ..Default::default() };
-        // The views may lack columns that the new tables have.
-        if self.state.head.published == Some(layout.version.0) {
-            self.state.head.switching_to = Some(layout.version.0);
+        self.reread_graph().await?;
+        let ontology = self.ontology_of(number, &next).await?;
+        let before = self.build_of(number).await?.map_or(ontology.clone(), |(_, it)| it);
+        self.drain(&next, &before, &ontology).await?;
+
+        let head = &mut self.state.head;
+        if head.published == Some(number) {
+            // The views may lack columns that the new tables have, and the rules may not know them.
+            head.switching_to = Some(number);
+            if version.current.is_none_or(|old| old.fingerprint != next.fingerprint) {
+                head.tenants.rules = Rules::of(&ontology).within(&head.tenants.rules);
+            }
         }
+        let version = self.state.versions.entry(number).or_default();
+        (version.current, version.next) = (Some(next), None);
+        (version.switching, version.leaving) = Default::default();
         self.forget_retired_consumers();
         self.save().await?;
-        self.reread_graph().await?;
         self.drop_retired_tables().await
     }
 
-    /// Another version's views stay until a migration or a rollback switches them.
-    pub(super) async fn publish(&mut self, plan: &Plan) -> Result<(), Error> {
-        let (version, views) = (plan.layout.version.0, &plan.schema.views);
-        let names: BTreeSet<_> = views.iter().map(|view| view.name.to_string()).collect();
-        let replaced = self.state.head.published.filter(|published| *published != version);
-        if replaced.is_some() {
-            let is_ready =
-                matches!(self.task, Task::Publish { .. }) && self.report.failures.is_empty();
-            if !is_ready && self.task != Task::Rollback {
-                return Ok(());
-            }
-            // If this is cut short, the next run of either version writes every view again.
-            self.state.head.switching_to = Some(version);
-            self.state.head.views.extend(names.clone());
-            self.save().await?;
-            self.cover_tables().await?;
+    /// The name and the view of each table that waits beside its version's, under this generation.
+    pub(super) fn staged_tables(&self, generation: u32) -> Vec<(String, String)> {
+        let staged = self.graph.tables.keys().filter_map(|name| Some((name, Staged::parse(name)?)));
+        let own = staged.filter(|(_, it)| it.generation == generation);
+        own.map(|(name, it)| (name.clone(), it.view.to_owned())).collect()
+    }
+
+    /// Takes what others wrote to the old tables since the last look, up to their last insert.
+    async fn drain(
+        &mut self,
+        next: &Generation,
+        before: &Ontology,
+        ontology: &Ontology,
+    ) -> Result<(), Error> {
+        let layout = self.layout_of(ontology.version.0, next.number);
+        let aside = |rows: Foreign<'_>| {
+            (rows.view.clone(), layout.aside(rows.view.as_str(), self.writer.lease.epoch))
+        };
+        let names = Foreign::all(before).into_iter().map(aside).filter(|it| self.graph.has(&it.1));
+        let old = Tables { ontology: before, number: 0, names: names.collect() };
+        if old.names.is_empty() {
+            return Ok(());
         }
-        let head = &mut self.state.head;
-        let is_shown = head.published == Some(version) && head.switching_to.is_none();
-        let stale = views.iter().filter(|view| !is_shown || !self.graph.has(view.name.as_str()));
-        let (topology, layout) = (&self.writer.client.topology, &plan.layout);
-        let tables = plan.schema.tables.iter().filter(|_| !is_shown);
-        let mirrors = tables.filter_map(|(view, it)| topology.mirror(it, &layout.published(view)));
-        let gone = head.views.difference(&names).map(|it| topology.drop_view(&layout.database, it));
-        let steps: [Vec<_>; 3] =
-            [mirrors.collect(), stale.map(|it| topology.create_view(it)).collect(), gone.collect()];
-        for step in steps {
-            self.writer.define(step.into_iter().map(|ddl| vec![ddl])).await?;
-        }
-        // Undoing a migration that stopped among the views is a rollback too.
-        head.was_rolled_back |= self.task == Task::Rollback;
-        if replaced.is_some() {
-            head.was_rolled_back = self.task == Task::Rollback;
-            head.previous = replaced.filter(|_| !head.was_rolled_back);
-        }
-        (head.published, head.switching_to, head.views) = (Some(version), None, names);
-        Ok(())
+        self.await_writers(ontology.version.0, old.names.values().cloned().collect()).await?;
+        let new = Tables { number: 1, ..self.tables_of(ontology, &layout) };
+        self.pass(&rebuild_link(next.number), &old, &new, true).await.map(drop)
     }
 }

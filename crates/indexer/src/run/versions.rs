@@ -1,15 +1,15 @@
-//! Which schema version a run may work on, and the start and the end of a version's tables.
+//! Which schema version a run may work on, and the start of a version's tables.
 
-use std::collections::BTreeSet;
-
-use ontograph_ontology::{SchemaVersion, TableName};
-use ontograph_planner::{Bequest, Layout, sql};
+use ontograph_ontology::TableName;
+use ontograph_planner::{Bequest, sql};
 use serde::Deserialize;
 
+use super::generations::consumers;
 use super::{Run, Task};
 use crate::Error;
+use crate::catalog::identities;
 use crate::migrate::inheritance;
-use crate::state::{Consumer, Entry, Version, fingerprint};
+use crate::state::{Consumer, Entry, fingerprint};
 use crate::upgrade::Upgrade;
 
 impl Run<'_> {
@@ -24,7 +24,7 @@ impl Run<'_> {
                 let is_unasked = self.options.upgrade == Upgrade::UnderWay;
                 own > graph && !(is_unasked && self.state.head.was_rolled_back)
             }
-            Task::Rollback => self.state.head.previous == Some(own),
+            Task::Rollback { .. } => self.state.head.previous == Some(own),
         };
         if own != graph && !may_differ {
             return Err(Error::OtherVersion { graph, ontology: own });
@@ -33,7 +33,9 @@ impl Run<'_> {
         else {
             return if own == graph { Ok(()) } else { self.inherit(graph).await };
         };
-        let is_here = own == graph || current.placement == client.survey().await?.placement;
+        let placement = &client.survey().await?.placement;
+        let is_here = own == graph
+            || (current.placement == *placement && current.shards == identities(&self.shards));
         if is_here && current.serves(client, ontology).await? {
             // So that the next run need not compare again, and a rollback gets today's queries.
             if current.fingerprint != fingerprint(ontology) {
@@ -54,7 +56,9 @@ impl Run<'_> {
             return Ok(());
         }
         match self.task {
-            // No reader sees it: it was rolled back, or its migration never finished.
+            // No reader sees it: it was rolled back, or its migration never finished. A rebuild keeps
+            // what others wrote to it.
+            Task::Prepare { .. } if own != graph && current.has_foreign_rows => Ok(()),
             Task::Prepare { .. } if own != graph => {
                 self.drop_version(own).await?;
                 self.inherit(graph).await
@@ -64,26 +68,19 @@ impl Run<'_> {
         }
     }
 
-    /// Starts this version with clones of all that has not changed. Nothing is saved until they
+    /// Starts this version with clones of all that has not changed. It is not saved until they
     /// are all there, so a run that is stopped starts over.
     async fn inherit(&mut self, from: u32) -> Result<(), Error> {
-        self.cover_tables().await?;
         let mut generation = self.new_generation().await?;
-        let plan = self.plan(generation.number, false).await?;
+        // They are made under names of this try alone, which no statement of an earlier one holds.
+        self.save().await?;
+        let plan = self.plan(generation.number, true).await?;
         let client = &self.writer.client;
-        let (old, inheritance) = inheritance(
-            client,
-            &self.indexer.ontology,
-            &plan,
-            from,
-            &self.graph,
-            &mut self.lake,
-            &self.state,
-        )
-        .await?;
-        let leftovers =
-            plan.schema.tables.iter().map(|(_, table)| table).filter(|it| self.graph.has(&it.name));
-        self.drop_tables(leftovers.map(|table| table.name.clone()).collect()).await?;
+        let (old, inheritance) =
+            inheritance(client, &plan, from, &self.graph, &mut self.lake, &self.state).await?;
+        let published = |view: &TableName| plan.layout.published(view);
+        let leftovers = plan.schema.tables.iter().map(|(view, _)| published(view));
+        self.drop_tables(leftovers.filter(|name| self.graph.has(name)).collect()).await?;
 
         let topology = &client.topology;
         let clone = |it: &Bequest| topology.create_clone(&it.table, it.original.as_ref()?);
@@ -96,6 +93,10 @@ impl Run<'_> {
                 self.writer.insert(copy, &[]).await?;
             }
         }
+        self.writer.lease.renew().await?;
+        for (view, table) in &plan.schema.tables {
+            self.writer.rename(&table.name, &published(view)).await?;
+        }
         for name in &inheritance.kept {
             let Some(record) = self.state.consumers.get(&(old.layout.generation, name.clone()))
             else {
@@ -104,10 +105,8 @@ impl Run<'_> {
             let record = Consumer { last_error: None, ..record.clone() };
             self.state.consumers.insert((generation.number, name.clone()), record);
         }
-        let names = plan.definitions.iter().map(|it| &it.name);
-        let names = names.chain(plan.rollups.iter().map(|it| &it.declared.name));
-        let rebuilt = names.filter(|name| !inheritance.kept.contains(*name));
-        generation.rebuilt = rebuilt.cloned().collect();
+        generation.rebuilt =
+            consumers(&plan).filter(|name| !inheritance.kept.contains(name)).collect();
         self.version().current = Some(generation);
         self.reread_graph().await
     }
@@ -122,51 +121,9 @@ impl Run<'_> {
         let drops =
             sql::list(stale.iter().map(|it| format!("DROP PARTITION ID {}", sql::text(&it.id))));
         if !drops.is_empty() {
-            self.writer.lease.renew().await?;
             let topology = &self.writer.client.topology;
             self.writer.define([vec![topology.alter(&bequest.table.address(), &drops)]]).await?;
         }
-        Ok(())
-    }
-
-    /// Drops the versions before the published one, except the one that a rollback returns to.
-    pub(super) async fn prune(&mut self) -> Result<(), Error> {
-        let head = &self.state.head;
-        let is_old =
-            |version: &u32| Some(*version) < head.published && Some(*version) != head.previous;
-        for version in self.state.versions.keys().copied().filter(is_old).collect::<Vec<_>>() {
-            self.drop_version(version).await?;
-            self.report.pruned.push(version);
-        }
-        Ok(())
-    }
-
-    async fn drop_version(&mut self, number: u32) -> Result<(), Error> {
-        let Some(Version { current, next, .. }) = self.state.versions.remove(&number) else {
-            return Ok(());
-        };
-        let layout = Layout { version: SchemaVersion(number), ..self.indexer.layout(0) };
-        let views = current.iter().chain(&next).flat_map(|generation| &generation.tables);
-        self.drop_tables(views.map(|view| layout.published(&TableName::new(view))).collect())
-            .await?;
-        self.forget_retired_consumers();
-        self.save().await?;
-
-        let live = self.state.versions.values().flat_map(|it| it.current.iter().chain(&it.next));
-        let live: BTreeSet<_> = live.map(|generation| &generation.fingerprint).collect();
-        let unused =
-            current.iter().chain(&next).map(|it| &it.fingerprint).filter(|it| !live.contains(it));
-        self.writer.save(unused.map(|it| Entry::without_ontology(it))).await?;
-        self.drop_retired_tables().await
-    }
-
-    /// For names that a successor may use again.
-    pub(super) async fn drop_tables(&mut self, names: Vec<String>) -> Result<(), Error> {
-        if !names.is_empty() {
-            self.writer.lease.renew().await?;
-            self.writer.drop(&names).await?;
-        }
-        self.graph.tables.retain(|name, _| !names.contains(name));
         Ok(())
     }
 }

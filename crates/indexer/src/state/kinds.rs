@@ -6,7 +6,7 @@ use ontograph_planner::sql;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Entry, TABLE, table, upgrades};
+use super::{Entry, TABLE, is_outdated, table};
 use crate::Error;
 use crate::catalog::GraphCatalog;
 use crate::client::Client;
@@ -27,7 +27,7 @@ pub(crate) async fn load_kind<T: DeserializeOwned>(
     graph: &GraphCatalog,
     kind: &str,
 ) -> Result<BTreeMap<String, T>, Error> {
-    upgrades(&client.databases.graph, graph)?;
+    is_outdated(graph)?;
     if !graph.has(TABLE) {
         return Ok(BTreeMap::new());
     }

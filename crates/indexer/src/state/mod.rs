@@ -4,6 +4,7 @@ mod format;
 mod kinds;
 mod ontologies;
 mod records;
+mod upgrade;
 
 use std::collections::BTreeMap;
 
@@ -11,10 +12,11 @@ use ontograph_planner::sql;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use format::upgrades;
+pub(crate) use format::{format_of, is_outdated};
 pub(crate) use kinds::load_kind;
 pub(crate) use ontologies::fingerprint;
 pub(crate) use records::*;
+pub(crate) use upgrade::upgrade;
 
 use crate::Error;
 use crate::catalog::{Answers, GraphCatalog};
@@ -70,7 +72,7 @@ impl Entry {
 
 impl State {
     pub async fn load(client: &Client, catalog: &GraphCatalog) -> Result<Self, Error> {
-        upgrades(&client.databases.graph, catalog)?;
+        is_outdated(catalog)?;
         let mut state = Self::default();
         if !catalog.has(TABLE) {
             return Ok(state);
@@ -103,6 +105,22 @@ impl State {
     /// The build in a schema version's tables.
     pub fn current(&self, version: u32) -> Option<&Generation> {
         self.versions.get(&version)?.current.as_ref()
+    }
+
+    /// The version that the views show, and its build.
+    pub fn shown(&self) -> Option<(u32, &Generation)> {
+        self.head.published.and_then(|version| Some((version, self.current(version)?)))
+    }
+
+    /// Whether the views, or the tables behind them, are partly of one build and partly of another.
+    pub fn is_switching(&self) -> bool {
+        let shown = self.head.published.and_then(|version| self.versions.get(&version));
+        self.head.switching_to.is_some() || shown.is_some_and(|it| !it.switching.is_empty())
+    }
+
+    /// Of every version.
+    pub fn builds(&self) -> impl Iterator<Item = &Generation> {
+        self.versions.values().flat_map(|it| it.current.iter().chain(&it.next))
     }
 
     /// What must be saved to turn `saved` into this.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{Ontology, SchemaVersion};
-use ontograph_planner::diff;
+use ontograph_planner::{History, diff};
 use ontograph_warehouse::Statement;
 
 use super::{Entry, Generation, table};
@@ -32,19 +32,8 @@ impl Entry {
 }
 
 impl Generation {
-    pub fn filled(ontology: &Ontology) -> BTreeSet<String> {
-        let nodes = ontology
-            .nodes
-            .iter()
-            .filter(|node| node.etl.is_some())
-            .map(|node| node.name.to_string());
-        let mappings =
-            ontology.nodes.iter().flat_map(|node| &node.etl).flat_map(|etl| &etl.mappings);
-        let joined = ontology.relationships.iter().filter(|it| !it.join_tables.is_empty());
-        nodes
-            .chain(mappings.map(|it| it.relationship.to_string()))
-            .chain(joined.map(|it| it.name.to_string()))
-            .collect()
+    pub fn history(ontology: &Ontology) -> BTreeSet<String> {
+        History::of(ontology, "").tables().map(|table| table.name).into()
     }
 
     pub async fn ontology(&self, client: &Client, version: u32) -> Result<Ontology, Error> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ontograph_planner::Rules;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Placement;
@@ -19,10 +20,25 @@ pub(crate) struct Head {
     /// The one that a rollback returns to.
     pub previous: Option<u32>,
     pub was_rolled_back: bool,
+    /// Only format 1 lists them, for want of a mark.
+    #[serde(default, skip_serializing)]
     pub views: BTreeSet<String>,
+    #[serde(default)]
+    pub tenants: Tenants,
     /// When tombstones were last counted, and when those of every table were last removed.
     pub purge_checked_at: i64,
     pub purged_at: i64,
+}
+
+/// What tenants may see in the views.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Tenants {
+    /// Those in force.
+    pub rules: Rules,
+    /// Those that were in force before a rollback. No run goes beyond them unless it is told to.
+    pub held: Option<Rules>,
+    /// A digest of each set of rules that a run has come with.
+    pub known: BTreeSet<String>,
 }
 
 /// One schema version.
@@ -34,23 +50,46 @@ pub(crate) struct Version {
     pub next: Option<Generation>,
     /// While `next` replaces `current`: the UUID that each of the version's tables must come to have.
     pub switching: BTreeMap<String, String>,
+    /// Tables that are on their way out, and may hold rows that others wrote. Each may be detached.
+    #[serde(default)]
+    pub leaving: BTreeSet<String>,
+    #[serde(default)]
+    pub link: Option<Link>,
 }
 
+/// The version with which another shares the rows that others write.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Link {
+    pub version: u32,
+    /// No other link has had it.
+    pub name: String,
+    /// Of the tables as they were when rows last went from the version of this number.
+    pub digests: BTreeMap<u32, String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Generation {
     pub number: u32,
     /// Of the ontology that it is built from.
     pub fingerprint: String,
     /// The views' names of its node, edge and rollup tables.
     pub tables: BTreeSet<String>,
-    /// The node types and relationships that we fill. Others belong to someone else.
-    pub filled: BTreeSet<String>,
+    /// The tables of its history of paths.
+    pub history: BTreeSet<String>,
+    /// Its ontology has a type or a variant without a source.
+    pub has_foreign_rows: bool,
+    /// The views' names of the tables that have detours.
+    pub detoured: BTreeSet<String>,
+    /// A power cut may have lost some of its rows.
+    pub is_doubted: bool,
     /// The consumers that a migration did not clone, and so must verify.
     pub rebuilt: BTreeSet<String>,
-    #[serde(default)]
     pub placement: Placement,
+    /// The identity of each shard, in order.
+    pub shards: Vec<String>,
     /// Its ontology came with the program, and a newer program may migrate it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_built_in: bool,
 }
 

@@ -42,7 +42,7 @@ impl Check<'_> {
     /// The history as the next run will have it.
     async fn expect_paths(&mut self) -> Result<(), Error> {
         let plan = self.plan;
-        for history in self.scratch.histories() {
+        for history in plan.history.tables() {
             if !plan.paths.is_empty() && self.graph.has(&history.name) {
                 self.insert(&self.scratch.copy_history(&history)).await?;
             }

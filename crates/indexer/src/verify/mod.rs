@@ -19,14 +19,14 @@ use serde::de::DeserializeOwned;
 
 pub use report::{Verification, Verified};
 
-use crate::catalog::{GraphCatalog, LakeCatalog};
+use crate::catalog::{GraphCatalog, LakeCatalog, Shard, identities};
 use crate::client::Client;
 use crate::indexer::under_lease;
 use crate::inspection::Inspection;
 use crate::lease::Holder;
 use crate::state::{Consumer, State};
 use crate::writer::Writer;
-use crate::{Error, Event, Failure, IndexOptions, Indexer, Observer};
+use crate::{ClusterError, Error, Event, Failure, IndexOptions, Indexer, Observer};
 
 /// A statement over a large source takes about a gigabyte before it spills.
 const SIDE_BY_SIDE: usize = 2;
@@ -123,6 +123,9 @@ impl Indexer {
         if let Some(build) = state.current(self.ontology.version.0) {
             // Or else a rebuild that was meant to mend the graph would move it.
             build.placement.admit(&writer.client.survey().await?.placement, false)?;
+            if build.shards != identities(&Shard::all(&writer.client).await?) {
+                return Err(ClusterError::OtherShards.into());
+            }
         }
         let focused = focus.map(|names| plan.focused_on(names));
         let plan = focused.as_ref().unwrap_or(plan);

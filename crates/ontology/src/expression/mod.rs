@@ -2,6 +2,7 @@
 
 mod columns;
 pub(crate) mod fragment;
+mod reach;
 pub(crate) mod tables;
 
 use crate::ColumnName;

@@ -1,5 +1,7 @@
 //! Continuous aggregates over a node type.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -63,7 +65,7 @@ impl Rollup {
     /// The view's column for the start of a bucket.
     pub const BUCKET: &str = "bucket";
 
-    /// Whether any of its numbers can depend on this property.
+    /// Whether it names this property.
     pub fn reads(&self, property: &ColumnName) -> bool {
         let values = self.measures.iter().map(|measure| &measure.value);
         let may_read = |expression: &Expression| match expression.columns() {
@@ -73,6 +75,15 @@ impl Rollup {
         self.time == *property
             || self.group_by.contains(property)
             || values.chain(&self.filter).any(may_read)
+    }
+
+    /// Whether its numbers provably depend on nothing but its nodes, and on none of these properties.
+    pub fn reads_only_its_nodes_without(&self, properties: &BTreeSet<String>) -> bool {
+        let mut columns = self.group_by.iter().chain([&self.time]);
+        let mut expressions =
+            self.measures.iter().map(|measure| &measure.value).chain(&self.filter);
+        !columns.any(|it| properties.contains(it.as_str()))
+            && expressions.all(|it| it.reads_only_its_row_without(properties))
     }
 }
 

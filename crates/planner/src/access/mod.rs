@@ -1,75 +1,68 @@
 //! Who may read what: roles, row filters and grants. A server takes them as SQL, and the embedded
 //! engine as configuration.
+//!
+//! Readers are granted the views alone. A view is *open* to them once it reads with its owner's
+//! rights, which it is given only after it has its policy.
 
 mod filter;
 mod roles;
+mod rules;
 mod statements;
-mod tables;
+mod views;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ontograph_ontology::Ontology;
 
 pub use filter::READER_SETTINGS;
 pub use roles::{InvalidTenant, Roles, Tenant};
-use tables::{Covered, Visibility, covered_tables};
+pub use rules::Rules;
+use views::{Covered, covered_views};
 
 use crate::Layout;
 
-/// The rules of one graph, over all of its versions.
+/// The rules of one graph, as they apply to the views that it shows.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Access {
     pub database: String,
     pub roles: Roles,
-    /// Each gets a filter. By name.
-    tables: BTreeMap<String, Covered>,
-    /// Those that the views read. Any other is half built or out of date, and is not granted.
-    shown: BTreeSet<String>,
+    views: BTreeMap<String, Covered>,
 }
 
-/// `SELECT` on a table or a view of the graph.
+/// `SELECT` on a view of the graph.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Grant<'a> {
-    pub table: &'a str,
+    pub view: &'a str,
     /// `None` for all.
     pub columns: Option<&'a [String]>,
 }
 
 impl Access {
-    /// Covers nothing, and so grants nothing.
-    pub fn new(database: &str) -> Self {
-        let (tables, shown) = Default::default();
-        Self { database: database.into(), roles: Roles::of_graph(database), tables, shown }
-    }
-
-    /// Adds one build's tables. `is_shown` says that the views read them.
-    pub fn cover(&mut self, ontology: &Ontology, is_shown: bool) {
-        let (database, version) = (self.database.clone(), ontology.version);
+    pub fn new(database: &str, ontology: &Ontology, rules: &Rules) -> Self {
+        let (database, version) = (database.to_owned(), ontology.version);
         let layout = Layout { database, version, generation: 0, is_beside: false };
-        for (name, table) in covered_tables(ontology, &layout) {
-            self.shown.extend(is_shown.then(|| name.clone()));
-            let known = self.tables.entry(name).or_insert_with(|| table.clone());
-            // A rebuild is about to put other rows under this name, and no filter suits both.
-            if known.visibility != table.visibility {
-                known.visibility = Visibility::Closed;
-            }
-        }
+        let views = covered_views(ontology, rules, &layout).into_iter().collect();
+        Self { roles: Roles::of_graph(&layout.database), database: layout.database, views }
     }
 
-    /// Each table's name, and the condition on the rows that a reader sees.
+    pub fn views(&self) -> impl Iterator<Item = &str> {
+        self.views.keys().map(String::as_str)
+    }
+
+    /// Each view's name, and the condition on the rows that a reader sees.
     pub fn filters(&self) -> impl Iterator<Item = (&str, String)> {
-        self.tables.iter().map(|(name, table)| (name.as_str(), filter::of(table, &self.roles)))
+        self.views.iter().map(|(name, view)| (name.as_str(), view.filter(name, self)))
     }
 
-    /// A view reads with its caller's rights, so its table is granted too.
+    /// What a view's comment must hold for its policy to let any row pass.
+    pub fn seal(&self, view: &str) -> Option<String> {
+        Some(self.views.get(view)?.seal(&self.roles))
+    }
+
     pub fn grants(&self) -> Vec<Grant<'_>> {
-        let views: BTreeSet<_> = self.shown_tables().flat_map(|(_, it)| &it.views).collect();
-        let tables = self.shown_tables().map(|(table, it)| (table, Some(it.columns.as_slice())));
-        let all = tables.chain(views.into_iter().map(|view| (view, None)));
-        all.map(|(table, columns)| Grant { table, columns }).collect()
-    }
-
-    fn shown_tables(&self) -> impl Iterator<Item = (&String, &Covered)> {
-        self.tables.iter().filter(|(name, _)| self.shown.contains(*name))
+        let granted = self.views.iter().filter(|(_, it)| !it.open.is_empty());
+        granted
+            .map(|(view, it)| Grant { view, columns: (!it.hidden.is_empty()).then_some(&it.open) })
+            .collect()
     }
 }

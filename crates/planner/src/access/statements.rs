@@ -1,14 +1,17 @@
-//! The rules as SQL. Each statement can be run again, and none leaves a table open for a moment.
+//! The rules as SQL. Each statement can be run again, and none leaves a view open for a moment.
 
-use super::{Access, Grant, READER_SETTINGS, Tenant, Visibility};
-use crate::schema::{Column, PATH, Table};
+use std::collections::BTreeSet;
+
+use super::rules::Audience;
+use super::{Access, Grant, READER_SETTINGS, Tenant};
+use crate::schema::{OWNERS_RIGHTS, PATH};
 use crate::sql::{self, Select};
 
 /// Keeps a statement well under the server's limit on its length.
 const ROLES_AT_ONCE: usize = 500;
 
 impl Access {
-    /// The roles, then the policies, and only then the grants.
+    /// The roles, then the policies, and only then the grants. The views are [opened](Self::open) last.
     pub fn rule_statements(&self) -> Vec<String> {
         let reader = sql::name(self.roles.reader());
         let settings = READER_SETTINGS.map(|(name, value)| format!("{name} = {value} CONST"));
@@ -16,7 +19,7 @@ impl Access {
             self.create_roles(),
             format!("ALTER ROLE {reader} SETTINGS {}", sql::list(settings)),
         ];
-        statements.extend(self.filters().map(|(table, filter)| self.create_policy(table, &filter)));
+        statements.extend(self.filters().map(|(view, filter)| self.create_policy(view, &filter)));
         let privileges = self.privileges();
         let privileges = match privileges.is_empty() {
             true => "USAGE ON *.*".into(),
@@ -25,6 +28,11 @@ impl Access {
         statements
             .push(format!("GRANT\n{}\nTO {reader} WITH REPLACE OPTION", sql::indent(&privileges)));
         statements
+    }
+
+    /// Lets readers read a view without a grant on its table. It stays so when a run replaces it.
+    pub fn open(&self, view: &str) -> String {
+        format!("ALTER TABLE {} MODIFY {OWNERS_RIGHTS}", sql::table(&self.database, view))
     }
 
     pub fn create_roles(&self) -> String {
@@ -46,12 +54,12 @@ impl Access {
         format!("DROP ROW POLICY IF EXISTS {reader} ON {table}")
     }
 
-    /// What stands between `GRANT` and `TO`, for each table and view.
+    /// What stands between `GRANT` and `TO`, for each view.
     pub fn privileges(&self) -> Vec<String> {
-        let privilege = |Grant { table, columns }: Grant<'_>| {
+        let privilege = |Grant { view, columns }: Grant<'_>| {
             let columns = columns.map(|it| format!("({})", sql::list(it.iter().map(sql::name))));
-            let table = sql::table(&self.database, table);
-            format!("SELECT{} ON {table}", columns.unwrap_or_default())
+            let view = sql::table(&self.database, view);
+            format!("SELECT{} ON {view}", columns.unwrap_or_default())
         };
         self.grants().into_iter().map(privilege).collect()
     }
@@ -83,35 +91,31 @@ impl Access {
         statements
     }
 
-    /// A table of one column, to hold a comment or to try a policy on.
-    pub fn small_table(&self, name: &str, engine: &str) -> Table {
-        let is_sorted = engine.ends_with("MergeTree");
-        Table {
-            database: self.database.clone(),
-            name: name.into(),
-            columns: vec![Column::new("one", "UInt8")],
-            engine: engine.into(),
-            order_by: is_sorted.then(|| "one".into()).into_iter().collect(),
-            ..Table::default()
-        }
-    }
-
     /// Selects each `tenant` of the rows stamped `since` or later, and 0 for rows that have none.
-    pub fn find_tenants(&self, exists: impl Fn(&str) -> bool, since: u64) -> Option<String> {
-        let tables = self.shown_tables().filter(|(name, _)| exists(name));
-        let selects = tables.filter_map(|(name, table)| {
-            let text = match &table.visibility {
-                Visibility::ByPath => format!("substringIndex({PATH}, '/', 1)"),
-                Visibility::ByColumn { name, .. } => {
+    /// A view that `is_read_whole` may show rows that no run has stamped, or at another path.
+    pub fn find_tenants(
+        &self,
+        exists: impl Fn(&str) -> bool,
+        is_read_whole: impl Fn(&str) -> bool,
+        since: u64,
+    ) -> Option<String> {
+        let views = self.views.iter().filter(|(name, it)| exists(name) && exists(&it.table));
+        let selects = views.filter_map(|(name, view)| {
+            let text = match &view.audience {
+                Audience::ByPath => format!("substringIndex({PATH}, '/', 1)"),
+                Audience::ByColumn { name, .. } => {
                     format!("ifNull(toString({}), '')", sql::name(name))
                 }
-                Visibility::Shared | Visibility::Closed => return None,
+                Audience::Everyone | Audience::Nobody => return None,
             };
-            let rows = Select::from(sql::table(&self.database, name))
-                .named(format!("DISTINCT toUInt64OrZero({text})"), "_og_tenant");
-            Some(rows.filters((since > 0).then(|| format!("_version >= {since}"))).to_string())
+            let rows = match is_read_whole(name) {
+                true => Select::from(sql::table(&self.database, name)),
+                false => Select::from(sql::table(&self.database, &view.table))
+                    .filters((since > 0).then(|| format!("_version >= {since}"))),
+            };
+            Some(rows.named(format!("DISTINCT toUInt64OrZero({text})"), "_og_tenant").to_string())
         });
-        let selects: Vec<_> = selects.collect();
+        let selects = Vec::from_iter(selects.collect::<BTreeSet<_>>());
         let all = sql::nested(selects.join("\nUNION ALL\n"));
         (!selects.is_empty())
             .then(|| format!("SELECT DISTINCT _og_tenant AS tenant FROM {all} ORDER BY tenant"))

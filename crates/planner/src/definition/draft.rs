@@ -1,12 +1,12 @@
 //! A definition while it is put together: what nodes, join tables and joins have in common.
 
 use ontograph_ontology::{Property, Scope, Source, TableName};
-use sha2::{Digest, Sha256};
 
 use super::input::{Input, Value};
 use super::plan::Context;
 use super::reading::{self, Key, Reading, SortingKey};
 use super::{Definition, Joined, Lookup, Output, Placement, Product, Route, convert, query};
+use crate::digest;
 use crate::problem::{Cause, Problem};
 use crate::schema::{Column, PATH, property_type};
 
@@ -157,6 +157,7 @@ impl<'a> Draft<'a> {
             structure: String::new(),
             interpretation,
             layout: context.layout.clone(),
+            history: context.history.clone(),
             reading,
             filter: (!conditions.is_empty()).then(|| conditions.join(" AND ")),
             placement,
@@ -195,9 +196,4 @@ impl<'a> Draft<'a> {
             starts_with_organization: hierarchy.is_some_and(|it| it.starts_with_organization),
         })
     }
-}
-
-fn digest(facts: impl Iterator<Item = String>) -> String {
-    let hash = facts.fold(Sha256::new(), |hash, fact| hash.chain_update(fact).chain_update([0]));
-    hex::encode(&hash.finalize()[..8])
 }

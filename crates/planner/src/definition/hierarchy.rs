@@ -3,12 +3,13 @@
 use ontograph_ontology::{Hierarchy, Located, Location, TableName};
 
 use super::convert::{self, Clock};
-use super::input::{Catalog, Input};
+use super::input::Input;
 use super::marks::Deletion;
+use super::plan::Context;
 use super::reading::arrival;
 use crate::lake::Merging;
 use crate::problem::Problem;
-use crate::sql;
+use crate::{History, sql};
 
 /// The hierarchy, a table that `path_from` names, or the lake's own history of paths.
 #[derive(Debug, Clone)]
@@ -17,6 +18,7 @@ pub struct PathSource {
     pub location: Location,
     pub merging: Merging,
     pub role: PathRole,
+    pub(crate) history: History,
     pub(crate) relation: String,
     /// The id's column, as it is.
     pub(crate) id_column: String,
@@ -40,21 +42,21 @@ impl PathSource {
     pub(super) fn current(
         hierarchy: &Hierarchy,
         role: PathRole,
-        catalog: &Catalog<'_>,
+        context: &Context<'_>,
     ) -> Result<Self, Problem> {
         let columns = [&hierarchy.id, &hierarchy.path, &hierarchy.version, &hierarchy.deleted]
             .map(|it| it.as_str());
-        let source = Self::new(&hierarchy.table, role, columns, catalog)?;
+        let source = Self::new(&hierarchy.table, role, columns, context)?;
         Ok(Self { starts_with_organization: hierarchy.starts_with_organization, ..source })
     }
 
     pub(super) fn changes(
         table: &Located<TableName>,
         hierarchy_clock: Option<Clock>,
-        catalog: &Catalog<'_>,
+        context: &Context<'_>,
     ) -> Result<Self, Problem> {
         let columns = ["namespace_id", "traversal_path", "timestamp", "deleted"];
-        let mut source = Self::new(table, PathRole::ChangeTable, columns, catalog)?;
+        let mut source = Self::new(table, PathRole::ChangeTable, columns, context)?;
         // On two clocks nothing says which entry is newer, so the hierarchy's always are.
         if hierarchy_clock != Some(source.clock) {
             source.version = format!("{} - {}", source.version, sql::int128(1 << 100));
@@ -67,9 +69,9 @@ impl PathSource {
         table: &Located<TableName>,
         role: PathRole,
         [id, path, version, deleted]: [&str; 4],
-        catalog: &Catalog<'_>,
+        context: &Context<'_>,
     ) -> Result<Self, Problem> {
-        let input = Input::table(table, catalog)?;
+        let input = Input::table(table, &context.catalog)?;
         let id = input.column_at(id, &table.location)?;
         let number = convert::integer(&id)
             .ok_or_else(|| id.wrong_type("an integer id", "check `settings.hierarchy`"))?;
@@ -85,6 +87,7 @@ impl PathSource {
             location: table.location.clone(),
             merging,
             role,
+            history: context.history.clone(),
             id_column: id.sql,
             id: format!("ifNull({}, 0)", number.sql),
             path: format!(

@@ -17,6 +17,7 @@ mod query;
 mod reading;
 mod routes;
 mod tables;
+mod tenant;
 
 use ontograph_ontology::{Location, RelationshipName, TableName};
 
@@ -26,9 +27,9 @@ pub use plan::{Plan, Unplanned, join_table_name};
 pub(crate) use reading::{FIRST_BLOCK, LAST_BLOCK, Reading};
 pub(crate) use routes::{End, EndKind, Route, join_table_pairs, mapping_pairs};
 
-use crate::Layout;
 use crate::lake::Merging;
 use crate::schema::{Column, Table};
+use crate::{History, Layout};
 
 #[derive(Debug, Clone)]
 pub struct Definition {
@@ -46,6 +47,7 @@ pub struct Definition {
     /// Changes when the same lake rows may yield other graph rows.
     pub interpretation: String,
     pub(crate) layout: Layout,
+    pub(crate) history: History,
     pub(crate) reading: Reading,
     /// Whether a row that is no tombstone counts.
     pub(crate) filter: Option<String>,

@@ -114,7 +114,8 @@ fn product(
         if columns.iter().any(|(column, _)| column == name) {
             continue;
         }
-        let (Some(column), Some(sql)) = (table.column(name), draft.property(property)?) else {
+        let (Some(column), Some(sql)) = (table.column(name), draft.node_property(node, property)?)
+        else {
             continue;
         };
         // When one of a shared node's rows goes, the ledger supplies the next.

@@ -8,14 +8,16 @@ use ontograph_ontology::{Endpoint, NodeName, Ontology, Relationship, Source};
 use super::ids::{IdShape, id_values};
 use super::input::{Catalog, Input};
 use super::{Definition, PathRole, PathSource, join_table, node};
+use crate::history::path_lookups;
 use crate::problem::{Cause, Problem};
 use crate::schema::{Schema, Table, check_partition, claims_table};
-use crate::{Lake, Layout, PlannedRollup};
+use crate::{History, Lake, Layout, PlannedRollup};
 
 #[derive(Debug, Clone)]
 pub struct Plan {
     pub layout: Layout,
     pub schema: Schema,
+    pub history: History,
     /// One for each edge table.
     pub claims: Vec<Table>,
     /// A node type comes after its joins.
@@ -42,6 +44,7 @@ pub struct Unplanned {
 pub(super) struct Context<'a> {
     pub ontology: &'a Ontology,
     pub layout: &'a Layout,
+    pub history: History,
     pub catalog: Catalog<'a>,
     warnings: RefCell<Vec<Problem>>,
 }
@@ -49,11 +52,13 @@ pub(super) struct Context<'a> {
 impl Plan {
     pub fn new(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Self {
         let catalog = Catalog { lake, questions: RefCell::default() };
-        let context = Context { ontology, layout, catalog, warnings: RefCell::default() };
+        let history = History::of(ontology, &layout.database);
+        let context = Context { ontology, layout, history, catalog, warnings: RefCell::default() };
         let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
         let mut plan = Self {
             layout: layout.clone(),
             schema: Schema::new(ontology, layout),
+            history: context.history.clone(),
             claims: claims.collect(),
             definitions: Vec::new(),
             rollups: PlannedRollup::all(ontology, layout),
@@ -119,22 +124,19 @@ impl Plan {
     }
 
     fn add_paths(&mut self, context: &Context<'_>) {
-        let (ontology, catalog) = (context.ontology, &context.catalog);
+        let ontology = context.ontology;
         let mut sources = Vec::new();
         if let Some(hierarchy) = &ontology.hierarchy {
-            let current = PathSource::current(hierarchy, PathRole::Hierarchy, catalog);
+            let current = PathSource::current(hierarchy, PathRole::Hierarchy, context);
             let clock = current.as_ref().ok().map(|source| source.clock);
             let changes = hierarchy.change_table.iter();
-            sources.extend(changes.map(|it| (it, PathSource::changes(it, clock, catalog))));
+            sources.extend(changes.map(|it| (it, PathSource::changes(it, clock, context))));
             sources.push((&hierarchy.table, current));
         }
-        let nodes = ontology.nodes.iter().flat_map(|node| &node.etl).map(|etl| &etl.source);
-        let links =
-            ontology.relationships.iter().flat_map(|it| &it.join_tables).map(|it| &it.source);
-        for lookup in nodes.chain(links).flat_map(|it| &it.path_from).map(|it| &it.table) {
+        for lookup in path_lookups(ontology) {
             if sources.iter().all(|(table, _)| table.value != lookup.table.value) {
                 sources
-                    .push((&lookup.table, PathSource::current(lookup, PathRole::Lookup, catalog)));
+                    .push((&lookup.table, PathSource::current(lookup, PathRole::Lookup, context)));
             }
         }
         for (table, source) in sources {

@@ -9,12 +9,13 @@
 
 mod buckets;
 mod measures;
+mod moves;
 mod statements;
 mod verify;
 
 use ontograph_ontology::{NodeType, Ontology, Rollup};
 
-use crate::schema::{self, Column, PATH, PATH_TYPE, Table, View, node_table};
+use crate::schema::{Column, PATH, PATH_TYPE, Rows, Table, View, node_table};
 use crate::{Layout, sql};
 
 const BUCKET: &str = Rollup::BUCKET;
@@ -30,6 +31,8 @@ pub struct PlannedRollup {
     pub is_blind: bool,
     nodes: Table,
     has_path: bool,
+    /// The group that says whose a row is, where no path does.
+    tenant: Option<String>,
 }
 
 impl PlannedRollup {
@@ -59,11 +62,13 @@ impl PlannedRollup {
             table: sorted(layout.physical(&rollup.table), &key, states.collect())
                 .indexed_by_stamp()
                 .setting("allow_nullable_key", 1)
-                .sharded(layout, "rows", rollup.table.as_str()),
+                .behind_view(layout, &rollup.table),
             invalid: sorted(layout.own("invalid", &rollup.name), &cell, Vec::new()),
             declared: rollup.clone(),
             is_blind: node.etl.is_none(),
             has_path: node.has_path,
+            tenant: (node.metadata.tenant_column.clone())
+                .filter(|name| rollup.group_by.iter().any(|it| it.as_str() == name)),
             nodes,
         }
     }
@@ -78,14 +83,14 @@ impl PlannedRollup {
     }
 
     /// One with the finished measures, and one with their states.
-    pub(crate) fn views(&self, layout: &Layout) -> [View; 2] {
+    pub(crate) fn views(&self, all: &Rows<'_>) -> [View; 2] {
         let rollup = &self.declared;
-        let rows = schema::live_rows(&rollup.table, layout).items(self.key());
+        let rows = all.of(&rollup.table).items(self.key());
         let names = || rollup.measures.iter().map(|measure| sql::name(&measure.name));
         let finished = names().map(|it| format!("finalizeAggregation(_og_rows.{it}) AS {it}"));
         [
-            schema::view(&rollup.table, &rows.clone().items(finished), layout),
-            schema::view(&rollup.states, &rows.items(names()), layout),
+            all.view(&rollup.table, &rows.clone().items(finished)),
+            all.view(&rollup.states, &rows.items(names())),
         ]
     }
 

@@ -1,13 +1,13 @@
 //! The statements that invalidate a rollup's cells, and those that refresh them.
 
-use super::{BUCKET, PlannedRollup, buckets, measures};
+use super::{BUCKET, PlannedRollup, buckets, measures, moves};
 use crate::definition::{Definition, ProductKind};
 use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
 use crate::sql::{self, Insert, Select, union};
 use crate::statements::{STAMP, quoted, stamp};
 
 /// Nanoseconds since 1970, with both ends included.
-type Range = (i128, i128);
+pub(super) type Range = (i128, i128);
 
 impl PlannedRollup {
     /// Lists the cells in which the nodes of `{batch}` are, before it is applied.
@@ -21,7 +21,8 @@ impl PlannedRollup {
             identity.map(|(name, staged)| (sql::name(name), quoted(staged))).unzip();
         let batch = sql::nested(definition.applied(&["old", "new"]).items(staged));
         let nodes = self.live_nodes().filter(format!("({}) IN {batch}", sql::list(ours)));
-        Some(self.list(self.cells_of(nodes), false))
+        let flags = self.flags(definition, &nodes);
+        Some(self.list(union([self.cells_of(nodes)].into_iter().chain(flags)), false))
     }
 
     /// Lists the cells of the nodes that were written after `{since}`, and those in `marked`.
@@ -42,8 +43,8 @@ impl PlannedRollup {
         union(cells)
     }
 
-    /// Writes the first `{cells}` invalid cells in `window` again. A group that has lost its last
-    /// node gets a tombstone.
+    /// Writes the first `{cells}` invalid cells again that are in `window`, or that a move has
+    /// touched. A group that has lost its last node gets a tombstone.
     pub fn recompute(&self, window: Range) -> Insert {
         let cell = sql::list(self.cell());
         let is_due = format!("({cell}) IN (SELECT {cell} FROM _og_due)");
@@ -124,8 +125,9 @@ impl PlannedRollup {
     fn due(&self, window: Range) -> Select {
         self.listed()
             .items(self.cell())
-            .filters(buckets::is_inside(self.declared.bucket, window))
-            .then(format!("ORDER BY {}", sql::list(self.cell())))
+            .filters(self.is_due(window))
+            // A flag must stay until the last cell of its path is done.
+            .then(format!("ORDER BY {}, {}", moves::is_flag(), sql::list(self.cell())))
             .then("LIMIT {cells:UInt64}")
     }
 

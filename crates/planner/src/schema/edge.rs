@@ -2,7 +2,7 @@
 
 use ontograph_ontology::{EdgeTable, Ontology, Property, Relationship, TableName};
 
-use super::{Column, PATH, PATH_TYPE, Table, View, live_rows, property_type, stored_properties};
+use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type, stored_properties};
 use crate::problem::{Cause, Problem};
 use crate::{Layout, sql};
 
@@ -78,7 +78,7 @@ pub(crate) fn edge_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layout
             table = table.indexed(&format!("_og_by_{end}"), end, "bloom_filter(0.002)", 1);
         }
     }
-    table.indexed_by_stamp().tuned(&edges.storage).sharded(layout, "rows", edges.name.as_str())
+    table.indexed_by_stamp().tuned(&edges.storage).behind_view(layout, &edges.name)
 }
 
 /// An edge whose property changed would be left behind in its old partition.
@@ -107,10 +107,9 @@ pub(crate) fn claims_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layo
         .sharded(layout, "claims", edges.name.as_str())
 }
 
-pub(super) fn views(ontology: &Ontology, layout: &Layout) -> Vec<View> {
-    let edges = |table| live_rows(table, layout).items(EDGE_KEY);
-    let whole =
-        ontology.edge_tables.iter().map(|it| super::view(&it.name, &edges(&it.name), layout));
+pub(super) fn views(ontology: &Ontology, rows: &Rows<'_>) -> Vec<View> {
+    let edges = |table| rows.of(table).items(EDGE_KEY);
+    let whole = ontology.edge_tables.iter().map(|it| rows.view(&it.name, &edges(&it.name)));
     let single = ontology.relationships.iter().map(|relationship| {
         let properties = stored_properties(&relationship.properties).map(|property| {
             let column = property_column(ontology, relationship, property);
@@ -122,7 +121,7 @@ pub(super) fn views(ontology: &Ontology, layout: &Layout) -> Vec<View> {
         let query = edges(&relationship.table)
             .items(properties)
             .filter(format!("relationship_kind = {}", sql::text(&relationship.name.value)));
-        super::view(&relationship.view, &query, layout)
+        rows.view(&relationship.view, &query)
     });
     whole.chain(single).collect()
 }

@@ -2,16 +2,22 @@
 
 mod edge;
 mod node;
-pub(crate) mod shared;
+pub(crate) mod queue;
 mod table;
+mod view;
+
+use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, Property, PropertyKind, TableName};
 
 pub(crate) use edge::{EDGE_KEY, check_partition, claims_table, edge_table, property_column};
 pub(crate) use node::{node_table, stored_properties};
+pub(crate) use table::mark_clause;
 pub use table::{Column, Table};
+pub use view::View;
+pub(crate) use view::{OWNERS_RIGHTS, Rows};
 
-use crate::{Layout, PlannedRollup, sql};
+use crate::{Layout, PlannedRollup};
 
 pub(crate) const PATH: &str = "traversal_path";
 pub(crate) const STAMP: [&str; 2] = ["_version", "_deleted"];
@@ -24,36 +30,26 @@ pub struct Schema {
     pub views: Vec<View>,
 }
 
-#[derive(Debug, Clone)]
-pub struct View {
-    pub name: TableName,
-    /// Creates it, or replaces it in one step.
-    pub sql: String,
-}
-
 impl Schema {
     pub fn new(ontology: &Ontology, layout: &Layout) -> Self {
+        Self::with_detours(ontology, layout, &BTreeSet::new())
+    }
+
+    /// The views of the tables that are `detoured` read the build's [detours](crate::Detours) too.
+    pub fn with_detours(ontology: &Ontology, layout: &Layout, detoured: &BTreeSet<String>) -> Self {
         let nodes = ontology.nodes.iter().map(|it| (it.table.clone(), node_table(it, layout)));
         let edges = ontology.edge_tables.iter();
         let edges = edges.map(|it| (it.name.clone(), edge_table(ontology, it, layout)));
-        let node_views = ontology.nodes.iter().map(|node| node::view(node, layout));
         let rollups = PlannedRollup::all(ontology, layout);
-        let views = node_views.chain(edge::views(ontology, layout));
-        let views = views.chain(rollups.iter().flat_map(|it| it.views(layout))).collect();
-        let rollups = rollups.into_iter().map(|it| (it.declared.table, it.table));
-        Self { tables: nodes.chain(edges).chain(rollups).collect(), views }
+        let states = rollups.iter().map(|it| (it.declared.table.clone(), it.table.clone()));
+        let tables: Vec<_> = nodes.chain(edges).chain(states).collect();
+
+        let rows = Rows { layout, tables: &tables, detoured };
+        let views = ontology.nodes.iter().map(|node| node::view(node, &rows));
+        let views = views.chain(edge::views(ontology, &rows));
+        let views = views.chain(rollups.iter().flat_map(|it| it.views(&rows))).collect();
+        Self { tables, views }
     }
-}
-
-/// The live rows of the table that the version publishes for `table`.
-pub(crate) fn live_rows(table: &TableName, layout: &Layout) -> sql::Select {
-    let table = layout.qualify(layout.published(table));
-    sql::Select::from(format!("{table} AS _og_rows FINAL")).filter("NOT _deleted")
-}
-
-pub(crate) fn view(name: &TableName, query: &sql::Select, layout: &Layout) -> View {
-    let sql = format!("CREATE OR REPLACE VIEW {} AS\n{query}", layout.qualify(name));
-    View { name: name.clone(), sql }
 }
 
 pub(crate) fn property_type(property: &Property) -> String {

@@ -2,7 +2,7 @@
 
 use ontograph_ontology::{NodeType, Origin, Property};
 
-use super::{Column, PATH, PATH_TYPE, Table, View, live_rows, property_type};
+use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type};
 use crate::{Layout, sql};
 
 /// All but the virtual ones.
@@ -25,7 +25,7 @@ fn columns(node: &NodeType) -> Vec<Column> {
 pub(crate) fn node_table(node: &NodeType, layout: &Layout) -> Table {
     let mut table = Table::stamped(&layout.database, layout.physical(&node.table), columns(node))
         .sorted_by(&node.sort_key)
-        .sharded(layout, "rows", node.table.as_str());
+        .behind_view(layout, &node.table);
     let is_indexed = node.storage.indexes.iter().any(|index| index.column.as_str() == "id");
     if !is_indexed && node.sort_key.first().is_some_and(|first| first.as_str() != "id") {
         table = table.indexed("_og_by_id", "id", "bloom_filter(0.01)", 1);
@@ -36,7 +36,7 @@ pub(crate) fn node_table(node: &NodeType, layout: &Layout) -> Table {
     table.indexed_by_stamp().tuned(&node.storage)
 }
 
-pub(super) fn view(node: &NodeType, layout: &Layout) -> View {
+pub(super) fn view(node: &NodeType, rows: &Rows<'_>) -> View {
     let names = columns(node).into_iter().map(|column| sql::name(column.name));
-    super::view(&node.table, &live_rows(&node.table, layout).items(names), layout)
+    rows.view(&node.table, &rows.of(&node.table).items(names))
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use ontograph_ontology::{Projection, Storage};
+use ontograph_ontology::{Projection, Storage, TableName};
 
-use crate::sql;
+use crate::{Layout, mark, sql};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
@@ -31,6 +31,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// On a cluster, the name of its part on each shard. Without one it is not sharded.
     pub shard: Option<String>,
+    /// The name in its mark, if it is built under another than it will have.
+    pub(crate) final_name: Option<String>,
     /// Indexes and projections, as SQL.
     pub(crate) extras: Vec<String>,
     pub(crate) engine: String,
@@ -132,25 +134,36 @@ impl Table {
         sql::table(&self.database, &self.name)
     }
 
-    /// Copies the rows of a table with `columns`: those of some relationships, or else all.
-    pub fn copy_from(
-        &self,
-        table: &str,
-        columns: &[String],
-        relationships: &[&str],
-    ) -> sql::Insert {
-        let shared: Vec<_> = columns.iter().filter(|name| self.column(name).is_some()).collect();
-        let kinds = (!relationships.is_empty()).then(|| {
-            format!("relationship_kind IN ({})", sql::list(relationships.iter().map(sql::text)))
-        });
-        let rows = sql::Select::from(table).items(shared.iter().map(sql::name)).filters(kinds);
-        sql::Insert::new(&self.qualified(), shared, rows)
+    /// Makes it the table that a view reads.
+    pub(crate) fn behind_view(self, layout: &Layout, view: &TableName) -> Self {
+        Self {
+            final_name: Some(layout.published(view)),
+            ..self.sharded(layout, "rows", view.as_str())
+        }
+    }
+
+    /// The clause that marks it as ours.
+    pub(crate) fn mark(&self) -> String {
+        mark_clause(self.final_name.as_ref().unwrap_or(&self.name))
+    }
+
+    /// A table of one column, to hold a comment or to be tried on.
+    pub fn small(database: &str, name: &str, engine: &str) -> Self {
+        let table = Self::plain(database, name.into(), vec![Column::new("one", "UInt8")]);
+        Self {
+            engine: engine.into(),
+            ..table.sorted_by(engine.ends_with("MergeTree").then_some("one"))
+        }
     }
 
     /// Whether it has `_version` and `_deleted`.
     pub fn is_stamped(&self) -> bool {
         self.column("_deleted").is_some()
     }
+}
+
+pub(crate) fn mark_clause(name: &str) -> String {
+    format!("\nCOMMENT {}", sql::text(mark::comment(name, "")))
 }
 
 fn projection(projection: &Projection) -> String {
@@ -171,7 +184,8 @@ fn projection(projection: &Projection) -> String {
 /// Its `CREATE` statement on a single server.
 impl fmt::Display for Table {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "CREATE TABLE IF NOT EXISTS {}{}", self.qualified(), self.definition())
+        let (name, definition) = (self.qualified(), self.definition());
+        write!(formatter, "CREATE TABLE IF NOT EXISTS {name}{definition}{}", self.mark())
     }
 }
 

@@ -5,7 +5,7 @@ use super::rules::Reach;
 use super::{JOB, STAMP, names, quoted};
 use crate::definition::{Definition, ProductKind};
 use crate::layout::QUEUE;
-use crate::schema::{Column, Table};
+use crate::schema::{Column, Table, mark_clause};
 use crate::sql::{self, Insert, Select, union};
 
 /// Stands for the winning version of a key that only the full rules can decide.
@@ -100,21 +100,26 @@ impl Definition {
     }
 
     fn feed_view(&self, number: usize) -> String {
-        self.own_table(&format!("feed{number}"))
+        self.layout.own(&format!("feed{number}"), &self.name)
     }
 
     /// Creates the feed, and then its views.
     pub fn open_feed(&self) -> Vec<String> {
         let views = self.feed_targets().into_iter().zip(1..).map(|((table, rows), number)| {
-            let view = self.feed_view(number);
-            format!("CREATE MATERIALIZED VIEW IF NOT EXISTS {view} TO {table} AS\n{rows}")
+            let name = self.feed_view(number);
+            let (view, rows) = (self.layout.qualify(&name), sql::nested(rows));
+            format!(
+                "CREATE MATERIALIZED VIEW IF NOT EXISTS {view} TO {table} AS {rows}{}",
+                mark_clause(&name)
+            )
         });
         std::iter::once(self.feed_table().to_string()).chain(views).collect()
     }
 
-    pub fn close_feed(&self) -> String {
+    /// The names of what [`Self::open_feed`] creates, in the order in which to drop them.
+    pub fn feed_names(&self) -> Vec<String> {
         let views = (1..=self.feed_targets().len()).map(|number| self.feed_view(number));
-        format!("DROP TABLE IF EXISTS {}", sql::list(views.chain([self.own_table("feed")])))
+        views.chain([self.feed_table().name]).collect()
     }
 
     /// Writes the rows of a cut that win without the full rules.

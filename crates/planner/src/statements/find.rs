@@ -1,9 +1,8 @@
 //! Finds keys that must be read again, and queues them in chunks of `{chunk_rows}`.
 
-use super::paths::namespaces;
 use super::{JOB, Selection};
 use crate::definition::Definition;
-use crate::layout::{PATH_CHANGES, PATH_LOOKUPS, QUEUE};
+use crate::layout::QUEUE;
 use crate::sql::{self, Insert, Select, union};
 
 const SINCE: &str = "{since:UInt64}";
@@ -88,10 +87,8 @@ impl Definition {
         let is_recent = format!("recorded > {SINCE}");
         let mut found = Vec::new();
         if self.placement.follows_hierarchy {
-            let changed = Select::from(self.layout.qualify(PATH_CHANGES))
-                .item("namespace_id")
-                .filter(&is_recent);
-            let current = sql::nested(namespaces(&self.layout.database, Some(changed.to_string())));
+            let changed = self.history.path_entries().item("namespace_id").filter(&is_recent);
+            let current = sql::nested(self.history.namespaces(Some(changed.to_string())));
             // What a tombstone means depends on the whole history, not only on the current path.
             let is_affected = match self.is_join() {
                 true => "_og_tombstone".to_owned(),
@@ -104,9 +101,7 @@ impl Definition {
             );
         }
         if let Some(table) = self.lookup_table() {
-            let changed = Select::from(self.layout.qualify(PATH_LOOKUPS))
-                .item("id")
-                .filter(format!("source = {} AND {is_recent}", sql::text(table)));
+            let changed = self.history.lookup_entries(table.as_str()).item("id").filter(&is_recent);
             found.push(self.in_ledger().filter(format!("_og_lookup IN {}", sql::nested(changed))));
         }
         if found.is_empty() {

@@ -7,20 +7,19 @@ use crate::sql::{self, Select, union};
 
 impl Plan {
     /// Each `_og_id` with its `_og_to` path, as it will be once these tables are recorded.
-    fn foreseen(&self, sources: &[&PathSource]) -> String {
-        let recorded = sources.iter().take(1).map(|source| {
-            let is_lookup = source.role == PathRole::Lookup;
-            Select::from(self.layout.qualify(source.history()))
-                .named(if is_lookup { "id" } else { "namespace_id" }, "_og_id")
+    fn foreseen(&self, sources: &[&PathSource], has_history: bool) -> String {
+        let recorded = sources.iter().take(usize::from(has_history)).map(|source| {
+            source
+                .recorded()
+                .named(source.history_id(), "_og_id")
                 .named("traversal_path", "_og_path")
                 .named("(version, recorded)", "_og_order")
                 .named("from_hierarchy", "_og_is_known")
-                .filters(is_lookup.then(|| format!("source = {}", sql::text(&source.table))))
         });
         let seen = sources.iter().map(|source| {
             Select::from(sql::nested(source.entries(None)))
-                .items(["_og_id", "_og_path", &format!("(_og_version, {})", u64::MAX)])
-                .item(source.role != PathRole::ChangeTable)
+                .items(["_og_id", "_og_path", &format!("(_og_version, {}) AS _og_order", u64::MAX)])
+                .named(source.role != PathRole::ChangeTable, "_og_is_known")
                 .filter("_og_path != ''")
         });
         let newest = Select::from(sql::nested(union(recorded.chain(seen))))
@@ -32,8 +31,14 @@ impl Plan {
     /// Each `namespace` whose rows would go `from` one path `to` another, with the `nodes`, `edges`
     /// and `lake_rows` that this touches. `lake` are queries for the `_og_from` and `_og_rows` of
     /// the lake's tables.
-    pub fn moves(&self, definitions: &[&Definition], lake: &[String]) -> Option<String> {
-        let placed = definitions.iter().filter(|it| !it.is_join()).map(|it| self.placed(it));
+    pub fn moves(
+        &self,
+        definitions: &[&Definition],
+        lake: &[String],
+        has_history: bool,
+    ) -> Option<String> {
+        let placed =
+            definitions.iter().filter(|it| !it.is_join()).map(|it| self.placed(it, has_history));
         let lake = lake.iter().map(|rows| {
             Select::from(sql::nested(rows)).items([
                 "_og_from",
@@ -64,7 +69,7 @@ impl Plan {
         if !hierarchy.is_empty() {
             moves = moves.join(format!(
                 "LEFT JOIN {} AS _og_owners ON _og_namespace = _og_id",
-                self.foreseen(&hierarchy)
+                self.foreseen(&hierarchy, has_history)
             ));
             to = "if(_og_to = '', _og_base, _og_to)";
         }
@@ -80,7 +85,7 @@ impl Plan {
     }
 
     /// A definition's rows in the graph: where they are, and their path and owner by the lookup.
-    fn placed(&self, definition: &Definition) -> Select {
+    fn placed(&self, definition: &Definition, has_history: bool) -> Select {
         let edges = definition.routes.iter().map(|route| {
             let ends = [&route.source, &route.target].map(|end| match end.many {
                 true => format!("length({})", quoted(&end.id)),
@@ -107,7 +112,7 @@ impl Plan {
                 ))
                 .join(format!(
                     "LEFT JOIN {} AS _og_lookups ON _og_lookup = _og_id",
-                    self.foreseen(&[lookup])
+                    self.foreseen(&[lookup], has_history)
                 )),
             None => rows.items(["_og_from", "_og_owner"]),
         };

@@ -2,7 +2,6 @@
 
 use super::{Blocks, STAMP};
 use crate::definition::{Clock, PathRole, PathSource, Placement};
-use crate::layout::{PATH_CHANGES, PATH_LOOKUPS};
 use crate::sql::{self, Insert, Select, union};
 
 /// A path's last segment, or 0.
@@ -29,32 +28,28 @@ pub(crate) fn normalized(path: &str) -> String {
     format!("replaceRegexpOne(appendTrailingCharIfAbsent({path}, '/'), '^$', '0/')")
 }
 
-const NEWEST: &str = "argMax(traversal_path, (version, recorded))";
-
-/// Each namespace that the hierarchy knows, with its current path.
-pub(crate) fn namespaces(database: &str, among: Option<String>) -> Select {
-    Select::from(sql::table(database, PATH_CHANGES))
-        .named("namespace_id", "_og_namespace")
-        .named(NEWEST, "_og_current")
-        .filters(among.map(|ids| format!("namespace_id IN {}", sql::nested(ids))))
-        .then("GROUP BY namespace_id")
-        .then("HAVING max(from_hierarchy)")
-}
-
-/// Each id of a lookup table, with the path that it gives.
-pub(crate) fn lookups(database: &str, table: &str, among: Option<Select>) -> Select {
-    Select::from(sql::table(database, PATH_LOOKUPS))
-        .named("id", "_og_looked_up")
-        .named(NEWEST, "_og_found")
-        .filter(format!("source = {}", sql::text(table)))
-        .filters(among.map(|ids| format!("id IN {}", sql::nested(ids))))
-        .then("GROUP BY id")
-}
-
 impl PathSource {
     /// The table in the graph database that its entries are recorded in.
-    pub fn history(&self) -> &'static str {
-        if self.role == PathRole::Lookup { PATH_LOOKUPS } else { PATH_CHANGES }
+    pub fn history(&self) -> &str {
+        if self.role == PathRole::Lookup { &self.history.lookups } else { &self.history.paths }
+    }
+
+    /// The same, quoted and with its database.
+    pub fn history_table(&self) -> String {
+        sql::table(&self.history.database, self.history())
+    }
+
+    /// The column of that table that holds an entry's id.
+    pub(super) fn history_id(&self) -> &'static str {
+        if self.role == PathRole::Lookup { "id" } else { "namespace_id" }
+    }
+
+    /// The entries there that its own are ranked with.
+    pub(super) fn recorded(&self) -> Select {
+        match self.role {
+            PathRole::Lookup => self.history.lookup_entries(self.table.as_str()),
+            PathRole::Hierarchy | PathRole::ChangeTable => self.history.path_entries(),
+        }
     }
 
     /// What an entry is read from.
@@ -63,18 +58,16 @@ impl PathSource {
     }
 
     /// Appends what the history lacks, for the ids in these blocks or else for all.
-    pub fn record(&self, database: &str, blocks: Option<&Blocks>) -> Insert {
+    pub fn record(&self, blocks: Option<&Blocks>) -> Insert {
         let is_lookup = self.role == PathRole::Lookup;
-        let (table, id) =
-            if is_lookup { (PATH_LOOKUPS, "id") } else { (PATH_CHANGES, "namespace_id") };
-        let (table, source) = (sql::table(database, table), sql::text(&self.table));
+        let (table, id, source) = (self.history_table(), self.history_id(), sql::text(&self.table));
         let entry = ["_og_id", "_og_version", "_og_path", "_og_recorded", "_og_own"];
         let seen = self.entries(blocks).named(STAMP, "_og_recorded").named("false", "_og_own");
         let touched =
             blocks.map(|it| Select::from(&self.relation).item(&self.id).filters(it.conditions()));
-        let recorded = Select::from(&table)
+        let recorded = self
+            .recorded()
             .items([id, "version", "traversal_path", "recorded", "from_hierarchy"])
-            .filters(is_lookup.then(|| format!("source = {source}")))
             .filters(touched.map(|ids| format!("{id} IN {}", sql::nested(ids))));
         let both = union([Select::from(sql::nested(seen)).items(entry), recorded]);
 
@@ -149,10 +142,10 @@ impl PathSource {
 
     /// The entries that cannot be used: up to five `examples`, and their `total`. A `reason` is
     /// `malformed`, or `unknown` for a change to a namespace that has no current path.
-    pub fn unusable(&self, database: &str, blocks: Option<&Blocks>) -> String {
+    pub fn unusable(&self, blocks: Option<&Blocks>) -> String {
         let mut reason = format!("if({}, '', 'malformed')", self.is_well_formed());
         if self.role == PathRole::ChangeTable {
-            let known = Select::from(sql::table(database, PATH_CHANGES)).item("namespace_id");
+            let known = self.recorded().item("namespace_id");
             let known = sql::nested(known.filter("from_hierarchy"));
             reason = format!("if({} GLOBAL IN {known}, {reason}, 'unknown')", self.id);
         }

@@ -4,7 +4,7 @@
 //! The work is read from the table itself each time, so a repair that was cut short needs no record.
 
 use super::Blocks;
-use super::paths::{namespaces, normalized, owner_in};
+use super::paths::{normalized, owner_in};
 use crate::Plan;
 use crate::lake::{Lake, LakeTable, Merging};
 use crate::schema::{Column, Table};
@@ -48,6 +48,7 @@ pub struct Reinsertion {
     base_columns: Vec<String>,
     base_version: Option<String>,
     starts_with_organization: bool,
+    history: crate::History,
     /// Holds the old copies, and where each is to go.
     pub stage: Table,
 }
@@ -136,6 +137,7 @@ impl Reinsertion {
             base_columns: insertable(names.base),
             base_version: base.replacing_columns().first().map(sql::name),
             starts_with_organization: plan.starts_with_organization(),
+            history: plan.history.clone(),
             stage: Table::plain(
                 &plan.layout.database,
                 format!("ontograph_repair_{}", names.table),
@@ -177,7 +179,7 @@ impl Reinsertion {
         let stored = Select::from(&self.table)
             .item(format!("DISTINCT {} AS _og_at", self.path))
             .filters(blocks.iter().flat_map(|blocks| blocks.conditions()));
-        let owners = namespaces(&self.stage.database, None);
+        let owners = self.history.namespaces(None);
         let outdated = Select::from(format!("{} AS _og_stored", sql::nested(stored)))
             .item("_og_at")
             .join(format!(
@@ -296,7 +298,7 @@ impl MarkDone {
     /// `None` if the table has no `deleted` column.
     pub fn new(
         lake: &Lake,
-        graph: &str,
+        history: &crate::History,
         table: &str,
         [namespace, path]: [&str; 2],
         insertable: &[String],
@@ -306,7 +308,7 @@ impl MarkDone {
             return Ok(None);
         }
         let (table, namespace) = (sql::table(&lake.database, table), sql::name(namespace));
-        let current = sql::nested(namespaces(graph, None));
+        let current = sql::nested(history.namespaces(None));
         let is_done = format!(
             "NOT deleted AND toInt64({namespace}) IN (SELECT _og_namespace FROM {current}) \
              AND (toInt64({namespace}), {}) NOT IN {current}",

@@ -1,7 +1,7 @@
 //! The rules: which path a row has, and which of its copies is current. Every statement that
 //! decides either does so through these steps.
 
-use super::paths::{lookups, namespaces, normalized};
+use super::paths::normalized;
 use crate::definition::Definition;
 use crate::sql::{self, Select, union};
 
@@ -17,7 +17,7 @@ impl Definition {
     /// Adds the step `_og_placed`: the step `_og_rows`, with `_og_home` (the stored path in its
     /// normal form), `_og_owner`, `_og_path` and the owner's `_og_history`.
     pub(super) fn place(&self, query: Select, reach: Reach) -> Select {
-        let (database, owner) = (&self.layout.database, |path| self.placement.owner(path));
+        let owner = |path| self.placement.owner(path);
         let among = |id: &str| match &reach {
             Reach::Needed(rows) => Some(rows.clone().item(id)),
             Reach::All => None,
@@ -30,7 +30,7 @@ impl Definition {
             None => homed.named("_og_home", "_og_base").named(stored_owner, "_og_owner"),
             Some(None) => homed.named("_og_home", "_og_base").named(&looked_up_owner, "_og_owner"),
             Some(Some(table)) => {
-                let found = lookups(database, table.as_str(), among("_og_lookup"));
+                let found = self.history.looked_up(table.as_str(), among("_og_lookup"));
                 let found_owners = Select::from(sql::nested(&found)).item(owner("_og_found"));
                 owner_ids = among(&stored_owner).map(|ids| union([ids, found_owners]));
                 let found = found.named(owner("_og_found"), "_og_found_owner");
@@ -50,7 +50,7 @@ impl Definition {
         let placed = match self.placement.follows_hierarchy {
             true => {
                 let history = "arraySort(groupArray((version, recorded, traversal_path)))";
-                let owners = namespaces(database, owner_ids);
+                let owners = self.history.namespaces(owner_ids);
                 placed.named("if(_og_current = '', _og_base, _og_current)", "_og_path").join(
                     format!(
                         "LEFT JOIN {} AS _og_owners ON _og_owner = _og_namespace",

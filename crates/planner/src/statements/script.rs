@@ -20,8 +20,7 @@ impl Schema {
         let noted = |it: Ddl| {
             if it.is_for_each_shard { format!("-- On each shard:\n{}", it.sql) } else { it.sql }
         };
-        section("Tables", tables.map(noted))
-            + &section("Views", self.views.iter().map(|view| &view.sql))
+        section("Tables", tables.map(noted)) + &section("Views", &self.views)
     }
 }
 
@@ -75,9 +74,6 @@ impl PlannedRollup {
 
 impl Plan {
     pub fn paths_script(&self) -> String {
-        section(
-            "Record the paths",
-            self.paths.iter().map(|source| source.record(&self.layout.database, None)),
-        )
+        section("Record the paths", self.paths.iter().map(|source| source.record(None)))
     }
 }

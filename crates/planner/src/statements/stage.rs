@@ -20,7 +20,7 @@ pub enum Force {
 
 impl Definition {
     /// The rows of the batch on some of its sides.
-    pub(super) fn staged(&self, sides: &[&str]) -> Select {
+    pub(crate) fn staged(&self, sides: &[&str]) -> Select {
         let sides = match sides {
             [side] => format!("= {}", sql::text(side)),
             _ => format!("IN ({})", sql::list(sides.iter().map(sql::text))),

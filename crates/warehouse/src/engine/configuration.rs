@@ -10,6 +10,9 @@ use super::{EngineError, EngineOptions};
 use crate::Secret;
 
 pub const ADMINISTRATOR: &str = "admin";
+/// The engine's `displayName()` is this and the id of the machine's boot. While that stays the same,
+/// no power cut can have lost a write.
+pub const BOOT_PREFIX: &str = "ontograph, boot ";
 pub const FILE: &str = "config.xml";
 /// ClickHouse merges this folder's files into `FILE`, which a restart writes anew.
 const ADDITIONS_FOLDER: &str = "config.d";
@@ -47,11 +50,15 @@ pub fn write_server(folder: &Folder, port: u16) -> Result<(), EngineError> {
 }
 
 fn server(port: u16) -> String {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id");
+    let name = boot.map(|id| format!("{BOOT_PREFIX}{}", escape(id.trim())));
+    let name = name.as_deref().unwrap_or("ontograph");
     format!(
         "<clickhouse>
   <listen_host>127.0.0.1</listen_host>
   <http_port>{port}</http_port>
   <users_config>users.xml</users_config>
+  <display_name>{name}</display_name>
   <timezone>UTC</timezone>
   <database_atomic_delay_before_drop_table_sec>0</database_atomic_delay_before_drop_table_sec>
   <query_log>

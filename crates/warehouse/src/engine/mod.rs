@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-pub use configuration::EngineUser;
+pub use configuration::{BOOT_PREFIX, EngineUser};
 pub use error::EngineError;
 pub use host::host_engine_if_asked;
 pub use library::FetchProgress;

@@ -3,7 +3,6 @@
 
 use super::Census;
 use crate::definition::{Clock, Definition, Joined, PathRole};
-use crate::layout::{PATH_CHANGES, PATH_LOOKUPS};
 use crate::sql::{self, Select, union};
 use crate::statements::quoted;
 use crate::statements::rules::Reach;
@@ -46,12 +45,14 @@ impl Census<'_> {
 
     /// The last step of any query that reads the lake.
     pub(super) fn on_todays_paths(&self, query: &Select) -> String {
-        [PATH_CHANGES, PATH_LOOKUPS].into_iter().fold(query.to_string(), |mut query, name| {
+        let history = &self.plan.history;
+        [&history.paths, &history.lookups].into_iter().fold(query.to_string(), |mut query, name| {
             let table = self.plan.layout.qualify(name);
             // A query source's filters hold the rules too, on one line inside a string literal.
             // The server takes no `UNION` there, so they go by what is recorded, if anything is.
             if !self.has_history {
-                let literal = sql::text(format!("{} ", sql::nested(no_entries(name))));
+                let literal =
+                    sql::text(format!("{} ", sql::nested(no_entries(self.id_column(name)))));
                 query = query.replace(&format!("{table} "), literal.trim_matches('\''));
             }
             query.replace(&format!("{table}\n"), &format!("{}\n", self.history(name)))
@@ -60,8 +61,9 @@ impl Census<'_> {
 
     /// What is recorded in this table, and after it what the lake says now.
     fn history(&self, table: &str) -> String {
-        let source = if table == PATH_LOOKUPS { "CAST(source, 'String')" } else { "''" };
-        let id = id_column(table);
+        let source =
+            if table == self.plan.history.lookups { "CAST(source, 'String')" } else { "''" };
+        let id = self.id_column(table);
         let recorded = self.has_history.then(|| {
             let columns = [source, id, "traversal_path", "version", "recorded", "from_hierarchy"];
             Select::from(self.plan.layout.qualify(table)).items(columns)
@@ -76,19 +78,19 @@ impl Census<'_> {
                 .item(is_current)
                 .filter("_og_path != ''")
         });
-        sql::nested(union([no_entries(table)].into_iter().chain(recorded).chain(seen)))
+        sql::nested(union([no_entries(id)].into_iter().chain(recorded).chain(seen)))
+    }
+
+    fn id_column(&self, table: &str) -> &'static str {
+        if table == self.plan.history.lookups { "id" } else { "namespace_id" }
     }
 }
 
-fn id_column(history: &str) -> &'static str {
-    if history == PATH_LOOKUPS { "id" } else { "namespace_id" }
-}
-
 /// A table of the history of paths, empty.
-fn no_entries(history: &str) -> Select {
+fn no_entries(id_column: &str) -> Select {
     Select::from("numbers(0)")
         .named("''", "source")
-        .named("toInt64(0)", id_column(history))
+        .named("toInt64(0)", id_column)
         .named("''", "traversal_path")
         .named("toInt128(0)", "version")
         .named("toUInt64(0)", "recorded")

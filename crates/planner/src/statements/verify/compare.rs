@@ -3,6 +3,7 @@
 use ontograph_ontology::Ontology;
 
 use super::Scratch;
+use crate::Foreign;
 use crate::definition::{Definition, ProductKind, Route};
 use crate::schema::{Column, EDGE_KEY, Table};
 use crate::sql::{self, Insert, Select, union};
@@ -33,7 +34,7 @@ pub(super) enum Writers<'a> {
 impl<'a> Scratch<'a> {
     /// In the ontology's order, whether they have a source or not.
     pub fn subjects(&self, ontology: &Ontology) -> Vec<Subject<'a>> {
-        let plan = self.plan;
+        let (plan, foreign) = (self.plan, Foreign::all(ontology));
         let subject = |name: &str, view, writers, filter| {
             let (_, table) = plan.schema.tables.iter().find(|(other, _)| other == view)?;
             Some(Subject { name: name.to_owned(), table, writers, filter })
@@ -50,6 +51,10 @@ impl<'a> Scratch<'a> {
                 .flat_map(|it| it.routes.iter().map(move |route| (it, route)));
             let routes: Vec<_> = routes.filter(|(_, route)| route.relationship == *name).collect();
             let mut filter = format!("relationship_kind = {}", sql::text(name));
+            let theirs = foreign.iter().find(|it| it.name == name.as_str() && !it.is_node());
+            if let Some(theirs) = theirs.filter(|_| !routes.is_empty()) {
+                filter += &format!(" AND NOT ({})", theirs.condition());
+            }
             if plan.is_focused {
                 let pairs = routes.iter().flat_map(|(_, route)| &route.pairs);
                 let pairs =

@@ -17,10 +17,8 @@ pub use pending::Backlog;
 
 use crate::Layout;
 use crate::definition::{Definition, PathSource, Plan};
-use crate::layout::{PATH_CHANGES, PATH_LOOKUPS};
-use crate::schema::shared::shared_tables;
 use crate::schema::{Column, PATH_TYPE, Table};
-use crate::sql::Insert;
+use crate::sql::{self, Insert, Select};
 
 const MARK: &str = "verify_";
 
@@ -47,7 +45,7 @@ impl<'a> Scratch<'a> {
 
     /// Those that all definitions share.
     pub fn tables(&self) -> Vec<Table> {
-        let copies = self.histories().into_iter().map(|table| self.stand_in(&table));
+        let copies = self.plan.history.tables().into_iter().map(|table| self.stand_in(&table));
         let identity = [("_og_subject", PATH_TYPE), ("_og_identity", "UInt128")];
         let difference = [("_og_state", PATH_TYPE), ("_og_label", "String")];
         let pending =
@@ -65,25 +63,20 @@ impl<'a> Scratch<'a> {
     /// Copies a table of the history of paths, so that today's paths can be added to the copy.
     pub fn copy_history(&self, table: &Table) -> Insert {
         let columns: Vec<_> = table.columns.iter().map(|column| column.name.clone()).collect();
-        self.stand_in(table).copy_from(&table.qualified(), &columns, &[])
-    }
-
-    pub fn histories(&self) -> Vec<Table> {
-        let mut tables = shared_tables(&self.plan.layout.database);
-        tables.retain(|table| [PATH_CHANGES, PATH_LOOKUPS].contains(&table.name.as_str()));
-        tables
+        let rows = Select::from(table.qualified()).items(columns.iter().map(sql::name));
+        Insert::new(&self.stand_in(table).qualified(), &columns, rows)
     }
 
     /// Adds to the copy what the next run would record, under `{stamp}`.
     pub fn record(&self, source: &PathSource) -> Insert {
-        self.on_stand_ins(source.record(&self.plan.layout.database, None), None)
+        self.on_stand_ins(source.record(None), None)
     }
 
     /// The same statement, with scratch tables for the history and for the joins of `reader`.
     fn on_stand_ins(&self, insert: Insert, reader: Option<&Definition>) -> Insert {
         let joins = reader.into_iter().flat_map(|reader| self.joins_of(reader));
         let folds = joins.filter_map(|join| Some(join.product.as_ref()?.table.clone()));
-        self.histories().into_iter().chain(folds).fold(insert, |insert, table| {
+        self.plan.history.tables().into_iter().chain(folds).fold(insert, |insert, table| {
             insert.redirected(&table.qualified(), &self.stand_in(&table).qualified())
         })
     }
@@ -93,7 +86,12 @@ impl<'a> Scratch<'a> {
     }
 
     fn stand_in(&self, table: &Table) -> Table {
-        Table { name: format!("{}{}", self.prefix, table.name), shard: None, ..table.clone() }
+        Table {
+            name: format!("{}{}", self.prefix, table.name),
+            shard: None,
+            final_name: None,
+            ..table.clone()
+        }
     }
 
     /// Sorted by its first column.

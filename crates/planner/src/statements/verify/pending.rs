@@ -3,7 +3,6 @@
 
 use super::{Scratch, Subject};
 use crate::definition::Definition;
-use crate::layout::{PATH_CHANGES, PATH_LOOKUPS};
 use crate::sql::{self, Insert, Select, union};
 use crate::statements::{Blocks, quoted};
 
@@ -131,10 +130,14 @@ impl Scratch<'_> {
             Select::from(self.qualified(table)).item(id).filter(format!("recorded > {since}"))
         };
         let owners = definition.placement.follows_hierarchy.then(|| {
-            format!("_og_owner GLOBAL IN {}", sql::nested(recent(PATH_CHANGES, "namespace_id")))
+            format!(
+                "_og_owner GLOBAL IN {}",
+                sql::nested(recent(&self.plan.history.paths, "namespace_id"))
+            )
         });
         let looked_up = definition.lookup_table().map(|table| {
-            let ids = recent(PATH_LOOKUPS, "id").filter(format!("source = {}", sql::text(table)));
+            let ids = recent(&self.plan.history.lookups, "id")
+                .filter(format!("source = {}", sql::text(table)));
             format!("ifNull(_og_lookup GLOBAL IN {}, false)", sql::nested(ids))
         });
         owners.into_iter().chain(looked_up).collect()

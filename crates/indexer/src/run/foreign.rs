@@ -1,0 +1,275 @@
+//! Keeps the rows that others write, whichever version's or build's table they write them to.
+//!
+//! Each stored version is linked to the one that readers saw when it was made. Every run passes new
+//! rows along those links to the version that they see now.
+
+use std::collections::BTreeMap;
+
+use ontograph_ontology::{Ontology, TableName};
+use ontograph_planner::{FOREIGN_ROWS, Foreign, Layout, Passage, Side, Staged, seen_table, sql};
+use serde::Deserialize;
+
+use super::Run;
+use crate::Error;
+use crate::state::Link;
+
+const NO_SUCH_TABLE: [u32; 2] = [60, 390];
+
+/// One build's tables.
+pub(super) struct Tables<'a> {
+    pub ontology: &'a Ontology,
+    /// Tells it from the build at the other end.
+    pub number: u32,
+    /// The name of each view's table, where it has one.
+    pub names: BTreeMap<TableName, String>,
+}
+
+impl Run<'_> {
+    /// Those of a version's current build, also while they are on their way out.
+    pub(super) fn tables_of<'a>(&self, ontology: &'a Ontology, layout: &Layout) -> Tables<'a> {
+        let leaving =
+            self.state.versions.get(&layout.version.0).into_iter().flat_map(|it| &it.leaving);
+        let leaving: Vec<_> = leaving.filter(|name| self.graph.has(name)).collect();
+        let names = Foreign::all(ontology).into_iter().filter_map(|rows| {
+            let is_it = |name: &&&String| {
+                Staged::parse(name).is_some_and(|it| it.view == rows.view.as_str())
+            };
+            let name = Some(layout.physical(rows.view)).filter(|name| self.graph.has(name));
+            Some((
+                rows.view.clone(),
+                name.or_else(|| leaving.iter().find(is_it).map(ToString::to_string))?,
+            ))
+        });
+        Tables { ontology, number: layout.version.0, names: names.collect() }
+    }
+
+    /// Brings to `version` what has been written to any other.
+    pub(super) async fn gather_foreign_rows(&mut self, version: u32) -> Result<(), Error> {
+        if self.state.builds().filter(|it| it.has_foreign_rows).count() < 2 {
+            return Ok(());
+        }
+        self.link_versions().await?;
+        for (from, to) in self.route_to(version) {
+            match self.pass_between(from, to).await {
+                Err(error) if error.ends_the_run() => return Err(error),
+                Err(error) => {
+                    self.fail(&format!("the rows that others wrote to version {from}"), error)
+                }
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Links each stored version that has no way to the shown one.
+    pub(super) async fn link_versions(&mut self) -> Result<(), Error> {
+        let Some(shown) = self.state.head.published else { return Ok(()) };
+        for number in self.state.versions.keys().copied().collect::<Vec<_>>() {
+            let is_linked =
+                number == shown || self.route_to(shown).iter().any(|(from, _)| *from == number);
+            if let Some(version) = self.state.versions.get_mut(&number).filter(|_| !is_linked) {
+                let name = format!("link {}", self.writer.stamp());
+                version.link = Some(Link { version: shown, name, digests: BTreeMap::new() });
+            }
+        }
+        self.save().await
+    }
+
+    /// Each version with its neighbour on the way to `goal`, the farthest first.
+    pub(super) fn route_to(&self, goal: u32) -> Vec<(u32, u32)> {
+        let links = self.state.versions.iter();
+        let links: Vec<_> =
+            links.filter_map(|(&number, it)| Some((number, it.link.as_ref()?.version))).collect();
+        let (mut reached, mut route, mut next) = (vec![goal], Vec::new(), 0);
+        while let Some(&near) = reached.get(next) {
+            for (far, _) in
+                links.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).filter(|it| it.1 == near)
+            {
+                if !reached.contains(&far) {
+                    reached.push(far);
+                    route.insert(0, (far, near));
+                }
+            }
+            next += 1;
+        }
+        route
+    }
+
+    pub(super) async fn pass_between(&mut self, from: u32, to: u32) -> Result<(), Error> {
+        let holds = |a: u32, b: u32| {
+            self.state.versions.get(&a)?.link.clone().filter(|it| it.version == b).map(|it| (a, it))
+        };
+        let Some((holder, mut link)) = holds(from, to).or_else(|| holds(to, from)) else {
+            return Ok(());
+        };
+        let (Some((old, old_ontology)), Some((new, new_ontology))) =
+            (self.build_of(from).await?, self.build_of(to).await?)
+        else {
+            return Ok(());
+        };
+        let source = self.tables_of(&old_ontology, &self.layout_of(from, old.number));
+        let target = self.tables_of(&new_ontology, &self.layout_of(to, new.number));
+        let digest = crate::digest([
+            self.digest_parts(&source).await?,
+            format!("{} {}", old.number, new.number),
+        ]);
+        if link.digests.get(&from) == Some(&digest) && !self.writer.lease.follows_untidy {
+            return Ok(());
+        }
+        let leads = self.state.head.published == Some(from);
+        if self.pass(&link.name, &source, &target, leads).await? {
+            // What it did not take may have to come back.
+            link.digests.clear();
+        }
+        link.digests.insert(from, digest);
+        self.state.versions.entry(holder).or_default().link = Some(link);
+        Ok(())
+    }
+
+    /// Returns whether anything had changed in `source`. If that `leads`, a row that it lacks is deleted.
+    pub(super) async fn pass(
+        &mut self,
+        link: &str,
+        source: &Tables<'_>,
+        target: &Tables<'_>,
+        leads: bool,
+    ) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Column {
+            name: String,
+        }
+        let (writer, layout, mut has_changed) = (self.writer, self.indexer.layout(0), false);
+        let columns = async |table: &str| {
+            let described =
+                writer.fetch::<Column>(format!("DESCRIBE {}", writer.graph_table(table)));
+            Ok::<Vec<_>, Error>(described.await?.into_iter().map(|column| column.name).collect())
+        };
+        for rows in Foreign::all(source.ontology) {
+            let Some(heirs) = rows.counterpart(target.ontology) else { continue };
+            let Some((from, to)) = source.names.get(rows.view).zip(target.names.get(heirs.view))
+            else {
+                continue;
+            };
+            if !self.graph.has(FOREIGN_ROWS) {
+                writer.create([seen_table(&layout.database)]).await?;
+                self.reread_graph().await?;
+            }
+            let (old, new) = (columns(from).await?, columns(to).await?);
+            let from = Side { rows: &rows, table: from, columns: &old, number: source.number };
+            let to = Side { rows: &heirs, table: to, columns: &new, number: target.number };
+            let passage = Passage::new(&layout, link, from, to, leads);
+            if writer.insert(&passage.find(), &[("stamp", writer.stamp())]).await? > 0 {
+                for copy in passage.copy() {
+                    writer.insert(&copy, &[]).await?;
+                }
+                writer.insert(&passage.settle(), &[("stamp", writer.stamp())]).await?;
+                has_changed = true;
+            }
+        }
+        Ok(has_changed)
+    }
+
+    async fn digest_parts(&self, tables: &Tables<'_>) -> Result<String, Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            digest: String,
+        }
+        let queries = Foreign::all(tables.ontology).into_iter().filter_map(|rows| {
+            Some(rows.parts(&self.writer.graph_table(tables.names.get(rows.view)?)))
+        });
+        let query = queries.collect::<Vec<_>>().join(" UNION ALL ");
+        if query.is_empty() {
+            return Ok(query);
+        }
+        let mut digests: Vec<_> =
+            self.writer.fetch::<Row>(query).await?.into_iter().map(|it| it.digest).collect();
+        digests.sort();
+        Ok(digests.join(" "))
+    }
+
+    /// Fails if `tables` hold rows for which none of the `heirs` has a place.
+    pub(super) async fn require_places(
+        &self,
+        tables: &Tables<'_>,
+        heirs: &[&Ontology],
+    ) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            rows: u64,
+        }
+        for foreign in Foreign::all(tables.ontology) {
+            let Some(table) = tables.names.get(foreign.view) else { continue };
+            let query = foreign.count_without_place(&self.writer.graph_table(table), heirs);
+            let rows = self.writer.fetch::<Row>(query).await?.iter().map(|it| it.rows).sum();
+            if rows > 0 {
+                return Err(Error::ForeignRows {
+                    table: table.clone(),
+                    name: foreign.name.into(),
+                    rows,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns once every insert into these tables has ended. No new one can name them.
+    pub(super) async fn await_writers(
+        &mut self,
+        version: u32,
+        tables: Vec<String>,
+    ) -> Result<(), Error> {
+        self.state.versions.entry(version).or_default().leaving.extend(tables.clone());
+        self.save().await?;
+        for table in tables.iter().map(|name| self.writer.graph_table(name)) {
+            self.writer.execute_unfenced(format!("DETACH TABLE {table} PERMANENTLY SYNC")).await?;
+            self.writer.execute(format!("ATTACH TABLE {table}")).await?;
+        }
+        Ok(())
+    }
+
+    /// A run may have been stopped between the two statements of [`Self::await_writers`].
+    pub(super) async fn attach_leaving_tables(&mut self) -> Result<(), Error> {
+        let leaving = self.state.versions.values().flat_map(|it| &it.leaving);
+        let missing: Vec<_> = leaving.filter(|name| !self.graph.has(name)).cloned().collect();
+        for table in missing.iter().map(|name| self.writer.graph_table(name)) {
+            match self.writer.execute(format!("ATTACH TABLE IF NOT EXISTS {table}")).await {
+                Err(Error::Warehouse(it))
+                    if it.code().is_some_and(|code| NO_SUCH_TABLE.contains(&code)) => {}
+                attached => drop(attached?),
+            }
+        }
+        if missing.is_empty() { Ok(()) } else { self.reread_graph().await }
+    }
+
+    /// Of the links and the rebuilds that have ended. The state must be saved first.
+    pub(super) async fn forget_old_links(&self) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            link: String,
+        }
+        if !self.graph.has(FOREIGN_ROWS) {
+            return Ok(());
+        }
+        let versions = self.state.versions.values();
+        let links = versions.clone().flat_map(|it| &it.link).map(|it| it.name.clone());
+        let live: Vec<_> = links
+            .chain(versions.flat_map(|it| &it.next).map(|it| rebuild_link(it.number)))
+            .collect();
+        let table = self.writer.graph_table(FOREIGN_ROWS);
+        let listed: Vec<Row> =
+            self.writer.fetch(format!("SELECT DISTINCT link FROM {table}")).await?;
+        // A successor's link would be among them, unless the lease is still ours after the listing.
+        self.writer.lease.renew().await?;
+        for Row { link } in listed.iter().filter(|it| !live.contains(&it.link)) {
+            self.writer
+                .execute(format!("ALTER TABLE {table} DROP PARTITION {}", sql::text(link)))
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+/// Between a build and the one that it replaces.
+pub(super) fn rebuild_link(generation: u32) -> String {
+    format!("build {generation}")
+}

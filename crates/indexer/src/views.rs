@@ -1,0 +1,90 @@
+//! Keeps the views in step with the build that they show. A view's comment says which query and
+//! which tenants' rule it was written with, so one that differs is found without a statement.
+
+use ontograph_ontology::Ontology;
+use ontograph_planner::{Access, History, Layout, Rules, Schema, View};
+
+use crate::Error;
+use crate::catalog::GraphCatalog;
+use crate::state::{Generation, State};
+use crate::writer::Writer;
+
+/// Writes each view of `build` that is not as it should be, or with `is_forced` every one, and drops
+/// our other views.
+pub(crate) async fn show(
+    writer: &Writer,
+    graph: &mut GraphCatalog,
+    (build, ontology): (&Generation, &Ontology),
+    rules: &Rules,
+    is_forced: bool,
+) -> Result<(), Error> {
+    let (topology, database) = (&writer.client.topology, &writer.client.databases.graph);
+    let layout = Layout {
+        database: database.clone(),
+        version: ontology.version,
+        generation: build.number,
+        is_beside: false,
+    };
+    let Schema { tables, mut views } = Schema::with_detours(ontology, &layout, &build.detoured);
+    let access = Access::new(database, ontology, rules);
+    for view in &mut views {
+        // Another build's columns may have other types, under the same query.
+        let query = crate::digest([&view.query, &build.number.to_string()]);
+        view.note =
+            format!("{}; query {query}", access.seal(view.name.as_str()).unwrap_or_default());
+    }
+    let history = History::of(ontology, database);
+    views.extend(graph.has(&history.paths).then(|| history.view()));
+
+    let is_wanted = |name: &String| views.iter().any(|view| view.name.as_str() == name);
+    let ours = graph.tables.values().filter(|it| it.is_view).map(|it| &it.name);
+    let gone: Vec<_> = ours.filter(|name| !is_wanted(name)).cloned().collect();
+    if is_forced {
+        let mirrored = tables.iter().filter(|(_, table)| topology.mirror(table, "").is_some());
+        let mirrored: Vec<_> = mirrored.map(|(_, table)| (table.name.as_str(), table)).collect();
+        writer.replace(&mirrored, |table, name| topology.mirror(table, name)).await?;
+    }
+    views.retain(|view| {
+        is_forced || graph.tables.get(view.name.as_str()).is_none_or(|it| it.note() != view.note)
+    });
+    write(writer, graph, views).await?;
+    writer.drop(&gone).await?;
+    graph.tables.retain(|name, _| !gone.contains(name));
+    Ok(())
+}
+
+/// The same for the build that readers see, if there is one and no switch is under way.
+pub(crate) async fn show_current(writer: &Writer, graph: &mut GraphCatalog) -> Result<(), Error> {
+    let state = State::load(&writer.client, graph).await?;
+    let Some((version, build)) = state.shown().filter(|_| !state.is_switching()) else {
+        return Ok(());
+    };
+    let ontology = build.ontology(&writer.client, version).await?;
+    show(writer, graph, (build, &ontology), &state.head.tenants.rules, false).await
+}
+
+/// Creates or replaces these views. One that was open to tenants stays so.
+pub(crate) async fn write(
+    writer: &Writer,
+    graph: &mut GraphCatalog,
+    mut views: Vec<View>,
+) -> Result<(), Error> {
+    if views.is_empty() {
+        return Ok(());
+    }
+    // A build takes long, and a name can have been taken meanwhile.
+    *graph = writer.look().await?;
+    writer.require_free(views.iter().map(|view| &view.name))?;
+    for view in &mut views {
+        view.is_open = graph.tables.get(view.name.as_str()).is_some_and(|it| it.is_open);
+    }
+    let topology = &writer.client.topology;
+    // This server's tables do not tell which shards have a view.
+    let (known, new): (Vec<_>, Vec<_>) =
+        views.iter().partition(|it| graph.has(it.name.as_str()) || topology.shards().is_some());
+    writer.define(new.iter().map(|it| vec![topology.create_view(it, it.name.as_str())])).await?;
+    let known: Vec<_> = known.into_iter().map(|view| (view.name.as_str(), view)).collect();
+    writer.replace(&known, |view, name| Some(topology.create_view(view, name))).await?;
+    *graph = writer.look().await?;
+    Ok(())
+}

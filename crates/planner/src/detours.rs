@@ -1,0 +1,286 @@
+//! Shows rows at their owner's current path while they cannot be written there: because their
+//! consumer fails or was left out, or because they are someone else's.
+//!
+//! A table lists the outdated paths that hold live rows. The views of those rows read it, and show
+//! each row at its new path, or withhold it where the path alone does not say which that is.
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{Ontology, Source, TableName};
+
+use crate::foreign::{Foreign, yielded_edges};
+use crate::schema::{Column, EDGE_KEY, PATH, STAMP as STAMP_COLUMNS, Schema, Table};
+use crate::sql::{self, Insert, Select, union};
+use crate::statements::{normalized, owner_in, stamp};
+use crate::{History, Layout, PlannedRollup, join_table_name};
+
+const KEY: [&str; 4] = ["_og_view", "_og_kind", "_og_from", "_og_to"];
+
+/// A consumer that may not have taken in every move.
+#[derive(Debug, Clone)]
+pub struct Laggard {
+    pub name: String,
+    /// It has taken in the paths that were recorded up to this stamp.
+    pub paths_done: u64,
+    /// It has a batch that is not wholly applied.
+    pub has_batches: bool,
+}
+
+pub struct Detours<'a> {
+    ontology: &'a Ontology,
+    layout: &'a Layout,
+    history: History,
+    pub table: Table,
+}
+
+impl<'a> Detours<'a> {
+    pub fn new(ontology: &'a Ontology, layout: &'a Layout) -> Self {
+        let history = History::of(ontology, &layout.database);
+        Self { ontology, layout, history, table: table(layout) }
+    }
+
+    /// Brings the list up to date under `{stamp}`. `None` if nothing can belong on it. `exists` says
+    /// whether the graph has a table.
+    pub fn update(&self, laggards: &[Laggard], exists: impl Fn(&str) -> bool) -> Option<Insert> {
+        let lags = |name: &str| laggards.iter().any(|it| it.name == name);
+        let (edges, foreign) = (yielded_edges(self.ontology), Foreign::all(self.ontology));
+        let mut wanted = Vec::new();
+        for (view, table) in Schema::new(self.ontology, self.layout).tables {
+            let node =
+                self.ontology.nodes.iter().find(|it| it.table == view).map(|it| &it.name.value);
+            let rollup = self.ontology.rollups.iter().find(|it| it.table == view);
+            let of_rollup = rollup.and_then(|it| self.ontology.node(it.node.as_str()));
+            let is_behind = node.is_some_and(|it| lags(it.as_str()))
+                || rollup.is_some_and(|it| lags(&it.name))
+                || of_rollup.is_some_and(|it| it.etl.is_none() || lags(it.name.as_str()))
+                || edges.iter().any(|it| it.relationship.table == view && lags(&it.consumer));
+            let theirs = foreign.iter().filter(|it| *it.view == view);
+            let theirs: Vec<_> = theirs.map(|it| format!("({})", it.condition())).collect();
+            let condition = if is_behind { "true".into() } else { theirs.join(" OR ") };
+            let can_move = self.ontology.hierarchy.is_some() && table.column(PATH).is_some();
+            if can_move && !condition.is_empty() && exists(&table.name) {
+                wanted.push(self.outdated(&view, &table, &condition));
+            }
+        }
+        wanted.extend(laggards.iter().flat_map(|it| self.withheld(it, &exists)));
+        if wanted.is_empty() {
+            return None;
+        }
+        let wanted =
+            Select::from(sql::nested(union(wanted))).items(KEY).named(true, "_og_is_wanted");
+        let listed = self.listed().items(KEY).item(false);
+        let changes = Select::from(sql::nested(union([wanted, listed])))
+            .items(KEY)
+            .items(stamp("max(_og_is_wanted)"))
+            .then(format!("GROUP BY {}", sql::list(KEY)))
+            .then("HAVING min(_og_is_wanted) = max(_og_is_wanted)");
+        Some(Insert::new(&self.table.qualified(), KEY.into_iter().chain(STAMP_COLUMNS), changes))
+    }
+
+    /// Selects the `view` of each table that has a detour.
+    pub fn views(&self) -> String {
+        self.listed().item("DISTINCT _og_view AS view").to_string()
+    }
+
+    fn listed(&self) -> Select {
+        Select::from(format!("{} FINAL", self.table.qualified())).filter("NOT _deleted")
+    }
+
+    /// Adds `_og_current` for the owner of `path`, or '' if it is unknown.
+    fn with_current(&self, rows: Select, path: &str) -> Select {
+        let organization = self.ontology.hierarchy.iter().any(|it| it.starts_with_organization);
+        let owners = sql::nested(self.history.namespaces(None));
+        let owner = owner_in(path, organization);
+        Select::from(format!("{} AS _og_rows", sql::nested(rows)))
+            .join(format!("LEFT JOIN {owners} AS _og_owners ON {owner} = _og_namespace"))
+    }
+
+    /// `rows`, with `name` for where a row at `path` is shown.
+    fn placed(&self, rows: Select, path: &str, name: &str) -> Select {
+        let placed = self.with_current(rows, path).item("_og_rows.*");
+        placed.named(format!("if(_og_current = '', {path}, _og_current)"), name)
+    }
+
+    /// The paths of live rows that are not their owner's current one.
+    fn outdated(&self, view: &TableName, table: &Table, condition: &str) -> Select {
+        let path = format!("CAST({PATH}, 'String')");
+        let rows = |suffix| {
+            Select::from(format!("{}{suffix}", table.qualified())).filter(format!("({condition})"))
+        };
+        let is_outdated =
+            format!("_og_current != '' AND _og_current != {}", normalized("_og_from"));
+        // Without `FINAL` first, which reads one column and mostly finds nothing.
+        let stored = rows("").item(format!("DISTINCT {path} AS _og_from"));
+        let candidates =
+            self.with_current(stored, "_og_from").item("_og_from").filter(&is_outdated);
+        let live = rows(" FINAL")
+            .item(format!("DISTINCT {} AS _og_kind", kind(table)))
+            .named(path, "_og_from")
+            .filter(format!("NOT _deleted AND {PATH} GLOBAL IN {}", sql::nested(candidates)));
+        self.with_current(live, "_og_from")
+            .named(sql::text(view), "_og_view")
+            .items(["_og_kind", "_og_from"])
+            .named("_og_current", "_og_to")
+            .filter(is_outdated)
+    }
+
+    /// The paths that some of a consumer's rows have left on their own, for each kind of row.
+    fn withheld(&self, laggard: &Laggard, exists: &impl Fn(&str) -> bool) -> Vec<Select> {
+        let name = laggard.name.as_str();
+        let own = |kind| Some(self.layout.own(kind, name)).filter(|it| exists(it));
+        let own = |kind| own(kind).map(|table| self.layout.qualify(table));
+        let rollups = PlannedRollup::all(self.ontology, self.layout);
+        let mut left: Vec<_> = (rollups.iter())
+            .filter(|it| it.name() == name && exists(&it.invalid.name))
+            .filter_map(|it| self.flagged(it))
+            .collect();
+        let source = self.source_of(name);
+        left.extend(
+            source.zip(own("ledger")).and_then(|(it, ledger)| self.looked_up(it, &ledger, laggard)),
+        );
+        left.extend(own("stage").filter(|_| laggard.has_batches).map(|it| self.half_moved(&it)));
+
+        let node = self.ontology.node(name).filter(|it| it.has_path).map(|it| &it.table);
+        let rollups = self.ontology.rollups.iter();
+        let rollups =
+            rollups.filter(|it| it.name == name || (node.is_some() && it.node.as_str() == name));
+        let whole =
+            node.into_iter().chain(rollups.map(|it| &it.table)).map(|it| (it, String::new()));
+        let edges = yielded_edges(self.ontology).into_iter().filter(|it| it.consumer == name);
+        let edges = edges.map(|it| {
+            let (relationship, (from, to)) = (it.relationship, it.pair);
+            (&relationship.table, format!("{} {from} {to}", relationship.name.value))
+        });
+        let kinds: BTreeSet<_> = whole.chain(edges).collect();
+        let kinds =
+            kinds.iter().map(|(view, kind)| format!("({}, {})", sql::text(view), sql::text(kind)));
+        let kinds = sql::list(kinds);
+        left.retain(|_| !kinds.is_empty());
+        let each = |paths: Select| {
+            Select::from(format!("{} AS _og_left", sql::nested(paths)))
+                .items([
+                    "_og_each.1 AS _og_view",
+                    "_og_each.2 AS _og_kind",
+                    "_og_from",
+                    "'' AS _og_to",
+                ])
+                .join(format!("ARRAY JOIN [{kinds}] AS _og_each"))
+        };
+        left.into_iter().map(each).collect()
+    }
+
+    fn source_of(&self, consumer: &str) -> Option<&Source> {
+        let ontology = self.ontology;
+        let node = ontology.node(consumer).and_then(|it| it.etl.as_ref()).map(|it| &it.source);
+        node.or_else(|| {
+            ontology.relationships.iter().find_map(|relationship| {
+                let mut tables = relationship.join_tables.iter().enumerate();
+                let is_it =
+                    |(index, _): &_| join_table_name(ontology, relationship, *index) == consumer;
+                tables.find(is_it).map(|(_, table)| &table.source)
+            })
+        })
+    }
+
+    /// Of `moves` from `_og_from` to `_og_goal`, those that no detour makes.
+    fn astray(&self, moves: Select) -> Select {
+        let shown = self.placed(moves, "_og_from", "_og_shown");
+        Select::from(sql::nested(self.placed(shown, "_og_goal", "_og_due")))
+            .item("DISTINCT _og_from")
+            .filter("_og_shown != _og_due AND _og_from != '0/'")
+    }
+
+    /// Where `path_from` finds another owner than it did.
+    fn looked_up(&self, source: &Source, ledger: &str, laggard: &Laggard) -> Option<Select> {
+        let table = source.path_from.as_ref()?.table.table.as_str();
+        let is_hierarchy = self.ontology.hierarchy.iter().any(|it| it.table.as_str() == table);
+        let changed = self.history.lookup_entries(table).item("id");
+        let changed = changed.filter(format!("recorded > {}", laggard.paths_done));
+        let rows = Select::from(format!("{ledger} FINAL"))
+            .items(["DISTINCT CAST(_og_path, 'String') AS _og_from", "_og_lookup"])
+            .filter(format!(
+                "_og_applied AND NOT _deleted AND _og_lookup GLOBAL IN {}",
+                sql::nested(&changed)
+            ));
+        let found = sql::nested(self.history.looked_up(table, Some(changed)));
+        let moves = Select::from(format!("{} AS _og_ledger", sql::nested(rows)))
+            .items(["_og_from", "_og_found AS _og_goal"])
+            .join(format!("INNER JOIN {found} AS _og_lookups ON _og_lookup = _og_looked_up"));
+        (!is_hierarchy).then(|| self.astray(moves))
+    }
+
+    /// Where a batch that is not wholly applied takes rows from.
+    fn half_moved(&self, stage: &str) -> Select {
+        let path = |side| format!("maxIf(CAST(_og_path, 'String'), _og_side = '{side}')");
+        let moves = Select::from(stage)
+            .named(path("old"), "_og_from")
+            .named(path("new"), "_og_goal")
+            .filter("_og_applied AND _og_side IN ('old', 'new')")
+            .then("GROUP BY _og_batch, _og_key")
+            .then("HAVING _og_from != '' AND _og_goal != ''");
+        self.astray(moves)
+    }
+
+    /// Where a rollup still counts nodes that have left, unless all of the path has moved.
+    fn flagged(&self, rollup: &PlannedRollup) -> Option<Select> {
+        let paths = rollup.moved_paths()?;
+        let paths =
+            Select::from(sql::nested(paths)).named(format!("CAST({PATH}, 'String')"), "_og_from");
+        let placed = Select::from(sql::nested(self.placed(paths, "_og_from", "_og_shown")));
+        Some(placed.item("_og_from").filter("_og_shown = _og_from"))
+    }
+}
+
+/// An empty `_og_to` withholds the rows. It is sharded, so that the views of every shard can read it.
+fn table(layout: &Layout) -> Table {
+    let columns = KEY.map(|name| Column::new(name, "String")).to_vec();
+    Table::stamped(&layout.database, layout.own("detours", "paths"), columns)
+        .sorted_by(KEY)
+        .sharded(layout, "detours", "paths")
+}
+
+/// Tells apart the rows of an edge table that different consumers write.
+fn kind(table: &Table) -> &'static str {
+    match EDGE_KEY.iter().all(|name| table.column(name).is_some()) {
+        true => "CAST(concat(relationship_kind, ' ', source_kind, ' ', target_kind), 'String')",
+        false => "''",
+    }
+}
+
+/// The live rows of `table`, which the view `view` shows, with its detours taken.
+pub(crate) fn rows(view: &TableName, table: &Table, layout: &Layout) -> String {
+    let detours = Select::from(format!("{} FINAL", self::table(layout).qualified()))
+        .filter(format!("NOT _deleted AND _og_view = {}", sql::text(view)));
+    let listed = |items: &[&str]| sql::nested(detours.clone().items(items));
+    let live = || Select::from(format!("{} FINAL", table.qualified())).filter("NOT _deleted");
+    let names = table.columns.iter().map(|it| it.name.as_str());
+    let values: Vec<_> = names.filter(|name| *name != PATH).map(sql::name).collect();
+    let (kind, path) = (kind(table), format!("CAST({PATH}, 'String')"));
+    let stays = format!("({kind}, {path}) GLOBAL NOT IN {}", listed(&["_og_kind", "_og_from"]));
+
+    let identity = table.order_by.iter().filter(|name| *name != PATH);
+    let identity = format!("toString(tuple({}))", sql::list(identity.map(sql::name)));
+    let arrived = live()
+        .items([&path, &identity])
+        .filter(format!("{PATH} GLOBAL IN {}", listed(&["_og_to"])))
+        .filter(&stays);
+    let leaving = live()
+        .items(&values)
+        .items([format!("{kind} AS _og_of_kind"), format!("{path} AS _og_at")])
+        .filter(format!("{PATH} GLOBAL IN {}", listed(&["_og_from"])));
+    let goals = detours.clone().items(["_og_kind", "_og_from", "min(_og_to) AS _og_goal"]);
+    let goals =
+        sql::nested(goals.then("GROUP BY _og_kind, _og_from").then("HAVING _og_goal != ''"));
+    let moved = Select::from(format!("{} AS _og_leaving", sql::nested(leaving)))
+        .items(&values)
+        .item("toLowCardinality(_og_goal)")
+        .join(format!(
+            "INNER JOIN {goals} AS _og_goals ON _og_of_kind = _og_kind AND _og_at = _og_from"
+        ))
+        .filter(format!("(_og_goal, {identity}) GLOBAL NOT IN {}", sql::nested(arrived)))
+        .then("ORDER BY _version DESC")
+        .then(format!("LIMIT 1 BY _og_goal, {identity}"))
+        // No reader's condition passes a limit, and so none is tried on another tenant's rows.
+        .then(format!("LIMIT {}", i64::MAX));
+    sql::nested(union([live().items(&values).item(PATH).filter(stays), moved]))
+}

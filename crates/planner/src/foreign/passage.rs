@@ -1,0 +1,243 @@
+//! Passes what others have written to one table on to the same rows' table in another build.
+//!
+//! Both tables can be written at any time. A third one holds a hash of each row as each side last
+//! had it, so only what has changed on one side goes to the other, and nothing comes back.
+//!
+//! ```text
+//! note the rows that changed -> copy them -> note that both sides have them
+//! ```
+
+use super::{Foreign, Kind, renamed};
+use crate::Layout;
+use crate::layout::FOREIGN_ROWS;
+use crate::schema::{Column, EDGE_KEY, PATH, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
+use crate::sql::{self, Insert, Select, union};
+use crate::statements::STAMP;
+
+/// One end of a passage.
+#[derive(Debug, Clone, Copy)]
+pub struct Side<'a> {
+    pub rows: &'a Foreign<'a>,
+    pub table: &'a str,
+    /// Those that the table really has.
+    pub columns: &'a [String],
+    /// Tells the two ends apart, whichever way the rows go.
+    pub number: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct Passage {
+    /// The table of hashes.
+    seen: String,
+    /// Names the two builds. The rows of a link are dropped together.
+    link: String,
+    /// Names the rows, and the columns that the two builds share.
+    subject: String,
+    from: End,
+    to: End,
+    /// Which of the shared columns identify a row.
+    key: Vec<usize>,
+    /// `from` is what readers see, so a row that is gone from it was deleted on purpose.
+    leads: bool,
+}
+
+#[derive(Debug, Clone)]
+struct End {
+    table: String,
+    number: u32,
+    condition: String,
+    /// The shared columns.
+    columns: Vec<String>,
+    /// Their values as they are hashed, which is the same whichever way the rows go.
+    compared: Vec<String>,
+    /// Their values as the target is to hold them.
+    values: Vec<String>,
+}
+
+/// For each row and side, the hash that was last passed on or received. A row that is not there has 0.
+pub fn seen_table(database: &str) -> Table {
+    let columns = vec![
+        Column::new("link", PATH_TYPE),
+        Column::new("subject", PATH_TYPE),
+        Column::new("side", "UInt32"),
+        Column::new("key", "UInt128"),
+        Column::new("hash", "UInt64"),
+        Column::new("step", "Enum8('done', 'copy', 'skip')"),
+    ];
+    Table::stamped(database, FOREIGN_ROWS.into(), columns)
+        .partitioned_by("link")
+        .sorted_by(["subject", "side", "key"])
+}
+
+impl Passage {
+    pub fn new(layout: &Layout, link: &str, from: Side<'_>, to: Side<'_>, leads: bool) -> Self {
+        let [source, target] = [from, to].map(|side| side.rows.table(layout));
+        let present = |side: Side<'_>, table| {
+            let mut columns = side.rows.columns(table);
+            columns.retain(|(name, it)| {
+                side.columns.contains(it) && !STAMP_COLUMNS.contains(&&**name)
+            });
+            columns.sort();
+            columns
+        };
+        let theirs = present(to, &target);
+        let shared = present(from, &source).into_iter().filter_map(|(name, column)| {
+            let (_, other) = theirs.iter().find(|(other, _)| *other == name)?;
+            Some((name, column, other.clone()))
+        });
+        let shared: Vec<_> = shared.collect();
+        let is_key = |(name, column, other): &(String, String, String)| {
+            let identity: &[&str] = if from.rows.is_node() { &["id", PATH] } else { &EDGE_KEY };
+            identity.contains(&name.as_str())
+                || source.order_by.contains(column)
+                || target.order_by.contains(other)
+        };
+        let key: Vec<_> = (0..shared.len()).filter(|at| is_key(&shared[*at])).collect();
+        let mut names = [from.rows.name, to.rows.name];
+        names.sort_unstable();
+        let facts =
+            names.into_iter().chain(shared.iter().map(|it| it.0.as_str())).map(String::from);
+        let first = if from.number < to.number { from } else { to };
+        let end = |side: Side<'_>, other: Side<'_>, columns: Vec<String>| End {
+            table: layout.qualify(side.table),
+            number: side.number,
+            condition: format!(
+                "{} AND {}",
+                side.rows.condition(),
+                other.rows.condition_in(side.rows.ontology)
+            ),
+            compared: columns.iter().map(|it| value(it, side.rows, first.rows)).collect(),
+            values: columns.iter().map(|it| value(it, side.rows, to.rows)).collect(),
+            columns,
+        };
+        Self {
+            seen: layout.qualify(FOREIGN_ROWS),
+            link: sql::text(link),
+            subject: sql::text(crate::digest(facts.chain([sql::list(&key)]))),
+            from: end(from, to, shared.iter().map(|it| it.1.clone()).collect()),
+            to: end(to, from, shared.iter().map(|it| it.2.clone()).collect()),
+            key,
+            leads,
+        }
+    }
+
+    /// Notes under `{stamp}` the rows that have changed in the source, and whether the target needs them.
+    pub fn find(&self) -> Insert {
+        let side = |rows: Select, side: &str| {
+            Select::from(sql::nested(rows))
+                .items(["_og_key", "_og_hash", "_og_version", "_og_is_open"])
+                .named(sql::text(side), "_og_side")
+        };
+        let seen = self.seen(&self.from).named("key", "_og_key").named("hash", "_og_hash");
+        let seen = seen.named("toUInt64(0)", "_og_version").named("step != 'done'", "_og_is_open");
+        let rows = |end| self.rows(end).named("false", "_og_is_open");
+        let sides =
+            [side(rows(&self.from), "here"), side(rows(&self.to), "there"), side(seen, "seen")];
+        let of = |column: &str, side: &str| format!("maxIf(_og_{column}, _og_side = '{side}')");
+        let [here, there, seen] = ["here", "there", "seen"].map(|side| of("hash", side));
+        let [version, their_version] = ["here", "there"].map(|side| of("version", side));
+        let leads = self.leads;
+        // Of two rows that were written apart at one version, readers keep the one that they have.
+        let is_needed = format!(
+            "{here} != {there} AND multiIf({here} = 0, {leads}, {there} = 0, true, \
+             {version} != {their_version}, {version} > {their_version}, {leads} OR {seen} != 0)"
+        );
+        let changed = Select::from(sql::nested(union(sides)))
+            .items([&self.link, &self.subject, &self.from.number.to_string()])
+            .items(["_og_key", &here, &format!("if({is_needed}, 'copy', 'skip')"), STAMP])
+            .then("GROUP BY _og_key")
+            .then(format!("HAVING {here} != {seen} OR max(_og_is_open)"));
+        self.note(changed)
+    }
+
+    /// Writes the noted rows at their own versions, so that a newer row in the target stays. One that
+    /// the source has lost gets a tombstone.
+    pub fn copy(&self) -> [Insert; 2] {
+        let noted = |more: &str| {
+            let keys = self.seen(&self.from).item("key").filter(format!("step = 'copy'{more}"));
+            format!("_og_key GLOBAL IN {}", sql::nested(keys))
+        };
+        let values = || (0..self.to.columns.len()).map(|at| format!("_og_value_{at}"));
+        let rows = |end: &End, deleted: &str| {
+            Select::from(sql::nested(self.rows(end)))
+                .items(values())
+                .items(["_og_version", deleted])
+        };
+        let lost = rows(&self.to, "true").filter(noted(" AND hash = 0")).filter("NOT _og_deleted");
+        let changed = rows(&self.from, "_og_deleted").filter(noted(" AND hash != 0"));
+        let columns = || self.to.columns.iter().map(String::as_str).chain(STAMP_COLUMNS);
+        // The two sides may differ in their types, which only an insert converts.
+        [lost, changed].map(|rows| Insert::new(&self.to.table, columns(), rows))
+    }
+
+    /// Notes under `{stamp}` what each side now has of the noted rows.
+    pub fn settle(&self) -> Insert {
+        let head = |end: &End| [self.link.clone(), self.subject.clone(), end.number.to_string()];
+        let open = || self.seen(&self.from).filter("step != 'done'");
+        let theirs = Select::from(sql::nested(self.rows(&self.to))).items(["_og_key", "_og_hash"]);
+        let noted = open().items(["key", "hash", "step"]);
+        // A row that the target holds in another form is still to come back from there.
+        let received = Select::from(format!("{} AS _og_noted", sql::nested(noted)))
+            .items(head(&self.to))
+            .items(["key", "if(step = 'copy', _og_hash, hash)", "'done'", STAMP])
+            .join(format!("GLOBAL LEFT JOIN {} AS _og_rows ON key = _og_key", sql::nested(theirs)));
+        let passed = open().items(head(&self.from)).items(["key", "hash", "'done'", STAMP]);
+        self.note(union([passed, received]))
+    }
+
+    fn note(&self, rows: impl ToString) -> Insert {
+        Insert::new(
+            &self.seen,
+            ["link", "subject", "side", "key", "hash", "step", "_version"],
+            rows,
+        )
+    }
+
+    fn seen(&self, end: &End) -> Select {
+        let (link, subject) = (&self.link, &self.subject);
+        Select::from(format!("{} FINAL", self.seen))
+            .filter(format!("link = {link} AND subject = {subject} AND side = {}", end.number))
+    }
+
+    /// Each key's live row, or else its newest tombstone.
+    fn rows(&self, end: &End) -> Select {
+        let key = sql::list(self.key.iter().filter_map(|at| end.compared.get(*at)));
+        let row = format!("tuple({}, _version, _deleted)", sql::list(&end.compared));
+        let read = |relation: String, deleted: &str| {
+            let values = end.values.iter().enumerate();
+            Select::from(relation)
+                .items(values.map(|(at, value)| format!("{value} AS _og_value_{at}")))
+                .items(["_version AS _og_version", "_deleted AS _og_deleted"])
+                .named(
+                    format!("reinterpretAsUInt128(sipHash128(toString(tuple({key}))))"),
+                    "_og_key",
+                )
+                .named(format!("bitOr(cityHash64(toString({row})), 1)"), "_og_hash")
+                .filter(format!("{deleted} AND {}", end.condition))
+        };
+        let live = read(format!("{} FINAL", end.table), "NOT _deleted");
+        let newest = Select::from(sql::nested(union([live, read(end.table.clone(), "_deleted")])))
+            .item("*")
+            .then("ORDER BY _og_deleted, _og_version DESC, _og_hash")
+            .then("LIMIT 1 BY _og_key");
+        Select::from(sql::nested(newest)).item("*")
+    }
+}
+
+/// A column of `rows`, with the names that the node types have for `reader`.
+fn value(column: &str, rows: &Foreign<'_>, reader: &Foreign<'_>) -> String {
+    let names = rows.ontology.nodes.iter().map(|node| node.name.as_str());
+    let (old, new): (Vec<_>, Vec<_>) = names
+        .filter_map(|name| Some((name, renamed(name, rows.ontology, reader.ontology)?)))
+        .filter(|(old, new)| old != new)
+        .map(|(old, new)| (sql::text(old), sql::text(new)))
+        .unzip();
+    let is_kind =
+        matches!(rows.kind, Kind::Edges(..)) && ["source_kind", "target_kind"].contains(&column);
+    match sql::name(column) {
+        name if is_kind && !old.is_empty() => {
+            format!("transform({name}, [{}], [{}], {name})", sql::list(old), sql::list(new))
+        }
+        name => name,
+    }
+}

@@ -1,0 +1,88 @@
+//! A cell that still counts a node which has moved shows it to the wrong people, so it cannot wait
+//! for a window that holds its bucket.
+//!
+//! A batch *flags* the paths that nodes leave or enter, by listing a cell that is no bucket's. Every
+//! invalid cell of a flagged path is due in any run.
+
+use super::statements::Range;
+use super::{BUCKET, PlannedRollup, buckets};
+use crate::definition::{Definition, ProductKind};
+use crate::schema::PATH;
+use crate::sql::{self, Select};
+use crate::statements::quoted;
+
+/// No bucket starts a second after the hour.
+fn flag() -> String {
+    format!("CAST(1, {})", sql::text(buckets::TYPE))
+}
+
+pub(super) fn is_flag() -> String {
+    format!("{BUCKET} = {}", flag())
+}
+
+impl PlannedRollup {
+    /// Selects as `flags` how many paths are flagged.
+    pub fn count_flags(&self) -> String {
+        self.listed().named("count()", "flags").filter(is_flag()).to_string()
+    }
+
+    pub(crate) fn moved_paths(&self) -> Option<Select> {
+        self.has_path.then(|| self.listed().item(PATH).filter(is_flag()))
+    }
+
+    /// The condition on the listed cells to take in a run with this window.
+    pub(super) fn is_due(&self, window: Range) -> Option<String> {
+        let inside = buckets::is_inside(self.declared.bucket, window);
+        let is_flagged = match self.moved_paths() {
+            Some(paths) => format!("{PATH} IN {}", sql::nested(paths)),
+            None => format!("{} > 0", sql::nested(self.count_flags())),
+        };
+        (!inside.is_empty()).then(|| format!("({} OR {is_flagged})", inside.join(" AND ")))
+    }
+
+    /// The flags for the nodes to which `{batch}` gives another path or tenant. `stored` reads the
+    /// batch's nodes as they are before it.
+    pub(super) fn flags(&self, definition: &Definition, stored: &Select) -> Vec<Select> {
+        let flagged = |rows: Select, path: &str| {
+            let path = self.has_path.then(|| format!("{path} AS {PATH}"));
+            Select::from(sql::nested(rows.item("*"))).items(path).named(flag(), BUCKET)
+        };
+        let new = || definition.applied(&["new"]);
+        let mut flags = Vec::new();
+        let Some(product) = &definition.product else { return flags };
+        let staged = |name: &str| {
+            product.columns.iter().find(|(column, _)| column == name).map(|(_, it)| quoted(it))
+        };
+        let Some(id) = staged("id") else { return flags };
+        if self.has_path && product.kind == ProductKind::SharedNodes {
+            // When one row of a shared node goes, another can take the node to its own path.
+            let taken = sql::nested(new().items([&id, "_og_path"]));
+            let left = stored.clone().filter(format!("(id, {PATH}) GLOBAL NOT IN {taken}"));
+            flags.push(flagged(left, PATH));
+        }
+        if self.has_path {
+            let moved = (definition.applied(&["old", "new"]))
+                .item("arrayJoin(groupUniqArray(CAST(_og_path, 'String'))) AS _og_at")
+                .then(format!("GROUP BY {id}"))
+                .then("HAVING uniqExact(_og_path) > 1");
+            flags.push(flagged(Select::from(sql::nested(moved)), "_og_at"));
+        }
+        if let Some((name, tenant)) = self.tenant.as_ref().and_then(|it| Some((it, staged(it)?))) {
+            // Only the rows that were read hold every property.
+            let rows = match definition.needs_lake_row() {
+                true => definition.staged(&["read"]).filter(format!(
+                    "(_og_key, _og_hash) IN {}",
+                    sql::nested(new().items(["_og_key", "_og_hash"]))
+                )),
+                false => new(),
+            };
+            let owned = |tenant: &str| format!("toString(tuple({tenant}))");
+            let kept = sql::nested(rows.items([id.clone(), owned(&tenant)]));
+            let changed = (stored.clone())
+                .filter(format!("id GLOBAL IN {}", sql::nested(new().item(&id))))
+                .filter(format!("(id, {}) GLOBAL NOT IN {kept}", owned(&sql::name(name))));
+            flags.push(flagged(changed, PATH));
+        }
+        flags
+    }
+}

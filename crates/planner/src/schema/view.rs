@@ -1,0 +1,75 @@
+//! A view's definition, and its `CREATE` statement.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use ontograph_ontology::TableName;
+
+use super::Table;
+use crate::{Layout, detours, mark, sql};
+
+/// Follows a view's name once readers need no grant on its table.
+pub(crate) const OWNERS_RIGHTS: &str = "DEFINER = CURRENT_USER SQL SECURITY DEFINER";
+
+#[derive(Debug, Clone)]
+pub struct View {
+    pub(crate) database: String,
+    pub name: TableName,
+    pub query: String,
+    /// Follows the mark in its comment.
+    pub note: String,
+    /// It reads with its owner's rights. See [`crate::Access`].
+    pub is_open: bool,
+}
+
+impl View {
+    pub(crate) fn new(database: &str, name: &TableName, query: impl ToString) -> Self {
+        let (database, name, query) = (database.into(), name.clone(), query.to_string());
+        Self { database, name, query, note: String::new(), is_open: false }
+    }
+
+    /// What follows its name in a `CREATE` statement.
+    pub(crate) fn definition(&self) -> String {
+        let rights = if self.is_open { format!(" {OWNERS_RIGHTS}") } else { String::new() };
+        let comment = sql::text(mark::comment(self.name.as_str(), &self.note));
+        format!("{rights} AS {}\nCOMMENT {comment}", sql::nested(&self.query))
+    }
+}
+
+/// Its `CREATE` statement on a single server.
+impl fmt::Display for View {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = sql::table(&self.database, &self.name);
+        write!(formatter, "CREATE VIEW IF NOT EXISTS {name}{}", self.definition())
+    }
+}
+
+/// Where a version's views find their rows.
+pub(crate) struct Rows<'a> {
+    /// Of the build in the version's tables.
+    pub layout: &'a Layout,
+    pub tables: &'a [(TableName, Table)],
+    /// The tables that have [detours](crate::Detours), by their views.
+    pub detoured: &'a BTreeSet<String>,
+}
+
+impl Rows<'_> {
+    /// The live rows of the table of `view`, as `_og_rows`.
+    pub fn of(&self, view: &TableName) -> sql::Select {
+        let table = self.tables.iter().find(|(name, _)| name == view);
+        match table.filter(|_| self.detoured.contains(view.as_str())) {
+            Some((_, table)) => sql::Select::from(format!(
+                "{} AS _og_rows",
+                detours::rows(view, table, self.layout)
+            )),
+            None => {
+                let table = self.layout.qualify(self.layout.published(view));
+                sql::Select::from(format!("{table} AS _og_rows FINAL")).filter("NOT _deleted")
+            }
+        }
+    }
+
+    pub fn view(&self, name: &TableName, query: &sql::Select) -> View {
+        View::new(&self.layout.database, name, query)
+    }
+}
