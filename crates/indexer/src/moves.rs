@@ -1,9 +1,10 @@
 //! What a repair would do.
 
+use ontograph_planner::Reinsertion;
 use serde::Deserialize;
 
 use crate::inspection::Inspection;
-use crate::reinsert::Wiring;
+use crate::reinsert::{Preflight, Refusal};
 use crate::{Error, IndexOptions, Indexer};
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -24,16 +25,12 @@ impl Indexer {
     pub async fn moves(&self, options: &IndexOptions) -> Result<Vec<Move>, Error> {
         options.check()?;
         let client = self.client();
-        let Inspection { graph, lake, plan, .. } = self.inspect_shown(&client).await?;
-        let mut tables = Vec::new();
-        if !options.lake_repairs.is_empty() {
-            let wiring = Wiring::read(&client).await?;
-            for repair in &options.lake_repairs {
-                for table in &repair.materialized_views_to_refresh {
-                    tables.push(wiring.plan(&lake.lake, &plan, repair, table)?.rows_by_path());
-                }
-            }
+        let Inspection { graph, plan, .. } = self.inspect_shown(&client).await?;
+        let checked = Preflight::run(&client, &plan, &options.lake_repairs, |_| Some(None)).await?;
+        if let Some(Refusal { error, .. }) = checked.refusals.into_iter().next() {
+            return Err(error);
         }
+        let tables: Vec<_> = checked.tables.values().map(Reinsertion::rows_by_path).collect();
         let definitions: Vec<_> =
             plan.definitions.iter().filter(|it| graph.has(&it.ledger().name)).collect();
         match plan.moves(&definitions, &tables) {

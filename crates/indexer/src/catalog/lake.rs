@@ -50,6 +50,12 @@ fn columns<'a>(described: impl IntoIterator<Item = (&'a String, &'a String)>) ->
         .collect()
 }
 
+/// A pattern for a materialized view's `CREATE`. Groups 3 and 4 are the table that it fills.
+pub(super) fn view_target() -> String {
+    let name = r"(`(?:[^`\\]|\\.)*`|\w+)";
+    format!(r"^CREATE MATERIALIZED VIEW {name}\.{name} TO {name}\.{name}")
+}
+
 impl LakeCatalog {
     pub async fn read(client: &Client) -> Result<Self, Error> {
         let query = "
@@ -71,9 +77,7 @@ impl LakeCatalog {
             ) AS described ON name = described.table
             WHERE database = {database:String}";
         let database = client.databases.lake.clone();
-        let name = r"(`(?:[^`\\]|\\.)*`|\w+)";
-        let to = format!(r"^CREATE MATERIALIZED VIEW {name}\.{name} TO {name}\.{name}");
-        let query = Statement::new(query).param("database", &database).param("to", to);
+        let query = Statement::new(query).param("database", &database).param("to", view_target());
         let facts: Vec<Facts> = client.fetch(query).await?;
         // A view without a `TO` keeps the rows itself. One in another database is named in their place.
         let filled_by = |view: &(String, String)| {

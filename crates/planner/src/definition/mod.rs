@@ -16,6 +16,7 @@ mod plan;
 mod query;
 mod reading;
 mod routes;
+mod stored_marks;
 mod tables;
 
 use ontograph_ontology::{Location, RelationshipName, TableName};
@@ -23,8 +24,9 @@ use ontograph_ontology::{Location, RelationshipName, TableName};
 pub use convert::Clock;
 pub use hierarchy::{PathRole, PathSource};
 pub use plan::{Plan, Unplanned, join_table_name};
-pub(crate) use reading::{FIRST_BLOCK, LAST_BLOCK, Reading};
+pub(crate) use reading::{FIRST_BLOCK, LAST_BLOCK, Reading, arrival};
 pub(crate) use routes::{End, EndKind, Route, join_table_pairs, mapping_pairs};
+pub(crate) use stored_marks::{StoredMarks, column_ticks};
 
 use crate::Layout;
 use crate::lake::Merging;

@@ -2,6 +2,7 @@
 
 mod scan;
 mod select;
+mod tokens;
 
 use std::fmt::Write;
 
@@ -9,6 +10,7 @@ pub use scan::unquote;
 pub(crate) use scan::{compact, indent, rename_columns, split_list};
 pub use select::{Insert, LakeUse};
 pub(crate) use select::{Select, in_any, union};
+pub(crate) use tokens::{Token, levels, replaced, tokens, variables};
 
 /// A name between backticks.
 pub fn name(name: impl AsRef<str>) -> String {

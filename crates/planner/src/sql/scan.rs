@@ -101,7 +101,7 @@ pub(crate) fn rename_columns(sql: &str, rename: impl Fn(&str) -> Option<String>)
 }
 
 /// Takes a name, a string or one other character off the front. Only a name is returned.
-fn word(sql: &str) -> Option<(Option<String>, &str)> {
+pub(super) fn word(sql: &str) -> Option<(Option<String>, &str)> {
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     let first = sql.chars().next()?;
     let end = match first {

@@ -32,7 +32,10 @@ pub use build::Cut;
 pub use doctor::{Census, Reference};
 pub use export::{Excerpt, Field, InvalidPrefix, PathPrefix};
 pub use find::Comparison;
-pub use reinsert::{MarkDone, ReinsertNames, ReinsertProblem, Reinsertion};
+pub use reinsert::{
+    ChangeEntry, ChangeTable, Formula, Marking, Qualified, REPAIR_PREFIX, ReinsertNames,
+    ReinsertProblem, Reinsertion, WiredTable, WiredView, Wiring,
+};
 pub use selection::{Blocks, Selection};
 pub use stage::Force;
 pub(crate) use verify::EXAMPLES;

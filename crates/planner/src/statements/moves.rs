@@ -7,7 +7,7 @@ use crate::sql::{self, Select, union};
 
 impl Plan {
     /// Each `_og_id` with its `_og_to` path, as it will be once these tables are recorded.
-    fn foreseen(&self, sources: &[&PathSource]) -> String {
+    pub(super) fn foreseen(&self, sources: &[&PathSource]) -> String {
         let recorded = sources.iter().take(1).map(|source| {
             let is_lookup = source.role == PathRole::Lookup;
             Select::from(self.layout.qualify(source.history()))

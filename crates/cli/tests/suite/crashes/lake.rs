@@ -71,21 +71,21 @@ async fn a_lake_repair_is_cut_after_each_statement_while_the_namespace_moves_on(
         );
         world.move_notes_to(2).await;
     }
-    assert!(stops.count("`notes` (") > 0 && stops.count("`placed` (") > 0);
+    assert!(stops.count("`notes` (") == 0 && stops.count("`placed` (") > 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn the_replicators_row_wins_over_one_that_is_inserted_again() {
+async fn the_replicators_row_wins_over_the_repairs() {
     let world = World::new(Rights::All, &FILES, LAKE).await;
     world.repair_notes().await;
     world.move_notes_to(2).await;
-    // The repair has read version 1 and written it at the new path. Its tombstones are still to come.
+    // The repair has read version 1, and is about to write it at the new path.
     let (gate, proxy) = Gate::before(world.connection(), |request| request.fills("`placed`"));
     let (indexer, options) = (world.indexer_through(proxy.connection()), repairing());
     let replicating = async {
         let reached = gate.clone();
         tokio::task::spawn_blocking(move || reached.wait_until_reached()).await.unwrap();
-        // The second insert is what the repair writes if it reads before the update and lands after it.
+        // The second insert stands for a write that read before the update and lands after it.
         world.sql("INSERT INTO notes VALUES (1, 3, 'newer', 2, false); INSERT INTO notes VALUES (1, 3, 'a', 1, false)").await;
         gate.open();
     };

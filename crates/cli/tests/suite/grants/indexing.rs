@@ -56,6 +56,7 @@ async fn the_listed_grants_repair_a_lake() {
         CREATE TABLE traversal_path_changes (namespace_id Int64, traversal_path String, deleted Bool)
         ENGINE = MergeTree ORDER BY namespace_id;
         INSERT INTO traversal_path_changes VALUES (2, '1/2/', false);
+        SYSTEM STOP MERGES spaces;
         INSERT INTO spaces VALUES (2, '5/2/', 2, 0)";
     world.sql(moved).await;
 

@@ -1,5 +1,11 @@
 //! The repair of the lake's denormalized tables, through the real binary on GitLab's tables.
 
+mod entries;
+mod races;
+mod refusals;
+mod rows;
+mod site;
+
 use std::sync::{Arc, Mutex};
 
 use crate::rig::Proxy;

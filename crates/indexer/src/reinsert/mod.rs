@@ -1,13 +1,12 @@
 //! Which lake tables to repair, as `reinsert_using_change_table` in `ontograph.yaml` lists them.
 
-use std::collections::BTreeMap;
+mod preflight;
 
-use ontograph_planner::{Lake, Plan, ReinsertNames, ReinsertProblem, Reinsertion, sql};
-use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
+pub(crate) use preflight::{Preflight, Refusal};
+
 use crate::Error;
-use crate::client::Client;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -90,77 +89,6 @@ impl LakeRepair {
             }
         }
         Ok(())
-    }
-}
-
-/// What a repair must know of the lake beyond what a plan does.
-pub(crate) struct Wiring(BTreeMap<String, Wired>);
-
-#[derive(Deserialize)]
-struct Wired {
-    name: String,
-    /// The views that an insert fires.
-    views: Vec<String>,
-    /// A view's `CREATE`, from the table that it fills on.
-    fills: String,
-    query: String,
-    insertable: Vec<String>,
-}
-
-impl Wiring {
-    pub async fn read(client: &Client) -> Result<Self, Error> {
-        let query = "
-            SELECT
-                name, dependencies_table AS views, as_select AS query, insertable,
-                extract(create_table_query, ' TO (.*)') AS fills
-            FROM system.tables
-            LEFT JOIN (
-                SELECT table, groupArray(name) AS insertable
-                FROM system.columns
-                WHERE database = {database:String} AND default_kind IN ('', 'DEFAULT')
-                GROUP BY table
-            ) AS described ON name = described.table
-            WHERE database = {database:String}";
-        let tables: Vec<Wired> =
-            client.fetch(Statement::new(query).param("database", &client.databases.lake)).await?;
-        Ok(Self(tables.into_iter().map(|table| (table.name.clone(), table)).collect()))
-    }
-
-    pub fn insertable(&self, table: &str) -> Vec<String> {
-        self.0.get(table).map(|table| table.insertable.clone()).unwrap_or_default()
-    }
-
-    pub fn plan(
-        &self,
-        lake: &Lake,
-        plan: &Plan,
-        repair: &LakeRepair,
-        table: &RepairedTable,
-    ) -> Result<Reinsertion, ReinsertProblem> {
-        let named = table.base();
-        let view = |from: &str, to: &str| self.view(&lake.database, from, to);
-        // A `Null` table has no rows to insert again. The table that it passes them on to has.
-        let passes_on = lake.tables.get(&named).is_some_and(|it| !it.keeps_rows());
-        let mut keepers = self.0.keys().filter(|it| passes_on && view(&named, it).is_some());
-        let base = keepers.find(|it| view(it, &table.name).is_some()).unwrap_or(&named);
-        let names = ReinsertNames {
-            table: &table.name,
-            base,
-            keys: &table.target_keys,
-            path: &repair.column,
-        };
-        Reinsertion::new(lake, plan, names, view(base, &table.name), |table| self.insertable(table))
-    }
-
-    /// The query of a view on one table that fills another.
-    fn view(&self, database: &str, from: &str, to: &str) -> Option<&str> {
-        let spellings = |name: &str| [name.to_owned(), sql::name(name)];
-        let targets =
-            spellings(database).map(|database| spellings(to).map(|it| format!("{database}.{it} ")));
-        let mut views = self.0.get(from)?.views.iter().filter_map(|view| self.0.get(view));
-        let fills =
-            |view: &&Wired| targets.as_flattened().iter().any(|it| view.fills.starts_with(it));
-        views.find(fills).map(|view| view.query.as_str())
     }
 }
 

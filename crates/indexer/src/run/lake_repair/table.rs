@@ -1,0 +1,176 @@
+//! Repairs one table of the lake, chunk by chunk.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use ontograph_planner::sql::Insert;
+use ontograph_planner::{Blocks, Reinsertion};
+use serde::Deserialize;
+
+use crate::run::Run;
+use crate::writer::Writer;
+use crate::{Error, Event, Kind, Written};
+
+/// How often a run judges a copy whose base row keeps changing.
+const TRIES: usize = 3;
+
+/// What became of an outdated copy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Fate {
+    Moved,
+    Removed,
+    Unowned,
+    Stuck,
+    Unclear,
+    Outranked,
+    Changed,
+}
+
+impl Fate {
+    fn reason_to_stay(self) -> Option<&'static str> {
+        match self {
+            Self::Moved | Self::Removed | Self::Unowned => None,
+            Self::Stuck => Some("its view still writes such a path"),
+            Self::Unclear => Some(
+                "the base tables do not show whether they were deleted or only moved; \
+                 replicate them again",
+            ),
+            Self::Outranked => {
+                Some("their current path holds a newer tombstone; replicate them again")
+            }
+            Self::Changed => Some("they kept changing during the repair; the next run tries again"),
+        }
+    }
+}
+
+/// How many copies had each fate.
+#[derive(Default)]
+pub(super) struct Outcome(BTreeMap<Fate, u64>);
+
+impl Outcome {
+    pub fn is_finished(&self) -> bool {
+        self.0.keys().all(|fate| fate.reason_to_stay().is_none())
+    }
+
+    pub fn written(&self, table: &str) -> Option<Written> {
+        let [live, gone] = [Fate::Moved, Fate::Removed].map(|it| *self.0.get(&it).unwrap_or(&0));
+        let (name, removed) = (table.to_owned(), live + gone);
+        (removed > 0).then_some(Written { name, kind: Kind::Lake, live, removed })
+    }
+
+    pub fn warnings(&self, table: &str) -> impl Iterator<Item = String> {
+        self.0.iter().filter_map(move |(fate, count)| {
+            let reason = fate.reason_to_stay()?;
+            Some(format!("{count} row(s) of `{table}` stay at an outdated path, since {reason}"))
+        })
+    }
+}
+
+impl Run<'_> {
+    pub(super) async fn repair_table(
+        &self,
+        name: &str,
+        reinsertion: &Reinsertion,
+        blocks: Option<&Blocks>,
+    ) -> Result<Outcome, Error> {
+        let mut stages = vec![reinsertion.copies.name.clone()];
+        let outcome = async {
+            self.writer.create([&reinsertion.copies]).await?;
+            let outdated = reinsertion.stage_outdated(blocks, self.options.workers);
+            let parameters = [("chunk_rows", self.options.batch_rows)];
+            let total = self.writer.insert(&outdated, &parameters).await?;
+            if total == 0 {
+                return Ok(Outcome::default());
+            }
+            stages.extend(reinsertion.further_stages().iter().map(|it| it.name.clone()));
+            self.writer.create(reinsertion.further_stages()).await?;
+            self.observer.observe(Event::Working { consumer: name, done: 0, total });
+            let outcome = repair_lanes(self.writer, reinsertion, self.options.workers).await;
+            self.observer.observe(Event::Finished { consumer: name });
+            outcome
+        }
+        .await;
+        // They hold rows of the lake, so they go after a failure too.
+        if !outcome.as_ref().is_err_and(Error::ends_the_run) {
+            self.writer.drop(&stages).await?;
+        }
+        outcome
+    }
+}
+
+async fn repair_lanes(
+    writer: &Writer,
+    reinsertion: &Reinsertion,
+    lanes: u64,
+) -> Result<Outcome, Error> {
+    #[derive(Deserialize)]
+    struct Chunk {
+        number: u64,
+    }
+    let chunks: Vec<Chunk> = writer.fetch(reinsertion.chunks()).await?;
+    let lane = |lane| {
+        let own = chunks.iter().map(|it| it.number).filter(|it| it % lanes == lane);
+        repair_chunks(writer, reinsertion, own.collect())
+    };
+    let mut outcome = Outcome::default();
+    for fates in join_all((0..lanes).map(lane)).await {
+        for Counted { fate, copies } in fates? {
+            *outcome.0.entry(fate).or_default() += copies;
+        }
+    }
+    Ok(outcome)
+}
+
+#[derive(Deserialize)]
+struct Counted {
+    fate: Fate,
+    copies: u64,
+}
+
+async fn repair_chunks(
+    writer: &Writer,
+    reinsertion: &Reinsertion,
+    chunks: Vec<u64>,
+) -> Result<Vec<Counted>, Error> {
+    let mut all = Vec::new();
+    for chunk in chunks {
+        for tries in 1..=TRIES {
+            let mut fates = try_chunk(writer, reinsertion, chunk).await?;
+            if tries == TRIES || fates.iter().all(|it| it.fate != Fate::Changed) {
+                all.extend(fates);
+                break;
+            }
+            // The next try counts those that are still live.
+            fates.retain(|it| matches!(it.fate, Fate::Moved | Fate::Removed));
+            all.extend(fates);
+        }
+    }
+    Ok(all)
+}
+
+async fn try_chunk(
+    writer: &Writer,
+    reinsertion: &Reinsertion,
+    chunk: u64,
+) -> Result<Vec<Counted>, Error> {
+    let batch = writer.stamp();
+    let parameters = [("chunk", chunk), ("batch", batch)];
+    for insert in reinsertion.judge() {
+        writer.insert(&insert, &parameters).await?;
+    }
+    write_to_lake(writer, &reinsertion.write_successors(), &parameters).await?;
+    write_to_lake(writer, &reinsertion.write_tombstones(), &parameters).await?;
+    let fates = writer.client.over_lake(reinsertion.fates());
+    writer.fetch(fates.param("chunk", chunk).param("batch", batch)).await
+}
+
+/// The insert gives every stored column, so that the server computes none again.
+pub(super) async fn write_to_lake(
+    writer: &Writer,
+    insert: &Insert,
+    parameters: &[(&str, u64)],
+) -> Result<(), Error> {
+    let statement = writer.statement(insert, parameters);
+    writer.execute(statement.setting("insert_allow_materialized_columns", 1)).await.map(drop)
+}

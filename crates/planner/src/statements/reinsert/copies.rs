@@ -1,0 +1,101 @@
+//! Finds the copies that are live under an outdated path.
+
+use super::super::Blocks;
+use super::super::paths::{namespaces, normalized};
+use super::Reinsertion;
+use crate::definition::{PathRole, Plan};
+use crate::schema::Column;
+use crate::sql::{self, Insert, Select, union};
+
+impl Reinsertion {
+    pub(super) fn copy_columns(&self) -> Vec<Column> {
+        let keys = sql::list(self.keys.iter().map(|key| self.type_of(key)));
+        vec![
+            Column::new("_og_chunk", "UInt64"),
+            Column::new("_og_keys", format!("Tuple({keys})")),
+            Column::new("_og_from", "String"),
+            Column::new("_og_place", "String"),
+            self.column("_og_version", &self.version),
+        ]
+    }
+
+    /// The `_og_rows` that are live under each path, `_og_from`.
+    pub fn rows_by_path(&self) -> String {
+        let rows = self.live_rows().named(normalized(&sql::name(&self.path)), "_og_from");
+        rows.named("count()", "_og_rows").then("GROUP BY _og_from").to_string()
+    }
+
+    /// The live rows whose path is not the current one among `owners`, or has no owner. Only paths
+    /// that occur in `blocks` are looked at.
+    fn outdated(&self, owners: Select, blocks: Option<&Blocks>) -> Select {
+        let (path, owner) = (sql::name(&self.path), self.owner("_og_at"));
+        let stored = Select::from(&self.relation)
+            .item(format!("DISTINCT {path} AS _og_at"))
+            .filters(blocks.iter().flat_map(|blocks| blocks.conditions()));
+        let paths = Select::from(format!("{} AS _og_stored", sql::nested(stored)))
+            .item("_og_at")
+            .join(format!(
+                "LEFT JOIN {} AS _og_owners ON {owner} = _og_namespace",
+                sql::nested(owners)
+            ))
+            .filter(format!(
+                "({owner} = 0 OR _og_current != '' AND _og_current != {})",
+                normalized("_og_at")
+            ));
+        let rows = self.live_rows().named(self.key_tuple(), "_og_keys");
+        rows.filter(format!("{path} IN {}", sql::nested(paths)))
+    }
+
+    /// Each of the `lanes` gets whole owners, and the chunks whose number leaves its own as the rest.
+    pub fn stage_outdated(&self, blocks: Option<&Blocks>, lanes: u64) -> Insert {
+        let copies = (self.outdated(namespaces(&self.copies.database, None), blocks))
+            .named(sql::name(&self.path), "_og_from")
+            .named(self.place(), "_og_place")
+            .named(sql::name(&self.version), "_og_version");
+        let lane = format!("cityHash64({}) % {lanes}", self.owner("_og_from"));
+        let position = format!("row_number() OVER (PARTITION BY {lane} ORDER BY _og_from) - 1");
+        let chunk = format!("{lane} + {lanes} * intDiv({position}, {{chunk_rows:UInt64}})");
+        let query = Select::from(sql::nested(copies)).items([&chunk, "*"]);
+        Insert::new(&self.copies.qualified(), self.copies.columns.iter().map(|it| &it.name), query)
+            .reading_lake()
+    }
+
+    /// Each chunk's `number`.
+    pub fn chunks(&self) -> String {
+        let chunks = Select::from(self.copies.qualified()).item("DISTINCT _og_chunk AS number");
+        chunks.then("ORDER BY number").to_string()
+    }
+
+    /// For each view, its name and a `DESCRIBE` that fails if it cannot be run over other rows.
+    pub fn trials(&self) -> Vec<(String, String)> {
+        let trials = self.feeds.iter().enumerate().map(|(at, feed)| {
+            let rows = self.bases.iter().find(|base| base.name == feed.base);
+            let rows = rows.into_iter().flat_map(|base| &base.stage.columns).map(|column| {
+                let value = format!("defaultValueOfTypeName({})", sql::text(&column.data_type));
+                format!("materialize({value}) AS {}", sql::name(&column.name))
+            });
+            let rows = Select::from("numbers(0)").items(rows);
+            (feed.label.clone(), format!("DESCRIBE {}", sql::nested(self.yielded(at, feed, rows))))
+        });
+        trials.collect()
+    }
+
+    /// An outdated `key` that two base tables yield, if there is one. It needs no recorded paths
+    /// and no stage, so that a dry run can ask it too.
+    pub fn shared_key(&self, plan: &Plan, blocks: Option<&Blocks>) -> Option<String> {
+        self.bases.get(1)?;
+        let sources: Vec<_> = plan.paths.iter().filter(|it| it.role != PathRole::Lookup).collect();
+        let owners = Select::from(plan.foreseen(&sources))
+            .named("_og_id", "_og_namespace")
+            .named("_og_to", "_og_current");
+        let keys = Select::from(sql::nested(self.outdated(owners, blocks)));
+        let yields = self.yields(|base| Select::from(sql::nested(base.current(self, &keys))));
+        let shared = Select::from(sql::nested(union(yields)))
+            .named("toValidUTF8(_og_yielded)", "key")
+            .then("GROUP BY _og_yielded")
+            .then("HAVING uniqExact(_og_base) > 1")
+            .then("ORDER BY key")
+            .then("LIMIT 1");
+        Some(shared.to_string())
+    }
+}

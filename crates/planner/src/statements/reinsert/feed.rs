@@ -1,0 +1,158 @@
+//! The ways by which rows reach a table: from a base table through one view, or through several
+//! with `Null` tables between them.
+
+use super::view::ViewQuery;
+use super::wiring::{WiredTable, WiredView};
+use super::{Qualified, ReinsertProblem, Wiring};
+use crate::lake::{Columns, DataType, Merging};
+use crate::sql::{self, Select};
+
+#[derive(Debug, Clone)]
+pub(super) struct Feed {
+    /// The table that keeps the rows.
+    pub base: Qualified,
+    /// The first reads the base, or a `Null` table that the base is a copy of.
+    pub links: Vec<Link>,
+    /// The name of the last view.
+    pub label: String,
+    /// What that view yields.
+    pub yields: Columns,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Link {
+    pub source: Qualified,
+    query: String,
+    /// The columns of the source, as items over `_og_input`.
+    inputs: Vec<String>,
+}
+
+impl Feed {
+    /// All that fill `table`. `passed` are the `Null` tables between it and the repaired one.
+    pub fn all(
+        wiring: &Wiring,
+        table: &Qualified,
+        keys: &[String],
+        passed: &[Qualified],
+    ) -> Result<Vec<Self>, ReinsertProblem> {
+        let mut feeds = Vec::new();
+        for (name, view) in wiring.filling(table) {
+            feeds.extend(Self::through(wiring, wiring.label(name), view, keys, passed)?);
+        }
+        Ok(feeds)
+    }
+
+    fn through(
+        wiring: &Wiring,
+        label: String,
+        view: &WiredView,
+        keys: &[String],
+        passed: &[Qualified],
+    ) -> Result<Vec<Self>, ReinsertProblem> {
+        let query = ViewQuery::new(&view.query);
+        let cannot_run = |reason| ReinsertProblem::CannotRun { view: label.clone(), reason };
+        let source = query.source().filter(|it| !passed.contains(it));
+        let source = source.ok_or_else(|| cannot_run("it does not start from a table".into()))?;
+        let Some(table) = wiring.tables.get(&source) else {
+            return Err(ReinsertProblem::HiddenBase { view: label, table: wiring.label(&source) });
+        };
+        let yields = view.yields.clone().map_err(cannot_run)?;
+        if let Some(cause) = query.dependence(&source, keys) {
+            return Err(ReinsertProblem::DependsOnBlock { view: label, cause });
+        }
+        let is_kept = |key: &&String| {
+            let classes = [&table.shape.columns, &yields].map(|it| Some(&it.get(*key)?.class));
+            query.passes_on(key) && classes[0].is_some() && classes[0] == classes[1]
+        };
+        if let Some(key) = keys.iter().find(|key| !is_kept(key)) {
+            return Err(ReinsertProblem::KeyChanged { view: label, key: key.clone() });
+        }
+
+        // A `*` leaves out the computed columns.
+        let is_visible = |name: &&String| {
+            table.formulas.get(*name).is_none_or(|it| it.kind == "DEFAULT") || query.mentions(name)
+        };
+        let visible: Vec<_> = table.shape.columns.keys().filter(is_visible).collect();
+        let link = |inputs| Link { source: source.clone(), query: view.query.clone(), inputs };
+        let feed = |base, links| Self { base, links, label: label.clone(), yields: yields.clone() };
+        if table.shape.keeps_rows() {
+            let inputs = visible.into_iter().map(sql::name).collect();
+            return Ok(vec![feed(source.clone(), vec![link(inputs)])]);
+        }
+        let passed = [passed, std::slice::from_ref(&source)].concat();
+        let earlier = Self::all(wiring, &source, keys, &passed);
+        if !earlier.as_ref().is_ok_and(|it| !it.is_empty())
+            && let Some((keeper, kept)) = keeper(wiring, table, &view.target, keys)
+        {
+            let inputs = visible.into_iter().filter(|it| kept.contains(it)).map(sql::name);
+            return Ok(vec![feed(keeper, vec![link(inputs.collect())])]);
+        }
+        let extended = |mut earlier: Self| {
+            let inputs = visible.iter().filter_map(|name| input(table, name, &earlier.yields));
+            earlier.links.push(link(inputs.collect()));
+            feed(earlier.base, earlier.links)
+        };
+        match earlier? {
+            earlier if earlier.is_empty() => {
+                Err(ReinsertProblem::KeepsNoRows { view: label, table: wiring.label(&source) })
+            }
+            earlier => Ok(earlier.into_iter().map(extended).collect()),
+        }
+    }
+
+    /// What the views would write if `rows` were inserted into the base.
+    pub fn over(&self, rows: String) -> String {
+        self.links.iter().fold(rows, |rows, link| {
+            let input = Select::from(format!("{} AS _og_input", sql::nested(rows)));
+            ViewQuery::new(&link.query).over(&link.source, &input.items(&link.inputs).to_string())
+        })
+    }
+}
+
+/// A table into which a view copies the rows of a `Null` table, and the columns that it copies.
+fn keeper(
+    wiring: &Wiring,
+    passing: &WiredTable,
+    other_than: &Qualified,
+    keys: &[String],
+) -> Option<(Qualified, Vec<String>)> {
+    let views = passing.readers.iter().filter_map(|it| wiring.views.get(it));
+    let keepers = views.filter(|view| view.target != *other_than).filter_map(|view| {
+        let (query, keeper) =
+            (ViewQuery::new(&view.query), &wiring.tables.get(&view.target)?.shape);
+        let copied = passing.shape.columns.iter().filter(|(name, data_type)| {
+            keeper.columns.get(*name) == Some(data_type) && query.copies(name)
+        });
+        let copied: Vec<_> = copied.map(|(name, _)| name.clone()).collect();
+        (keeper.merging() == Merging::Replaces && keys.iter().all(|key| copied.contains(key)))
+            .then(|| (view.target.clone(), copied))
+    });
+    keepers.max_by_key(|(_, copied)| copied.len())
+}
+
+/// A column of a `Null` table, as an insert of `given` fills it.
+fn input(table: &WiredTable, name: &str, given: &Columns) -> Option<String> {
+    let data_type = table.shape.columns.get(name)?;
+    let value = match (given.get(name), table.formulas.get(name)) {
+        (Some(given), _) => converted(&format!("_og_input.{}", sql::name(name)), given, data_type),
+        (None, Some(formula)) => cast(&formula.expression, data_type),
+        (None, None) => default_of(data_type),
+    };
+    Some(format!("{value} AS {}", sql::name(name)))
+}
+
+/// As an insert converts it.
+pub(super) fn converted(value: &str, from: &DataType, to: &DataType) -> String {
+    match from.nullable && !to.nullable {
+        true => cast(&format!("ifNull({value}, {})", default_of(&from.bare())), to),
+        false => cast(value, to),
+    }
+}
+
+pub(super) fn cast(value: &str, to: &DataType) -> String {
+    format!("CAST({value}, {})", sql::text(to.to_string()))
+}
+
+pub(super) fn default_of(data_type: &DataType) -> String {
+    format!("defaultValueOfTypeName({})", sql::text(data_type.to_string()))
+}
