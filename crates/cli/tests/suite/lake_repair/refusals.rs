@@ -54,6 +54,10 @@ async fn a_refusal_for_one_table_comes_before_the_first_write_to_any() {
     for table in ["sound", "placed"] {
         assert_eq!(site.select("traversal_path, deleted", table).await, ["1/3/ false"]);
     }
+    // No insert fires this one.
+    let refreshable = "CREATE MATERIALIZED VIEW counting REFRESH EVERY 1 YEAR APPEND TO totals \
+                       EMPTY AS SELECT count() AS rows FROM placed";
+    site.world.sql(refreshable).await;
     assert_eq!(site.repair().await, "");
     assert_eq!(site.select("traversal_path", "sound FINAL").await, ["2/3/"]);
 }

@@ -141,3 +141,47 @@ async fn a_copy_stays_while_its_successor_cannot_be_written() {
     assert_mentions(site.repair().await, &["1 row(s) of `placed`", "newer tombstone"]);
     assert_eq!(site.placed().await, ["1 a 2/3/", "2 b 1/3/"]);
 }
+
+#[tokio::test]
+async fn a_row_that_the_bases_have_lost_is_neither_revived_nor_deleted() {
+    let of = |base| format!("{} WHERE NOT n.deleted", placing(base));
+    let site = Site::new(&[
+        NOTES,
+        PLACED,
+        "CREATE TABLE epics AS notes ENGINE ReplacingMergeTree(version, deleted) ORDER BY id
+         TTL toDateTime(version + 4000000000)",
+        &view("of_notes", &of("notes")),
+        &view("of_epics", &of("epics")),
+        "INSERT INTO notes VALUES (1, 3, 'became an epic', 1, true);
+         INSERT INTO placed VALUES ('1/3/', 1, 'expired epic', 2, false),
+             ('1/3/', 2, 'deleted between two moves', 1, false), ('2/3/', 2, '', 2, true)",
+    ])
+    .await;
+    site.move_to("5/3/").await;
+    assert_mentions(site.repair().await, &["1 row(s) of `placed`", "deleted or only moved"]);
+    assert_eq!(site.placed().await, ["1 expired epic 5/3/", "2 deleted between two moves 1/3/"]);
+}
+
+#[tokio::test]
+async fn each_of_the_copies_that_one_row_yields_follows_its_own_owner() {
+    let query =
+        "SELECT p.traversal_path AS traversal_path, kind, n.id AS id, label, n.version AS version
+        FROM (SELECT *, space, label FROM notes ARRAY JOIN spaces AS space, labels AS label) AS n
+        JOIN (SELECT id, traversal_path FROM paths FINAL) AS p ON p.id = n.space";
+    let mut site = Site::new(&[
+        "CREATE TABLE notes (kind LowCardinality(String), id UUID, spaces Array(Int64),
+             labels Array(String), version DateTime) ENGINE ReplacingMergeTree(version) ORDER BY (kind, id);
+         CREATE TABLE placed (traversal_path String, kind String, id UUID, label String,
+             version DateTime, deleted Bool)
+         ENGINE ReplacingMergeTree(version) ORDER BY (traversal_path, kind, id, lower(label))",
+        &view("placing", query),
+        "INSERT INTO notes (kind, spaces, labels) VALUES
+             ('it''s', [3, 3, 4], ['A', 'B', 'C']), ('single', [3], ['D'])",
+    ])
+    .await;
+    site.repair["materialized_views_to_refresh"][0]["target_keys"] = ["kind", "id"].into();
+    site.move_to("2/3/").await;
+    assert_eq!(site.repair().await, "");
+    let live = site.select("label, traversal_path", "placed FINAL WHERE NOT deleted").await;
+    assert_eq!(live, ["A 2/3/", "B 2/3/", "C 1/4/", "D 2/3/"]);
+}

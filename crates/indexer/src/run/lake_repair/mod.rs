@@ -48,6 +48,8 @@ impl<'a> Run<'a> {
         if due.is_empty() {
             return Ok(Vec::new());
         }
+        let leftovers = self.graph.tables.keys().filter(|it| it.starts_with(REPAIR_PREFIX));
+        writer.drop(&leftovers.cloned().collect::<Vec<_>>()).await?;
         let work = |table: &str| due.get(table).cloned();
         let Preflight { mut tables, change_tables, mut refusals } =
             Preflight::run(&writer.client, plan, repairs, work).await?;
@@ -65,8 +67,6 @@ impl<'a> Run<'a> {
             return Ok(Vec::new());
         }
 
-        let leftovers = self.graph.tables.keys().filter(|it| it.starts_with(REPAIR_PREFIX));
-        writer.drop(&leftovers.cloned().collect::<Vec<_>>()).await?;
         let (mut written, mut unfinished) = (Vec::new(), BTreeSet::new());
         for name in repairs.iter().flat_map(listed) {
             let Some((reinsertion, blocks)) = tables.remove(name).zip(due.get(name)) else {

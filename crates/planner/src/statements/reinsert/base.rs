@@ -56,6 +56,11 @@ impl Base {
         })
     }
 
+    /// Whether it can lose rows that were never deleted.
+    pub fn expires(&self) -> bool {
+        sql::tokens(&self.table.shape.engine_full).iter().any(|it| it.is("TTL"))
+    }
+
     /// The newest row of each copy of these keys, tombstones too. `_og_hash` changes with it.
     pub fn copies(&self, repair: &Reinsertion, keys: &Select) -> Select {
         let is_steady = |name: &&String| {

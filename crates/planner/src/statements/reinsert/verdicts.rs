@@ -3,29 +3,32 @@
 //! | Verdict | The row | The copy |
 //! |---|---|---|
 //! | `viewed` | is yielded once, at a path that is not outdated | gives way to what is yielded |
-//! | `carried` | is live, and is yielded not at all, several times, or without an owner | goes to its owner's path |
-//! | `orphaned` | is in no base table, which a TTL or a truncation can cause too | goes to its owner's path |
+//! | `carried` | is yielded not at all, several times, or without an owner | goes to its owner's path |
 //! | `deleted` | is deleted, by its base tables or by what is yielded | is tombstoned |
 //! | `stuck` | is yielded only at an outdated path | stays |
 //! | `unclear` | may or may not be deleted | stays |
 //! | `unowned` | has no owner as yet | stays, and belongs there |
+//!
+//! That no base table holds a key proves nothing, since a TTL or a truncation does that too. Only
+//! the table's own tombstones can then show that the row was deleted.
 
 use super::super::BATCH;
 use super::super::paths::{namespaces, normalized};
 use super::Reinsertion;
 use super::base::Base;
+use crate::definition::arrival;
 use crate::schema::Column;
 use crate::sql::{self, Insert, Select, union};
 
 const VERDICT: &str = "multiIf(
     _og_unclear > 0 OR _og_bases > 1, if(_og_home = '', 'unowned', 'unclear'),
-    _og_live = 0 AND _og_deleted > 0, 'deleted',
+    _og_is_deleted, 'deleted',
     _og_fit = 'gone' AND _og_live = 1, 'deleted',
     _og_any_gone, if(_og_home = '', 'unowned', 'unclear'),
     _og_fit = 'outdated', 'stuck',
-    _og_ties = 1 AND _og_given_path != _og_from AND (_og_fit = 'current' OR _og_home = ''), 'viewed',
+    _og_is_single AND _og_given_path != _og_from AND (_og_fit = 'current' OR _og_home = ''), 'viewed',
     _og_home = '', 'unowned',
-    _og_live = 0, 'orphaned',
+    _og_grave != '' AND _og_last_version > _og_version, if(_og_grave = _og_home, 'deleted', 'unclear'),
     'carried'
 )";
 
@@ -62,6 +65,7 @@ impl Reinsertion {
             .named("if(_og_verdict = 'viewed', _og_view, 0)", "_og_used_view")
             .join(left_join(self.states(), "_og_states", "_og_key = _og_stated"))
             .join(left_join(self.best_yields(), "_og_yields", "_og_key = _og_yielded"))
+            .join(left_join(self.graves(chunk), "_og_graves", "(_og_key, _og_owner) = _og_buried"))
             .join(left_join(self.homes(chunk), "_og_homes", "_og_owner = _og_housed"));
         let rows = Select::from(sql::nested(judged))
             .item("*")
@@ -99,19 +103,45 @@ impl Reinsertion {
             .named("_og_current", "_og_home")
     }
 
-    /// What all base tables together say of each key.
+    /// What all base tables together say of each key. One with a TTL must not merely lack it.
     fn states(&self) -> Select {
         let of = |base: &Base| {
             let rows = base.staged().items(["_og_state", "_og_live_copies"]);
+            let rows = rows.named(base.expires(), "_og_expires");
             rows.named("_og_key", "_og_stated").named("_og_seen", "_og_hash")
         };
+        let expiring = self.bases.iter().filter(|base| base.expires()).count();
+        let is_deleted =
+            format!("min(_og_state = 'deleted') AND countIf(_og_expires) = {expiring}");
         Select::from(sql::nested(union(self.bases.iter().map(of))))
             .item("_og_stated")
             .named("sumIf(_og_live_copies, _og_state = 'live')", "_og_live")
-            .named("countIf(_og_state = 'deleted')", "_og_deleted")
+            .named(is_deleted, "_og_is_deleted")
             .named("countIf(_og_state = 'unclear')", "_og_unclear")
             .named("groupBitXor(_og_hash)", "_og_seen")
             .then("GROUP BY _og_stated")
+    }
+
+    /// For the keys that the base tables do not settle: the table's newest row under each owner,
+    /// with its path as `_og_grave` if it is a tombstone.
+    fn graves(&self, chunk: &Select) -> Select {
+        let settled = Select::from(sql::nested(self.states())).item("_og_stated");
+        let settled = sql::nested(settled.filter("(_og_live > 0 OR _og_is_deleted)"));
+        let keys = (chunk.clone().filter(format!("{} != 0", self.owner("_og_from"))))
+            .filter(format!("toString(_og_keys) NOT IN {settled}"));
+        let (path, key) = (sql::name(&self.path), self.key_text(|column, _| sql::name(column)));
+        let grave = format!("if({}, {}, '')", sql::name(&self.deleted), normalized(&path));
+        let copies = Select::from(&self.relation)
+            .named(format!("({key}, {})", self.owner(&path)), "_og_buried")
+            .named(sql::name(&self.version), "_og_last_version")
+            .named(format!("CAST({grave}, 'String')"), "_og_grave")
+            .filter(self.has_key_in(keys))
+            .then(format!("ORDER BY _og_last_version DESC, {} DESC", arrival(true)))
+            .then(format!("LIMIT 1 BY {}", self.place()));
+        Select::from(sql::nested(copies))
+            .item("*")
+            .then("ORDER BY _og_last_version DESC, _og_grave")
+            .then("LIMIT 1 BY _og_buried")
     }
 
     /// One row for each key. A view that joins a table without `FINAL` can yield several.
@@ -122,11 +152,15 @@ impl Reinsertion {
              _og_current != '' AND _og_current != {}, 'outdated', 'current')",
             normalized("_og_given_path")
         );
+        let is_single = format!(
+            "count() OVER (PARTITION BY _og_yielded, _og_fit) = 1 \
+             AND uniqExact({owner}) OVER (PARTITION BY _og_yielded) = 1"
+        );
         let owners = namespaces(&self.copies.database, None);
         Select::from(format!("{} AS _og_rows", sql::nested(union(self.yields(Base::staged)))))
             .item("_og_rows.*")
             .named(fit, "_og_fit")
-            .named("count() OVER (PARTITION BY _og_yielded, _og_fit)", "_og_ties")
+            .named(is_single, "_og_is_single")
             .named("max(_og_is_gone) OVER (PARTITION BY _og_yielded)", "_og_any_gone")
             .named("uniqExact(_og_base) OVER (PARTITION BY _og_yielded)", "_og_bases")
             .join(left_join(owners, "_og_owners", &format!("{owner} = _og_namespace")))

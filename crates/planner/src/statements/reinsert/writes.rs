@@ -9,7 +9,7 @@ use super::Reinsertion;
 use super::verdicts::left_join;
 use crate::sql::{self, Insert, Select, union};
 
-const MOVES: &str = "_og_verdict IN ('viewed', 'carried', 'orphaned')";
+const MOVES: &str = "_og_verdict IN ('viewed', 'carried')";
 const HAS_SUCCESSOR: &str = "(_og_has_live AND _og_live_version >= _og_version)";
 const IS_OUTRANKED: &str = "(_og_next_place = _og_there AND _og_top_version > _og_version)";
 
@@ -82,11 +82,8 @@ impl Reinsertion {
 
     /// Each is the stored row itself, so it lands in that row's partition.
     pub fn write_tombstones(&self) -> Insert {
-        // A row that no base table holds is proved deleted by a newer tombstone at its owner's path.
-        let done = self.unchanged(self.with_destinations()).filter(format!(
-            "(_og_verdict = 'deleted' OR {MOVES} AND {HAS_SUCCESSOR} \
-             OR _og_verdict = 'orphaned' AND {IS_OUTRANKED})"
-        ));
+        let done = (self.unchanged(self.with_destinations()))
+            .filter(format!("(_og_verdict = 'deleted' OR {MOVES} AND {HAS_SUCCESSOR})"));
         let done =
             done.items(["_og_place", "_og_version", "_og_verdict = 'deleted' AS _og_is_deleted"]);
         // An earlier try may have written a successor for a row that was deleted meanwhile.
