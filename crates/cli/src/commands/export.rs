@@ -1,14 +1,14 @@
 //! `ontograph export`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indicatif::HumanBytes;
 use ontograph_indexer::export::{self, Exported, Exporter, PathPrefix, Report};
-use ontograph_indexer::{Kind, Tenant};
+use ontograph_indexer::{IndexOptions, Kind, Tenant};
 
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{self, Cell, Console, Format, Unit};
+use crate::output::{self, Cell, Console, Format, RunDisplay, Unit};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,6 +24,12 @@ pub struct Arguments {
     /// Only what the server shows this tenant, without `admin_only` properties
     #[arg(long, value_name = "ID")]
     tenant: Option<Tenant>,
+    /// Keep the export, with a warning, even if the graph changed while it was read
+    #[arg(long)]
+    allow_mixed: bool,
+    /// Wait for a run to end, and hold off others meanwhile. Needs the right to write the graph
+    #[arg(long)]
+    pause_runs: bool,
     /// How the report is printed
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -40,7 +46,8 @@ enum Form {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
-    let Arguments { form, destination, prefix, tenant, format } = arguments;
+    let Arguments { form, destination, prefix, tenant, allow_mixed, pause_runs, format } =
+        arguments;
     if destination.as_os_str() == "-" {
         return Err(Failure::Usage("an export cannot go to standard output; name a path".into()));
     }
@@ -57,23 +64,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     if tenant.is_some() {
         exporter = exporter.without_admin_only();
     }
-
-    let label = format!("Exporting to {}", destination.display());
-    let bar = context.console.progress(label, Unit::Count("types"));
-    let show = |at: export::Progress<'_>| {
-        bar.set_step(&format!("{}, {},", at.name, HumanBytes(at.bytes)), at.done, at.total);
+    if allow_mixed {
+        exporter = exporter.allowing_mixed();
+    }
+    let report = match pause_runs {
+        true => write_paused(exporter, form, &destination, context).await?,
+        false => write(exporter, form, &destination, &context.console).await?,
     };
-    let written = tokio::select! {
-        // Ctrl-C must be caught before there is anything to clear away.
-        biased;
-        Ok(()) = tokio::signal::ctrl_c() => return Err(Failure::Interrupted),
-        written = exporter.write(form, &destination, &show) => written,
-    };
-    drop(bar);
-    let report = written.map_err(|error| match error {
-        export::Error::Exists(_) => Failure::Usage(error.to_string()),
-        _ => error.into(),
-    })?;
 
     let columns = ["kind", "name", "rows", "dangling", "file"];
     let printed = output::rows(format, &columns, report.types.iter().map(|it| row(it, format)));
@@ -85,6 +82,42 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         ));
     }
     printed
+}
+
+async fn write(
+    exporter: Exporter<'_>,
+    form: export::Format,
+    destination: &Path,
+    console: &Console,
+) -> Result<Report, Failure> {
+    let label = format!("Exporting to {}", destination.display());
+    let bar = console.progress(label, Unit::Count("types"));
+    let show = |at: export::Progress<'_>| {
+        bar.set_step(&format!("{}, {},", at.name, HumanBytes(at.bytes)), at.done, at.total);
+    };
+    let written = tokio::select! {
+        // Ctrl-C must be caught before there is anything to clear away.
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => return Err(Failure::Interrupted),
+        written = exporter.write(form, destination, &show) => written,
+    };
+    written.map_err(|error| match error {
+        export::Error::Exists(_) => Failure::Usage(error.to_string()),
+        _ => error.into(),
+    })
+}
+
+async fn write_paused(
+    exporter: Exporter<'_>,
+    form: export::Format,
+    destination: &Path,
+    context: &Context,
+) -> Result<Report, Failure> {
+    let (indexer, mut options) = (context.indexer().await?, IndexOptions::default());
+    options.cancel = super::index::cancelled_by_signals()?;
+    let work =
+        async |pause| write(exporter.during(pause), form, destination, &context.console).await;
+    indexer.pausing_runs(&options, &RunDisplay::new(&context.console), work).await?
 }
 
 fn row(exported: &Exported, format: Format) -> Vec<Cell> {
@@ -111,6 +144,17 @@ fn summarize(report: &Report, console: &Console) {
     }
     if nodes + edges == 0 {
         console.note("warning: the export is empty; check any --prefix or --tenant");
+    }
+    if report.is_mixed {
+        console.note(
+            "warning: the graph changed while it was read, so the export mixes two states of it",
+        );
+    }
+    if report.is_half_updated {
+        console.note(
+            "warning: a run was unfinished throughout, so the graph may be half updated; export \
+             again once `ontograph index` has succeeded",
+        );
     }
     if report.respelled > 0 {
         console.note(format_args!(

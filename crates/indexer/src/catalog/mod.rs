@@ -5,8 +5,6 @@ mod lake;
 mod parts;
 mod wiring;
 
-pub(crate) use graph::GraphCatalog;
-#[cfg(test)]
-pub(crate) use graph::GraphTable;
+pub(crate) use graph::{GraphCatalog, GraphTable};
 pub(crate) use lake::{Answers, LakeCatalog, without_our_sql};
 pub(crate) use wiring::read_wiring;

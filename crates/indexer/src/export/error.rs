@@ -21,6 +21,11 @@ pub enum Error {
          it with --ontology, or run `ontograph index`"
     )]
     OtherOntology(ontograph_warehouse::Error),
+    #[error(
+        "the graph changed during each of {tries} tries, so the export would mix two states of it; \
+         export between runs, hold them off with --pause-runs, or accept that with --allow-mixed"
+    )]
+    KeptChanging { tries: u32 },
 }
 
 pub(super) fn unexpected_rows(reason: impl ToString) -> Error {

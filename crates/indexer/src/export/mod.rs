@@ -1,7 +1,7 @@
 //! Writes a graph as Parquet, as CSV for Neo4j, or as GraphML.
 //!
 //! ```text
-//! views --one query at a time--> a hidden folder --one rename--> the destination
+//! views --one query at a time--> a hidden folder --one rename, if no view changed--> the destination
 //! ```
 
 mod copy;
@@ -11,6 +11,7 @@ mod names;
 mod neo4j;
 mod source;
 mod staging;
+mod state;
 mod text;
 
 use std::path::Path;
@@ -20,7 +21,7 @@ use ontograph_planner::Excerpt;
 pub use ontograph_planner::{InvalidPrefix, PathPrefix};
 use ontograph_warehouse::Warehouse;
 
-use crate::Kind;
+use crate::{Kind, Pause};
 use copy::Copier;
 pub use error::Error;
 use graphml::GraphMl;
@@ -29,13 +30,17 @@ use source::Source;
 use staging::Staging;
 use text::TextFormat;
 
+const TRIES: u32 = 3;
+
 /// Exports what its warehouse's user can see. It needs only `SELECT` on the views, and takes no
-/// lease, so what it reads while a run writes is no snapshot.
+/// lease. A checksum before and after shows whether a run has changed what it read.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Exporter<'a> {
     warehouse: &'a Warehouse,
     excerpt: Excerpt<'a>,
+    allows_mixed: bool,
+    pause: Option<Pause>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,6 +74,10 @@ pub struct Report {
     pub respelled: u64,
     /// For Neo4j: what imports the files, from a shell in their folder.
     pub import_command: Option<String>,
+    /// The graph changed while it was read. Only [`Exporter::allowing_mixed`] lets that pass.
+    pub is_mixed: bool,
+    /// A run was unfinished throughout, as far as the user can see.
+    pub is_half_updated: bool,
 }
 
 /// A node type or a relationship.
@@ -88,7 +97,7 @@ impl<'a> Exporter<'a> {
     /// For the whole graph in `database`.
     pub fn new(warehouse: &'a Warehouse, ontology: &'a Ontology, database: &'a str) -> Self {
         let excerpt = Excerpt { ontology, database, prefix: None, omits_admin_only: false };
-        Self { warehouse, excerpt }
+        Self { warehouse, excerpt, allows_mixed: false, pause: None }
     }
 
     /// Only the nodes and edges under a path, and the global nodes that those edges touch.
@@ -103,40 +112,83 @@ impl<'a> Exporter<'a> {
         self
     }
 
+    /// Keeps what it has written even if the graph changed meanwhile. See [`Report::is_mixed`].
+    pub fn allowing_mixed(mut self) -> Self {
+        self.allows_mixed = true;
+        self
+    }
+
+    /// For an export within [`Indexer::pausing_runs`](crate::Indexer::pausing_runs), whose own
+    /// lease would look like an unfinished run.
+    pub fn during(mut self, pause: Pause) -> Self {
+        self.pause = Some(pause);
+        self
+    }
+
     /// Creates `destination`, which must not exist. If this fails or is dropped, it leaves nothing.
+    /// It starts again if the graph changes meanwhile, and fails after three tries.
     pub async fn write(
         &self,
         format: Format,
         destination: &Path,
         progress: &(dyn Fn(Progress<'_>) + Sync),
     ) -> Result<Report, Error> {
-        let staging = Staging::beside(destination)?;
         let source = Source { warehouse: self.warehouse, database: self.excerpt.database };
-        let copier = Copier::new(self.excerpt, source, &staging, progress);
-        match format {
-            Format::Parquet => {
-                let types = copier.parquet().await?;
-                staging.publish_folder()?;
-                Ok(Report { types, ..Report::default() })
+        for _ in 0..TRIES {
+            let staging = Staging::beside(destination)?;
+            let before = state::checksums(source, self.excerpt).await?;
+            // Between the checksums: if the graph is finished at one such moment, so is the export.
+            let run = state::unfinished_run(source).await?;
+            let copier = Copier::new(self.excerpt, source, &staging, progress);
+            let (mut report, head) = self.copy(format, copier, &staging).await?;
+            report.is_half_updated = match (self.pause, run) {
+                (Some(pause), _) => pause.follows_unfinished_run,
+                (None, Some(run)) => run.lasts_until(state::unfinished_run(source).await?),
+                (None, None) => false,
+            };
+            report.is_mixed = state::checksums(source, self.excerpt).await? != before;
+            if report.is_mixed && !self.allows_mixed {
+                continue;
             }
+            match head {
+                Some(head) => {
+                    let parts: Vec<_> =
+                        report.types.iter_mut().filter_map(|it| it.file.take()).collect();
+                    staging.publish_joined(head, &parts, graphml::TAIL).await?;
+                }
+                None => staging.publish_folder()?,
+            }
+            return Ok(report);
+        }
+        Err(Error::KeptChanging { tries: TRIES })
+    }
+
+    /// For GraphML it also returns the head of the one file that the parts are joined into.
+    async fn copy(
+        &self,
+        format: Format,
+        copier: Copier<'_>,
+        staging: &Staging,
+    ) -> Result<(Report, Option<String>), Error> {
+        let (mut report, mut head) = (Report::default(), None);
+        match format {
+            Format::Parquet => report.types = copier.parquet().await?,
             Format::Neo4j => {
                 let mut neo4j = Neo4j::default();
-                let types = copier.text(&mut neo4j).await?;
-                let command = neo4j::command(&types);
+                report.types = copier.text(&mut neo4j).await?;
+                let command = neo4j::command(&report.types);
                 let mut script = staging.create(neo4j::SCRIPT).await?;
                 script.write(neo4j::script(&command).as_bytes()).await?;
                 script.finish().await?;
-                staging.publish_folder()?;
-                Ok(Report { types, respelled: neo4j.respelled(), import_command: Some(command) })
+                (report.respelled, report.import_command) = (neo4j.respelled(), Some(command));
             }
             Format::GraphMl => {
                 let properties = self.excerpt.ontology.nodes.iter().flat_map(|it| &it.properties);
                 let mut graphml = GraphMl::new(properties.map(|it| it.name.as_str()));
-                let mut types = copier.text(&mut graphml).await?;
-                let parts: Vec<_> = types.iter_mut().filter_map(|it| it.file.take()).collect();
-                staging.publish_joined(graphml.head(), &parts, graphml::TAIL).await?;
-                Ok(Report { types, respelled: graphml.respelled(), import_command: None })
+                report.types = copier.text(&mut graphml).await?;
+                (report.respelled, head) = (graphml.respelled(), Some(graphml.head()));
             }
         }
+        Ok((report, head))
     }
 }

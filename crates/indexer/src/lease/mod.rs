@@ -53,6 +53,11 @@ impl Terms {
         self.expires > now && !self.holder.is_known_dead()
     }
 
+    /// Its holder is still at work, or did not come to an end.
+    pub fn is_unfinished(&self) -> bool {
+        !self.is_tidy
+    }
+
     fn literal(&self) -> String {
         sql::text(serde_json::to_string(self).unwrap_or_default())
     }

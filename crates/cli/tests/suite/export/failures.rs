@@ -10,7 +10,7 @@ use crate::support::{self, assert_mentions};
 const FORMS: [&str; 3] = ["parquet", "neo4j", "graphml"];
 
 /// Hidden ones too.
-fn entries(world: &World) -> Vec<String> {
+pub fn entries(world: &World) -> Vec<String> {
     let entries = fs::read_dir(path(world, "")).unwrap();
     let mut names: Vec<_> =
         entries.map(|it| it.unwrap().file_name().display().to_string()).collect();
@@ -18,9 +18,9 @@ fn entries(world: &World) -> Vec<String> {
     names
 }
 
-/// The last query, which comes when the edges have been written.
-fn reads_names(request: &Request) -> bool {
-    request.sql().contains("`name`")
+/// The last query for rows, which comes when the edges have been written.
+pub fn reads_names(request: &Request) -> bool {
+    request.sql().contains("`name`") && !request.sql().contains("_og_checksum")
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! `ontograph export`
 
+mod changes;
 mod failures;
 mod readers;
 mod tenants;

@@ -68,11 +68,7 @@ impl Excerpt<'_> {
 
     /// The columns of its view, dangling edges included.
     pub fn typed_edges(&self, relationship: &Relationship) -> String {
-        let key = EDGE_KEY.map(|name| match name.ends_with("_id") {
-            true => Field::new(name, PropertyKind::Int64),
-            false => Field::new(name, PropertyKind::String),
-        });
-        let fields: Vec<_> = key.into_iter().chain(self.shown(&relationship.properties)).collect();
+        let fields = self.edge_columns(relationship);
         let rows = self.under_prefix(&relationship.view).items(names(&fields));
         over(rows).items(fields.iter().map(Field::typed)).to_string()
     }
@@ -106,6 +102,33 @@ impl Excerpt<'_> {
             );
         }
         edges.items(fields.iter().map(Field::spelled)).to_string()
+    }
+
+    /// A row for each type, which changes with any value that is exported and with no other.
+    /// `None` if there are no types.
+    pub fn checksums(&self) -> Option<String> {
+        let nodes = self.ontology.nodes.iter().map(|node| {
+            let fields = self.node_fields(node);
+            (self.nodes(node, &fields), fields)
+        });
+        let edges = self.ontology.relationships.iter().map(|relationship| {
+            let fields = self.edge_columns(relationship);
+            (over(self.under_prefix(&relationship.view).items(names(&fields))), fields)
+        });
+        let sums = nodes.chain(edges).enumerate().map(|(at, (rows, fields))| {
+            // As text, NULL differs from every value, and no value runs into the next.
+            let hash = format!("sipHash64(toString(tuple({})))", sql::list(names(&fields)));
+            rows.named(format!("toString(({at}, count(), sum({hash})))"), "_og_checksum")
+        });
+        Some(union(sums)).filter(|query| !query.is_empty())
+    }
+
+    fn edge_columns(&self, relationship: &Relationship) -> Vec<Field> {
+        let key = EDGE_KEY.map(|name| match name.ends_with("_id") {
+            true => Field::new(name, PropertyKind::Int64),
+            false => Field::new(name, PropertyKind::String),
+        });
+        key.into_iter().chain(self.shown(&relationship.properties)).collect()
     }
 
     fn shown(&self, properties: &[Property]) -> impl Iterator<Item = Field> {

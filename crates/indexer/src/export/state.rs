@@ -1,0 +1,54 @@
+//! What a reader can learn of the graph's state: whether it has changed, and whether it is whole.
+
+use ontograph_planner::{Excerpt, sql};
+
+use super::Error;
+use super::source::Source;
+use crate::catalog::{GraphCatalog, GraphTable};
+use crate::lease::{Post, Terms};
+
+/// Equal as long as the exported rows are.
+pub(super) async fn checksums(
+    source: Source<'_>,
+    excerpt: Excerpt<'_>,
+) -> Result<Vec<[String; 1]>, Error> {
+    let Some(query) = excerpt.checksums() else { return Ok(Vec::new()) };
+    let mut checksums = source.all(&query).await?;
+    checksums.sort();
+    Ok(checksums)
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct UnfinishedRun {
+    epoch: u32,
+    is_alive: bool,
+}
+
+impl UnfinishedRun {
+    /// What a dead run left stays unfinished while its successor works.
+    pub fn lasts_until(self, later: Option<Self>) -> bool {
+        later.is_some_and(|later| later.epoch == self.epoch || !self.is_alive)
+    }
+}
+
+/// `None` too for a user who cannot see the lease. The catalog is not read as a run reads it, since
+/// a reader may not be allowed a run's settings.
+pub(super) async fn unfinished_run(source: Source<'_>) -> Result<Option<UnfinishedRun>, Error> {
+    let query = format!(
+        "SELECT name, comment, toString(toUnixTimestamp64Milli(now64(3))) FROM system.tables \
+         WHERE database = {} AND engine = 'Null'",
+        sql::text(source.database)
+    );
+    let rows: Vec<[String; 3]> = match source.all(&query).await {
+        // The server has refused it.
+        Err(Error::Warehouse(error)) if error.code().is_some() => return Ok(None),
+        rows => rows?,
+    };
+    let mut catalog = GraphCatalog::default();
+    for [name, comment, now] in rows {
+        catalog.now = now.parse().unwrap_or_default();
+        catalog.tables.insert(name, GraphTable { uuid: String::new(), comment });
+    }
+    let Some((epoch, Some(terms))) = Terms::newest(Post::Writer, &catalog) else { return Ok(None) };
+    Ok(terms.is_unfinished().then(|| UnfinishedRun { epoch, is_alive: terms.is_held(catalog.now) }))
+}
