@@ -4,7 +4,9 @@ mod graph;
 mod lake;
 mod parts;
 mod servers;
+mod wiring;
 
-pub(crate) use graph::{GraphCatalog, require_free};
+pub(crate) use graph::{GraphCatalog, GraphTable, require_free};
 pub(crate) use lake::{Answers, LakeCatalog, without_our_sql};
 pub(crate) use servers::{Server, Shard, identities};
+pub(crate) use wiring::read_wiring;

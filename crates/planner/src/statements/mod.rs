@@ -34,7 +34,10 @@ pub use doctor::{Census, Reference};
 pub use export::{Excerpt, Field, InvalidPrefix, PathPrefix};
 pub use find::Comparison;
 pub(crate) use paths::{normalized, owner_in};
-pub use reinsert::{MarkDone, ReinsertNames, ReinsertProblem, Reinsertion};
+pub use reinsert::{
+    ChangeEntry, ChangeTable, Formula, Marking, Qualified, REPAIR_PREFIX, ReinsertNames,
+    ReinsertProblem, Reinsertion, WiredTable, WiredView, Wiring,
+};
 pub use retract::WrongEntry;
 pub use selection::{Blocks, Selection};
 pub use stage::Force;

@@ -7,7 +7,7 @@ use crate::sql::{self, Select, union};
 
 impl Plan {
     /// Each `_og_id` with its `_og_to` path, as it will be once these tables are recorded.
-    fn foreseen(&self, sources: &[&PathSource], has_history: bool) -> String {
+    pub(super) fn foreseen(&self, sources: &[&PathSource], has_history: bool) -> String {
         let recorded = sources.iter().take(usize::from(has_history)).map(|source| {
             source
                 .recorded()

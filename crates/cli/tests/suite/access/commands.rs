@@ -31,10 +31,7 @@ async fn commands_read_as_any_tenant_from_a_shared_engine_and_never_unfiltered()
     let own_user = world.run(&["access", "apply", "--reader", &world.connection().user]);
     assert_mentions(own_user.failure(1), &["could no longer write"]);
     let unchecked = world.run(&["access", "check", "--format=csv"]);
-    assert_mentions(
-        &unchecked.stdout,
-        &["table,v1_gl_job,has no row policy", "tenant,10,has no role"],
-    );
+    assert_mentions(&unchecked.stdout, &["view,gl_job,has no row policy", "tenant,10,has no role"]);
     unchecked.failure(1);
 
     // Both find that the engine must restart.

@@ -23,7 +23,7 @@ async fn move_and_delete(site: &Site) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
+async fn every_view_shows_a_reader_only_its_own_current_rows_and_no_table_any() {
     let site = Site::anywhere().await;
     for (name, node, rest) in [
         ("jobs", "Job", "group_by: [id]"),
@@ -47,16 +47,15 @@ async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
     assert!(tables.iter().any(|name| name.contains("_ledger_")), "{tables:?}");
     let mut readable = 0;
     for table in &tables {
-        let (id, expected): (_, Option<[&[i64]; 2]>) =
-            match table.trim_start_matches("v1_").trim_end_matches("_states") {
-                "gl_job" | "gl_daily_jobs" => ("id", Some([&[1], &[2, 3]])),
-                "gl_user" | "gl_daily_users" => ("id", Some([&[21, 23], &[22, 23, 24]])),
-                "gl_license" => ("id", Some([&[21, 22, 23, 24]; 2])),
-                "gl_token" | "gl_daily_mixed" | "gl_daily_hidden" => ("id", Some([&[]; 2])),
-                "gl_edge" => ("source_id", Some([&[1, 1], &[2, 2, 3, 3]])),
-                "gl_edge_by" | "gl_edge_reviews" => ("source_id", Some([&[1], &[2, 3]])),
-                _ => ("1", None),
-            };
+        let (id, expected): (_, Option<[&[i64]; 2]>) = match table.trim_end_matches("_states") {
+            "gl_job" | "gl_daily_jobs" => ("id", Some([&[1], &[2, 3]])),
+            "gl_user" | "gl_daily_users" => ("id", Some([&[21, 23], &[22, 23, 24]])),
+            "gl_license" => ("id", Some([&[21, 22, 23, 24]; 2])),
+            "gl_token" | "gl_daily_mixed" | "gl_daily_hidden" => ("id", Some([&[]; 2])),
+            "gl_edge" => ("source_id", Some([&[1, 1], &[2, 2, 3, 3]])),
+            "gl_edge_by" | "gl_edge_reviews" => ("source_id", Some([&[1], &[2, 3]])),
+            _ => ("1", None),
+        };
         readable += usize::from(expected.is_some());
         let query = format!("SELECT {id} AS id FROM `{table}`");
         for (index, reader) in [&one, &ten].into_iter().enumerate() {
@@ -73,44 +72,52 @@ async fn every_table_and_view_shows_a_reader_only_its_own_current_rows() {
             assert_eq!(one.fetch::<serde_json::Value>(both).await.unwrap().len(), 0, "{table}");
         }
     }
-    assert_eq!(readable, 24);
+    assert_eq!(readable, 15);
 
     let lake = site.databases().lake;
     for query in [
         &format!("SELECT id FROM {lake}.jobs"),
         "SELECT * FROM gl_user",
         "SELECT id FROM gl_user WHERE email = ''",
-        "SELECT id FROM v1_gl_user WHERE email = ''",
+        "SELECT 1 AS id FROM mergeTreeIndex(currentDatabase(), v1_gl_job)",
         "SELECT source_id AS id FROM gl_edge_reviews WHERE remark = ''",
-        "SELECT id FROM v1_gl_user WHERE _version < 8589934592",
         "INSERT INTO v1_gl_job (id) SELECT 9",
         "TRUNCATE TABLE v1_gl_job",
     ] {
         assert_eq!(site.ids(&one, query).await, None, "{query}");
     }
     assert_eq!(site.ids(&one, "SELECT * EXCEPT (email) FROM gl_user").await.unwrap(), [21, 23]);
-    let before_final = "SELECT id FROM v1_gl_user PREWHERE org = 1 AND NOT _deleted";
-    assert_eq!(site.ids(&one, before_final).await.unwrap(), [21]);
+    let sizes = "SELECT toInt64(total_rows) AS id FROM system.tables \
+                 WHERE database = currentDatabase() AND total_rows IS NOT NULL";
+    assert_eq!(site.ids(&one, sizes).await.unwrap(), [0; 0]);
+    // A condition that fails on another tenant's row is never tried on it.
+    let failing = "SELECT id FROM gl_job WHERE NOT throwIf(id = 2 OR traversal_path = '10/7/')";
+    assert_eq!(site.ids(&one, failing).await.unwrap(), [1]);
 
-    // A server may refuse these settings. If it takes them, it must show nothing.
+    // A further filter would be run with the rights of the view's owner.
+    let users = format!("'{}.v1_gl_user'", site.databases().graph);
+    let filter = format!("'toInt64((SELECT max(traversal_path) FROM {lake}.jobs))'");
     for setting in [
-        "final = 0",
-        "apply_row_policy_after_final = 0",
-        "apply_prewhere_after_final = 0",
-        "additional_table_filters = {'v1_gl_user': 'empty(email)'}",
+        "enable_analyzer = 0".into(),
+        "apply_row_policy_after_final = 0".into(),
+        "apply_prewhere_after_final = 0".into(),
+        "use_skip_indexes_if_final_exact_mode = 0".into(),
+        format!("additional_table_filters = {{{users}: 'empty(email)'}}"),
+        format!("additional_table_filters = {{{users}: {filter}}}"),
     ] {
-        let inner = format!("{before_final} SETTINGS {setting}");
-        for query in [format!("SELECT id FROM ({inner})"), inner] {
+        let inner = format!("SELECT id FROM gl_user SETTINGS {setting}");
+        let second =
+            format!("SELECT (SELECT max(id) FROM gl_user), (SELECT max(id) FROM ({inner}))");
+        for query in [format!("SELECT id FROM ({inner})"), second, inner] {
             let statement = Statement::new(&query).database(site.databases().graph);
-            let rows = one.fetch::<serde_json::Value>(statement).await;
-            let is_refused = |code| matches!(code, Some(164 | 452 | 497));
-            assert!(rows.map_or_else(|it| is_refused(it.code()), |it| it.is_empty()), "{query}");
+            let error = one.fetch::<serde_json::Value>(statement).await.expect_err(&query);
+            assert!(matches!(error.code(), Some(80 | 164 | 395 | 452)), "{query}: {error}");
         }
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_migration_opens_no_table_before_its_time_and_closes_the_old_ones() {
+async fn a_migration_opens_no_table_and_no_view_before_its_time() {
     let site = Site::anywhere().await;
     let world = &site.world;
     world.index().await;
@@ -142,11 +149,13 @@ async fn a_migration_opens_no_table_before_its_time_and_closes_the_old_ones() {
     assert_eq!(migrate().await, 2);
     for (tenant, expected) in [(1, &[1, 5][..]), (10, &[2]), (100, &[3])] {
         let reader = site.reader(tenant).await;
-        for table in ["gl_job", "gl_note", "v2_gl_note"] {
+        for table in ["gl_job", "gl_note"] {
             let seen = site.ids(&reader, &format!("SELECT id FROM {table}")).await;
             assert_eq!(seen.unwrap(), expected, "{table} as {tenant}");
         }
-        assert_eq!(site.ids(&reader, "SELECT id FROM v1_gl_job").await, None);
+        for table in ["v1_gl_job", "v2_gl_job"] {
+            assert_eq!(site.ids(&reader, &format!("SELECT id FROM {table}")).await, None);
+        }
     }
     assert_eq!(world.indexer().check_access().await.unwrap(), []);
 }

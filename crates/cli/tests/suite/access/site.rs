@@ -21,6 +21,7 @@ etl: { source: jobs, edges: { user_id: { to: User, as: BY } } }",
         "nodes/user.yaml",
         "node_type: User
 tenant_column: org
+shared: true
 properties:
   id: { type: int64 }
   org: { type: int64, nullable: true }

@@ -30,7 +30,7 @@ async fn the_plan_of_the_gitlab_ontology_parses_whatever_the_names() {
     }
     for table in ["gl_user", "gl_runner"] {
         let policy =
-            statements.iter().find(|sql| sql.contains(&format!("_{table}` AS RESTRICTIVE")));
+            statements.iter().find(|sql| sql.contains(&format!("`{table}` AS RESTRICTIVE")));
         assert_mentions(policy.unwrap(), &["`organization_id` = "]);
     }
 }
@@ -45,7 +45,7 @@ async fn only_a_server_that_cannot_filter_after_final_is_refused() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn once_applied_a_policy_precedes_its_table_and_a_grant_its_view() {
+async fn once_applied_a_view_is_opened_only_after_its_policy_and_its_grant() {
     let site = Site::embedded().await;
     let world = &site.world;
     let sent = Arc::new(Mutex::new(Vec::new()));
@@ -75,8 +75,13 @@ async fn once_applied_a_policy_precedes_its_table_and_a_grant_its_view() {
     indexer().apply_access(&["app".into()]).await.unwrap();
     indexer().index(&options, &Silent).await.unwrap();
     let build = take().await;
-    assert!(first(&build, "CREATE ROW", "v1_gl_job") < first(&build, "CREATE TABLE", "v1_gl_job"));
-    assert_mentions(last_grant(&build), &["`v1_gl_job`", "`gl_edge_reviews`"]);
+    let assert_in_order = |statements: &[String], view: &str| {
+        let order = ["CREATE ROW", "GRANT", "ALTER TABLE"].map(|it| first(statements, it, view));
+        assert!(order.is_sorted(), "{view}: {order:?}");
+        assert_mentions(&statements[order[2]], &["SQL SECURITY DEFINER"]);
+    };
+    assert_in_order(&build, "`gl_job`");
+    assert_mentions(last_grant(&build), &["`gl_job`", "`gl_edge_reviews`"]);
     assert_mentions(&build[first(&build, "CREATE ROLE", "_tenant_1`")], &["_tenant_10`"]);
 
     indexer().index(&options, &Silent).await.unwrap();
@@ -89,29 +94,32 @@ async fn once_applied_a_policy_precedes_its_table_and_a_grant_its_view() {
     world.write("nodes/note.yaml", NOTE);
     indexer().migrate(MigrateOptions::default(), &options, &Silent).await.unwrap();
     let migration = take().await;
-    // The first is a clone, which holds rows from the start.
-    for table in ["v2_gl_job", "v2_gl_note"] {
-        let steps = ["CREATE ROW", "CREATE TABLE", "GRANT", "CREATE OR REPLACE VIEW"];
-        let order = steps.map(|start| first(&migration, start, table));
-        assert!(order.is_sorted(), "{table}: {order:?}");
-    }
-    assert!(!last_grant(&migration).contains("v1_"));
+    assert_in_order(&migration, "`gl_note`");
+    assert!(!last_grant(&migration).contains("v2_"));
+    // The others stay open throughout, under the policies that they had.
+    let open = "SELECT name FROM system.tables WHERE database = currentDatabase() AND name = 'gl_job' \
+                AND position(create_table_query, 'SQL SECURITY DEFINER') > 0";
+    assert_eq!(world.value(open).await, "gl_job");
+    assert!(
+        !migration.iter().any(|sql| sql.starts_with("ALTER TABLE") && sql.contains("`gl_job`"))
+    );
 
     indexer().rollback(&options, &Silent).await.unwrap();
     let grant = last_grant(&take().await);
-    assert!(grant.contains("v1_gl_job") && !grant.contains("v2_") && !grant.contains("gl_note"));
+    assert!(grant.contains("`gl_job`") && !grant.contains("v1_") && !grant.contains("gl_note"));
 }
 
 #[tokio::test]
-async fn a_run_that_may_not_cover_its_tables_creates_none() {
+async fn a_run_that_may_not_cover_its_views_fails_and_opens_none() {
     let world = World::new(Rights::Least, &FILES, LAKE).await;
     let graph = &world.sandbox.graph;
     let applied = format!(
-        "CREATE DATABASE {graph}; CREATE TABLE graph.ontograph_access (one UInt8) ORDER BY ()"
+        "CREATE DATABASE {graph}; CREATE TABLE graph.ontograph_access (one UInt8) ORDER BY () \
+         COMMENT 'Made by ontograph as ontograph_access'"
     );
     world.sql(&applied).await;
     assert_mentions(world.run(&["index"]).failure(1), &["readers' access", "docs/tenants.md"]);
-    let tables =
-        "SELECT name FROM system.tables WHERE database = currentDatabase() AND name LIKE '%gl_%'";
+    let tables = "SELECT name FROM system.tables WHERE database = currentDatabase() \
+         AND position(create_table_query, 'DEFINER') > 0";
     assert_eq!(world.rows(tables).await, [""; 0]);
 }

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 use ontograph_ontology::{Ontology, SchemaVersion};
-use ontograph_planner::{Delivery, Layout, QUEUE, Schema, Topology, shared_tables};
+use ontograph_planner::{Delivery, Layout, Schema, Topology, queue_table};
 use ontograph_warehouse::Statement;
 
 use crate::support::warehouse;
@@ -17,7 +17,7 @@ fn statements(topology: &Topology) -> Vec<String> {
             Layout { database: "graph".into(), version, generation: number, is_beside: false };
         Schema::new(&ontology, &layout).tables.swap_remove(0).1
     });
-    let queue = shared_tables("graph").into_iter().find(|it| it.name == QUEUE).unwrap();
+    let queue = queue_table("graph");
     let ddl = [
         vec![topology.create_database("graph")],
         topology.create(&old),
@@ -27,7 +27,11 @@ fn statements(topology: &Topology) -> Vec<String> {
         vec![
             topology.merge(&old.address()),
             topology.alter(&old.address(), "DELETE WHERE _deleted"),
-            topology.drop("graph", old.shard.as_ref().unwrap()),
+            topology.create_fence("graph", "ontograph_fence_2"),
+            topology.drop_behind("ontograph_fence_2", "graph", old.shard.as_slice()),
+            topology.exchange("graph", ["ontograph_fence_4_job", "job"]),
+            topology.mark("graph", &old.name, "a mark"),
+            topology.drop("graph", &["ontograph_fence_4_job".into()]),
             topology.kill(["ontograph:graph:1:0".to_owned()]),
         ],
     ];

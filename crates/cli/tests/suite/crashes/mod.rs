@@ -71,7 +71,7 @@ async fn repair(fault: Fault, rights: Rights) {
         tracker.move_on().await;
     }
     tracker.assert_verified("a whole repair").await;
-    for table in ["traversal_path_changes", "_claims_", "v_gl_task", "v_gl_edge"] {
+    for table in ["ontograph_paths_", "_claims_", "v_gl_task", "v_gl_edge"] {
         assert!(stops.count(table) > 0, "{table}");
     }
 }

@@ -78,7 +78,7 @@ async fn the_listed_grants_apply_access_and_keep_it_current() {
     passes("indexer", "index", &["_tenant_300` TO `app`"]).await;
     world.write("SCHEMA_VERSION", "2");
     world.write("nodes/note.yaml", NOTE);
-    passes("indexer", "migrate", &["v2_gl_note"]).await;
+    passes("indexer", "migrate", &["`gl_note` AS RESTRICTIVE"]).await;
     passes("indexer", "rollback", &["REPLACE OPTION"]).await;
 
     for line in 0..access.len() {

@@ -3,7 +3,7 @@
 
 use ontograph_indexer::{Cluster, Replication};
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Access, Ddl, Layout, Schema, shared_tables};
+use ontograph_planner::{Ddl, History, Layout, Schema, Table, queue_table};
 use ontograph_warehouse::{EngineOptions, Warehouse};
 
 use super::access::with_roles;
@@ -49,8 +49,11 @@ async fn the_listed_grants_create_replicated_tables() {
         is_beside: false,
     };
     let tables = Schema::new(&ontology, &layout).tables.into_iter().map(|(_, table)| table);
-    let trial = Access::new("graph").small_table("trial", "MergeTree");
-    let tables: Vec<_> = tables.chain(shared_tables("graph")).chain([trial]).collect();
+    let trial = Table::small("graph", "trial", "MergeTree");
+    let tables: Vec<_> = tables
+        .chain(History::of(&ontology, "graph").tables())
+        .chain([queue_table("graph"), trial])
+        .collect();
     // Outside a `Replicated` database, a Keeper path may name the UUID only if the statement gives one.
     let with_uuid = |(number, ddl): (usize, Ddl)| {
         let uuid = format!("00000000-0000-4000-8000-{number:012}");
