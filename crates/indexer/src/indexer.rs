@@ -118,9 +118,9 @@ impl Indexer {
         let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
         loop {
             let work = async |writer: &Writer, graph| {
-                run::run(self, task, options, observer, writer, graph, &mut effort).await
+                Box::pin(run::run(self, task, options, observer, writer, graph, &mut effort)).await
             };
-            let outcome = under_lease(&client, &holder, options, observer, work).await;
+            let outcome = Box::pin(under_lease(&client, &holder, options, observer, work)).await;
             let passing = match &outcome {
                 Ok(report) => report.failures().map(|it| &it.error).find(|it| it.is_transient()),
                 Err(error) => Some(error).filter(|error| error.is_transient()),

@@ -2,7 +2,7 @@
 //! which tenants' rule it was written with, so one that differs is found without a statement.
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Access, History, Layout, Rules, Schema, View};
+use ontograph_planner::{Access, History, Layout, PATH_CHANGES, Rules, Schema, Topology, View};
 
 use crate::Error;
 use crate::catalog::GraphCatalog;
@@ -42,11 +42,13 @@ pub(crate) async fn show(
     if is_forced {
         let mirrored = tables.iter().filter(|(_, table)| topology.mirror(table, "").is_some());
         let mirrored: Vec<_> = mirrored.map(|(_, table)| (table.name.as_str(), table)).collect();
-        writer.replace(&mirrored, |table, name| topology.mirror(table, name)).await?;
+        writer.replace(topology, &mirrored, |table, name| topology.mirror(table, name)).await?;
     }
     views.retain(|view| {
         is_forced || graph.tables.get(view.name.as_str()).is_none_or(|it| it.note() != view.note)
     });
+    // A run refuses its own ontology then. The version that it migrates from must not hold it up.
+    views.retain(|view| is_forced || !graph.taken.contains(view.name.as_str()));
     write(writer, graph, views).await?;
     writer.drop(&gone).await?;
     graph.tables.retain(|name, _| !gone.contains(name));
@@ -78,13 +80,20 @@ pub(crate) async fn write(
     for view in &mut views {
         view.is_open = graph.tables.get(view.name.as_str()).is_some_and(|it| it.is_open);
     }
-    let topology = &writer.client.topology;
-    // This server's tables do not tell which shards have a view.
-    let (known, new): (Vec<_>, Vec<_>) =
-        views.iter().partition(|it| graph.has(it.name.as_str()) || topology.shards().is_some());
-    writer.define(new.iter().map(|it| vec![topology.create_view(it, it.name.as_str())])).await?;
-    let known: Vec<_> = known.into_iter().map(|view| (view.name.as_str(), view)).collect();
-    writer.replace(&known, |view, name| Some(topology.create_view(view, name))).await?;
+    // The history of paths is on this server alone.
+    let (local, spread): (Vec<_>, _) =
+        views.iter().partition(|it| it.name.as_str() == PATH_CHANGES);
+    for (topology, views) in [(&writer.client.topology, spread), (&Topology::Single, local)] {
+        // This server's tables do not tell which shards have a view.
+        let is_known = |view: &&View| graph.has(view.name.as_str()) || topology.shards().is_some();
+        let (known, new): (Vec<_>, Vec<_>) = views.into_iter().partition(is_known);
+        let creations = new.iter().map(|it| vec![topology.create_view(it, it.name.as_str())]);
+        writer.define(creations.collect::<Vec<_>>()).await?;
+        let known: Vec<_> = known.into_iter().map(|view| (view.name.as_str(), view)).collect();
+        writer
+            .replace(topology, &known, |view, name| Some(topology.create_view(view, name)))
+            .await?;
+    }
     *graph = writer.look().await?;
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::join_all;
 use ontograph_planner::sql::{self, Insert};
-use ontograph_planner::{Ddl, Table, fence, mark};
+use ontograph_planner::{Ddl, Table, Topology, fence, mark};
 use ontograph_warehouse::Statement;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -165,13 +165,14 @@ impl Writer {
     /// fence, so it too fails once the lease has passed on.
     pub async fn replace<T: Sync>(
         &self,
+        topology: &Topology,
         named: &[(&str, &T)],
         create: impl Fn(&T, &str) -> Option<Ddl>,
     ) -> Result<(), Error> {
         if named.is_empty() {
             return Ok(());
         }
-        let (topology, database) = (&self.client.topology, &self.client.databases.graph);
+        let database = &self.client.databases.graph;
         self.require_free(named.iter().map(|(name, _)| name))?;
         let fences: Vec<_> =
             named.iter().map(|(name, _)| fence(self.stamp(), Some(name))).collect();

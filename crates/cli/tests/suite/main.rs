@@ -34,6 +34,7 @@ mod replicators;
 mod retries;
 mod rig;
 mod rollups;
+mod safety;
 mod scenarios;
 mod scheduler;
 mod schema;

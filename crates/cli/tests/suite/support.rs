@@ -32,6 +32,12 @@ pub fn unique_database(prefix: &str) -> String {
     format!("{prefix}_{:x}_{}", *RUN, NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
+/// A number from the environment.
+pub fn variable(name: &str, default: u64) -> u64 {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
+    std::env::var(name).map_or(default, parse)
+}
+
 /// A path from the repository's root.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)

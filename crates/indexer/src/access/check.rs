@@ -69,7 +69,7 @@ pub(super) fn findings(
         .collect();
 
     let has_setting = |(name, value): &(&str, u8)| {
-        let same = |text: &str| text == value.to_string() || (*value == 1 && text == "true");
+        let same = |text: &str| text == value.to_string() || text == (*value == 1).to_string();
         survey.facts.settings.iter().any(|(other, text)| other == name && same(text))
     };
     if !survey.facts.has_reader_role {

@@ -118,9 +118,9 @@ impl Client {
         }
     }
 
-    /// Returns the rows written.
+    /// Returns the rows written. A request's future is large, and on the heap it swells no caller's.
     pub async fn execute(&self, statement: impl Into<Statement>) -> Result<u64, Error> {
-        let summary = self.warehouse.execute(self.prepare(statement)).await?;
+        let summary = Box::pin(self.warehouse.execute(self.prepare(statement))).await?;
         self.count(summary);
         Ok(summary.written_rows)
     }
@@ -129,13 +129,14 @@ impl Client {
         &self,
         statement: impl Into<Statement>,
     ) -> Result<Vec<T>, Error> {
-        let (rows, summary) = self.warehouse.fetch_with_summary(self.prepare(statement)).await?;
+        let (rows, summary) =
+            Box::pin(self.warehouse.fetch_with_summary(self.prepare(statement))).await?;
         self.count(summary);
         Ok(rows)
     }
 
     pub async fn upload(&self, statement: impl Into<Statement>, data: String) -> Result<(), Error> {
-        Ok(self.warehouse.insert(self.prepare(statement), data.as_bytes()).await?)
+        Ok(Box::pin(self.warehouse.insert(self.prepare(statement), data.as_bytes())).await?)
     }
 
     fn prepare(&self, statement: impl Into<Statement>) -> Statement {

@@ -233,6 +233,7 @@ impl Run<'_> {
             self.report.warnings.push(waiting.into());
             return Ok(false);
         }
+        self.effort.has_switched = true;
         self.switch(next).await?;
         Ok(true)
     }

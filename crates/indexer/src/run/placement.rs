@@ -1,6 +1,6 @@
 //! Holds the cluster that a run is given against the one that the graph was built on.
 
-use ontograph_planner::QUEUE;
+use ontograph_planner::{Detours, QUEUE, Schema};
 
 use super::{Run, Task};
 use crate::catalog::identities;
@@ -31,20 +31,19 @@ impl Run<'_> {
         }
     }
 
-    /// A shard that has joined lacks the old build's parts, without which no one can read that build.
+    /// A shard that has joined lacks the parts of the old builds, without which no one can read them.
     pub(super) async fn extend_to_new_shards(&mut self) -> Result<(), Error> {
         let client = &self.writer.client;
-        let Some(old) = self.version().current.clone() else { return Ok(()) };
-        if old.placement.shards.is_none() || client.topology.shards().is_none() {
-            return Ok(());
-        }
-        if old.placement != client.survey().await?.placement
-            || old.shards != identities(&self.shards)
-        {
-            let plan = self.plan(old.number, false).await?;
-            self.writer
-                .create(plan.schema.tables.into_iter().map(|(_, table)| table).collect::<Vec<_>>())
-                .await?;
+        let (placement, shards) = (&client.survey().await?.placement, identities(&self.shards));
+        for version in self.state.versions.keys().copied().collect::<Vec<_>>() {
+            let Some((old, ontology)) = self.build_of(version).await? else { continue };
+            let is_sharded = old.placement.shards.is_some() && placement.shards.is_some();
+            if is_sharded && (old.placement != *placement || old.shards != shards) {
+                let layout = self.layout_of(version, old.number);
+                let tables = Schema::new(&ontology, &layout).tables.into_iter().map(|(_, table)| table);
+                let detours = Some(Detours::new(&ontology, &layout).table).filter(|it| self.graph.has(&it.name));
+                self.writer.create(tables.chain(detours).collect::<Vec<_>>()).await?;
+            }
         }
         Ok(())
     }

@@ -49,7 +49,6 @@ impl Run<'_> {
         });
         self.version().switching = uuids.collect();
         // Whatever fails from here on, a retry finds this build and finishes it.
-        self.effort.has_switched = true;
         self.save().await?;
         self.finish_switch(next.layout.version.0).await
     }

@@ -1,6 +1,5 @@
 //! Which schema version a run may work on, and the start of a version's tables.
 
-use ontograph_ontology::TableName;
 use ontograph_planner::{Bequest, sql};
 use serde::Deserialize;
 
@@ -78,10 +77,6 @@ impl Run<'_> {
         let client = &self.writer.client;
         let (old, inheritance) =
             inheritance(client, &plan, from, &self.graph, &mut self.lake, &self.state).await?;
-        let published = |view: &TableName| plan.layout.published(view);
-        let leftovers = plan.schema.tables.iter().map(|(view, _)| published(view));
-        self.drop_tables(leftovers.filter(|name| self.graph.has(name)).collect()).await?;
-
         let topology = &client.topology;
         let clone = |it: &Bequest| topology.create_clone(&it.table, it.original.as_ref()?);
         let create = |it: &Bequest| clone(it).unwrap_or_else(|| topology.create(&it.table));
@@ -93,10 +88,6 @@ impl Run<'_> {
                 self.writer.insert(copy, &[]).await?;
             }
         }
-        self.writer.lease.renew().await?;
-        for (view, table) in &plan.schema.tables {
-            self.writer.rename(&table.name, &published(view)).await?;
-        }
         for name in &inheritance.kept {
             let Some(record) = self.state.consumers.get(&(old.layout.generation, name.clone()))
             else {
@@ -107,8 +98,9 @@ impl Run<'_> {
         }
         generation.rebuilt =
             consumers(&plan).filter(|name| !inheritance.kept.contains(name)).collect();
-        self.version().current = Some(generation);
-        self.reread_graph().await
+        self.version().next = Some(generation);
+        self.reread_graph().await?;
+        self.switch(&plan).await
     }
 
     async fn trim(&self, bequest: &Bequest) -> Result<(), Error> {

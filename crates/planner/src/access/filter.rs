@@ -6,7 +6,7 @@ use crate::schema::PATH;
 use crate::sql;
 
 /// A reader cannot change these.
-pub const READER_SETTINGS: [(&str, u8); 5] = [
+pub const READER_SETTINGS: [(&str, u8); 8] = [
     // 2 forbids writing, and unlike 1 lets a client choose its formats and limits.
     ("readonly", 2),
     // Without it a reader's condition is tried before the policy, and its errors quote other rows.
@@ -15,6 +15,10 @@ pub const READER_SETTINGS: [(&str, u8); 5] = [
     ("apply_row_policy_after_final", 1),
     ("apply_prewhere_after_final", 1),
     ("use_skip_indexes_if_final_exact_mode", 1),
+    // These would send a reader's subquery to another server, where no policy holds.
+    ("allow_push_predicate_ast_for_distributed_subqueries", 0),
+    ("allow_experimental_parallel_reading_from_replicas", 0),
+    ("serialize_query_plan", 0),
 ];
 
 const OUT_OF_DATE: &str = "the rules for tenants have changed; run `ontograph access apply`";
@@ -34,7 +38,7 @@ impl Covered {
         // would be run with the rights of the view's owner.
         let settings = READER_SETTINGS.iter().skip(1);
         let mut settings: Vec<_> =
-            settings.map(|(name, _)| format!("getSetting({})", sql::text(name))).collect();
+            settings.map(|(name, it)| format!("getSetting({}) = {it}", sql::text(name))).collect();
         settings.push("toString(getSetting('additional_table_filters')) = '{}'".into());
         let settings = settings.join("\n    AND ");
         // A scalar subquery is run before the view's own query is even planned.

@@ -66,7 +66,7 @@ pub fn seen_table(database: &str) -> Table {
     ];
     Table::stamped(database, FOREIGN_ROWS.into(), columns)
         .partitioned_by("link")
-        .sorted_by(["subject", "side", "key"])
+        .sorted_by(["link", "subject", "side", "key"])
 }
 
 impl Passage {

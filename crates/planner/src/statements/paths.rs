@@ -117,17 +117,24 @@ impl PathSource {
     pub(super) fn entries(&self, blocks: Option<&Blocks>) -> Select {
         let touched = blocks
             .map(|it| Select::from(&self.relation).item(&self.id_column).filters(it.conditions()));
-        let is_history = self.role == PathRole::ChangeTable;
-        Select::from(&self.relation)
+        let mut rows = Select::from(&self.relation)
             .named(&self.id, "_og_id")
             .named(&self.version, "_og_version")
             .named(
                 format!("if({}, {}, '')", self.is_well_formed(), normalized(&self.path)),
                 "_og_path",
             )
-            .filters(touched.map(|ids| format!("{} IN {}", self.id_column, sql::nested(ids))))
-            .filters(is_history.then(|| format!("NOT {}", self.deleted)))
-            .then(format!("ORDER BY _og_id, _og_version, {} DESC, _og_path", self.arrival))
+            .filters(touched.map(|ids| format!("{} IN {}", self.id_column, sql::nested(ids))));
+        let mut arrival = self.arrival;
+        if self.role == PathRole::ChangeTable {
+            // An entry is marked by a later row, which a merge has not always put in its place yet.
+            let last = (rows.named(&self.deleted, "_og_is_marked").named(arrival, "_og_came"))
+                .then("ORDER BY _og_came DESC, _og_is_marked DESC")
+                .then("LIMIT 1 BY _og_id, _og_version, _og_path");
+            rows = Select::from(sql::nested(last)).items(["_og_id", "_og_version", "_og_path"]);
+            (rows, arrival) = (rows.filter("NOT _og_is_marked"), "_og_came");
+        }
+        rows.then(format!("ORDER BY _og_id, _og_version, {arrival} DESC, _og_path"))
             .then("LIMIT 1 BY _og_id, _og_version")
     }
 

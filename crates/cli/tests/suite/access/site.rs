@@ -95,7 +95,9 @@ impl Site {
         if !has_server || is_too_old_for_tenants().await {
             return Self::embedded().await;
         }
-        let site = Self::on(support::connection(), None, tempfile::tempdir().unwrap()).await;
+        let site =
+            Self::on(support::connection(), None, tempfile::tempdir().unwrap(), (&FILES, LAKE))
+                .await;
         let Connection { user, password, .. } = site.login();
         site.world.sql(&format!("CREATE USER {user} IDENTIFIED BY '{}'", password.expose())).await;
         for _ in 0..2 {
@@ -105,18 +107,27 @@ impl Site {
     }
 
     pub async fn embedded() -> Self {
+        Self::embedded_with(&FILES, LAKE).await
+    }
+
+    pub async fn embedded_with(files: &[(&str, &str)], lake: &str) -> Self {
         let data = tempfile::tempdir().unwrap();
         let data_dir = Some(data.path().into());
         let engine =
             Engine::start(EngineOptions { data_dir, ..EngineOptions::new(BINARY) }).unwrap();
-        Self::on(engine.connection(), Some(engine), data).await
+        Self::on(engine.connection(), Some(engine), data, (files, lake)).await
     }
 
-    async fn on(connection: Connection, engine: Option<Engine>, data: tempfile::TempDir) -> Self {
+    async fn on(
+        connection: Connection,
+        engine: Option<Engine>,
+        data: tempfile::TempDir,
+        (files, lake): (&[(&str, &str)], &str),
+    ) -> Self {
         // It closes each connection. A restart of the engine would wait for an idle one.
         let proxy = engine.as_ref().map(|_| Proxy::new(&connection, Request::forward));
         let connection = proxy.as_ref().map_or(connection, |proxy| proxy.connection().clone());
-        let world = World::on(&connection, connection.clone(), &FILES, LAKE).await;
+        let world = World::on(&connection, connection.clone(), files, lake).await;
         Self { world, engine, _proxy: proxy, _data: data }
     }
 

@@ -1,6 +1,7 @@
 //! A graph on two engine processes. The model test runs on them too.
 
 mod replicas;
+mod safety;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -118,7 +119,7 @@ async fn rows_spread_over_the_shards_and_move_between_them() {
 }
 
 #[tokio::test]
-async fn a_graph_goes_onto_shards_only_when_asked_and_then_has_no_tenants() {
+async fn a_graph_goes_onto_shards_only_when_asked() {
     let (shards, world) = (shared_shards(), world(shared_shards(), "jobs").await);
     put_jobs(&world, 8, 1).await;
     let url = &shards.connections[0].url;
@@ -140,7 +141,6 @@ async fn a_graph_goes_onto_shards_only_when_asked_and_then_has_no_tenants() {
     world.run(&["index", "--full"]).success();
     assert_eq!(homes(&world).await.len(), 8);
     assert_exact(&world, 8, 1).await;
-    assert_mentions(world.run(&["access", "plan"]).failure(1), &["sharded graph"]);
     let unsharded = world.indexer().index(&options(|_| ()), &Silent).await;
     assert_mentions(unsharded.unwrap_err(), &["built on 2 shards of `two`"]);
 }

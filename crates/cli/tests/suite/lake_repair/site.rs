@@ -1,9 +1,9 @@
 //! A small lake: namespace 3 at `1/3/`, notes in it, and the table `placed` that is to be repaired.
 
-use ontograph_indexer::{IndexOptions, RunReport, Silent};
+use ontograph_indexer::{IndexOptions, Indexer, RunReport, Silent};
 use serde_json::{Value, json};
 
-use crate::rig::{Gate, Request, Rights, World, options};
+use crate::rig::{Request, Rights, World, options};
 
 const PATHS: &str = "
     CREATE TABLE paths (id Int64, traversal_path String, version DateTime64(6) DEFAULT now64(6))
@@ -71,16 +71,8 @@ impl Site {
 
     /// The same, while `statements` are run just before the first request that `is_next` picks.
     pub async fn race(&self, is_next: fn(&Request) -> bool, statements: &str) -> String {
-        let (gate, proxy) = Gate::before(self.world.connection(), is_next);
-        let (indexer, options) = (self.world.indexer_through(proxy.connection()), self.options());
-        let replicating = async {
-            let reached = gate.clone();
-            tokio::task::spawn_blocking(move || reached.wait_until_reached()).await.unwrap();
-            self.world.sql(statements).await;
-            gate.open();
-        };
-        let (report, ()) = tokio::join!(indexer.index(&options, &Silent), replicating);
-        warnings(report.unwrap())
+        let repair = async |it: Indexer| it.index(&self.options(), &Silent).await.unwrap();
+        warnings(self.world.race(is_next, repair, async || self.world.sql(statements).await).await)
     }
 
     /// `rest` follows the name of a table of the lake.

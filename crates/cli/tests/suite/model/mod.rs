@@ -6,7 +6,6 @@
 mod compare;
 mod expected;
 mod lake;
-mod random;
 mod rollups;
 mod rules;
 mod sequence;
@@ -14,6 +13,7 @@ mod steps;
 mod world;
 
 use crate::rig::{Shards, shared_shards};
+use crate::support::variable;
 use steps::Step;
 
 pub use compare::Tally;
@@ -25,11 +25,6 @@ const ROUNDS: u64 = 8;
 const ROUNDS_ON_SHARDS: u64 = 2;
 /// The first of a database that takes every kind of step.
 const FIRST_SEED: u64 = 500;
-
-fn variable(name: &str, default: u64) -> u64 {
-    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
-    std::env::var(name).map_or(default, parse)
-}
 
 async fn play_database(
     mut world: World,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::lake::{Lake, Row, Table};
-use super::random::Random;
 use super::rules::{History, NOWHERE};
+use crate::rig::Random;
 
 /// A sequence's ids start at its seed times this.
 pub const IDS: i64 = 100;

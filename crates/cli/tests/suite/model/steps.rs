@@ -3,7 +3,7 @@
 use ontograph_indexer::{IndexOptions, Watermark};
 
 use super::lake::Table;
-use super::random::Random;
+use crate::rig::Random;
 
 #[derive(Debug, Clone)]
 pub enum Step {

@@ -54,14 +54,21 @@ impl Shards {
 
     /// Takes effect as each engine next starts.
     pub fn configure(&self, members: usize) {
+        self.arrange(&[0, 1][..members]);
+    }
+
+    /// The same, with the engines in this order.
+    pub fn arrange(&self, order: &[usize]) {
         let shards = self.native_ports.map(|port| {
             format!(
                 "<shard><replica><host>127.0.0.1</host><port>{port}</port>\
                  <user>admin</user><password>{PASSWORD}</password></replica></shard>"
             )
         });
-        let servers =
-            format!("<remote_servers><two>{}</two></remote_servers>", shards[..members].concat());
+        let servers = format!(
+            "<remote_servers><two>{}</two></remote_servers>",
+            order.iter().map(|at| shards[*at].as_str()).collect::<String>()
+        );
         for (shard, port) in self.native_ports.iter().enumerate() {
             let engine = self.folder.path().join(format!("{shard}/engine"));
             fs::create_dir_all(engine.join("config.d")).unwrap();
@@ -69,6 +76,10 @@ impl Shards {
             let config = format!("<clickhouse><tcp_port>{port}</tcp_port>{servers}</clickhouse>");
             fs::write(engine.join("config.d/cluster.xml"), config).unwrap();
         }
+    }
+
+    pub fn with_engine<T>(&self, shard: usize, work: impl FnOnce(&Engine) -> T) -> T {
+        work(self.engines[shard].lock().unwrap().as_ref().unwrap())
     }
 
     pub fn warehouse(&self, shard: usize) -> Warehouse {
@@ -88,10 +99,7 @@ impl Shards {
     }
 
     pub fn kill(&self, shard: usize) {
-        let engine = self.engines[shard].lock().unwrap().take().unwrap();
-        let status = fs::read_to_string(engine.folder().join("data/status")).unwrap();
-        let pid = status.lines().find_map(|line| line.strip_prefix("PID: ")).unwrap();
-        run(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")])).success();
+        kill(&self.engines[shard].lock().unwrap().take().unwrap());
     }
 
     pub fn resume(&self, shard: usize) {
@@ -101,10 +109,25 @@ impl Shards {
             ..EngineOptions::new(BINARY)
         });
         *self.engines[shard].lock().unwrap() = Some(engine.unwrap());
+        self.listen(shard);
+    }
+
+    /// For the other shard. An engine forgets it when it restarts.
+    pub fn listen(&self, shard: usize) {
         let Connection { url, user, .. } = &self.connections[shard];
         let mut listen = crate::support::bare_command(self.folder.path());
         listen.args(["sql", "SYSTEM START LISTEN TCP", "--graph-database=default"]);
         run(listen.args(["--url", url, "--user", user]).env("ONTOGRAPH_PASSWORD", PASSWORD))
             .success();
+    }
+}
+
+/// It gets no time to write anything.
+pub fn kill(engine: &Engine) {
+    let status = fs::read_to_string(engine.folder().join("data/status")).unwrap();
+    let pid = status.lines().find_map(|line| line.strip_prefix("PID: ")).unwrap();
+    run(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")])).success();
+    while engine.is_running() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }

@@ -11,7 +11,7 @@ use ontograph_warehouse::{
 };
 use serde_json::Value;
 
-use super::proxy::PATIENCE;
+use super::proxy::{Gate, PATIENCE, Request};
 use crate::support::{self, BINARY, Outcome, Sandbox};
 
 /// Those of the user who indexes. The test itself always acts as the administrator.
@@ -115,6 +115,16 @@ impl World {
         self.sql(&format!("DROP DATABASE IF EXISTS {} SYNC", self.sandbox.graph)).await;
     }
 
+    /// Leaves a database empty.
+    pub async fn recreate(&self, database: &str) {
+        for sql in [
+            format!("DROP DATABASE IF EXISTS {database} SYNC"),
+            format!("CREATE DATABASE {database}"),
+        ] {
+            self.administrator.execute(sql).await.unwrap();
+        }
+    }
+
     /// Changes what the newest lease says, if there is one.
     pub async fn edit_lease(&self, edit: impl FnOnce(&mut Value)) {
         let graph = &self.sandbox.graph;
@@ -129,6 +139,23 @@ impl World {
         edit(&mut terms);
         let name = lease["name"].as_str().unwrap();
         self.sql(&format!("ALTER TABLE graph.{name} MODIFY COMMENT '{terms}'")).await;
+    }
+
+    /// Runs `command`, and `meanwhile` just before the first statement that `is_next` picks.
+    pub async fn race<T>(
+        &self,
+        is_next: impl Fn(&Request) -> bool + Send + Sync + 'static,
+        command: impl AsyncFnOnce(Indexer) -> T,
+        meanwhile: impl AsyncFnOnce(),
+    ) -> T {
+        let (gate, proxy) = Gate::before(self.connection(), is_next);
+        let interfering = async {
+            let reached = gate.clone();
+            tokio::task::spawn_blocking(move || reached.wait_until_reached()).await.unwrap();
+            meanwhile().await;
+            gate.open();
+        };
+        tokio::join!(command(self.indexer_through(proxy.connection())), interfering).0
     }
 
     pub fn indexer(&self) -> Indexer {
