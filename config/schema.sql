@@ -18,7 +18,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_deployment` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_deployment';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_environment` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -36,7 +37,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_environment` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_environment';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_group` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -54,7 +56,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_group` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_group';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -88,7 +91,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_job';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_metadata` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -107,7 +111,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_metadata` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_job_metadata';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_label` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -124,7 +129,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_label` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_label';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -159,7 +165,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_merge_request';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_milestone` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -178,7 +185,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_milestone` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_milestone';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_pipeline` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -206,7 +214,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_pipeline` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_pipeline';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_project` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -228,7 +237,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_project` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_project';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -249,7 +259,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`id`);
+ORDER BY (`id`)
+COMMENT 'Made by ontograph as v3_gl_runner';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_stage` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -265,7 +276,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_stage` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_stage';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_user` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -282,7 +294,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_user` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`id`);
+ORDER BY (`id`)
+COMMENT 'Made by ontograph as v3_gl_user';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_work_item` (
     `id` Int64 CODEC(Delta, LZ4),
@@ -303,7 +316,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_work_item` (
     INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
-ORDER BY (`traversal_path`, `id`);
+ORDER BY (`traversal_path`, `id`)
+COMMENT 'Made by ontograph as v3_gl_work_item';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_edge` (
     `traversal_path` LowCardinality(String),
@@ -323,7 +337,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_edge` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 PARTITION BY (relationship_kind, source_kind, target_kind)
-ORDER BY (`traversal_path`, `source_id`, `target_id`, `relationship_kind`, `source_kind`, `target_kind`);
+ORDER BY (`traversal_path`, `source_id`, `target_id`, `relationship_kind`, `source_kind`, `target_kind`)
+COMMENT 'Made by ontograph as v3_gl_edge';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_duration_weekly` (
     `traversal_path` LowCardinality(String),
@@ -339,7 +354,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_duration_weekly` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`, `name`)
-SETTINGS allow_nullable_key = 1;
+SETTINGS allow_nullable_key = 1
+COMMENT 'Made by ontograph as v3_gl_job_duration_weekly';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request_cycle_time_weekly` (
     `traversal_path` LowCardinality(String),
@@ -354,7 +370,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request_cycle_time_weekly` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`)
-SETTINGS allow_nullable_key = 1;
+SETTINGS allow_nullable_key = 1
+COMMENT 'Made by ontograph as v3_gl_merge_request_cycle_time_weekly';
 
 CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner_load_daily` (
     `traversal_path` LowCardinality(String),
@@ -370,324 +387,419 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner_load_daily` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`, `runner_id`)
-SETTINGS allow_nullable_key = 1;
+SETTINGS allow_nullable_key = 1
+COMMENT 'Made by ontograph as v3_gl_runner_load_daily';
 
 -- Views
 
-CREATE OR REPLACE VIEW `graph`.`gl_deployment` AS
-SELECT
-    `id`, `iid`, `ref`, `tag`, `sha`, `status`, `deployable_id`, `finished_at`, `created_at`,
-    `updated_at`, `traversal_path`
-FROM `graph`.`v3_gl_deployment` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_deployment` AS (
+    SELECT
+        `id`, `iid`, `ref`, `tag`, `sha`, `status`, `deployable_id`, `finished_at`, `created_at`,
+        `updated_at`, `traversal_path`
+    FROM `graph`.`v3_gl_deployment` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_deployment';
 
-CREATE OR REPLACE VIEW `graph`.`gl_environment` AS
-SELECT
-    `id`, `name`, `slug`, `state`, `tier`, `external_url`, `created_at`, `updated_at`,
-    `traversal_path`
-FROM `graph`.`v3_gl_environment` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_environment` AS (
+    SELECT
+        `id`, `name`, `slug`, `state`, `tier`, `external_url`, `created_at`, `updated_at`,
+        `traversal_path`
+    FROM `graph`.`v3_gl_environment` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_environment';
 
-CREATE OR REPLACE VIEW `graph`.`gl_group` AS
-SELECT
-    `id`, `name`, `path`, `full_path`, `visibility_level`, `organization_id`, `created_at`,
-    `updated_at`, `traversal_path`
-FROM `graph`.`v3_gl_group` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_group` AS (
+    SELECT
+        `id`, `name`, `path`, `full_path`, `visibility_level`, `organization_id`, `created_at`,
+        `updated_at`, `traversal_path`
+    FROM `graph`.`v3_gl_group` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_group';
 
-CREATE OR REPLACE VIEW `graph`.`gl_job` AS
-SELECT
-    `id`, `type`, `name`, `status`, `ref`, `tag`, `allow_failure`, `coverage`, `environment`,
-    `when`, `retried`, `failure_reason`, `timeout`, `timeout_source`, `exit_code`,
-    `scheduling_type`, `runner_id`, `interruptible`, `expanded_environment_name`, `queued_at`,
-    `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v3_gl_job` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_job` AS (
+    SELECT
+        `id`, `type`, `name`, `status`, `ref`, `tag`, `allow_failure`, `coverage`, `environment`,
+        `when`, `retried`, `failure_reason`, `timeout`, `timeout_source`, `exit_code`,
+        `scheduling_type`, `runner_id`, `interruptible`, `expanded_environment_name`, `queued_at`,
+        `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
+    FROM `graph`.`v3_gl_job` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_job';
 
-CREATE OR REPLACE VIEW `graph`.`gl_job_metadata` AS
-SELECT
-    `id`, `timeout`, `timeout_source`, `interruptible`, `has_exposed_artifacts`,
-    `environment_auto_stop_in`, `expanded_environment_name`, `debug_trace_enabled`, `exit_code`,
-    `traversal_path`
-FROM `graph`.`v3_gl_job_metadata` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_job_metadata` AS (
+    SELECT
+        `id`, `timeout`, `timeout_source`, `interruptible`, `has_exposed_artifacts`,
+        `environment_auto_stop_in`, `expanded_environment_name`, `debug_trace_enabled`, `exit_code`,
+        `traversal_path`
+    FROM `graph`.`v3_gl_job_metadata` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_job_metadata';
 
-CREATE OR REPLACE VIEW `graph`.`gl_label` AS
-SELECT
-    `id`, `title`, `color`, `description`, `group_id`, `created_at`, `updated_at`,
-    `traversal_path`
-FROM `graph`.`v3_gl_label` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_label` AS (
+    SELECT
+        `id`, `title`, `color`, `description`, `group_id`, `created_at`, `updated_at`,
+        `traversal_path`
+    FROM `graph`.`v3_gl_label` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_label';
 
-CREATE OR REPLACE VIEW `graph`.`gl_merge_request` AS
-SELECT
-    `id`, `iid`, `title`, `description`, `state`, `draft`, `source_branch`, `target_branch`,
-    `source_project_id`, `merge_status`, `created_at`, `updated_at`, `label_ids`,
-    `assignee_ids`, `approver_ids`, `merged_at`, `merged_by_id`, `latest_closed_at`,
-    `first_commit_at`, `first_comment_at`, `first_approved_at`,
-    `first_deployed_to_production_at`, `commits_count`, `added_lines`, `removed_lines`,
-    `traversal_path`
-FROM `graph`.`v3_gl_merge_request` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_merge_request` AS (
+    SELECT
+        `id`, `iid`, `title`, `description`, `state`, `draft`, `source_branch`, `target_branch`,
+        `source_project_id`, `merge_status`, `created_at`, `updated_at`, `label_ids`,
+        `assignee_ids`, `approver_ids`, `merged_at`, `merged_by_id`, `latest_closed_at`,
+        `first_commit_at`, `first_comment_at`, `first_approved_at`,
+        `first_deployed_to_production_at`, `commits_count`, `added_lines`, `removed_lines`,
+        `traversal_path`
+    FROM `graph`.`v3_gl_merge_request` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_merge_request';
 
-CREATE OR REPLACE VIEW `graph`.`gl_milestone` AS
-SELECT
-    `id`, `iid`, `title`, `state`, `start_date`, `due_date`, `group_id`, `created_at`,
-    `updated_at`, `traversal_path`
-FROM `graph`.`v3_gl_milestone` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_milestone` AS (
+    SELECT
+        `id`, `iid`, `title`, `state`, `start_date`, `due_date`, `group_id`, `created_at`,
+        `updated_at`, `traversal_path`
+    FROM `graph`.`v3_gl_milestone` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_milestone';
 
-CREATE OR REPLACE VIEW `graph`.`gl_pipeline` AS
-SELECT
-    `id`, `iid`, `sha`, `before_sha`, `ref`, `tag`, `status`, `source`, `duration`,
-    `failure_reason`, `yaml_errors`, `protected`, `auto_canceled_by_id`, `committed_at`,
-    `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v3_gl_pipeline` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_pipeline` AS (
+    SELECT
+        `id`, `iid`, `sha`, `before_sha`, `ref`, `tag`, `status`, `source`, `duration`,
+        `failure_reason`, `yaml_errors`, `protected`, `auto_canceled_by_id`, `committed_at`,
+        `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
+    FROM `graph`.`v3_gl_pipeline` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_pipeline';
 
-CREATE OR REPLACE VIEW `graph`.`gl_project` AS
-SELECT
-    `id`, `name`, `path`, `description`, `full_path`, `visibility_level`, `archived`,
-    `star_count`, `last_activity_at`, `organization_id`, `created_at`, `updated_at`,
-    `traversal_path`
-FROM `graph`.`v3_gl_project` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_project` AS (
+    SELECT
+        `id`, `name`, `path`, `description`, `full_path`, `visibility_level`, `archived`,
+        `star_count`, `last_activity_at`, `organization_id`, `created_at`, `updated_at`,
+        `traversal_path`
+    FROM `graph`.`v3_gl_project` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_project';
 
-CREATE OR REPLACE VIEW `graph`.`gl_runner` AS
-SELECT
-    `id`, `runner_type`, `name`, `description`, `active`, `locked`, `run_untagged`,
-    `access_level`, `maximum_timeout`, `contacted_at`, `organization_id`, `created_at`,
-    `updated_at`
-FROM `graph`.`v3_gl_runner` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_runner` AS (
+    SELECT
+        `id`, `runner_type`, `name`, `description`, `active`, `locked`, `run_untagged`,
+        `access_level`, `maximum_timeout`, `contacted_at`, `organization_id`, `created_at`,
+        `updated_at`
+    FROM `graph`.`v3_gl_runner` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_runner';
 
-CREATE OR REPLACE VIEW `graph`.`gl_stage` AS
-SELECT `id`, `name`, `status`, `position`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v3_gl_stage` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_stage` AS (
+    SELECT `id`, `name`, `status`, `position`, `created_at`, `updated_at`, `traversal_path`
+    FROM `graph`.`v3_gl_stage` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_stage';
 
-CREATE OR REPLACE VIEW `graph`.`gl_user` AS
-SELECT
-    `id`, `username`, `name`, `state`, `user_type`, `email`, `organization_id`, `created_at`,
-    `updated_at`
-FROM `graph`.`v3_gl_user` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_user` AS (
+    SELECT
+        `id`, `username`, `name`, `state`, `user_type`, `email`, `organization_id`, `created_at`,
+        `updated_at`
+    FROM `graph`.`v3_gl_user` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_user';
 
-CREATE OR REPLACE VIEW `graph`.`gl_work_item` AS
-SELECT
-    `id`, `iid`, `title`, `description`, `state`, `confidential`, `work_item_type`, `due_date`,
-    `closed_at`, `created_at`, `updated_at`, `traversal_path`
-FROM `graph`.`v3_gl_work_item` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_work_item` AS (
+    SELECT
+        `id`, `iid`, `title`, `description`, `state`, `confidential`, `work_item_type`, `due_date`,
+        `closed_at`, `created_at`, `updated_at`, `traversal_path`
+    FROM `graph`.`v3_gl_work_item` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_work_item';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_edge';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_approved` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'APPROVED';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_approved` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'APPROVED'
+)
+COMMENT 'Made by ontograph as gl_edge_approved';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_assigned` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'ASSIGNED';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_assigned` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'ASSIGNED'
+)
+COMMENT 'Made by ontograph as gl_edge_assigned';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_authored` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'AUTHORED';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_authored` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'AUTHORED'
+)
+COMMENT 'Made by ontograph as gl_edge_authored';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_auto_canceled_by` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'AUTO_CANCELED_BY';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_auto_canceled_by` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'AUTO_CANCELED_BY'
+)
+COMMENT 'Made by ontograph as gl_edge_auto_canceled_by';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_child_of` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'CHILD_OF';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_child_of` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'CHILD_OF'
+)
+COMMENT 'Made by ontograph as gl_edge_child_of';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_contains` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'CONTAINS';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_contains` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'CONTAINS'
+)
+COMMENT 'Made by ontograph as gl_edge_contains';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_creator` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'CREATOR';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_creator` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'CREATOR'
+)
+COMMENT 'Made by ontograph as gl_edge_creator';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_deployed_by` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'DEPLOYED_BY';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_deployed_by` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'DEPLOYED_BY'
+)
+COMMENT 'Made by ontograph as gl_edge_deployed_by';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_has_head_pipeline` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'HAS_HEAD_PIPELINE';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_head_pipeline` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'HAS_HEAD_PIPELINE'
+)
+COMMENT 'Made by ontograph as gl_edge_has_head_pipeline';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_has_job` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'HAS_JOB';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_job` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'HAS_JOB'
+)
+COMMENT 'Made by ontograph as gl_edge_has_job';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_has_label` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'HAS_LABEL';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_label` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'HAS_LABEL'
+)
+COMMENT 'Made by ontograph as gl_edge_has_label';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_has_metadata` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'HAS_METADATA';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_metadata` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'HAS_METADATA'
+)
+COMMENT 'Made by ontograph as gl_edge_has_metadata';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_has_stage` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'HAS_STAGE';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_stage` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'HAS_STAGE'
+)
+COMMENT 'Made by ontograph as gl_edge_has_stage';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_in_environment` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'IN_ENVIRONMENT';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_environment` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'IN_ENVIRONMENT'
+)
+COMMENT 'Made by ontograph as gl_edge_in_environment';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_in_milestone` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'IN_MILESTONE';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_milestone` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'IN_MILESTONE'
+)
+COMMENT 'Made by ontograph as gl_edge_in_milestone';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_in_pipeline` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'IN_PIPELINE';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_pipeline` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'IN_PIPELINE'
+)
+COMMENT 'Made by ontograph as gl_edge_in_pipeline';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_in_project` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'IN_PROJECT';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_project` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'IN_PROJECT'
+)
+COMMENT 'Made by ontograph as gl_edge_in_project';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_member_of` AS
-SELECT
-    traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
-    `access_level`, `expires_at`
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'MEMBER_OF';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_member_of` AS (
+    SELECT
+        traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
+        `access_level`, `expires_at`
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'MEMBER_OF'
+)
+COMMENT 'Made by ontograph as gl_edge_member_of';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_merged` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'MERGED';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_merged` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'MERGED'
+)
+COMMENT 'Made by ontograph as gl_edge_merged';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_related_to` AS
-SELECT
-    traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
-    `link_type`
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'RELATED_TO';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_related_to` AS (
+    SELECT
+        traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
+        `link_type`
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'RELATED_TO'
+)
+COMMENT 'Made by ontograph as gl_edge_related_to';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_reviewer` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'REVIEWER';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_reviewer` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'REVIEWER'
+)
+COMMENT 'Made by ontograph as gl_edge_reviewer';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_runs_for` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'RUNS_FOR';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_runs_for` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'RUNS_FOR'
+)
+COMMENT 'Made by ontograph as gl_edge_runs_for';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_runs_on` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'RUNS_ON';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_runs_on` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'RUNS_ON'
+)
+COMMENT 'Made by ontograph as gl_edge_runs_on';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_triggered` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'TRIGGERED';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_triggered` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'TRIGGERED'
+)
+COMMENT 'Made by ontograph as gl_edge_triggered';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_triggered_by_pipeline` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'TRIGGERED_BY_PIPELINE';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_triggered_by_pipeline` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'TRIGGERED_BY_PIPELINE'
+)
+COMMENT 'Made by ontograph as gl_edge_triggered_by_pipeline';
 
-CREATE OR REPLACE VIEW `graph`.`gl_edge_triggers_pipeline` AS
-SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
-WHERE NOT _deleted
-  AND relationship_kind = 'TRIGGERS_PIPELINE';
+CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_triggers_pipeline` AS (
+    SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
+    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    WHERE NOT _deleted
+      AND relationship_kind = 'TRIGGERS_PIPELINE'
+)
+COMMENT 'Made by ontograph as gl_edge_triggers_pipeline';
 
-CREATE OR REPLACE VIEW `graph`.`gl_job_duration_weekly` AS
-SELECT
-    `traversal_path`, `bucket`, `name`,
-    finalizeAggregation(_og_rows.`jobs`) AS `jobs`,
-    finalizeAggregation(_og_rows.`mean_seconds`) AS `mean_seconds`,
-    finalizeAggregation(_og_rows.`p50_seconds`) AS `p50_seconds`,
-    finalizeAggregation(_og_rows.`p90_seconds`) AS `p90_seconds`
-FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_job_duration_weekly` AS (
+    SELECT
+        `traversal_path`, `bucket`, `name`,
+        finalizeAggregation(_og_rows.`jobs`) AS `jobs`,
+        finalizeAggregation(_og_rows.`mean_seconds`) AS `mean_seconds`,
+        finalizeAggregation(_og_rows.`p50_seconds`) AS `p50_seconds`,
+        finalizeAggregation(_og_rows.`p90_seconds`) AS `p90_seconds`
+    FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_job_duration_weekly';
 
-CREATE OR REPLACE VIEW `graph`.`gl_job_duration_weekly_states` AS
-SELECT `traversal_path`, `bucket`, `name`, `jobs`, `mean_seconds`, `p50_seconds`, `p90_seconds`
-FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_job_duration_weekly_states` AS (
+    SELECT `traversal_path`, `bucket`, `name`, `jobs`, `mean_seconds`, `p50_seconds`, `p90_seconds`
+    FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_job_duration_weekly_states';
 
-CREATE OR REPLACE VIEW `graph`.`gl_merge_request_cycle_time_weekly` AS
-SELECT
-    `traversal_path`, `bucket`,
-    finalizeAggregation(_og_rows.`merged`) AS `merged`,
-    finalizeAggregation(_og_rows.`mean_hours`) AS `mean_hours`,
-    finalizeAggregation(_og_rows.`p50_hours`) AS `p50_hours`,
-    finalizeAggregation(_og_rows.`p90_hours`) AS `p90_hours`
-FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_merge_request_cycle_time_weekly` AS (
+    SELECT
+        `traversal_path`, `bucket`,
+        finalizeAggregation(_og_rows.`merged`) AS `merged`,
+        finalizeAggregation(_og_rows.`mean_hours`) AS `mean_hours`,
+        finalizeAggregation(_og_rows.`p50_hours`) AS `p50_hours`,
+        finalizeAggregation(_og_rows.`p90_hours`) AS `p90_hours`
+    FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_merge_request_cycle_time_weekly';
 
-CREATE OR REPLACE VIEW `graph`.`gl_merge_request_cycle_time_weekly_states` AS
-SELECT `traversal_path`, `bucket`, `merged`, `mean_hours`, `p50_hours`, `p90_hours`
-FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_merge_request_cycle_time_weekly_states` AS (
+    SELECT `traversal_path`, `bucket`, `merged`, `mean_hours`, `p50_hours`, `p90_hours`
+    FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_merge_request_cycle_time_weekly_states';
 
-CREATE OR REPLACE VIEW `graph`.`gl_runner_load_daily` AS
-SELECT
-    `traversal_path`, `bucket`, `runner_id`,
-    finalizeAggregation(_og_rows.`jobs`) AS `jobs`,
-    finalizeAggregation(_og_rows.`failed_jobs`) AS `failed_jobs`,
-    finalizeAggregation(_og_rows.`busy_seconds`) AS `busy_seconds`,
-    finalizeAggregation(_og_rows.`mean_wait_seconds`) AS `mean_wait_seconds`
-FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_runner_load_daily` AS (
+    SELECT
+        `traversal_path`, `bucket`, `runner_id`,
+        finalizeAggregation(_og_rows.`jobs`) AS `jobs`,
+        finalizeAggregation(_og_rows.`failed_jobs`) AS `failed_jobs`,
+        finalizeAggregation(_og_rows.`busy_seconds`) AS `busy_seconds`,
+        finalizeAggregation(_og_rows.`mean_wait_seconds`) AS `mean_wait_seconds`
+    FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_runner_load_daily';
 
-CREATE OR REPLACE VIEW `graph`.`gl_runner_load_daily_states` AS
-SELECT
-    `traversal_path`, `bucket`, `runner_id`, `jobs`, `failed_jobs`, `busy_seconds`,
-    `mean_wait_seconds`
-FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
-WHERE NOT _deleted;
+CREATE VIEW IF NOT EXISTS `graph`.`gl_runner_load_daily_states` AS (
+    SELECT
+        `traversal_path`, `bucket`, `runner_id`, `jobs`, `failed_jobs`, `busy_seconds`,
+        `mean_wait_seconds`
+    FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
+    WHERE NOT _deleted
+)
+COMMENT 'Made by ontograph as gl_runner_load_daily_states';

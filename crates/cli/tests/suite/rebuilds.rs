@@ -52,7 +52,10 @@ async fn a_scratch_graph_is_built_beside_and_shown_only_when_it_is_whole() {
     assert_eq!(world.items().await, "1:a 2:b 2>1");
     let views =
         "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'";
-    assert_eq!(world.rows(views).await, ["gl_edge", "gl_edge_parent_of", "gl_item"]);
+    assert_eq!(
+        world.rows(views).await,
+        ["gl_edge", "gl_edge_parent_of", "gl_item", "traversal_path_changes"]
+    );
     assert_eq!(world.index().await.written, []);
 }
 

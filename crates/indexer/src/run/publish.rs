@@ -20,6 +20,9 @@ impl Run<'_> {
         let Some(version) = (is_switch || is_first).then_some(own).or(before) else {
             return Ok(());
         };
+        if is_first {
+            self.reread_graph().await?;
+        }
         self.list_detours(version).await?;
         if is_switch {
             // If this is cut short, the next run of either version writes every view again.

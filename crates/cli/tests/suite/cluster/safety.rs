@@ -87,7 +87,9 @@ async fn tenants_are_kept_apart_also_while_rows_cannot_be_moved() {
     shards.listen(0);
     let probe = "SELECT count() AS n FROM gl_edge WHERE source_id IN (SELECT id + 1 FROM gl_job)";
     assert_eq!(read("2", probe).success(), "n\n0\n");
-    let sent_on = format!("SELECT n FROM ({probe} SETTINGS allow_push_predicate_ast_for_distributed_subqueries = 1)");
+    let sent_on = format!(
+        "SELECT n FROM ({probe} SETTINGS allow_push_predicate_ast_for_distributed_subqueries = 1)"
+    );
     assert_mentions(read("2", &sent_on).failure(1), &["with these settings"]);
 
     world

@@ -11,7 +11,8 @@ const TAG: &str = "node_type: Tag\nproperties:\n  id: { type: int64 }\netl: { so
 /// tests of a refresh meet: a lease, a half-staged batch, or one more scratch table.
 fn leaves_nothing_new(sql: &str) -> bool {
     let head = sql.lines().next().unwrap_or_default();
-    let is_read = !["INSERT", "CREATE", "ALTER", "DROP"].iter().any(|verb| head.starts_with(verb));
+    let verbs = ["INSERT", "CREATE", "ALTER", "DROP", "RENAME", "EXCHANGE"];
+    let is_read = !verbs.iter().any(|verb| head.starts_with(verb));
     let is_staging =
         head.starts_with("INSERT") && ["_stage_", "_queue"].iter().any(|it| head.contains(it));
     is_read
@@ -23,7 +24,7 @@ fn leaves_nothing_new(sql: &str) -> bool {
 impl Tracker {
     async fn shown_versions(&self) -> Vec<String> {
         let query = "SELECT DISTINCT extract(as_select, '\\\\.v([0-9]+)_gl') FROM system.tables \
-                     WHERE database = currentDatabase() AND engine = 'View'";
+                     WHERE database = currentDatabase() AND engine = 'View' AND name LIKE 'gl%'";
         self.world.rows(query).await
     }
 }
@@ -48,7 +49,7 @@ async fn a_migration_and_its_rollback_are_cut_after_each_write() {
             tracker.change().await;
         }
     }
-    for words in ["ATTACH PARTITION ALL", "v_gl_tag", "_verify_", "CREATE OR REPLACE VIEW"] {
+    for words in ["ATTACH PARTITION ALL", "v_gl_tag", "_verify_", "CREATE VIEW", "EXCHANGE"] {
         assert!(stops.count(words) > 0, "{words}");
     }
     assert_eq!(tracker.shown_versions().await, ["2"]);
@@ -64,7 +65,7 @@ async fn a_migration_and_its_rollback_are_cut_after_each_write() {
             tracker.change().await;
         }
     }
-    assert!(stops.count("v_gl_task") > 0 && stops.count("DROP VIEW") > 0);
+    assert!(stops.count("v_gl_task") > 0 && stops.count(".`gl_tag` SYNC") > 0);
     assert_eq!(tracker.shown_versions().await, ["1"]);
     std::fs::remove_file(tracker.world.sandbox.folder.path().join("ontology/nodes/tag.yaml"))
         .unwrap();

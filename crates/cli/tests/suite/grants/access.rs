@@ -68,9 +68,15 @@ async fn the_listed_grants_apply_access_and_keep_it_current() {
         assert_mentions(run(&server, user, call).await.unwrap(), statements);
     };
 
-    passes("indexer", "access apply", &["CREATE ROLE", "ALTER ROLE", "DROP ROW POLICY"]).await;
+    passes(
+        "indexer",
+        "access apply",
+        &["CREATE ROLE", "ALTER ROLE", "CREATE ROW POLICY", "DROP ROW POLICY", "REPLACE OPTION"],
+    )
+    .await;
     assert_eq!(world.value("EXISTS ontograph_access_trial").await, "0");
-    passes("indexer", "index", &["CREATE ROW POLICY", "REPLACE OPTION", "_tenant_10`"]).await;
+    passes("indexer", "index", &["_tenant_10`"]).await;
+    assert_mentions(world.value("SHOW CREATE gl_job").await, &["DEFINER = indexer"]);
     let add = "access apply --reader app";
     assert_mentions(run(&server, "indexer", add).await.unwrap_err(), &["ALTER USER"]);
     passes("adder", add, &["SET DEFAULT ROLE", "_every_tenant` TO `app`"]).await;

@@ -22,7 +22,7 @@ async fn the_listed_grants_keep_a_graph() {
     run(&["index --batch-rows 1"]);
     world.sql(&moved).await;
     // As if the last run had died.
-    world.sql("ALTER TABLE graph.ontograph_lease_1 MODIFY COMMENT ''").await;
+    world.edit_lease(|terms| terms["is_tidy"] = false.into()).await;
     run(&["repair", "invalidate Person", "status", "plan", "index --purge", "index --full"]);
     world.sql("TRUNCATE TABLE graph.v1_gl_ticket").await;
     run(&["verify --fix"]);

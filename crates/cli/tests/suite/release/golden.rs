@@ -1,14 +1,19 @@
-//! Today's binary takes the release's steps, and must store what the release did: the names of
-//! tables and columns, ids, row hashes, digests, the state's JSON and the ontology's files.
+//! Today's binary takes the release's steps, and must store what the release did, once that
+//! is upgraded: the marks, the names of tables and columns, ids, row hashes, digests, the state's JSON and the ontology's files.
 
 use std::collections::BTreeSet;
 
+use ontograph_indexer::{Databases, IndexOptions, Indexer, Silent};
+use ontograph_ontology::Ontology;
+use ontograph_warehouse::Warehouse;
 use serde_json::Value;
 
 use super::fixture::{self, LAKE_STEPS};
 use crate::rig::World;
 use crate::support::assert_mentions;
 
+/// Those that the release did not have, and that only a run makes.
+const NEW_TABLES: &str = "^ontograph_(writes|[0-9]+_detours_paths)$";
 /// Columns that hold a stamp or a time.
 const VARYING_COLUMNS: &str = "'_version', '_og_batch', 'recorded', 'timestamp'";
 /// Fields of which only the name and the type are compared.
@@ -55,6 +60,11 @@ async fn the_same_steps_store_the_same_values() {
 
     fixture::load_graph(&world, "stored").await;
     let today = &world.sandbox.graph;
+    // Taking the lease upgrades it.
+    let databases = Databases { lake: world.sandbox.lake.clone(), graph: "stored".into() };
+    let ontology = Ontology::load(&world.sandbox.folder.path().join("ontology")).unwrap().ontology;
+    let stored = Indexer::new(Warehouse::connect(world.connection()).unwrap(), ontology, databases);
+    stored.pausing_runs(&IndexOptions::default(), &Silent, async |_| ()).await.unwrap();
     for (stored, today) in [
         (layout(&world, "stored").await, layout(&world, today).await),
         (rows(&world, "stored").await, rows(&world, today).await),
@@ -66,7 +76,9 @@ async fn the_same_steps_store_the_same_values() {
     // A record may gain a field. `upgrade` shows that it can be read without.
     let (stored, today) = (records(&world, "stored").await, records(&world, today).await);
     assert!(stored.len() > 100);
-    let (lost, new) = (&stored - &today, &today - &stored);
+    let (mut lost, new) = (&stored - &today, &today - &stored);
+    // The release did not note which rules its runs came with.
+    lost.remove("head.tenants.known = a list of 0");
     assert!(lost.is_empty(), "only the release's: {lost:#?}\nonly today's: {new:#?}");
 }
 
@@ -76,9 +88,9 @@ async fn layout(world: &World, database: &str) -> BTreeSet<String> {
         r"SELECT replaceRegexpOne(t.name, 'lease_\\d+$', 'lease') AS of_table, c.name, c.type,
             extract(engine_full, '^\\w+(?:\\([^)]*\\))?') AS kind,
             replaceRegexpAll(partition_key || ' / ' || sorting_key, '[()]', '') AS keys,
-            if(of_table = 'ontograph_lease', '', t.comment) AS note
+            if(of_table = 'ontograph_lease', '', splitByString('; ', t.comment)[1]) AS mark
         FROM system.tables AS t INNER JOIN system.columns AS c ON c.table = t.name
-        WHERE t.database = '{database}' AND c.database = '{database}'"
+        WHERE t.database = '{database}' AND c.database = '{database}' AND NOT match(t.name, '{NEW_TABLES}')"
     );
     world.rows(&query).await.into_iter().collect()
 }
@@ -94,6 +106,7 @@ async fn rows(world: &World, database: &str) -> BTreeSet<String> {
             if(countIf(name = '_deleted') > 0, 'FINAL WHERE NOT _deleted', ''))
         FROM system.columns
         WHERE database = '{database}' AND table != 'ontograph_state' AND table NOT LIKE '%lease%'
+            AND NOT match(table, '{NEW_TABLES}')
         GROUP BY table"
     );
     let mut rows = BTreeSet::new();

@@ -1,7 +1,9 @@
 //! Today's binary takes over the release's graph: it opens it, refreshes it and rolls it back.
 
+use ontograph_indexer::{Indexer, Silent};
+
 use super::fixture::{self, LAKE_STEPS};
-use crate::rig::World;
+use crate::rig::{Fault, Stops, World, options};
 use crate::support::assert_mentions;
 
 /// The release's last run had this epoch, which is the upper half of a stamp.
@@ -47,6 +49,32 @@ async fn in_place() {
 #[tokio::test]
 async fn over_a_restored_lake() {
     take_over(&fixture::restored().await).await;
+}
+
+/// Only what the release's state accounts for becomes ours, however often the upgrade is cut short.
+#[tokio::test]
+async fn the_upgrade_marks_the_releases_tables_and_no_others() {
+    let world = fixture::restored().await;
+    fixture::use_version(&world, 2);
+    world.sql("CREATE TABLE graph.ontograph_2_ledger_Mine AS graph.ontograph_2_ledger_Person; CREATE TABLE graph.v2_backup AS graph.v2_gl_person; \
+               CREATE TABLE graph.ontograph_7_stage_Person AS graph.v2_gl_person; \
+               DROP VIEW graph.gl_device; CREATE VIEW graph.gl_device AS SELECT 7 AS id").await;
+    let mut stops =
+        Stops::new(Fault::Cut).except(|sql| sql.starts_with("SELECT") || sql.contains("_ledger_"));
+    let upgrade =
+        async |it: Indexer| it.pausing_runs(&options(|_| ()), &Silent, async |_| ()).await;
+    while stops.next(&world, upgrade).await.is_some() {}
+    assert!(stops.count("RENAME") == 2 && stops.count("ontograph format") > 0);
+
+    let unmarked =
+        "SELECT name FROM system.tables WHERE database = currentDatabase() AND comment = ''";
+    let own = ["gl_device", "ontograph_2_ledger_Mine", "ontograph_7_stage_Person", "v2_backup"];
+    assert_eq!(world.rows(unmarked).await, own);
+    assert_mentions(world.run(&["index"]).failure(1), &["the name `gl_device`"]);
+    world.sql("DROP VIEW graph.gl_device").await;
+    finish_the_batch(&world).await;
+    world.run(&["index", "--full"]).success();
+    assert_eq!(world.rows(unmarked).await, own[1..]);
 }
 
 async fn take_over(world: &World) {
@@ -210,7 +238,7 @@ async fn assert_changes_show(world: &World, edges: &[&str]) {
 
 /// A table that is built again gets another UUID.
 async fn tables(world: &World) -> Vec<String> {
-    let query = "SELECT name, uuid FROM system.tables \
+    let query = "SELECT uuid FROM system.tables \
                  WHERE database = currentDatabase() AND engine LIKE '%MergeTree'";
     world.rows(query).await
 }

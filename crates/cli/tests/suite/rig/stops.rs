@@ -125,7 +125,12 @@ impl Progress {
         if self.passes.is_some_and(|passes| passes(sql.trim_start())) {
             return Fate::Before;
         }
-        let shape = sql.replace(|it: char| it.is_ascii_digit(), "");
+        // A comment holds digests and the names of parts.
+        let shape = sql
+            .split("COMMENT 'Made by")
+            .next()
+            .unwrap()
+            .replace(|it: char| it.is_ascii_digit(), "");
         let times = *self.seen.entry(shape.clone()).and_modify(|times| *times += 1).or_default();
         if (fault == Fault::Tear && !request.fills("")) || !self.stopped.insert((shape, times)) {
             return Fate::Before;

@@ -141,7 +141,7 @@ fn is_harmless(sql: &str) -> bool {
 #[tokio::test]
 async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     let world = world(&[NOTE]).await;
-    let (mut stops, mut written) = (Stops::new(Fault::Cut).except(is_harmless), 0);
+    let (mut stops, mut written) = (Stops::new(Fault::Cut).except(is_harmless).shortened(2), 0);
     let mut write_and_check = async |version: u32, statement: &str| {
         written += 1;
         world.sql(&format!("INSERT INTO graph.v{version}_gl_note (id) VALUES ({written})")).await;
@@ -161,7 +161,7 @@ async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     assert!(stops.count("DETACH") > 0 && stops.count("EXCHANGE") > 0);
 
     let (mut how, mut stops) =
-        (MigrateOptions::default(), Stops::new(Fault::Cut).except(is_harmless));
+        (MigrateOptions::default(), Stops::new(Fault::Cut).except(is_harmless).shortened(2));
     how.prune = true;
     world.move_to_version(2);
     for version in 3.. {

@@ -64,6 +64,7 @@ async fn each_task_does_its_own_part() {
     let runs: Vec<Value> = serde_json::from_str(&history).unwrap();
     let runs = runs.iter().rev().filter(|run| run["task"] != "repair" || run["written"] != 0);
     let runs: Vec<_> = runs.map(|run| format!("{} {}", run["task"], run["written"])).collect();
-    let expected = "refresh 3, rollup/daily 1, verify 0, repair 3, cleanup 0";
+    // The repair has moved the jobs, and with them their buckets, whatever the rollup's window.
+    let expected = "refresh 3, rollup/daily 1, verify 0, repair 6, cleanup 0";
     assert_eq!(runs.join(", ").replace('"', ""), expected);
 }

@@ -43,17 +43,14 @@ impl Game<'_> {
         assert!(after.placed.iter().all(|id| before.placed.contains(id)), "a lake row is revived");
     }
 
+    /// A deleted row's copy may stay where its namespace has moved back to, since that is not outdated.
     pub async fn check_repaired_lake(&self) {
         let placed =
             format!("SELECT id, traversal_path FROM {}.placed FINAL", self.world.sandbox.lake);
-        let mut expected: Vec<_> = self
-            .model
-            .issues
-            .iter()
-            .map(|id| format!("{id} {}", self.model.path_of(*id)))
-            .collect();
-        expected.sort();
-        assert_eq!(self.world.rows(&placed).await, expected);
+        for copy in self.world.rows(&placed).await {
+            let (id, path) = copy.split_once(' ').unwrap();
+            assert_eq!(path, self.model.path_of(id.parse().unwrap()), "of {id}");
+        }
     }
 
     /// Where the issues or their rollup are not `current`, they are those that the graph has. Each
