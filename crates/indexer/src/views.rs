@@ -28,8 +28,9 @@ pub(crate) async fn show(
     let Schema { tables, mut views } = Schema::with_detours(ontology, &layout, &build.detoured);
     let access = Access::new(database, ontology, rules);
     for view in &mut views {
+        view.is_open = graph.tables.get(view.name.as_str()).is_some_and(|it| it.is_open);
         // Another build's columns may have other types, under the same query.
-        let query = crate::digest([&view.query, &build.number.to_string()]);
+        let query = crate::digest([view.to_string(), build.number.to_string()]);
         view.note =
             format!("{}; query {query}", access.seal(view.name.as_str()).unwrap_or_default());
     }
@@ -78,7 +79,7 @@ pub(crate) async fn write(
     *graph = writer.look().await?;
     writer.require_free(views.iter().map(|view| &view.name))?;
     for view in &mut views {
-        view.is_open = graph.tables.get(view.name.as_str()).is_some_and(|it| it.is_open);
+        view.is_open |= graph.tables.get(view.name.as_str()).is_some_and(|it| it.is_open);
     }
     // The history of paths is on this server alone.
     let (local, spread): (Vec<_>, _) =

@@ -62,6 +62,8 @@ impl Indexer {
             }
             write_rules(writer, access).await?;
             run(writer, shown.openings(&graph)).await?;
+            graph = writer.look().await?;
+            views::show_current(writer, &mut graph).await?;
             run(writer, access.user_statements(readers)).await?;
             let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
             let tenants = shown.tenants(client, &graph, 0).await?;
@@ -73,13 +75,15 @@ impl Indexer {
 }
 
 /// Brings the policies and grants in line with `shown`, if they are not, and opens its views.
-pub(crate) async fn keep_rules(writer: &Writer, shown: &Shown) -> Result<(), Error> {
+/// Returns whether it opened any, which must then be [written again](views::show).
+pub(crate) async fn keep_rules(writer: &Writer, shown: &Shown) -> Result<bool, Error> {
     let graph = GraphCatalog::read(&writer.client).await?;
     if Record::read(&graph).rules != crate::digest(shown.access.rule_statements()) {
         replicas::require_shared_storage(&writer.client, &[]).await?;
         write_rules(writer, &shown.access).await?;
     }
-    run(writer, shown.openings(&graph)).await
+    let openings = shown.openings(&graph);
+    run(writer, openings.clone()).await.map(|()| !openings.is_empty())
 }
 
 /// Gives new tenants their roles. Unless `is_settled`, rows with earlier stamps may still come.

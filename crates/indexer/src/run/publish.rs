@@ -29,9 +29,9 @@ impl Run<'_> {
             self.state.head.switching_to = Some(version);
             self.save().await?;
         }
-        let tenants = match version == own {
-            true => self.final_rules(is_switch || is_first),
-            false => self.state.head.tenants.clone(),
+        let tenants = match plan.filter(|_| version == own) {
+            Some(plan) => self.final_rules(plan, is_switch || is_first),
+            None => self.state.head.tenants.clone(),
         };
         let is_forced = is_first || self.state.head.switching_to.is_some();
         self.show(version, &tenants.rules, is_forced).await?;
@@ -78,7 +78,10 @@ impl Run<'_> {
         let Some((build, ontology)) = self.build_of(version).await? else { return Ok(()) };
         let shown =
             Shown::new(&self.writer.client, (&build, &ontology), &self.state.head.tenants.rules);
-        access::keep_rules(self.writer, &shown).await?;
+        if access::keep_rules(self.writer, &shown).await? {
+            self.reread_graph().await?;
+            self.show(version, &self.state.head.tenants.rules.clone(), false).await?;
+        }
         if with_tenants {
             access::keep_tenants(self.writer, &shown, self.report.failures.is_empty()).await?;
         }

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use ontograph_ontology::TableName;
-use ontograph_planner::{Address, Layout, Plan, Table};
+use ontograph_planner::{Address, Foreign, Plan, Table};
 use serde::Deserialize;
 
 use super::Run;
@@ -36,8 +35,8 @@ impl Run<'_> {
         }
         self.effort.has_purged = true;
         let mut is_done = true;
-        for table in self.purgeable(plan) {
-            match self.purge_table(&table, takes_all).await {
+        for (table, theirs) in self.purgeable(plan) {
+            match self.purge_table(&table, &theirs, takes_all).await {
                 Err(error) if error.ends_the_run() => return Err(error),
                 Err(error) => {
                     self.report
@@ -55,19 +54,20 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn purgeable(&self, plan: &Plan) -> Vec<Address> {
-        let layout: &Layout = &plan.layout;
-        let nodes = &self.indexer.ontology.nodes;
-        let is_ours =
-            |view: &TableName| nodes.iter().all(|node| node.table != *view || node.etl.is_some());
+    /// Each table, with the conditions that pick the rows of others in it.
+    fn purgeable(&self, plan: &Plan) -> Vec<(Address, Vec<String>)> {
+        let (layout, foreign) = (&plan.layout, Foreign::all(&self.indexer.ontology));
+        let theirs = |view| foreign.iter().filter(move |it| it.view == view);
         // The plan may be that of a build which has only just taken these names.
-        let published = plan.schema.tables.iter().filter(|(view, _)| is_ours(view));
-        let published = published.map(|(view, table)| Address {
-            table: layout.qualify(layout.published(view)),
-            ..table.address()
+        let published =
+            plan.schema.tables.iter().filter(|(view, _)| !theirs(view).any(Foreign::is_node));
+        let published = published.map(|(view, table)| {
+            let address =
+                Address { table: layout.qualify(layout.published(view)), ..table.address() };
+            (address, theirs(view).map(Foreign::condition).collect())
         });
         let others = plan.claims.iter().chain(plan.rollups.iter().map(|it| &it.invalid));
-        let mut tables: Vec<_> = published.chain(others.map(Table::address)).collect();
+        let mut tables: Vec<_> = others.map(Table::address).collect();
         let record = |name: &str| self.state.consumers.get(&(layout.generation, name.to_owned()));
         for definition in &plan.definitions {
             let Some(own) = record(&definition.name).filter(|record| record.has_written) else {
@@ -83,13 +83,22 @@ impl Run<'_> {
             }
         }
         tables.push(Address { table: state::table(&self.writer.client), shard: None });
-        tables
+        published.chain(tables.into_iter().map(|it| (it, Vec::new()))).collect()
     }
 
-    /// A tombstone may go only after a merge has removed every row that it hides.
-    async fn purge_table(&self, address: &Address, takes_all: bool) -> Result<(), Error> {
+    /// A tombstone may go only after a merge has removed every row that it hides. Another
+    /// writer's can come after the merge with any version, and so stays.
+    async fn purge_table(
+        &self,
+        address: &Address,
+        theirs: &[String],
+        takes_all: bool,
+    ) -> Result<(), Error> {
         let (writer, table) = (self.writer, &address.table);
-        let query = format!("SELECT count() AS rows, countIf(_deleted) AS tombstones FROM {table}");
+        let is_tombstone =
+            theirs.iter().fold("_deleted".to_owned(), |all, it| format!("{all} AND NOT ({it})"));
+        let query =
+            format!("SELECT count() AS rows, countIf({is_tombstone}) AS tombstones FROM {table}");
         let is_worth = |it: &Counts| {
             it.tombstones > 0 && (takes_all || it.tombstones >= it.rows / WORTH_ONE_IN)
         };
@@ -97,7 +106,7 @@ impl Run<'_> {
             return Ok(());
         }
         let (topology, merged_up_to) = (&writer.client.topology, writer.stamp());
-        let delete = format!("DELETE WHERE _deleted AND _version < {merged_up_to}");
+        let delete = format!("DELETE WHERE {is_tombstone} AND _version < {merged_up_to}");
         writer.define([vec![topology.merge(address), topology.alter(address, &delete)]]).await
     }
 }

@@ -1,7 +1,7 @@
 //! Which rules for tenants are in force. Only a command that someone gives loosens them: a scheduler
 //! may have been started with older files, and a rollback brings back an older ontology.
 
-use ontograph_planner::Rules;
+use ontograph_planner::{Plan, Rules};
 
 use super::{Run, Task};
 use crate::Error;
@@ -31,7 +31,7 @@ impl Run<'_> {
     }
 
     /// Those for this version's views at the end of the run. `is_new` says that they show it from now on.
-    pub(super) fn final_rules(&self, is_new: bool) -> Tenants {
+    pub(super) fn final_rules(&self, plan: &Plan, is_new: bool) -> Tenants {
         let (before, own) = (&self.state.head.tenants, Rules::of(&self.indexer.ontology));
         let mut tenants = match self.task {
             Task::Rollback { .. } if is_new => {
@@ -42,11 +42,11 @@ impl Run<'_> {
             _ if self.shows_own_build() => self.wanted_rules(),
             _ => return before.clone(),
         };
-        let generation = self.state.current(self.indexer.ontology.version.0).map(|it| it.number);
         let is_written = |node: &str| {
-            let record = generation.and_then(|it| self.state.consumers.get(&(it, node.into())));
+            let record = self.state.consumers.get(&(plan.layout.generation, node.into()));
+            // Only a planned consumer learns that its rows are to be written again.
             record.is_none_or(|it| {
-                !it.has_written || (it.last_error.is_none() && it.log.marked.is_empty())
+                !it.has_written || (plan.definition(node).is_some() && it.log.marked.is_empty())
             })
         };
         let rules = tenants.rules.sharing_null_only(&own, |_| false);

@@ -113,12 +113,12 @@ impl<'a> Foreign<'a> {
         digest.named("toString(sum(cityHash64(_part, _og_rows)))", "digest").to_string()
     }
 
-    pub(crate) fn is_node(&self) -> bool {
+    pub fn is_node(&self) -> bool {
         matches!(self.kind, Kind::Nodes(_))
     }
 
     /// Picks them in their table.
-    pub(crate) fn condition(&self) -> String {
+    pub fn condition(&self) -> String {
         self.condition_in(self.ontology)
     }
 

@@ -30,9 +30,16 @@ impl View {
 
     /// What follows its name in a `CREATE` statement.
     pub(crate) fn definition(&self) -> String {
-        let rights = if self.is_open { format!(" {OWNERS_RIGHTS}") } else { String::new() };
+        // A caller's filter on the table would be run with the owner's rights, subqueries and all.
+        let (rights, settings) = match self.is_open {
+            true => (format!(" {OWNERS_RIGHTS}"), "\nSETTINGS additional_table_filters = {}"),
+            false => (String::new(), ""),
+        };
         let comment = sql::text(mark::comment(self.name.as_str(), &self.note));
-        format!("{rights} AS {}\nCOMMENT {comment}", sql::nested(&self.query))
+        format!(
+            "{rights} AS {}\nCOMMENT {comment}",
+            sql::nested(format!("{}{settings}", self.query))
+        )
     }
 }
 

@@ -98,7 +98,7 @@ async fn once_applied_a_view_is_opened_only_after_its_policy_and_its_grant() {
     assert!(!last_grant(&migration).contains("v2_"));
     // The others stay open throughout, under the policies that they had.
     let open = "SELECT name FROM system.tables WHERE database = currentDatabase() AND name = 'gl_job' \
-                AND position(create_table_query, 'SQL SECURITY DEFINER') > 0";
+                AND match(create_table_query, 'SQL SECURITY DEFINER.*additional_table_filters')";
     assert_eq!(world.value(open).await, "gl_job");
     assert!(
         !migration.iter().any(|sql| sql.starts_with("ALTER TABLE") && sql.contains("`gl_job`"))

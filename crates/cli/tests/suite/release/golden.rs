@@ -77,8 +77,9 @@ async fn the_same_steps_store_the_same_values() {
     let (stored, today) = (records(&world, "stored").await, records(&world, today).await);
     assert!(stored.len() > 100);
     let (mut lost, new) = (&stored - &today, &today - &stored);
-    // The release did not note which rules its runs came with.
+    // The release noted neither the rules that its runs came with, nor detours.
     lost.remove("head.tenants.known = a list of 0");
+    lost.remove("version/1.current.detoured = a list of 0");
     assert!(lost.is_empty(), "only the release's: {lost:#?}\nonly today's: {new:#?}");
 }
 

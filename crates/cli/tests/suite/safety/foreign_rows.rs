@@ -187,6 +187,25 @@ async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     assert!(stops.count("DETACH") > 0);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_purge_leaves_their_tombstones() {
+    let world = world(&[NOTE, LINKS]).await;
+    world.write_note(1, 1, "a").await;
+    world.sql("INSERT INTO tasks VALUES (1, '1/10/', 8, 3, 0, 2)").await;
+    let purge =
+        async |it: Indexer| it.index(&options(|it| it.purge = true), &Silent).await.unwrap();
+    let delete =
+        "INSERT INTO graph.v1_gl_edge VALUES ('1/11/', 'LINKS', 1, 'Note', 1, 'Task', 1, true)";
+    world
+        .race(
+            |it| it.sql().contains("`v1_gl_edge` DELETE"),
+            purge,
+            async || world.sql(delete).await,
+        )
+        .await;
+    assert_eq!(world.rows("SELECT DISTINCT source_kind FROM gl_edge").await, ["Task"]);
+}
+
 #[tokio::test]
 async fn they_are_shown_at_their_owners_path_and_left_as_they_were_written() {
     let world = world(&[NOTE, LINKS]).await;

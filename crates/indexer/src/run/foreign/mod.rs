@@ -3,17 +3,19 @@
 //! Each stored version is linked to the one that readers saw when it was made. Every run passes new
 //! rows along those links to the version that they see now.
 
+mod leaving;
+mod links;
+
 use std::collections::BTreeMap;
 
 use ontograph_ontology::{Ontology, TableName};
-use ontograph_planner::{FOREIGN_ROWS, Foreign, Layout, Passage, Side, Staged, seen_table, sql};
+use ontograph_planner::{FOREIGN_ROWS, Foreign, Layout, Passage, Side, Staged, seen_table};
 use serde::Deserialize;
+
+pub(super) use links::rebuild_link;
 
 use super::Run;
 use crate::Error;
-use crate::state::Link;
-
-const NO_SUCH_TABLE: [u32; 2] = [60, 390];
 
 /// One build's tables.
 pub(super) struct Tables<'a> {
@@ -59,40 +61,6 @@ impl Run<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Links each stored version that has no way to the shown one.
-    pub(super) async fn link_versions(&mut self) -> Result<(), Error> {
-        let Some(shown) = self.state.head.published else { return Ok(()) };
-        for number in self.state.versions.keys().copied().collect::<Vec<_>>() {
-            let is_linked =
-                number == shown || self.route_to(shown).iter().any(|(from, _)| *from == number);
-            if let Some(version) = self.state.versions.get_mut(&number).filter(|_| !is_linked) {
-                let name = format!("link {}", self.writer.stamp());
-                version.link = Some(Link { version: shown, name, digests: BTreeMap::new() });
-            }
-        }
-        self.save().await
-    }
-
-    /// Each version with its neighbour on the way to `goal`, the farthest first.
-    pub(super) fn route_to(&self, goal: u32) -> Vec<(u32, u32)> {
-        let links = self.state.versions.iter();
-        let links: Vec<_> =
-            links.filter_map(|(&number, it)| Some((number, it.link.as_ref()?.version))).collect();
-        let (mut reached, mut route, mut next) = (vec![goal], Vec::new(), 0);
-        while let Some(&near) = reached.get(next) {
-            for (far, _) in
-                links.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).filter(|it| it.1 == near)
-            {
-                if !reached.contains(&far) {
-                    reached.push(far);
-                    route.insert(0, (far, near));
-                }
-            }
-            next += 1;
-        }
-        route
     }
 
     pub(super) async fn pass_between(&mut self, from: u32, to: u32) -> Result<(), Error> {
@@ -211,65 +179,4 @@ impl Run<'_> {
         }
         Ok(())
     }
-
-    /// Returns once every insert into these tables has ended. No new one can name them.
-    pub(super) async fn await_writers(
-        &mut self,
-        version: u32,
-        tables: Vec<String>,
-    ) -> Result<(), Error> {
-        self.state.versions.entry(version).or_default().leaving.extend(tables.clone());
-        self.save().await?;
-        for table in tables.iter().map(|name| self.writer.graph_table(name)) {
-            self.writer.execute_unfenced(format!("DETACH TABLE {table} PERMANENTLY SYNC")).await?;
-            self.writer.execute(format!("ATTACH TABLE {table}")).await?;
-        }
-        Ok(())
-    }
-
-    /// A run may have been stopped between the two statements of [`Self::await_writers`].
-    pub(super) async fn attach_leaving_tables(&mut self) -> Result<(), Error> {
-        let leaving = self.state.versions.values().flat_map(|it| &it.leaving);
-        let missing: Vec<_> = leaving.filter(|name| !self.graph.has(name)).cloned().collect();
-        for table in missing.iter().map(|name| self.writer.graph_table(name)) {
-            match self.writer.execute(format!("ATTACH TABLE IF NOT EXISTS {table}")).await {
-                Err(Error::Warehouse(it))
-                    if it.code().is_some_and(|code| NO_SUCH_TABLE.contains(&code)) => {}
-                attached => drop(attached?),
-            }
-        }
-        if missing.is_empty() { Ok(()) } else { self.reread_graph().await }
-    }
-
-    /// Of the links and the rebuilds that have ended. The state must be saved first.
-    pub(super) async fn forget_old_links(&self) -> Result<(), Error> {
-        #[derive(Deserialize)]
-        struct Row {
-            link: String,
-        }
-        if !self.graph.has(FOREIGN_ROWS) {
-            return Ok(());
-        }
-        let versions = self.state.versions.values();
-        let links = versions.clone().flat_map(|it| &it.link).map(|it| it.name.clone());
-        let live: Vec<_> = links
-            .chain(versions.flat_map(|it| &it.next).map(|it| rebuild_link(it.number)))
-            .collect();
-        let table = self.writer.graph_table(FOREIGN_ROWS);
-        let listed: Vec<Row> =
-            self.writer.fetch(format!("SELECT DISTINCT link FROM {table}")).await?;
-        // A successor's link would be among them, unless the lease is still ours after the listing.
-        self.writer.lease.renew().await?;
-        for Row { link } in listed.iter().filter(|it| !live.contains(&it.link)) {
-            self.writer
-                .execute(format!("ALTER TABLE {table} DROP PARTITION {}", sql::text(link)))
-                .await?;
-        }
-        Ok(())
-    }
-}
-
-/// Between a build and the one that it replaces.
-pub(super) fn rebuild_link(generation: u32) -> String {
-    format!("build {generation}")
 }
