@@ -75,7 +75,8 @@ pub enum Error {
     OwnOntology { version: u32 },
     #[error(
         "ontograph needs {} in `{database}`, and did not make what is there; rename that, or change \
-         `destination_table` or --graph-database",
+         `destination_table` or --graph-database. If it is ontograph's and its comment was edited, \
+         start that with \"Made by ontograph as\" and its name again",
         names.iter().map(|name| format!("the name `{name}`")).collect::<Vec<_>>().join(" and ")
     )]
     NameTaken { database: String, names: Vec<String> },
@@ -84,6 +85,11 @@ pub enum Error {
          you need, delete them there, and run this again"
     )]
     ForeignRows { table: String, name: String, rows: u64 },
+    #[error(
+        "`{table}` has {value:?} in `{column}`, which would change as {data_type}; update or delete \
+         such rows there, and run this again"
+    )]
+    ForeignValue { table: String, column: String, value: String, data_type: String },
     #[error("there is no version to go back to: this graph has not been migrated")]
     NoPreviousVersion,
     #[error(

@@ -15,6 +15,15 @@ pub(crate) struct Inspection {
     pub plan: Plan,
 }
 
+impl Inspection {
+    /// Says so if readers see another version than this one.
+    pub fn warning(&self) -> Option<String> {
+        let own = self.plan.layout.version.0;
+        let shown = self.state.head.published.filter(|it| *it != own)?;
+        Some(format!("this is about schema version {own}, but readers see version {shown}"))
+    }
+}
+
 impl Indexer {
     /// Of the version that readers see, where that is an earlier built-in one.
     pub(crate) async fn inspect_shown(&self, client: &Client) -> Result<Inspection, Error> {

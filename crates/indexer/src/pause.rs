@@ -11,7 +11,7 @@ use crate::{CancellationToken, Error, IndexOptions, Indexer, Observer};
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Pause {
-    /// The last run died or was interrupted, so the graph may be half updated.
+    /// The last run died, was interrupted or failed within a batch, so the graph may be half updated.
     pub follows_unfinished_run: bool,
 }
 
@@ -34,7 +34,10 @@ impl Indexer {
         let paused = async |writer: &Writer, _| {
             writer.lease.tidies_nothing();
             has_lease.store(true, Ordering::Relaxed);
-            let pause = Pause { follows_unfinished_run: writer.lease.follows_untidy };
+            let pause = Pause {
+                follows_unfinished_run: writer.lease.follows_untidy
+                    || writer.lease.is_half_updated.load(Ordering::Relaxed),
+            };
             Ok(options.cancel.run_until_cancelled(work(pause)).await)
         };
         // Cancelled work leaves nothing half done, so it must give the lease back as finished.

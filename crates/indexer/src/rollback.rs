@@ -65,7 +65,10 @@ impl Indexer {
         let unplanned =
             plan.unplanned.iter().map(|it| (it.name.as_str(), Some(it.problem.to_string())));
         let steps = planned.chain(unplanned);
-        let rules = Rules::of(&previous.ontology);
+        let (rules, mut held) = (Rules::of(&previous.ontology), state.head.tenants.rules.clone());
+        if let Some((version, build)) = state.shown() {
+            held = held.taken_back(&build.ontology(&client, version).await?, &previous.ontology);
+        }
         Ok(RollbackPreview {
             from: state.head.published.map(SchemaVersion),
             to: previous.ontology.version,
@@ -73,11 +76,7 @@ impl Indexer {
                 .map(|(name, obstacle)| RollbackStep { consumer: name.into(), obstacle })
                 .collect(),
             rebuild: misfit(&plan, &state, &graph),
-            stricter: rules
-                .narrowed_by(&state.head.tenants.rules)
-                .into_iter()
-                .map(Into::into)
-                .collect(),
+            stricter: rules.narrowed_by(&held).into_iter().map(Into::into).collect(),
         })
     }
 

@@ -24,6 +24,8 @@ pub struct Status {
     pub scheduler: Option<String>,
     /// A build beside this one is unfinished.
     pub is_rebuilding: bool,
+    /// That readers see another version than this ontology's.
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -49,7 +51,9 @@ pub struct ConsumerStatus {
 impl Indexer {
     pub async fn status(&self) -> Result<Status, Error> {
         let client = self.client();
-        let Inspection { graph, lake, state, plan } = self.inspect_shown(&client).await?;
+        let inspection = self.inspect_shown(&client).await?;
+        let warning = inspection.warning();
+        let Inspection { graph, lake, state, plan } = inspection;
         let tables: BTreeSet<_> =
             state.consumers.values().flat_map(|it| it.sources.clone()).collect();
         let snapshots = lake.snapshots(&client, &tables).await?;
@@ -126,6 +130,7 @@ impl Indexer {
             terms.filter(|it| it.is_held(graph.now)).map(|it| it.holder.to_string())
         };
         Ok(Status {
+            warning,
             consumers: consumers.collect(),
             writer: holder(Post::Writer),
             scheduler: holder(Post::Scheduler),

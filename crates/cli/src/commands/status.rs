@@ -28,6 +28,9 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         return output::rows(format, &columns, runs.iter().map(|it| past_run(it, format)));
     }
     let status = indexer.status().await?;
+    if let Some(warning) = &status.warning {
+        context.console.note(format_args!("warning: {warning}"));
+    }
     if let Some(scheduler) = &status.scheduler {
         context.console.note(format_args!(
             "A scheduler is leading: {scheduler}. `status --history` lists its runs."

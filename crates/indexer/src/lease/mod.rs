@@ -34,6 +34,9 @@ pub(crate) struct Terms {
     expires: i64,
     /// The holder left no statement running and nothing half done.
     is_tidy: bool,
+    /// A consumer failed between two writes of a batch, and no run has finished that since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_half_updated: bool,
     /// An earlier epoch whose statements the holder has yet to stop. It writes nothing until then.
     unstopped: Option<u32>,
     /// The replica that the holder kept to.
@@ -52,9 +55,9 @@ impl Terms {
         self.expires > now && !self.holder.is_known_dead()
     }
 
-    /// Its holder is still at work, or did not come to an end.
+    /// Its holder is still at work, or some work did not come to an end.
     pub fn is_unfinished(&self) -> bool {
-        !self.is_tidy
+        !self.is_tidy || self.is_half_updated
     }
 
     fn literal(&self) -> String {
@@ -82,6 +85,8 @@ pub(crate) struct Lease {
     pub follows_untidy: bool,
     /// This one leaves that work to the next.
     leaves_untidy: AtomicBool,
+    /// As in the [`Terms`], which pass it on from holder to holder.
+    pub is_half_updated: AtomicBool,
 }
 
 impl Lease {
@@ -137,6 +142,7 @@ impl Lease {
             }
             let follows_untidy =
                 !catalog.tables.is_empty() && !terms.as_ref().is_some_and(|it| it.is_tidy);
+            let is_half_updated = terms.as_ref().is_some_and(|it| it.is_half_updated).into();
             let unstopped =
                 follows_untidy.then(|| terms.and_then(|it| it.unstopped).unwrap_or(epoch));
             let epoch = epoch.saturating_add(1);
@@ -151,6 +157,7 @@ impl Lease {
                 clock: (catalog.now, Instant::now()),
                 leaves_untidy: AtomicBool::new(false),
                 follows_untidy,
+                is_half_updated,
             };
             if let Some(catalog) = lease.claim(unstopped).await? {
                 return Ok((lease, catalog));
@@ -252,7 +259,9 @@ impl Lease {
     fn terms(&self) -> Terms {
         let expires = self.now().saturating_add(millis(self.duration));
         let replica = self.client.warehouse().replica().map(Into::into);
-        Terms { holder: self.holder.clone(), expires, is_tidy: false, unstopped: None, replica }
+        let (holder, is_half_updated) =
+            (self.holder.clone(), self.is_half_updated.load(Ordering::Relaxed));
+        Terms { holder, expires, is_tidy: false, is_half_updated, unstopped: None, replica }
     }
 
     async fn amend(&self, terms: Terms) -> Result<(), Error> {

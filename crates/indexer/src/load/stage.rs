@@ -196,10 +196,11 @@ pub async fn sweep(warehouse: &Warehouse, database: &str) {
         name: String,
     }
     let find = format!(
-        "SELECT name FROM system.tables WHERE database = {} AND startsWith(name, {})
+        "SELECT name FROM system.tables WHERE database = {} AND match(name, {})
          AND metadata_modification_time < now() - INTERVAL 1 DAY",
         sql::text(database),
-        sql::text(SCRATCH_PREFIX),
+        // A stage may become the user's table, so it has no comment: its whole name is its mark.
+        sql::text(format!("^{SCRATCH_PREFIX}[0-9a-f]{{13}}_[0-9]+_[0-9]+$")),
     );
     for Stale { name } in warehouse.fetch(find).await.unwrap_or_default() {
         let _ = warehouse.execute(drop_table(&sql::table(database, name))).await;

@@ -114,10 +114,10 @@ async fn check_table(
             return Err(ReinsertProblem::CannotRun { view, reason }.into());
         }
     }
-    if let Some(query) = reinsertion.shared_key(plan, has_history, blocks.as_ref())
-        && let Some(Shared { key }) = client.fetch(client.over_lake(query)).await?.pop()
-    {
-        return Err(ReinsertProblem::SharedKey { table: table.name.clone(), key }.into());
+    for check in reinsertion.key_checks(plan, has_history, blocks.as_ref()) {
+        if let Some(Shared { key }) = client.fetch(client.over_lake(&check.query)).await?.pop() {
+            return Err(check.refusal(&table.name, key).into());
+        }
     }
     Ok(reinsertion)
 }

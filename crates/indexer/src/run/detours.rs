@@ -12,9 +12,25 @@ use crate::state::{Consumer, Generation};
 #[derive(Deserialize)]
 struct Row {
     view: String,
+    withholds: bool,
 }
 
 impl Run<'_> {
+    /// The same for the version that a migration or a rollback has yet to replace. Its hierarchy can be
+    /// another, and may be gone: that must not hold up the switch.
+    pub(super) async fn list_detours_of_other(&mut self, version: u32) -> Result<(), Error> {
+        let Some((build, ontology)) = self.build_of(version).await? else { return Ok(()) };
+        let (layout, failures) =
+            (self.layout_of(version, build.number), self.report.failures.len());
+        if build.history != Generation::history(&self.indexer.ontology) {
+            let (client, answers) = (&self.writer.client, &mut self.state.answers.clone());
+            let plan = self.lake.plan(client, &ontology, &layout, answers).await?;
+            self.record_paths(&plan).await?;
+            self.report.failures.truncate(failures);
+        }
+        self.list_detours(version).await
+    }
+
     /// The views take them when they are next [shown](Self::show).
     pub(super) async fn list_detours(&mut self, version: u32) -> Result<(), Error> {
         let Some((build, ontology)) = self.build_of(version).await? else { return Ok(()) };
@@ -37,6 +53,9 @@ impl Run<'_> {
         };
         match listing.await {
             Ok(rows) => {
+                self.report.warnings.extend(rows.iter().filter(|it| it.withholds).map(|it| {
+                    format!("`{}` withholds rows until a run can write what has moved", it.view)
+                }));
                 let builds = self.state.versions.get_mut(&version).into_iter();
                 for build in builds.flat_map(|it| &mut it.current) {
                     build.detoured = rows.iter().map(|row| row.view.clone()).collect();
@@ -49,19 +68,17 @@ impl Run<'_> {
     }
 
     fn laggards(&self, build: &Generation, ontology: &Ontology) -> Vec<Laggard> {
-        let (changed, is_own) = (
-            self.history_changed(&build.history),
-            ontology.version == self.indexer.ontology.version,
-        );
+        let changed = self.history_changed(&build.history);
         let record = |name: &str| self.state.consumers.get(&(build.number, name.to_owned()));
         let lags =
             |name: &str, it: &Consumer| match ontology.rollups.iter().find(|it| it.name == name) {
-                // Each run of its own version takes in a rollup's moves.
-                Some(rollup) if !is_own => {
+                Some(rollup) => {
                     let node = record(rollup.node.as_str());
-                    it.last_error.is_some() || node.is_some_and(|node| node.changed > it.nodes_done)
+                    let is_behind =
+                        !it.log.is_empty() || node.is_some_and(|node| node.changed > it.nodes_done);
+                    // A cell whose nodes are gone is not moved with them.
+                    it.last_error.is_some() || (is_behind && it.paths_done < changed)
                 }
-                Some(_) => it.last_error.is_some(),
                 None => it.has_written && (it.paths_done < changed || !it.batches.is_empty()),
             };
         let own =

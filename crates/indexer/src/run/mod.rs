@@ -142,6 +142,7 @@ pub(crate) async fn run(
     let shown = |run: &Run<'_>| run.state.head.published.map(SchemaVersion);
     let before = shown(&run);
     run.go().await?;
+    writer.lease.is_half_updated.store(run.state.is_half_updated(), Ordering::Relaxed);
     run.report.versions = (before, shown(&run));
     run.report.rebuilt = run.version().current.iter().flat_map(|it| it.rebuilt.clone()).collect();
     run.report.moved = run.effort.moved.load(Ordering::Relaxed);
@@ -177,8 +178,12 @@ impl Run<'_> {
         self.drop_leftovers().await?;
         self.record_paths(plan).await?;
         let (shown, own) = (self.state.head.published, plan.layout.version.0);
-        for version in shown.into_iter().chain(Some(own).filter(|it| Some(*it) != shown)) {
-            self.gather_foreign_rows(version).await?;
+        if let Some(shown) = shown {
+            self.gather_foreign_rows(shown).await?;
+            self.bury_replaced_rows().await?;
+        }
+        if shown != Some(own) {
+            self.gather_foreign_rows(own).await?;
         }
         let repaired = self.repair_lake(plan).await?;
         if !repaired.is_empty() {

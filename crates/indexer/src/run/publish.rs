@@ -23,14 +23,17 @@ impl Run<'_> {
         if is_first {
             self.reread_graph().await?;
         }
-        self.list_detours(version).await?;
+        match version == own {
+            true => self.list_detours(version).await?,
+            false => self.list_detours_of_other(version).await?,
+        }
         if is_switch {
             // If this is cut short, the next run of either version writes every view again.
             self.state.head.switching_to = Some(version);
             self.save().await?;
         }
         let tenants = match plan.filter(|_| version == own) {
-            Some(plan) => self.final_rules(plan, is_switch || is_first),
+            Some(plan) => self.final_rules(plan, is_switch || is_first).await?,
             None => self.state.head.tenants.clone(),
         };
         let is_forced = is_first || self.state.head.switching_to.is_some();

@@ -51,7 +51,7 @@ enum Fate {
 
 impl Run<'_> {
     /// Replicas check their parts against Keeper as they start.
-    fn can_lose_writes(&self) -> bool {
+    pub(super) fn can_lose_writes(&self) -> bool {
         !self.writer.client.is_replicated
     }
 

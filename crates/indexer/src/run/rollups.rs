@@ -117,6 +117,9 @@ impl Run<'_> {
                 spans.iter().filter_map(|it| it.first.parse().ok().zip(it.last.parse().ok()));
             record.log.doubt_each(spans);
         }
+        if record.log.is_empty() {
+            record.paths_done = node.paths_done;
+        }
         let since = record.pending_since.unwrap_or(writer.lease.now());
         record.pending_since = (!record.log.is_empty()).then_some(since);
         Ok(Some(record))

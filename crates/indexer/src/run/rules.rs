@@ -31,16 +31,27 @@ impl Run<'_> {
     }
 
     /// Those for this version's views at the end of the run. `is_new` says that they show it from now on.
-    pub(super) fn final_rules(&self, plan: &Plan, is_new: bool) -> Tenants {
+    pub(super) async fn final_rules(
+        &mut self,
+        plan: &Plan,
+        is_new: bool,
+    ) -> Result<Tenants, Error> {
+        let left = match self.state.head.published {
+            Some(version) if is_new && matches!(self.task, Task::Rollback { .. }) => {
+                self.build_of(version).await?
+            }
+            _ => None,
+        };
         let (before, own) = (&self.state.head.tenants, Rules::of(&self.indexer.ontology));
-        let mut tenants = match self.task {
-            Task::Rollback { .. } if is_new => {
-                let rules = own.clone().within(&before.rules);
-                Tenants { held: Some(before.rules.clone()), rules, known: before.known.clone() }
+        let mut tenants = match left {
+            Some((_, newer)) => {
+                let held = before.rules.taken_back(&newer, &self.indexer.ontology);
+                let rules = own.clone().within(&held);
+                Tenants { held: Some(held), rules, known: before.known.clone() }
             }
             _ if is_new => Tenants { rules: own.clone(), held: None, known: before.known.clone() },
             _ if self.shows_own_build() => self.wanted_rules(),
-            _ => return before.clone(),
+            _ => return Ok(before.clone()),
         };
         let is_written = |node: &str| {
             let record = self.state.consumers.get(&(plan.layout.generation, node.into()));
@@ -52,7 +63,7 @@ impl Run<'_> {
         let rules = tenants.rules.sharing_null_only(&own, |_| false);
         tenants.rules = rules.sharing_null_only(&before.rules, is_written);
         tenants.known.insert(digest(&own));
-        tenants
+        Ok(tenants)
     }
 
     pub(super) fn warn_of_stricter_rules(&mut self) {

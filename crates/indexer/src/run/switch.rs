@@ -125,7 +125,7 @@ impl Run<'_> {
             (rows.view.clone(), layout.aside(rows.view.as_str(), self.writer.lease.epoch))
         };
         let names = Foreign::all(before).into_iter().map(aside).filter(|it| self.graph.has(&it.1));
-        let old = Tables { ontology: before, number: 0, names: names.collect() };
+        let old = Tables { number: 0, names: names.collect(), ..self.tables_of(before, &layout) };
         if old.names.is_empty() {
             return Ok(());
         }

@@ -112,6 +112,13 @@ impl State {
         self.head.published.and_then(|version| Some((version, self.current(version)?)))
     }
 
+    /// Whether readers see some of a batch's rows without the rest.
+    pub fn is_half_updated(&self) -> bool {
+        let shown = self.shown().map(|(_, build)| build.number);
+        let own = self.consumers.iter().filter(|((generation, _), _)| Some(*generation) == shown);
+        own.into_iter().any(|(_, it)| !it.batches.is_empty() || it.build.is_some())
+    }
+
     /// Whether the views, or the tables behind them, are partly of one build and partly of another.
     pub fn is_switching(&self) -> bool {
         let shown = self.head.published.and_then(|version| self.versions.get(&version));

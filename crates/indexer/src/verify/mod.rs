@@ -119,7 +119,8 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
-        let Inspection { graph, lake, state, plan } = &self.inspect(&writer.client).await?;
+        let inspection = self.inspect(&writer.client).await?;
+        let Inspection { graph, lake, state, plan } = &inspection;
         if let Some(build) = state.current(self.ontology.version.0) {
             // Or else a rebuild that was meant to mend the graph would move it.
             build.placement.admit(&writer.client.survey().await?.placement, false)?;
@@ -153,7 +154,9 @@ impl Indexer {
             types = check.compare().await?;
             types.extend(check.compare_rollups().await?);
         }
-        let warnings = plan.warnings.iter().map(ToString::to_string).collect();
+        // A migration knows which version it checks.
+        let unseen = inspection.warning().filter(|_| focus.is_none());
+        let warnings = plan.warnings.iter().map(ToString::to_string).chain(unseen).collect();
         Ok(Verification { types, failures: check.failures, warnings, ..Verification::default() })
     }
 }

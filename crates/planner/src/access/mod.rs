@@ -5,6 +5,7 @@
 //! rights, which it is given only after it has its policy.
 
 mod filter;
+mod renames;
 mod roles;
 mod rules;
 mod statements;

@@ -51,8 +51,7 @@ impl Rules {
         for (name, rule) in &mut self.nodes {
             let renamed = || other.nodes.values().find(|it| it.view == rule.view);
             if let Some(other) = other.nodes.get(name).or_else(renamed) {
-                rule.audience = rule.audience.within(&other.audience);
-                rule.hidden.extend(other.hidden.iter().cloned());
+                rule.narrow(other);
             }
         }
         for (name, hidden) in &mut self.relationships {
@@ -83,6 +82,13 @@ impl Rules {
         let relationships =
             relationships.filter(|(name, it)| both.relationships.get(*name) != Some(it));
         nodes.map(|it| it.0.as_str()).chain(relationships.map(|it| it.0.as_str())).collect()
+    }
+}
+
+impl NodeRule {
+    pub fn narrow(&mut self, other: &Self) {
+        self.audience = self.audience.within(&other.audience);
+        self.hidden.extend(other.hidden.iter().cloned());
     }
 }
 

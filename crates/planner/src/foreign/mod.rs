@@ -2,6 +2,7 @@
 //! mapping or join table yields. They cannot be built again, so they are [passed on](Passage).
 
 mod passage;
+mod values;
 
 use ontograph_ontology::{NodeName, NodeType, Ontology, Relationship, TableName};
 
@@ -122,7 +123,13 @@ impl<'a> Foreign<'a> {
         self.condition_in(self.ontology)
     }
 
-    /// The same, with the names that the node types have in `ontology`.
+    /// Picks the rows of any of `all` in the table of `view`, if it holds some.
+    pub(crate) fn any_in(all: &[Self], view: &TableName) -> Option<String> {
+        let own = all.iter().filter(|it| it.view == view).map(|it| format!("({})", it.condition()));
+        own.reduce(|first, second| format!("{first} OR {second}"))
+    }
+
+    /// As [`Self::condition`], with the names that the node types have in `ontology`.
     fn condition_in(&self, ontology: &Ontology) -> String {
         let Kind::Edges(_, pairs) = &self.kind else { return "true".into() };
         let name = |it: &NodeName| {

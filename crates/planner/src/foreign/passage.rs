@@ -7,12 +7,14 @@
 //! note the rows that changed -> copy them -> note that both sides have them
 //! ```
 
-use super::{Foreign, Kind, renamed};
-use crate::Layout;
+use super::Foreign;
+use super::values::{misfit, nobodys, value};
+use crate::lake::Columns;
 use crate::layout::FOREIGN_ROWS;
-use crate::schema::{Column, EDGE_KEY, PATH, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
+use crate::schema::{Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
 use crate::sql::{self, Insert, Select, union};
 use crate::statements::STAMP;
+use crate::{Address, DataType, Layout};
 
 /// One end of a passage.
 #[derive(Debug, Clone, Copy)]
@@ -20,7 +22,7 @@ pub struct Side<'a> {
     pub rows: &'a Foreign<'a>,
     pub table: &'a str,
     /// Those that the table really has.
-    pub columns: &'a [String],
+    pub columns: &'a Columns,
     /// Tells the two ends apart, whichever way the rows go.
     pub number: u32,
 }
@@ -35,8 +37,13 @@ pub struct Passage {
     subject: String,
     from: End,
     to: End,
-    /// Which of the shared columns identify a row.
+    /// Which of the shared columns identify a row on both sides.
     key: Vec<usize>,
+    /// The target is sorted by more than those, so a new row may not replace its old one.
+    keeps_old_rows: bool,
+    /// A column that only the target has, and its value.
+    filler: Option<(String, String)>,
+    pub target: Address,
     /// `from` is what readers see, so a row that is gone from it was deleted on purpose.
     leads: bool,
 }
@@ -48,6 +55,7 @@ struct End {
     condition: String,
     /// The shared columns.
     columns: Vec<String>,
+    stored: Columns,
     /// Their values as they are hashed, which is the same whichever way the rows go.
     compared: Vec<String>,
     /// Their values as the target is to hold them.
@@ -70,12 +78,13 @@ pub fn seen_table(database: &str) -> Table {
 }
 
 impl Passage {
+    /// `layout` is the target's.
     pub fn new(layout: &Layout, link: &str, from: Side<'_>, to: Side<'_>, leads: bool) -> Self {
         let [source, target] = [from, to].map(|side| side.rows.table(layout));
         let present = |side: Side<'_>, table| {
             let mut columns = side.rows.columns(table);
             columns.retain(|(name, it)| {
-                side.columns.contains(it) && !STAMP_COLUMNS.contains(&&**name)
+                side.columns.contains_key(it) && !STAMP_COLUMNS.contains(&&**name)
             });
             columns.sort();
             columns
@@ -87,12 +96,13 @@ impl Passage {
         });
         let shared: Vec<_> = shared.collect();
         let is_key = |(name, column, other): &(String, String, String)| {
-            let identity: &[&str] = if from.rows.is_node() { &["id", PATH] } else { &EDGE_KEY };
+            let identity: &[&str] = if from.rows.is_node() { &["id"] } else { &EDGE_KEY };
+            let sorts_both = source.order_by.contains(column) && target.order_by.contains(other);
             identity.contains(&name.as_str())
-                || source.order_by.contains(column)
-                || target.order_by.contains(other)
+                || (sorts_both && from.columns.get(column) == to.columns.get(other))
         };
         let key: Vec<_> = (0..shared.len()).filter(|at| is_key(&shared[*at])).collect();
+        let is_in_key = |name: &String| shared.iter().any(|it| it.2 == *name && is_key(it));
         let mut names = [from.rows.name, to.rows.name];
         names.sort_unstable();
         let facts =
@@ -108,6 +118,7 @@ impl Passage {
             ),
             compared: columns.iter().map(|it| value(it, side.rows, first.rows)).collect(),
             values: columns.iter().map(|it| value(it, side.rows, to.rows)).collect(),
+            stored: side.columns.clone(),
             columns,
         };
         Self {
@@ -116,6 +127,10 @@ impl Passage {
             subject: sql::text(crate::digest(facts.chain([sql::list(&key)]))),
             from: end(from, to, shared.iter().map(|it| it.1.clone()).collect()),
             to: end(to, from, shared.iter().map(|it| it.2.clone()).collect()),
+            keeps_old_rows: !target.order_by.iter().all(is_in_key),
+            filler: nobodys(from.rows, to.rows)
+                .filter(|(name, _)| shared.iter().all(|it| it.2 != *name)),
+            target: Address { table: layout.qualify(to.table), ..target.address() },
             key,
             leads,
         }
@@ -150,24 +165,60 @@ impl Passage {
         self.note(changed)
     }
 
-    /// Writes the noted rows at their own versions, so that a newer row in the target stays. One that
-    /// the source has lost gets a tombstone.
+    /// For each column whose type changes: its name, its new type, and a query for a noted `value`
+    /// that would not arrive as it is.
+    pub fn misfits(&self) -> impl Iterator<Item = (&str, &DataType, String)> {
+        let pairs = self.from.columns.iter().zip(&self.to.columns).enumerate();
+        pairs.filter_map(|(at, (column, other))| {
+            let (old, new) = (self.from.stored.get(column)?, self.to.stored.get(other)?);
+            let rows = self.changed().named(format!("_og_value_{at}"), "_og_value");
+            (old != new).then(|| (&**column, new, misfit(rows.filter("NOT _og_deleted"), new)))
+        })
+    }
+
+    /// In order. They write the noted rows at their own versions, so that a newer row in the target
+    /// stays. One that the source has lost gets a tombstone.
     pub fn copy(&self) -> [Insert; 2] {
-        let noted = |more: &str| {
-            let keys = self.seen(&self.from).item("key").filter(format!("step = 'copy'{more}"));
-            format!("_og_key GLOBAL IN {}", sql::nested(keys))
-        };
-        let values = || (0..self.to.columns.len()).map(|at| format!("_og_value_{at}"));
-        let rows = |end: &End, deleted: &str| {
-            Select::from(sql::nested(self.rows(end)))
-                .items(values())
-                .items(["_og_version", deleted])
-        };
-        let lost = rows(&self.to, "true").filter(noted(" AND hash = 0")).filter("NOT _og_deleted");
-        let changed = rows(&self.from, "_og_deleted").filter(noted(" AND hash != 0"));
-        let columns = || self.to.columns.iter().map(String::as_str).chain(STAMP_COLUMNS);
+        let filler = || self.filler.iter();
+        let changed = (self.changed())
+            .items((0..self.to.columns.len()).map(|at| format!("_og_value_{at}")))
+            .items(filler().map(|(_, value)| value))
+            .items(["_og_version", "_og_deleted"]);
+        let columns = self.to.columns.iter().chain(filler().map(|(name, _)| name));
+        let columns = columns.map(String::as_str).chain(STAMP_COLUMNS);
         // The two sides may differ in their types, which only an insert converts.
-        [lost, changed].map(|rows| Insert::new(&self.to.table, columns(), rows))
+        [self.bury(), Insert::new(&self.to.table, columns, changed)]
+    }
+
+    /// Tombstones for the target's rows that the source has lost, or has a successor for that would
+    /// not replace them.
+    fn bury(&self) -> Insert {
+        let lost = self.noted("hash = 0").named(u64::MAX, "_og_last");
+        let replaced =
+            self.keeps_old_rows.then(|| self.changed().items(["_og_key", "_og_version"]));
+        let doomed = sql::nested(union([lost].into_iter().chain(replaced)));
+        let columns = || self.to.stored.keys().filter(|it| *it != "_deleted");
+        let live = Select::from(format!("{} FINAL", self.to.table))
+            .items(columns().map(sql::name))
+            .named(self.key_of(&self.to), "_og_key")
+            .filter(format!("NOT _deleted AND {}", self.to.condition));
+        let rows = Select::from(format!("{} AS _og_live", sql::nested(live)))
+            .items(columns().map(|it| format!("_og_live.{}", sql::name(it))))
+            .item(true)
+            .join(format!("GLOBAL INNER JOIN {doomed} AS _og_doomed ON _og_key = _og_noted"))
+            .filter("_version <= _og_last");
+        Insert::new(&self.to.table, columns().map(String::as_str).chain(["_deleted"]), rows)
+    }
+
+    fn noted(&self, condition: &str) -> Select {
+        let keys = self.seen(&self.from).named("key", "_og_noted");
+        keys.filter(format!("step = 'copy' AND {condition}"))
+    }
+
+    /// The source's rows that the target needs.
+    fn changed(&self) -> Select {
+        Select::from(sql::nested(self.rows(&self.from)))
+            .filter(format!("_og_key GLOBAL IN {}", sql::nested(self.noted("hash != 0"))))
     }
 
     /// Notes under `{stamp}` what each side now has of the noted rows.
@@ -199,19 +250,20 @@ impl Passage {
             .filter(format!("link = {link} AND subject = {subject} AND side = {}", end.number))
     }
 
+    fn key_of(&self, end: &End) -> String {
+        let key = sql::list(self.key.iter().filter_map(|at| end.compared.get(*at)));
+        format!("reinterpretAsUInt128(sipHash128(toString(tuple({key}))))")
+    }
+
     /// Each key's live row, or else its newest tombstone.
     fn rows(&self, end: &End) -> Select {
-        let key = sql::list(self.key.iter().filter_map(|at| end.compared.get(*at)));
         let row = format!("tuple({}, _version, _deleted)", sql::list(&end.compared));
         let read = |relation: String, deleted: &str| {
             let values = end.values.iter().enumerate();
             Select::from(relation)
                 .items(values.map(|(at, value)| format!("{value} AS _og_value_{at}")))
                 .items(["_version AS _og_version", "_deleted AS _og_deleted"])
-                .named(
-                    format!("reinterpretAsUInt128(sipHash128(toString(tuple({key}))))"),
-                    "_og_key",
-                )
+                .named(self.key_of(end), "_og_key")
                 .named(format!("bitOr(cityHash64(toString({row})), 1)"), "_og_hash")
                 .filter(format!("{deleted} AND {}", end.condition))
         };
@@ -221,23 +273,5 @@ impl Passage {
             .then("ORDER BY _og_deleted, _og_version DESC, _og_hash")
             .then("LIMIT 1 BY _og_key");
         Select::from(sql::nested(newest)).item("*")
-    }
-}
-
-/// A column of `rows`, with the names that the node types have for `reader`.
-fn value(column: &str, rows: &Foreign<'_>, reader: &Foreign<'_>) -> String {
-    let names = rows.ontology.nodes.iter().map(|node| node.name.as_str());
-    let (old, new): (Vec<_>, Vec<_>) = names
-        .filter_map(|name| Some((name, renamed(name, rows.ontology, reader.ontology)?)))
-        .filter(|(old, new)| old != new)
-        .map(|(old, new)| (sql::text(old), sql::text(new)))
-        .unzip();
-    let is_kind =
-        matches!(rows.kind, Kind::Edges(..)) && ["source_kind", "target_kind"].contains(&column);
-    match sql::name(column) {
-        name if is_kind && !old.is_empty() => {
-            format!("transform({name}, [{}], [{}], {name})", sql::list(old), sql::list(new))
-        }
-        name => name,
     }
 }

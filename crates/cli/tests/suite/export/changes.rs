@@ -109,3 +109,18 @@ async fn a_run_that_is_unfinished_throughout_is_warned_of() {
     let said = finish(&gate, export);
     assert!(!said.contains("warning"), "{said}");
 }
+
+#[tokio::test]
+async fn so_is_one_that_failed_between_the_nodes_and_their_edges() {
+    let world = indexed().await;
+    world.sql("ALTER TABLE graph.v1_gl_edge ADD CONSTRAINT closed CHECK source_id = 0").await;
+    world.put("(3, 'c', 1)").await;
+    world.run(&["index"]).failure(1);
+    for arguments in [&["a"][..], &["b", "--pause-runs"], &["c"]] {
+        let outcome = world.run(&[&["export", "parquet"], arguments].concat());
+        assert_mentions(&outcome.stderr, &["half updated"]);
+    }
+    world.sql("ALTER TABLE graph.v1_gl_edge DROP CONSTRAINT closed").await;
+    world.index().await;
+    assert!(!world.run(&["export", "parquet", "d"]).stderr.contains("warning"));
+}

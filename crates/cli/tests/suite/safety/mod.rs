@@ -1,5 +1,6 @@
 //! No command damages what is the user's, and no tenant reads what is another's.
 
+mod foreign_changes;
 mod foreign_rows;
 mod history;
 mod late_statements;

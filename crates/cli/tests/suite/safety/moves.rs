@@ -61,6 +61,16 @@ async fn in_the_version_that_readers_see_while_a_migration_fails() {
     world.run(&["migrate"]).failure(1);
     assert_eq!(world.task_paths().await, MOVED);
     assert_eq!(world.rows(BUCKETS).await, ["1/11/ 1", "2/10/ 2"]);
+    for command in ["status", "verify"] {
+        assert_mentions(world.run(&[command]).stderr, &["readers see version 1"]);
+    }
+
+    // The new version has a hierarchy of its own.
+    world.sql("CREATE TABLE places AS paths").await;
+    world.write(SCHEMA.0, &SCHEMA.1.replace("paths", "places"));
+    world.move_ten_to("3/10/", 3).await;
+    world.run(&["migrate"]).failure(1);
+    assert_eq!(world.task_paths().await, "1 3/10/, 2 3/10/, 3 1/11/");
 }
 
 #[tokio::test]
@@ -113,4 +123,25 @@ async fn in_a_rollup_whose_node_has_changed_its_tenant_column() {
     world.sql("INSERT INTO tasks VALUES (1, '1/10/', 9, 2, '2020-01-06', 2)").await;
     world.index_with(|it| it.deferred_rollups = vec!["weekly".into()]).await;
     assert_eq!(world.rows("SELECT hours FROM gl_weekly").await, ["2", "4", "9"]);
+
+    world.sql("ALTER TABLE graph.v1_gl_weekly ADD CONSTRAINT closed CHECK hours = 0").await;
+    world.sql("INSERT INTO tasks VALUES (1, '1/10/', 7, 2, '2020-01-06', 3)").await;
+    assert_mentions(world.run(&["index"]).failure(1), &["`gl_weekly` withholds rows"]);
+    assert_eq!(world.value("SELECT count() FROM gl_weekly").await, "0");
+    world.sql("ALTER TABLE graph.v1_gl_weekly DROP CONSTRAINT closed").await;
+    world.index().await;
+    assert_eq!(world.rows("SELECT hours FROM gl_weekly").await, ["2", "4", "7"]);
+}
+
+#[tokio::test]
+async fn in_a_bucket_that_waits_for_its_run_and_whose_nodes_are_gone() {
+    let world = world(&[WEEKLY]).await;
+    world.sql("DELETE FROM tasks WHERE id < 3").await;
+    world.index_with(|it| it.deferred_rollups = vec!["weekly".into()]).await;
+    world.move_ten_to("2/10/", 2).await;
+    world.index_with(|it| it.deferred_rollups = vec!["weekly".into()]).await;
+    assert_eq!(world.rows(BUCKETS).await, ["1/11/ 1", "2/10/ 2"]);
+    world.index().await;
+    assert_eq!(world.rows(BUCKETS).await, ["1/11/ 1"]);
+    assert!(!has_detours(&world).await);
 }

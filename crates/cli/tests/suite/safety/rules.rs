@@ -148,3 +148,27 @@ async fn a_rollback_keeps_the_stricter_rules_until_it_is_told_otherwise() {
     world.run(&["index", "--loosen-rules"]).success();
     assert_eq!(site.users().await, ALL);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rollback_keeps_them_under_the_older_names_too() {
+    let by_org = format!("{USER}tenant_column: org");
+    let hiding =
+        by_org.replace("born: { type: date", "day: { type: date, source: born, admin_only: true");
+    let cases = [
+        (hiding.clone(), vec![1], None),
+        (hiding.replace("User", "Person"), vec![1], None),
+        // The older version takes the tenant from a column that has been found wrong.
+        (by_org.replace("nullable: true", "nullable: true, source: share"), vec![], Some(vec![])),
+    ];
+    for (newer, ids, with_birthdays) in cases {
+        let site = Site::embedded_with(&[(FILE, &by_org)], LAKE).await;
+        site.world.index().await;
+        site.world.write(FILE, &newer);
+        site.world.move_to_version(2);
+        assert_eq!(site.world.indexer().preview_rollback().await.unwrap().stricter, ["User"]);
+        site.world.run(&["rollback"]).success();
+        assert_eq!(site.users().await, ids, "{newer}");
+        let query = "SELECT id FROM gl_user WHERE born < today()";
+        assert_eq!(site.ids(&site.reader(1).await, query).await, with_birthdays, "{newer}");
+    }
+}

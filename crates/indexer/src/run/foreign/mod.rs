@@ -3,8 +3,10 @@
 //! Each stored version is linked to the one that readers saw when it was made. Every run passes new
 //! rows along those links to the version that they see now.
 
+mod carry;
 mod leaving;
 mod links;
+mod moved;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +22,7 @@ use crate::Error;
 /// One build's tables.
 pub(super) struct Tables<'a> {
     pub ontology: &'a Ontology,
+    pub layout: Layout,
     /// Tells it from the build at the other end.
     pub number: u32,
     /// The name of each view's table, where it has one.
@@ -42,7 +45,12 @@ impl Run<'_> {
                 name.or_else(|| leaving.iter().find(is_it).map(ToString::to_string))?,
             ))
         });
-        Tables { ontology, number: layout.version.0, names: names.collect() }
+        Tables {
+            ontology,
+            layout: layout.clone(),
+            number: layout.version.0,
+            names: names.collect(),
+        }
     }
 
     /// Brings to `version` what has been written to any other.
@@ -102,16 +110,7 @@ impl Run<'_> {
         target: &Tables<'_>,
         leads: bool,
     ) -> Result<bool, Error> {
-        #[derive(Deserialize)]
-        struct Column {
-            name: String,
-        }
-        let (writer, layout, mut has_changed) = (self.writer, self.indexer.layout(0), false);
-        let columns = async |table: &str| {
-            let described =
-                writer.fetch::<Column>(format!("DESCRIBE {}", writer.graph_table(table)));
-            Ok::<Vec<_>, Error>(described.await?.into_iter().map(|column| column.name).collect())
-        };
+        let (writer, layout, mut has_changed) = (self.writer, &target.layout, false);
         for rows in Foreign::all(source.ontology) {
             let Some(heirs) = rows.counterpart(target.ontology) else { continue };
             let Some((from, to)) = source.names.get(rows.view).zip(target.names.get(heirs.view))
@@ -122,17 +121,11 @@ impl Run<'_> {
                 writer.create([seen_table(&layout.database)]).await?;
                 self.reread_graph().await?;
             }
-            let (old, new) = (columns(from).await?, columns(to).await?);
+            let (old, new) = (self.columns_of(from).await?, self.columns_of(to).await?);
             let from = Side { rows: &rows, table: from, columns: &old, number: source.number };
             let to = Side { rows: &heirs, table: to, columns: &new, number: target.number };
-            let passage = Passage::new(&layout, link, from, to, leads);
-            if writer.insert(&passage.find(), &[("stamp", writer.stamp())]).await? > 0 {
-                for copy in passage.copy() {
-                    writer.insert(&copy, &[]).await?;
-                }
-                writer.insert(&passage.settle(), &[("stamp", writer.stamp())]).await?;
-                has_changed = true;
-            }
+            has_changed |=
+                self.carry(&Passage::new(layout, link, from, to, leads), from.table).await?;
         }
         Ok(has_changed)
     }

@@ -16,8 +16,8 @@ const VOLATILE: [&str; 5] = ["now", "today", "yesterday", "rand", "generate"];
 #[derive(Debug, Clone)]
 pub(super) struct Base {
     pub name: Qualified,
-    table: WiredTable,
-    marks: StoredMarks,
+    pub table: WiredTable,
+    pub marks: StoredMarks,
     /// Its versions and the hierarchy's are both times.
     shares_clock: bool,
     /// Holds the current row of each key in a batch.

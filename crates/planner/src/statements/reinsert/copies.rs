@@ -3,9 +3,8 @@
 use super::super::Blocks;
 use super::super::paths::normalized;
 use super::Reinsertion;
-use crate::definition::{PathRole, Plan};
 use crate::schema::Column;
-use crate::sql::{self, Insert, Select, union};
+use crate::sql::{self, Insert, Select};
 
 impl Reinsertion {
     pub(super) fn copy_columns(&self) -> Vec<Column> {
@@ -27,7 +26,7 @@ impl Reinsertion {
 
     /// The live rows whose path is not the current one among `owners`, or has no owner. Only paths
     /// that occur in `blocks` are looked at.
-    fn outdated(&self, owners: Select, blocks: Option<&Blocks>) -> Select {
+    pub(super) fn outdated(&self, owners: Select, blocks: Option<&Blocks>) -> Select {
         let (path, owner) = (sql::name(&self.path), self.owner("_og_at"));
         let stored = Select::from(&self.relation)
             .item(format!("DISTINCT {path} AS _og_at"))
@@ -78,29 +77,5 @@ impl Reinsertion {
             (feed.label.clone(), format!("DESCRIBE {}", sql::nested(self.yielded(at, feed, rows))))
         });
         trials.collect()
-    }
-
-    /// An outdated `key` that two base tables yield, if there is one. It needs no recorded paths
-    /// and no stage, so that a dry run can ask it too.
-    pub fn shared_key(
-        &self,
-        plan: &Plan,
-        has_history: bool,
-        blocks: Option<&Blocks>,
-    ) -> Option<String> {
-        self.bases.get(1)?;
-        let sources: Vec<_> = plan.paths.iter().filter(|it| it.role != PathRole::Lookup).collect();
-        let owners = Select::from(plan.foreseen(&sources, has_history))
-            .named("_og_id", "_og_namespace")
-            .named("_og_to", "_og_current");
-        let keys = Select::from(sql::nested(self.outdated(owners, blocks)));
-        let yields = self.yields(|base| Select::from(sql::nested(base.current(self, &keys))));
-        let shared = Select::from(sql::nested(union(yields)))
-            .named("toValidUTF8(_og_yielded)", "key")
-            .then("GROUP BY _og_yielded")
-            .then("HAVING uniqExact(_og_base) > 1")
-            .then("ORDER BY key")
-            .then("LIMIT 1");
-        Some(shared.to_string())
     }
 }

@@ -12,6 +12,7 @@ mod base;
 mod changes;
 mod copies;
 mod feed;
+mod keys;
 mod problem;
 mod successor;
 mod verdicts;
@@ -24,7 +25,7 @@ pub use problem::ReinsertProblem;
 pub use wiring::{Formula, Qualified, WiredTable, WiredView, Wiring};
 
 use base::Base;
-use feed::Feed;
+use feed::{Feed, cast};
 
 use super::paths::owner_in;
 use crate::History;
@@ -142,9 +143,18 @@ impl Reinsertion {
 
     /// Tests the key's columns against the tuples in `_og_keys`, in a form that an index can serve.
     fn has_key_in(&self, rows: Select) -> String {
-        let members = (1..=self.keys.len()).map(|at| format!("_og_keys.{at}"));
-        let keys = sql::list(self.keys.iter().map(sql::name));
-        format!("({keys}) IN {}", sql::nested(rows.items(members)))
+        let pairs = self.keys.iter().zip(1..).map(|(key, at)| {
+            let (column, member, data_type) =
+                (sql::name(key), format!("_og_keys.{at}"), self.type_of(key));
+            // NULL is in no set.
+            let text = |value: String| format!("toString(tuple({value}))");
+            match data_type.nullable {
+                true => (text(cast(&column, &data_type)), text(member)),
+                false => (column, member),
+            }
+        });
+        let (keys, members): (Vec<_>, Vec<_>) = pairs.unzip();
+        format!("({}) IN {}", sql::list(keys), sql::nested(rows.items(members)))
     }
 
     /// The conditions for the table's rows of these keys, under the paths in their column `path`.

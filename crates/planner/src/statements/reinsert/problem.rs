@@ -69,6 +69,11 @@ pub enum ReinsertProblem {
     )]
     SharedKey { table: String, key: String },
     #[error(
+        "`{table}` has several rows with the key {key}, which differ in {columns}; give \
+         `target_keys` that tell its rows apart"
+    )]
+    RepeatedKey { table: String, key: String, columns: String },
+    #[error(
         "`{table}` is listed twice, with different `target_keys` or `column`; give the same each \
          time"
     )]

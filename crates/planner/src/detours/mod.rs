@@ -4,9 +4,14 @@
 //! A table lists the outdated paths that hold live rows. The views of those rows read it, and show
 //! each row at its new path, or withhold it where the path alone does not say which that is.
 
+mod replaced;
+mod rows;
+
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, Source, TableName};
+
+pub(crate) use rows::rows;
 
 use crate::foreign::{Foreign, yielded_edges};
 use crate::schema::{Column, EDGE_KEY, PATH, STAMP as STAMP_COLUMNS, Schema, Table};
@@ -54,11 +59,9 @@ impl<'a> Detours<'a> {
                 || rollup.is_some_and(|it| lags(&it.name))
                 || of_rollup.is_some_and(|it| it.etl.is_none() || lags(it.name.as_str()))
                 || edges.iter().any(|it| it.relationship.table == view && lags(&it.consumer));
-            let theirs = foreign.iter().filter(|it| *it.view == view);
-            let theirs: Vec<_> = theirs.map(|it| format!("({})", it.condition())).collect();
-            let condition = if is_behind { "true".into() } else { theirs.join(" OR ") };
+            let condition = is_behind.then(|| "true".into()).or(Foreign::any_in(&foreign, &view));
             let can_move = self.ontology.hierarchy.is_some() && table.column(PATH).is_some();
-            if can_move && !condition.is_empty() && exists(&table.name) {
+            if let Some(condition) = condition.filter(|_| can_move && exists(&table.name)) {
                 wanted.push(self.outdated(&view, &table, &condition));
             }
         }
@@ -77,9 +80,10 @@ impl<'a> Detours<'a> {
         Some(Insert::new(&self.table.qualified(), KEY.into_iter().chain(STAMP_COLUMNS), changes))
     }
 
-    /// Selects the `view` of each table that has a detour.
+    /// Selects the `view` of each table that has a detour, and whether it `withholds` rows.
     pub fn views(&self) -> String {
-        self.listed().item("DISTINCT _og_view AS view").to_string()
+        let views = self.listed().named("_og_view", "view");
+        views.named("toBool(min(_og_to) = '')", "withholds").then("GROUP BY view").to_string()
     }
 
     fn listed(&self) -> Select {
@@ -132,7 +136,7 @@ impl<'a> Detours<'a> {
         let rollups = PlannedRollup::all(self.ontology, self.layout);
         let mut left: Vec<_> = (rollups.iter())
             .filter(|it| it.name() == name && exists(&it.invalid.name))
-            .filter_map(|it| self.flagged(it))
+            .map(|it| self.flagged(it))
             .collect();
         let source = self.source_of(name);
         left.extend(
@@ -222,12 +226,16 @@ impl<'a> Detours<'a> {
     }
 
     /// Where a rollup still counts nodes that have left, unless all of the path has moved.
-    fn flagged(&self, rollup: &PlannedRollup) -> Option<Select> {
-        let paths = rollup.moved_paths()?;
+    fn flagged(&self, rollup: &PlannedRollup) -> Select {
+        let Some(paths) = rollup.moved_paths() else {
+            // Its nodes have changed their tenant, and no path says which rows count them.
+            let flags = Select::from(sql::nested(rollup.count_flags()));
+            return flags.named("''", "_og_from").filter("flags > 0");
+        };
         let paths =
             Select::from(sql::nested(paths)).named(format!("CAST({PATH}, 'String')"), "_og_from");
         let placed = Select::from(sql::nested(self.placed(paths, "_og_from", "_og_shown")));
-        Some(placed.item("_og_from").filter("_og_shown = _og_from"))
+        placed.item("_og_from").filter("_og_shown = _og_from")
     }
 }
 
@@ -245,42 +253,4 @@ fn kind(table: &Table) -> &'static str {
         true => "CAST(concat(relationship_kind, ' ', source_kind, ' ', target_kind), 'String')",
         false => "''",
     }
-}
-
-/// The live rows of `table`, which the view `view` shows, with its detours taken.
-pub(crate) fn rows(view: &TableName, table: &Table, layout: &Layout) -> String {
-    let detours = Select::from(format!("{} FINAL", self::table(layout).qualified()))
-        .filter(format!("NOT _deleted AND _og_view = {}", sql::text(view)));
-    let listed = |items: &[&str]| sql::nested(detours.clone().items(items));
-    let live = || Select::from(format!("{} FINAL", table.qualified())).filter("NOT _deleted");
-    let names = table.columns.iter().map(|it| it.name.as_str());
-    let values: Vec<_> = names.filter(|name| *name != PATH).map(sql::name).collect();
-    let (kind, path) = (kind(table), format!("CAST({PATH}, 'String')"));
-    let stays = format!("({kind}, {path}) GLOBAL NOT IN {}", listed(&["_og_kind", "_og_from"]));
-
-    let identity = table.order_by.iter().filter(|name| *name != PATH);
-    let identity = format!("toString(tuple({}))", sql::list(identity.map(sql::name)));
-    let arrived = live()
-        .items([&path, &identity])
-        .filter(format!("{PATH} GLOBAL IN {}", listed(&["_og_to"])))
-        .filter(&stays);
-    let leaving = live()
-        .items(&values)
-        .items([format!("{kind} AS _og_of_kind"), format!("{path} AS _og_at")])
-        .filter(format!("{PATH} GLOBAL IN {}", listed(&["_og_from"])));
-    let goals = detours.clone().items(["_og_kind", "_og_from", "min(_og_to) AS _og_goal"]);
-    let goals =
-        sql::nested(goals.then("GROUP BY _og_kind, _og_from").then("HAVING _og_goal != ''"));
-    let moved = Select::from(format!("{} AS _og_leaving", sql::nested(leaving)))
-        .items(&values)
-        .item("toLowCardinality(_og_goal)")
-        .join(format!(
-            "INNER JOIN {goals} AS _og_goals ON _og_of_kind = _og_kind AND _og_at = _og_from"
-        ))
-        .filter(format!("(_og_goal, {identity}) GLOBAL NOT IN {}", sql::nested(arrived)))
-        .then("ORDER BY _version DESC")
-        .then(format!("LIMIT 1 BY _og_goal, {identity}"))
-        // No reader's condition passes a limit, and so none is tried on another tenant's rows.
-        .then(format!("LIMIT {}", i64::MAX));
-    sql::nested(union([live().items(&values).item(PATH).filter(stays), moved]))
 }

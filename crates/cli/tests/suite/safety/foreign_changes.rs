@@ -1,0 +1,118 @@
+//! Rows that others write, when their table's key or types change, or their namespace moves.
+
+use ontograph_indexer::{Indexer, Silent};
+
+use super::world;
+use crate::access::site::Site;
+use crate::rig::{Request, Rights, World, options};
+use crate::support::assert_mentions;
+
+const FILE: &str = "nodes/note.yaml";
+
+fn note(properties: &str, rest: &str) -> String {
+    format!("node_type: Note\nproperties: {{ id: {{ type: int64 }}, {properties} }}\n{rest}")
+}
+
+impl World {
+    async fn put_notes(&self, version: u32, rows: &str) {
+        let columns = "id, traversal_path, text, _version, _deleted";
+        self.sql(&format!("INSERT INTO graph.v{version}_gl_note ({columns}) VALUES {rows}")).await;
+    }
+
+    async fn shown_notes(&self) -> String {
+        self.rows("SELECT id, traversal_path, text FROM gl_note").await.join(", ")
+    }
+}
+
+#[tokio::test]
+async fn each_keeps_its_newest_version_under_a_shorter_or_a_longer_sort_key() {
+    let sorted_by = |key| note("text: { type: string }", &format!("sort_key: [{key}]"));
+    let world = world(&[(FILE, &sorted_by("traversal_path, text, id"))]).await;
+    world
+        .put_notes(1, "(1, '1/10/', 'a', 1, 0), (2, '1/10/', 'z', 1, 0), (3, '1/10/', 'a', 1, 0)")
+        .await;
+    world.put_notes(1, "(1, '1/10/', 'a', 2, 1), (2, '1/10/', 'z', 2, 1)").await;
+    world.put_notes(1, "(1, '1/10/', 'b', 2, 0), (2, '1/10/', 'b', 2, 0)").await;
+    world.write(FILE, &sorted_by("traversal_path, id"));
+    world.move_to_version(2);
+    assert_eq!(world.shown_notes().await, "1 1/10/ b, 2 1/10/ b, 3 1/10/ a");
+
+    world.put_notes(2, "(1, '1/10/', 'c', 2, 0), (3, '1/10/', '', 2, 1)").await;
+    world.run(&["rollback"]).success();
+    assert_eq!(world.shown_notes().await, "1 1/10/ c, 2 1/10/ b");
+}
+
+#[tokio::test]
+async fn a_value_that_would_change_with_its_type_fails_the_migration() {
+    let cases = [
+        ("string", "int64, nullable: true", "abc", "7", "7"),
+        ("string", "date", "2020-02-31", "2020-02-29", "2020-02-29"),
+        ("float", "int64", "1.5", "20", "20"),
+        ("timestamp", "date", "2020-01-01 10:00:00", "2020-01-10 00:00:00", "2020-01-10"),
+    ];
+    for (old, new, unfit, fit, converted) in cases {
+        let of_type = |name| note(&format!("text: {{ type: {name} }}"), "");
+        // With no source, there need be no lake either.
+        let world = World::new(Rights::All, &[(FILE, &of_type(old))], "").await;
+        world.index().await;
+        world.sql(&format!("INSERT INTO graph.v1_gl_note (id, text) VALUES (1, '{unfit}')")).await;
+        world.write(FILE, &of_type(new));
+        world.write("SCHEMA_VERSION", "2");
+        assert_mentions(world.run(&["migrate"]).failure(1), &["`v1_gl_note`", "`text`", unfit]);
+        world.sql(&format!("INSERT INTO graph.v1_gl_note (id, text) VALUES (1, '{fit}')")).await;
+        world.sql(&format!("DROP DATABASE {}", world.sandbox.lake)).await;
+        world.run(&["migrate"]).success();
+        assert_eq!(world.value("SELECT text FROM gl_note").await, converted);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_new_tenant_column_gives_them_to_nobody() {
+    let owned_by = |name| {
+        let property = format!("{name}: {{ type: int64, nullable: true }}");
+        note(&property, &format!("tenant_column: {name}\nshared: true"))
+    };
+    let site = Site::embedded_with(&[(FILE, &owned_by("org"))], "").await;
+    site.world.index().await;
+    site.world.sql("INSERT INTO graph.v1_gl_note (id, org) VALUES (1, 2)").await;
+    site.world.write(FILE, &owned_by("owner"));
+    site.world.move_to_version(2);
+    site.world.sql("INSERT INTO graph.v2_gl_note (id) VALUES (2)").await;
+    assert_eq!(site.ids(&site.reader(1).await, "SELECT id FROM gl_note").await.unwrap(), [2]);
+    assert_eq!(site.world.rows("SELECT id FROM gl_note").await, ["1", "2"]);
+}
+
+#[tokio::test]
+async fn what_is_written_at_the_path_that_a_view_shows_holds_through_further_moves() {
+    let world = world(&[(FILE, &note("text: { type: string }", ""))]).await;
+    let at_first = |id| format!("({id}, '1/10/', 'old', 1, 0)");
+    world.put_notes(1, &[1, 2, 3, 4].map(at_first).join(", ")).await;
+    // Its writer has taken note 4 there and back, at one version.
+    world.put_notes(1, "(4, '2/10/', 'away', 1, 0)").await;
+    world.put_notes(1, "(4, '2/10/', 'away', 1, 1)").await;
+    world.move_ten_to("2/10/", 2).await;
+    world.index().await;
+
+    world.put_notes(1, "(1, '2/10/', 'new', 2, 0), (2, '2/10/', 'new', 2, 0)").await;
+    world.put_notes(1, "(2, '2/10/', '', 3, 1), (3, '2/10/', '', 3, 1)").await;
+    for (path, version) in [("3/10/", 3), ("1/10/", 4)] {
+        world.move_ten_to(path, version).await;
+        world.index().await;
+        assert_eq!(world.shown_notes().await, format!("1 {path} new, 4 {path} old"));
+    }
+}
+
+#[tokio::test]
+async fn their_copy_is_on_disk_before_the_old_table_is_dropped() {
+    let world = world(&[(FILE, &note("text: { type: string }", ""))]).await;
+    world.put_notes(1, "(1, '1/10/', 'a', 1, 0)").await;
+    let syncing = "SELECT count() FROM system.tables \
+                   WHERE database = currentDatabase() AND engine_full LIKE '%fsync_after_insert = 1%'";
+    let full = options(|it| it.full = true);
+    let rebuild = async |it: Indexer| it.index(&full, &Silent).await.unwrap();
+    let is_copy = |it: &Request| {
+        it.sql().starts_with("INSERT") && it.sql().contains("step = 'copy' AND hash != 0")
+    };
+    world.race(is_copy, rebuild, async || assert_eq!(world.value(syncing).await, "1")).await;
+    assert_eq!(world.value(syncing).await, "0");
+}

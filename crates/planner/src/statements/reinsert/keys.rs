@@ -1,0 +1,78 @@
+//! Looks for signs that `target_keys` do not identify a row. One row would be taken for another's
+//! successor.
+
+use super::super::Blocks;
+use super::base::Base;
+use super::{ReinsertProblem, Reinsertion};
+use crate::definition::{PathRole, Plan};
+use crate::sql::{self, Select, union};
+
+pub struct KeyCheck {
+    /// Selects one `key` that stands for several rows, if there is one.
+    pub query: String,
+    /// The base table that holds them and the columns in which they differ, unless they are in two.
+    within: Option<(String, String)>,
+}
+
+impl KeyCheck {
+    /// Selects the first `_og_key` of `rows` whose group meets `condition`.
+    fn new(rows: Select, condition: &str, within: Option<(String, String)>) -> Self {
+        let query = Select::from(sql::nested(rows))
+            .named("toValidUTF8(_og_key)", "key")
+            .then("GROUP BY _og_key")
+            .then(format!("HAVING {condition}"))
+            .then("ORDER BY key")
+            .then("LIMIT 1");
+        Self { query: query.to_string(), within }
+    }
+
+    pub fn refusal(self, repaired: &str, key: String) -> ReinsertProblem {
+        match self.within {
+            Some((table, columns)) => ReinsertProblem::RepeatedKey { table, key, columns },
+            None => ReinsertProblem::SharedKey { table: repaired.into(), key },
+        }
+    }
+}
+
+impl Reinsertion {
+    /// For the keys of the outdated copies. They need no recorded paths and no stage, so that a dry
+    /// run can ask them too.
+    pub fn key_checks(
+        &self,
+        plan: &Plan,
+        has_history: bool,
+        blocks: Option<&Blocks>,
+    ) -> Vec<KeyCheck> {
+        let sources: Vec<_> = plan.paths.iter().filter(|it| it.role != PathRole::Lookup).collect();
+        let owners = Select::from(plan.foreseen(&sources, has_history))
+            .named("_og_id", "_og_namespace")
+            .named("_og_to", "_og_current");
+        let keys = Select::from(sql::nested(self.outdated(owners, blocks)));
+        let repeated = self.bases.iter().filter_map(|base| self.repeated_key(base, &keys));
+        repeated.chain(self.shared_key(&keys)).collect()
+    }
+
+    /// A column that sorts ahead of the keys says where a row is, and can change. Any other but the
+    /// path says which row it is.
+    fn repeated_key(&self, base: &Base, keys: &Select) -> Option<KeyCheck> {
+        let sorted_by = sql::variables(&base.table.shape.sorting_key);
+        let last = sorted_by.iter().rposition(|(_, name)| self.keys.contains(name));
+        let others = sorted_by.iter().skip(last.map_or(0, |at| at + 1)).map(|(_, name)| name);
+        let others = sql::list(others.filter(|name| **name != self.path).map(sql::name));
+        let copies = (base.copies(self, keys))
+            .named(format!("toString(tuple({others}))"), "_og_row")
+            .named(format!("NOT ({})", base.marks.tombstone), "_og_is_live");
+        // A tombstone that is older than a live row decides nothing.
+        let condition = "uniqExactIf(_og_row, _og_is_live) > 1 OR max(_og_is_live) \
+                         AND anyIf(_og_row, _og_is_live) != argMax(_og_row, (_og_version, _og_is_live))";
+        (!others.is_empty())
+            .then(|| KeyCheck::new(copies, condition, Some((base.name.1.clone(), others))))
+    }
+
+    fn shared_key(&self, keys: &Select) -> Option<KeyCheck> {
+        self.bases.get(1)?;
+        let yields = self.yields(|base| Select::from(sql::nested(base.current(self, keys))));
+        let rows = Select::from(sql::nested(union(yields))).named("_og_yielded", "_og_key");
+        Some(KeyCheck::new(rows.item("_og_base"), "uniqExact(_og_base) > 1", None))
+    }
+}
