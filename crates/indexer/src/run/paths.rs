@@ -126,18 +126,20 @@ impl Run<'_> {
         let has_changes = source.role == PathRole::Hierarchy
             && plan.paths.iter().any(|it| it.role == PathRole::ChangeTable);
         let (table, mut retracted) = (Address { table: source.history_table(), shard: None }, 0);
-        while forgets || has_changes {
+        if !forgets && !has_changes {
+            return Ok(0);
+        }
+        loop {
             let wrong: Vec<WrongEntry> =
                 writer.fetch(writer.client.over_lake(plan.wrong_entries(source, forgets))).await?;
             if wrong.is_empty() {
-                break;
+                return Ok(retracted);
             }
             retracted += writer.insert(&source.touch(&wrong), &[("stamp", stamp)]).await?;
             writer
                 .define([vec![writer.client.topology.alter(&table, &source.retract(&wrong))]])
                 .await?;
         }
-        Ok(retracted)
     }
 
     /// The stamp of the newest entry in these tables of the history.

@@ -87,7 +87,8 @@ impl Run<'_> {
         };
         let (node, mut record) = (record_of(rollup.node()), record_of(rollup.name()));
         let has_news = node.changed > record.nodes_done;
-        if !is_whole && !(has_news && self.has_flags(rollup).await?) {
+        let is_due = is_whole || (has_news && self.has_flags(rollup).await?);
+        if !is_due {
             return Ok(None);
         }
         self.options.admit(rollup.name())?;

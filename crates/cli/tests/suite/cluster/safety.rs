@@ -108,3 +108,28 @@ async fn tenants_are_kept_apart_also_while_rows_cannot_be_moved() {
         &["\n4"],
     );
 }
+
+#[tokio::test]
+async fn rows_that_others_write_follow_a_move_a_rebuild_and_a_new_key() {
+    let world = world(shared_shards(), "jobs").await;
+    let note = "node_type: Note\nproperties: { id: { type: int64 }, text: { type: string } }";
+    world.write("nodes/note.yaml", note);
+    world.run(&["index"]).success();
+    let put = async |rows: &str| {
+        let insert = "INSERT INTO graph.v1_gl_note (id, traversal_path, text, _version, _deleted) \
+                      SETTINGS distributed_foreground_insert = 1";
+        world.sql(&format!("{insert} {rows}")).await;
+    };
+    put("SELECT number, '1/2/102/', 'old', 1, false FROM numbers(8)").await;
+    world.sql("INSERT INTO paths VALUES (102, '2/2/102/', 2, false)").await;
+    world.run(&["index", "--full"]).success();
+    put("SELECT number, '2/2/102/', 'new', 2, number > 0 FROM numbers(7)").await;
+
+    world.write("nodes/note.yaml", &format!("{note}\nsort_key: [traversal_path, text, id]"));
+    world.write("SCHEMA_VERSION", "2");
+    world.run(&["migrate"]).success();
+    put("SELECT 0, '2/2/102/', 'newer', 3, false").await;
+    world.run(&["index"]).success();
+    let notes = world.rows("SELECT id, traversal_path, text FROM gl_note").await;
+    assert_eq!(notes, ["0 2/2/102/ newer", "7 2/2/102/ old"]);
+}
