@@ -90,6 +90,11 @@ pub enum Error {
          such rows there, and run this again"
     )]
     ForeignValue { table: String, column: String, value: String, data_type: String },
+    #[error(
+        "`{table}` has several rows with the key {key}, and the other sort key has room for one; \
+         delete the rest there, and run this again"
+    )]
+    ForeignKey { table: String, key: String },
     #[error("there is no version to go back to: this graph has not been migrated")]
     NoPreviousVersion,
     #[error(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ontograph_ontology::TableName;
 
 use crate::definition::{Definition, Plan, ProductKind};
-use crate::schema::Table;
+use crate::schema::{EDGE_KEY, Table};
 use crate::sql::{self, Insert, Select};
 
 /// An edge table, a relationship, and the types at its two ends.
@@ -126,7 +126,10 @@ impl Plan {
         }
 
         let kinds: BTreeSet<_> = pairs.iter().flat_map(|(new, _)| new.edge_kinds()).collect();
+        let routes = || pairs.iter().flat_map(|(new, _)| &new.routes);
         for (view, table) in &self.schema.tables {
+            let used = routes().filter(|it| it.table == *view).flat_map(|it| &it.properties);
+            let used: BTreeSet<_> = used.map(|(column, _)| column).collect();
             let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else {
                 continue;
             };
@@ -140,7 +143,16 @@ impl Plan {
             let kept = format!("(relationship_kind, source_kind, target_kind) IN [{kinds}]");
             let tables =
                 [(table, before), (claims, claimed)].into_iter().filter(|_| !kinds.is_empty());
-            bequests.extend(tables.map(|(new, old)| Bequest::of(new, old, Some(&kept))));
+            bequests.extend(tables.map(|(new, old)| {
+                // What the kept edges have in another relationship's column may not convert.
+                let mut old = old.clone();
+                old.columns.retain(|it| {
+                    let is_changed =
+                        new.column(&it.name).is_some_and(|new| new.data_type != it.data_type);
+                    !is_changed || used.contains(&it.name) || EDGE_KEY.contains(&it.name.as_str())
+                });
+                Bequest::of(new, &old, Some(&kept))
+            }));
         }
         for rollup in &self.rollups {
             let before = old.rollup(rollup.name()).filter(|it| it.meaning() == rollup.meaning());

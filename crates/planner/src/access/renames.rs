@@ -12,35 +12,44 @@ impl Rules {
     pub fn taken_back(&self, newer: &Ontology, older: &Ontology) -> Self {
         let mut rules = Self::default();
         for old in &older.nodes {
-            for new in newer.nodes.iter().filter(|new| is_heir(new, old, newer, older)) {
+            for new in heirs(old, newer, older) {
                 let Some(mut rule) = self.nodes.get(new.name.as_str()).cloned() else { continue };
                 rule.hidden.extend(former_names(&rule.hidden, &new.properties, &old.properties));
-                if let Audience::ByColumn { name, .. } = &rule.audience
-                    && origin(&new.properties, name) != origin(&old.properties, name)
-                {
-                    rule.audience = Audience::Nobody;
+                if let Audience::ByColumn { name, shares_null } = rule.audience {
+                    let mut names = old.metadata.tenant_column.iter().chain([&name]);
+                    let read = origin(&new.properties, &name);
+                    let former = names.find(|it| origin(&old.properties, it) == read);
+                    let by_column =
+                        |name: &String| Audience::ByColumn { name: name.clone(), shares_null };
+                    rule.audience = former.map_or(Audience::Nobody, by_column);
                 }
                 let known = rules.nodes.entry(old.name.to_string());
                 known.and_modify(|it| it.narrow(&rule)).or_insert(rule);
             }
         }
         for old in &older.relationships {
-            let (name, new) = (old.name.as_str(), newer.relationship(old.name.as_str()));
-            let Some((new, hidden)) = new.zip(self.relationships.get(name)) else { continue };
-            let former = former_names(hidden, &new.properties, &old.properties);
-            rules.relationships.insert(name.into(), hidden.iter().cloned().chain(former).collect());
+            let is_gone = newer.relationship(old.name.as_str()).is_none();
+            let heirs = newer.relationships.iter().filter(|new| match is_gone {
+                true => older.relationship(new.name.as_str()).is_none(),
+                false => new.name.as_str() == old.name.as_str(),
+            });
+            for new in heirs {
+                let Some(hidden) = self.relationships.get(new.name.as_str()) else { continue };
+                let known = rules.relationships.entry(old.name.to_string()).or_default();
+                known.extend(former_names(hidden, &new.properties, &old.properties));
+                known.extend(hidden.iter().cloned());
+            }
         }
         rules
     }
 }
 
-/// It has the name of `old`, or else its view or its source under a name that is new.
-fn is_heir(new: &NodeType, old: &NodeType, newer: &Ontology, older: &Ontology) -> bool {
-    let source = |it: &NodeType| it.etl.as_ref().map(|etl| etl.source.table.to_string());
-    let has_source = source(old).is_some() && source(old) == source(new);
-    match newer.node(old.name.as_str()) {
-        Some(_) => new.name.as_str() == old.name.as_str(),
-        None => new.table == old.table || (has_source && older.node(new.name.as_str()).is_none()),
+/// The type with the name or the view of `old`. Failing that, it may have become any that is new.
+fn heirs<'a>(old: &NodeType, newer: &'a Ontology, older: &Ontology) -> Vec<&'a NodeType> {
+    let with_view = || newer.nodes.iter().find(|it| it.table == old.table);
+    match newer.node(old.name.as_str()).or_else(with_view) {
+        Some(heir) => vec![heir],
+        None => newer.nodes.iter().filter(|it| older.node(it.name.as_str()).is_none()).collect(),
     }
 }
 

@@ -106,6 +106,33 @@ impl<'a> Foreign<'a> {
             .to_string()
     }
 
+    /// Selects as `rows` how many have a value that `shown` has a column for, but that cannot get there
+    /// by way of `heir`.
+    pub fn count_stranded(
+        &self,
+        table: &str,
+        layout: &Layout,
+        [heir, shown]: [&Ontology; 2],
+    ) -> Option<String> {
+        let names = |rows: &Foreign<'_>| rows.columns(&rows.table(layout));
+        let (heir, shown) = (names(&self.counterpart(heir)?), names(&self.counterpart(shown)?));
+        let is_stranded = |name: &String| {
+            shown.iter().any(|it| it.0 == *name) && heir.iter().all(|it| it.0 != *name)
+        };
+        let filled = names(self).into_iter().filter(|it| is_stranded(&it.0)).map(|(_, column)| {
+            let column = sql::name(column);
+            format!(
+                "toString(tuple({column})) != toString(tuple(defaultValueOfArgumentType({column})))"
+            )
+        });
+        let filled = filled.reduce(|first, second| format!("{first} OR {second}"))?;
+        let rows = sql::Select::from(format!("{table} FINAL")).named("count()", "rows");
+        Some(
+            rows.filter(format!("NOT _deleted AND {} AND ({filled})", self.condition()))
+                .to_string(),
+        )
+    }
+
     /// Selects a `digest` that changes when rows are written to `table`, or removed from it.
     pub fn parts(&self, table: &str) -> String {
         let parts = sql::Select::from(table).item("_part").named("count()", "_og_rows");

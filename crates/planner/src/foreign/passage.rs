@@ -8,7 +8,7 @@
 //! ```
 
 use super::Foreign;
-use super::values::{misfit, nobodys, value};
+use super::values::{Conversion, nobodys, value};
 use crate::lake::Columns;
 use crate::layout::FOREIGN_ROWS;
 use crate::schema::{Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
@@ -39,8 +39,6 @@ pub struct Passage {
     to: End,
     /// Which of the shared columns identify a row on both sides.
     key: Vec<usize>,
-    /// The target is sorted by more than those, so a new row may not replace its old one.
-    keeps_old_rows: bool,
     /// A column that only the target has, and its value.
     filler: Option<(String, String)>,
     pub target: Address,
@@ -56,6 +54,8 @@ struct End {
     /// The shared columns.
     columns: Vec<String>,
     stored: Columns,
+    /// It is sorted by more than the passage's key, so a new row may not replace its old one.
+    has_longer_key: bool,
     /// Their values as they are hashed, which is the same whichever way the rows go.
     compared: Vec<String>,
     /// Their values as the target is to hold them.
@@ -102,13 +102,14 @@ impl Passage {
                 || (sorts_both && from.columns.get(column) == to.columns.get(other))
         };
         let key: Vec<_> = (0..shared.len()).filter(|at| is_key(&shared[*at])).collect();
-        let is_in_key = |name: &String| shared.iter().any(|it| it.2 == *name && is_key(it));
         let mut names = [from.rows.name, to.rows.name];
         names.sort_unstable();
         let facts =
             names.into_iter().chain(shared.iter().map(|it| it.0.as_str())).map(String::from);
         let first = if from.number < to.number { from } else { to };
-        let end = |side: Side<'_>, other: Side<'_>, columns: Vec<String>| End {
+        let end = |side: Side<'_>, other: Side<'_>, table: &Table, columns: Vec<String>| End {
+            has_longer_key: (table.order_by.iter())
+                .any(|it| key.iter().all(|at| columns.get(*at) != Some(it))),
             table: layout.qualify(side.table),
             number: side.number,
             condition: format!(
@@ -125,9 +126,8 @@ impl Passage {
             seen: layout.qualify(FOREIGN_ROWS),
             link: sql::text(link),
             subject: sql::text(crate::digest(facts.chain([sql::list(&key)]))),
-            from: end(from, to, shared.iter().map(|it| it.1.clone()).collect()),
-            to: end(to, from, shared.iter().map(|it| it.2.clone()).collect()),
-            keeps_old_rows: !target.order_by.iter().all(is_in_key),
+            from: end(from, to, &source, shared.iter().map(|it| it.1.clone()).collect()),
+            to: end(to, from, &target, shared.iter().map(|it| it.2.clone()).collect()),
             filler: nobodys(from.rows, to.rows)
                 .filter(|(name, _)| shared.iter().all(|it| it.2 != *name)),
             target: Address { table: layout.qualify(to.table), ..target.address() },
@@ -168,25 +168,48 @@ impl Passage {
     /// For each column whose type changes: its name, its new type, and a query for a noted `value`
     /// that would not arrive as it is.
     pub fn misfits(&self) -> impl Iterator<Item = (&str, &DataType, String)> {
-        let pairs = self.from.columns.iter().zip(&self.to.columns).enumerate();
-        pairs.filter_map(|(at, (column, other))| {
-            let (old, new) = (self.from.stored.get(column)?, self.to.stored.get(other)?);
-            let rows = self.changed().named(format!("_og_value_{at}"), "_og_value");
-            (old != new).then(|| (&**column, new, misfit(rows.filter("NOT _og_deleted"), new)))
+        (0..self.to.columns.len()).filter_map(|at| {
+            let (new, conversion) = self.conversion(at)?;
+            let value = format!("toValidUTF8(left(ifNull(toString(_og_value_{at}), 'NULL'), 100))");
+            let misfit = (self.changed().named(value, "value"))
+                .filter(format!("NOT _og_deleted AND NOT {}", conversion.fits));
+            Some((&**self.from.columns.get(at)?, new, misfit.then("LIMIT 1").to_string()))
         })
+    }
+
+    /// Selects the `value` of a noted key under which the source has several live rows, where the target
+    /// has room for one.
+    pub fn repeated_key(&self) -> Option<String> {
+        let key = sql::list(self.key.iter().filter_map(|at| self.from.compared.get(*at)));
+        let noted = sql::nested(self.noted("hash != 0"));
+        let repeated = Select::from(format!("{} FINAL", self.from.table))
+            .named(format!("toValidUTF8(toString(tuple({key})))"), "value")
+            .filter(format!("NOT _deleted AND {}", self.from.condition))
+            .filter(format!("{} GLOBAL IN {noted}", self.key_of(&self.from)))
+            .then("GROUP BY value")
+            .then("HAVING count() > 1")
+            .then("LIMIT 1");
+        self.from.has_longer_key.then(|| repeated.to_string())
+    }
+
+    /// Of the shared column at this position, with its new type, unless that is the old one.
+    fn conversion(&self, at: usize) -> Option<(&DataType, Conversion)> {
+        let [old, new] = [&self.from, &self.to].map(|it| it.stored.get(it.columns.get(at)?));
+        let (old, new) = old.zip(new).filter(|(old, new)| old != new)?;
+        Some((new, Conversion::new(&format!("_og_value_{at}"), old, new)))
     }
 
     /// In order. They write the noted rows at their own versions, so that a newer row in the target
     /// stays. One that the source has lost gets a tombstone.
     pub fn copy(&self) -> [Insert; 2] {
         let filler = || self.filler.iter();
+        let value = |at| self.conversion(at).map_or(format!("_og_value_{at}"), |(_, it)| it.value);
         let changed = (self.changed())
-            .items((0..self.to.columns.len()).map(|at| format!("_og_value_{at}")))
+            .items((0..self.to.columns.len()).map(value))
             .items(filler().map(|(_, value)| value))
             .items(["_og_version", "_og_deleted"]);
         let columns = self.to.columns.iter().chain(filler().map(|(name, _)| name));
         let columns = columns.map(String::as_str).chain(STAMP_COLUMNS);
-        // The two sides may differ in their types, which only an insert converts.
         [self.bury(), Insert::new(&self.to.table, columns, changed)]
     }
 
@@ -195,7 +218,7 @@ impl Passage {
     fn bury(&self) -> Insert {
         let lost = self.noted("hash = 0").named(u64::MAX, "_og_last");
         let replaced =
-            self.keeps_old_rows.then(|| self.changed().items(["_og_key", "_og_version"]));
+            self.to.has_longer_key.then(|| self.changed().items(["_og_key", "_og_version"]));
         let doomed = sql::nested(union([lost].into_iter().chain(replaced)));
         let columns = || self.to.stored.keys().filter(|it| *it != "_deleted");
         let live = Select::from(format!("{} FINAL", self.to.table))

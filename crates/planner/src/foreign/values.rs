@@ -3,26 +3,62 @@
 use ontograph_ontology::NodeType;
 
 use super::{Foreign, Kind, renamed};
-use crate::DataType;
-use crate::sql::{self, Select};
+use crate::lake::{Class, DataType};
+use crate::sql;
 
-/// Selects one `value` among the `_og_value` of `rows` that reads differently as `data_type`. An insert
-/// would round it, or make it NULL, without a word.
-pub(super) fn misfit(rows: Select, data_type: &DataType) -> String {
-    // A day reads as its midnight does, and 1.50 as 1.5.
-    let plain = |text: &str| {
-        let trimmed = format!(r"replaceRegexpOne({text}, '(\\.[0-9]*?)0+$', '\\1')");
-        format!(r"replaceRegexpOne({trimmed}, '( 00:00:00)?\\.?$', '')")
-    };
-    let old = "toString(assumeNotNull(_og_value))";
-    let new =
-        format!("toString(CAST(assumeNotNull(_og_value), {}))", sql::text(data_type.to_string()));
-    let differs = format!("ifNull({} != {}, true)", plain(old), plain(&new));
-    Select::from(sql::nested(rows))
-        .named(format!("toValidUTF8(left(anyIf({old}, {differs}), 100))"), "value")
-        .filter("isNotNull(_og_value)")
-        .then(format!("HAVING countIf({differs}) > 0"))
-        .to_string()
+/// A value in another type. It goes by way of its text, and fits if it reads the same afterwards: an
+/// insert would round it, or make it NULL, without a word.
+pub(super) struct Conversion {
+    /// Never fails, since a tombstone may hold anything.
+    pub value: String,
+    pub fits: String,
+}
+
+impl Conversion {
+    pub fn new(value: &str, old: &DataType, new: &DataType) -> Self {
+        let default = format!("defaultValueOfTypeName({})", sql::text(new.to_string()));
+        let (converted, fits) = match (&old.class, &new.class) {
+            _ if old.bare() == new.bare() => (value.to_owned(), "true".into()),
+            (Class::Array(old), Class::Array(new)) => {
+                let each = Self::new("_og_item", old, new);
+                let over = |function, body| format!("{function}(_og_item -> {body}, {value})");
+                (over("arrayMap", each.value), over("arrayAll", each.fits))
+            }
+            (_, Class::Text) => (format!("toString({value})"), "true".into()),
+            (Class::Array(_), _) | (_, Class::Array(_)) => {
+                return Self { value: default, fits: "false".into() };
+            }
+            _ => {
+                let text = plain(value);
+                let converted =
+                    format!("accurateCastOrNull({text}, {})", sql::text(new.bare().to_string()));
+                let fits = format!("ifNull({} = {text}, false)", plain(&converted));
+                (converted, fits)
+            }
+        };
+        match (new.nullable, &new.class) {
+            (true, _) => Self { value: converted, fits: format!("(isNull({value}) OR {fits})") },
+            (_, Class::Array(_)) => Self { value: converted, fits },
+            _ => Self {
+                value: format!("ifNull({converted}, {default})"),
+                fits: format!("(isNotNull({value}) AND {fits})"),
+            },
+        }
+    }
+}
+
+/// One text for a day and its midnight, for 1.50 and 1.5, and for `true` and 1.
+fn plain(value: &str) -> String {
+    const SPELLINGS: [(&str, &str); 5] = [
+        (r"^([0-9-]{10})T([0-9:.]+)Z?$", r"\1 \2"),
+        (r"(\.[0-9]*?)0+$", r"\1"),
+        (r"( 00:00:00)?\.?$", ""),
+        ("^true$", "1"),
+        ("^false$", "0"),
+    ];
+    SPELLINGS.iter().fold(format!("toString({value})"), |text, (spelling, plain)| {
+        format!("replaceRegexpOne({text}, {}, {})", sql::text(spelling), sql::text(plain))
+    })
 }
 
 /// The tenant column of `to`, with a value that is nobody's. Left NULL, it would share the row with all.

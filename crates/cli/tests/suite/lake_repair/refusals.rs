@@ -65,20 +65,17 @@ async fn a_refusal_for_one_table_comes_before_the_first_write_to_any() {
 #[tokio::test]
 async fn keys_that_several_rows_share_are_refused_and_null_is_a_key_like_any() {
     let nullable = |table: &str| table.replace("text String", "text Nullable(String)");
-    for deleted in [false, true] {
-        let rows =
-            format!("INSERT INTO notes VALUES (1, 3, NULL, 1, false), (2, 4, NULL, 2, {deleted})");
-        let filling = view("placing", &placing("notes"));
-        let mut site = Site::new(&[&nullable(NOTES), &nullable(PLACED), &filling, &rows]).await;
-        site.move_to("2/3/").await;
-        site.repair["materialized_views_to_refresh"][0]["target_keys"] = json!(["text"]);
-        let report = site.world.indexer().repair(&site.options(), &Silent).await.unwrap();
-        let failures: String = report.failures().map(|it| it.error.to_string()).collect();
-        assert_mentions(failures, &["`notes` has several rows with the key (NULL)", "`id`"]);
-        assert_eq!(site.select("traversal_path", "placed FINAL WHERE id = 1").await, ["1/3/"]);
+    let rows = "INSERT INTO notes VALUES (1, 3, NULL, 1, false), (2, 4, NULL, 2, false)";
+    let filling = view("placing", &placing("notes"));
+    let mut site = Site::new(&[&nullable(NOTES), &nullable(PLACED), &filling, rows]).await;
+    site.move_to("2/3/").await;
+    site.repair["materialized_views_to_refresh"][0]["target_keys"] = json!(["text"]);
+    let report = site.world.indexer().repair(&site.options(), &Silent).await.unwrap();
+    let failures: String = report.failures().map(|it| it.error.to_string()).collect();
+    assert_mentions(failures, &["`notes` has several rows with the key (NULL)", "`id`"]);
+    assert_eq!(site.select("traversal_path", "placed FINAL WHERE id = 1").await, ["1/3/"]);
 
-        site.repair["materialized_views_to_refresh"][0]["target_keys"] = json!(["id", "text"]);
-        assert_eq!(site.repair().await, "");
-        assert_eq!(site.select("traversal_path", "placed FINAL WHERE id = 1").await, ["2/3/"]);
-    }
+    site.repair["materialized_views_to_refresh"][0]["target_keys"] = json!(["id", "text"]);
+    assert_eq!(site.repair().await, "");
+    assert_eq!(site.select("traversal_path", "placed FINAL WHERE id = 1").await, ["2/3/"]);
 }

@@ -185,3 +185,18 @@ async fn each_of_the_copies_that_one_row_yields_follows_its_own_owner() {
     let live = site.select("label, traversal_path", "placed FINAL WHERE NOT deleted").await;
     assert_eq!(live, ["A 2/3/", "B 2/3/", "C 1/4/", "D 2/3/"]);
 }
+
+#[tokio::test]
+async fn a_row_in_another_project_is_taken_neither_for_a_successor_nor_for_a_deletion() {
+    let site = Site::new(&[
+        &NOTES.replace("ORDER BY id", "ORDER BY (space, id)"),
+        PLACED,
+        &view("placing", &placing("notes")),
+        "INSERT INTO notes VALUES (1, 3, 'here', 1, false), (1, 4, 'there', 2, false),
+                                  (2, 3, 'here', 1, false), (2, 4, 'there', 2, true)",
+    ])
+    .await;
+    site.move_to("2/3/").await;
+    assert_mentions(site.repair().await, &["1 row(s) of `placed` stay", "deleted or only moved"]);
+    assert_eq!(site.placed().await, ["1 here 2/3/", "1 there 1/4/", "2 here 1/3/"]);
+}

@@ -33,7 +33,11 @@ async fn each_keeps_its_newest_version_under_a_shorter_or_a_longer_sort_key() {
         .await;
     world.put_notes(1, "(1, '1/10/', 'a', 2, 1), (2, '1/10/', 'z', 2, 1)").await;
     world.put_notes(1, "(1, '1/10/', 'b', 2, 0), (2, '1/10/', 'b', 2, 0)").await;
+    world.put_notes(1, "(3, '1/10/', 'twin', 2, 0)").await;
     world.write(FILE, &sorted_by("traversal_path, id"));
+    world.write("SCHEMA_VERSION", "2");
+    assert_mentions(world.run(&["migrate"]).failure(1), &["several rows with the key (3,'1/10/')"]);
+    world.put_notes(1, "(3, '1/10/', 'twin', 2, 1)").await;
     world.move_to_version(2);
     assert_eq!(world.shown_notes().await, "1 1/10/ b, 2 1/10/ b, 3 1/10/ a");
 
@@ -45,25 +49,69 @@ async fn each_keeps_its_newest_version_under_a_shorter_or_a_longer_sort_key() {
 #[tokio::test]
 async fn a_value_that_would_change_with_its_type_fails_the_migration() {
     let cases = [
-        ("string", "int64, nullable: true", "abc", "7", "7"),
-        ("string", "date", "2020-02-31", "2020-02-29", "2020-02-29"),
+        ("string", "int64, nullable: true", "'abc'", "'7'", "7"),
+        ("string", "int64", "'007'", "'true'", "1"),
+        ("string", "date", "'2020-02-31'", "'2020-02-29T00:00:00Z'", "2020-02-29"),
         ("float", "int64", "1.5", "20", "20"),
-        ("timestamp", "date", "2020-01-01 10:00:00", "2020-01-10 00:00:00", "2020-01-10"),
+        ("float", "decimal", "1e-30", "19.99", "19.99"),
+        ("int64", "bool", "2", "1", "true"),
+        ("timestamp", "date", "'2020-01-01 10:00:00'", "'2020-01-10 00:00:00'", "2020-01-10"),
+        ("'string[]'", "'int64[]'", "['1','a']", "['1','2']", "[1,2]"),
+        ("string, nullable: true", "string", "NULL", "'a'", "a"),
     ];
     for (old, new, unfit, fit, converted) in cases {
         let of_type = |name| note(&format!("text: {{ type: {name} }}"), "");
-        // With no source, there need be no lake either.
         let world = World::new(Rights::All, &[(FILE, &of_type(old))], "").await;
         world.index().await;
-        world.sql(&format!("INSERT INTO graph.v1_gl_note (id, text) VALUES (1, '{unfit}')")).await;
+        let put = async |rows: String| {
+            world
+                .sql(&format!("INSERT INTO graph.v1_gl_note (id, text, _deleted) VALUES {rows}"))
+                .await;
+        };
+        // What a tombstone holds does not count.
+        put(format!("(1, {unfit}, false), (2, {unfit}, true)")).await;
         world.write(FILE, &of_type(new));
         world.write("SCHEMA_VERSION", "2");
-        assert_mentions(world.run(&["migrate"]).failure(1), &["`v1_gl_note`", "`text`", unfit]);
-        world.sql(&format!("INSERT INTO graph.v1_gl_note (id, text) VALUES (1, '{fit}')")).await;
+        assert_mentions(world.run(&["migrate"]).failure(1), &["`v1_gl_note`", "`text`"]);
+        put(format!("(1, {fit}, false)")).await;
+        // With no source, there need be no lake.
         world.sql(&format!("DROP DATABASE {}", world.sandbox.lake)).await;
         world.run(&["migrate"]).success();
         assert_eq!(world.value("SELECT text FROM gl_note").await, converted);
     }
+}
+
+#[tokio::test]
+async fn other_edges_in_its_table_do_not_hold_up_a_propertys_new_type() {
+    let worked = |kind: &str| {
+        format!(
+            "properties: {{ hours: {{ type: {kind} }} }}
+variants: [{{ from_node: {{ type: Note }}, to_node: {{ type: Task }} }}]"
+        )
+    };
+    let files =
+        [(FILE, &*note("text: { type: string }", "")), ("edges/worked.yaml", &worked("string"))];
+    let world = world(&files).await;
+    world.sql("INSERT INTO graph.v1_gl_edge (relationship_kind, source_kind, target_kind, hours) VALUES ('WORKED', 'Note', 'Task', '5')").await;
+    world.write("edges/worked.yaml", &worked("int64"));
+    world.move_to_version(2);
+    assert_eq!(world.value("SELECT hours + 1 FROM gl_edge_worked").await, "6");
+    assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/, 3 1/11/");
+}
+
+#[tokio::test]
+async fn values_that_only_a_rolled_back_version_has_are_not_pruned() {
+    let plain = note("text: { type: string }", "");
+    let world = world(&[(FILE, &plain)]).await;
+    world.write(FILE, &plain.replace("text:", "rank: { type: int64 }, text:"));
+    world.move_to_version(2);
+    world.sql("INSERT INTO graph.v2_gl_note (id, text, rank) VALUES (1, 'a', 9)").await;
+    world.run(&["rollback"]).success();
+    world.write("SCHEMA_VERSION", "3");
+    assert_mentions(world.run(&["migrate", "--prune"]).failure(1), &["`v2_gl_note` holds 1 row"]);
+    world.sql("INSERT INTO graph.v3_gl_note SELECT * FROM graph.v2_gl_note; TRUNCATE TABLE graph.v2_gl_note").await;
+    world.run(&["migrate", "--prune"]).success();
+    assert_eq!(world.value("SELECT text, rank FROM gl_note").await, "a 9");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -100,6 +148,10 @@ async fn what_is_written_at_the_path_that_a_view_shows_holds_through_further_mov
         world.index().await;
         assert_eq!(world.shown_notes().await, format!("1 {path} new, 4 {path} old"));
     }
+    // Note 1 is stored at `2/10/`, and gets a newer version there after an older one at its path.
+    world.put_notes(1, "(1, '1/10/', 'older', 4, 0), (1, '2/10/', 'newest', 5, 0)").await;
+    world.index().await;
+    assert_eq!(world.shown_notes().await, "1 1/10/ newest, 4 1/10/ old");
 }
 
 #[tokio::test]

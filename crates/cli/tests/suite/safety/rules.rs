@@ -157,6 +157,13 @@ async fn a_rollback_keeps_them_under_the_older_names_too() {
     let cases = [
         (hiding.clone(), vec![1], None),
         (hiding.replace("User", "Person"), vec![1], None),
+        (
+            by_org
+                .replace("org: { type", "home: { source: org, type")
+                .replace("column: org", "column: home"),
+            vec![1],
+            Some(vec![1]),
+        ),
         // The older version takes the tenant from a column that has been found wrong.
         (by_org.replace("nullable: true", "nullable: true, source: share"), vec![], Some(vec![])),
     ];
@@ -165,10 +172,33 @@ async fn a_rollback_keeps_them_under_the_older_names_too() {
         site.world.index().await;
         site.world.write(FILE, &newer);
         site.world.move_to_version(2);
-        assert_eq!(site.world.indexer().preview_rollback().await.unwrap().stricter, ["User"]);
+        let stricter = site.world.indexer().preview_rollback().await.unwrap().stricter;
+        assert_eq!(stricter.is_empty(), with_birthdays == Some(vec![1]), "{newer}");
         site.world.run(&["rollback"]).success();
         assert_eq!(site.users().await, ids, "{newer}");
         let query = "SELECT id FROM gl_user WHERE born < today()";
         assert_eq!(site.ids(&site.reader(1).await, query).await, with_birthdays, "{newer}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rollback_keeps_a_renamed_relationships_property_hidden() {
+    let edges = |rest: &str| {
+        format!(
+            "properties: {{ cost: {{ type: int64{rest} }} }}
+variants: [{{ from_node: {{ type: Task }}, to_node: {{ type: Task }} }}]"
+        )
+    };
+    let files = [super::SCHEMA, super::TASK, ("edges/waits.yaml", &edges(""))];
+    let site = Site::embedded_with(&files, super::LAKE).await;
+    site.world.index().await;
+    let costs =
+        async || site.ids(&site.reader(1).await, "SELECT cost AS id FROM gl_edge_waits").await;
+    assert_eq!(costs().await, Some(vec![]));
+    std::fs::remove_file(site.world.sandbox.folder.path().join("ontology/edges/waits.yaml"))
+        .unwrap();
+    site.world.write("edges/awaits.yaml", &edges(", admin_only: true"));
+    site.world.move_to_version(2);
+    assert_mentions(site.world.run(&["rollback"]).stderr, &["tenants see less of `WAITS`"]);
+    assert_eq!(costs().await, None);
 }

@@ -37,6 +37,11 @@ impl Run<'_> {
         struct Misfit {
             value: String,
         }
+        if let Some(query) = passage.repeated_key()
+            && let Some(Misfit { value: key }) = self.writer.fetch(query).await?.pop()
+        {
+            return Err(Error::ForeignKey { table: source.into(), key });
+        }
         for (column, data_type, query) in passage.misfits().collect::<Vec<_>>() {
             if let Some(Misfit { value }) = self.writer.fetch(query).await?.pop() {
                 let (table, column, data_type) =

@@ -1,5 +1,10 @@
-//! Waits for the last inserts into a table that is about to be dropped.
+//! Sees that a table which is about to be dropped takes none of others' rows with it.
 
+use ontograph_ontology::Ontology;
+use ontograph_planner::Foreign;
+use serde::Deserialize;
+
+use super::Tables;
 use crate::Error;
 use crate::run::Run;
 
@@ -7,6 +12,48 @@ use crate::run::Run;
 const NO_SUCH_TABLE: [u32; 2] = [60, 390];
 
 impl Run<'_> {
+    /// Fails if `tables` hold rows for which none of the `heirs` has a place.
+    pub(in crate::run) async fn require_places(
+        &self,
+        tables: &Tables<'_>,
+        heirs: &[&Ontology],
+    ) -> Result<(), Error> {
+        self.require_none(tables, |rows, table| Some(rows.count_without_place(table, heirs))).await
+    }
+
+    /// Fails if `tables` hold values that are due in `shown`, but cannot get there by way of `heir`.
+    pub(in crate::run) async fn require_way(
+        &self,
+        tables: &Tables<'_>,
+        heir_and_shown: [&Ontology; 2],
+    ) -> Result<(), Error> {
+        self.require_none(tables, |rows, table| {
+            rows.count_stranded(table, &tables.layout, heir_and_shown)
+        })
+        .await
+    }
+
+    async fn require_none(
+        &self,
+        tables: &Tables<'_>,
+        count: impl Fn(&Foreign<'_>, &str) -> Option<String>,
+    ) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Row {
+            rows: u64,
+        }
+        for foreign in Foreign::all(tables.ontology) {
+            let Some(table) = tables.names.get(foreign.view) else { continue };
+            let Some(query) = count(&foreign, &self.writer.graph_table(table)) else { continue };
+            let rows = self.writer.fetch::<Row>(query).await?.iter().map(|it| it.rows).sum();
+            if rows > 0 {
+                let (table, name) = (table.clone(), foreign.name.into());
+                return Err(Error::ForeignRows { table, name, rows });
+            }
+        }
+        Ok(())
+    }
+
     /// Returns once every insert into these tables has ended. No new one can name them.
     pub(in crate::run) async fn await_writers(
         &mut self,

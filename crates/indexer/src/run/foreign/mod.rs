@@ -147,29 +147,4 @@ impl Run<'_> {
         digests.sort();
         Ok(digests.join(" "))
     }
-
-    /// Fails if `tables` hold rows for which none of the `heirs` has a place.
-    pub(super) async fn require_places(
-        &self,
-        tables: &Tables<'_>,
-        heirs: &[&Ontology],
-    ) -> Result<(), Error> {
-        #[derive(Deserialize)]
-        struct Row {
-            rows: u64,
-        }
-        for foreign in Foreign::all(tables.ontology) {
-            let Some(table) = tables.names.get(foreign.view) else { continue };
-            let query = foreign.count_without_place(&self.writer.graph_table(table), heirs);
-            let rows = self.writer.fetch::<Row>(query).await?.iter().map(|it| it.rows).sum();
-            if rows > 0 {
-                return Err(Error::ForeignRows {
-                    table: table.clone(),
-                    name: foreign.name.into(),
-                    rows,
-                });
-            }
-        }
-        Ok(())
-    }
 }

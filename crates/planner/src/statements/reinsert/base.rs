@@ -6,7 +6,7 @@ use super::feed::cast;
 use super::wiring::WiredTable;
 use super::{Qualified, ReinsertProblem, Reinsertion, Wiring};
 use crate::definition::{Clock, PathSource, StoredMarks, arrival};
-use crate::lake::{Class, Merging};
+use crate::lake::Merging;
 use crate::schema::{Column, Table};
 use crate::sql::{self, Insert, Select};
 
@@ -41,6 +41,7 @@ impl Base {
             ("_og_key", "String"),
             ("_og_state", "String"),
             ("_og_live_copies", "UInt64"),
+            ("_og_is_divided", "Bool"),
             ("_og_seen", "UInt64"),
         ];
         let columns =
@@ -83,7 +84,8 @@ impl Base {
     }
 
     /// One row for each of these keys that it holds: the columns of the newest live copy, its
-    /// `_og_state`, and in `_og_seen` a hash of all copies.
+    /// `_og_state`, and in `_og_seen` a hash of all copies. It `_og_is_divided` if live copies differ
+    /// in more than the path, and so may be different rows.
     pub fn current(&self, repair: &Reinsertion, keys: &Select) -> Select {
         let columns = || self.table.shape.columns.keys().map(sql::name);
         let has_paths = self.table.shape.columns.contains_key(&repair.path);
@@ -91,7 +93,9 @@ impl Base {
             true => normalized(&format!("ifNull(toString({}), '')", sql::name(&repair.path))),
             false => "''".into(),
         };
+        let rest = self.table.place(|name| (name == repair.path).then(|| "''".into()));
         let copies = (self.copies(repair, keys).items(columns()))
+            .named(rest, "_og_rest")
             .named(&self.marks.tombstone, "_og_tombstone")
             .named(home, "_og_home")
             .named(owner_in("_og_home", repair.starts_with_organization), "_og_owner");
@@ -100,9 +104,10 @@ impl Base {
             .named("row_number() OVER _og_by_rank", "_og_rank")
             .named("count() OVER _og_by_rank", "_og_all_copies")
             .named("countIf(NOT _og_tombstone) OVER _og_by_rank", "_og_live_copies")
+            .named("uniqExactIf(_og_rest, NOT _og_tombstone) OVER _og_by_rank > 1", "_og_is_divided")
             .named("groupBitXor(_og_hash) OVER _og_by_rank", "_og_seen")
             .named(
-                "groupArrayIf((_og_version, _og_home, _og_owner), _og_tombstone) OVER _og_by_rank",
+                "groupArrayIf((_og_version, _og_home, _og_owner, _og_rest), _og_tombstone) OVER _og_by_rank",
                 "_og_graves",
             );
         let (ranked, away) = match has_paths {
@@ -122,7 +127,7 @@ impl Base {
         ));
         let meanings = format!(
             "arrayMap(_og_grave -> if(_og_grave.1 > _og_version, {}, 'live'), _og_graves)",
-            if has_paths { self.meaning_by_path() } else { self.meaning_without_path(repair) }
+            if has_paths { self.meaning_by_path() } else { sql::text("unclear") }
         );
         let is_unordered =
             if self.marks.version.is_none() { "_og_all_copies > 1" } else { "false" };
@@ -134,7 +139,7 @@ impl Base {
         Select::from(sql::nested(ranked))
             .item("_og_key")
             .named(state, "_og_state")
-            .items(["_og_live_copies", "_og_seen"])
+            .items(["_og_live_copies", "_og_is_divided", "_og_seen"])
             .items(columns())
             .filter("_og_rank = 1")
     }
@@ -159,8 +164,12 @@ impl Base {
             (false, _) => "'unclear'".into(),
         };
         let cases = [
-            format!("{there} = {here}, 'deleted'"),
+            format!("{there} = {here}, if(_og_grave.4 = _og_rest, 'deleted', 'unclear')"),
             format!("{there} = '0/' OR _og_grave.3 != _og_owner, 'live'"),
+            // The row may only have left another project or partition.
+            format!(
+                "_og_grave.4 != _og_rest, if({may_have_left} AND NOT ({may_have_followed}), 'live', 'unclear')"
+            ),
             format!("({may_have_left}) AND ({may_have_followed}), {by_clock}"),
             format!("{may_have_left}, 'live'"),
             format!("({may_have_followed}) OR {there} = _og_current, 'deleted'"),
@@ -168,16 +177,6 @@ impl Base {
             "'unclear'".into(),
         ];
         format!("multiIf{}", sql::nested(cases.join(",\n")))
-    }
-
-    /// A text in the sorting key may be the path under another name.
-    fn meaning_without_path(&self, repair: &Reinsertion) -> String {
-        let may_be_path = self.table.shape.columns.iter().any(|(name, data_type)| {
-            data_type.class == Class::Text
-                && self.table.is_keyed_by(name)
-                && !repair.keys.contains(name)
-        });
-        sql::text(if may_be_path { "unclear" } else { "deleted" })
     }
 
     pub fn stage_current(&self, repair: &Reinsertion, keys: &Select) -> Insert {

@@ -62,9 +62,7 @@ impl Reinsertion {
         let copies = (base.copies(self, keys))
             .named(format!("toString(tuple({others}))"), "_og_row")
             .named(format!("NOT ({})", base.marks.tombstone), "_og_is_live");
-        // A tombstone that is older than a live row decides nothing.
-        let condition = "uniqExactIf(_og_row, _og_is_live) > 1 OR max(_og_is_live) \
-                         AND anyIf(_og_row, _og_is_live) != argMax(_og_row, (_og_version, _og_is_live))";
+        let condition = "uniqExactIf(_og_row, _og_is_live) > 1";
         (!others.is_empty())
             .then(|| KeyCheck::new(copies, condition, Some((base.name.1.clone(), others))))
     }

@@ -3,7 +3,7 @@
 //! | Verdict | The row | The copy |
 //! |---|---|---|
 //! | `viewed` | is yielded once, at a path that is not outdated | gives way to what is yielded |
-//! | `carried` | is yielded not at all, several times, or without an owner | goes to its owner's path |
+//! | `carried` | is yielded not at all, several times, without an owner, or maybe as another row | goes to its owner's path |
 //! | `deleted` | is deleted, by its base tables or by what is yielded | is tombstoned |
 //! | `stuck` | is yielded only at an outdated path | stays |
 //! | `unclear` | may or may not be deleted | stays |
@@ -25,6 +25,7 @@ const VERDICT: &str = "multiIf(
     _og_is_deleted, 'deleted',
     _og_fit = 'gone' AND _og_live = 1, 'deleted',
     _og_any_gone, if(_og_home = '', 'unowned', 'unclear'),
+    _og_divided AND _og_home != '' AND _og_given_owner != _og_owner, 'carried',
     _og_fit = 'outdated', 'stuck',
     _og_is_single AND _og_given_path != _og_from AND (_og_fit = 'current' OR _og_home = ''), 'viewed',
     _og_home = '', 'unowned',
@@ -106,7 +107,7 @@ impl Reinsertion {
     /// What all base tables together say of each key. One with a TTL must not merely lack it.
     fn states(&self) -> Select {
         let of = |base: &Base| {
-            let rows = base.staged().items(["_og_state", "_og_live_copies"]);
+            let rows = base.staged().items(["_og_state", "_og_live_copies", "_og_is_divided"]);
             let rows = rows.named(base.expires(), "_og_expires");
             rows.named("_og_key", "_og_stated").named("_og_seen", "_og_hash")
         };
@@ -117,6 +118,7 @@ impl Reinsertion {
             .item("_og_stated")
             .named("sumIf(_og_live_copies, _og_state = 'live')", "_og_live")
             .named(is_deleted, "_og_is_deleted")
+            .named("max(_og_is_divided)", "_og_divided")
             .named("countIf(_og_state = 'unclear')", "_og_unclear")
             .named("groupBitXor(_og_hash)", "_og_seen")
             .then("GROUP BY _og_stated")
@@ -160,6 +162,7 @@ impl Reinsertion {
         Select::from(format!("{} AS _og_rows", sql::nested(union(self.yields(Base::staged)))))
             .item("_og_rows.*")
             .named(fit, "_og_fit")
+            .named(&owner, "_og_given_owner")
             .named(is_single, "_og_is_single")
             .named("max(_og_is_gone) OVER (PARTITION BY _og_yielded)", "_og_any_gone")
             .named("uniqExact(_og_base) OVER (PARTITION BY _og_yielded)", "_og_bases")
