@@ -56,7 +56,13 @@ impl Proxy {
         };
         let listening = thread::spawn(move || {
             let clients = listener.incoming().take_while(|_| !closed.load(Ordering::SeqCst));
-            clients.flatten().map(serve).collect()
+            let mut serving: Vec<JoinHandle<()>> = Vec::new();
+            for client in clients.flatten() {
+                // A thread keeps its stack for as long as its handle lives.
+                serving.retain(|it| !it.is_finished());
+                serving.push(serve(client));
+            }
+            serving
         });
         let connection = Connection { url: url.into(), ..server.clone() };
         Self { connection, address, is_closed, listening: Some(listening) }
