@@ -61,11 +61,18 @@ impl GraphCatalog {
             #[serde(flatten)]
             server: Server,
         }
+        // Printing a `CREATE` is slow, so only those that name a definer are looked at.
         let query = format!(
-            "SELECT
+            "WITH (
+                SELECT groupArray(name) FROM system.tables WHERE database = {{database:String}} AND definer != ''
+            ) AS owned, (
+                SELECT groupArray(name) FROM system.tables
+                WHERE database = {{database:String}} AND has(owned, name)
+                    AND engine = 'View' AND match(create_table_query, ' SQL SECURITY DEFINER ')
+            ) AS open
+            SELECT
                 ifNull((SELECT max(engine) FROM system.databases WHERE name = {{database:String}}), '') AS database_engine,
-                groupArray((name, toString(uuid), comment, toBool(engine = 'View'),
-                    toBool(engine = 'View' AND match(create_table_query, ' SQL SECURITY DEFINER ')))) AS tables,
+                groupArray((name, toString(uuid), comment, toBool(engine = 'View'), toBool(has(open, name)))) AS tables,
                 toUnixTimestamp64Milli(now64(3)) AS now, {}
             FROM system.tables
             WHERE database = {{database:String}}",

@@ -16,6 +16,8 @@ async fn each_departure_from_the_rules_is_a_finding() {
     world.index().await;
     drop(site.reader(1).await);
     world.sql("ALTER TABLE graph.gl_job MODIFY SQL SECURITY INVOKER").await;
+    // A definer alone gives a view no rights.
+    world.sql("ALTER TABLE graph.gl_user MODIFY DEFINER = CURRENT_USER SQL SECURITY INVOKER").await;
 
     let folder = world.sandbox.folder.path().join("ontology");
     let ontology = Ontology::load(&folder).unwrap().ontology;
@@ -63,6 +65,7 @@ async fn each_departure_from_the_rules_is_a_finding() {
             "view `gl_edge_by` is not granted to readers",
             "view `gl_token` lacks the ontology's row filter for some reader",
             "view `gl_job` reads with its caller's rights, and so is closed to readers",
+            "view `gl_user` reads with its caller's rights, and so is closed to readers",
         ]
     );
 
