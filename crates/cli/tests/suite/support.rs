@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ontograph_testkit::Server;
@@ -11,12 +11,12 @@ use ontograph_warehouse::{Connection, Warehouse};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ontograph");
 
+static SERVER: OnceLock<Server> = OnceLock::new();
+
 /// A throwaway engine, unless `ONTOGRAPH_TEST_URL` or `ONTOGRAPH_TEST_CONTAINER` names a server.
 pub fn connection() -> Connection {
-    static SERVER: LazyLock<Server> = LazyLock::new(|| {
-        Server::from_environment(BINARY).unwrap_or_else(|error| panic!("{error}"))
-    });
-    SERVER.connection()
+    let start = || Server::from_environment(BINARY).unwrap_or_else(|error| panic!("{error}"));
+    SERVER.get_or_init(start).connection()
 }
 
 /// A new pool each time, since each test has a runtime of its own.
@@ -60,12 +60,17 @@ pub struct Sandbox {
     pub folder: tempfile::TempDir,
     pub lake: String,
     pub graph: String,
+    /// Where they are instead, if that server outlives the test.
+    pub server: Option<Connection>,
+    /// The names as they were made. A test may put others in their place, which are not its to drop.
+    own: [String; 2],
 }
 
 impl Sandbox {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { folder, lake: unique_database("lake"), graph: unique_database("graph") }
+        let (lake, graph) = (unique_database("lake"), unique_database("graph"));
+        Self { folder, own: [graph.clone(), lake.clone()], lake, graph, server: None }
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -89,6 +94,24 @@ impl Sandbox {
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {
         run(&mut self.command(arguments))
+    }
+}
+
+/// Even an idle table costs the server time, and the suite makes thousands.
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        let server = self.server.take().or_else(|| SERVER.get().map(Server::connection));
+        let Some(server) = server.filter(|_| !std::thread::panicking()) else { return };
+        let drop_both = || async {
+            let warehouse = Warehouse::connect(&server).unwrap();
+            for database in &self.own {
+                warehouse.execute(format!("DROP DATABASE IF EXISTS {database}")).await.unwrap();
+            }
+        };
+        // The test's own runtime cannot wait here.
+        std::thread::scope(|scope| {
+            scope.spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(drop_both()));
+        });
     }
 }
 

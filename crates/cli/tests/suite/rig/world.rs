@@ -55,7 +55,9 @@ impl World {
             Rights::Least => least_rights(),
             Rights::All => (support::connection(), support::connection()),
         };
-        Self::on(&administrator, user, files, lake).await
+        let mut world = Self::on(&administrator, user, files, lake).await;
+        world.sandbox.server = Some(administrator);
+        world
     }
 
     pub async fn on(
@@ -163,7 +165,7 @@ impl World {
     }
 
     pub fn indexer_through(&self, connection: &Connection) -> Indexer {
-        let Sandbox { folder, lake, graph } = &self.sandbox;
+        let Sandbox { folder, lake, graph, .. } = &self.sandbox;
         let loaded = Ontology::load(&folder.path().join("ontology"));
         let ontology = loaded.unwrap_or_else(|mistakes| panic!("{mistakes}")).ontology;
         let databases = Databases { lake: lake.clone(), graph: graph.clone() };
@@ -183,7 +185,7 @@ impl World {
     }
 
     pub fn command_through(&self, connection: &Connection, arguments: &[&str]) -> Command {
-        let Sandbox { folder, lake, graph } = &self.sandbox;
+        let Sandbox { folder, lake, graph, .. } = &self.sandbox;
         let mut command = support::bare_command(folder.path());
         command
             .args(arguments)

@@ -106,7 +106,7 @@ impl World {
     }
 
     pub fn indexer(&self) -> Indexer {
-        let Sandbox { folder, lake, graph } = &self.sandbox;
+        let Sandbox { folder, lake, graph, .. } = &self.sandbox;
         let ontology = Ontology::load(&folder.path().join("ontology")).unwrap().ontology;
         let databases = Databases { lake: lake.clone(), graph: graph.clone() };
         Indexer::new(self.warehouse.clone(), ontology, databases)
