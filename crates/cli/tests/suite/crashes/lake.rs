@@ -53,9 +53,12 @@ impl World {
 }
 
 #[tokio::test]
-async fn a_lake_repair_is_cut_after_each_statement_while_the_namespace_moves_on() {
-    let (world, mut stops, options) =
-        (World::new(Rights::All, &FILES, LAKE).await, Stops::new(Fault::Cut), repairing());
+async fn a_lake_repair_is_cut_after_each_write_while_the_namespace_moves_on() {
+    let (world, mut stops, options) = (
+        World::new(Rights::All, &FILES, LAKE).await,
+        Stops::new(Fault::Cut).at_writes(),
+        repairing(),
+    );
     world.repair_notes().await;
     world.move_notes_to(2).await;
     while let Some(statement) =

@@ -26,7 +26,8 @@ impl Tracker {
 }
 
 async fn refresh(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (Tracker::new(rights, Tags::Changing).await, Stops::new(fault));
+    let (mut tracker, mut stops) =
+        (Tracker::new(rights, Tags::Changing).await, Stops::new(fault).at_writes());
     tracker.world.index().await;
     tracker.change().await;
     while let Some(statement) = tracker.stop(&mut stops, |_| ()).await {
@@ -42,7 +43,7 @@ async fn refresh(fault: Fault, rights: Rights) {
 }
 
 #[tokio::test]
-async fn a_refresh_is_cut_after_each_statement() {
+async fn a_refresh_is_cut_after_each_write() {
     refresh(Fault::Cut, Rights::All).await;
 }
 
@@ -54,7 +55,7 @@ async fn a_refresh_fails_inside_each_insert() {
 async fn repair(fault: Fault, rights: Rights) {
     let (mut tracker, mut stops) = (
         Tracker::new(rights, Tags::None).await,
-        Stops::new(fault).shortened(if fault == Fault::Tear { 3 } else { 1 }),
+        Stops::new(fault).at_writes().shortened(if fault == Fault::Tear { 3 } else { 1 }),
     );
     tracker.world.index().await;
     tracker.move_on().await;
@@ -77,7 +78,7 @@ async fn repair(fault: Fault, rights: Rights) {
 }
 
 #[tokio::test]
-async fn a_repair_is_cut_after_each_statement() {
+async fn a_repair_is_cut_after_each_write() {
     repair(Fault::Cut, Rights::All).await;
 }
 

@@ -58,10 +58,19 @@ impl Stops {
     /// Takes only one in `stride` of the statements, unless `ONTOGRAPH_TEST_EVERY_STOP` is set. The
     /// cost of stopping at each grows with the square of their number.
     pub fn shortened(self, stride: usize) -> Self {
-        if std::env::var_os("ONTOGRAPH_TEST_EVERY_STOP").is_none() {
+        if !takes_every_stop() {
             self.progress.lock().unwrap().stride = stride;
         }
         self
+    }
+
+    /// Passes the queries, unless `ONTOGRAPH_TEST_EVERY_STOP` is set. A cut at one leaves the server
+    /// as the write before it did.
+    pub fn at_writes(self) -> Self {
+        match takes_every_stop() {
+            true => self,
+            false => self.except(|sql| sql.starts_with("SELECT") || sql.starts_with("WITH")),
+        }
     }
 
     /// Runs `command` until the first statement at which none has been stopped yet, and returns how
@@ -108,6 +117,10 @@ impl Stops {
         let progress = self.progress.lock().unwrap();
         progress.stopped.iter().filter(|(shape, _)| shape.contains(words)).count()
     }
+}
+
+fn takes_every_stop() -> bool {
+    std::env::var_os("ONTOGRAPH_TEST_EVERY_STOP").is_some()
 }
 
 enum Fate {
