@@ -17,7 +17,6 @@ async fn check(tables: &[&str], files: &[(&str, &str)], exit_code: i32) -> Strin
     }
     let outcome = sandbox.run(&["check", "--sources"]);
     assert!(warehouse.execute(format!("SHOW CREATE DATABASE {}", sandbox.graph)).await.is_err());
-    warehouse.execute(format!("DROP DATABASE {lake}")).await.unwrap();
     let stdout = outcome.stdout.clone();
     let printed = (outcome.failure(exit_code) + &stdout).replace(lake, "lake");
     printed.split_inclusive('\n').filter(|line| !line.starts_with("Sampling")).collect()
