@@ -1,8 +1,8 @@
 //! The embedded engine's life, as commands start and stop it.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -113,16 +113,28 @@ fn the_engine_stops_when_its_parent_is_killed() {
 }
 
 #[test]
-fn an_engine_that_cannot_start_says_why() {
+fn an_engine_whose_port_is_taken_ends_although_another_command_waits_for_one() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
+    fs::create_dir_all(folder.join(".ontograph/engine")).unwrap();
+    // Every command that needs the engine holds this lock.
+    let waiting = File::create(folder.join(".ontograph/engine/presence.lock")).unwrap();
+    waiting.lock_shared().unwrap();
+
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
     assert_mentions(
         ontograph(folder, &["engine", "serve", "--port", &port]).failure(1),
         &[&port, "is taken"],
     );
+    assert!(!is_running(folder));
+    ontograph(folder, &["sql", "SELECT 1"]).success();
+}
 
+#[test]
+fn an_engine_that_cannot_start_says_why() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
     fs::write(folder.join("text.so"), "no library").unwrap();
     for (library, cause) in [("none.so", "not a file"), ("text.so", "did not start")] {
         let outcome =
@@ -131,6 +143,18 @@ fn an_engine_that_cannot_start_says_why() {
     }
     let in_a_file = ontograph(folder, &["sql", "SELECT 1", "--data-dir", "text.so"]);
     assert_mentions(in_a_file.failure(1), &["cannot use", "text.so"]);
+}
+
+#[test]
+fn a_throwaway_engine_takes_its_folder_along_although_a_connection_is_open() {
+    let engine = Engine::throwaway(BINARY).unwrap();
+    let mut client = TcpStream::connect(&engine.connection().url["http://".len()..]).unwrap();
+    client.write_all(b"GET /ping HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    client.read_exact(&mut [0]).unwrap();
+    let folder = engine.folder().to_owned();
+    assert!(folder.exists());
+    drop(engine);
+    assert!(!folder.exists());
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 use super::folder::Folder;
 
@@ -42,18 +43,9 @@ pub enum EngineError {
 }
 
 impl EngineError {
-    /// A host that cannot listen says so, and then waits at its prompt.
-    pub(super) fn from_running_host(folder: &Folder, port: Option<u16>) -> Option<Self> {
-        let log = read_log(folder);
-        let has_failed = log.split_inclusive('\n').any(|line| {
-            line.contains("Exception") && line.ends_with('\n') && line.contains("Listen")
-        });
-        has_failed.then(|| Self::from_log(folder, port, "it cannot listen"))
-    }
-
     /// The host reports only through its log.
-    pub(super) fn from_log(folder: &Folder, port: Option<u16>, status: impl ToString) -> Self {
-        let log = read_log(folder);
+    pub(super) fn from_log(folder: &Folder, port: Option<u16>, status: ExitStatus) -> Self {
+        let log = folder.log();
         if let Some(port) = port.filter(|_| log.contains("Address already in use")) {
             return Self::PortTaken { port };
         }
@@ -63,10 +55,6 @@ impl EngineError {
             .or_else(|| log.lines().rfind(|line| !line.trim().is_empty()));
         Self::Stopped { reason: line.map_or_else(|| status.to_string(), |line| line.trim().into()) }
     }
-}
-
-fn read_log(folder: &Folder) -> String {
-    String::from_utf8_lossy(&std::fs::read(folder.log_file()).unwrap_or_default()).into()
 }
 
 /// Names the file that an I/O error is about.

@@ -19,6 +19,7 @@ use super::folder::{Folder, Lock, PORT_FILE};
 
 const HOST_FLAG: &str = "--host-embedded-engine";
 const DISCARD_FLAG: &str = "--discard";
+const PROMPT: &str = ":) ";
 const KEY_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Call this first in `main`. In a process that was started as an engine's host, it never returns.
@@ -71,7 +72,8 @@ pub fn spawn(
         .at(&program.path)
 }
 
-/// Runs ClickHouse until no one needs it any more, which `deserted` is told, or a restart is asked for.
+/// Runs ClickHouse until it fails to listen, a restart is asked for, or no one needs it any more,
+/// which `deserted` is told.
 fn serve(
     library: &Path,
     folder: &Folder,
@@ -94,7 +96,9 @@ fn serve(
     })?;
     let watched = folder.clone();
     std::thread::Builder::new().spawn(move || {
-        while !watched.take_restart_request() {
+        // One that cannot serve must go, or the commands that wait for it would keep it alive.
+        let listens = comes_to_listen(&watched);
+        while listens && !watched.take_restart_request() {
             std::thread::sleep(KEY_INTERVAL);
         }
         type_exit(keyboard)
@@ -112,6 +116,14 @@ fn serve(
         ["--query", &listen],
     ];
     run_clickhouse(library, arguments.into_iter().flatten().chain(["--disable_suggestion"]))
+}
+
+/// Waits for the port, or for the prompt, which ClickHouse shows whether or not it could listen.
+fn comes_to_listen(folder: &Folder) -> bool {
+    while folder.port().is_none() && !folder.log().contains(PROMPT) {
+        std::thread::sleep(KEY_INTERVAL);
+    }
+    folder.port().is_some()
 }
 
 /// The prompt drops what is typed before it is ready.

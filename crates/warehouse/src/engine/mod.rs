@@ -142,9 +142,6 @@ impl Engine {
                 if let Some(status) = child.try_wait().at(&options.host)? {
                     return Err(EngineError::from_log(&folder, options.port, status));
                 }
-                if let Some(error) = EngineError::from_running_host(&folder, options.port) {
-                    return Err(error);
-                }
             } else if let Some(claim) = folder.try_lock(Lock::Host)? {
                 let library = library::locate(&options.progress)?;
                 folder.forget_port();
@@ -185,6 +182,10 @@ impl Engine {
         let deadline = Instant::now() + PATIENCE;
         while was_last && host.try_lock().is_err() && Instant::now() < deadline {
             std::thread::sleep(POLL_INTERVAL);
+        }
+        // With a connection open, ClickHouse ends the host before that can clear its folder away.
+        if was_last && self.program.discards {
+            let _ = fs::remove_dir_all(self.folder.path());
         }
         Ok(())
     }

@@ -95,7 +95,7 @@ fn restart_with(
     let mut host = host::spawn(program, &library, folder, claim)?;
     let started = wait_for(folder, || match host.try_wait().at(&program.path)? {
         Some(status) => Err(EngineError::from_log(folder, Some(port), status)),
-        None => EngineError::from_running_host(folder, Some(port)).map_or(Ok(folder.port()), Err),
+        None => Ok(folder.port()),
     });
     // It outlives this call, and must not end as a zombie.
     let _ = std::thread::Builder::new().spawn(move || host.wait());
