@@ -76,14 +76,14 @@ impl Context {
 
     /// The embedded engine, unless a server is named.
     pub fn embedded(&self) -> Result<Option<&Engine>, Failure> {
-        self.settings.server()?.is_none().then(|| self.engine(None)).transpose()
+        self.settings.server()?.is_none().then(|| self.engine()).transpose()
     }
 
     /// The server, once it has answered, or else the embedded engine.
     pub async fn warehouse(&self) -> Result<Warehouse, Failure> {
         let connect = async || -> Result<_, Failure> {
             let Some(connection) = self.settings.server()? else {
-                return Ok(Warehouse::connect(&self.engine(None)?.connection())?);
+                return Ok(Warehouse::connect(&self.engine()?.connection())?);
             };
             let warehouse = Warehouse::connect(&connection)?;
             match warehouse.version().await {
@@ -96,16 +96,18 @@ impl Context {
     }
 
     /// The embedded engine on the data folder. It runs at least as long as this context lives.
-    pub fn engine(&self, port: Option<u16>) -> Result<&Engine, Failure> {
+    pub fn engine(&self) -> Result<&Engine, Failure> {
         if let Some(engine) = self.engine.get() {
             return Ok(engine);
         }
-        let engine = Engine::start(EngineOptions {
-            data_dir: Some(self.settings.data_dir.clone()),
-            port,
-            ..self.engine_options()?
-        })?;
+        let engine = self.start_engine(None)?;
         Ok(self.engine.get_or_init(|| engine))
+    }
+
+    /// Starts the engine on the data folder, or joins it, for the caller to keep.
+    pub fn start_engine(&self, port: Option<u16>) -> Result<Engine, Failure> {
+        let data_dir = Some(self.settings.data_dir.clone());
+        Ok(Engine::start(EngineOptions { data_dir, port, ..self.engine_options()? })?)
     }
 
     /// For a throwaway engine that this program hosts, and whose first fetch is shown.

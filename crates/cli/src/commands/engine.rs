@@ -19,7 +19,7 @@ pub enum Command {
 }
 
 pub async fn run(Command::Serve { port }: Command, context: &Context) -> Result<(), Failure> {
-    let engine = context.engine(port)?;
+    let mut engine = context.start_engine(port)?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
 
@@ -32,12 +32,16 @@ pub async fn run(Command::Serve { port }: Command, context: &Context) -> Result<
     ))?;
     context.console.note("Other commands on this data folder use this engine. Ctrl-C stops it.");
 
-    while engine.is_running() {
+    loop {
         tokio::select! {
             _ = interrupt.recv() => return Ok(()),
             _ = terminate.recv() => return Ok(()),
             () = tokio::time::sleep(Duration::from_millis(500)) => {}
         }
+        // It has crashed, or a command was killed while it restarted the engine.
+        if !engine.is_running() {
+            context.console.note("The engine has stopped, and starts again.");
+            engine = context.start_engine(Some(engine.port()))?;
+        }
     }
-    Err(Failure::Error(format!("the engine stopped; see its log in {}", engine.folder().display())))
 }

@@ -99,6 +99,29 @@ fn serve_is_shared_needs_its_password_and_stops_on_a_signal() {
 }
 
 #[test]
+fn serve_goes_on_when_a_command_is_killed_in_the_middle_of_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let mut server = Server::start(folder);
+    let login =
+        ["--url", &server.url, "--user", &server.user, "--password-file", &server.password_file];
+    let sql = |text| ontograph(folder, &[&["sql", text, "--format", "csv"][..], &login].concat());
+    // Only a restart empties it.
+    sql("CREATE TABLE default.t ENGINE = Memory AS SELECT 1 AS id").success();
+    let count = "SELECT count() AS n FROM default.t";
+    assert_eq!(sql(count).success(), "n\n1\n");
+
+    // The command has asked the host to end, and will not start the next.
+    fs::write(folder.join(".ontograph/engine/restart"), "").unwrap();
+    let is_back = (0..2400).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        assert_eq!(server.process.try_wait().unwrap(), None);
+        sql(count).stdout == "n\n0\n"
+    });
+    assert!(is_back);
+}
+
+#[test]
 fn the_engine_stops_when_its_parent_is_killed() {
     let folder = tempfile::tempdir().unwrap();
     let server = Server::start(folder.path());
@@ -129,6 +152,23 @@ fn an_engine_whose_port_is_taken_ends_although_another_command_waits_for_one() {
     );
     assert!(!is_running(folder));
     ontograph(folder, &["sql", "SELECT 1"]).success();
+}
+
+#[test]
+fn an_engine_that_runs_out_of_files_ends() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    ontograph(folder, &["sql", "SELECT 1"]).success();
+    for limit in [17, 21] {
+        let script = format!("ulimit -n {limit}; exec \"$0\" sql 'SELECT 1'");
+        let mut command = Command::new("sh");
+        command.args(["-c", &script, BINARY]).current_dir(folder);
+        for (name, _) in bare_command(folder).get_envs().filter(|(_, value)| value.is_none()) {
+            command.env_remove(name);
+        }
+        assert_mentions(run(&mut command).failure(1), &["Too many open files"]);
+        assert!(!is_running(folder));
+    }
 }
 
 #[test]

@@ -45,7 +45,8 @@ pub enum EngineError {
 impl EngineError {
     /// The host reports only through its log.
     pub(super) fn from_log(folder: &Folder, port: Option<u16>, status: ExitStatus) -> Self {
-        let log = folder.log();
+        let log = std::fs::read(folder.log_file()).unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
         if let Some(port) = port.filter(|_| log.contains("Address already in use")) {
             return Self::PortTaken { port };
         }

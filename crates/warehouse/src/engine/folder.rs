@@ -57,11 +57,6 @@ impl Folder {
         self.0.join("engine.log")
     }
 
-    /// What the host has printed so far.
-    pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.log_file()).unwrap_or_default()).into()
-    }
-
     pub fn password_file(&self) -> PathBuf {
         self.0.join("password")
     }

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -11,11 +11,12 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
+use rustix::process::{Signal, getpid, kill_process};
 use rustix::pty::{self, OpenptFlags};
 
-use super::configuration;
 use super::error::{At, EngineError};
 use super::folder::{Folder, Lock, PORT_FILE};
+use super::{POLL_INTERVAL, configuration};
 
 const HOST_FLAG: &str = "--host-embedded-engine";
 const DISCARD_FLAG: &str = "--discard";
@@ -87,8 +88,15 @@ fn serve(
 
     let keyboard = attach_terminal()?;
     let presence = folder.open(Lock::Presence)?;
+    // Opened now, since ClickHouse may use up the files that a process is allowed.
+    let log = File::open(folder.log_file())?;
     let (watched, keys) = (folder.clone(), keyboard.try_clone()?);
     std::thread::Builder::new().spawn(move || {
+        // One that cannot serve must go, or the commands that wait for it would keep it alive.
+        // Whatever broke it may also keep it from obeying `exit`.
+        if !comes_to_listen(&watched, log) {
+            let _ = kill_process(getpid(), Signal::KILL);
+        }
         while presence.lock().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
         let _ = deserted.send(());
         watched.forget_port();
@@ -96,9 +104,7 @@ fn serve(
     })?;
     let watched = folder.clone();
     std::thread::Builder::new().spawn(move || {
-        // One that cannot serve must go, or the commands that wait for it would keep it alive.
-        let listens = comes_to_listen(&watched);
-        while listens && !watched.take_restart_request() {
+        while !watched.take_restart_request() {
             std::thread::sleep(KEY_INTERVAL);
         }
         type_exit(keyboard)
@@ -119,9 +125,11 @@ fn serve(
 }
 
 /// Waits for the port, or for the prompt, which ClickHouse shows whether or not it could listen.
-fn comes_to_listen(folder: &Folder) -> bool {
-    while folder.port().is_none() && !folder.log().contains(PROMPT) {
-        std::thread::sleep(KEY_INTERVAL);
+fn comes_to_listen(folder: &Folder, mut log: File) -> bool {
+    let mut printed = Vec::new();
+    while folder.port().is_none() && !String::from_utf8_lossy(&printed).contains(PROMPT) {
+        std::thread::sleep(POLL_INTERVAL);
+        let _ = log.read_to_end(&mut printed);
     }
     folder.port().is_some()
 }

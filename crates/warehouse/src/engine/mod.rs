@@ -71,6 +71,7 @@ impl EngineOptions {
 /// Keeps the embedded ClickHouse running.
 pub struct Engine {
     connection: Connection,
+    port: u16,
     folder: Folder,
     program: host::Program,
     /// Held shared for as long as we need the host.
@@ -107,6 +108,10 @@ impl Engine {
         self.connection.clone()
     }
 
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// Holds the administrator's password. Only its owner can read it.
     pub fn password_file(&self) -> PathBuf {
         self.folder.password_file()
@@ -121,9 +126,8 @@ impl Engine {
     pub fn is_running(&self) -> bool {
         // A restart holds the door from one host to the next.
         let _door = self.folder.open(Lock::Door).inspect(|door| drop(door.lock()));
-        let is_ours = |port| self.connection.url.ends_with(&format!(":{port}"));
         matches!(self.folder.try_lock(Lock::Host), Ok(None))
-            && self.folder.port().is_some_and(is_ours)
+            && self.folder.port() == Some(self.port)
     }
 
     fn start_in(folder: Folder, options: &EngineOptions) -> Result<Self, EngineError> {
@@ -167,7 +171,7 @@ impl Engine {
             password,
             ..Connection::new(format!("http://127.0.0.1:{port}"))
         };
-        Ok(Self { connection, folder, program, presence, host })
+        Ok(Self { connection, port, folder, program, presence, host })
     }
 
     /// If no one else needs the host, waits until it has closed its files.

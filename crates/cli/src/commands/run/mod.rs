@@ -127,7 +127,7 @@ async fn watch_engine(context: &Arc<Context>, pause: &CancellationToken) -> bool
         }
         let context = context.clone();
         // It blocks while another command restarts the engine.
-        let look = move || context.engine(None).is_ok_and(|engine| engine.is_running());
+        let look = move || context.engine().is_ok_and(|engine| engine.is_running());
         if !tokio::task::spawn_blocking(look).await.unwrap_or(true) && !pause.is_cancelled() {
             pause.cancel();
             return true;
