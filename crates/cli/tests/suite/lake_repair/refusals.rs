@@ -79,3 +79,29 @@ async fn keys_that_several_rows_share_are_refused_and_null_is_a_key_like_any() {
     assert_eq!(site.repair().await, "");
     assert_eq!(site.select("traversal_path", "placed FINAL WHERE id = 1").await, ["2/3/"]);
 }
+
+#[tokio::test]
+async fn a_table_that_keeps_several_rows_of_a_key_is_refused_until_they_are_told_apart() {
+    for column in ["text", "version"] {
+        let history =
+            PLACED.replace("(traversal_path, id)", &format!("(traversal_path, id, {column})"));
+        let filling = view("placing", &placing("notes"));
+        let mut site = Site::new(&[
+            NOTES,
+            &history,
+            &filling,
+            "INSERT INTO notes VALUES (1, 3, 'open', 1, false)",
+        ])
+        .await;
+        site.move_to("2/3/").await;
+        site.world.sql("INSERT INTO notes VALUES (1, 3, 'closed', 2, false)").await;
+        let report = site.world.indexer().repair(&site.options(), &Silent).await.unwrap();
+        let failures: String = report.failures().map(|it| it.error.to_string()).collect();
+        assert_mentions(failures, &["`placed` has several rows with the key (1)", column]);
+        assert_eq!(site.placed().await, ["1 closed 2/3/", "1 open 1/3/"]);
+
+        site.repair["materialized_views_to_refresh"][0]["target_keys"] = json!(["id", column]);
+        assert_eq!(site.repair().await, "");
+        assert_eq!(site.placed().await, ["1 closed 2/3/", "1 open 2/3/"]);
+    }
+}

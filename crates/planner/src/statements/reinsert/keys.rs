@@ -3,14 +3,14 @@
 
 use super::super::Blocks;
 use super::base::Base;
-use super::{ReinsertProblem, Reinsertion};
+use super::{ReinsertProblem, Reinsertion, WiredTable};
 use crate::definition::{PathRole, Plan};
 use crate::sql::{self, Select, union};
 
 pub struct KeyCheck {
     /// Selects one `key` that stands for several rows, if there is one.
     pub query: String,
-    /// The base table that holds them and the columns in which they differ, unless they are in two.
+    /// The table that holds them and the columns in which they differ, unless they are in two.
     within: Option<(String, String)>,
 }
 
@@ -49,16 +49,36 @@ impl Reinsertion {
             .named("_og_to", "_og_current");
         let keys = Select::from(sql::nested(self.outdated(owners, blocks)));
         let repeated = self.bases.iter().filter_map(|base| self.repeated_key(base, &keys));
-        repeated.chain(self.shared_key(&keys)).collect()
+        repeated.chain(self.repeated_copy(&keys)).chain(self.shared_key(&keys)).collect()
     }
 
     /// A column that sorts ahead of the keys says where a row is, and can change. Any other but the
     /// path says which row it is.
-    fn repeated_key(&self, base: &Base, keys: &Select) -> Option<KeyCheck> {
-        let sorted_by = sql::variables(&base.table.shape.sorting_key);
+    fn telling_columns(&self, table: &WiredTable) -> String {
+        let sorted_by = sql::variables(&table.shape.sorting_key);
         let last = sorted_by.iter().rposition(|(_, name)| self.keys.contains(name));
         let others = sorted_by.iter().skip(last.map_or(0, |at| at + 1)).map(|(_, name)| name);
-        let others = sql::list(others.filter(|name| **name != self.path).map(sql::name));
+        sql::list(others.filter(|name| **name != self.path).map(sql::name))
+    }
+
+    /// In the repaired table itself, as when it keeps a history of each base row.
+    fn repeated_copy(&self, keys: &Select) -> Option<KeyCheck> {
+        let others = self.telling_columns(&self.table);
+        let copies = (self.live_rows())
+            .named(self.key_text(|column, _| sql::name(column)), "_og_key")
+            .named(format!("toString(tuple({others}))"), "_og_row")
+            .named(sql::name(&self.path), "_og_path")
+            .named(sql::name(&self.version), "_og_version")
+            .filter(self.has_key_in(keys.clone()));
+        // A repair that was cut short leaves a copy and its successor, at one version.
+        let condition = "uniqExact(_og_row) > 1 \
+                         AND (uniqExact(_og_version) > 1 OR count() > uniqExact(_og_path))";
+        (!others.is_empty())
+            .then(|| KeyCheck::new(copies, condition, Some((self.name.clone(), others))))
+    }
+
+    fn repeated_key(&self, base: &Base, keys: &Select) -> Option<KeyCheck> {
+        let others = self.telling_columns(&base.table);
         let copies = (base.copies(self, keys))
             .named(format!("toString(tuple({others}))"), "_og_row")
             .named(format!("NOT ({})", base.marks.tombstone), "_og_is_live");

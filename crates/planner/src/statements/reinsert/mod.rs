@@ -40,6 +40,7 @@ pub const REPAIR_PREFIX: &str = "ontograph_repair_";
 /// The repair of one table, which has passed every check that needs no rows.
 #[derive(Debug, Clone)]
 pub struct Reinsertion {
+    name: String,
     /// Quoted, and with its database.
     relation: String,
     table: WiredTable,
@@ -90,6 +91,7 @@ impl Reinsertion {
             }
         }
         let mut repair = Self {
+            name: names.table.to_owned(),
             relation: sql::table(&wiring.lake, names.table),
             table: table.clone(),
             keys: names.keys.to_vec(),
