@@ -152,7 +152,7 @@ fn summarize(report: &Report, console: &Console) {
     }
     if report.is_half_updated {
         console.note(
-            "warning: a run was unfinished throughout, so the graph may be half updated; export \
+            "warning: the last run was unfinished or had failed, so the graph may be half updated; export \
              again once `ontograph index` has succeeded",
         );
     }

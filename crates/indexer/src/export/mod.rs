@@ -76,7 +76,7 @@ pub struct Report {
     pub import_command: Option<String>,
     /// The graph changed while it was read. Only [`Exporter::allowing_mixed`] lets that pass.
     pub is_mixed: bool,
-    /// A run was unfinished throughout, as far as the user can see.
+    /// A run was unfinished or had failed throughout, as far as the user can see.
     pub is_half_updated: bool,
 }
 

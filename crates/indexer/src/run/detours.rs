@@ -59,6 +59,7 @@ impl Run<'_> {
                 let builds = self.state.versions.get_mut(&version).into_iter();
                 for build in builds.flat_map(|it| &mut it.current) {
                     build.detoured = rows.iter().map(|row| row.view.clone()).collect();
+                    build.withholds = rows.iter().any(|row| row.withholds);
                 }
             }
             Err(error) if error.ends_the_run() => return Err(error),

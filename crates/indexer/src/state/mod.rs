@@ -112,11 +112,14 @@ impl State {
         self.head.published.and_then(|version| Some((version, self.current(version)?)))
     }
 
-    /// Whether readers see some of a batch's rows without the rest.
+    /// Whether readers see some of a run's rows without the rest.
     pub fn is_half_updated(&self) -> bool {
-        let shown = self.shown().map(|(_, build)| build.number);
-        let own = self.consumers.iter().filter(|((generation, _), _)| Some(*generation) == shown);
-        own.into_iter().any(|(_, it)| !it.batches.is_empty() || it.build.is_some())
+        let Some((_, build)) = self.shown() else { return false };
+        let mut own = self.consumers.iter().filter(|((number, _), _)| *number == build.number);
+        build.withholds
+            || own.any(|(_, it)| {
+                !it.batches.is_empty() || it.build.is_some() || it.last_error.is_some()
+            })
     }
 
     /// Whether the views, or the tables behind them, are partly of one build and partly of another.

@@ -81,6 +81,8 @@ pub(crate) struct Generation {
     pub has_foreign_rows: bool,
     /// The views' names of the tables that have detours.
     pub detoured: BTreeSet<String>,
+    /// Some of those lead nowhere, so the views lack rows.
+    pub withholds: bool,
     /// A power cut may have lost some of its rows.
     pub is_doubted: bool,
     /// The consumers that a migration did not clone, and so must verify.

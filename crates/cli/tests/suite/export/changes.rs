@@ -124,3 +124,14 @@ async fn so_is_one_that_failed_between_the_nodes_and_their_edges() {
     world.index().await;
     assert!(!world.run(&["export", "parquet", "d"]).stderr.contains("warning"));
 }
+
+#[tokio::test]
+async fn so_is_one_whose_source_failed_before_it_wrote_anything() {
+    let world = indexed().await;
+    world.sql("RENAME TABLE items TO away").await;
+    world.run(&["index"]).failure(1);
+    assert_mentions(world.run(&["export", "parquet", "a"]).stderr, &["half updated"]);
+    world.sql("RENAME TABLE away TO items").await;
+    world.index().await;
+    assert!(!world.run(&["export", "parquet", "b"]).stderr.contains("warning"));
+}

@@ -88,6 +88,7 @@ async fn rows_that_a_lookup_has_taken_elsewhere_are_withheld_until_they_can_be_w
     world.run(&["index"]).failure(1);
     assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/");
     assert_eq!(world.rows(BUCKETS).await, ["1/10/ 2"]);
+    assert_mentions(world.run(&["export", "parquet", "out"]).stderr, &["half updated"]);
     world.sql(MEND_TASKS).await;
     world.index().await;
     assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/, 3 2/20/");
