@@ -86,6 +86,11 @@ pub enum Error {
     )]
     ForeignRows { table: String, name: String, rows: u64 },
     #[error(
+        "`{table}` holds {rows} row(s) with a value in `{column}` that others wrote, and that would be lost with \
+         it; copy what you need, drop or clear that column there, and run this again"
+    )]
+    ForeignColumn { table: String, column: String, rows: u64 },
+    #[error(
         "`{table}` has {value:?} in `{column}`, which would change as {data_type}; update or delete \
          such rows there, and run this again"
     )]

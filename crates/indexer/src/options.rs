@@ -28,7 +28,7 @@ pub struct IndexOptions {
     pub to: Option<Watermark>,
     /// Removes all tombstones afterwards, whether that is due or not.
     pub purge: bool,
-    /// Lets tenants see all that the ontology allows, where a rollback has kept stricter rules.
+    /// Lets tenants see all that the ontology allows, where the graph has kept stricter rules.
     pub loosen_rules: bool,
     /// The lake tables to repair too. With none, the lake is only read.
     pub lake_repairs: Vec<crate::LakeRepair>,

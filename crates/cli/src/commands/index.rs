@@ -27,7 +27,7 @@ pub struct Arguments {
     /// Remove all tombstones now
     #[arg(long)]
     purge: bool,
-    /// Let tenants see all that the ontology allows, where a rollback has kept stricter rules
+    /// Let tenants see all that the ontology allows, where the graph has kept stricter rules
     #[arg(long)]
     loosen_rules: bool,
     /// How far back to read a large view or Distributed table again [default: 1h]

@@ -78,10 +78,6 @@ impl Run<'_> {
         let tables = self.tables_of(&ontology, &layout);
         let heirs = self.build_of(heir).await?.map(|(_, ontology)| ontology);
         self.require_places(&tables, heirs.as_deref().as_slice()).await?;
-        // It was rolled back, so no one has chosen to remove the properties that its heir lacks.
-        if let Some(heirs) = heirs.as_deref().filter(|_| heir < version) {
-            self.require_way(&tables, [heirs, &self.indexer.ontology]).await?;
-        }
 
         let aside = |view: &TableName| layout.aside(view.as_str(), self.writer.lease.epoch);
         let leaving: Vec<_> = tables.names.keys().map(aside).collect();

@@ -1,7 +1,7 @@
 //! Which rules for tenants are in force. Only a command that someone gives loosens them: a scheduler
 //! may have been started with older files, and a rollback brings back an older ontology.
 
-use ontograph_planner::{Plan, Rules};
+use ontograph_planner::{Foreign, Plan, Rules};
 
 use super::{Run, Task};
 use crate::Error;
@@ -36,16 +36,15 @@ impl Run<'_> {
         plan: &Plan,
         is_new: bool,
     ) -> Result<Tenants, Error> {
-        let left = match self.state.head.published {
-            Some(version) if is_new && matches!(self.task, Task::Rollback { .. }) => {
-                self.build_of(version).await?
-            }
-            _ => None,
+        let left = match self.state.head.published.filter(|_| is_new) {
+            Some(version) => self.build_of(version).await?.map(|(_, ontology)| ontology),
+            None => None,
         };
+        let is_rollback = matches!(self.task, Task::Rollback { .. });
         let (before, own) = (&self.state.head.tenants, Rules::of(&self.indexer.ontology));
-        let mut tenants = match left {
-            Some((_, newer)) => {
-                let held = before.rules.taken_back(&newer, &self.indexer.ontology);
+        let mut tenants = match &left {
+            Some(newer) if is_rollback => {
+                let held = before.rules.taken_back(newer, &self.indexer.ontology);
                 let rules = own.clone().within(&held);
                 Tenants { held: Some(held), rules, known: before.known.clone() }
             }
@@ -53,7 +52,13 @@ impl Run<'_> {
             _ if self.shows_own_build() => self.wanted_rules(),
             _ => return Ok(before.clone()),
         };
+        let foreign = Foreign::all(&self.indexer.ontology);
         let is_written = |node: &str| {
+            // We cannot write others' rows again, so only their writer knows what a NULL meant.
+            if let Some(rows) = foreign.iter().find(|it| it.is_node() && it.name == node) {
+                let inherits = left.as_ref().is_some_and(|it| rows.inherits_null_tenants(it));
+                return self.options.loosen_rules || is_new && (is_rollback || !inherits);
+            }
             let record = self.state.consumers.get(&(plan.layout.generation, node.into()));
             // Only a planned consumer learns that its rows are to be written again.
             record.is_none_or(|it| {
@@ -72,8 +77,15 @@ impl Run<'_> {
         if !self.shows_own_build() || stricter.is_empty() {
             return;
         }
+        let shares_others = |name: &&str| {
+            let node = self.indexer.ontology.node(name).filter(|it| it.etl.is_none());
+            node.is_some_and(|it| it.metadata.shared && it.metadata.tenant_column.is_some())
+        };
         let (cause, flag) = match tenants.held {
             Some(_) => ("a rollback keeps the stricter rules", " --loosen-rules"),
+            None if stricter.iter().any(shares_others) => {
+                ("a NULL that others wrote may not mean every tenant", " --loosen-rules")
+            }
             None => ("only a whole run that you start loosens a rule", ""),
         };
         self.report.warnings.push(format!(

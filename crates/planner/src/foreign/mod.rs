@@ -10,7 +10,8 @@ pub use passage::{Passage, Side, seen_table};
 
 use crate::definition::{join_table_pairs, mapping_pairs};
 use crate::schema::{EDGE_KEY, edge_table, node_table, property_column, stored_properties};
-use crate::{Layout, Table, join_table_name, sql};
+use crate::sql::{self, Select};
+use crate::{Columns, Layout, Table, join_table_name};
 
 /// The rows that others write of one node type or relationship.
 #[derive(Debug, Clone)]
@@ -99,45 +100,69 @@ impl<'a> Foreign<'a> {
     pub fn count_without_place(&self, table: &str, heirs: &[&Ontology]) -> String {
         let counterparts = heirs.iter().filter_map(|heir| self.counterpart(heir));
         let kept = counterparts.map(|other| other.condition_in(self.ontology));
-        sql::Select::from(format!("{table} FINAL"))
+        Select::from(format!("{table} FINAL"))
             .named("count()", "rows")
             .filter(format!("NOT _deleted AND {}", self.condition()))
             .filters(kept.map(|kept| format!("NOT ({kept})")))
             .to_string()
     }
 
-    /// Selects as `rows` how many have a value that `shown` has a column for, but that cannot get there
-    /// by way of `heir`.
-    pub fn count_stranded(
+    /// The `stored` columns of `table` that none of the `heirs` has, each with a query that selects
+    /// as `rows` how many have a value in it.
+    pub fn count_stranded<'b>(
         &self,
         table: &str,
+        stored: &'b Columns,
         layout: &Layout,
-        [heir, shown]: [&Ontology; 2],
-    ) -> Option<String> {
+        heirs: &[&Ontology],
+    ) -> Vec<(&'b str, String)> {
         let names = |rows: &Foreign<'_>| rows.columns(&rows.table(layout));
-        let (heir, shown) = (names(&self.counterpart(heir)?), names(&self.counterpart(shown)?));
-        let is_stranded = |name: &String| {
-            shown.iter().any(|it| it.0 == *name) && heir.iter().all(|it| it.0 != *name)
+        let heirs = heirs.iter().filter_map(|heir| self.counterpart(heir));
+        let places: Vec<_> = heirs.flat_map(|it| names(&it)).map(|(name, _)| name).collect();
+        let (own, planned) = (names(self), self.table(layout).columns);
+        let is_stranded = |column: &&String| match own.iter().find(|it| it.1 == **column) {
+            Some((name, _)) => !places.contains(name),
+            // Someone has added it to the table.
+            None => planned.iter().all(|it| it.name != **column),
         };
-        let filled = names(self).into_iter().filter(|it| is_stranded(&it.0)).map(|(_, column)| {
-            let column = sql::name(column);
-            format!(
-                "toString(tuple({column})) != toString(tuple(defaultValueOfArgumentType({column})))"
-            )
-        });
-        let filled = filled.reduce(|first, second| format!("{first} OR {second}"))?;
-        let rows = sql::Select::from(format!("{table} FINAL")).named("count()", "rows");
-        Some(
-            rows.filter(format!("NOT _deleted AND {} AND ({filled})", self.condition()))
-                .to_string(),
-        )
+        let count = |column: &String| {
+            // A passage fills the tenant column with its type's default.
+            let value = match self.tenant_column() == Some(column) {
+                true => format!("assumeNotNull({})", sql::name(column)),
+                false => sql::name(column),
+            };
+            let empty = format!("defaultValueOfArgumentType({value})");
+            Select::from(format!("{table} FINAL"))
+                .named("count()", "rows")
+                .filter(format!("NOT _deleted AND {}", self.condition()))
+                .filter(format!("toString(tuple({value})) != toString(tuple({empty}))"))
+                .to_string()
+        };
+        let stranded = stored.keys().filter(|_| !places.is_empty()).filter(is_stranded);
+        stranded.map(|column| (column.as_str(), count(column))).collect()
+    }
+
+    fn tenant_column(&self) -> Option<&String> {
+        let Kind::Nodes(node) = &self.kind else { return None };
+        node.metadata.tenant_column.as_ref()
+    }
+
+    /// Whether its rows have come from `before` with a NULL tenant that did not mean everyone there.
+    pub fn inherits_null_tenants(&self, before: &Ontology) -> bool {
+        let old = self.counterpart(before).map(|it| it.kind);
+        let (Some(name), Some(Kind::Nodes(old))) = (self.tenant_column(), old) else {
+            return false;
+        };
+        let was_shared =
+            old.metadata.shared && old.metadata.tenant_column.as_ref().is_none_or(|it| it == name);
+        !was_shared && old.properties.iter().any(|it| it.name.as_str() == name && it.nullable)
     }
 
     /// Selects a `digest` that changes when rows are written to `table`, or removed from it.
     pub fn parts(&self, table: &str) -> String {
-        let parts = sql::Select::from(table).item("_part").named("count()", "_og_rows");
+        let parts = Select::from(table).item("_part").named("count()", "_og_rows");
         let parts = parts.filter(self.condition()).then("GROUP BY _part");
-        let digest = sql::Select::from(sql::nested(parts));
+        let digest = Select::from(sql::nested(parts));
         digest.named("toString(sum(cityHash64(_part, _og_rows)))", "digest").to_string()
     }
 

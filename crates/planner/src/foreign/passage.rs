@@ -9,6 +9,7 @@
 
 use super::Foreign;
 use super::values::{Conversion, nobodys, value};
+use crate::definition::arrival;
 use crate::lake::Columns;
 use crate::layout::FOREIGN_ROWS;
 use crate::schema::{Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
@@ -41,6 +42,8 @@ pub struct Passage {
     key: Vec<usize>,
     /// A column that only the target has, and its value.
     filler: Option<(String, String)>,
+    /// The other columns that only the target has. A row that it holds keeps their values.
+    kept: Vec<String>,
     pub target: Address,
     /// `from` is what readers see, so a row that is gone from it was deleted on purpose.
     leads: bool,
@@ -122,14 +125,18 @@ impl Passage {
             stored: side.columns.clone(),
             columns,
         };
+        let mut kept: Vec<_> = theirs.into_iter().map(|(_, column)| column).collect();
+        kept.retain(|column| shared.iter().all(|it| it.2 != *column));
+        let filler = nobodys(from.rows, to.rows).filter(|(name, _)| kept.contains(name));
+        kept.retain(|column| filler.iter().all(|(name, _)| name != column));
         Self {
             seen: layout.qualify(FOREIGN_ROWS),
             link: sql::text(link),
             subject: sql::text(crate::digest(facts.chain([sql::list(&key)]))),
             from: end(from, to, &source, shared.iter().map(|it| it.1.clone()).collect()),
             to: end(to, from, &target, shared.iter().map(|it| it.2.clone()).collect()),
-            filler: nobodys(from.rows, to.rows)
-                .filter(|(name, _)| shared.iter().all(|it| it.2 != *name)),
+            filler,
+            kept,
             target: Address { table: layout.qualify(to.table), ..target.address() },
             key,
             leads,
@@ -143,25 +150,34 @@ impl Passage {
                 .items(["_og_key", "_og_hash", "_og_version", "_og_is_open"])
                 .named(sql::text(side), "_og_side")
         };
-        let seen = self.seen(&self.from).named("key", "_og_key").named("hash", "_og_hash");
-        let seen = seen.named("toUInt64(0)", "_og_version").named("step != 'done'", "_og_is_open");
+        let seen = |end| {
+            let seen = self.seen(end).named("key", "_og_key").named("hash", "_og_hash");
+            seen.named("toUInt64(0)", "_og_version").named("step != 'done'", "_og_is_open")
+        };
         let rows = |end| self.rows(end).named("false", "_og_is_open");
-        let sides =
-            [side(rows(&self.from), "here"), side(rows(&self.to), "there"), side(seen, "seen")];
+        let sides = [
+            side(rows(&self.from), "here"),
+            side(rows(&self.to), "there"),
+            side(seen(&self.from), "seen"),
+            side(seen(&self.to), "received"),
+        ];
         let of = |column: &str, side: &str| format!("maxIf(_og_{column}, _og_side = '{side}')");
-        let [here, there, seen] = ["here", "there", "seen"].map(|side| of("hash", side));
+        let [here, there, seen, received] =
+            ["here", "there", "seen", "received"].map(|side| of("hash", side));
         let [version, their_version] = ["here", "there"].map(|side| of("version", side));
         let leads = self.leads;
         // Of two rows that were written apart at one version, readers keep the one that they have.
+        let wins_a_tie =
+            format!("{leads} OR {seen} != 0 AND ({there} = {received} OR {there} = {seen})");
         let is_needed = format!(
             "{here} != {there} AND multiIf({here} = 0, {leads}, {there} = 0, true, \
-             {version} != {their_version}, {version} > {their_version}, {leads} OR {seen} != 0)"
+             {version} != {their_version}, {version} > {their_version}, {wins_a_tie})"
         );
         let changed = Select::from(sql::nested(union(sides)))
             .items([&self.link, &self.subject, &self.from.number.to_string()])
             .items(["_og_key", &here, &format!("if({is_needed}, 'copy', 'skip')"), STAMP])
             .then("GROUP BY _og_key")
-            .then(format!("HAVING {here} != {seen} OR max(_og_is_open)"));
+            .then(format!("HAVING {here} != {seen} OR {}", of("is_open", "seen")));
         self.note(changed)
     }
 
@@ -201,7 +217,7 @@ impl Passage {
 
     /// In order. They write the noted rows at their own versions, so that a newer row in the target
     /// stays. One that the source has lost gets a tombstone.
-    pub fn copy(&self) -> [Insert; 2] {
+    pub fn copy(&self) -> Vec<Insert> {
         let filler = || self.filler.iter();
         let value = |at| self.conversion(at).map_or(format!("_og_value_{at}"), |(_, it)| it.value);
         let changed = (self.changed())
@@ -210,7 +226,37 @@ impl Passage {
             .items(["_og_version", "_og_deleted"]);
         let columns = self.to.columns.iter().chain(filler().map(|(name, _)| name));
         let columns = columns.map(String::as_str).chain(STAMP_COLUMNS);
-        [self.bury(), Insert::new(&self.to.table, columns, changed)]
+        if self.kept.is_empty() {
+            return vec![self.bury(), Insert::new(&self.to.table, columns, changed)];
+        }
+        let held = sql::nested(self.held());
+        let updated = (changed.clone())
+            .items((0..self.kept.len()).map(|at| format!("_og_kept_{at}")))
+            .join(format!("GLOBAL INNER JOIN {held} AS _og_held ON _og_key = _og_held_key"));
+        let added =
+            changed.filter(format!("_og_key GLOBAL NOT IN (SELECT _og_held_key FROM {held})"));
+        let with_kept = columns.clone().chain(self.kept.iter().map(String::as_str));
+        vec![
+            self.bury(),
+            Insert::new(&self.to.table, with_kept, updated),
+            Insert::new(&self.to.table, columns, added),
+        ]
+    }
+
+    /// The target's [kept](Self::kept) values of each noted row. Under a longer key that row has just
+    /// been buried.
+    fn held(&self) -> Select {
+        let rows = match self.to.has_longer_key {
+            true => Select::from(&self.to.table),
+            false => Select::from(format!("{} FINAL", self.to.table)).filter("NOT _deleted"),
+        };
+        let kept = self.kept.iter().enumerate();
+        rows.items(kept.map(|(at, column)| format!("{} AS _og_kept_{at}", sql::name(column))))
+            .named(self.key_of(&self.to), "_og_held_key")
+            .filter(&self.to.condition)
+            .filter(format!("_og_held_key GLOBAL IN {}", sql::nested(self.noted("hash != 0"))))
+            .then(format!("ORDER BY _version DESC, {} DESC", arrival(true)))
+            .then("LIMIT 1 BY _og_held_key")
     }
 
     /// Tombstones for the target's rows that the source has lost, or has a successor for that would
@@ -240,7 +286,7 @@ impl Passage {
 
     /// The source's rows that the target needs.
     fn changed(&self) -> Select {
-        Select::from(sql::nested(self.rows(&self.from)))
+        Select::from(format!("{} AS _og_changed", sql::nested(self.rows(&self.from))))
             .filter(format!("_og_key GLOBAL IN {}", sql::nested(self.noted("hash != 0"))))
     }
 

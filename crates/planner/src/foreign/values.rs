@@ -61,14 +61,15 @@ fn plain(value: &str) -> String {
     })
 }
 
-/// The tenant column of `to`, with a value that is nobody's. Left NULL, it would share the row with all.
+/// The tenant column of `to`, with a value that is nobody's. Left NULL, it would share the row with all,
+/// now or under a later rule.
 pub(super) fn nobodys(from: &Foreign<'_>, to: &Foreign<'_>) -> Option<(String, String)> {
     let (Kind::Nodes(old), Kind::Nodes(new)) = (&from.kind, &to.kind) else { return None };
     let is_everyones = |it: &NodeType| it.metadata.shared && it.metadata.tenant_column.is_none();
     let name = new.metadata.tenant_column.as_ref().filter(|_| !is_everyones(old))?;
     let property = new.properties.iter().find(|it| it.name.as_str() == name && !it.list)?;
     let value = format!("defaultValueOfTypeName({})", sql::text(property.kind.data_type()));
-    (new.metadata.shared && property.nullable).then(|| (name.clone(), value))
+    Some((name.clone(), value))
 }
 
 /// A column of `rows`, with the names that the node types have for `reader`.

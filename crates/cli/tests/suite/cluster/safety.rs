@@ -125,11 +125,15 @@ async fn rows_that_others_write_follow_a_move_a_rebuild_and_a_new_key() {
     world.run(&["index", "--full"]).success();
     put("SELECT number, '2/2/102/', 'new', 2, number > 0 FROM numbers(7)").await;
 
+    let note = note.replace("text:", "rank: { type: int64 }, text:");
     world.write("nodes/note.yaml", &format!("{note}\nsort_key: [traversal_path, text, id]"));
     world.write("SCHEMA_VERSION", "2");
     world.run(&["migrate"]).success();
+    let ranked = "INSERT INTO graph.v2_gl_note (id, traversal_path, text, rank, _version) \
+                  SETTINGS distributed_foreground_insert = 1 SELECT 0, '2/2/102/', 'new', 9, 2";
+    world.sql(ranked).await;
     put("SELECT 0, '2/2/102/', 'newer', 3, false").await;
     world.run(&["index"]).success();
-    let notes = world.rows("SELECT id, traversal_path, text FROM gl_note").await;
-    assert_eq!(notes, ["0 2/2/102/ newer", "7 2/2/102/ old"]);
+    let notes = world.rows("SELECT id, traversal_path, text, rank FROM gl_note").await;
+    assert_eq!(notes, ["0 2/2/102/ newer 9", "7 2/2/102/ old 0"]);
 }

@@ -100,10 +100,11 @@ variants: [{{ from_node: {{ type: Note }}, to_node: {{ type: Task }} }}]"
 }
 
 #[tokio::test]
-async fn values_that_only_a_rolled_back_version_has_are_not_pruned() {
+async fn a_value_that_has_no_other_place_is_not_dropped() {
     let plain = note("text: { type: string }", "");
+    let with = |name: &str| plain.replace("text:", &format!("{name}: {{ type: int64 }}, text:"));
     let world = world(&[(FILE, &plain)]).await;
-    world.write(FILE, &plain.replace("text:", "rank: { type: int64 }, text:"));
+    world.write(FILE, &with("rank"));
     world.move_to_version(2);
     world.sql("INSERT INTO graph.v2_gl_note (id, text, rank) VALUES (1, 'a', 9)").await;
     world.run(&["rollback"]).success();
@@ -112,6 +113,78 @@ async fn values_that_only_a_rolled_back_version_has_are_not_pruned() {
     world.sql("INSERT INTO graph.v3_gl_note SELECT * FROM graph.v2_gl_note; TRUNCATE TABLE graph.v2_gl_note").await;
     world.run(&["migrate", "--prune"]).success();
     assert_eq!(world.value("SELECT text, rank FROM gl_note").await, "a 9");
+
+    world.sql("ALTER TABLE graph.v3_gl_note ADD COLUMN mine String DEFAULT 'own'").await;
+    assert_mentions(world.run(&["index", "--full"]).failure(1), &["a value in `mine`"]);
+    world.sql("ALTER TABLE graph.v3_gl_note DROP COLUMN mine").await;
+
+    world.write(FILE, &with("grade"));
+    let refusal = ["`v3_gl_note` holds 1 row(s) with a value in `rank`"];
+    assert_mentions(world.run(&["migrate", "--dev"]).failure(1), &refusal);
+    world.move_to_version(4);
+    world.write("SCHEMA_VERSION", "5");
+    assert_mentions(world.run(&["migrate", "--prune"]).failure(1), &refusal);
+    assert_eq!(world.value("SELECT rank FROM v3_gl_note FINAL").await, "9");
+    world.sql("ALTER TABLE graph.v3_gl_note DROP COLUMN rank").await;
+    world.run(&["migrate", "--prune"]).success();
+    assert_eq!(world.value("SELECT text, grade FROM gl_note").await, "a 0");
+}
+
+#[tokio::test]
+async fn a_write_to_an_older_version_spares_what_only_the_shown_one_has() {
+    for key in ["traversal_path, id", "traversal_path, rank, id"] {
+        let world = world(&[(FILE, &note("text: { type: string }", ""))]).await;
+        world
+            .put_notes(
+                1,
+                "(1, '1/10/', 'a', 1, 0), (2, '1/10/', 'a', 1, 0), (3, '1/10/', 'a', 1, 0)",
+            )
+            .await;
+        let properties = "text: { type: string }, rank: { type: int64 }";
+        world.write(FILE, &note(properties, &format!("sort_key: [{key}]")));
+        world.move_to_version(2);
+        world
+            .sql(
+                "DELETE FROM graph.v2_gl_note WHERE id < 3;
+                 INSERT INTO graph.v2_gl_note (id, traversal_path, text, rank, _version)
+                 VALUES (1, '1/10/', 'a', 9, 1), (2, '1/10/', 'shown', 8, 1)",
+            )
+            .await;
+        let late = |id| format!("({id}, '1/10/', 'late', 1, 0)");
+        world.put_notes(1, &[1, 2, 3, 4].map(late).join(", ")).await;
+        world.index().await;
+        let rows = world.rows("SELECT id, text, rank FROM gl_note").await;
+        assert_eq!(rows, ["1 late 9", "2 shown 8", "3 late 0", "4 late 0"], "{key}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_later_rule_shares_a_row_whose_tenant_they_never_left_out() {
+    let owned_by = |name: &str, rest: &str| {
+        let properties =
+            [name, "team"].map(|it| format!("{it}: {{ type: int64, nullable: true }}"));
+        note(&properties.join(", "), rest)
+    };
+    let site = Site::embedded_with(&[(FILE, &owned_by("org", "tenant_column: org"))], "").await;
+    let world = &site.world;
+    let seen = async || site.ids(&site.reader(1).await, "SELECT id FROM gl_note").await.unwrap();
+    world.index().await;
+    world.sql("INSERT INTO graph.v1_gl_note (id, org) VALUES (1, 2)").await;
+    world.write(FILE, &owned_by("owner", "tenant_column: owner"));
+    world.move_to_version(2);
+    world.sql("INSERT INTO graph.v2_gl_note (id, team) VALUES (2, 1)").await;
+
+    world.write(FILE, &owned_by("owner", "tenant_column: owner\nshared: true"));
+    assert_mentions(world.run(&["index"]).stderr, &["--loosen-rules"]);
+    assert!(seen().await.is_empty());
+    world.run(&["index", "--loosen-rules"]).success();
+    assert_eq!(seen().await, [2]);
+
+    // Row 1 has no team, which meant nothing when it was written.
+    world.write(FILE, &owned_by("owner", "tenant_column: team\nshared: true"));
+    world.move_to_version(3);
+    world.index().await;
+    assert_eq!(seen().await, [2]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

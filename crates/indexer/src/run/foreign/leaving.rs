@@ -12,46 +12,37 @@ use crate::run::Run;
 const NO_SUCH_TABLE: [u32; 2] = [60, 390];
 
 impl Run<'_> {
-    /// Fails if `tables` hold rows for which none of the `heirs` has a place.
+    /// Fails if `tables` hold rows or values for which none of the `heirs` has a place.
     pub(in crate::run) async fn require_places(
         &self,
         tables: &Tables<'_>,
         heirs: &[&Ontology],
     ) -> Result<(), Error> {
-        self.require_none(tables, |rows, table| Some(rows.count_without_place(table, heirs))).await
+        for foreign in Foreign::all(tables.ontology) {
+            let Some(table) = tables.names.get(foreign.view) else { continue };
+            let (quoted, name) = (self.writer.graph_table(table), foreign.name.into());
+            let rows = self.count_rows(foreign.count_without_place(&quoted, heirs)).await?;
+            if rows > 0 {
+                return Err(Error::ForeignRows { table: table.clone(), name, rows });
+            }
+            let stored = self.columns_of(table).await?;
+            for (column, query) in foreign.count_stranded(&quoted, &stored, &tables.layout, heirs) {
+                let rows = self.count_rows(query).await?;
+                if rows > 0 {
+                    let (table, column) = (table.clone(), column.into());
+                    return Err(Error::ForeignColumn { table, column, rows });
+                }
+            }
+        }
+        Ok(())
     }
 
-    /// Fails if `tables` hold values that are due in `shown`, but cannot get there by way of `heir`.
-    pub(in crate::run) async fn require_way(
-        &self,
-        tables: &Tables<'_>,
-        heir_and_shown: [&Ontology; 2],
-    ) -> Result<(), Error> {
-        self.require_none(tables, |rows, table| {
-            rows.count_stranded(table, &tables.layout, heir_and_shown)
-        })
-        .await
-    }
-
-    async fn require_none(
-        &self,
-        tables: &Tables<'_>,
-        count: impl Fn(&Foreign<'_>, &str) -> Option<String>,
-    ) -> Result<(), Error> {
+    async fn count_rows(&self, query: String) -> Result<u64, Error> {
         #[derive(Deserialize)]
         struct Row {
             rows: u64,
         }
-        for foreign in Foreign::all(tables.ontology) {
-            let Some(table) = tables.names.get(foreign.view) else { continue };
-            let Some(query) = count(&foreign, &self.writer.graph_table(table)) else { continue };
-            let rows = self.writer.fetch::<Row>(query).await?.iter().map(|it| it.rows).sum();
-            if rows > 0 {
-                let (table, name) = (table.clone(), foreign.name.into());
-                return Err(Error::ForeignRows { table, name, rows });
-            }
-        }
-        Ok(())
+        Ok(self.writer.fetch::<Row>(query).await?.iter().map(|it| it.rows).sum())
     }
 
     /// Returns once every insert into these tables has ended. No new one can name them.
