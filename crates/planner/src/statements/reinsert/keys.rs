@@ -61,20 +61,42 @@ impl Reinsertion {
         sql::list(others.filter(|name| **name != self.path).map(sql::name))
     }
 
-    /// In the repaired table itself, as when it keeps a history of each base row.
+    /// In the repaired table itself, as when it keeps a history of each base row. Rows that the views
+    /// yield together are carried one by one, and so are safe.
     fn repeated_copy(&self, keys: &Select) -> Option<KeyCheck> {
         let others = self.telling_columns(&self.table);
-        let copies = (self.live_rows())
+        let stored = (self.live_rows())
             .named(self.key_text(|column, _| sql::name(column)), "_og_key")
+            .named(format!("CAST({}, 'String')", sql::name(&self.path)), "_og_path")
             .named(format!("toString(tuple({others}))"), "_og_row")
-            .named(sql::name(&self.path), "_og_path")
-            .named(sql::name(&self.version), "_og_version")
+            .named(format!("toString({})", sql::name(&self.version)), "_og_version")
+            .named(true, "_og_is_stored")
             .filter(self.has_key_in(keys.clone()));
+        let yielded = Select::from(sql::nested(self.current_yields(keys))).items([
+            "_og_yielded",
+            "_og_given_path",
+            "'' AS _og_row",
+            "'' AS _og_version",
+            "false",
+        ]);
+        let shares_a_path = |rows| format!("countIf({rows}) > uniqExactIf(_og_path, {rows})");
+        let (is_stored, is_yielded) = ("_og_is_stored", "NOT _og_is_stored");
         // A repair that was cut short leaves a copy and its successor, at one version.
-        let condition = "uniqExact(_og_row) > 1 \
-                         AND (uniqExact(_og_version) > 1 OR count() > uniqExact(_og_path))";
+        let condition = format!(
+            "uniqExactIf(_og_row, {is_stored}) > 1 \
+             AND (uniqExactIf(_og_version, {is_stored}) > 1 OR {} AND countIf({is_yielded}) > 0) \
+             AND NOT ({} OR uniqExactIf({}, {is_yielded}) > 1)",
+            shares_a_path(is_stored),
+            shares_a_path(is_yielded),
+            self.owner("_og_path"),
+        );
+        let rows = Select::from(sql::nested(union([stored, yielded]))).item("*");
         (!others.is_empty())
-            .then(|| KeyCheck::new(copies, condition, Some((self.name.clone(), others))))
+            .then(|| KeyCheck::new(rows, &condition, Some((self.name.clone(), others))))
+    }
+
+    fn current_yields(&self, keys: &Select) -> String {
+        union(self.yields(|base| Select::from(sql::nested(base.current(self, keys)))))
     }
 
     fn repeated_key(&self, base: &Base, keys: &Select) -> Option<KeyCheck> {
@@ -89,8 +111,8 @@ impl Reinsertion {
 
     fn shared_key(&self, keys: &Select) -> Option<KeyCheck> {
         self.bases.get(1)?;
-        let yields = self.yields(|base| Select::from(sql::nested(base.current(self, keys))));
-        let rows = Select::from(sql::nested(union(yields))).named("_og_yielded", "_og_key");
+        let rows =
+            Select::from(sql::nested(self.current_yields(keys))).named("_og_yielded", "_og_key");
         Some(KeyCheck::new(rows.item("_og_base"), "uniqExact(_og_base) > 1", None))
     }
 }
