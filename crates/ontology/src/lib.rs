@@ -12,6 +12,7 @@ mod diagnostic;
 mod expression;
 mod folder;
 mod json_schema;
+pub mod lexer;
 mod load;
 mod location;
 mod model;
@@ -20,8 +21,9 @@ mod type_graph;
 pub mod yaml;
 
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest};
-pub use expression::{ColumnReference, Expression, fragment::statements};
+pub use expression::{ColumnReference, Expression, Reads, TablePath};
 pub use json_schema::json_schemas;
+pub use lexer::statements;
 pub use load::Loaded;
 pub use location::{Located, Location};
 pub use model::*;

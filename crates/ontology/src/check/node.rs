@@ -147,7 +147,7 @@ fn etl(
     }
     let joins = join::check_all(written, settings, found);
     let query = match written.kind.as_ref().filter(|kind| kind.value == raw::EtlKind::Query) {
-        Some(kind) => Some(source_query::check(written, &kind.location, found)?),
+        Some(kind) => Some(source_query::check(written, &kind.location, settings, found)?),
         None => {
             source_query::refuse_stray_keys(written, found)?;
             None

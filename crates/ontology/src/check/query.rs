@@ -29,7 +29,8 @@ fn check(name: &Text, file: &raw::QueryFile, found: &mut Diagnostics) -> Option<
         file.params.iter().filter_map(|(name, it)| parameter(name, it, found)).collect();
     let sql = text::report(Fragment::scan(&file.sql), &file.sql, "one SQL query", found)?;
     let declared: Vec<_> = file.params.iter().map(|(name, _)| name.as_str()).collect();
-    for used in sql.parameters.iter().filter(|used| !declared.contains(&used.as_str())) {
+    let placeholders = sql.parameters();
+    for used in placeholders.iter().filter(|used| !declared.contains(used)) {
         let help = match nearest(used, declared.iter().copied()) {
             Some(similar) => format!("did you mean `{similar}`?"),
             None => format!("add `{used}: {{ type: ... }}` under `params`"),
@@ -37,7 +38,8 @@ fn check(name: &Text, file: &raw::QueryFile, found: &mut Diagnostics) -> Option<
         let message = format!("the query uses the parameter `{used}`, which is not declared");
         found.error(Code::UnknownParameter, &file.sql.location, message, help);
     }
-    for (unused, _) in file.params.iter().filter(|(name, _)| !sql.parameters.contains(name)) {
+    for (unused, _) in file.params.iter().filter(|(name, _)| !placeholders.contains(&name.as_str()))
+    {
         let message = format!("the query does not use `{}`", unused.value);
         let help = format!("write `{{{}:<ClickHouse type>}}` in `sql`, or remove it", unused.value);
         found.warning(Code::UnusedKey, &unused.location, message, help);

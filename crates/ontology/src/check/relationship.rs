@@ -52,7 +52,9 @@ fn check(
 ) -> Relationship {
     let table = file.table.as_ref().map(|table| TableName::new(table.as_str()));
     let table = table.unwrap_or_else(|| settings.default_edge_table.value.clone());
+    let has_values = file.properties.iter().any(|(_, it)| it.served_by.is_none());
     Relationship {
+        is_parallel: file.parallel.unwrap_or(has_values && !file.etl.is_empty()),
         description: file.description.clone(),
         view: TableName::new(format!("{table}_{}", name.as_str().to_lowercase())),
         name,

@@ -3,7 +3,7 @@
 use super::{PATH, Written, text};
 use crate::{
     Code, ColumnName, Diagnostics, Expression, Hierarchy, Located, Location, NodeName, Recognition,
-    Severity, TableName,
+    Severity, SourceDefaults, TableName,
     diagnostic::choices,
     raw::{self, Preset, Text},
 };
@@ -78,6 +78,14 @@ impl<'a> Settings<'a> {
             settings.node(name, Severity::Warning, found);
         }
         settings
+    }
+
+    pub fn defaults(&self) -> SourceDefaults {
+        SourceDefaults {
+            version: self.version.clone().or_else(|| self.watermark.clone()),
+            deleted: self.deleted.clone(),
+            recognition: self.recognition,
+        }
     }
 
     pub fn node(

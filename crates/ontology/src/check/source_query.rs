@@ -1,15 +1,17 @@
 //! An `etl` of `type: query`.
 
-use super::{PATH, text};
+use super::{PATH, Settings, text};
 use crate::{
-    Code, Diagnostics, Located, Location, SourceQuery, TableName,
-    expression::{fragment::Fragment, tables},
+    Code, Diagnostics, Located, Location, Reads, SourceQuery, TableName,
+    expression::fragment::Fragment,
+    lexer,
     raw::{self, Text},
 };
 
 pub(super) fn check(
     written: &raw::NodeEtl,
     kind: &Location,
+    settings: &Settings<'_>,
     found: &mut Diagnostics,
 ) -> Option<SourceQuery> {
     if let Some(table) = &written.source {
@@ -43,7 +45,8 @@ pub(super) fn check(
     );
     let help = "a `source` with `joins` refreshes only the nodes that a change touches";
     found.warning(Code::WholeQuery, kind, message, help);
-    Some(SourceQuery { select, from, traversal_path_filter, tables })
+    let defaults = settings.defaults();
+    Some(SourceQuery { select, from, traversal_path_filter, tables, defaults })
 }
 
 /// `None` if an `etl` that is no query has the keys of one.
@@ -68,7 +71,7 @@ fn clause(
     };
     let what = format!("a {} clause", key.to_uppercase());
     let fragment = text::report(Fragment::scan(written), written, &what, found)?;
-    if fragment.tokens().first().is_some_and(|word| word.eq_ignore_ascii_case(key)) {
+    if lexer::code(&fragment.text).next().is_some_and(|word| word.is(key)) {
         let message = format!("`{key}` holds only what follows {}", key.to_uppercase());
         found.error(Code::InvalidSql, &written.location, message, "remove the first word");
         return None;
@@ -80,12 +83,12 @@ fn clause(
 fn inspect(lead: &str, part: &Text, all: &mut Vec<Located<TableName>>, found: &mut Diagnostics) {
     // A flaw is reported where the part is read.
     let Ok(statement) = Fragment::scan(&format!("{lead} {}", part.value)) else { return };
-    for name in statement.parameters.iter().filter(|name| *name != PATH) {
+    for name in statement.parameters().into_iter().filter(|name| *name != PATH) {
         let message = format!("nothing gives the parameter `{name}` a value");
         let help = format!("the only parameter of a query is `{{{PATH}:String}}`");
         found.error(Code::UnknownParameter, &part.location, message, help);
     }
-    for mut path in tables::read_by(&statement) {
+    for mut path in Reads::of(&statement.text).tables {
         if path.len() > 1 {
             let message = format!("changes in `{}` cannot be followed", path.join("."));
             let help = "name a table of the lake, without its database";

@@ -3,9 +3,13 @@
 mod columns;
 pub(crate) mod fragment;
 mod reach;
-pub(crate) mod tables;
+mod reads;
+mod tables;
 
-use crate::ColumnName;
+pub use reads::Reads;
+pub use tables::TablePath;
+
+use crate::{ColumnName, lexer};
 use fragment::{Flaw, Fragment};
 
 /// One ClickHouse expression, without comments or a trailing semicolon, so that it is safe
@@ -14,6 +18,7 @@ use fragment::{Flaw, Fragment};
 pub struct Expression {
     text: String,
     columns: Option<Vec<ColumnReference>>,
+    reads: Box<Reads>,
 }
 
 /// A column that an expression reads: `name`, or `qualifier.name`.
@@ -25,23 +30,42 @@ pub struct ColumnReference {
 
 impl Expression {
     pub(crate) fn parse(text: &str) -> Result<Self, Flaw> {
-        let fragment = Fragment::scan(text)?.single()?;
-        Ok(Self { columns: columns::read_by(&fragment), text: fragment.text })
+        Ok(Self::new(Fragment::scan(text)?.single()?.text))
     }
 
     /// Just a column, whose name needs no quotes.
     pub(crate) fn column(name: &'static str) -> Self {
-        let column = ColumnReference { qualifier: None, name: ColumnName::new(name) };
-        Self { text: name.to_owned(), columns: Some(vec![column]) }
+        Self::new(name.to_owned())
+    }
+
+    fn new(text: String) -> Self {
+        let (reads, tokens) = (Box::new(Reads::of(&text)), lexer::code(&text).collect::<Vec<_>>());
+        let mut columns = columns::named_by(&tokens).filter(|_| !reads.is_opaque);
+        drop(tokens);
+        let may_be_table = |it: &ColumnReference| {
+            let path = || it.qualifier.iter().map(String::as_str).chain([it.name.as_str()]);
+            reads.sets.iter().any(|set| set.iter().eq(path()))
+        };
+        columns.iter_mut().for_each(|columns| columns.retain(|it| !may_be_table(it)));
+        Self { text, columns, reads }
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// The columns that it reads, without lambda parameters and those of subqueries. `None` when
-    /// only the server can read the expression.
+    /// The names in it that can only be columns. It may read [more](Self::may_read). `None` for a
+    /// form that only the server knows.
     pub fn columns(&self) -> Option<&[ColumnReference]> {
         self.columns.as_deref()
+    }
+
+    /// False only where it provably does not read this column.
+    pub fn may_read(&self, column: &str) -> bool {
+        self.columns.is_none() || self.reads.mentions(column)
+    }
+
+    pub fn reads(&self) -> &Reads {
+        &self.reads
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::Expression;
-use super::fragment::Fragment;
+use crate::lexer;
 
 /// These read other tables, or columns that they do not name.
 const FAR_WORDS: [&str; 4] = ["select", "columns", "file", "untuple"];
@@ -18,8 +18,7 @@ const KEYWORDS: [&str; 13] = [
 impl Expression {
     /// False wherever it might read one of `columns`, or anything outside its row.
     pub(crate) fn reads_only_its_row_without(&self, columns: &BTreeSet<String>) -> bool {
-        let Ok(fragment) = Fragment::scan(&self.text) else { return false };
-        let tokens = fragment.tokens();
+        let tokens: Vec<_> = lexer::code(&self.text).map(|token| token.text).collect();
         let token =
             |at: Option<usize>| at.and_then(|at| tokens.get(at)).copied().unwrap_or_default();
         tokens.iter().enumerate().all(|(at, &word)| {

@@ -1,62 +1,44 @@
-//! Finds the tables that a statement reads.
+//! Finds the tables that SQL reads.
 
-use std::ops::ControlFlow;
-
-use sqlparser::{
-    ast::{Query, TableFactor, Visit, Visitor},
-    dialect::ClickHouseDialect,
-    parser::Parser,
-};
-
-use super::fragment::Fragment;
+use super::columns::path;
+use super::reads::Reads;
+use crate::lexer::Token;
 
 /// A table's name, after its database if it has one.
-type Path = Vec<String>;
+pub type TablePath = Vec<String>;
 
 /// Words after which a `,` no longer leads to a table.
-const END_OF_FROM: [&str; 12] = [
-    "prewhere", "where", "group", "having", "window", "qualify", "order", "limit", "settings",
-    "union", "using", "array",
+const END_OF_FROM: [&str; 13] = [
+    "prewhere",
+    "where",
+    "group",
+    "having",
+    "window",
+    "qualify",
+    "order",
+    "limit",
+    "settings",
+    "union",
+    "intersect",
+    "using",
+    "array",
 ];
+/// Table functions whose rows follow from their arguments.
+const GENERATORS: [&str; 8] = [
+    "numbers",
+    "numbers_mt",
+    "zeros",
+    "generate_series",
+    "generateseries",
+    "values",
+    "format",
+    "view",
+];
+/// `IN` as a function, whose second argument may be a table.
+const IN_FUNCTIONS: [&str; 7] =
+    ["notin", "globalin", "globalnotin", "nullin", "notnullin", "globalnullin", "globalnotnullin"];
 
-/// In the order written, without table functions and the names that `WITH` gives.
-pub(crate) fn read_by(statement: &Fragment) -> Vec<Path> {
-    let tokens = statement.tokens();
-    // sqlparser takes the column after ARRAY JOIN for a table.
-    let has_array_join = tokens.windows(2).any(|it| is(it[0], "array") && is(it[1], "join"));
-    let parsed = if statement.is_small() && !has_array_join { parse(statement) } else { None };
-    parsed.unwrap_or_else(|| scan(&tokens))
-}
-
-#[derive(Default)]
-struct Finder {
-    tables: Vec<Path>,
-}
-
-fn parse(statement: &Fragment) -> Option<Vec<Path>> {
-    let statements = Parser::parse_sql(&ClickHouseDialect {}, &statement.text).ok()?;
-    let mut finder = Finder::default();
-    statements.visit(&mut finder).is_continue().then_some(finder.tables)
-}
-
-impl Visitor for Finder {
-    type Break = ();
-
-    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
-        // Whether a name means a table or a WITH query depends on its place, which `scan` follows.
-        if query.with.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<()> {
-        if let TableFactor::Table { name, args: None, .. } = factor {
-            let parts = name.0.iter().filter_map(|part| part.as_ident());
-            self.tables.push(parts.map(|part| part.value.clone()).collect());
-        }
-        ControlFlow::Continue(())
-    }
-}
-
-/// What `scan` knows of the text between a pair of brackets.
+/// What is known of the text between a pair of brackets.
 #[derive(Default)]
 struct Level {
     /// Tells a query's FROM from that of `extract(day FROM at)`.
@@ -68,18 +50,22 @@ struct Level {
     defined: Vec<String>,
 }
 
-/// Takes the name after each FROM, JOIN and `,` of a FROM clause.
-fn scan(tokens: &[&str]) -> Vec<Path> {
-    let mut tables = Vec::new();
-    let mut outer: Vec<Level> = Vec::new();
-    let mut level = Level::default();
+/// Takes the name after each FROM, JOIN, IN and `,` of a FROM clause, but none that WITH gives.
+pub(super) fn find(tokens: &[Token<'_>], reads: &mut Reads) {
+    let (mut outer, mut level) = (Vec::<Level>::new(), Level::default());
     let mut wants_table = false;
-    for (at, &token) in tokens.iter().enumerate() {
-        let before = |steps| at.checked_sub(steps).map_or("", |at: usize| tokens[at]);
+    for (at, token) in tokens.iter().enumerate() {
+        let before = |steps| at.checked_sub(steps).and_then(|at: usize| tokens.get(at));
+        let follows = |text| before(1).is_some_and(|it| it.is(text));
+        let is_called = tokens.get(at + 1).is_some_and(|it| it.is("("));
         let is_table = std::mem::take(&mut wants_table);
-        match token {
+        let is_own = |path: &TablePath| {
+            let mut defined = outer.iter().chain([&level]).flat_map(|it| &it.defined);
+            matches!(path.as_slice(), [name] if defined.any(|it| it == name))
+        };
+        match token.text {
             "(" | "[" | "{" => {
-                let defines = is(before(1), "as").then(|| unquoted(before(2)));
+                let defines = before(2).and_then(Token::name).filter(|_| follows("as"));
                 let inner = Level { defines, in_from: is_table, ..Level::default() };
                 outer.push(std::mem::replace(&mut level, inner));
                 wants_table = is_table;
@@ -89,40 +75,50 @@ fn scan(tokens: &[&str]) -> Vec<Path> {
                 level.defined.extend(inner.defines);
             }
             "," => wants_table = level.in_from,
-            _ if before(1) == "." => {}
-            _ if is(token, "select") || is(token, "with") => {
+            _ if follows(".") => {}
+            _ if token.is_any(&["select", "with"]) => {
                 (level.is_query, level.in_from) = (true, false);
             }
-            _ if is_table => tables.extend(path(&tokens[at..]).filter(|path| {
-                let mut defined = outer.iter().chain([&level]).flat_map(|it| &it.defined);
-                !matches!(path.as_slice(), [name] if defined.any(|it| it == name))
-            })),
-            _ if (is(token, "from") && level.is_query && !is(before(1), "distinct"))
-                || (is(token, "join") && !is(before(1), "array")) =>
+            _ if (token.is("from") && (level.is_query || follows("(")) && !follows("distinct"))
+                || (token.is("join") && !follows("array")) =>
             {
                 (level.in_from, wants_table) = (true, true);
             }
-            _ if END_OF_FROM.iter().any(|word| is(token, word)) => level.in_from = false,
+            _ if is_table && is_called => reads.is_opaque |= !token.is_any(&GENERATORS),
+            _ if is_table => {
+                let path = path(&tokens[at..]);
+                // A view with parameters is called like a function.
+                reads.is_opaque |=
+                    tokens.get(at + 2 * path.len().max(1) - 1).is_some_and(|it| it.is("("));
+                reads.tables.extend((!path.is_empty() && !is_own(&path)).then_some(path));
+            }
+            _ if token.is("in") && is_called && before(1).is_none_or(starts_a_value) => {
+                reads.is_opaque = true;
+            }
+            _ if token.is("in") => {
+                reads.sets.extend(set(&tokens[at + 1..]).filter(|it| !is_own(it)))
+            }
+            _ if token.is_any(&IN_FUNCTIONS) && is_called => reads.is_opaque = true,
+            _ if token.is("using") && is_called => {}
+            _ if token.is_any(&END_OF_FROM) => level.in_from = false,
             _ => {}
         }
     }
-    tables
 }
 
-/// The name that `tokens` start with, unless it is a table function's.
-fn path(tokens: &[&str]) -> Option<Path> {
-    match tokens {
-        [_, "(", ..] | [] => None,
-        [database, ".", table, ..] => Some(vec![unquoted(database), unquoted(table)]),
-        [table, ..] => Some(vec![unquoted(table)]),
-    }
+fn starts_a_value(token: &Token<'_>) -> bool {
+    token.is_any(&["(", "[", ",", "and", "or", "where", "select"])
 }
 
-fn is(token: &str, word: &str) -> bool {
-    token.eq_ignore_ascii_case(word)
-}
-
-fn unquoted(token: &str) -> String {
-    let inside = |quote| token.strip_prefix(quote)?.strip_suffix(quote);
-    inside('`').or_else(|| inside('"')).unwrap_or(token).to_owned()
+/// The one name that `tokens` start with, between brackets or not.
+fn set(tokens: &[Token<'_>]) -> Option<TablePath> {
+    let brackets = tokens.iter().take_while(|it| it.is("(")).count();
+    let path = path(&tokens[brackets..]);
+    let after = tokens.get((brackets + 2 * path.len()).checked_sub(1)?);
+    let is_alone = match brackets {
+        0 => after.is_none_or(|it| !it.is("(")),
+        _ => after.is_some_and(|it| it.is(")")),
+    };
+    let is_literal = tokens.get(brackets)?.is_any(&["null", "true", "false"]);
+    (is_alone && !is_literal && !path.is_empty()).then_some(path)
 }

@@ -1,7 +1,7 @@
 //! Relationships, and the join tables that fill them.
 
 use crate::{
-    ColumnName, Located, Location, NodeName, Property, RelationshipName, Source, TableName,
+    ColumnName, Located, Location, NodeName, Origin, Property, RelationshipName, Source, TableName,
 };
 
 #[derive(Debug, Clone)]
@@ -17,6 +17,20 @@ pub struct Relationship {
     pub variants: Vec<Variant>,
     pub properties: Vec<Property>,
     pub join_tables: Vec<JoinTable>,
+    /// Its view has an edge for each row that yields one, and not one for each pair of ends.
+    pub is_parallel: bool,
+}
+
+impl Relationship {
+    /// The column that tells parallel edges apart.
+    pub const EDGE_ID: &str = "edge_id";
+
+    /// Whether its view has that column from us. A property of that name takes its place.
+    pub fn has_edge_id(&self) -> bool {
+        let is_stored = |it: &&Property| !matches!(it.origin, Origin::Virtual);
+        let mut stored = self.properties.iter().filter(is_stored);
+        self.is_parallel && stored.all(|it| it.name.as_str() != Self::EDGE_ID)
+    }
 }
 
 /// A pair of types that a relationship may link.

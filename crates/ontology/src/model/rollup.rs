@@ -68,10 +68,7 @@ impl Rollup {
     /// Whether it names this property.
     pub fn reads(&self, property: &ColumnName) -> bool {
         let values = self.measures.iter().map(|measure| &measure.value);
-        let may_read = |expression: &Expression| match expression.columns() {
-            Some(columns) => columns.iter().any(|column| column.name == *property),
-            None => expression.text().contains(property.as_str()),
-        };
+        let may_read = |expression: &Expression| expression.may_read(property.as_str());
         self.time == *property
             || self.group_by.contains(property)
             || values.chain(&self.filter).any(may_read)

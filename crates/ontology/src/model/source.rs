@@ -44,6 +44,24 @@ pub struct SourceQuery {
     pub traversal_path_filter: Option<Located<Expression>>,
     /// The lake tables that it reads, each once, those of `from` first. Never empty.
     pub tables: Vec<Located<TableName>>,
+    pub defaults: SourceDefaults,
+}
+
+/// What the settings say of every table. A query's own keys are about its result instead.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct SourceDefaults {
+    pub version: Option<Located<Expression>>,
+    pub deleted: Option<Located<Expression>>,
+    pub recognition: Recognition,
+}
+
+impl SourceDefaults {
+    /// As a source without a watermark of its own would have it.
+    pub fn replication(&self) -> Option<Replication> {
+        let version = self.version.clone()?;
+        Some(Replication { watermark: version.clone(), version, preferred_watermark: None })
+    }
 }
 
 /// What the columns that a replicator has added to a table may decide.

@@ -13,6 +13,7 @@ pub(crate) struct EdgeFile {
     pub table: Option<Text>,
     pub variants: Vec<Variant>,
     pub properties: Entries<Property>,
+    pub parallel: Option<bool>,
     pub etl: Vec<Located<JoinTable>>,
 }
 

@@ -1,28 +1,14 @@
 //! Reads just enough of finished SQL to know what lies between quotes.
 
-/// Each character, and whether it belongs to a quoted name or string.
-fn characters(sql: &str) -> impl Iterator<Item = (usize, char, bool)> {
-    let (mut mark, mut escaped) = (None, false);
-    sql.char_indices().map(move |(at, character)| {
-        let was_quoted = mark.is_some();
-        match mark {
-            Some(_) if escaped => escaped = false,
-            Some(_) if character == '\\' => escaped = true,
-            Some(open) if character == open => mark = None,
-            None if matches!(character, '\'' | '"' | '`') => mark = Some(character),
-            _ => {}
-        }
-        (at, character, was_quoted || mark.is_some())
-    })
-}
+use ontograph_ontology::lexer::{self, Kind, Token};
 
 /// One level deeper. A line break inside an author's string is part of its value.
 pub(crate) fn indent(sql: &str) -> String {
     let mut indented = String::from("    ");
-    for (_, character, is_quoted) in characters(sql) {
-        indented.push(character);
-        if character == '\n' && !is_quoted {
-            indented.push_str("    ");
+    for token in lexer::tokens(sql) {
+        match token.kind {
+            Kind::Space if token.text != " " => indented += &token.text.replace('\n', "\n    "),
+            _ => indented += token.text,
         }
     }
     indented
@@ -30,17 +16,15 @@ pub(crate) fn indent(sql: &str) -> String {
 
 /// On one line, and spaced in one way however it was written.
 pub(crate) fn compact(sql: &str) -> String {
-    let is_word = |character: char| character.is_alphanumeric() || "_'\"`".contains(character);
-    let (mut compacted, mut has_gap) = (String::new(), false);
-    for (_, character, is_quoted) in characters(sql) {
-        if character.is_whitespace() && !is_quoted {
-            has_gap = true;
-            continue;
-        }
-        if std::mem::take(&mut has_gap) && is_word(character) && compacted.ends_with(is_word) {
+    let (mut compacted, mut last) = (String::new(), None::<Token<'_>>);
+    for token in lexer::code(sql) {
+        let is_apart = |last: Token<'_>| {
+            last.end() < token.at && last.kind != Kind::Sign && token.kind != Kind::Sign
+        };
+        if last.replace(token).is_some_and(is_apart) {
             compacted.push(' ');
         }
-        compacted.push(character);
+        compacted += token.text;
     }
     compacted
 }
@@ -48,17 +32,17 @@ pub(crate) fn compact(sql: &str) -> String {
 /// The items of a list that the server printed, up to the parenthesis that closes it, if any.
 pub(crate) fn split_list(list: &str) -> Vec<&str> {
     let (mut items, mut start, mut end, mut depth) = (Vec::new(), 0, list.len(), 0_usize);
-    for (at, character, _) in characters(list).filter(|(_, _, is_quoted)| !is_quoted) {
-        match character {
-            '(' | '[' => depth += 1,
-            ')' | ']' if depth == 0 => {
-                end = at;
+    for token in lexer::code(list) {
+        match token.text {
+            "(" | "[" => depth += 1,
+            ")" | "]" if depth == 0 => {
+                end = token.at;
                 break;
             }
-            ')' | ']' => depth -= 1,
-            ',' if depth == 0 => {
-                items.push(list[start..at].trim());
-                start = at + 1;
+            ")" | "]" => depth -= 1,
+            "," if depth == 0 => {
+                items.push(list[start..token.at].trim());
+                start = token.end();
             }
             _ => {}
         }
@@ -68,53 +52,30 @@ pub(crate) fn split_list(list: &str) -> Vec<&str> {
     items
 }
 
-/// A name as the server printed it, without its backticks.
+/// A name or a string as the server printed it, without its quotes.
 pub fn unquote(name: &str) -> String {
-    let Some(inner) = name.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) else {
-        return name.to_owned();
-    };
-    let mut plain = String::new();
-    let mut rest = inner.chars();
-    while let Some(character) = rest.next() {
-        plain.extend(if character == '\\' { rest.next() } else { Some(character) });
-    }
-    plain
+    let whole = lexer::tokens(name).next().filter(|token| token.text == name);
+    whole.and_then(|token| token.content()).unwrap_or_else(|| name.to_owned())
 }
 
 /// Replaces each `a.b`, however it is quoted, for which `rename` has other SQL.
 pub(crate) fn rename_columns(sql: &str, rename: impl Fn(&str) -> Option<String>) -> String {
-    let (mut renamed, mut rest) = (String::new(), sql);
-    while let Some((first, after)) = word(rest) {
-        let second = after.trim_start().strip_prefix('.').and_then(|it| word(it.trim_start()));
-        let pair = first.as_ref().zip(second).and_then(|(first, (second, after))| {
-            Some((rename(&format!("{first}.{}", second?))?, after))
-        });
-        let found = pair.or_else(|| Some((rename(first.as_ref()?)?, after)));
+    let tokens: Vec<_> = lexer::code(sql).collect();
+    let mut edits = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
         // After a dot, a name is a member of something else.
-        let (piece, after) = found
-            .filter(|_| !renamed.trim_end().ends_with('.'))
-            .unwrap_or_else(|| (rest[..rest.len() - after.len()].to_owned(), after));
-        renamed.push_str(&piece);
-        rest = after;
+        let is_member = tokens[..at].last().is_some_and(|it| it.is("."));
+        let Some(first) = token.name().filter(|_| !is_member) else { continue };
+        let pair = match tokens.get(at + 1..at + 3) {
+            Some([dot, second]) if dot.is(".") => second
+                .name()
+                .and_then(|name| rename(&format!("{first}.{name}")))
+                .map(|renamed| (token.at..second.end(), renamed)),
+            _ => None,
+        };
+        edits.extend(pair.or_else(|| Some((token.at..token.end(), rename(&first)?))));
     }
-    renamed
-}
-
-/// Takes a name, a string or one other character off the front. Only a name is returned.
-pub(super) fn word(sql: &str) -> Option<(Option<String>, &str)> {
-    let is_word = |character: char| character.is_alphanumeric() || character == '_';
-    let first = sql.chars().next()?;
-    let end = match first {
-        '\'' | '"' | '`' => characters(sql).find(|(.., is_quoted)| !is_quoted).map(|(at, ..)| at),
-        _ if is_word(first) => sql.find(|character| !is_word(character)),
-        _ => Some(first.len_utf8()),
-    };
-    let (piece, rest) = sql.split_at(end.unwrap_or(sql.len()));
-    let name = match first {
-        '"' => Some(piece.trim_matches('"').to_owned()),
-        _ => (first == '`' || is_word(first)).then(|| unquote(piece)),
-    };
-    Some((name, rest))
+    super::replaced(sql, edits)
 }
 
 #[cfg(test)]
@@ -124,6 +85,7 @@ mod tests {
     #[test]
     fn a_line_break_in_a_string_is_not_indented() {
         assert_eq!(indent("a,\n'b\\'\nc',\nd"), "    a,\n    'b\\'\nc',\n    d");
+        assert_eq!(indent("$x$'\n$x$,\n‘\n’"), "    $x$'\n$x$,\n    ‘\n’");
     }
 
     #[test]

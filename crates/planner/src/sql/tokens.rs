@@ -1,6 +1,6 @@
 //! SQL that the server printed, as words and the brackets around them.
 
-use super::scan::word;
+use ontograph_ontology::lexer;
 
 /// A word, a string, a sign, or a pair of brackets with all that is between them.
 #[derive(Debug, Clone)]
@@ -14,10 +14,10 @@ pub(crate) struct Token<'a> {
 }
 
 pub(crate) fn tokens(sql: &str) -> Vec<Token<'_>> {
-    let (mut open, mut level, mut rest) = (Vec::new(), Vec::new(), sql.trim_start());
-    while let Some((name, after)) = word(rest) {
-        let (at, end) = (sql.len() - rest.len(), sql.len() - after.len());
-        match &sql[at..end] {
+    let (mut open, mut level) = (Vec::new(), Vec::new());
+    for token in lexer::code(sql) {
+        let (at, end, name) = (token.at, token.end(), token.name());
+        match token.text {
             "(" | "[" => open.push((at, std::mem::take(&mut level))),
             ")" | "]" => {
                 if let Some((at, outer)) = open.pop() {
@@ -27,7 +27,6 @@ pub(crate) fn tokens(sql: &str) -> Vec<Token<'_>> {
             }
             text => level.push(Token { text, at, name, inner: Vec::new() }),
         }
-        rest = after.trim_start();
     }
     level
 }

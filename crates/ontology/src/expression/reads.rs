@@ -1,0 +1,96 @@
+//! All that a piece of SQL may read. It goes by the words alone, so no form can hide one.
+
+use std::collections::BTreeSet;
+
+use super::columns::path;
+use super::tables::{self, TablePath};
+use crate::lexer::{self, Kind, Token};
+
+/// These are called without brackets.
+pub(super) const BARE_FUNCTIONS: [&str; 6] = [
+    "current_date",
+    "current_timestamp",
+    "current_user",
+    "localtime",
+    "localtimestamp",
+    "utc_timestamp",
+];
+/// These give a value for every row, if they do for one.
+const TOTAL_FUNCTIONS: [&str; 18] = [
+    "and",
+    "or",
+    "not",
+    "in",
+    "if",
+    "ifnull",
+    "nullif",
+    "coalesce",
+    "isnull",
+    "isnotnull",
+    "empty",
+    "notempty",
+    "length",
+    "lower",
+    "upper",
+    "concat",
+    "startswith",
+    "endswith",
+];
+const TOTAL_SIGNS: [&str; 9] = ["(", ")", ",", ".", "=", "!", "<", ">", "|"];
+const PARTIAL_WORDS: [&str; 10] =
+    ["select", "like", "ilike", "regexp", "rlike", "div", "mod", "interval", "date", "timestamp"];
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reads {
+    /// Each name that is not called, and each two around a dot.
+    pub names: BTreeSet<String>,
+    /// Each name that is called, in lower case. Some are keywords or types.
+    pub functions: BTreeSet<String>,
+    /// In the order written.
+    pub tables: Vec<TablePath>,
+    /// What follows `IN` alone: each is a table, unless it is a column.
+    pub sets: Vec<TablePath>,
+    /// It reads something that has no table's name, as a table function does.
+    pub is_opaque: bool,
+    /// Some rows may make it fail.
+    pub can_fail: bool,
+}
+
+impl Reads {
+    pub fn of(sql: &str) -> Self {
+        let tokens: Vec<_> = lexer::code(sql).collect();
+        let mut reads = Self::default();
+        for (at, token) in tokens.iter().enumerate() {
+            let is_called = tokens.get(at + 1).is_some_and(|it| it.is("("));
+            if let Some(name) = token.name().filter(|_| !token.is_number()) {
+                if is_called || token.is_any(&BARE_FUNCTIONS) {
+                    reads.functions.insert(name.to_lowercase());
+                }
+                let pair = path(tokens.get(at..at + 3).unwrap_or_default());
+                reads.names.extend((pair.len() == 2).then(|| pair.join(".")));
+                reads.names.extend((!is_called).then_some(name));
+            }
+            reads.can_fail |= !is_total(token, is_called);
+        }
+        tables::find(&tokens, &mut reads);
+        reads
+    }
+
+    /// Whether it spells out this column, or a member of it.
+    pub fn mentions(&self, column: &str) -> bool {
+        let is_long = column.matches('.').count() > 1;
+        self.names.iter().any(|name| {
+            let rest = name.strip_prefix(column);
+            rest.is_some_and(|it| it.is_empty() || it.starts_with('.'))
+                || (is_long && column.starts_with(name))
+        })
+    }
+}
+
+fn is_total(token: &Token<'_>, is_called: bool) -> bool {
+    match token.kind {
+        Kind::Sign => token.is_any(&TOTAL_SIGNS),
+        _ if is_called => token.is_any(&TOTAL_FUNCTIONS),
+        _ => !token.is_any(&PARTIAL_WORDS),
+    }
+}
