@@ -1,6 +1,6 @@
 -- Tables
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_deployment` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_deployment` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Int64,
     `ref` String,
@@ -19,9 +19,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_deployment` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_deployment';
+COMMENT 'Made by ontograph as v4_gl_deployment';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_environment` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_environment` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` String,
     `slug` String,
@@ -38,9 +38,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_environment` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_environment';
+COMMENT 'Made by ontograph as v4_gl_environment';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_group` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_group` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` String,
     `path` String,
@@ -57,9 +57,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_group` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_group';
+COMMENT 'Made by ontograph as v4_gl_group';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_job` (
     `id` Int64 CODEC(Delta, LZ4),
     `type` String,
     `name` Nullable(String),
@@ -92,9 +92,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_job';
+COMMENT 'Made by ontograph as v4_gl_job';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_metadata` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_job_metadata` (
     `id` Int64 CODEC(Delta, LZ4),
     `timeout` Nullable(Int64),
     `timeout_source` LowCardinality(String),
@@ -112,9 +112,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_metadata` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_job_metadata';
+COMMENT 'Made by ontograph as v4_gl_job_metadata';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_label` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_label` (
     `id` Int64 CODEC(Delta, LZ4),
     `title` String,
     `color` String,
@@ -130,9 +130,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_label` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_label';
+COMMENT 'Made by ontograph as v4_gl_label';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_merge_request` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Nullable(Int64),
     `title` String,
@@ -166,9 +166,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_merge_request';
+COMMENT 'Made by ontograph as v4_gl_merge_request';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_milestone` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_milestone` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Int64,
     `title` String,
@@ -186,9 +186,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_milestone` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_milestone';
+COMMENT 'Made by ontograph as v4_gl_milestone';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_pipeline` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_pipeline` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Nullable(Int64),
     `sha` Nullable(String),
@@ -215,9 +215,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_pipeline` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_pipeline';
+COMMENT 'Made by ontograph as v4_gl_pipeline';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_project` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_project` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` Nullable(String),
     `path` Nullable(String),
@@ -238,9 +238,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_project` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_project';
+COMMENT 'Made by ontograph as v4_gl_project';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_runner` (
     `id` Int64 CODEC(Delta, LZ4),
     `runner_type` LowCardinality(String),
     `name` Nullable(String),
@@ -260,9 +260,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`id`)
-COMMENT 'Made by ontograph as v3_gl_runner';
+COMMENT 'Made by ontograph as v4_gl_runner';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_stage` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_stage` (
     `id` Int64 CODEC(Delta, LZ4),
     `name` Nullable(String),
     `status` LowCardinality(Nullable(String)),
@@ -277,9 +277,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_stage` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_stage';
+COMMENT 'Made by ontograph as v4_gl_stage';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_user` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_user` (
     `id` Int64 CODEC(Delta, LZ4),
     `username` String,
     `name` String,
@@ -295,9 +295,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_user` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`id`)
-COMMENT 'Made by ontograph as v3_gl_user';
+COMMENT 'Made by ontograph as v4_gl_user';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_work_item` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_work_item` (
     `id` Int64 CODEC(Delta, LZ4),
     `iid` Int64,
     `title` String,
@@ -317,9 +317,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_work_item` (
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
-COMMENT 'Made by ontograph as v3_gl_work_item';
+COMMENT 'Made by ontograph as v4_gl_work_item';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_edge` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_edge` (
     `traversal_path` LowCardinality(String),
     `relationship_kind` LowCardinality(String),
     `source_id` Int64 CODEC(Delta, LZ4),
@@ -338,9 +338,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_edge` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 PARTITION BY (relationship_kind, source_kind, target_kind)
 ORDER BY (`traversal_path`, `source_id`, `target_id`, `relationship_kind`, `source_kind`, `target_kind`)
-COMMENT 'Made by ontograph as v3_gl_edge';
+COMMENT 'Made by ontograph as v4_gl_edge';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_duration_weekly` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_job_duration_weekly` (
     `traversal_path` LowCardinality(String),
     `bucket` DateTime64(0, 'UTC'),
     `name` Nullable(String),
@@ -355,9 +355,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_job_duration_weekly` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`, `name`)
 SETTINGS allow_nullable_key = 1
-COMMENT 'Made by ontograph as v3_gl_job_duration_weekly';
+COMMENT 'Made by ontograph as v4_gl_job_duration_weekly';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request_cycle_time_weekly` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_merge_request_cycle_time_weekly` (
     `traversal_path` LowCardinality(String),
     `bucket` DateTime64(0, 'UTC'),
     `merged` AggregateFunction(count, Nullable(UInt8)),
@@ -371,9 +371,9 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_merge_request_cycle_time_weekly` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`)
 SETTINGS allow_nullable_key = 1
-COMMENT 'Made by ontograph as v3_gl_merge_request_cycle_time_weekly';
+COMMENT 'Made by ontograph as v4_gl_merge_request_cycle_time_weekly';
 
-CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner_load_daily` (
+CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_runner_load_daily` (
     `traversal_path` LowCardinality(String),
     `bucket` DateTime64(0, 'UTC'),
     `runner_id` Nullable(Int64),
@@ -388,7 +388,7 @@ CREATE TABLE IF NOT EXISTS `graph`.`v3_gl_runner_load_daily` (
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `bucket`, `runner_id`)
 SETTINGS allow_nullable_key = 1
-COMMENT 'Made by ontograph as v3_gl_runner_load_daily';
+COMMENT 'Made by ontograph as v4_gl_runner_load_daily';
 
 -- Views
 
@@ -396,7 +396,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_deployment` AS (
     SELECT
         `id`, `iid`, `ref`, `tag`, `sha`, `status`, `deployable_id`, `finished_at`, `created_at`,
         `updated_at`, `traversal_path`
-    FROM `graph`.`v3_gl_deployment` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_deployment` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_deployment';
@@ -405,7 +405,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_environment` AS (
     SELECT
         `id`, `name`, `slug`, `state`, `tier`, `external_url`, `created_at`, `updated_at`,
         `traversal_path`
-    FROM `graph`.`v3_gl_environment` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_environment` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_environment';
@@ -414,7 +414,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_group` AS (
     SELECT
         `id`, `name`, `path`, `full_path`, `visibility_level`, `organization_id`, `created_at`,
         `updated_at`, `traversal_path`
-    FROM `graph`.`v3_gl_group` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_group` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_group';
@@ -425,7 +425,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_job` AS (
         `when`, `retried`, `failure_reason`, `timeout`, `timeout_source`, `exit_code`,
         `scheduling_type`, `runner_id`, `interruptible`, `expanded_environment_name`, `queued_at`,
         `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
-    FROM `graph`.`v3_gl_job` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_job` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_job';
@@ -435,7 +435,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_job_metadata` AS (
         `id`, `timeout`, `timeout_source`, `interruptible`, `has_exposed_artifacts`,
         `environment_auto_stop_in`, `expanded_environment_name`, `debug_trace_enabled`, `exit_code`,
         `traversal_path`
-    FROM `graph`.`v3_gl_job_metadata` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_job_metadata` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_job_metadata';
@@ -444,7 +444,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_label` AS (
     SELECT
         `id`, `title`, `color`, `description`, `group_id`, `created_at`, `updated_at`,
         `traversal_path`
-    FROM `graph`.`v3_gl_label` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_label` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_label';
@@ -457,7 +457,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_merge_request` AS (
         `first_commit_at`, `first_comment_at`, `first_approved_at`,
         `first_deployed_to_production_at`, `commits_count`, `added_lines`, `removed_lines`,
         `traversal_path`
-    FROM `graph`.`v3_gl_merge_request` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_merge_request` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_merge_request';
@@ -466,7 +466,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_milestone` AS (
     SELECT
         `id`, `iid`, `title`, `state`, `start_date`, `due_date`, `group_id`, `created_at`,
         `updated_at`, `traversal_path`
-    FROM `graph`.`v3_gl_milestone` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_milestone` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_milestone';
@@ -476,7 +476,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_pipeline` AS (
         `id`, `iid`, `sha`, `before_sha`, `ref`, `tag`, `status`, `source`, `duration`,
         `failure_reason`, `yaml_errors`, `protected`, `auto_canceled_by_id`, `committed_at`,
         `started_at`, `finished_at`, `created_at`, `updated_at`, `traversal_path`
-    FROM `graph`.`v3_gl_pipeline` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_pipeline` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_pipeline';
@@ -486,7 +486,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_project` AS (
         `id`, `name`, `path`, `description`, `full_path`, `visibility_level`, `archived`,
         `star_count`, `last_activity_at`, `organization_id`, `created_at`, `updated_at`,
         `traversal_path`
-    FROM `graph`.`v3_gl_project` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_project` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_project';
@@ -496,14 +496,14 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_runner` AS (
         `id`, `runner_type`, `name`, `description`, `active`, `locked`, `run_untagged`,
         `access_level`, `maximum_timeout`, `contacted_at`, `organization_id`, `created_at`,
         `updated_at`
-    FROM `graph`.`v3_gl_runner` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_runner` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_runner';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_stage` AS (
     SELECT `id`, `name`, `status`, `position`, `created_at`, `updated_at`, `traversal_path`
-    FROM `graph`.`v3_gl_stage` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_stage` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_stage';
@@ -512,7 +512,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_user` AS (
     SELECT
         `id`, `username`, `name`, `state`, `user_type`, `email`, `organization_id`, `created_at`,
         `updated_at`
-    FROM `graph`.`v3_gl_user` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_user` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_user';
@@ -521,21 +521,21 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_work_item` AS (
     SELECT
         `id`, `iid`, `title`, `description`, `state`, `confidential`, `work_item_type`, `due_date`,
         `closed_at`, `created_at`, `updated_at`, `traversal_path`
-    FROM `graph`.`v3_gl_work_item` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_work_item` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_work_item';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_edge';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_approved` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'APPROVED'
 )
@@ -543,7 +543,7 @@ COMMENT 'Made by ontograph as gl_edge_approved';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_assigned` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'ASSIGNED'
 )
@@ -551,7 +551,7 @@ COMMENT 'Made by ontograph as gl_edge_assigned';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_authored` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'AUTHORED'
 )
@@ -559,7 +559,7 @@ COMMENT 'Made by ontograph as gl_edge_authored';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_auto_canceled_by` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'AUTO_CANCELED_BY'
 )
@@ -567,7 +567,7 @@ COMMENT 'Made by ontograph as gl_edge_auto_canceled_by';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_child_of` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'CHILD_OF'
 )
@@ -575,7 +575,7 @@ COMMENT 'Made by ontograph as gl_edge_child_of';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_contains` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'CONTAINS'
 )
@@ -583,7 +583,7 @@ COMMENT 'Made by ontograph as gl_edge_contains';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_creator` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'CREATOR'
 )
@@ -591,7 +591,7 @@ COMMENT 'Made by ontograph as gl_edge_creator';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_deployed_by` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'DEPLOYED_BY'
 )
@@ -599,7 +599,7 @@ COMMENT 'Made by ontograph as gl_edge_deployed_by';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_head_pipeline` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'HAS_HEAD_PIPELINE'
 )
@@ -607,7 +607,7 @@ COMMENT 'Made by ontograph as gl_edge_has_head_pipeline';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_job` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'HAS_JOB'
 )
@@ -615,7 +615,7 @@ COMMENT 'Made by ontograph as gl_edge_has_job';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_label` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'HAS_LABEL'
 )
@@ -623,7 +623,7 @@ COMMENT 'Made by ontograph as gl_edge_has_label';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_metadata` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'HAS_METADATA'
 )
@@ -631,7 +631,7 @@ COMMENT 'Made by ontograph as gl_edge_has_metadata';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_has_stage` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'HAS_STAGE'
 )
@@ -639,7 +639,7 @@ COMMENT 'Made by ontograph as gl_edge_has_stage';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_environment` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'IN_ENVIRONMENT'
 )
@@ -647,7 +647,7 @@ COMMENT 'Made by ontograph as gl_edge_in_environment';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_milestone` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'IN_MILESTONE'
 )
@@ -655,7 +655,7 @@ COMMENT 'Made by ontograph as gl_edge_in_milestone';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_pipeline` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'IN_PIPELINE'
 )
@@ -663,7 +663,7 @@ COMMENT 'Made by ontograph as gl_edge_in_pipeline';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_in_project` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'IN_PROJECT'
 )
@@ -673,7 +673,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_member_of` AS (
     SELECT
         traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
         `access_level`, `expires_at`
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'MEMBER_OF'
 )
@@ -681,7 +681,7 @@ COMMENT 'Made by ontograph as gl_edge_member_of';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_merged` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'MERGED'
 )
@@ -691,7 +691,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_related_to` AS (
     SELECT
         traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind,
         `link_type`
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'RELATED_TO'
 )
@@ -699,7 +699,7 @@ COMMENT 'Made by ontograph as gl_edge_related_to';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_reviewer` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'REVIEWER'
 )
@@ -707,7 +707,7 @@ COMMENT 'Made by ontograph as gl_edge_reviewer';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_runs_for` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'RUNS_FOR'
 )
@@ -715,7 +715,7 @@ COMMENT 'Made by ontograph as gl_edge_runs_for';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_runs_on` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'RUNS_ON'
 )
@@ -723,7 +723,7 @@ COMMENT 'Made by ontograph as gl_edge_runs_on';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_triggered` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'TRIGGERED'
 )
@@ -731,7 +731,7 @@ COMMENT 'Made by ontograph as gl_edge_triggered';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_triggered_by_pipeline` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'TRIGGERED_BY_PIPELINE'
 )
@@ -739,7 +739,7 @@ COMMENT 'Made by ontograph as gl_edge_triggered_by_pipeline';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_edge_triggers_pipeline` AS (
     SELECT traversal_path, relationship_kind, source_id, source_kind, target_id, target_kind
-    FROM `graph`.`v3_gl_edge` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_edge` AS _og_rows FINAL
     WHERE NOT _deleted
       AND relationship_kind = 'TRIGGERS_PIPELINE'
 )
@@ -752,14 +752,14 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_job_duration_weekly` AS (
         finalizeAggregation(_og_rows.`mean_seconds`) AS `mean_seconds`,
         finalizeAggregation(_og_rows.`p50_seconds`) AS `p50_seconds`,
         finalizeAggregation(_og_rows.`p90_seconds`) AS `p90_seconds`
-    FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_job_duration_weekly` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_job_duration_weekly';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_job_duration_weekly_states` AS (
     SELECT `traversal_path`, `bucket`, `name`, `jobs`, `mean_seconds`, `p50_seconds`, `p90_seconds`
-    FROM `graph`.`v3_gl_job_duration_weekly` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_job_duration_weekly` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_job_duration_weekly_states';
@@ -771,14 +771,14 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_merge_request_cycle_time_weekly` AS (
         finalizeAggregation(_og_rows.`mean_hours`) AS `mean_hours`,
         finalizeAggregation(_og_rows.`p50_hours`) AS `p50_hours`,
         finalizeAggregation(_og_rows.`p90_hours`) AS `p90_hours`
-    FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_merge_request_cycle_time_weekly';
 
 CREATE VIEW IF NOT EXISTS `graph`.`gl_merge_request_cycle_time_weekly_states` AS (
     SELECT `traversal_path`, `bucket`, `merged`, `mean_hours`, `p50_hours`, `p90_hours`
-    FROM `graph`.`v3_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_merge_request_cycle_time_weekly` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_merge_request_cycle_time_weekly_states';
@@ -790,7 +790,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_runner_load_daily` AS (
         finalizeAggregation(_og_rows.`failed_jobs`) AS `failed_jobs`,
         finalizeAggregation(_og_rows.`busy_seconds`) AS `busy_seconds`,
         finalizeAggregation(_og_rows.`mean_wait_seconds`) AS `mean_wait_seconds`
-    FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_runner_load_daily` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_runner_load_daily';
@@ -799,7 +799,7 @@ CREATE VIEW IF NOT EXISTS `graph`.`gl_runner_load_daily_states` AS (
     SELECT
         `traversal_path`, `bucket`, `runner_id`, `jobs`, `failed_jobs`, `busy_seconds`,
         `mean_wait_seconds`
-    FROM `graph`.`v3_gl_runner_load_daily` AS _og_rows FINAL
+    FROM `graph`.`v4_gl_runner_load_daily` AS _og_rows FINAL
     WHERE NOT _deleted
 )
 COMMENT 'Made by ontograph as gl_runner_load_daily_states';

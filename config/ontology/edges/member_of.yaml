@@ -5,6 +5,8 @@ variants:
   - { from_node: { type: User }, to_node: { type: Group } }
   - { from_node: { type: User }, to_node: { type: Project } }
 
+parallel: false
+
 properties:
   access_level:
     type: enum

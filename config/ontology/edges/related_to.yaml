@@ -1,5 +1,7 @@
 description: A work item is linked to another
 
+parallel: false
+
 properties:
   link_type:
     type: enum

@@ -13,6 +13,12 @@ pub enum Error {
     #[error(transparent)]
     Warehouse(#[from] ontograph_warehouse::Error),
     /// The ontology does not fit the lake.
+    #[error(
+        "the keys {:?} and {:?} both hash to id {id}, and would share a node; \
+         change or delete one, leave it out with `where`, or take the id from other columns",
+        keys[0], keys[1]
+    )]
+    SharedId { id: i64, keys: [String; 2] },
     #[error(transparent)]
     Plan(Box<Problem>),
     #[error(
@@ -118,6 +124,14 @@ impl Error {
     /// Whether trying again can help.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Warehouse(error) if error.is_transient())
+    }
+
+    /// Whether the server refused a statement for a reason that the rows which it read may be.
+    pub(crate) fn may_come_from_a_row(&self) -> bool {
+        matches!(self, Self::Warehouse(_))
+            && !self.ends_the_run()
+            && !self.is_transient()
+            && !self.is_denied()
     }
 
     /// Whether the user lacks a grant.

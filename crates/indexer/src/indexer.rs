@@ -96,7 +96,7 @@ impl Indexer {
     /// Those in the graph database that this ontology needs, whichever build it gets.
     pub(crate) fn names(&self) -> Vec<String> {
         let (ontology, layout) = (&self.ontology, self.layout(0));
-        let Schema { tables, views } = Schema::new(ontology, &layout);
+        let Schema { tables, views, .. } = Schema::new(ontology, &layout);
         let own = [QUEUE, PATH_CHANGES, FOREIGN_ROWS, access::RECORD_TABLE, run::WRITES_TABLE];
         (views.into_iter().map(|view| view.name.to_string()))
             .chain(tables.into_iter().map(|(_, table)| table.name))

@@ -134,7 +134,7 @@ impl Indexer {
         let snapshots = lake.snapshots(&client, &tables).await?;
         let rows = |name: &String| {
             let it = definitions.iter().find(|it| it.name == *name).filter(|it| !it.is_query())?;
-            Some(snapshots.get(it.sources.first()?.as_str())?.rows(None))
+            snapshots.get(it.sources.first()?.as_str())?.rows()
         };
         let all = new.iter().chain(old.iter().filter(|name| !new.contains(name)));
         Ok(all

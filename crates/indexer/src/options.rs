@@ -36,9 +36,10 @@ pub struct IndexOptions {
     pub batch_rows: u64,
     /// How many batches of moved rows are in work at once, for each consumer.
     pub workers: u64,
-    /// How far below its threshold a large source that shows no parts is read again.
-    pub lookback: Duration,
-    /// How often such a source is compared as a whole.
+    /// Reads a large source that shows no parts only from this far below its threshold, and so
+    /// leaves later rows for `compare_every`.
+    pub lookback: Option<Duration>,
+    /// With a `lookback`, how often such a source is compared as a whole.
     pub compare_every: Duration,
     /// How long the lease outlives a holder that stops renewing it.
     pub lease: Duration,
@@ -69,7 +70,7 @@ impl Default for IndexOptions {
             lake_repairs: Vec::new(),
             batch_rows: 250_000,
             workers: 1,
-            lookback: Duration::from_hours(1),
+            lookback: None,
             compare_every: Duration::from_hours(24),
             lease: Duration::from_secs(30),
             wait: Duration::from_mins(15),

@@ -57,16 +57,8 @@ impl Indexer {
         let tables: BTreeSet<_> =
             state.consumers.values().flat_map(|it| it.sources.clone()).collect();
         let snapshots = lake.snapshots(&client, &tables).await?;
-        let is_changed = |table: &str| match (
-            snapshots.get(table),
-            state.sources.get(table),
-            lake.lake.tables.get(table),
-        ) {
-            (Some(new), Some(old), Some(shape)) => {
-                new.since(old, shape.merging(), lake.merges_delete(table)) != Change::None
-            }
-            (new, old, _) => new.is_some() != old.is_some(),
-        };
+        let changes = lake.changes(&client, &snapshots, &state.sources).await?;
+        let is_changed = |table: &str| changes.get(table).is_some_and(Change::is_certain);
         let rows = applied_rows(&client, &plan, &graph).await?;
 
         let planned = plan.definitions.iter().map(|it| (&it.name, Some(it), None));

@@ -44,6 +44,7 @@ impl Indexer {
         let views = nodes.chain(relationships).map(|(view, table)| {
             let schema = Schema {
                 tables: plan.schema.tables.iter().filter(|it| it.0 == *table).cloned().collect(),
+                claims: Vec::new(),
                 views: plan.schema.views.iter().filter(|it| it.name == *view).cloned().collect(),
             };
             (view.clone(), schema.script(&client.topology))

@@ -25,7 +25,8 @@ pub(crate) async fn show(
         generation: build.number,
         is_beside: false,
     };
-    let Schema { tables, mut views } = Schema::with_detours(ontology, &layout, &build.detoured);
+    let Schema { tables, claims, mut views } =
+        Schema::with_detours(ontology, &layout, &build.detoured);
     let access = Access::new(database, ontology, rules);
     for view in &mut views {
         view.is_open = graph.tables.get(view.name.as_str()).is_some_and(|it| it.is_open);
@@ -40,16 +41,17 @@ pub(crate) async fn show(
     let is_wanted = |name: &String| views.iter().any(|view| view.name.as_str() == name);
     let ours = graph.tables.values().filter(|it| it.is_view).map(|it| &it.name);
     let gone: Vec<_> = ours.filter(|name| !is_wanted(name)).cloned().collect();
-    if is_forced {
-        let mirrored = tables.iter().filter(|(_, table)| topology.mirror(table, "").is_some());
-        let mirrored: Vec<_> = mirrored.map(|(_, table)| (table.name.as_str(), table)).collect();
-        writer.replace(topology, &mirrored, |table, name| topology.mirror(table, name)).await?;
-    }
     views.retain(|view| {
         is_forced || graph.tables.get(view.name.as_str()).is_none_or(|it| it.note() != view.note)
     });
     // A run refuses its own ontology then. The version that it migrates from must not hold it up.
     views.retain(|view| is_forced || !graph.taken.contains(view.name.as_str()));
+    // A view can come to read claims without a switch.
+    let claims = claims.iter().filter(|_| !views.is_empty());
+    let mirrored = tables.iter().map(|(_, table)| table).filter(|_| is_forced).chain(claims);
+    let mirrored = mirrored.filter(|table| topology.mirror(table, "").is_some());
+    let mirrored: Vec<_> = mirrored.map(|table| (table.name.as_str(), table)).collect();
+    writer.replace(topology, &mirrored, |table, name| topology.mirror(table, name)).await?;
     write(writer, graph, views).await?;
     writer.drop(&gone).await?;
     graph.tables.retain(|name, _| !gone.contains(name));

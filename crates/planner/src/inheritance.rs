@@ -199,7 +199,7 @@ impl Plan {
         }
     }
 
-    fn claims_of(&self, view: &TableName) -> Option<&Table> {
+    pub(crate) fn claims_of(&self, view: &TableName) -> Option<&Table> {
         self.claims.iter().find(|table| table.name == self.layout.own("claims", view.as_str()))
     }
 

@@ -24,18 +24,24 @@ mod schema;
 pub mod sql;
 mod statements;
 mod topology;
+pub mod upgrade;
 
 use sha2::{Digest, Sha256};
 
 pub use access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Rules, Tenant};
 pub use definition::audit::{Audit, Lookup, Probe, Sample};
-pub use definition::{Clock, Definition, PathRole, PathSource, Plan, Unplanned, join_table_name};
+pub use definition::{
+    Clock, Definition, PathRole, PathSource, Plan, Unplanned, Volatility, join_table_name,
+};
 pub use detours::{Detours, Laggard};
 pub use diff::{Change, Impact, diff};
 pub use foreign::{Foreign, Passage, Side, seen_table};
 pub use history::History;
 pub use inheritance::{Bequest, Inheritance};
-pub use lake::{Class, Columns, DataType, Lake, LakeTable, Merging, Replicator};
+pub use lake::{
+    Behind, Class, Columns, DataType, Doubt, Front, Lake, LakeTable, Merging, Replicator,
+    ask_unsettled, is_known_unsettled,
+};
 pub use layout::{FENCE, FOREIGN_ROWS, Layout, PATH_CHANGES, QUEUE, Staged, fence, fenced_name};
 pub use problem::{Cause, Problem, WrongType};
 pub use rollup::PlannedRollup;

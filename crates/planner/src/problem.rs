@@ -2,6 +2,8 @@
 
 use ontograph_ontology::Location;
 
+use crate::lake::Doubt;
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{location}: {cause}")]
 pub struct Problem {
@@ -29,7 +31,7 @@ pub enum Cause {
     #[error("`{table}` has the engine {engine}, which keeps no rows{}", instead(.keepers))]
     KeepsNoRows { table: String, engine: String, keepers: Vec<String> },
     #[error(
-        "a replicator writes `{table}`, and nothing says which of its rows are copies of one another; \
+        "`{table}` may keep several versions of a row, and nothing says which of its rows are copies of one another; \
          give the columns of its primary key as `key`"
     )]
     NoKey { table: String },
@@ -38,6 +40,13 @@ pub enum Cause {
          give the query a `version` and a `deleted`"
     )]
     QueryOverVersions { table: String, replicator: &'static str },
+    #[error("the tables behind `{table}` {doubt}")]
+    DoubtfulFront { table: String, doubt: Doubt },
+    #[error(
+        "`{word}` looks beyond one row, or makes several of it, and an expression is computed for each row alone; \
+         use it in a view or a `type: query`"
+    )]
+    SpansRows { word: String },
     #[error(transparent)]
     WrongType(Box<WrongType>),
     #[error(

@@ -30,10 +30,10 @@ pub struct Arguments {
     /// Let tenants see all that the ontology allows, where the graph has kept stricter rules
     #[arg(long)]
     loosen_rules: bool,
-    /// How far back to read a large view or Distributed table again [default: 1h]
+    /// Read a large view or Distributed table only this far back, and accept late rows
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     lookback: Option<Duration>,
-    /// How often to compare such a source as a whole [default: 24h]
+    /// With --lookback, how often to compare such a source as a whole [default: 24h]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     compare_every: Option<Duration>,
     #[arg(long, value_enum, default_value_t)]
@@ -107,7 +107,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     options.lake_repairs.clone_from(&context.settings.lake_repairs);
     options.loosen_rules = arguments.loosen_rules;
     (options.from, options.to) = (arguments.from, arguments.to);
-    options.lookback = arguments.lookback.unwrap_or(options.lookback);
+    options.lookback = arguments.lookback;
     options.compare_every = arguments.compare_every.unwrap_or(options.compare_every);
     let display = RunDisplay::new(&context.console);
     let report = indexer.index(&options, &display).await?;

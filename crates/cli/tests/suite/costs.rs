@@ -59,7 +59,7 @@ async fn a_runs_cost_follows_the_change_and_not_the_table() {
     let world = World::new(Rights::All, &FILES, &lake.concat()).await;
     // A node, its ledger row and two edges, and the feed that they pass through.
     let build = world.index().await.cost;
-    assert!(build.written_rows < 5 * JOBS + 1_000 && build.statements <= 70, "{build:?}");
+    assert!(build.written_rows < 5 * JOBS + 1_000 && build.statements <= 72, "{build:?}");
 
     let neighbours = Statement::new("SELECT * FROM gl_edge WHERE target_id = 123456")
         .database(&world.sandbox.graph);
@@ -73,7 +73,7 @@ async fn a_runs_cost_follows_the_change_and_not_the_table() {
     );
 
     let changes = [
-        (put_jobs(JOBS - 100, 100, "0"), vec!["Job +100 -0", "RETRIES +100 -100"], 25),
+        (put_jobs(JOBS - 100, 100, "0"), vec!["Job +100 -0", "RETRIES +100 -100"], 26),
         (
             "INSERT INTO labels (id, traversal_path, job_id, label) VALUES (1, '1/1/', 7, 2)"
                 .into(),

@@ -14,6 +14,7 @@ mod demo;
 mod docs;
 mod doctor;
 mod engine;
+mod exactness;
 mod export;
 mod gitlab;
 mod grants;

@@ -212,11 +212,11 @@ async fn index_refuses_another_ontology_and_a_rollback_catches_up() {
 async fn the_views_stay_when_a_source_fails_or_the_result_does_not_verify() {
     let world = world().await;
     world.write("SCHEMA_VERSION", "2");
-    for (property, complaint) in [
-        ("{ type: int64 }", "no column `luck`"),
-        ("{ type: int64, expr: rand64() }", "not switched"),
-    ] {
-        world.write("nodes/job.yaml", &JOB.replace("etl:", &format!("  luck: {property}\netl:")));
+    world.write("nodes/job.yaml", &JOB.replace("etl:", "  luck: { type: int64 }\netl:"));
+    let damage =
+        "ALTER TABLE jobs ADD COLUMN luck Int64; INSERT INTO graph.v2_gl_job (id) VALUES (9)";
+    for (change, complaint) in [("", "no column `luck`"), (damage, "not switched")] {
+        world.sql(change).await;
         assert_mentions(world.run(&["migrate"]).failure(1), &[complaint]);
         assert_eq!(world.rows("SELECT * FROM gl_job").await, ["1 running 1/3/", "2 done 1/3/"]);
     }

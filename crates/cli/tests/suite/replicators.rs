@@ -288,13 +288,21 @@ async fn links_and_joins_over_a_log_of_versions_go_by_its_id_or_are_refused() {
 }
 
 #[tokio::test]
-async fn a_query_over_a_log_of_versions_needs_a_version_and_a_deleted() {
+async fn a_query_over_a_log_of_versions_reads_its_current_rows_or_needs_a_version() {
     let (version, deleted) = ("version: _airbyte_extracted_at", "deleted: _ab_cdc_deleted_at");
-    for table in ["log", "seen"] {
-        let query = format!("type: query, select: id, from: {table}, {deleted}");
-        let world = world_of(&[node("A", &query)], LOG).await;
-        assert_mentions(world.run(&["index"]).failure(1), &["may keep every version", "Airbyte"]);
-        let world = world_of(&[node("A", &format!("{query}, {version}"))], LOG).await;
+    let keyless = "CREATE VIEW numbered AS SELECT id AS number, * EXCEPT id FROM log";
+    for (from, is_keyed) in
+        [("id, from: log", true), ("id, from: seen", true), ("number AS id, from: numbered", false)]
+    {
+        let (query, lake) = (format!("type: query, select: {from}"), format!("{LOG}; {keyless}"));
+        let mut world = world_of(&[node("A", &query)], &lake).await;
+        if !is_keyed {
+            assert_mentions(
+                world.run(&["index"]).failure(1),
+                &["may keep every version", "Airbyte"],
+            );
+            world = world_of(&[node("A", &format!("{query}, {version}, {deleted}"))], &lake).await;
+        }
         world.index().await;
         assert_eq!(world.value("SELECT id FROM gl_a").await, "10");
     }

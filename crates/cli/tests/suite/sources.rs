@@ -169,7 +169,8 @@ async fn a_lightweight_update_is_followed() {
 }
 
 #[tokio::test]
-async fn a_view_is_read_back_to_its_lookback_and_now_and_then_as_a_whole() {
+async fn with_a_lookback_a_view_is_read_back_so_far_and_now_and_then_as_a_whole() {
+    const HOUR: [&str; 2] = ["--lookback", "1h"];
     let item = ITEM.1.replace("source: items", "source: shown");
     let lake = format!("{} CREATE VIEW shown AS SELECT * FROM items", items::table("items"));
     let world = World::new(Rights::Least, &[SCHEMA, (ITEM.0, &item)], &lake).await;
@@ -179,22 +180,27 @@ async fn a_view_is_read_back_to_its_lookback_and_now_and_then_as_a_whole() {
         world.rows("SELECT name FROM gl_item WHERE name != ''").await.join(" ")
     };
     world.put("(1, 'a', NULL)").await;
-    assert_eq!(names(&[]).await, "a");
+    assert_eq!(names(&HOUR).await, "a");
     world.put_at("(2, 'b', NULL, '2001-01-01')").await;
-    assert_eq!(names(&[]).await, "a b", "a small one is compared whole");
+    assert_eq!(names(&HOUR).await, "a b", "a small one is compared whole");
 
     world.sql(&format!("{PUT} SELECT number, '', NULL FROM numbers(100, 40)")).await;
     world.put_at("(3, 'c', NULL, '2099-01-01')").await;
-    assert_eq!(names(&[]).await, "a b c");
+    assert_eq!(names(&HOUR).await, "a b c");
     world
         .put_at(
             "(4, 'd', NULL, now() - INTERVAL 10 MINUTE), (5, 'e', NULL, now() - INTERVAL 5 HOUR)",
         )
         .await;
     world.sql("DELETE FROM items WHERE id = 2").await;
-    assert_eq!(names(&[]).await, "a b c d");
+    assert_eq!(names(&HOUR).await, "a b c d");
+    world.put("(6, '', NULL)").await;
     assert_eq!(names(&["--lookback", "6h"]).await, "a b c d e");
-    assert_eq!(names(&["--compare-every", "0"]).await, "a c d e");
+    assert_eq!(names(&["--lookback", "6h", "--compare-every", "0"]).await, "a c d e");
+
+    world.sql("DELETE FROM items WHERE id = 1").await;
+    assert_eq!(names(&HOUR).await, "a c d e");
+    assert_eq!(names(&[]).await, "c d e", "without it, a run takes in what the others left");
 }
 
 const NOTE: &str = "node_type: Note

@@ -45,7 +45,11 @@ pub fn repository(path: &str) -> PathBuf {
 
 /// The binary in `folder`, with none of the developer's own options.
 pub fn bare_command(folder: &Path) -> Command {
-    let mut command = Command::new(BINARY);
+    bare_command_of(Path::new(BINARY), folder)
+}
+
+pub fn bare_command_of(binary: &Path, folder: &Path) -> Command {
+    let mut command = Command::new(binary);
     for (name, _) in std::env::vars_os() {
         if name.to_string_lossy().starts_with("ONTOGRAPH_") && name != "ONTOGRAPH_LIBCHDB" {
             command.env_remove(name);

@@ -1,12 +1,13 @@
 //! The lake's tables, and a plan that fits them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Columns, DataType, Lake, LakeTable, Layout, Plan, sql};
-use ontograph_warehouse::Statement;
+use ontograph_planner::{Behind, Lake, LakeTable, Layout, Merging, Plan, sql};
 use serde::{Deserialize, Serialize};
 
+use super::facts::{Facts, columns};
+use super::trace::{Trace, Tracer};
 use crate::Error;
 use crate::client::Client;
 
@@ -14,25 +15,9 @@ use crate::client::Client;
 pub(crate) struct LakeCatalog {
     pub lake: Lake,
     pub(super) facts: BTreeMap<String, Facts>,
+    /// Of the tables that a plan has asked about.
+    pub(super) traces: BTreeMap<String, Trace>,
     pub(super) server_start: i64,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub(super) struct Facts {
-    name: String,
-    /// Changes when the table is swapped or altered.
-    pub identity: String,
-    engine_full: String,
-    sorting_key: String,
-    columns: Vec<(u64, String, String)>,
-    merges_delete: bool,
-    /// The database and the name of each materialized view that reads it.
-    views: Vec<(String, String)>,
-    /// If it is such a view with a `TO`, the database and the name of that table.
-    target: (String, String),
-    /// Of a table that takes lightweight updates.
-    pub rows_with_patches: Option<u64>,
-    server_start: i64,
 }
 
 /// What `DESCRIBE` answered, kept so that a run with nothing to do need not ask again.
@@ -43,42 +28,10 @@ pub(crate) struct Answers {
     columns: BTreeMap<String, Vec<(String, String)>>,
 }
 
-fn columns<'a>(described: impl IntoIterator<Item = (&'a String, &'a String)>) -> Columns {
-    described
-        .into_iter()
-        .map(|(name, data_type)| (name.clone(), DataType::parse(data_type)))
-        .collect()
-}
-
-/// A pattern for a materialized view's `CREATE`. Groups 3 and 4 are the table that it fills.
-pub(super) fn view_target() -> String {
-    let name = r"(`(?:[^`\\]|\\.)*`|\w+)";
-    format!(r"^CREATE MATERIALIZED VIEW {name}\.{name} TO {name}\.{name}")
-}
-
 impl LakeCatalog {
     pub async fn read(client: &Client) -> Result<Self, Error> {
-        let query = "
-            WITH extractGroups(if(engine = 'MaterializedView', create_table_query, ''), {to:String}) AS filled
-            SELECT
-                name, engine_full, sorting_key, columns,
-                arrayZip(dependencies_database, dependencies_table) AS views,
-                (filled[3], filled[4]) AS target,
-                toString(uuid) || ' ' || hex(sipHash64(create_table_query)) AS identity,
-                toBool(match(create_table_query, ' TTL |merge_with_cleanup|clean_deleted_rows')) AS merges_delete,
-                if(match(create_table_query, 'enable_block_offset_column'), total_rows, NULL) AS rows_with_patches,
-                toInt64(now()) - uptime() AS server_start
-            FROM system.tables
-            INNER JOIN (
-                SELECT table, arraySort(groupArray((position, name, type))) AS columns
-                FROM system.columns
-                WHERE database = {database:String} AND default_kind != 'EPHEMERAL'
-                GROUP BY table
-            ) AS described ON name = described.table
-            WHERE database = {database:String}";
         let database = client.databases.lake.clone();
-        let query = Statement::new(query).param("database", &database).param("to", view_target());
-        let facts: Vec<Facts> = client.fetch(query).await?;
+        let facts = Facts::list(client, None, &database).await?;
         // A view without a `TO` keeps the rows itself. One in another database is named in their place.
         let filled_by = |view: &(String, String)| {
             let found = facts.iter().find(|it| view.0 == database && it.name == view.1);
@@ -88,11 +41,8 @@ impl LakeCatalog {
             if home == database { table } else { format!("{home}.{table}") }
         };
         let tables = facts.iter().map(|facts| {
-            let columns =
-                columns(facts.columns.iter().map(|(_, name, data_type)| (name, data_type)));
-            let (engine_full, sorting_key) = (facts.engine_full.clone(), facts.sorting_key.clone());
             let fills = facts.views.iter().map(filled_by).collect();
-            (facts.name.clone(), LakeTable { columns, engine_full, sorting_key, fills })
+            (facts.name.clone(), LakeTable { fills, ..facts.shape() })
         });
         let mut tables: BTreeMap<_, _> = tables.collect();
         // Such a view shows the table that it fills.
@@ -104,14 +54,39 @@ impl LakeCatalog {
         }
         Ok(Self {
             lake: Lake { database, tables, ..Lake::default() },
+            traces: BTreeMap::new(),
             server_start: facts.first().map_or(0, |facts| facts.server_start),
             facts: facts.into_iter().map(|facts| (facts.name.clone(), facts)).collect(),
         })
     }
 
-    /// Whether merges can remove more than superseded rows.
-    pub fn merges_delete(&self, table: &str) -> bool {
-        self.facts.get(table).is_some_and(|facts| facts.merges_delete)
+    pub(super) fn merging(&self, table: &Facts) -> Merging {
+        self.lake.tables.get(&table.name).map_or(Merging::Unknown, LakeTable::merging)
+    }
+
+    pub(super) fn tracer<'a>(&self, client: &'a Client) -> Tracer<'a> {
+        Tracer::new(client, &self.lake.database, self.facts.values().cloned().collect())
+    }
+
+    async fn look_behind(
+        &mut self,
+        client: &Client,
+        fronts: BTreeSet<String>,
+    ) -> Result<(), Error> {
+        let mut tracer = self.tracer(client);
+        for name in fronts {
+            let trace = tracer.trace(&name).await?;
+            let (mut behind, doubt) =
+                self.lake.tables.get(&name).map(|front| trace.behind(front)).unwrap_or_default();
+            if let Behind::Alike(keeper, _) = &mut behind {
+                let own = trace.passing.iter().filter_map(|it| self.lake.tables.get(it));
+                keeper.fills = own.flat_map(|it| it.fills.clone()).collect();
+            }
+            let front = self.lake.tables.entry(name.clone()).or_default();
+            (front.behind, front.doubt) = (behind, doubt);
+            self.traces.insert(name, trace);
+        }
+        Ok(())
     }
 
     /// Plans, and asks the server what the planner cannot know. `answers` is read and updated.
@@ -127,7 +102,7 @@ impl LakeCatalog {
             name: String,
             r#type: String,
         }
-        let lake = crate::digest(self.facts.values().map(|facts| &facts.identity));
+        let lake = crate::digest(self.facts.values().map(Facts::identity));
         if answers.lake != lake {
             *answers = Answers { lake, columns: BTreeMap::new() };
         }
@@ -139,7 +114,10 @@ impl LakeCatalog {
         };
         loop {
             let plan = Plan::new(ontology, &self.lake, layout);
-            if plan.questions.is_empty() {
+            if !plan.fronts.is_empty() {
+                self.look_behind(client, plan.fronts).await?;
+                continue;
+            } else if plan.questions.is_empty() {
                 return Ok(plan);
             }
             for question in plan.questions {

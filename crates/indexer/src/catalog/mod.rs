@@ -1,9 +1,12 @@
 //! Asks ClickHouse what the lake and the graph database hold.
 
+mod facts;
 mod graph;
 mod lake;
 mod parts;
 mod servers;
+mod snapshots;
+mod trace;
 mod wiring;
 
 pub(crate) use graph::{GraphCatalog, GraphTable, require_free};

@@ -8,7 +8,7 @@ use ontograph_planner::{
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
-use super::lake::view_target;
+use super::facts::view_target;
 use crate::Error;
 use crate::client::Client;
 

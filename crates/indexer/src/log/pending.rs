@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use ontograph_planner::Blocks;
 use serde::{Deserialize, Serialize};
 
-use super::{Range, Ranges};
+use super::{BlockSet, Range, Ranges};
 
 /// These keep a log, and the SQL made from it, small however much is logged.
 const MAX_RANGES: usize = 256;
 const MAX_PARTITIONS: usize = 256;
+const MAX_SPANS: usize = 64;
 
 /// All ranges are of the source's watermark, or of a rollup's time.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,11 +25,22 @@ pub(crate) struct Pending {
     pub may_have_vanished: bool,
     /// Where rows are written again, whatever the ledger says.
     pub marked: Ranges,
+    /// Where rows that were read may be gone, and where rows may have other values.
+    #[serde(default, skip_serializing_if = "BlockSet::is_empty")]
+    pub lost: BlockSet,
+    #[serde(default, skip_serializing_if = "BlockSet::is_empty")]
+    pub rewritten: BlockSet,
+    /// Any row may yield something else, though it is the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recomputes: bool,
 }
 
 impl Pending {
     pub fn is_empty(&self) -> bool {
-        self.ranges().is_empty() && !self.may_have_vanished
+        self.ranges().is_empty()
+            && !self.may_have_vanished
+            && self.lost.is_empty()
+            && self.rewritten.is_empty()
     }
 
     pub fn ranges(&self) -> Ranges {
@@ -66,11 +78,25 @@ impl Pending {
         self.may_have_vanished = true;
     }
 
+    pub fn recompute(&mut self) {
+        self.doubt_everything();
+        self.recomputes = true;
+    }
+
+    pub fn suspect(&mut self, lost: &BlockSet, rewritten: &BlockSet) {
+        self.lost.join(lost);
+        self.rewritten.join(rewritten);
+        if !(self.lost.coarsen(MAX_SPANS) && self.rewritten.coarsen(MAX_SPANS)) {
+            (self.lost, self.rewritten) = Default::default();
+            self.doubt_everything();
+        }
+    }
+
     pub fn mark(&mut self, watermarks: impl IntoIterator<Item = Range>) {
         add(&mut self.marked, watermarks);
     }
 
-    /// After a refresh of `window`. Vanished rows are left: only a whole comparison finds them.
+    /// After a refresh of `window`. What has no watermark waits until no range is left.
     pub fn remove(&mut self, window: Range) {
         for set in [&mut self.arrived, &mut self.doubted, &mut self.marked] {
             set.remove(window);
@@ -78,6 +104,9 @@ impl Pending {
         }
         if self.arrived.is_empty() {
             (self.floors, self.ceiling) = Default::default();
+        }
+        if self.ranges().is_empty() {
+            *self = Self::default();
         }
     }
 }

@@ -8,8 +8,10 @@ use ontograph_planner::sql::Insert;
 use ontograph_planner::{Force, QUEUE, Selection};
 use serde::Deserialize;
 
+use super::Task;
 use super::refresh::Refresh;
 use crate::Error;
+use crate::log::BlockSet;
 use crate::state::Batch;
 
 impl Refresh<'_> {
@@ -46,33 +48,51 @@ impl Refresh<'_> {
             .await
     }
 
-    /// Adds rows that arrived to what the ledger knows. The lake is read again only for a key whose
-    /// current row turns out to be an older one.
+    /// Adds rows that arrived to what the ledger knows. The lake is read again only for a key that the
+    /// two cannot decide. False if one of the rows may have made it fail: that one may be superseded.
     pub(super) async fn take_arrivals(
         &self,
         selection: &Selection,
         rows: u64,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         let (writer, definition) = (self.run.writer, self.definition);
         self.progress(0, rows);
         let id = writer.stamp();
         let batch = [("batch", id)];
-        if writer.insert(&definition.read(selection), &batch).await? == 0 {
-            return Ok(());
+        match writer.insert(&definition.read(selection), &batch).await {
+            Ok(0) => return Ok(true),
+            Ok(_) => {}
+            Err(error) if definition.can_fail() && error.may_come_from_a_row() => {
+                return writer.execute(definition.drop_batch(id)).await.map(|_| false);
+            }
+            Err(error) => return Err(error),
         }
         let has_written = self.record.lock().await.has_written;
         let known =
             if has_written { writer.insert(&definition.recall_read(), &batch).await? } else { 0 };
-        let changes = writer.insert(&definition.resolve_arrivals(), &batch).await?;
+        let resolve = match known {
+            0 => definition.resolve_whole_keys(Force::Nothing),
+            _ => definition.resolve_arrivals(),
+        };
+        let resolved = self.resolve(&resolve, id).await?;
         let mut unsure = None;
-        if changes > 0 && known > 0 && definition.needs_lake_row() {
+        if resolved.changes > 0 && known > 0 && definition.may_be_unsure() {
             unsure = Some(self.enqueue(&definition.find_unsure(), &batch).await?);
         }
-        self.commit(Batch { id, rewrites_edges: false }, changes).await?;
-        match unsure {
-            Some(job) => self.work_off(job, Force::Nothing, 1).await,
-            None => Ok(()),
+        self.commit(Batch { id, rewrites_edges: false }, resolved).await?;
+        if let Some(job) = unsure {
+            self.work_off(job, Force::Nothing, 1).await?;
         }
+        Ok(true)
+    }
+
+    async fn resolve(&self, resolve: &Insert, batch: u64) -> Result<Resolved, Error> {
+        let parameters = [("batch", batch)];
+        let (changes, unlisted) = tokio::join!(
+            self.run.writer.insert(resolve, &parameters),
+            self.unlisted(self.definition.blocks_of_batch(), batch),
+        );
+        Ok(Resolved { changes: changes?, unlisted: unlisted? })
     }
 
     /// Reads every lake row of each key that `find` finds.
@@ -150,18 +170,22 @@ impl Refresh<'_> {
         let id = writer.stamp();
         let parameters = [("batch", id), ("job", job), ("chunk", chunk)];
         writer.insert(&definition.recall_queued(), &parameters).await?;
-        writer.insert(&definition.read_queued(), &parameters).await?;
-        let changes = writer.insert(&definition.resolve_whole_keys(force), &parameters).await?;
-        self.commit(Batch { id, rewrites_edges: force == Force::Everything }, changes).await
+        // Such a run leaves rows in the log, which may be at paths that the ledger does not know.
+        let is_narrow = self.run.task == Task::Repair || self.run.options.has_window();
+        let has_unread_rows = is_narrow && !self.record.lock().await.log.is_empty();
+        writer.insert(&definition.read_queued(has_unread_rows), &parameters).await?;
+        let resolved = self.resolve(&definition.resolve_whole_keys(force), id).await?;
+        self.commit(Batch { id, rewrites_edges: force == Force::Everything }, resolved).await
     }
 
-    async fn commit(&self, batch: Batch, changes: u64) -> Result<(), Error> {
-        if changes == 0 {
+    async fn commit(&self, batch: Batch, resolved: Resolved) -> Result<(), Error> {
+        if resolved.changes == 0 {
             return self.run.writer.execute(self.definition.drop_batch(batch.id)).await.map(drop);
         }
+        self.require_distinct_ids(batch.id).await?;
         self.invalidate_rollups(batch).await?;
         self.save(|record| {
-            record.has_written = true;
+            self.note_writing(record, &resolved.unlisted);
             record.batches.push(batch);
         })
         .await?;
@@ -199,6 +223,11 @@ impl Refresh<'_> {
         .await;
         Ok(())
     }
+}
+
+struct Resolved {
+    changes: u64,
+    unlisted: BlockSet,
 }
 
 /// Keys in the queue.

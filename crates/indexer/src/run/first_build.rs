@@ -1,13 +1,12 @@
 //! A consumer's first rows. A small source is one batch. A large one is streamed, a range of its
 //! sorting key at a time, and resumes at the range where it stopped.
 
-use ontograph_planner::{Cut, Force, Selection};
+use ontograph_planner::{Cut, Definition, Force, Selection};
 use serde::Deserialize;
 
-use super::observe::Survey;
 use super::refresh::Refresh;
 use crate::Error;
-use crate::log::{Pending, Range, Ranges};
+use crate::log::{BlockSet, Pending, Range, Ranges};
 use crate::state::{Build, Consumer};
 
 /// Past this many rows, streaming repays the tables that it sets up.
@@ -41,27 +40,29 @@ impl Refresh<'_> {
         writer
             .create(tables.filter(|it| !self.run.graph.has(&it.name)).collect::<Vec<_>>())
             .await?;
-        let rows = if is_empty { 0 } else { self.rows().await? };
+        let rows = if is_empty { 0 } else { self.rows(&Selection::default()).await? };
         if rows > 0 && window != Ranges::EVERYTHING {
             return Ok(());
         }
         if rows > STREAM_FROM_ROWS.min(self.run.options.batch_rows) {
+            // Only a batch finds two rows of one id that have other keys, so the log is left to do the work.
+            if definition.shares_nodes() && self.collision(&[]).await?.is_some() {
+                self.update(|record| record.log.doubt_everything()).await;
+                return Ok(());
+            }
             return self.begin_build(rows).await;
         }
-        if rows > 0 {
-            self.take_arrivals(&Selection::default(), rows).await?;
+        if rows == 0 || self.take_arrivals(&Selection::default(), rows).await? {
+            self.update(clear_log).await;
         }
-        self.update(clear_log).await;
         Ok(())
     }
 
-    async fn rows(&self) -> Result<u64, Error> {
-        if let Some(snapshot) = self.snapshot() {
-            return Ok(snapshot.rows(None));
-        }
-        let survey =
-            self.run.writer.client.over_lake(self.definition.survey(&Selection::default()));
-        Ok(self.run.writer.fetch::<Survey>(survey).await?.first().map_or(0, |survey| survey.rows))
+    /// What a build's contest and bounds rest on.
+    fn assumptions(&self) -> String {
+        let Definition { interpretation, formulas, sources, .. } = self.definition;
+        let table = sources.first().and_then(|table| self.run.snapshots.get(table.as_str()));
+        crate::digest([interpretation, formulas].into_iter().chain(table.map(|it| &it.identity)))
     }
 
     async fn begin_build(&self, rows: u64) -> Result<(), Error> {
@@ -72,7 +73,12 @@ impl Refresh<'_> {
         let (writer, definition) = (self.run.writer, self.definition);
         self.progress(0, rows);
         let cut_rows = self.run.options.batch_rows.saturating_mul(BATCHES_PER_CUT);
-        let mut build = Build { contest: writer.stamp(), rows, ..Build::default() };
+        let mut build = Build {
+            contest: writer.stamp(),
+            assumes: self.assumptions(),
+            rows,
+            ..Build::default()
+        };
         if let Some(bounds) = definition.bounds(cut_rows).filter(|_| rows > cut_rows) {
             build.bounds =
                 writer.fetch::<Row>(bounds).await?.into_iter().map(|row| row.bound).collect();
@@ -84,7 +90,8 @@ impl Refresh<'_> {
         // Whatever the lake does from here on is logged by the next run.
         self.save(|record| {
             clear_log(record);
-            (record.has_written, record.build) = (true, Some(build));
+            self.note_writing(record, &BlockSet::default());
+            record.build = Some(build);
         })
         .await
     }
@@ -92,13 +99,41 @@ impl Refresh<'_> {
     pub(super) async fn resume_build(&self) -> Result<(), Error> {
         let (writer, definition) = (self.run.writer, self.definition);
         let Some(mut build) = self.record.lock().await.build.clone() else { return Ok(()) };
+        let has_changed = !self.record.lock().await.log.is_empty();
+        let is_fed = match build.assumes == self.assumptions() {
+            false => false,
+            true => match self.feed(&mut build).await {
+                // The contest is older than the row that mends this.
+                Err(error) if has_changed && error.may_come_from_a_row() => false,
+                outcome => outcome.map(|()| true)?,
+            },
+        };
+        if !is_fed {
+            self.undo_cut(&build).await?;
+            (build.bounds, build.fed, build.feeding) = (Vec::new(), 1, None);
+            self.update(|record| record.log.doubt_everything()).await;
+        }
+        let unlisted = self.unlisted(definition.blocks_of_ledger(), 0).await?;
+        self.save(|record| {
+            self.note_writing(record, &unlisted);
+            record.build = Some(build.clone());
+        })
+        .await?;
+        writer.drop(&definition.feed_names()).await?;
+        writer.derive(&definition.derive_all(), 0).await?;
+        self.settle(&definition.find_unfed(), &[("contest", build.contest)], Force::Everything)
+            .await?;
+        self.save(|record| (record.build, record.changed) = (None, writer.stamp())).await?;
+        self.drop_job(build.contest).await
+    }
+
+    /// Streams the cuts that are left.
+    async fn feed(&self, build: &mut Build) -> Result<(), Error> {
+        let (writer, definition) = (self.run.writer, self.definition);
         let cuts = build.bounds.len() + 1;
         if build.fed < cuts {
-            if let Some(stamp) = build.feeding {
-                let undo = format!("DELETE WHERE _version = {stamp}");
-                let fed = self.plan.tables().into_iter().filter(|table| definition.feeds(table));
-                let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), &undo)]);
-                writer.define(fed.collect::<Vec<_>>()).await?;
+            if build.feeding.is_some() {
+                self.undo_cut(build).await?;
                 writer.drop(&definition.feed_names()).await?;
             }
             writer.require_free(definition.feed_names())?;
@@ -110,7 +145,11 @@ impl Refresh<'_> {
             self.progress(build.rows / cuts as u64 * build.fed as u64, build.rows);
             let stamp = writer.stamp();
             build.feeding = Some(stamp);
-            self.save(|record| record.build = Some(build.clone())).await?;
+            self.save(|record| {
+                self.note_writing(record, &BlockSet::default());
+                record.build = Some(build.clone());
+            })
+            .await?;
             let from =
                 build.fed.checked_sub(1).and_then(|before| build.bounds.get(before)).cloned();
             let feed = definition.feed(&Cut { from, before: build.bounds.get(build.fed).cloned() });
@@ -120,12 +159,16 @@ impl Refresh<'_> {
                 .await?;
             (build.fed, build.feeding) = (build.fed + 1, None);
         }
-        self.save(|record| record.build = Some(build.clone())).await?;
-        writer.drop(&definition.feed_names()).await?;
-        writer.derive(&definition.derive_all(), 0).await?;
-        self.settle(&definition.find_unfed(), &[("contest", build.contest)], Force::Everything)
-            .await?;
-        self.save(|record| (record.build, record.changed) = (None, writer.stamp())).await?;
-        self.drop_job(build.contest).await
+        Ok(())
+    }
+
+    /// Deletes what the cut that was being streamed has written.
+    async fn undo_cut(&self, build: &Build) -> Result<(), Error> {
+        let writer = self.run.writer;
+        let Some(stamp) = build.feeding else { return Ok(()) };
+        let undo = format!("DELETE WHERE _version = {stamp}");
+        let fed = self.plan.tables().into_iter().filter(|table| self.definition.feeds(table));
+        let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), &undo)]);
+        writer.define(fed.collect::<Vec<_>>()).await
     }
 }

@@ -26,6 +26,11 @@ impl Run<'_> {
         if self.version().current.is_none() && self.version().next.is_none() && !is_taken {
             self.version().current = Some(self.new_generation().await?);
         }
+        let has_parallel_edges = has_parallel_edges(&self.indexer.ontology);
+        let Version { current, next, .. } = self.version();
+        for build in current.iter_mut().chain(next).filter(|it| it.fingerprint == fingerprint) {
+            build.has_parallel_edges = has_parallel_edges;
+        }
         let shards = identities(&self.shards);
         let is_here = |build: &Generation| build.placement == *placement && build.shards == shards;
         let number = |it: &Option<Generation>| {
@@ -116,6 +121,7 @@ impl Run<'_> {
             shards: identities(&self.shards),
             placement: client.survey().await?.placement.clone(),
             is_built_in: self.indexer.lineage.is_built_in,
+            has_parallel_edges: has_parallel_edges(ontology),
             ..Generation::default()
         })
     }
@@ -194,17 +200,16 @@ pub(super) fn is_misfit(
     consumer: &Consumer,
     graph: &GraphCatalog,
 ) -> bool {
-    // The key ranges of an unfinished first build mean nothing in another table.
-    let has_other_source =
-        || !consumer.sources.iter().eq(definition.sources.iter().map(|it| it.as_str()));
     consumer.has_written
         && (consumer.structure != definition.structure
-            || (consumer.build.is_some() && has_other_source())
+            || (consumer.has_siblings && !definition.has_siblings())
             || definition.own_tables().iter().any(|table| !graph.has(&table.name)))
 }
 
 pub(crate) fn consumers(plan: &Plan) -> impl Iterator<Item = String> {
     let definitions = plan.definitions.iter().map(|it| it.name.clone());
+    // One that does not fit the lake yet is built later, and must be verified like the others.
+    let definitions = definitions.chain(plan.unplanned.iter().map(|it| it.name.clone()));
     definitions.chain(plan.rollups.iter().map(|it| it.name().to_owned()))
 }
 
@@ -217,4 +222,8 @@ fn views(ontology: &Ontology) -> impl Iterator<Item = &ontograph_ontology::Table
     let nodes = ontology.nodes.iter().map(|node| &node.table);
     let edges = ontology.edge_tables.iter().map(|table| &table.name);
     nodes.chain(edges).chain(ontology.rollups.iter().map(|rollup| &rollup.table))
+}
+
+fn has_parallel_edges(ontology: &Ontology) -> bool {
+    ontology.relationships.iter().any(|relationship| relationship.is_parallel)
 }

@@ -1,11 +1,14 @@
 //! One run, from the lease to the report.
 
 mod batch;
+mod checks;
+mod compare;
 mod detours;
 mod first_build;
 mod foreign;
 mod generations;
 mod lake_repair;
+mod news;
 mod observe;
 mod paths;
 mod placement;
@@ -29,7 +32,9 @@ use ontograph_ontology::{Ontology, SchemaVersion};
 use ontograph_planner::{Definition, Plan, QUEUE, queue_table};
 use serde::Deserialize;
 
+pub(crate) use checks::Collision;
 pub(crate) use generations::{consumers, misfit};
+pub(crate) use news::News;
 use refresh::Refresh;
 pub(crate) use refresh::window_type;
 pub(crate) use restart::WRITES_TABLE;
@@ -323,7 +328,7 @@ impl Run<'_> {
             it.sources
                 .iter()
                 .filter_map(|table| self.snapshots.get(table.as_str()))
-                .map(|it| it.rows(None))
+                .filter_map(Snapshot::rows)
                 .sum::<u64>()
         };
         families.sort_by_key(|family| std::cmp::Reverse(family.iter().map(size).sum::<u64>()));
@@ -359,6 +364,7 @@ impl Run<'_> {
                 self.fail(&name, error);
             }
         }
+        self.confirm_snapshots(plan).await?;
         self.refresh_rollups(plan, selected).await
     }
 

@@ -3,23 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
-use ontograph_planner::{Blocks, Clock, Definition, Plan, Selection};
+use ontograph_ontology::TableName;
+use ontograph_planner::{Clock, Definition, Plan, Selection};
 use serde::Deserialize;
 
 use super::Run;
+use super::news::News;
 use super::paths::path_consumer;
 use crate::Error;
 use crate::lease::millis;
-use crate::log::{Change, Range, Ranges};
-use crate::state::{Consumer, ConsumerId, INVALIDATION_PAGE, State};
+use crate::log::{Change, Range, Ranges, Shift, Snapshot};
+use crate::state::{Consumer, ConsumerId, INVALIDATION_PAGE, SHARED, State};
 
-/// A source that shows no parts is compared whole on every run, up to this many batches of rows.
+/// `--lookback` applies to no source of up to this many batches of rows.
 const SMALL_SOURCE_BATCHES: u64 = 4;
 const NANOS_PER_MILLI: i128 = 1_000_000;
 
 #[derive(Debug, Clone, Deserialize)]
-pub(super) struct Survey {
-    pub rows: u64,
+struct Survey {
+    rows: u64,
     lowest: String,
     highest: String,
 }
@@ -49,47 +51,62 @@ impl Run<'_> {
         self.take_invalidations().await?;
 
         let changes = self.compare_snapshots().await?;
-        let change_of = |consumer: &Consumer| {
-            let mut changed = consumer.sources.iter().filter_map(|table| changes.get(table));
-            changed.find(|change| **change != Change::None).cloned().unwrap_or(Change::None)
+        let paths: Vec<_> = plans.iter().flat_map(|plan| &plan.paths).map(path_consumer).collect();
+        let news = |id: &ConsumerId, consumer: &Consumer| {
+            let is_run = definitions.contains_key(id) || paths.contains(id);
+            let blind = |table: &str| is_run && !self.snapshots.contains_key(table);
+            News::of(consumer, definitions.get(id).copied(), &changes, blind)
         };
-        let is_partless = |consumer: &Consumer| {
-            consumer.sources.iter().any(|it| !self.snapshots.contains_key(it))
-        };
+        let news: BTreeMap<_, _> =
+            self.state.consumers.iter().map(|(id, it)| (id.clone(), news(id, it))).collect();
         let mut questions = BTreeMap::new();
         for (id, definition) in definitions.iter().filter(|(_, it)| it.clock().is_some()) {
-            let Some(consumer) = self.state.consumers.get(id) else { continue };
-            let blocks = match change_of(consumer) {
-                _ if !consumer.has_written && self.is_empty(definition) => continue,
-                Change::None if !is_partless(consumer) && consumer.threshold.is_some() => continue,
-                Change::Arrivals(blocks)
-                    if definition.has_parts() && consumer.threshold.is_some() =>
-                {
-                    Some(blocks)
-                }
-                _ => None,
+            let Some((consumer, news)) = self.state.consumers.get(id).zip(news.get(id)) else {
+                continue;
             };
-            questions
-                .insert(id.clone(), definition.survey(&Selection { blocks, watermarks: None }));
+            let blocks = match &news.own {
+                _ if !consumer.has_written && self.is_empty(definition) => continue,
+                _ if consumer.threshold.is_none() => None,
+                Change::None | Change::Parts(Shift { arrivals: None, .. }) => continue,
+                Change::Parts(shift) => shift.arrivals.clone(),
+                Change::Contents | Change::Whole => None,
+            };
+            questions.insert(
+                id.clone(),
+                definition.survey(&Selection { blocks, ..Selection::default() }),
+            );
         }
         let surveys = self.survey(&questions).await?;
 
-        let paths: Vec<_> = plans.iter().flat_map(|plan| &plan.paths).map(path_consumer).collect();
         let (now, mut consumers) =
             (self.writer.lease.now(), std::mem::take(&mut self.state.consumers));
         for (id, consumer) in &mut consumers {
+            let Some(news) = news.get(id) else { continue };
             let survey = questions.get(id).and_then(|question| surveys.get(question));
             let definition = definitions.get(id).copied();
-            match change_of(consumer) {
-                Change::None => {}
-                Change::Whole => consumer.log.doubt_everything(),
-                Change::Arrivals(blocks) => log_arrivals(consumer, definition, &blocks, survey),
+            let watermarks = survey.and_then(Survey::watermarks);
+            let is_shortened =
+                definition.is_some_and(|it| self.look_back(consumer, it, &news.own, survey));
+            match &news.own {
+                // A lake repair looks only for rows that are there.
+                Change::Parts(shift) if id.0 == SHARED => {
+                    let is_whole = match id.1.starts_with("repair/") {
+                        true => !shift.dropped.is_empty() || !shift.rewritten.is_empty(),
+                        false => !shift.lost(false).is_empty(),
+                    };
+                    shift
+                        .arrivals
+                        .iter()
+                        .for_each(|it| consumer.log.add_arrivals(it, Ranges::EVERYTHING));
+                    if is_whole {
+                        consumer.log.doubt_everything();
+                    }
+                }
+                _ if is_shortened => news.log_consulted(&mut consumer.log),
+                _ => news.log(&mut consumer.log, watermarks.unwrap_or(Ranges::EVERYTHING)),
             }
-            if is_partless(consumer) && (definition.is_some() || paths.contains(id)) {
-                self.doubt_partless(consumer, definition.and_then(Definition::clock), survey);
-            }
-            let highest = survey.and_then(Survey::watermarks).map(|(_, highest)| highest);
-            consumer.threshold = consumer.threshold.max(highest);
+            (consumer.unlisted, consumer.may_be_ahead) = Default::default();
+            consumer.threshold = consumer.threshold.max(watermarks.map(|(_, highest)| highest));
             if !consumer.log.is_empty() {
                 consumer.pending_since.get_or_insert(now);
             }
@@ -98,10 +115,31 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Clears `may_be_ahead` for the consumers whose tables are still as this run's snapshots have them.
+    pub(super) async fn confirm_snapshots(&mut self, plan: &Plan) -> Result<(), Error> {
+        let id = |it: &Definition| (plan.layout.generation, it.name.clone());
+        let is_ahead =
+            |it: &&Definition| self.state.consumers.get(&id(it)).is_some_and(|it| it.may_be_ahead);
+        let ahead: Vec<_> = plan.definitions.iter().filter(is_ahead).collect();
+        let tables = ahead.iter().flat_map(|it| unplaced_sources(it));
+        let tables: BTreeSet<_> = tables.filter(|it| self.snapshots.contains_key(it)).collect();
+        let now = self.lake.snapshots(&self.writer.client, &tables).await?;
+        for definition in ahead {
+            let is_same = |table: String| {
+                let [new, old] = [&now, &self.snapshots]
+                    .map(|it| it.get(&table).map(|it| (&it.parts, &it.contents)));
+                new == old
+            };
+            self.state.consumers.entry(id(definition)).or_default().may_be_ahead =
+                !unplaced_sources(definition).all(is_same);
+        }
+        Ok(())
+    }
+
     pub(super) fn is_empty(&self, definition: &Definition) -> bool {
         let snapshot =
             definition.sources.first().and_then(|table| self.snapshots.get(table.as_str()));
-        !definition.is_query() && snapshot.is_some_and(|snapshot| snapshot.parts.is_empty())
+        !definition.is_query() && snapshot.and_then(Snapshot::rows) == Some(0)
     }
 
     /// A new consumer is wholly invalid.
@@ -124,12 +162,24 @@ impl Run<'_> {
         }
         let consumer = self.state.consumers.entry(id.clone()).or_default();
 
-        if consumer.interpretation != definition.interpretation || is_asked {
+        if consumer.lacks_blocks() {
+            consumer.log.doubt_everything();
+        }
+        if consumer.is_outdated_by(definition) || is_asked {
             consumer.log.doubt_everything();
             consumer.log.mark(consumer.has_written.then_some(Ranges::EVERYTHING));
             consumer.interpretation.clone_from(&definition.interpretation);
         }
-        consumer.sources = definition.sources.iter().map(ToString::to_string).collect();
+        let names =
+            |tables: &[TableName]| tables.iter().map(ToString::to_string).collect::<Vec<_>>();
+        if consumer.consulted != names(&definition.consulted) {
+            consumer.log.recompute();
+        }
+        (consumer.sources, consumer.consulted) =
+            (names(&definition.sources), names(&definition.consulted));
+        consumer.formulas.clone_from(&definition.formulas);
+        consumer.has_siblings =
+            definition.has_siblings() || (consumer.has_siblings && consumer.has_written);
         Ok(())
     }
 
@@ -156,20 +206,10 @@ impl Run<'_> {
         let consumers = self.state.consumers.values();
         let tables: BTreeSet<_> = consumers.flat_map(|consumer| consumer.sources.clone()).collect();
         self.snapshots = self.lake.snapshots(&self.writer.client, &tables).await?;
-        let mut changes = BTreeMap::new();
-        for table in tables {
-            let merging = self.lake.lake.tables.get(&table).map(|it| it.merging());
-            let change =
-                match (self.snapshots.get_mut(&table), self.state.sources.get(&table), merging) {
-                    (Some(new), Some(old), Some(merging)) => {
-                        let change = new.since(old, merging, self.lake.merges_delete(&table));
-                        new.steady_start(old);
-                        change
-                    }
-                    (None, None, _) => Change::None,
-                    _ => Change::Whole,
-                };
-            changes.insert(table, change);
+        let changes =
+            self.lake.changes(&self.writer.client, &self.snapshots, &self.state.sources).await?;
+        for (table, new) in &mut self.snapshots {
+            self.state.sources.get(table).inspect(|old| new.steady_start(old));
         }
         self.state.sources = self.snapshots.clone();
         Ok(changes)
@@ -199,43 +239,48 @@ impl Run<'_> {
         Ok(surveys)
     }
 
-    /// Nothing shows what changed in a view or a `Distributed` table.
-    fn doubt_partless(
+    /// Whether `--lookback` has had only the newest rows of a large source without parts logged. If
+    /// not, and an earlier run has, the whole comparison that is owed is logged once it is due.
+    fn look_back(
         &self,
         consumer: &mut Consumer,
-        clock: Option<Clock>,
+        definition: &Definition,
+        change: &Change,
         survey: Option<&Survey>,
-    ) {
+    ) -> bool {
         let (now, options) = (self.writer.lease.now(), self.options);
         let is_large = survey
             .is_some_and(|it| it.rows > options.batch_rows.saturating_mul(SMALL_SOURCE_BATCHES));
         let is_due = now.saturating_sub(consumer.compared_at) >= millis(options.compare_every);
-        match consumer.threshold.filter(|_| is_large && !is_due) {
-            Some(threshold) if clock == Some(Clock::Time) => {
-                // One row from the far future must not hide the present.
-                let reached = threshold.min(i128::from(now) * NANOS_PER_MILLI);
-                let lookback = i128::from(millis(options.lookback)) * NANOS_PER_MILLI;
-                consumer.log.doubt((reached - lookback, i128::MAX));
-            }
-            Some(threshold) => consumer.log.doubt((threshold, i128::MAX)),
-            None => {
+        let lookback = options.lookback.filter(|_| !is_due);
+        let Some((threshold, lookback)) =
+            consumer.threshold.zip(lookback).filter(|_| is_large && *change == Change::Contents)
+        else {
+            let is_compared = matches!(change, Change::Contents | Change::Whole)
+                && !definition.has_parts()
+                && definition.clock().is_some();
+            if is_compared || (consumer.owes_comparison && lookback.is_none()) {
                 consumer.log.doubt_everything();
-                consumer.compared_at = now;
+                (consumer.compared_at, consumer.owes_comparison) = (now, false);
             }
-        }
+            return false;
+        };
+        let from = match definition.clock() {
+            // One row from the far future must not hide the present.
+            Some(Clock::Time) => {
+                threshold.min(i128::from(now) * NANOS_PER_MILLI)
+                    - i128::from(millis(lookback)) * NANOS_PER_MILLI
+            }
+            _ => threshold,
+        };
+        consumer.log.doubt((from, i128::MAX));
+        consumer.owes_comparison = true;
+        true
     }
 }
 
-fn log_arrivals(
-    consumer: &mut Consumer,
-    definition: Option<&Definition>,
-    blocks: &Blocks,
-    survey: Option<&Survey>,
-) {
-    if definition.is_some_and(|definition| !definition.has_parts()) {
-        return consumer.log.doubt_everything();
-    }
-    consumer
-        .log
-        .add_arrivals(blocks, survey.and_then(Survey::watermarks).unwrap_or(Ranges::EVERYTHING));
+/// Those whose rows the ledger does not know the blocks of.
+pub(super) fn unplaced_sources(definition: &Definition) -> impl Iterator<Item = String> {
+    let tables = if definition.has_parts() { &definition.consulted } else { &definition.sources };
+    tables.iter().map(ToString::to_string)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_planner::{Address, Definition, Merging, PathRole, PathSource, Plan, WrongEntry};
+use ontograph_planner::{Address, Definition, PathRole, PathSource, Plan, WrongEntry};
 use serde::Deserialize;
 
 use super::Run;
@@ -76,8 +76,7 @@ impl Run<'_> {
                 continue;
             }
             let log = &consumer.log;
-            let has_parts = matches!(source.merging, Merging::Keeps | Merging::Replaces);
-            let blocks = (has_parts && log.doubted.is_empty() && log.marked.is_empty())
+            let blocks = (source.has_parts && log.doubted.is_empty() && log.marked.is_empty())
                 .then(|| log.blocks());
             let stamp = self.writer.stamp();
             let recording = async {

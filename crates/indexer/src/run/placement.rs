@@ -40,8 +40,8 @@ impl Run<'_> {
             let is_sharded = old.placement.shards.is_some() && placement.shards.is_some();
             if is_sharded && (old.placement != *placement || old.shards != shards) {
                 let layout = self.layout_of(version, old.number);
-                let tables =
-                    Schema::new(&ontology, &layout).tables.into_iter().map(|(_, table)| table);
+                let Schema { tables, claims, .. } = Schema::new(&ontology, &layout);
+                let tables = tables.into_iter().map(|(_, table)| table).chain(claims);
                 let detours = Some(Detours::new(&ontology, &layout).table)
                     .filter(|it| self.graph.has(&it.name));
                 self.writer.create(tables.chain(detours).collect::<Vec<_>>()).await?;

@@ -2,16 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ontograph_planner::{Clock, Comparison, Definition, Force, Plan, Selection};
+use ontograph_planner::{Clock, Definition, Finds, Force, Plan, Selection};
 use tokio::sync::Mutex;
 
+use super::observe::unplaced_sources;
 use super::{Run, Task};
-use crate::log::{Range, Ranges, Snapshot};
+use crate::log::{BlockSet, Range, Ranges, Snapshot};
 use crate::state::{Consumer, ConsumerId, Entry};
 use crate::{Error, Event};
-
-/// A set of this many keys fits in a statement's memory.
-const FEW_KEYS: u64 = 5_000_000;
 
 pub(super) struct Refresh<'a> {
     pub run: &'a Run<'a>,
@@ -100,47 +98,49 @@ impl<'a> Refresh<'a> {
         let (definition, log) = (self.definition, self.record.lock().await.log.clone());
         let mut rest = log.clone();
         rest.remove(window);
-        rest.may_have_vanished &= !rest.ranges().is_empty();
         let [marked, doubted, arrived] =
             [&log.marked, &log.doubted, &log.arrived].map(|it| it.within(window));
         let is_everything = |ranges: &Ranges| {
             ranges.as_slice() == [Ranges::EVERYTHING]
                 || (!ranges.is_empty() && definition.clock().is_none())
         };
-        let compare = |blocks: Option<_>, ranges: &Ranges, finds_all| {
-            let rows = self.snapshot().map(|snapshot| snapshot.rows(blocks.as_ref()));
+        let within = |blocks: Option<_>, ranges: &Ranges| {
             let watermarks = (!is_everything(ranges)).then(|| ranges.as_slice().to_vec());
-            let is_small = rows.is_none_or(|rows| rows <= FEW_KEYS);
-            definition.find_changed(&Comparison {
-                selection: Selection { blocks, watermarks },
-                finds_all,
-                is_small,
-            })
+            Selection { blocks, watermarks, spans: None }
         };
 
         if !marked.is_empty() {
-            self.settle(&compare(None, &marked, true), &[], Force::Everything).await?;
+            self.compare_and(Force::Everything, within(None, &marked), Finds::All).await?;
         }
-        let is_whole = log.may_have_vanished != rest.may_have_vanished
+        let is_last = rest.is_empty();
+        let is_whole = (is_last && log.may_have_vanished)
             || is_everything(&doubted)
-            || (!arrived.is_empty() && !definition.has_parts());
+            || (!definition.has_parts() && (!arrived.is_empty() || !log.lost.is_empty()));
+        let finds = if log.recomputes { Finds::All } else { Finds::Changed };
         if is_everything(&marked) {
             // That has covered all the rest.
         } else if is_whole {
-            self.settle(&definition.find_changed(&Comparison::default()), &[], Force::Nothing)
-                .await?;
+            self.compare(Selection::default(), finds).await?;
         } else {
             if !doubted.is_empty() {
-                self.settle(&compare(None, &doubted, false), &[], Force::Nothing).await?;
+                self.compare(within(None, &doubted), finds).await?;
             }
-            let blocks = log.blocks();
-            let rows = self.snapshot().map_or(u64::MAX, |snapshot| snapshot.rows(Some(&blocks)));
-            if arrived.is_empty() {
-            } else if rest.arrived.is_empty() && rows <= self.run.options.batch_rows {
-                self.take_arrivals(&Selection { blocks: Some(blocks), watermarks: None }, rows)
+            let parts = Selection { blocks: Some(log.blocks()), ..Selection::default() };
+            let rows = self.snapshot().map_or(u64::MAX, |snapshot| snapshot.rows_in(&parts));
+            let fits = rest.arrived.is_empty() && rows <= self.run.options.batch_rows;
+            let is_taken = arrived.is_empty() || (fits && self.take_arrivals(&parts, rows).await?);
+            if !is_taken {
+                self.compare(within(parts.blocks, &arrived), Finds::Changed).await?;
+            }
+            // After the arrivals, since a row that one of those has replaced is then no longer missed.
+            for (blocks, finds) in [(&log.rewritten, Finds::Changed), (&log.lost, Finds::Lost)] {
+                if is_last && !blocks.is_empty() {
+                    self.compare(
+                        Selection { spans: Some(blocks.spans()), ..Selection::default() },
+                        finds,
+                    )
                     .await?;
-            } else {
-                self.settle(&compare(Some(blocks), &arrived, false), &[], Force::Nothing).await?;
+                }
             }
         }
         self.update(|record| {
@@ -154,6 +154,13 @@ impl<'a> Refresh<'a> {
     pub fn snapshot(&self) -> Option<&Snapshot> {
         let table = self.definition.sources.first().filter(|_| self.definition.has_parts())?;
         self.run.snapshots.get(table.as_str())
+    }
+
+    /// Notes in its `record` that it writes rows, some of which were read in these `unlisted` blocks.
+    pub fn note_writing(&self, record: &mut Consumer, unlisted: &BlockSet) {
+        record.has_written = true;
+        record.unlisted.join(unlisted);
+        record.may_be_ahead |= unplaced_sources(self.definition).next().is_some();
     }
 
     pub async fn update(&self, change: impl FnOnce(&mut Consumer)) {

@@ -29,7 +29,9 @@ impl Run<'_> {
             if record.nodes_done == 0 {
                 record.log.doubt(Ranges::EVERYTHING);
             }
-            record.log.mark((is_asked || rollup.is_blind).then_some(Ranges::EVERYTHING));
+            record.log.mark(
+                (is_asked || rollup.is_blind || rollup.is_unsettled).then_some(Ranges::EVERYTHING),
+            );
         }
     }
 

@@ -51,7 +51,9 @@ impl Generation {
             .collect::<Result<_, hex::FromHexError>>()
             .map_err(|it| damaged(it.to_string()))?;
         let loaded = Ontology::from_files(files, SchemaVersion(version));
-        Ok(loaded.map_err(|mistakes| damaged(mistakes.to_string()))?.ontology)
+        let mut ontology = loaded.map_err(|mistakes| damaged(mistakes.to_string()))?.ontology;
+        ontology.relationships.iter_mut().for_each(|it| it.is_parallel &= self.has_parallel_edges);
+        Ok(ontology)
     }
 
     /// Whether `ontology` would store what this build does.
@@ -59,7 +61,14 @@ impl Generation {
         if self.fingerprint == fingerprint(ontology) {
             return Ok(true);
         }
-        let own = self.ontology(client, ontology.version.0).await?;
-        Ok(diff(Some(&own), ontology).iter().all(|change| !change.is_stored))
+        // Files that 0.1.0 stored may be read in either way.
+        let readings = [self.clone(), Self { has_parallel_edges: true, ..self.clone() }];
+        for build in readings.iter().skip(usize::from(self.has_parallel_edges)) {
+            let own = build.ontology(client, ontology.version.0).await?;
+            if diff(Some(&own), ontology).iter().all(|change| !change.is_stored) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

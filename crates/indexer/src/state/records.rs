@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::Rules;
+use ontograph_planner::{Definition, Rules};
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::Placement;
-use crate::log::{Pending, Range};
+use crate::log::{BlockSet, Pending, Range};
 
 /// The graph database as a whole.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +93,9 @@ pub(crate) struct Generation {
     /// Its ontology came with the program, and a newer program may migrate it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_built_in: bool,
+    /// Without it, its stored ontology has no parallel edges, as 0.1.0 read it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_parallel_edges: bool,
 }
 
 /// A definition or a rollup of one generation, or a table of paths.
@@ -102,6 +105,24 @@ pub(crate) struct Consumer {
     pub sources: Vec<String>,
     pub structure: String,
     pub interpretation: String,
+    /// Those of its `sources` that its expressions read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub consulted: Vec<String>,
+    /// Empty until a run of format 2 has seen it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub formulas: String,
+    /// Its ledger may hold several current rows of one key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_siblings: bool,
+    /// The blocks that it has read and the last snapshot does not list.
+    #[serde(default, skip_serializing_if = "BlockSet::is_empty")]
+    pub unlisted: BlockSet,
+    /// The same where rows do not say their blocks: it may have read what came after the snapshot.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_ahead: bool,
+    /// It has read back only as far as `--lookback` since it was last compared as a whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub owes_comparison: bool,
     pub log: Pending,
     /// When the oldest entry in the log was made. Times are the server's, in milliseconds.
     pub pending_since: Option<i64>,
@@ -126,6 +147,19 @@ pub(crate) struct Consumer {
     pub last_error: Option<String>,
 }
 
+impl Consumer {
+    /// Its ledger is as format 1 wrote it. A whole comparison notes each row's block there.
+    pub fn lacks_blocks(&self) -> bool {
+        self.has_written && self.formulas.is_empty()
+    }
+
+    /// Whether the same lake rows may now yield other graph rows than it has written.
+    pub fn is_outdated_by(&self, definition: &Definition) -> bool {
+        self.interpretation != definition.interpretation
+            || (!self.formulas.is_empty() && self.formulas != definition.formulas)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Batch {
     pub id: u64,
@@ -137,6 +171,9 @@ pub(crate) struct Batch {
 pub(crate) struct Build {
     /// The queue's job that holds the keys with several rows.
     pub contest: u64,
+    /// A digest of what its contest and its bounds rest on.
+    #[serde(default)]
+    pub assumes: String,
     pub rows: u64,
     pub bounds: Vec<String>,
     /// How many cuts are wholly written.

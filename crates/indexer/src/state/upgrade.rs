@@ -1,10 +1,13 @@
-//! From format 1 to 2: marks our tables, and gives the history of paths to its hierarchy. Each step
-//! can be repeated, since a crash can come before the new format is noted.
+//! From format 1 to 2: marks our tables, widens the ledgers, and gives the history of paths to its
+//! hierarchy. Each step can be repeated, since a crash can come before the new format is noted.
 
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, SchemaVersion, TableName};
-use ontograph_planner::{Foreign, History, Layout, PATH_CHANGES, QUEUE, Rules, Topology, mark};
+use ontograph_planner::upgrade::{widen_ledger, widen_queue, widen_stage};
+use ontograph_planner::{
+    Address, Ddl, Foreign, History, Layout, PATH_CHANGES, QUEUE, Rules, Topology, mark,
+};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
@@ -37,6 +40,7 @@ pub(crate) async fn upgrade(
             None => None,
         };
     mark_tables(writer, &graph, &state).await?;
+    widen_tables(writer, &graph, &state).await?;
     move_history(writer, &graph, &mut state, shown.as_ref()).await?;
 
     let shards = identities(&Shard::all(client).await?);
@@ -88,6 +92,31 @@ async fn mark_tables(writer: &Writer, graph: &GraphCatalog, state: &State) -> Re
     writer
         .define(marks.iter().map(|(topology, it, name)| vec![topology.mark(database, name, it)]))
         .await
+}
+
+async fn widen_tables(writer: &Writer, graph: &GraphCatalog, state: &State) -> Result<(), Error> {
+    let mut sequences = Vec::new();
+    for name in graph.tables.keys().filter(|it| accounted(it, state).is_some()) {
+        let alter = |table: &str, is_on_shards: bool, action: String| {
+            let table = writer.graph_table(table);
+            let address = Address { shard: is_on_shards.then(|| table.clone()), table };
+            Ddl { may_lack_table: true, ..writer.client.topology.alter(&address, &action) }
+        };
+        let own = name.strip_prefix("ontograph_").and_then(|it| it.split_once('_'));
+        let shard = own.map(|(generation, rest)| format!("ontograph_{generation}_shard_{rest}"));
+        let shard = shard.filter(|it| graph.tables.contains_key(it));
+        sequences.push(match own.and_then(|(_, rest)| rest.split_once('_')) {
+            _ if name == QUEUE => vec![alter(name, false, widen_queue())],
+            Some(("stage", _)) => vec![alter(name, false, widen_stage())],
+            Some(("ledger", _)) => {
+                let parts = shard.iter().map(|it| alter(it, true, widen_ledger(false)));
+                parts.chain([alter(name, false, widen_ledger(shard.is_some()))]).collect()
+            }
+            _ => continue,
+        });
+    }
+    writer.lease.renew().await?;
+    writer.define(sequences).await
 }
 
 /// The name in this table's mark, if the state accounts for it, and whether other shards have it too.

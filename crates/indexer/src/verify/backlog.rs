@@ -8,6 +8,7 @@ use super::Check;
 use crate::Error;
 use crate::catalog::LakeCatalog;
 use crate::log::{Change, Ranges};
+use crate::run::News;
 use crate::state::Consumer;
 
 impl Check<'_> {
@@ -15,8 +16,7 @@ impl Check<'_> {
     pub(super) fn awaits_whole(&self, definition: &Definition) -> bool {
         self.family(definition).any(|definition| {
             self.record(&definition.name).is_some_and(|record| {
-                record.build.is_some()
-                    || (record.has_written && record.interpretation != definition.interpretation)
+                record.build.is_some() || (record.has_written && record.is_outdated_by(definition))
             })
         })
     }
@@ -57,25 +57,24 @@ impl Check<'_> {
         let tables: BTreeSet<_> = tables.map(ToString::to_string).collect();
         let lake = LakeCatalog::read(client).await?;
         let snapshots = lake.snapshots(client, &tables).await?;
-        let change = |table: &String| {
-            let (new, old) = (snapshots.get(table)?, self.state.sources.get(table)?);
-            Some(new.since(old, lake.lake.tables.get(table)?.merging(), lake.merges_delete(table)))
-        };
-        Ok(tables.iter().map(|it| (it.clone(), change(it).unwrap_or(Change::Whole))).collect())
+        let mut changes = lake.changes(client, &snapshots, &self.state.sources).await?;
+        changes.extend(
+            tables
+                .into_iter()
+                .filter(|it| !snapshots.contains_key(it))
+                .map(|it| (it, Change::Whole)),
+        );
+        Ok(changes)
     }
 
     fn backlog(&self, definition: &Definition, changes: &BTreeMap<String, Change>) -> Backlog {
-        let Consumer { mut log, has_written, paths_done, joins_done, batches, .. } =
-            self.record(&definition.name).cloned().unwrap_or_default();
-        for table in &definition.sources {
-            match changes.get(table.as_str()) {
-                Some(Change::None) => {}
-                Some(Change::Arrivals(blocks)) if definition.has_parts() => {
-                    log.add_arrivals(blocks, Ranges::EVERYTHING)
-                }
-                _ => log.doubt_everything(),
-            }
-        }
+        let record = self.record(&definition.name).cloned().unwrap_or_default();
+        let owes_comparison = record.owes_comparison || record.lacks_blocks();
+        let news = News::of(&record, Some(definition), changes, |_| false);
+        let Consumer { mut log, has_written, paths_done, joins_done, batches, .. } = record;
+        news.log(&mut log, Ranges::EVERYTHING);
+        let mut suspected = log.lost.clone();
+        suspected.join(&log.rewritten);
         let invalidations = self.state.invalidations.values();
         log.mark(
             invalidations.filter(|it| it.consumers.contains(&definition.name)).map(|it| it.range),
@@ -84,9 +83,11 @@ impl Check<'_> {
         Backlog {
             has_written,
             doubts_all: log.may_have_vanished
+                || owes_comparison
                 || is_everything(&log.doubted)
                 || is_everything(&log.marked),
             arrivals: log.blocks(),
+            suspected: suspected.spans(),
             doubted: log.doubted.as_slice().to_vec(),
             marked: log.marked.as_slice().to_vec(),
             paths_done,

@@ -6,6 +6,7 @@ use ontograph_planner::Subject;
 use serde::Deserialize;
 
 use super::{Check, Verified};
+use crate::run::Collision;
 use crate::{Error, Kind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -60,6 +61,15 @@ impl Check<'_> {
             compared.iter().zip(self.side_by_side("Counting", work).await)
         {
             match outcome {
+                Ok(verified) if subject.is_parallel() => {
+                    let is_it =
+                        |it: &&mut Verified| it.name == verified.name && it.kind == verified.kind;
+                    types
+                        .iter_mut()
+                        .find(is_it)
+                        .into_iter()
+                        .for_each(|it| it.take_parallel(&verified));
+                }
                 Ok(verified) if verified.rows == 0 && !self.is_declared(subject) => {}
                 Ok(verified) => types.push(verified),
                 Err(error) => self.fail(&subject.name, error)?,
@@ -182,22 +192,37 @@ impl Check<'_> {
         #[derive(Deserialize)]
         struct Collisions {
             total: u64,
-            examples: Vec<(i64, String, String)>,
+            ids: Vec<i64>,
         }
-        let Some(query) = subject.definitions().first().and_then(|it| it.collisions()) else {
-            return Ok(());
-        };
-        for Collisions { total, examples } in self.fetch(query).await? {
+        let Some(&definition) = subject.definitions().first() else { return Ok(()) };
+        let Some(query) = self.scratch.collisions(definition) else { return Ok(()) };
+        for Collisions { total, ids } in self.fetch(query).await? {
             verified.collisions = total;
-            verified.examples.extend(examples.iter().map(|(id, one, other)| {
-                format!("collision: the keys {one:?} and {other:?} both hash to id {id}")
-            }));
+            for query in ids.iter().filter_map(|id| definition.keys_sharing(&[*id])) {
+                for Collision { id, first, last } in
+                    self.writer.fetch(self.writer.client.over_lake(query)).await?
+                {
+                    verified.examples.push(format!(
+                        "collision: the keys {first:?} and {last:?} both hash to id {id}"
+                    ));
+                }
+            }
         }
         Ok(())
     }
 }
 
 impl Verified {
+    /// Takes in what was found of its parallel edges. A fault mostly shows in both, and counts once.
+    fn take_parallel(&mut self, each: &Self) {
+        if each.missing + each.extra + each.differing > self.missing + self.extra + self.differing {
+            (self.missing, self.extra, self.differing) = (each.missing, each.extra, each.differing);
+            self.examples.clone_from(&each.examples);
+        }
+        self.not_indexed = self.not_indexed.max(each.not_indexed);
+        (self.rows, self.dangling) = (each.rows, each.dangling);
+    }
+
     pub(super) fn note(&mut self, state: State, total: u64, examples: Vec<String>) {
         let (count, word) = match state {
             State::Missing => (&mut self.missing, "missing"),

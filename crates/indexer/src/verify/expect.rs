@@ -83,7 +83,7 @@ impl Check<'_> {
         }
         let table = definition.sources.first().filter(|_| definition.has_parts());
         let rows = match table.and_then(|table| snapshots.get(table.as_str())) {
-            Some(snapshot) => snapshot.rows(None),
+            Some(snapshot) => snapshot.rows_in(&Selection::default()),
             None => {
                 let survey = self.writer.client.over_lake(definition.survey(&Selection::default()));
                 let sizes = self.writer.fetch::<Size>(survey).await?;

@@ -52,6 +52,10 @@ pub struct Reads {
     pub sets: Vec<TablePath>,
     /// It reads something that has no table's name, as a table function does.
     pub is_opaque: bool,
+    /// It has a `*` or a `COLUMNS`, which may stand for columns that it does not name.
+    pub has_star: bool,
+    /// A word outside any subquery that looks beyond one row, or makes several of it.
+    pub spans_rows: Option<String>,
     /// Some rows may make it fail.
     pub can_fail: bool,
 }
@@ -70,6 +74,9 @@ impl Reads {
                 reads.names.extend((pair.len() == 2).then(|| pair.join(".")));
                 reads.names.extend((!is_called).then_some(name));
             }
+            reads.has_star |= token.is("*") || (is_called && token.is("columns"));
+            // It shows changes that no part does yet.
+            reads.is_opaque |= token.is("apply_mutations_on_fly");
             reads.can_fail |= !is_total(token, is_called);
         }
         tables::find(&tokens, &mut reads);

@@ -37,6 +37,18 @@ const GENERATORS: [&str; 8] = [
 /// `IN` as a function, whose second argument may be a table.
 const IN_FUNCTIONS: [&str; 7] =
     ["notin", "globalin", "globalnotin", "nullin", "notnullin", "globalnullin", "globalnotnullin"];
+/// Their value is not that of one row.
+const SPANNING_FUNCTIONS: [&str; 9] = [
+    "arrayjoin",
+    "unnest",
+    "neighbor",
+    "runningaccumulate",
+    "runningconcurrency",
+    "runningdifference",
+    "runningdifferencestartingwithfirstvalue",
+    "rownumberinblock",
+    "rownumberinallblocks",
+];
 
 /// What is known of the text between a pair of brackets.
 #[derive(Default)]
@@ -44,6 +56,8 @@ struct Level {
     /// Tells a query's FROM from that of `extract(day FROM at)`.
     is_query: bool,
     in_from: bool,
+    /// Its WITH queries can read themselves.
+    is_recursive: bool,
     /// The name of the WITH query that the brackets hold.
     defines: Option<String>,
     /// The WITH queries that have been defined here so far.
@@ -63,9 +77,15 @@ pub(super) fn find(tokens: &[Token<'_>], reads: &mut Reads) {
             let mut defined = outer.iter().chain([&level]).flat_map(|it| &it.defined);
             matches!(path.as_slice(), [name] if defined.any(|it| it == name))
         };
+        let spans_rows =
+            (token.is("over") && follows(")")) || (is_called && token.is_any(&SPANNING_FUNCTIONS));
+        if spans_rows && !outer.iter().chain([&level]).any(|it| it.is_query) {
+            reads.spans_rows = Some(token.text.to_owned());
+        }
         match token.text {
             "(" | "[" | "{" => {
                 let defines = before(2).and_then(Token::name).filter(|_| follows("as"));
+                level.defined.extend(defines.clone().filter(|_| level.is_recursive));
                 let inner = Level { defines, in_from: is_table, ..Level::default() };
                 outer.push(std::mem::replace(&mut level, inner));
                 wants_table = is_table;
@@ -76,6 +96,7 @@ pub(super) fn find(tokens: &[Token<'_>], reads: &mut Reads) {
             }
             "," => wants_table = level.in_from,
             _ if follows(".") => {}
+            _ if token.is("recursive") && follows("with") => level.is_recursive = true,
             _ if token.is_any(&["select", "with"]) => {
                 (level.is_query, level.in_from) = (true, false);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{Ontology, Rollup, TableName};
+use ontograph_ontology::{Ontology, Relationship, Rollup, TableName};
 
 use super::rules::{Audience, Rules};
 use crate::schema::{EDGE_KEY, PATH, STAMP, stored_properties};
@@ -47,7 +47,9 @@ pub(super) fn covered_views(
             cover(&view, Audience::ByPath, &none, edge_key().collect());
             for relationship in ontology.relationships.iter().filter(|it| it.table == view) {
                 let properties = stored_properties(&relationship.properties);
-                let columns = edge_key().chain(properties.map(|it| it.name.to_string())).collect();
+                let id = relationship.has_edge_id().then(|| Relationship::EDGE_ID.to_owned());
+                let columns =
+                    edge_key().chain(properties.map(|it| it.name.to_string())).chain(id).collect();
                 match rules.relationships.get(relationship.name.as_str()) {
                     Some(hidden) => cover(&relationship.view, Audience::ByPath, hidden, columns),
                     None => cover(&relationship.view, Audience::Nobody, &none, columns),

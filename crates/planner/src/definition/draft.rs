@@ -1,14 +1,19 @@
 //! A definition while it is put together: what nodes, join tables and joins have in common.
 
-use ontograph_ontology::{Property, Scope, Source, TableName};
+use std::collections::BTreeSet;
 
+use ontograph_ontology::{Property, Scope, Source, TableName, lexer};
+
+use super::identity::{Clues, Identity, SortingKey};
 use super::input::{Input, Value};
 use super::plan::Context;
-use super::reading::{self, Key, Reading, SortingKey};
-use super::{Definition, Joined, Lookup, Output, Placement, Product, Route, convert, query};
-use crate::digest;
+use super::reading::{self, Reading};
+use super::{
+    Definition, Joined, Lookup, Output, Placement, Product, Route, Volatility, convert, query,
+};
 use crate::problem::{Cause, Problem};
 use crate::schema::{Column, PATH, property_type};
+use crate::{digest, sql};
 
 pub(super) struct Draft<'a> {
     pub context: &'a Context<'a>,
@@ -44,8 +49,12 @@ impl<'a> Draft<'a> {
             context.warn(Cause::SkippedColumn { table, column: name }.at(&column.location));
         }
         if let Some(query) = &source.query {
-            (input.relation, sources) =
+            (input.order.relation, sources) =
                 query::over_current_rows(source, query, context, &mut notes)?;
+            let outside = query::outside(source, query, &context.catalog);
+            input.has_unsettled_column.set(outside.is_unsettled);
+            let others = outside.tables.into_iter().map(TableName::new);
+            sources.extend(others.filter(|it| !sources.contains(it)).collect::<Vec<_>>());
         }
         let has_path = source.scope == Scope::Namespaced && input.has(PATH);
         Ok(Self {
@@ -96,40 +105,17 @@ impl<'a> Draft<'a> {
         value.map(|value| convert::property(&value, property)).transpose()
     }
 
-    /// The author's `key`.
-    pub fn given_key(&self) -> Result<Option<Vec<Value>>, Problem> {
-        let columns = self.source.key.as_ref();
-        columns.map(|key| key.iter().map(|column| self.input.column(column)).collect()).transpose()
+    pub fn clues(&self) -> Clues<'_> {
+        let (source, input, sorting) = (self.source, &self.input, &self.sorting);
+        Clues { source, input, sorting, path: self.path.as_ref() }
     }
 
-    /// The key of a row that links others, such as `ends`.
-    pub fn link_key(&self, ends: Vec<Value>) -> Result<Key, Problem> {
-        if let Some(given) = self.given_key()? {
-            return Ok(Key::from_values(&given));
-        }
-        let (marks, at) = (&self.input.marks, &self.source.table.location);
-        let by_id = || Ok(Key::from_values(&[self.input.column_at("id", at)?]));
-        if self.sorting.has("id") {
-            return by_id();
-        }
-        let mut values = self.sorting.identity(self.source, self.path.as_ref(), &self.input)?;
-        // A replicator's later copy of a row may have other ends, so those cannot be its key.
-        let is_recognized = !marks.recognized.is_empty();
-        let lacks_key = values.is_empty() || (is_recognized && !self.sorting.is_unique);
-        if marks.is_replicated && lacks_key && self.input.has("id") {
-            return by_id();
-        }
-        if is_recognized && values.is_empty() {
-            return Err(Cause::NoKey { table: self.input.name.clone() }.at(at));
-        }
-        // Nothing keeps the sorting key of a plain `MergeTree` unique.
-        if values.is_empty() || (!self.sorting.is_unique && !marks.is_replicated) {
-            values.extend(ends);
-        }
-        Ok(Key::from_values(&values))
-    }
-
-    pub fn finish(self, name: String, declared_by: &str, key: Key) -> Result<Definition, Problem> {
+    pub fn finish(
+        self,
+        name: String,
+        declared_by: &str,
+        identity: Identity,
+    ) -> Result<Definition, Problem> {
         let Self { context, source, input, .. } = &self;
         let placement = self.placement()?;
         let is_join = self.product.as_ref().is_some_and(|it| it.kind == super::ProductKind::Fold);
@@ -142,18 +128,31 @@ impl<'a> Draft<'a> {
         }
         let conditions: Vec<_> =
             reading::filter(source, input)?.into_iter().chain(self.required.clone()).collect();
-        let reading = Reading::new(input, &self.sorting, key, self.path.as_ref())?;
+        let reading = Reading::new(&self.clues(), identity)?;
         let read = input.read_columns().into_iter().map(|(name, it)| format!("{name} {it}"));
         let absent = self.joins.iter().map(|join| join.definition.is_none().to_string());
         let facts = read.chain(self.shapes.clone()).chain(absent);
         let notes = self.notes.iter().cloned().chain(input.marks.notes(input)?);
-        let interpretation = digest(facts.chain([input.table.sorting_key.clone()]).chain(notes));
+        let sorting_key = input.table.keeper().sorting_key.clone();
+        let interpretation = digest(facts.chain([sorting_key]).chain(notes));
+        let outside = input.outside.take();
+        let consulted: Vec<_> = outside.tables.into_iter().map(TableName::new).collect();
+        let further = consulted.iter().filter(|it| !self.sources.contains(it));
         let mut definition = Definition {
             name,
             declared_by: declared_by.to_owned(),
             location: source.table.location.clone(),
-            sources: self.sources.clone(),
-            merging: input.table.merging(),
+            sources: self.sources.iter().chain(further).cloned().collect(),
+            consulted,
+            volatility: match (outside.is_unsettled, input.has_unsettled_column.get()) {
+                (true, _) => Volatility::UnsettledValues,
+                (false, true) => Volatility::UnsettledRows,
+                (false, false) => Volatility::Settled,
+            },
+            formulas: String::new(),
+            has_parts: input.table.has_parts(),
+            is_query: source.query.is_some(),
+            can_fail: input.can_fail.get(),
             structure: String::new(),
             interpretation,
             layout: context.layout.clone(),
@@ -166,13 +165,21 @@ impl<'a> Draft<'a> {
             routes: self.routes,
             joins: self.joins,
         };
-        let mut columns = definition.wide_columns();
+        let mut columns =
+            Vec::from_iter(super::tables::without_bookkeeping(definition.wide_columns()));
         columns.sort_by(|a, b| a.name.cmp(&b.name));
         let columns = columns.into_iter();
         let columns = columns.map(|column| format!("{} {}", column.name, column.data_type));
         let sharing = definition.routes.iter().map(|route| route.is_shared.to_string());
-        definition.structure =
-            digest(columns.chain(sharing).chain(definition.reading.key.parts.clone()));
+        definition.structure = digest(columns.chain(sharing).chain(definition.key().parts.clone()));
+        let formulas = formulas(&definition);
+        // 0.1.0 indented the lines of such a string. This has its rows written again.
+        let is_misread =
+            |it: lexer::Token<'_>| it.text.starts_with(['$', '‘']) && it.text.contains('\n');
+        if formulas.iter().any(|it| lexer::code(it).any(is_misread)) {
+            definition.interpretation = digest([definition.interpretation]);
+        }
+        definition.formulas = digest(formulas);
         Ok(definition)
     }
 
@@ -196,4 +203,21 @@ impl<'a> Draft<'a> {
             starts_with_organization: hierarchy.is_some_and(|it| it.starts_with_organization),
         })
     }
+}
+
+/// The SQL that computes its rows.
+fn formulas(definition: &Definition) -> Vec<String> {
+    let Definition { reading, filter, placement, outputs, joins, .. } = definition;
+    let read = [&reading.identity.key.sql, &reading.version, &reading.tombstone];
+    let lookup = placement.lookup.iter().map(|it| &it.id);
+    let given = read.into_iter().chain(&reading.stored).chain(filter).chain(lookup);
+    // The order of an author's properties does not matter.
+    let outputs = outputs.iter().map(|it| format!("{} AS {}", it.sql, it.column.name));
+    let outputs: BTreeSet<_> = outputs.collect();
+    given
+        .chain(&reading.row())
+        .chain(&outputs)
+        .chain(joins.iter().map(|it| &it.on))
+        .map(|it| sql::compact(it))
+        .collect()
 }

@@ -6,8 +6,6 @@ use super::convert::{self, Clock};
 use super::input::Input;
 use super::marks::Deletion;
 use super::plan::Context;
-use super::reading::arrival;
-use crate::lake::Merging;
 use crate::problem::Problem;
 use crate::{History, sql};
 
@@ -16,7 +14,8 @@ use crate::{History, sql};
 pub struct PathSource {
     pub table: TableName,
     pub location: Location,
-    pub merging: Merging,
+    /// Whether new rows can be found, and read alone, by their parts.
+    pub has_parts: bool,
     pub role: PathRole,
     pub(crate) history: History,
     pub(crate) relation: String,
@@ -27,7 +26,8 @@ pub struct PathSource {
     pub(crate) version: String,
     pub(crate) clock: Clock,
     pub(crate) deleted: String,
-    pub(crate) arrival: &'static str,
+    /// Orders rows of equal version.
+    pub(crate) arrival: String,
     pub(crate) starts_with_organization: bool,
 }
 
@@ -81,11 +81,10 @@ impl PathSource {
             Err(_) if version == "version" => ("toInt128(0)".to_owned(), Clock::Number),
             Err(problem) => return Err(problem),
         };
-        let merging = input.table.merging();
         Ok(Self {
             table: table.value.clone(),
             location: table.location.clone(),
-            merging,
+            has_parts: input.table.has_parts(),
             role,
             history: context.history.clone(),
             id_column: id.sql,
@@ -102,8 +101,8 @@ impl PathSource {
                 }
                 Err(_) => "false".into(),
             },
-            arrival: arrival(matches!(merging, Merging::Keeps | Merging::Replaces)),
-            relation: input.relation,
+            arrival: format!("({}, {})", input.order.partition, input.order.arrival),
+            relation: input.order.relation,
             starts_with_organization: false,
         })
     }

@@ -1,60 +1,20 @@
 //! The relation that a definition reads, and the typed values that an author names in it.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 
 use indexmap::IndexSet;
 use ontograph_ontology::{
-    ColumnName, Expression, Located, Location, Origin, Source, TableName, nearest,
+    ColumnName, Expression, Located, Location, Origin, Reads, Source, TableName, TablePath, nearest,
 };
 
+use super::catalog::{Catalog, Outside};
 use super::marks::{Mark, Marks};
+use super::order::Order;
 use super::query;
-use crate::lake::{Columns, DataType, Lake, LakeTable, Merging};
+use crate::lake::{Columns, DataType, LakeTable, is_known_unsettled};
 use crate::problem::{Cause, Problem, WrongType};
 use crate::sql::{self, Select};
-
-/// The lake, and what could not be told from it yet.
-pub(crate) struct Catalog<'a> {
-    pub lake: &'a Lake,
-    pub questions: RefCell<BTreeSet<String>>,
-}
-
-impl<'a> Catalog<'a> {
-    pub fn table(&self, name: &Located<TableName>) -> Result<&'a LakeTable, Problem> {
-        let table = self.lake.tables.get(name.as_str()).ok_or_else(|| {
-            let real = self.lake.tables.keys().filter(|it| !self.lake.assumed.contains(*it));
-            let known = real.map(String::as_str);
-            Cause::MissingTable {
-                database: self.lake.database.clone(),
-                table: name.to_string(),
-                nearest: nearest(name.as_str(), known).map(str::to_owned),
-            }
-            .at(&name.location)
-        })?;
-        if !table.keeps_rows() {
-            let (engine, keepers) = (table.engine(), self.lake.keepers_of(table));
-            return Err(
-                Cause::KeepsNoRows { table: name.to_string(), engine, keepers }.at(&name.location)
-            );
-        }
-        Ok(table)
-    }
-
-    fn describe(&self, query: &Select, table: &str, at: &Location) -> Result<&'a Columns, Problem> {
-        let question = format!("DESCRIBE {}", sql::nested(query));
-        match self.lake.answers.get(&question) {
-            Some(Ok(columns)) => Ok(columns),
-            Some(Err(reason)) => {
-                Err(Cause::Refused { table: table.into(), reason: reason.clone() }.at(at))
-            }
-            None => {
-                self.questions.borrow_mut().insert(question);
-                Err(Cause::Unanswered.at(at))
-            }
-        }
-    }
-}
 
 /// A column or an expression of the input.
 #[derive(Debug, Clone)]
@@ -87,9 +47,8 @@ impl Value {
 pub(crate) struct Input<'a> {
     catalog: &'a Catalog<'a>,
     pub name: String,
-    /// What follows `FROM`.
-    pub relation: String,
-    pub table: LakeTable,
+    pub order: Order,
+    pub table: Cow<'a, LakeTable>,
     pub marks: Marks,
     /// The columns that joins add, named `join.column`.
     pub joined: Columns,
@@ -97,6 +56,12 @@ pub(crate) struct Input<'a> {
     absent: Vec<Located<ColumnName>>,
     /// Its own columns that have been asked for. A row's hash covers these.
     read: RefCell<IndexSet<String>>,
+    /// What the expressions that have been asked for read besides.
+    pub outside: RefCell<Outside>,
+    /// Whether some row may make one of them fail.
+    pub can_fail: Cell<bool>,
+    /// Whether one of those columns is computed from more than its row.
+    pub has_unsettled_column: Cell<bool>,
 }
 
 impl<'a> Input<'a> {
@@ -115,23 +80,41 @@ impl<'a> Input<'a> {
         }
         let (name, select) = (source.table.to_string(), query::rows(source, query, &[]));
         let columns = catalog.describe(&select, &name, &query.select.location)?.clone();
-        let relation = query::relation(&select);
+        let order = Order::unknown(query::relation(&select));
         let table = LakeTable { columns, ..LakeTable::default() };
-        Ok(Self { marks: Marks::of(source, &table), ..Self::new(catalog, name, relation, table) })
+        Ok(Self {
+            marks: Marks::of(source, &table),
+            ..Self::new(catalog, name, order, Cow::Owned(table))
+        })
     }
 
     pub fn table(name: &Located<TableName>, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
-        let (table, name) = (catalog.table(name)?.clone(), name.to_string());
-        let mut relation = sql::table(&catalog.lake.database, &name);
-        if table.merging() == Merging::Combines {
-            relation += " FINAL";
-        }
-        Ok(Self::new(catalog, name, relation, table))
+        let (table, name) = (catalog.table(name)?, name.to_string());
+        let order = Order::of(&catalog.lake.database, &name, table);
+        Ok(Self::new(catalog, name, order, Cow::Borrowed(table)))
     }
 
-    fn new(catalog: &'a Catalog<'a>, name: String, relation: String, table: LakeTable) -> Self {
-        let (marks, joined, absent, read) = Default::default();
-        Self { catalog, name, relation, table, marks, joined, absent, read }
+    fn new(
+        catalog: &'a Catalog<'a>,
+        name: String,
+        order: Order,
+        table: Cow<'a, LakeTable>,
+    ) -> Self {
+        let (marks, joined, absent, read, outside, can_fail, has_unsettled_column) =
+            Default::default();
+        Self {
+            catalog,
+            name,
+            order,
+            table,
+            marks,
+            joined,
+            absent,
+            read,
+            outside,
+            can_fail,
+            has_unsettled_column,
+        }
     }
 
     pub fn has(&self, column: &str) -> bool {
@@ -175,7 +158,12 @@ impl<'a> Input<'a> {
             let (table, column) = (self.name.clone(), name.to_owned());
             return Err(Cause::MissingColumn { table, column, nearest }.at(location));
         };
-        self.read.borrow_mut().insert(name.to_owned());
+        let is_new = self.read.borrow_mut().insert(name.to_owned());
+        if is_new {
+            let is_unsettled =
+                !self.catalog.behind_columns(&self.table, |it| it == name).is_empty();
+            self.has_unsettled_column.update(|it| it || is_unsettled);
+        }
         Ok(self.value(sql::name(name), data_type, name, location))
     }
 
@@ -183,6 +171,9 @@ impl<'a> Input<'a> {
         let (text, location) = (expression.text(), &expression.location);
         if let Some(name) = bare_column(expression) {
             return self.column_at(&name, location);
+        }
+        if let Some(word) = expression.reads().spans_rows.clone() {
+            return Err(Cause::SpansRows { word }.at(location));
         }
         for name in self.columns_of(expression) {
             self.column_at(&name, location)?;
@@ -199,7 +190,21 @@ impl<'a> Input<'a> {
             .named(self.bound(expression), "_og_value");
         let columns = self.catalog.describe(&query, &self.name, location)?;
         let data_type = columns.values().next().ok_or_else(|| Cause::Unanswered.at(location))?;
+        let outside = self.outside_of(expression.reads());
+        self.outside.borrow_mut().add(outside);
+        self.can_fail.update(|it| it || expression.reads().can_fail);
         Ok(self.value(self.bound(expression), data_type, text, location))
+    }
+
+    fn outside_of(&self, reads: &Reads) -> Outside {
+        let is_column = |path: &TablePath| {
+            let name = path.join(".");
+            path.first().is_some_and(|it| self.has(it) || (path.len() > 1 && *it == self.name))
+                || self.has(&name)
+                || self.joined.contains_key(&name)
+                || self.absent().any(|it| it == name)
+        };
+        self.catalog.outside(reads, is_column)
     }
 
     /// The author's text, with its joined and its absent columns under names that the server finds.
@@ -248,9 +253,12 @@ impl<'a> Input<'a> {
 
     /// Reads a value that a row's hash should not depend on.
     pub fn unread(&self, read: impl FnOnce() -> Result<Value, Problem>) -> Result<Value, Problem> {
-        let before = self.read.borrow().len();
+        let (before, outside) = (self.read.borrow().len(), self.outside.borrow().clone());
+        let flags = [&self.can_fail, &self.has_unsettled_column].map(|it| (it, it.get()));
         let value = read();
         self.read.borrow_mut().truncate(before);
+        self.outside.replace(outside);
+        flags.into_iter().for_each(|(flag, before)| flag.set(before));
         value
     }
 
@@ -270,11 +278,9 @@ impl<'a> Input<'a> {
         })
     }
 
-    /// The columns that an expression may read: all of them where only the server can tell.
+    /// The columns that an expression surely names, and then the others that it may read.
     pub fn columns_of(&self, expression: &Expression) -> Vec<String> {
-        let Some(references) = expression.columns() else {
-            return self.table.columns.keys().cloned().collect();
-        };
+        let references = expression.columns().unwrap_or_default();
         let names = references.iter().map(|reference| match &reference.qualifier {
             None => reference.name.to_string(),
             Some(qualifier) => {
@@ -288,7 +294,12 @@ impl<'a> Input<'a> {
                 }
             }
         });
-        names.collect()
+        // A user's function can name columns of its own accord.
+        let is_users =
+            |name: &String| !is_known_unsettled(name) && self.catalog.lake.is_unsettled(name);
+        let calls_users = expression.reads().functions.iter().any(is_users);
+        let others = self.table.columns.keys().filter(|it| calls_users || expression.may_read(it));
+        names.chain(others.cloned()).collect::<IndexSet<_>>().into_iter().collect()
     }
 
     pub fn read_columns(&self) -> Vec<(String, DataType)> {

@@ -6,13 +6,14 @@ use ontograph_ontology::{
 };
 
 use super::draft::Draft;
+use super::identity::Link;
 use super::ids::IdShape;
 use super::input::Input;
-use super::reading::Key;
-use super::{Definition, Joined, Product, ProductKind};
+use super::{Definition, Joined, Key, Product, ProductKind, Rows};
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 use crate::schema::{Column, Table};
+use crate::sql;
 
 pub(super) fn plan<'a>(
     node: &NodeType,
@@ -41,6 +42,12 @@ pub(super) fn plan<'a>(
     for (their_column, our_column) in &join.on {
         theirs.push(draft.input.column(their_column)?);
         ours.push(parent.input.column(our_column)?);
+    }
+    // 0.1.0 could keep rows that were hashed in another order. This note has them written again.
+    if join.on.len() > 1 {
+        let order = || sql::list(join.on.iter().map(|(theirs, _)| &theirs.value));
+        draft.notes.push(order());
+        parent.notes.push(order());
     }
     let shape = IdShape::common(&theirs, &ours);
     let their_key = Key::from_id(&shape.id(&theirs, false)?, &theirs);
@@ -72,7 +79,9 @@ pub(super) fn plan<'a>(
     }
 
     let name = format!("{}.{}", node.name.value, join.name.value);
-    let key = draft.link_key(theirs)?;
+    let link = if join.many { Link::ManyJoined } else { Link::Single };
+    let identity = draft.clues().of_link(theirs, link)?;
+    let key = &identity.key;
     columns.extend([Column::new("_og_key", key.data_type), Column::new("_og_version", "Int128")]);
     let filled = columns.iter().map(|column| (column.name.clone(), column.name.clone())).collect();
     let layout = parent.context.layout;
@@ -82,12 +91,14 @@ pub(super) fn plan<'a>(
         .sorted_by(place)
         .indexed_by_stamp()
         .setting("index_granularity", 2048);
-    let place = place.map(str::to_owned).to_vec();
+    let siblings = (identity.rows != Rows::One).then_some(["_og_row", "_og_is_sibling"]);
+    let place =
+        place.into_iter().chain(siblings.into_iter().flatten()).map(str::to_owned).collect();
     draft.product =
         Some(Product { table, columns: filled, place, kind: ProductKind::Fold, hashed_id: None });
     joined.definition = Some(name.clone());
     parent.joins.push(joined);
-    draft.finish(name, node.name.as_str(), key).map(Some)
+    draft.finish(name, node.name.as_str(), identity).map(Some)
 }
 
 /// The type of a column that the lake lacks.
@@ -131,11 +142,10 @@ fn used_columns(
     let mut names: Vec<_> = columns.iter().map(|it| (it.to_string(), &it.location)).collect();
     for expression in expressions {
         // An expression that only the server can read still spells the columns out.
-        let pieces =
-            expression.text().split(&prefix).skip(1).filter(|_| expression.columns().is_none());
-        let words =
-            pieces.filter_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_').next());
-        let spelled = words.map(|word| format!("{prefix}{word}"));
+        let is_unsure = expression.columns().is_none();
+        let reads = expression.reads();
+        let sets = reads.sets.iter().map(|path| path.join("."));
+        let spelled = reads.names.iter().filter(|_| is_unsure).cloned().chain(sets);
         let read = expression.columns().unwrap_or_default().iter().map(|it| match &it.qualifier {
             Some(qualifier) => format!("{qualifier}.{}", it.name),
             None => it.name.to_string(),

@@ -4,6 +4,7 @@ use ontograph_ontology::{EndpointType, JoinTable, Relationship};
 
 use super::Definition;
 use super::draft::Draft;
+use super::identity::Link;
 use super::plan::Context;
 use crate::problem::Problem;
 
@@ -25,6 +26,7 @@ pub(super) fn plan<'a>(
             ends.push(draft.input.column(column)?);
         }
     }
-    let key = draft.link_key(ends)?;
-    Ok(vec![draft.finish(name, relationship.name.as_str(), key)?])
+    let link = if relationship.is_parallel { Link::ParallelEdge } else { Link::Single };
+    let identity = draft.clues().of_link(ends, link)?;
+    Ok(vec![draft.finish(name, relationship.name.as_str(), identity)?])
 }

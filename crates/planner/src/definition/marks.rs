@@ -44,6 +44,8 @@ impl Marks {
         let recognized = Replicator::of(table).filter(|_| source.query.is_none());
         let mut engine = table.replacing_columns().into_iter();
         let (engine_version, engine_deletion) = (engine.next(), engine.next());
+        let engine_version = engine_version.or(table.collapsing_columns().into_iter().nth(1));
+        let is_engines = table.keeper().merging() == Merging::Replaces || engine_version.is_some();
         if source.replication.is_none() {
             marks.version = engine_version.map(|name| column(&name, at));
         }
@@ -51,7 +53,7 @@ impl Marks {
             (Recognition::Any, Some(replicator)) => {
                 if source.replication.is_none() {
                     // Merges act on the engine's version, and without one on the order of inserts.
-                    if table.merging() != Merging::Replaces {
+                    if !is_engines {
                         marks.version = replicator.version.map(|name| column(name, at));
                     }
                     marks.watermark = replicator.watermark.map(|name| column(name, at));
@@ -81,7 +83,7 @@ impl Marks {
 
     /// Unless one already reads that column, and so says what it means.
     fn add_deletion(&mut self, name: &str, table: &LakeTable, at: &Location) {
-        if !self.deletions.iter().any(|it| it.reads(name)) {
+        if !self.deletions.iter().any(|it| it.mark.reads(name)) {
             self.deletions.push(Deletion::column(name, table, at));
         }
     }
@@ -117,7 +119,13 @@ impl Marks {
 
     /// The version, if it is nothing but a column.
     pub fn version_column(&self) -> Option<String> {
-        self.version.as_ref().and_then(name_of)
+        self.version.as_ref().and_then(Mark::column)
+    }
+
+    /// Whether its version or one of its deletions may read this column.
+    pub fn reads(&self, column: &str) -> bool {
+        let deletions = self.deletions.iter().map(|it| &it.mark);
+        self.version.iter().chain(deletions).any(|mark| mark.reads(column))
     }
 
     /// A test that is never NULL.
@@ -145,19 +153,26 @@ impl Marks {
     }
 }
 
-impl Deletion {
-    pub fn column(name: &str, table: &LakeTable, at: &Location) -> Self {
-        Self { mark: column(name, at), is_sign: is_sign(name, table) }
+impl Mark {
+    /// Its name, if it is nothing but a column.
+    pub fn column(&self) -> Option<String> {
+        match self {
+            Self::Column(column) => Some(column.to_string()),
+            Self::Expression(expression) => bare_column(expression),
+        }
     }
 
     fn reads(&self, name: &str) -> bool {
-        match &self.mark {
-            Mark::Column(column) => column.as_str() == name,
-            Mark::Expression(expression) => match expression.columns() {
-                Some(columns) => columns.iter().any(|it| it.name.as_str() == name),
-                None => expression.text().contains(name),
-            },
+        match self {
+            Self::Column(column) => column.as_str() == name,
+            Self::Expression(expression) => expression.reads().mentions(name),
         }
+    }
+}
+
+impl Deletion {
+    pub fn column(name: &str, table: &LakeTable, at: &Location) -> Self {
+        Self { mark: column(name, at), is_sign: is_sign(name, table) }
     }
 
     /// `value` is its own. The test is never NULL.
@@ -200,13 +215,6 @@ fn column(name: &str, at: &Location) -> Mark {
     Mark::Column(at.with(ColumnName::new(name)))
 }
 
-fn name_of(mark: &Mark) -> Option<String> {
-    match mark {
-        Mark::Column(column) => Some(column.to_string()),
-        Mark::Expression(expression) => bare_column(expression),
-    }
-}
-
 /// By its name, as in `_sign` and `row_sign`, or since the engine collapses by it. A `deleted_sign`
 /// is a flag, and so is an unsigned column with any longer name than `sign`.
 fn is_sign(column: &str, table: &LakeTable) -> bool {
@@ -218,5 +226,5 @@ fn is_sign(column: &str, table: &LakeTable) -> bool {
         .is_some_and(|it| it.class == Class::Bool || it.bare().to_string().starts_with("UInt"));
     name.trim_start_matches('_') == "sign"
         || (is_named_so && !is_unsigned)
-        || table.collapsing_column().is_some_and(|sign| sign == column)
+        || table.collapsing_columns().first().is_some_and(|sign| sign == column)
 }

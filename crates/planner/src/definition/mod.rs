@@ -3,15 +3,18 @@
 
 pub(crate) mod audit;
 mod calendar;
+mod catalog;
 mod convert;
 mod draft;
 mod hierarchy;
+mod identity;
 mod ids;
 mod input;
 mod join;
 mod join_table;
 mod marks;
 mod node;
+mod order;
 mod plan;
 mod query;
 mod reading;
@@ -24,12 +27,14 @@ use ontograph_ontology::{Location, RelationshipName, TableName};
 
 pub use convert::Clock;
 pub use hierarchy::{PathRole, PathSource};
+pub(crate) use identity::{Key, Rows};
+pub(crate) use order::{FIRST_BLOCK, LAST_BLOCK, arrival};
 pub use plan::{Plan, Unplanned, join_table_name};
-pub(crate) use reading::{FIRST_BLOCK, LAST_BLOCK, Reading, arrival};
+pub(crate) use reading::Reading;
 pub(crate) use routes::{End, EndKind, Route, join_table_pairs, mapping_pairs};
 pub(crate) use stored_marks::{StoredMarks, column_ticks};
+pub(crate) use tables::{BY_BLOCK, SIDES, bookkeeping};
 
-use crate::lake::Merging;
 use crate::schema::{Column, Table};
 use crate::{History, Layout};
 
@@ -40,14 +45,21 @@ pub struct Definition {
     /// The node type or the relationship that declares it.
     pub declared_by: String,
     pub location: Location,
-    /// The lake tables that it reads. Only a query has more than one.
+    /// The lake tables that it reads: its own or its query's, and then those that it consults.
     pub sources: Vec<TableName>,
-    /// How its rows merge. A query's do not show parts.
-    pub merging: Merging,
+    /// The tables that its expressions read. A change in one can change what any row yields.
+    pub consulted: Vec<TableName>,
+    pub volatility: Volatility,
     /// Changes when its own tables no longer fit the lake, which takes a rebuild.
     pub structure: String,
     /// Changes when the same lake rows may yield other graph rows.
     pub interpretation: String,
+    /// A digest of the SQL that computes its rows, so that no edit which matters goes unnoticed.
+    pub formulas: String,
+    pub(crate) has_parts: bool,
+    pub(crate) is_query: bool,
+    /// Some row may make one of the author's expressions fail.
+    pub(crate) can_fail: bool,
     pub(crate) layout: Layout,
     pub(crate) history: History,
     pub(crate) reading: Reading,
@@ -58,6 +70,16 @@ pub struct Definition {
     pub(crate) product: Option<Product>,
     pub(crate) routes: Vec<Route>,
     pub(crate) joins: Vec<Joined>,
+}
+
+/// Whether anything but a change in a table can outdate a definition's rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Volatility {
+    Settled,
+    /// Its source's rows can change by themselves, as those of a query that reads the clock do.
+    UnsettledRows,
+    /// What it computes from them can.
+    UnsettledValues,
 }
 
 /// How a row finds its path.
@@ -131,16 +153,54 @@ impl Definition {
 
     /// Whether new rows can be found, and read alone, by their parts.
     pub fn has_parts(&self) -> bool {
-        matches!(self.merging, Merging::Keeps | Merging::Replaces)
+        self.has_parts
     }
 
     pub fn is_query(&self) -> bool {
-        self.reading.relation.starts_with('(')
+        self.is_query
+    }
+
+    /// Whether its table's merges, short of a TTL or a cleanup, remove only what the rules discard.
+    pub fn trusts_merges(&self) -> bool {
+        self.reading.identity.trusts_merges
+    }
+
+    /// Whether a row that has been superseded may make it fail, unless the winners are picked first.
+    pub fn can_fail(&self) -> bool {
+        self.can_fail && self.reading.identity.rows != Rows::Each
+    }
+
+    /// Whether a key can have several current rows.
+    pub fn has_siblings(&self) -> bool {
+        self.reading.identity.rows != Rows::One
+    }
+
+    /// Whether the same lake row can yield something else later.
+    pub(crate) fn has_outcome(&self) -> bool {
+        !self.consulted.is_empty() || self.volatility == Volatility::UnsettledValues
+    }
+
+    pub(crate) fn key(&self) -> &Key {
+        &self.reading.identity.key
+    }
+
+    pub(crate) fn relation(&self) -> &str {
+        &self.reading.order.relation
+    }
+
+    /// Where a node's id is a hash: the id, and the text of the key that it stands for.
+    pub(crate) fn hashed_id(&self) -> Option<&(String, String)> {
+        self.product.as_ref()?.hashed_id.as_ref()
     }
 
     /// Whether it is a join of a node type.
     pub fn is_join(&self) -> bool {
         self.product_is(ProductKind::Fold)
+    }
+
+    /// Whether rows with different keys can yield one node.
+    pub fn shares_nodes(&self) -> bool {
+        self.product_is(ProductKind::SharedNodes)
     }
 
     pub fn writes_nodes(&self) -> bool {

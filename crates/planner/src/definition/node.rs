@@ -4,10 +4,9 @@ use ontograph_ontology::{Cardinality, Endpoint, NodeEtl, NodeType, Origin, Scope
 
 use super::draft::Draft;
 use super::ids::{IdShape, id_values};
-use super::input::{Input, Value};
+use super::input::Input;
 use super::plan::Context;
-use super::reading::Key;
-use super::{Definition, Product, ProductKind, join, mapping_pairs};
+use super::{Definition, Key, Product, ProductKind, join, mapping_pairs};
 use crate::lake::Class;
 use crate::problem::Problem;
 use crate::schema::{PATH, node_table, stored_properties};
@@ -23,13 +22,18 @@ pub(super) fn plan<'a>(
     let values = id_values(node, &draft.input)?;
     let id = IdShape::of(&values).id(&values, false)?;
     let id_key = Key::from_id(&id, &values);
-    let (key, kind, id_column) = match other_key(node, &values, &draft)? {
-        None => (id_key, ProductKind::Nodes, "_og_key".to_owned()),
-        Some(key) => {
-            draft.required = id_key.present;
-            (key, ProductKind::SharedNodes, draft.output("id", "Int64", id_key.sql, true))
-        }
-    };
+    let origin = node.properties.iter().find(|it| it.name.as_str() == "id").map(|it| &it.origin);
+    let origin = origin.unwrap_or(&Origin::Virtual);
+    let (identity, is_keyed_by_id) = draft.clues().of_node(origin, &values)?;
+    let (mut kind, mut id_column) = (ProductKind::Nodes, "_og_key".to_owned());
+    if !is_keyed_by_id {
+        let id = match origin {
+            Origin::Expression(_) => format!("if(_og_passes, {}, 0)", id_key.sql),
+            _ => id_key.sql,
+        };
+        draft.required = id_key.present;
+        (kind, id_column) = (ProductKind::SharedNodes, draft.output("id", "Int64", id, true));
+    }
 
     let mut definitions = Vec::new();
     // Staged columns are named in this order, so it must not be the author's.
@@ -40,7 +44,7 @@ pub(super) fn plan<'a>(
         (&it.relationship.value, crate::diff::endpoint(&it.far), mapping_pairs(node, it))
     });
     for written in joins {
-        definitions.extend(join::plan(node, etl, written, &mut draft, &key)?);
+        definitions.extend(join::plan(node, etl, written, &mut draft, &identity.key)?);
     }
     let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
     draft.product = Some(Product { hashed_id, ..product(node, kind, &id_column, &mut draft)? });
@@ -48,7 +52,7 @@ pub(super) fn plan<'a>(
     for mapping in mappings {
         draft.route_mapping(node, mapping, &id_column, kind == ProductKind::SharedNodes)?;
     }
-    definitions.push(draft.finish(node.name.to_string(), node.name.as_str(), key)?);
+    definitions.push(draft.finish(node.name.to_string(), node.name.as_str(), identity)?);
     Ok(definitions)
 }
 
@@ -74,23 +78,6 @@ fn read_declared_path(node: &NodeType, draft: &mut Draft<'_>) -> Result<(), Prob
     Ok(())
 }
 
-/// A row's identity, where that is not the node's id.
-fn other_key(node: &NodeType, id: &[Value], draft: &Draft<'_>) -> Result<Option<Key>, Problem> {
-    let origin = node.properties.iter().find(|it| it.name.as_str() == "id").map(|it| &it.origin);
-    let id_columns = match origin {
-        Some(Origin::Expression(expression)) => draft.input.columns_of(expression),
-        _ => id.iter().map(|value| value.written.value.clone()).collect(),
-    };
-    let is_sorted_by_id = id_columns.iter().all(|column| draft.sorting.has(column));
-    let key = match draft.given_key()? {
-        Some(given) => given,
-        None if is_sorted_by_id || !draft.sorting.is_unique => return Ok(None),
-        None => draft.sorting.identity(draft.source, draft.path.as_ref(), &draft.input)?,
-    };
-    let is_id = key.iter().map(|it| &it.sql).eq(id.iter().map(|it| &it.sql));
-    Ok((!is_id && !key.is_empty()).then(|| Key::from_values(&key)))
-}
-
 fn product(
     node: &NodeType,
     kind: ProductKind,
@@ -101,11 +88,7 @@ fn product(
     let partition = node.storage.partition_by.as_ref();
     let says_where = |name: &str| {
         node.sort_key.iter().any(|column| column.as_str() == name)
-            || partition.is_some_and(|partition| {
-                partition
-                    .columns()
-                    .is_none_or(|read| read.iter().any(|it| it.name.as_str() == name))
-            })
+            || partition.is_some_and(|partition| partition.may_read(name))
     };
     let mut columns = vec![("id".to_owned(), id_column.to_owned())];
     columns.extend(node.has_path.then(|| (PATH.to_owned(), "_og_path".to_owned())));

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{Endpoint, NodeName, Ontology, Relationship, Source};
+use ontograph_ontology::{Endpoint, NodeName, Ontology, Relationship, Rollup, Source};
 
+use super::catalog::Catalog;
 use super::ids::{IdShape, id_values};
-use super::input::{Catalog, Input};
+use super::input::Input;
 use super::{Definition, PathRole, PathSource, join_table, node};
 use crate::history::path_lookups;
 use crate::problem::{Cause, Problem};
@@ -27,8 +28,10 @@ pub struct Plan {
     pub paths: Vec<PathSource>,
     pub unplanned: Vec<Unplanned>,
     pub warnings: Vec<Problem>,
-    /// `DESCRIBE` statements. Plan again with their answers in [`Lake::answers`].
+    /// Statements that give a `name` and a `type`. Plan again with their answers in [`Lake::answers`].
     pub questions: BTreeSet<String>,
+    /// Plan again once these tables say what is [behind](crate::Behind) them.
+    pub fronts: BTreeSet<String>,
     /// It holds only some of the definitions. See [`Self::focused_on`].
     pub is_focused: bool,
 }
@@ -51,7 +54,7 @@ pub(super) struct Context<'a> {
 
 impl Plan {
     pub fn new(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Self {
-        let catalog = Catalog { lake, questions: RefCell::default() };
+        let catalog = Catalog::new(lake);
         let history = History::of(ontology, &layout.database);
         let context = Context { ontology, layout, history, catalog, warnings: RefCell::default() };
         let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
@@ -66,6 +69,7 @@ impl Plan {
             unplanned: Vec::new(),
             warnings: Vec::new(),
             questions: BTreeSet::new(),
+            fronts: BTreeSet::new(),
             is_focused: false,
         };
         plan.add_paths(&context);
@@ -89,8 +93,21 @@ impl Plan {
                 }
             }
         }
+        for rollup in &mut plan.rollups {
+            let Rollup { measures, filter, node, .. } = &rollup.declared;
+            let properties =
+                || ontology.node(node.as_str()).into_iter().flat_map(|it| &it.properties);
+            let is_column = |path: &Vec<String>| {
+                properties().any(|it| path.first().is_some_and(|first| it.name.as_str() == first))
+            };
+            for expression in measures.iter().map(|it| &it.value).chain(filter) {
+                rollup.is_unsettled |=
+                    !context.catalog.outside(expression.reads(), is_column).is_empty();
+            }
+        }
         plan.warnings = context.warnings.take();
-        plan.questions = context.catalog.questions.take();
+        (plan.questions, plan.fronts) =
+            (context.catalog.take_questions(), context.catalog.fronts.take());
         plan
     }
 

@@ -1,12 +1,14 @@
 //! An author's query in place of a table.
 
-use ontograph_ontology::{Located, Scope, Source, SourceQuery, TableName};
+use ontograph_ontology::{
+    ColumnReference, Expression, Located, Reads, Recognition, Scope, Source, SourceQuery, TableName,
+};
 
+use super::catalog::{Catalog, Outside};
 use super::draft::Draft;
 use super::input::Input;
 use super::plan::Context;
-use super::reading::Key;
-use crate::lake::{Merging, Replicator};
+use crate::lake::{LakeTable, Merging, Replicator};
 use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
 use crate::sql::{self, Select};
@@ -42,9 +44,23 @@ pub(super) fn relation(rows: &Select) -> String {
     format!("{} AS _og_query", sql::nested(rows))
 }
 
+/// What it reads besides the rows of its `tables`, and those too.
+pub(super) fn outside(source: &Source, query: &SourceQuery, catalog: &Catalog<'_>) -> Outside {
+    let lake = catalog.lake;
+    let is_column = |path: &Vec<String>| match path.as_slice() {
+        [name] => !lake.tables.contains_key(name),
+        _ => query
+            .tables
+            .iter()
+            .filter_map(|it| lake.tables.get(it.as_str()))
+            .any(|table| path.last().is_some_and(|name| table.columns.contains_key(name))),
+    };
+    catalog.outside(&Reads::of(&rows(source, query, &[]).to_string()), is_column)
+}
+
 /// The relation, and the tables that it depends on. `FINAL` leaves a row once for each path that it
-/// is stored under, and leaves the tombstones that the engine does not know. So such tables are
-/// filtered too, without a change to the author's text. `notes` gets those that have such tombstones.
+/// is stored under, and leaves the versions and the tombstones that the engine does not know. So such
+/// tables are filtered too, without a change to the author's text. `notes` gets those with tombstones.
 pub(super) fn over_current_rows(
     source: &Source,
     query: &SourceQuery,
@@ -53,16 +69,20 @@ pub(super) fn over_current_rows(
 ) -> Result<(String, Vec<TableName>), Problem> {
     let (mut filters, mut follows_paths) = (Vec::new(), false);
     for table in &query.tables {
-        let plain = as_plain_source(table, source);
+        let plain = as_plain_source(table, context.catalog.table(table)?, source, query);
         let draft = Draft::open(&plain, context)?;
-        let is_live = is_live(&draft, source)?;
+        let is_live = is_live(&draft)?;
         notes.extend(is_live.iter().map(|_| format!("live rows of {}", table.value)));
-        let is_current = is_current(draft)?;
-        follows_paths |= is_current.is_some();
+        let has_paths = draft.path.is_some();
+        let is_current = is_current(draft, source)?;
+        follows_paths |= is_current.is_some() && has_paths;
         if let Some(condition) = is_current.or(is_live) {
             let name = format!("{}.{}", context.catalog.lake.database, table.value);
-            let line: Vec<_> = condition.lines().map(str::trim).collect();
-            filters.push(format!("{}: {}", sql::text(name), sql::text(line.join(" "))));
+            filters.push(format!(
+                "{}: {}",
+                sql::text(name),
+                sql::text(sql::on_one_line(&condition))
+            ));
         }
     }
     let mut tables: Vec<_> = query.tables.iter().map(|table| table.value.clone()).collect();
@@ -74,48 +94,67 @@ pub(super) fn over_current_rows(
     Ok((relation(&rows(source, query, &filters)), tables))
 }
 
-fn as_plain_source(table: &Located<TableName>, query: &Source) -> Source {
-    let mut plain = query.clone();
-    (plain.table, plain.scope) = (table.clone(), Scope::Namespaced);
+/// The table as a source of its own, with those of the settings' marks that it has the columns for.
+fn as_plain_source(
+    name: &Located<TableName>,
+    table: &LakeTable,
+    source: &Source,
+    query: &SourceQuery,
+) -> Source {
+    let fits = |mark: &Located<Expression>| {
+        let has = |column: &ColumnReference| table.columns.contains_key(column.name.as_str());
+        mark.columns().is_some_and(|columns| columns.iter().all(has))
+    };
+    let (mut plain, defaults) = (source.clone(), &query.defaults);
+    plain.table = name.clone();
+    plain.scope = if table.columns.contains_key(PATH) { Scope::Namespaced } else { Scope::Global };
     (plain.fallbacks, plain.optional_columns) = (Vec::new(), Vec::new());
-    (plain.query, plain.filter, plain.path_from) = (None, None, None);
-    (plain.key, plain.order_by, plain.replication, plain.deleted) = (None, None, None, None);
+    (plain.query, plain.filter, plain.path_from, plain.key, plain.order_by) = Default::default();
+    plain.replication = defaults.replication().filter(|it| fits(&it.version));
+    plain.deleted = defaults.deleted.clone().filter(fits);
+    plain.recognition = match defaults.recognition {
+        Recognition::PresetsDeletion if plain.replication.is_none() => Recognition::Any,
+        recognition => recognition,
+    };
     plain
 }
 
-/// `None` where the table has no tombstones but those that `FINAL` removes.
-fn is_live(draft: &Draft<'_>, query: &Source) -> Result<Option<String>, Problem> {
-    let Input { table, marks, name, .. } = &draft.input;
-    let known_to_engine = table.replacing_columns().len().saturating_sub(1);
-    let Some(replicator) =
-        Replicator::of(table).filter(|_| marks.deletions.len() > known_to_engine)
-    else {
-        return Ok(None);
-    };
-    match table.merging() {
-        Merging::Replaces | Merging::Combines => {
-            Ok(Some(format!("NOT {}", marks.tombstone(&draft.input)?)))
-        }
-        // That engine shows only current rows. In any other, a filter would leave the older versions.
-        _ if table.engine() == "MaterializedPostgreSQL" => Ok(None),
-        _ if query.replication.is_some() && query.deleted.is_some() => Ok(None),
-        _ => {
-            let (table, replicator) = (name.clone(), replicator.name);
-            Err(Cause::QueryOverVersions { table, replicator }.at(&draft.source.table.location))
-        }
-    }
+/// `None` where the table has no tombstones but those that `FINAL` removes, or where leaving them out
+/// would bring older versions to light.
+fn is_live(draft: &Draft<'_>) -> Result<Option<String>, Problem> {
+    let Input { table, marks, .. } = &draft.input;
+    let engines = table.replacing_columns().into_iter().nth(1);
+    let is_known =
+        marks.deletions.iter().all(|it| engines.is_some() && it.mark.column() == engines);
+    let is_merged = matches!(table.keeper().merging(), Merging::Replaces | Merging::Combines);
+    let tombstone = marks.tombstone(&draft.input)?;
+    Ok((!is_known && (is_merged || marks.version.is_none())).then(|| format!("NOT {tombstone}")))
 }
 
-/// `None` where the table stores each row under one path.
-fn is_current(draft: Draft<'_>) -> Result<Option<String>, Problem> {
-    if draft.input.table.merging() != Merging::Replaces || !draft.sorting.has(PATH) {
-        return Ok(None);
+/// `None` where `FINAL` shows each row once.
+fn is_current(draft: Draft<'_>, query: &Source) -> Result<Option<String>, Problem> {
+    let Input { table, marks, name, .. } = &draft.input;
+    let at = &draft.source.table.location;
+    let keeps_versions = match table.keeper().merging() {
+        Merging::Replaces if draft.sorting.has(PATH) => false,
+        // That engine shows only current rows.
+        _ if table.engine() == "MaterializedPostgreSQL" => return Ok(None),
+        Merging::Keeps | Merging::Unknown if marks.version.is_some() => true,
+        _ => return Ok(None),
+    };
+    let Some(identity) = draft.clues().of_queried()? else {
+        let is_left_to_author = query.replication.is_some() && query.deleted.is_some();
+        return match Replicator::of(table).filter(|_| keeps_versions && !is_left_to_author) {
+            Some(it) => {
+                Err(Cause::QueryOverVersions { table: name.clone(), replicator: it.name }.at(at))
+            }
+            None => Ok(None),
+        };
+    };
+    // No engine picks among the rows of a copy there, so the hash must cover all that can differ.
+    for column in table.columns.keys().filter(|_| keeps_versions) {
+        draft.input.column_at(column, at)?;
     }
-    let key = draft.sorting.identity(draft.source, draft.path.as_ref(), &draft.input)?;
-    if key.is_empty() {
-        return Ok(None);
-    }
-    let table = draft.source.table.to_string();
-    let definition = draft.finish(table.clone(), &table, Key::from_values(&key))?;
-    Ok(Some(definition.is_current_copy()))
+    let name = name.clone();
+    Ok(Some(draft.finish(name.clone(), &name, identity)?.is_current(keeps_versions)))
 }

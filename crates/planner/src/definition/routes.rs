@@ -112,6 +112,7 @@ impl Draft<'_> {
         };
         let pairs = mapping_pairs(node, mapping);
         let is_shared = is_node_shared
+            || relationship.is_parallel
             || stored_properties(&relationship.properties).next().is_some()
             || pairs.iter().any(|pair| yielders(ontology, relationship, pair) > 1);
         let route = Route { is_shared, ..self.route(relationship, source, target, pairs, true)? };

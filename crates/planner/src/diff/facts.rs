@@ -52,6 +52,7 @@ pub(super) enum Aspect {
     Type,
     Nullable,
     PathColumn,
+    Parallel,
     Label(i64),
     Group(String),
     Parameter(String),
@@ -182,7 +183,8 @@ impl Facts {
         }
         self.0.insert(
             Subject::Relationship(name),
-            stored.with([(Aspect::View, relationship.view.to_string())]),
+            (stored.with([(Aspect::View, relationship.view.to_string())]))
+                .with(relationship.is_parallel.then(|| (Aspect::Parallel, String::new()))),
         );
     }
 

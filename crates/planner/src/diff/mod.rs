@@ -150,9 +150,11 @@ fn impact(
         _ if matches!(subject, Subject::Query(_)) => Impact::Additive,
         (Aspect::View | Aspect::Type, ..) => Impact::BreaksReaders,
         (Aspect::Nullable, None, _)
-        | (Aspect::Label(_) | Aspect::Group(_) | Aspect::PathColumn, Some(_), _) => {
-            Impact::BreaksReaders
-        }
+        | (
+            Aspect::Label(_) | Aspect::Group(_) | Aspect::PathColumn | Aspect::Parallel,
+            Some(_),
+            _,
+        ) => Impact::BreaksReaders,
         _ => Impact::NeedsRebuild,
     }
 }

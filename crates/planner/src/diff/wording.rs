@@ -33,6 +33,10 @@ pub(super) fn change(aspect: &Aspect, old: Option<&String>, new: Option<&String>
         (Aspect::Nullable, None) => return "can no longer be NULL".into(),
         (Aspect::PathColumn, Some(_)) => return "now has a `traversal_path`".into(),
         (Aspect::PathColumn, None) => return "no longer has a `traversal_path`".into(),
+        (Aspect::Parallel, Some(_)) => return "now has an edge for each row".into(),
+        (Aspect::Parallel, None) => {
+            return "now has one edge for each pair, and no `edge_id`".into();
+        }
         (Aspect::Group(name), Some(_)) => return format!("now has the column `{name}`"),
         (Aspect::Group(name), None) => return format!("no longer has the column `{name}`"),
         (Aspect::View, _) => "view".to_owned(),

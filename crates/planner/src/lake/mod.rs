@@ -2,6 +2,8 @@
 
 mod assumed;
 mod data_type;
+mod engine;
+mod functions;
 mod replicator;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,9 +12,9 @@ use indexmap::IndexMap;
 use ontograph_ontology::{Located, Source, TableName};
 
 pub use data_type::{Class, DataType};
+pub use engine::{Behind, Doubt, Front, Merging};
+pub use functions::{ask_unsettled, is_known_unsettled};
 pub use replicator::Replicator;
-
-use crate::sql;
 
 pub type Columns = IndexMap<String, DataType>;
 
@@ -22,7 +24,7 @@ pub struct Lake {
     pub tables: BTreeMap<String, LakeTable>,
     /// Those of its tables that are only [guessed](Self::assume).
     pub assumed: BTreeSet<String>,
-    /// What `DESCRIBE` said to each of a plan's questions: the columns, or its error.
+    /// What the server said to each of a plan's questions: names and types, or its error.
     pub answers: BTreeMap<String, Result<Columns, String>>,
 }
 
@@ -39,7 +41,7 @@ impl Lake {
     /// The tables in which the rows that pass through this one end up.
     pub(crate) fn keepers_of(&self, table: &LakeTable) -> Vec<String> {
         let (mut waiting, mut seen, mut keepers) =
-            (table.fills.clone(), BTreeSet::new(), Vec::new());
+            (table.keeper().fills.clone(), BTreeSet::new(), Vec::new());
         while let Some(name) = waiting.pop() {
             match self.tables.get(&name).filter(|it| !it.keeps_rows()) {
                 _ if !seen.insert(name.clone()) => {}
@@ -61,62 +63,11 @@ pub struct LakeTable {
     pub sorting_key: String,
     /// The tables that its materialized views write to. One outside the lake has its database's name.
     pub fills: Vec<String>,
-}
-
-/// What merges do to a table's rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Merging {
-    /// A `MergeTree` keeps them all.
-    Keeps,
-    /// A `ReplacingMergeTree` keeps the newest under each sorting key.
-    Replaces,
-    /// The other `MergeTree`s make new rows out of several.
-    Combines,
-    /// A view, a `Distributed` table or any other engine that shows no parts.
-    Unknown,
-}
-
-impl LakeTable {
-    pub fn engine(&self) -> String {
-        // Some servers print `Null` between backticks, since it is a keyword.
-        sql::unquote(self.engine_full.split(['(', ' ']).next().unwrap_or_default())
-    }
-
-    /// A `Null` table and a queue only pass their rows on to their views.
-    pub fn keeps_rows(&self) -> bool {
-        let passing = ["Null", "Kafka", "RabbitMQ", "NATS", "S3Queue", "AzureQueue", "FileLog"];
-        !passing.contains(&self.engine().as_str())
-    }
-
-    pub fn merging(&self) -> Merging {
-        let engine = self.engine();
-        match engine.trim_start_matches("Replicated").trim_start_matches("Shared") {
-            "MergeTree" => Merging::Keeps,
-            "ReplacingMergeTree" => Merging::Replaces,
-            other if other.ends_with("MergeTree") => Merging::Combines,
-            _ => Merging::Unknown,
-        }
-    }
-
-    /// The items of the sorting key: a column by its name, an expression as it is written.
-    pub fn sorted_by(&self) -> Vec<String> {
-        sql::split_list(&self.sorting_key).into_iter().map(sql::unquote).collect()
-    }
-
-    /// The version and the deleted column of a `ReplacingMergeTree`, as far as it has them.
-    pub fn replacing_columns(&self) -> Vec<String> {
-        self.engine_columns("ReplacingMergeTree(")
-    }
-
-    /// The sign of a `CollapsingMergeTree`, versioned or not.
-    pub fn collapsing_column(&self) -> Option<String> {
-        self.engine_columns("CollapsingMergeTree(").into_iter().next()
-    }
-
-    fn engine_columns(&self, opening: &str) -> Vec<String> {
-        let arguments = self.engine_full.split_once(opening);
-        let arguments = arguments.map(|(_, rest)| sql::split_list(rest)).unwrap_or_default();
-        // A replicated table's first arguments are strings.
-        arguments.into_iter().filter(|it| !it.starts_with('\'')).map(sql::unquote).collect()
-    }
+    /// The expression of each `ALIAS` column.
+    pub aliases: BTreeMap<String, String>,
+    /// The columns whose default reads a dictionary or a `Join` table. A part that is older than such a
+    /// column computes it on each read.
+    pub looked_up: BTreeSet<String>,
+    pub doubt: Option<Doubt>,
+    pub behind: Behind,
 }

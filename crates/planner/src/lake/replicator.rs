@@ -99,15 +99,17 @@ pub struct Replicator {
 
 impl Replicator {
     pub fn of(table: &LakeTable) -> Option<Self> {
-        let mut found: Vec<_> = UNMISTAKABLE.iter().filter_map(|it| it.find_in(table)).collect();
-        let versioned = VERSIONED.find_in(table).filter(|it| {
+        let engine = table.replacing_columns();
+        let mut found: Vec<_> =
+            UNMISTAKABLE.iter().filter_map(|it| it.find_in(table, &engine)).collect();
+        let versioned = VERSIONED.find_in(table, &engine).filter(|it| {
             let is_flag =
                 |name: &&str| matches!(class(table, name), Some(Class::Bool | Class::Integer));
             it.version.is_some_and(|it| counts(table, it))
                 && it.deletions.first().is_some_and(is_flag)
         });
         // The engine's version is that of the last to write.
-        let engine = table.replacing_columns().into_iter().next();
+        let engine = engine.into_iter().next();
         let is_last = |it: &Self| engine.is_some() && it.version == engine.as_deref();
         found.extend(versioned.filter(|it| found.is_empty() || is_last(it)));
         found.sort_by_key(|it| !is_last(it));
@@ -125,11 +127,11 @@ impl Replicator {
 }
 
 impl Writer {
-    fn find_in(&self, table: &LakeTable) -> Option<Replicator> {
+    /// `engine` are the columns that its engine names.
+    fn find_in(&self, table: &LakeTable, engine: &[String]) -> Option<Replicator> {
         let present = |names: &'static [&'static str]| {
             names.iter().copied().filter(|name| table.columns.contains_key(*name))
         };
-        let engine = table.replacing_columns();
         let is_engines = |name: &&str| engine.iter().any(|it| it == name);
         let version = (present(self.versions).find(is_engines))
             .or_else(|| present(self.versions).find(|name| counts(table, name)))

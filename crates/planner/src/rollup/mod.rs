@@ -29,6 +29,8 @@ pub struct PlannedRollup {
     pub invalid: Table,
     /// Someone else fills its node type's table, so nothing tells us what changes there.
     pub is_blind: bool,
+    /// It reads the clock or another table, so its numbers can change while its nodes do not.
+    pub is_unsettled: bool,
     nodes: Table,
     has_path: bool,
     /// The group that says whose a row is, where no path does.
@@ -66,6 +68,7 @@ impl PlannedRollup {
             invalid: sorted(layout.own("invalid", &rollup.name), &cell, Vec::new()),
             declared: rollup.clone(),
             is_blind: node.etl.is_none(),
+            is_unsettled: false,
             has_path: node.has_path,
             tenant: (node.metadata.tenant_column.clone())
                 .filter(|name| rollup.group_by.iter().any(|it| it.as_str() == name)),

@@ -4,7 +4,8 @@ use ontograph_ontology::{EdgeTable, Ontology, Property, Relationship, TableName}
 
 use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type, stored_properties};
 use crate::problem::{Cause, Problem};
-use crate::{Layout, sql};
+use crate::sql::{self, Select, union};
+use crate::{Foreign, Layout};
 
 /// The columns that identify an edge, in the order of the views.
 pub(crate) const EDGE_KEY: [&str; 6] =
@@ -110,6 +111,7 @@ pub(crate) fn claims_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layo
 pub(super) fn views(ontology: &Ontology, rows: &Rows<'_>) -> Vec<View> {
     let edges = |table| rows.of(table).items(EDGE_KEY);
     let whole = ontology.edge_tables.iter().map(|it| rows.view(&it.name, &edges(&it.name)));
+    let foreign = Foreign::all(ontology);
     let single = ontology.relationships.iter().map(|relationship| {
         let properties = stored_properties(&relationship.properties).map(|property| {
             let column = property_column(ontology, relationship, property);
@@ -118,10 +120,40 @@ pub(super) fn views(ontology: &Ontology, rows: &Rows<'_>) -> Vec<View> {
                 false => format!("{} AS {}", sql::name(column), sql::name(&property.name.value)),
             }
         });
-        let query = edges(&relationship.table)
-            .items(properties)
-            .filter(format!("relationship_kind = {}", sql::text(&relationship.name.value)));
+        let properties: Vec<_> = properties.collect();
+        // It has no path in it, so that a move keeps it.
+        let shown = |edges: Select, row: &[&str]| {
+            let id = format!("toInt64(cityHash64({}))", sql::list(EDGE_KEY[1..].iter().chain(row)));
+            let id =
+                relationship.has_edge_id().then(|| format!("{id} AS {}", Relationship::EDGE_ID));
+            (edges.items(&properties).items(id))
+                .filter(format!("relationship_kind = {}", sql::text(&relationship.name.value)))
+        };
+        let table = ontology.edge_tables.iter().find(|it| it.name == relationship.table);
+        let Some(table) = table.filter(|_| relationship.is_parallel) else {
+            return rows.view(&relationship.view, &shown(edges(&relationship.table), &[]));
+        };
+        let claims = rows.stored_in(&table.name, &claims_table(ontology, table, rows.layout));
+        let claimed = shown(claims.items(EDGE_KEY), &["_og_definition", "_og_key"]);
+        // Others write to the edge table, and make no claims.
+        let theirs =
+            foreign.iter().find(|it| !it.is_node() && it.name == relationship.name.as_str());
+        let theirs = theirs.map(|it| shown(edges(&table.name), &[]).filter(it.condition()));
+        let query = match theirs {
+            Some(theirs) => {
+                Select::from(format!("{} AS _og_rows", sql::nested(union([claimed, theirs]))))
+                    .item("*")
+            }
+            None => claimed,
+        };
         rows.view(&relationship.view, &query)
     });
     whole.chain(single).collect()
+}
+
+/// The tables of claims that views read.
+pub(super) fn shown_claims(ontology: &Ontology, layout: &Layout) -> Vec<Table> {
+    let tables = ontology.edge_tables.iter();
+    let shown = tables.filter(|table| held(ontology, &table.name).any(|it| it.is_parallel));
+    shown.map(|table| claims_table(ontology, table, layout)).collect()
 }

@@ -27,6 +27,8 @@ pub(crate) const PATH_TYPE: &str = "LowCardinality(String)";
 pub struct Schema {
     /// One for each node type, edge table and rollup, by the name of its view.
     pub tables: Vec<(TableName, Table)>,
+    /// The tables from which views read parallel edges.
+    pub claims: Vec<Table>,
     pub views: Vec<View>,
 }
 
@@ -48,7 +50,7 @@ impl Schema {
         let views = ontology.nodes.iter().map(|node| node::view(node, &rows));
         let views = views.chain(edge::views(ontology, &rows));
         let views = views.chain(rollups.iter().flat_map(|it| it.views(&rows))).collect();
-        Self { tables, views }
+        Self { tables, claims: edge::shown_claims(ontology, layout), views }
     }
 }
 

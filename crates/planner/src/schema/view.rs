@@ -63,20 +63,30 @@ pub(crate) struct Rows<'a> {
 impl Rows<'_> {
     /// The live rows of the table of `view`, as `_og_rows`.
     pub fn of(&self, view: &TableName) -> sql::Select {
-        let table = self.tables.iter().find(|(name, _)| name == view);
-        match table.filter(|_| self.detoured.contains(view.as_str())) {
-            Some((_, table)) => sql::Select::from(format!(
+        match self.tables.iter().find(|(name, _)| name == view) {
+            Some((_, table)) if self.detoured.contains(view.as_str()) => {
+                self.stored_in(view, table)
+            }
+            _ => live(&self.layout.qualify(self.layout.published(view))),
+        }
+    }
+
+    /// The same for another table with the paths and the detours of that one.
+    pub fn stored_in(&self, view: &TableName, table: &Table) -> sql::Select {
+        match self.detoured.contains(view.as_str()) {
+            true => sql::Select::from(format!(
                 "{} AS _og_rows",
                 detours::rows(view, table, self.layout)
             )),
-            None => {
-                let table = self.layout.qualify(self.layout.published(view));
-                sql::Select::from(format!("{table} AS _og_rows FINAL")).filter("NOT _deleted")
-            }
+            false => live(&table.qualified()),
         }
     }
 
     pub fn view(&self, name: &TableName, query: &sql::Select) -> View {
         View::new(&self.layout.database, name, query)
     }
+}
+
+fn live(table: &str) -> sql::Select {
+    sql::Select::from(format!("{table} AS _og_rows FINAL")).filter("NOT _deleted")
 }

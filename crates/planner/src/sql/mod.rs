@@ -7,7 +7,7 @@ mod tokens;
 use std::fmt::Write;
 
 pub use scan::unquote;
-pub(crate) use scan::{compact, indent, rename_columns, split_list};
+pub(crate) use scan::{compact, indent, on_one_line, rename_columns, split_list};
 pub use select::{Insert, LakeUse};
 pub(crate) use select::{Select, in_any, union};
 pub(crate) use tokens::{Token, levels, replaced, tokens, variables};

@@ -14,6 +14,11 @@ pub(crate) fn indent(sql: &str) -> String {
     indented
 }
 
+/// A line break inside a string stays.
+pub(crate) fn on_one_line(sql: &str) -> String {
+    lexer::tokens(sql).map(|it| if it.kind == Kind::Space { " " } else { it.text }).collect()
+}
+
 /// On one line, and spaced in one way however it was written.
 pub(crate) fn compact(sql: &str) -> String {
     let (mut compacted, mut last) = (String::new(), None::<Token<'_>>);

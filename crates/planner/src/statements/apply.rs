@@ -45,37 +45,58 @@ impl Definition {
         self.staged(sides).filter("_og_applied")
     }
 
+    /// Of applied rows, those that the product gets: of a node's siblings only the first.
+    pub(crate) fn producing(&self, applied: Select) -> Select {
+        applied.filters((self.has_siblings() && !self.is_join()).then_some("NOT _og_is_sibling"))
+    }
+
+    /// What fills each of the product's columns. A join keeps siblings under keys of their own, which
+    /// sort below the others.
+    pub(super) fn product_values(&self, product: &Product) -> Vec<String> {
+        let lowest = if self.key().data_type == "Int64" { i64::MIN.into() } else { i128::MIN };
+        let own_key = format!(
+            "if(_og_is_sibling, CAST({} + bitShiftRight(cityHash64(_og_key, _og_row), 2), {}), _og_key)",
+            sql::int128(lowest),
+            sql::text(self.key().data_type),
+        );
+        let is_replaced = |value: &str| value == "_og_key" && self.is_join() && self.has_siblings();
+        product.values().map(|it| if is_replaced(&it) { own_key.clone() } else { it }).collect()
+    }
+
     fn write_ledger(&self) -> Insert {
         let columns = names(self.ledger_columns());
-        let rows = self.staged(&["old", "new"]).items(columns.iter().map(quoted));
+        let rows = self.staged(&["old", "new", "noted"]).items(columns.iter().map(quoted));
         let columns = columns.iter().map(String::as_str).chain(STAMP_COLUMNS);
-        Insert::new(&self.own_table("ledger"), columns, rows.items(stamp("_og_side = 'new'")))
+        Insert::new(&self.own_table("ledger"), columns, rows.items(stamp("_og_side != 'old'")))
     }
 
     fn write_product(&self, product: &Product) -> Insert {
+        let [old, new] = ["old", "new"].map(|side| self.producing(self.applied(&[side])));
         let live = match self.needs_lake_row() {
             true => {
                 let read = self
                     .staged(&["read"])
                     .item("* EXCEPT _og_path")
                     .then("LIMIT 1 BY _og_key, _og_hash");
-                let verdicts = self.applied(&["new"]).items(["_og_key", "_og_hash", "_og_path"]);
+                let verdicts = new.clone().items(["_og_key", "_og_hash", "_og_path"]);
                 Select::from(format!("{} AS _og_read", sql::nested(read))).join(format!(
                     "INNER JOIN {} AS _og_verdicts USING (_og_key, _og_hash)",
                     sql::nested(verdicts)
                 ))
             }
-            false => self.applied(&["new"]),
+            false => new.clone(),
         };
         let place = format!(
             "(_og_key, cityHash64(tuple({})))",
             sql::list(product.place.iter().map(quoted))
         );
-        let taken = sql::nested(self.applied(&["new"]).item(&place));
-        let left = self.applied(&["old"]).filter(format!("{place} NOT IN {taken}"));
+        let taken = sql::nested(new.item(&place));
+        let left = old.filter(format!("{place} NOT IN {taken}"));
         let rows = [(live, "true"), (left, "false")];
         product.insert(union(
-            rows.map(|(rows, is_live)| rows.items(product.values()).items(stamp(is_live))),
+            rows.map(|(rows, is_live)| {
+                rows.items(self.product_values(product)).items(stamp(is_live))
+            }),
         ))
     }
 

@@ -23,7 +23,7 @@ impl Definition {
     pub fn bounds(&self, rows: u64) -> Option<String> {
         let (column, _) = self.reading.cut.as_ref()?;
         let step = (rows / 256).max(1);
-        let sample = Select::from(&self.reading.relation)
+        let sample = Select::from(self.relation())
             .named(column, "_og_cut")
             .filter(format!("_part_offset % {step} = 0"));
         let every = (rows / step).max(1);
@@ -37,7 +37,7 @@ impl Definition {
     /// Notes under `{job}` each key that has several lake rows, with the version that wins. A very
     /// large source takes several slices, so that the keys of one fit in memory.
     pub fn contest(&self, slice: u64, slices: u64) -> Insert {
-        let key = &self.reading.key.sql;
+        let key = &self.key().sql;
         let sliced = (slices > 1).then(|| format!("cityHash64({key}) % {slices} = {slice}"));
         let repeated = self
             .source_rows(sliced.as_slice())
@@ -45,14 +45,15 @@ impl Definition {
             .then("GROUP BY _og_repeated")
             .then("HAVING count() > 1");
         let rows = self.identities(&[format!("{key} IN {}", sql::nested(repeated))]);
+        let one_row = if self.has_siblings() { "min(_og_row) = max(_og_row) AND " } else { "" };
         let keys = Select::from(sql::nested(rows))
             .item("_og_key")
             .named(
-                "min(_og_copy) = max(_og_copy) AND countEqual(groupArray(_og_version), max(_og_version)) = 1",
+                format!("{one_row}min(_og_copy) = max(_og_copy) AND countEqual(groupArray(_og_version), max(_og_version)) = 1"),
                 "_og_is_simple",
             )
             .named(format!("if(_og_is_simple, max(_og_version), {})", sql::int128(UNDECIDED)), "_og_best")
-            .named("if(_og_is_simple, [''], arrayDistinct(groupArray(_og_stored)))", "_og_paths")
+            .named("arrayDistinct(groupArray(_og_stored))", "_og_paths")
             .then("GROUP BY _og_key");
         let query = Select::from(sql::nested(keys)).items([
             JOB,
@@ -92,7 +93,7 @@ impl Definition {
             targets.push((product.table.qualified(), applied.clone().items(columns)));
         }
         targets.extend(self.routes.iter().map(|route| match route.is_shared {
-            true => (self.claims_table(route), route.claims(applied.clone(), &self.name)),
+            true => (self.claims_table(route), route.claims(applied.clone(), self)),
             false => (self.edge_table(route), route.edges(applied.clone())),
         }));
         let stamped = |rows: Select| rows.named("_og_stamp", "_version").named("false", "_deleted");
@@ -133,11 +134,11 @@ impl Definition {
                 }));
             }
         }
-        let key = format!("CAST(_og_key, {})", sql::text(self.reading.key.data_type));
+        let key = format!("CAST(_og_key, {})", sql::text(self.key().data_type));
         let in_cut = (!conditions.is_empty()).then(|| {
             format!(
                 "_og_contested IN {}",
-                sql::nested(self.source_rows(&conditions).item(&self.reading.key.sql))
+                sql::nested(self.source_rows(&conditions).item(&self.key().sql))
             )
         });
         let contested = Select::from(self.layout.qualify(QUEUE))
@@ -148,8 +149,18 @@ impl Definition {
         let columns = names(self.wide_columns());
         let values = columns.iter().map(|name| match name.as_str() {
             "_og_applied" => "_og_passes AS _og_applied".to_owned(),
+            "_og_is_sibling" => "false".to_owned(),
             _ => quoted(name),
         });
+        if self.can_fail() {
+            // So that nothing is computed for the others.
+            let contested = Select::from(sql::nested(&contested));
+            let (key, version) = (&self.key().sql, &self.reading.version);
+            let keys = sql::nested(contested.clone().item("_og_contested"));
+            let winners =
+                sql::nested(contested.items(["_og_contested", "assumeNotNull(_og_best)"]));
+            conditions.push(format!("({key} NOT IN {keys} OR ({key}, {version}) IN {winners})"));
+        }
         let query = Select::from("_og_placed").with("_og_rows", self.rows(&conditions));
         let query = self
             .place(query, Reach::All)
@@ -181,20 +192,22 @@ impl Definition {
         nodes.map(|product| self.derive_nodes(product, false)).chain(edges).collect()
     }
 
-    /// The keys that `{contest}` left undecided, and those that were fed twice because the lake
-    /// changed meanwhile.
+    /// The keys that `{contest}` left undecided, and those that were fed twice or not at all because
+    /// the lake changed meanwhile.
     pub fn find_unfed(&self) -> Insert {
-        let undecided = Select::from(self.layout.qualify(QUEUE))
+        let contested = Select::from(self.layout.qualify(QUEUE))
             .items(["_og_key", "_og_stored"])
-            .filter(format!(
-                "_og_job = {{contest:UInt64}} AND _og_version = {}",
-                sql::int128(UNDECIDED)
-            ));
-        let twice = Select::from(self.own_table("ledger"))
-            .item("toInt128(_og_key)")
-            .item("toLowCardinality('0/')")
-            .then("GROUP BY _og_key")
-            .then("HAVING count() > 1");
-        self.enqueue(union([undecided, twice]))
+            .filter("_og_job = {contest:UInt64}");
+        let undecided =
+            contested.clone().filter(format!("_og_version = {}", sql::int128(UNDECIDED)));
+        let key = format!("CAST(_og_key, {})", sql::text(self.key().data_type));
+        let ledger = || Select::from(self.own_table("ledger")).item("_og_key");
+        let twice =
+            Select::from(sql::nested(ledger().then("GROUP BY _og_key").then("HAVING count() > 1")))
+                .items(["toInt128(_og_key)", "toLowCardinality('')"]);
+        let keys = Select::from(sql::nested(&contested)).item(&key);
+        let fed = ledger().filter(format!("_og_key IN {}", sql::nested(keys)));
+        let missed = contested.filter(format!("{key} NOT IN {}", sql::nested(fed)));
+        self.enqueue(union([undecided, twice, missed]))
     }
 }

@@ -1,19 +1,25 @@
 //! The rules as a filter, for a table that an author's query reads.
 
 use super::rules::Reach;
-use crate::definition::Definition;
+use crate::definition::{Definition, Reading};
 use crate::sql::{self, Select};
 
 impl Definition {
-    /// A condition on a row of its table.
-    pub(crate) fn is_current_copy(&self) -> String {
+    /// A condition on a row of its table. Without `by_hash`, it holds for all rows of the current copy.
+    pub(crate) fn is_current(&self, by_hash: bool) -> String {
+        let Reading { copy, hash, .. } = &self.reading;
+        let (value, column) = match by_hash {
+            // The hash starts with that alias, and ClickHouse 25.8 resolves none in a table's filter.
+            true => (hash.replacen("_og_copy", copy, 1), "_og_hash"),
+            false => (copy.clone(), "_og_copy"),
+        };
         let steps = Select::from("_og_judged").with("_og_rows", self.rows(&[]));
         let current = self
             .judge(self.place(steps, Reach::All))
-            .item("_og_copy")
+            .item(column)
             .filter("_og_applied")
             // The rules need the tombstones that the query around them does not see.
             .then("SETTINGS final = 0, additional_table_filters = {}");
-        format!("{} IN {}", self.reading.copy, sql::nested(current))
+        format!("{value} IN {}", sql::nested(current))
     }
 }

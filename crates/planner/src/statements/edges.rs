@@ -70,7 +70,7 @@ impl Route {
     }
 
     /// The same, with what a claim says besides.
-    pub(super) fn claims(&self, rows: Select, definition: &str) -> Select {
+    pub(super) fn claims(&self, rows: Select, definition: &Definition) -> Select {
         let properties = self.table_properties.iter().map(|column| {
             let value = match self.properties.iter().find(|(name, _)| *name == column.name) {
                 Some((_, staged)) => quoted(staged),
@@ -83,7 +83,7 @@ impl Route {
         });
         self.edges(rows)
             .items(properties)
-            .named(sql::text(definition), "_og_definition")
+            .named(definition.claimant(), "_og_definition")
             .items(["_og_key", "_og_version"])
     }
 
@@ -103,6 +103,15 @@ impl Definition {
         tables.into_values().collect()
     }
 
+    /// With a row's key, it names the row in its claims. A sibling's sorts below its first row's.
+    fn claimant(&self) -> String {
+        let name = sql::text(&self.name);
+        match self.has_siblings() {
+            true => format!("if(_og_is_sibling, concat(' ', hex(_og_row), ' ', {name}), {name})"),
+            false => name,
+        }
+    }
+
     pub(super) fn edge_table(&self, route: &Route) -> String {
         self.layout.qualify(self.layout.physical(&route.table))
     }
@@ -113,7 +122,16 @@ impl Definition {
 
     /// New edges that were not there are written, and old ones that are no more are tombstoned.
     pub(super) fn write_edges(&self, routes: &Routes<'_>, force: Force) -> Insert {
-        let rows = || self.applied(&["old", "new"]);
+        // A sibling that has not changed may yield the same edge. It is known, and not old.
+        let (sides, is_live, was_live): (&[&str], _, _) = match self.has_siblings() {
+            true => (
+                &["known", "old", "new"],
+                "sum(if(_og_side = 'old', -1, 1)) > 0",
+                "max(_og_side = 'known')",
+            ),
+            false => (&["old", "new"], "max(_og_side = 'new')", "max(_og_side = 'old')"),
+        };
+        let rows = || self.applied(sides);
         let is_plain = |end: &End| !end.many && matches!(end.kind, EndKind::Fixed(_));
         let (plain, others): (Vec<&Route>, Vec<_>) =
             routes.all.iter().partition(|it| is_plain(&it.source) && is_plain(&it.target));
@@ -149,11 +167,11 @@ impl Definition {
             queries.push(edges.then(format!("GROUP BY {}", sql::list(EDGE_KEY))));
         }
         let changed = queries.into_iter().map(|edges| {
-            let edges = edges.items(stamp("max(_og_side = 'new')"));
+            let edges = edges.items(stamp(is_live));
             if force == Force::Everything {
                 edges
             } else {
-                edges.then("HAVING min(_og_side) = max(_og_side)")
+                edges.then(format!("HAVING ({is_live}) != {was_live}"))
             }
         });
         let columns = EDGE_KEY.into_iter().chain(STAMP_COLUMNS);
@@ -162,7 +180,7 @@ impl Definition {
 
     pub(super) fn write_claims(&self, routes: &Routes<'_>) -> Insert {
         let claims = routes.all.iter().map(|route| {
-            route.claims(self.applied(&["old", "new"]), &self.name).items(stamp("_og_side = 'new'"))
+            route.claims(self.applied(&["old", "new"]), self).items(stamp("_og_side = 'new'"))
         });
         let columns = EDGE_KEY.into_iter().chain(routes.first.property_names());
         let columns =

@@ -1,6 +1,6 @@
 //! Finds keys that must be read again, and queues them in chunks of `{chunk_rows}`.
 
-use super::{JOB, Selection};
+use super::JOB;
 use crate::definition::Definition;
 use crate::layout::QUEUE;
 use crate::sql::{self, Insert, Select, union};
@@ -8,16 +8,6 @@ use crate::sql::{self, Insert, Select, union};
 const SINCE: &str = "{since:UInt64}";
 const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
 const QUEUE_COLUMNS: [&str; 4] = ["_og_job", "_og_chunk", "_og_key", "_og_stored"];
-
-#[derive(Debug, Clone, Default)]
-pub struct Comparison {
-    /// With the default selection, rows that vanished from the lake are found too.
-    pub selection: Selection,
-    /// Also finds the rows that the ledger agrees with.
-    pub finds_all: bool,
-    /// The selection's keys fit in memory, so the rest of the ledger need not be read.
-    pub is_small: bool,
-}
 
 impl Definition {
     /// `keys` yields `_og_key` and `_og_stored`. Neighbours in the lake share a chunk.
@@ -28,46 +18,6 @@ impl Definition {
         let chunk = format!("intDiv(rowNumberInAllBlocks(), {CHUNK_ROWS})");
         let query = Select::from(sql::nested(sorted)).items([JOB, &chunk, "_og_key", "_og_stored"]);
         Insert::new(&self.layout.qualify(QUEUE), QUEUE_COLUMNS, query)
-    }
-
-    /// The keys on which the lake and the ledger differ.
-    pub fn find_changed(&self, comparison: &Comparison) -> Insert {
-        self.enqueue(self.changed_keys(comparison)).reading_lake()
-    }
-
-    pub(super) fn changed_keys(&self, comparison: &Comparison) -> Select {
-        let conditions = comparison.selection.conditions(&self.reading);
-        let columns = ["_og_key", "_og_copy", "_og_hash", "_og_stored AS _og_at", "_og_version"];
-        let lake = Select::from(sql::nested(self.identities(&conditions)))
-            .items(columns)
-            .item("_og_arrival")
-            .named("true", "_og_in_lake");
-        let mut ledger = Select::from(format!("{} FINAL", self.own_table("ledger")))
-            .items(columns)
-            .items(["(toUInt64(0), toUInt64(0))", "false"])
-            .filter("NOT _deleted");
-        if comparison.is_small && !conditions.is_empty() {
-            let keys = self.source_rows(&conditions).item(&self.reading.key.sql).not_sequential();
-            ledger = ledger.filter(format!("_og_key IN {}", sql::nested(keys)));
-        }
-        let order = "(_og_in_lake, _og_version, _og_arrival, _og_hash)";
-        let other_hash = format!("argMax(_og_hash, {order}) != anyIf(_og_hash, NOT _og_in_lake)");
-        let (seen, unknown) = ("max(_og_in_lake)", "countIf(NOT _og_in_lake) != 1");
-        let differs = match (conditions.is_empty(), comparison.finds_all) {
-            (true, true) => "true".to_owned(),
-            (false, true) => seen.to_owned(),
-            (true, false) => format!("NOT {seen} OR {unknown} OR {other_hash}"),
-            // A selection can hold an older version of a copy without the newer one.
-            (false, false) => format!(
-                "{seen} AND ({unknown} OR ({other_hash} AND maxIf(_og_version, _og_in_lake) = max(_og_version)))"
-            ),
-        };
-        let ledger = Select::from(sql::nested(ledger.sequential())).item("*");
-        Select::from(sql::nested(union([lake, ledger])))
-            .item("_og_key")
-            .named(format!("argMax(_og_at, {order})"), "_og_stored")
-            .then("GROUP BY _og_key, _og_copy")
-            .then(format!("HAVING {differs}"))
     }
 
     /// The keys that a batch of arrivals could not decide.

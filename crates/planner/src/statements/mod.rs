@@ -11,6 +11,8 @@
 
 mod apply;
 mod build;
+mod checks;
+mod compare;
 mod current;
 mod doctor;
 mod edges;
@@ -30,16 +32,16 @@ mod verify;
 pub use apply::Application;
 pub(crate) use apply::stamp;
 pub use build::Cut;
+pub use compare::{Comparison, Finds, Slice};
 pub use doctor::{Census, Reference};
 pub use export::{Excerpt, Field, InvalidPrefix, PathPrefix};
-pub use find::Comparison;
 pub(crate) use paths::{normalized, owner_in};
 pub use reinsert::{
     ChangeEntry, ChangeTable, Formula, Marking, Qualified, REPAIR_PREFIX, ReinsertNames,
     ReinsertProblem, Reinsertion, WiredTable, WiredView, Wiring,
 };
 pub use retract::WrongEntry;
-pub use selection::{Blocks, Selection};
+pub use selection::{Blocks, Selection, Spans};
 pub use stage::Force;
 pub(crate) use verify::EXAMPLES;
 pub use verify::{Backlog, Scratch, Subject};

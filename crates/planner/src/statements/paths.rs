@@ -125,7 +125,7 @@ impl PathSource {
                 "_og_path",
             )
             .filters(touched.map(|ids| format!("{} IN {}", self.id_column, sql::nested(ids))));
-        let mut arrival = self.arrival;
+        let mut arrival = self.arrival.as_str();
         if self.role == PathRole::ChangeTable {
             // An entry is marked by a later row, which a merge has not always put in its place yet.
             let last = (rows.named(&self.deleted, "_og_is_marked").named(arrival, "_og_came"))

@@ -10,24 +10,54 @@ impl Definition {
         let reading = &self.reading;
         let stored = reading.stored.as_deref().unwrap_or("'0/'");
         self.source_rows(conditions)
-            .named(&reading.key.sql, "_og_key")
+            .named(&self.key().sql, "_og_key")
             .named(&reading.copy, "_og_copy")
             .named(&reading.hash, "_og_hash")
             .named(format!("toLowCardinality({stored})"), "_og_stored")
             .named(&reading.version, "_og_version")
             .named(&reading.tombstone, "_og_tombstone")
-            .named(reading.arrival, "_og_arrival")
+            .items(reading.row().map(|row| format!("{row} AS _og_row")))
+            .named(format!("toLowCardinality({})", reading.order.partition), "_og_partition")
+            .named(reading.order.block, "_og_block")
+            .named(reading.order.arrival, "_og_arrival")
     }
 
     pub(super) fn source_rows(&self, conditions: &[String]) -> Select {
-        Select::from(&self.reading.relation).filters(conditions).filters(&self.reading.key.present)
+        Select::from(self.relation()).filters(conditions).filters(&self.reading.counts)
+    }
+
+    /// Whether a lake row has the `_og_key` of one of these rows. `end` finishes their query.
+    pub(super) fn key_among(&self, rows: Select, end: impl Fn(Select) -> Select) -> String {
+        let key = self.key();
+        let (value, data_type) = match &key.column {
+            Some((column, data_type)) => (column, data_type.to_string()),
+            None => (&key.sql, key.data_type.to_owned()),
+        };
+        let keys = end(rows.item(format!("CAST(_og_key, {})", sql::text(data_type))));
+        format!("{value} IN {}", sql::nested(keys))
     }
 
     /// Each row with all that it yields.
     pub(super) fn rows(&self, conditions: &[String]) -> Select {
+        self.computed(conditions, "_og_tombstone")
+    }
+
+    /// The same for `conditions` that take all rows of a key or none. A row that has been superseded
+    /// passes no filter, and nothing that could fail is computed for it.
+    pub(super) fn rows_of_whole_keys(&self, conditions: &[String]) -> Select {
+        if !self.can_fail() {
+            return self.rows(conditions);
+        }
+        self.computed(conditions, "_og_tombstone OR _og_is_superseded").join(format!(
+            "GLOBAL LEFT JOIN {} AS _og_superseded ON _og_key = _og_old_key AND _og_hash = _og_old_hash",
+            sql::nested(self.superseded(conditions))
+        ))
+    }
+
+    fn computed(&self, conditions: &[String], is_skipped: &str) -> Select {
         let passes = match &self.filter {
-            Some(filter) => format!("if(_og_tombstone, false, toBool({filter}))"),
-            None => "NOT _og_tombstone".to_owned(),
+            Some(filter) => format!("if({is_skipped}, false, toBool({filter}))"),
+            None => format!("NOT ({is_skipped})"),
         };
         let lookup = match &self.placement.lookup {
             Some(lookup) => {
@@ -39,6 +69,16 @@ impl Definition {
         let outputs = outputs.map(|it| format!("{} AS {}", it.sql, quoted(&it.column.name)));
         let rows =
             self.identities(conditions).named(passes, "_og_passes").named(lookup, "_og_lookup");
+        let witness = self
+            .hashed_id()
+            .map(|(_, key)| format!("if(_og_passes, cityHash64(tuple({key})), 0) AS _og_witness"));
+        let outcome = self.has_outcome().then(|| {
+            let rules = ["_og_stored", "_og_version", "_og_tombstone", "_og_passes", "_og_lookup"];
+            let outputs = self.outputs.iter().map(|it| quoted(&it.column.name));
+            let values = sql::list(rules.into_iter().map(String::from).chain(outputs));
+            format!("cityHash64(toString(tuple({values}))) AS _og_outcome")
+        });
+        let outputs = outputs.chain(witness).chain(outcome);
         let joins = self.joins.iter().zip(1..).filter(|(join, _)| !join.columns.is_empty());
         joins.fold(rows.items(outputs), |rows, (join, number)| {
             rows.join(self.join_clause(join, number, conditions))
@@ -87,7 +127,7 @@ impl Definition {
     /// The `rows`, and the `lowest` and `highest` watermark as text, of a selection.
     pub fn survey(&self, selection: &Selection) -> String {
         let watermark = self.reading.watermark.as_ref().map_or("0", |(sql, _)| sql);
-        let rows = Select::from(&self.reading.relation)
+        let rows = Select::from(self.relation())
             .named(watermark, "_og_watermark")
             .filters(selection.conditions(&self.reading));
         Select::from(sql::nested(rows))

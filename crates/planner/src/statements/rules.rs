@@ -5,6 +5,8 @@ use super::paths::normalized;
 use crate::definition::Definition;
 use crate::sql::{self, Select, union};
 
+const LAST_INSERT: &str = "_og_partition DESC, _og_arrival DESC, _og_hash DESC";
+
 /// How much of the history of paths to load.
 pub(super) enum Reach {
     /// Only what these rows need. They are given without items, and read once more: naming the
@@ -17,12 +19,20 @@ impl Definition {
     /// Adds the step `_og_placed`: the step `_og_rows`, with `_og_home` (the stored path in its
     /// normal form), `_og_owner`, `_og_path` and the owner's `_og_history`.
     pub(super) fn place(&self, query: Select, reach: Reach) -> Select {
+        self.place_as("", query, reach)
+    }
+
+    /// The server does not find a step that is named as one of the query around it, so the names of
+    /// an inner query's steps take a `suffix`.
+    fn place_as(&self, suffix: &str, query: Select, reach: Reach) -> Select {
+        let [rows, owned_step, placed_step] =
+            ["rows", "owned", "placed"].map(|it| format!("_og_{it}{suffix}"));
         let owner = |path| self.placement.owner(path);
         let among = |id: &str| match &reach {
             Reach::Needed(rows) => Some(rows.clone().item(id)),
             Reach::All => None,
         };
-        let homed = Select::from("_og_rows").item("*").named(normalized("_og_stored"), "_og_home");
+        let homed = Select::from(rows).item("*").named(normalized("_og_stored"), "_og_home");
         let stored_owner = owner("_og_stored");
         let looked_up_owner = format!("ifNull(_og_lookup, {stored_owner})");
         let mut owner_ids = among(&looked_up_owner).map(|ids| ids.to_string());
@@ -46,7 +56,7 @@ impl Definition {
                     ))
             }
         };
-        let placed = Select::from("_og_owned").item("*");
+        let placed = Select::from(&owned_step).item("*");
         let placed = match self.placement.follows_hierarchy {
             true => {
                 let history = "arraySort(groupArray((version, recorded, traversal_path)))";
@@ -60,41 +70,140 @@ impl Definition {
             }
             false => placed.named("_og_base", "_og_path"),
         };
-        query.with("_og_owned", owned).with("_og_placed", placed)
+        query.with(&owned_step, owned).with(&placed_step, placed)
     }
 
-    /// Adds the step `_og_judged`: of `_og_placed`, the winner of each copy, with `_og_applied`
-    /// set on the one that is the row's current state, if any is.
+    /// Adds the step `_og_judged`: of `_og_placed`, the winner of each copy. `_og_is_current` is set on
+    /// the one that is its row's current state, if any is, and `_og_applied` if that passes the filter.
     pub(super) fn judge(&self, query: Select) -> Select {
-        let copies = Select::from("_og_placed")
-            .item("*")
-            .then("ORDER BY _og_key, _og_copy, _og_version DESC, _og_arrival DESC, _og_hash DESC")
-            .then("LIMIT 1 BY _og_key, _og_copy");
-        // A join's rows are not written again when their path changes, so it must not count.
-        let at_home = if self.is_join() { "" } else { " _og_home != _og_path," };
-        let owner = self.placement.owner("_og_stored");
-        let tombstone = format!("(_og_version, CAST(_og_home, 'String'), {owner})");
-        let judged = Select::from("_og_copies")
+        let copies = self.winners(Select::from("_og_placed").item("*"));
+        self.judge_winners(query.with("_og_copies", copies), "_og_copies")
+    }
+
+    /// Leaves one row of each copy.
+    pub(super) fn winners(&self, rows: Select) -> Select {
+        let (copy, order) = self.copy_and_order();
+        rows.then(format!("ORDER BY {copy}, {order}")).then(format!("LIMIT 1 BY {copy}"))
+    }
+
+    /// The same as [`Self::judge`], for a step that holds nothing but placed winners.
+    pub(super) fn judge_winners(&self, query: Select, winners: &str) -> Select {
+        let (query, judged) = self.verdicts(query, winners, self.row_columns());
+        if !self.has_siblings() {
+            return query.with("_og_judged", judged);
+        }
+        let place = format!(
+            "row_number() OVER (\n    PARTITION BY _og_key\n    ORDER BY _og_applied DESC, {}, {LAST_INSERT}\n)",
+            self.preference(),
+        );
+        let led = Select::from("_og_decided").item("*");
+        let led = led.named(format!("_og_applied AND {place} > 1"), "_og_is_sibling");
+        query.with("_og_decided", judged).with("_og_judged", led)
+    }
+
+    /// A short cut that is right only for keys with one row. All rows of the others get `_og_is_sibling`.
+    pub(super) fn judge_lone_winners(&self, query: Select, winners: &str) -> Select {
+        let (query, judged) = self.verdicts(query, winners, "_og_key");
+        let [first, last] =
+            ["min", "max"].map(|it| format!("{it}(_og_row) OVER (PARTITION BY _og_key)"));
+        let is_sibling =
+            self.has_siblings().then(|| format!("{first} != {last} AS _og_is_sibling"));
+        query.with("_og_judged", judged.items(is_sibling))
+    }
+
+    /// The query with one more step, and the verdicts that follow from it. `row` names a row.
+    fn verdicts(&self, query: Select, winners: &str, row: &str) -> (Select, Select) {
+        let decided = self.decided("_og_ranked", row, "");
+        (
+            query.with("_og_ranked", self.ranked(winners, row, "")),
+            decided.named("_og_is_current AND _og_passes", "_og_applied"),
+        )
+    }
+
+    /// The key and the hash of each live lake row that cannot be current. It computes none of the
+    /// author's values, so it cannot fail on one.
+    pub(super) fn superseded(&self, conditions: &[String]) -> Select {
+        let rows = self.identities(conditions).named("CAST(NULL, 'Nullable(Int64)')", "_og_lookup");
+        let reach = match conditions {
+            [] => Reach::All,
+            _ => Reach::Needed(Select::from(sql::nested(&rows))),
+        };
+        let (copy, order) = self.copy_and_order();
+        let copies = Select::from("_og_placed_first").item("*");
+        let copies = copies.named(
+            format!("row_number() OVER (PARTITION BY {copy} ORDER BY {order}) > 1"),
+            "_og_loses",
+        );
+        // A row without an owner finds its path through the author's values, and that can decide.
+        let may_be_current = match self.placement.lookup {
+            Some(_) => {
+                "_og_is_current OR (NOT _og_loses AND _og_version = _og_best.1 AND (_og_owner = 0 OR _og_best.3 = 0))"
+            }
+            None => "_og_is_current",
+        };
+        self.place_as(
+            "_first",
+            Select::from("_og_judged_first").with("_og_rows_first", rows),
+            reach,
+        )
+        .with("_og_copies_first", copies)
+        .with(
+            "_og_ranked_first",
+            self.ranked("_og_copies_first", self.row_columns(), "_og_loses, "),
+        )
+        .with(
+            "_og_judged_first",
+            self.decided("_og_ranked_first", self.row_columns(), " AND NOT _og_loses"),
+        )
+        .items(["_og_key AS _og_old_key", "_og_hash AS _og_old_hash"])
+        .named(true, "_og_is_superseded")
+        .filter("NOT _og_tombstone")
+        .then("GROUP BY _og_key, _og_hash")
+        .then(format!("HAVING NOT max({may_be_current})"))
+    }
+
+    /// The columns that name a row.
+    pub(super) fn row_columns(&self) -> &'static str {
+        if self.has_siblings() { "_og_key, _og_row" } else { "_og_key" }
+    }
+
+    /// The columns that name a copy, and the order in which its winner comes first.
+    pub(super) fn copy_and_order(&self) -> (String, String) {
+        (format!("{}, _og_copy", self.row_columns()), format!("_og_version DESC, {LAST_INSERT}"))
+    }
+
+    /// Among live copies.
+    fn preference(&self) -> &'static str {
+        match self.is_join() {
+            // A join's rows are not written again when their path changes, so it must not count.
+            true => "_og_version DESC, _og_copy",
+            false => "_og_version DESC, _og_home != _og_path, _og_copy",
+        }
+    }
+
+    /// Tells each copy about its row's candidate. Showing the candidate all tombstones instead would
+    /// take their number times that of the copies.
+    fn ranked(&self, copies: &str, row: &str, last: &str) -> Select {
+        let best = "(_og_version, CAST(_og_home, 'String'), _og_owner, _og_home = _og_path)";
+        Select::from(copies)
             .item("*")
             .named("row_number() OVER _og_by_rank = 1", "_og_is_candidate")
-            .named(
-                format!("groupArrayIf({tombstone}, _og_tombstone) OVER _og_by_rank"),
-                "_og_tombstones",
-            )
+            .named(format!("first_value({best}) OVER _og_by_rank"), "_og_best")
             .then(format!(
-                "WINDOW _og_by_rank AS (\n    PARTITION BY _og_key\n    \
-                 ORDER BY _og_tombstone, _og_version DESC,{at_home} _og_copy\n    \
-                 ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING\n)"
-            ));
+                "WINDOW _og_by_rank AS (\n    PARTITION BY {row}\n    ORDER BY {last}_og_tombstone, {}\n)",
+                self.preference(),
+            ))
+    }
+
+    /// Adds `_og_is_current`. Only the tombstones that meet `further` count.
+    fn decided(&self, ranked: &str, row: &str, further: &str) -> Select {
+        let deletes =
+            self.tombstone_deletes().map(|test| format!(" AND {test}")).unwrap_or_default();
         let is_deleted = format!(
-            "arrayExists(\n    _og_grave -> _og_grave.1 > _og_version{},\n    _og_tombstones\n)",
-            self.tombstone_deletes()
-                .map(|test| format!(" AND {}", sql::indent(&test).trim_start()))
-                .unwrap_or_default()
+            "max(_og_tombstone{further} AND _og_version > _og_best.1{deletes}) OVER (PARTITION BY {row})",
         );
-        let judged = judged
-            .named(format!("_og_is_candidate AND _og_passes AND NOT {is_deleted}"), "_og_applied");
-        query.with("_og_copies", copies).with("_og_judged", judged)
+        let is_current = format!("_og_is_candidate AND NOT _og_tombstone AND NOT {is_deleted}");
+        Select::from(ranked).item("*").named(is_current, "_og_is_current")
     }
 
     /// Whether a newer tombstone in another copy deletes the row, rather than clearing a place
@@ -102,16 +211,22 @@ impl Definition {
     fn tombstone_deletes(&self) -> Option<String> {
         self.reading.stored.as_ref()?;
         let mut cases = vec![
-            "_og_grave.2 = _og_home, true".to_owned(),
-            "_og_grave.2 = '0/' OR _og_grave.3 != _og_owner, false".to_owned(),
+            "_og_home = _og_best.2, true".to_owned(),
+            format!(
+                "_og_home = '0/' OR {} != _og_best.3, false",
+                self.placement.owner("_og_stored")
+            ),
         ];
         if self.placement.follows_hierarchy {
-            let [here, there] = ["_og_home", "_og_grave.2"].map(|path| {
-                format!("arrayLastIndex(_og_entry -> _og_entry.1 <= _og_grave.1 AND _og_entry.3 = {path}, _og_history)")
-            });
-            cases.push(format!("{here} > 0\n    AND {there} > 0,\n{there}\n    > {here}"));
+            // The owner's paths up to the tombstone's version, the latest first.
+            let held =
+                "arrayReverse(arrayFilter(_og_entry -> _og_entry.1 <= _og_version, _og_history)).3";
+            cases.push(format!(
+                "_og_owner = _og_best.3 AND hasAll({held} AS _og_held, [_og_best.2, _og_home]),\n\
+                 indexOf(_og_held, _og_home) < indexOf(_og_held, _og_best.2)"
+            ));
         }
-        cases.push("_og_home != _og_path".to_owned());
+        cases.push("NOT _og_best.4".to_owned());
         Some(format!("multiIf{}", sql::nested(cases.join(",\n"))))
     }
 }

@@ -16,7 +16,8 @@ fn section(title: &str, statements: impl IntoIterator<Item = impl ToString>) -> 
 impl Schema {
     /// The tables and views that readers see.
     pub fn script(&self, topology: &Topology) -> String {
-        let tables = self.tables.iter().flat_map(|(_, table)| topology.create(table));
+        let tables = self.tables.iter().map(|(_, table)| table).chain(&self.claims);
+        let tables = tables.flat_map(|table| topology.create(table));
         let noted = |it: Ddl| {
             if it.is_for_each_shard { format!("-- On each shard:\n{}", it.sql) } else { it.sql }
         };

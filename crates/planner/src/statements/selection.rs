@@ -29,10 +29,39 @@ impl Blocks {
     }
 }
 
+/// Ranges of block numbers, each after its partition's id and with both ends included.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Spans(pub Vec<(String, u64, u64)>);
+
+impl Spans {
+    /// Whether the ledger says that a row was read there.
+    pub(crate) fn hold_ledger_row(&self) -> String {
+        self.any(|partition, first, last| {
+            format!("_og_partition = {partition} AND _og_block BETWEEN {first} AND {last}")
+        })
+    }
+
+    /// Whether a lake row's part reaches into one.
+    fn hold_lake_row(&self) -> String {
+        self.any(|partition, first, last| {
+            format!("_partition_id = {partition} AND {LAST_BLOCK} >= {first} AND {FIRST_BLOCK} <= {last}")
+        })
+    }
+
+    fn any(&self, test: impl Fn(String, u64, u64) -> String) -> String {
+        let tests = self.0.iter().map(|(id, first, last)| test(sql::text(id), *first, *last));
+        format!(
+            "({})",
+            tests.reduce(|all, next| format!("{all} OR {next}")).unwrap_or("false".into())
+        )
+    }
+}
+
 /// The default is every row.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Selection {
     pub blocks: Option<Blocks>,
+    pub spans: Option<Spans>,
     /// Ranges of the watermark, with both ends included.
     pub watermarks: Option<Vec<(i128, i128)>>,
 }
@@ -40,6 +69,7 @@ pub struct Selection {
 impl Selection {
     pub(super) fn conditions(&self, reading: &Reading) -> Vec<String> {
         let mut conditions: Vec<_> = self.blocks.iter().flat_map(Blocks::conditions).collect();
+        conditions.extend(self.spans.as_ref().map(Spans::hold_lake_row));
         if let (Some(ranges), Some((watermark, _))) = (&self.watermarks, &reading.watermark) {
             // One copy of the expression for each range would outgrow the limit on a query's size.
             let ends =

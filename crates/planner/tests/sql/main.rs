@@ -32,7 +32,8 @@ const TABLES: [(&str, &str, &str); 5] = [
 ];
 
 /// What ClickHouse says about the ontology's expressions and its query, by a piece of the question.
-const ANSWERS: [(&str, &str); 3] = [
+const ANSWERS: [(&str, &str); 4] = [
+    ("system.functions", "now UInt8"),
     ("NOT spam", "_og_value Bool"),
     ("ifNull(summary.text", "_og_value String"),
     (
@@ -49,10 +50,10 @@ fn columns(list: &str) -> Columns {
 
 fn lake() -> Lake {
     let table = |sorting_key: &str, list: &str| LakeTable {
-        fills: Vec::new(),
         columns: columns(list),
         engine_full: "ReplacingMergeTree".into(),
         sorting_key: sorting_key.into(),
+        ..LakeTable::default()
     };
     let sources =
         TABLES.map(|(name, key, list)| (name.into(), table(key, &format!("{list}; {REPLICATED}"))));

@@ -36,10 +36,10 @@ pub struct Arguments {
     /// How to write the log on standard error
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     pub log_format: LogFormat,
-    /// How far back to read a large view or Distributed table again [default: 1h]
+    /// Read a large view or Distributed table only this far back, and accept late rows
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     lookback: Option<Duration>,
-    /// How often to compare such a source as a whole [default: 24h]
+    /// With --lookback, how often to compare such a source as a whole [default: 24h]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     compare_every: Option<Duration>,
     /// The most keys in a batch [default: 250000]
@@ -98,7 +98,7 @@ fn scheduler(
     schedule.refresh = arguments.every.clone().or(schedule.refresh);
     let mut limits = IndexOptions::default();
     limits.lake_repairs.clone_from(&context.settings.lake_repairs);
-    limits.lookback = arguments.lookback.unwrap_or(limits.lookback);
+    limits.lookback = arguments.lookback;
     limits.compare_every = arguments.compare_every.unwrap_or(limits.compare_every);
     limits.batch_rows = arguments.batch_rows.unwrap_or(limits.batch_rows);
     limits.workers = arguments.workers.unwrap_or(limits.workers);

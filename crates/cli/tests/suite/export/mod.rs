@@ -43,11 +43,14 @@ async fn neo4j_gets_typed_headers_quoted_text_and_no_dangling_edge() {
         leading_fields(&world, "new/out/edges/RUNS_ON.csv", 2),
         ["Job:-9223372036854775808 Runner:3", "Job:1 Runner:1", "Job:6 Runner:2"]
     );
+    let edge_id =
+        "SELECT edge_id FROM gl_edge_watches WHERE traversal_path = '1/2/3/4/' AND source_id = 4";
+    let edge_id = world.value(edge_id).await;
     assert_mentions(
         read(&world, "new/out/edges/WATCHES.csv"),
         &[
-            r#":START_ID,:END_ID,:TYPE,"key:long","reason:string","traversal_path:string""#,
-            r#""Runner:4","Job:1","WATCHES","8","hush","1/2/3/4/""#,
+            r#":START_ID,:END_ID,:TYPE,"key:long","reason:string","edge_id:long","traversal_path:string""#,
+            &format!(r#""Runner:4","Job:1","WATCHES","8","hush","{edge_id}","1/2/3/4/""#),
         ],
     );
     assert_mentions(

@@ -119,17 +119,17 @@ async fn a_users_unfinished_migration_is_not_replaced() {
 async fn the_old_version_is_refreshed_while_its_migration_fails() {
     let world = world().await;
     index(&built_in(&world, 1), |_| ()).await;
-    for (id, shown, reason) in [(2, "rand64()", "does not match the lake"), (3, "later", "`later`")]
-    {
-        world.sql(&format!("INSERT INTO items VALUES ({id})")).await;
-        let report = index(&own(&world, 2, shown).built_in(&[]), |_| ()).await;
+    let damage = "ALTER TABLE items ADD COLUMN later Int64 DEFAULT 2; INSERT INTO graph.v2_gl_item (id) VALUES (9)";
+    for (id, change, reason) in [(2, "", "`later`"), (3, damage, "does not match the lake")] {
+        world.sql(&format!("INSERT INTO items VALUES ({id}); {change}")).await;
+        let report = index(&own(&world, 2, "later").built_in(&[]), |_| ()).await;
         assert_mentions(
             report.warnings.join("\n"),
             &["cannot migrate to schema version 2", reason],
         );
         assert_eq!(items(&world).await.last().unwrap(), &format!("{id} 1"));
     }
-    world.sql("ALTER TABLE items ADD COLUMN later Int64 DEFAULT 2").await;
+    world.sql("ALTER TABLE graph.v2_gl_item DELETE WHERE id = 9").await;
     index(&world.indexer().built_in(&[]), |_| ()).await;
     assert_eq!(items(&world).await, ["1 2", "2 2", "3 2"]);
 }

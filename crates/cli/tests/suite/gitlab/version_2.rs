@@ -38,7 +38,9 @@ async fn views(graph: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn its_lake_gives_the_views_that_its_ontology_gave() {
-    let old = Ontology::load(fixture("ontology").as_ref()).unwrap().ontology;
+    let mut old = Ontology::load(fixture("ontology").as_ref()).unwrap().ontology;
+    // As its release read it.
+    old.relationships.iter_mut().for_each(|it| it.is_parallel = false);
     for name in
         ["merge-requests-and-work-items", "namespaces", "pipelines", "runners-and-deployments"]
     {
@@ -80,7 +82,7 @@ fn its_graph_is_migrated_by_a_run_and_stays_when_rolled_back_to() {
     assert_mentions(sandbox.run(&["status"]).success(), &["MergeRequest"]);
 
     let outcome = sandbox.run(&["index"]);
-    assert_mentions(&outcome.stderr, &["The views went from schema version 2 to 3"]);
+    assert_mentions(&outcome.stderr, &["The views went from schema version 2 to 4"]);
     outcome.success();
     assert_eq!(users(), "1,migration_bot\n");
 

@@ -14,8 +14,9 @@ use crate::support::assert_mentions;
 
 /// Those that the release did not have, and that only a run makes.
 const NEW_TABLES: &str = "^ontograph_(writes|[0-9]+_detours_paths)$";
-/// Columns that hold a stamp or a time.
-const VARYING_COLUMNS: &str = "'_version', '_og_batch', 'recorded', 'timestamp'";
+/// Columns that hold a stamp or a time, and those that the upgrade adds and only a run fills.
+const VARYING_COLUMNS: &str = "'_version', '_og_batch', 'recorded', 'timestamp', \
+    '_og_partition', '_og_block', '_og_row', '_og_witness', 'edge_id'";
 /// Fields of which only the name and the type are compared.
 const VARYING_FIELDS: [&str; 18] = [
     // Stamps.
@@ -91,7 +92,8 @@ async fn layout(world: &World, database: &str) -> BTreeSet<String> {
             replaceRegexpAll(partition_key || ' / ' || sorting_key, '[()]', '') AS keys,
             if(of_table = 'ontograph_lease', '', splitByString('; ', t.comment)[1]) AS mark
         FROM system.tables AS t INNER JOIN system.columns AS c ON c.table = t.name
-        WHERE t.database = '{database}' AND c.database = '{database}' AND NOT match(t.name, '{NEW_TABLES}')"
+        WHERE t.database = '{database}' AND c.database = '{database}' AND NOT match(t.name, '{NEW_TABLES}')
+            AND c.name != 'edge_id'"
     );
     world.rows(&query).await.into_iter().collect()
 }

@@ -147,18 +147,17 @@ async fn finish_the_batch(world: &World) {
 
     let is_new = format!("bitShiftRight(_version, 32) > {LAST_EPOCH} AND NOT _deleted");
     let written = format!(
-        "SELECT DISTINCT _table FROM merge('^(v\\\\d|ontograph_\\\\d_(ledger|fold|claims))_') WHERE {is_new}"
+        "SELECT DISTINCT _table FROM merge('^(v\\\\d|ontograph_\\\\d_(fold|claims))_') WHERE {is_new}"
     );
     assert_eq!(
         world.rows(&written).await,
-        [
-            "ontograph_2_claims_gl_edge",
-            "ontograph_2_ledger_Ticket",
-            "v2_gl_edge",
-            "v2_gl_ticket",
-            "v2_gl_tickets_monthly"
-        ]
+        ["ontograph_2_claims_gl_edge", "v2_gl_edge", "v2_gl_ticket", "v2_gl_tickets_monthly"]
     );
+    // Each ledger has learnt where its rows are, and holds no row under a second hash.
+    let ledgers = "SELECT countIf(_og_block = 0 AND _table != 'ontograph_2_ledger_Slot'), count() = uniqExact(_table, toString(_og_key), _og_copy) \
+                   FROM merge('^ontograph_2_ledger_') FINAL WHERE NOT _deleted";
+    assert_eq!(world.value(ledgers).await, "0 1");
+    assert_eq!(world.value("SELECT uniqExact(edge_id) FROM gl_edge_follows").await, "2");
     let tickets = format!(
         "SELECT id FROM v2_gl_ticket WHERE {is_new} \
          UNION DISTINCT SELECT source_id FROM v2_gl_edge WHERE {is_new}"

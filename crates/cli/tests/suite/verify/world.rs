@@ -37,6 +37,7 @@ etl: { source: people, scope: global }",
     (
         "edges/watches.yaml",
         "
+parallel: false
 properties:
   level: { type: int64 }
 etl:

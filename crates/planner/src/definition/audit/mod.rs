@@ -13,7 +13,8 @@ use ontograph_ontology::{Code, Diagnostics, Ontology};
 pub use probe::{Lookup, Probe, Sample};
 use source::SourceAudit;
 
-use super::input::{Catalog, Input};
+use super::catalog::Catalog;
+use super::input::Input;
 use super::{Plan, join_table_name};
 use crate::Lake;
 use crate::problem::{Cause, Problem};
@@ -37,7 +38,7 @@ struct Auditor<'a> {
 impl Audit {
     /// `plan` is that of the same ontology and lake.
     pub fn new(ontology: &Ontology, lake: &Lake, plan: &Plan) -> Self {
-        let catalog = Catalog { lake, questions: RefCell::default() };
+        let catalog = Catalog::new(lake);
         let auditor = Auditor { ontology, plan, catalog, problems: RefCell::default() };
         let (mut found, mut probes) = (Diagnostics::default(), Vec::new());
         auditor.hierarchy();

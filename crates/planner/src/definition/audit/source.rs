@@ -8,10 +8,11 @@ use ontograph_ontology::{
 
 use super::Auditor;
 use super::probe::{Probe, Rows, Target, Test};
+use crate::definition::identity::SortingKey;
 use crate::definition::ids::{self, IdShape, id_values};
 use crate::definition::input::{Input, Value};
 use crate::definition::marks::Mark;
-use crate::definition::reading::{self, SortingKey};
+use crate::definition::reading;
 use crate::definition::{convert, join, node};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
@@ -104,7 +105,7 @@ impl<'a> SourceAudit<'a> {
     fn finish(self, definition: &str) -> Option<Probe> {
         self.conditions();
         let reading = self.auditor.plan.definition(definition).map(|it| &it.reading);
-        let identity = reading.map(|it| (it.key.sql.clone(), it.version.clone()));
+        let identity = reading.map(|it| (it.identity.key.sql.clone(), it.version.clone()));
         let rows = rows(self.source, &self.input).filter(|it| self.is_own(&it.counts))?;
         let is_final = self.input.table.merging() == Merging::Replaces;
         (!self.tests.is_empty()).then(|| Probe::new(rows, is_final, identity, self.tests))
@@ -297,7 +298,7 @@ fn rows(source: &Source, input: &Input<'_>) -> Option<Rows> {
     let filter = reading::filter(source, input).ok()?.unwrap_or("true".into());
     Some(Rows {
         table: source.tables().find(|it| it.as_str() == input.name)?.clone(),
-        relation: input.relation.clone(),
+        relation: input.order.relation.clone(),
         counts: format!("if({deleted}, false, toBool({filter}))"),
     })
 }

@@ -33,19 +33,19 @@ impl Census<'_> {
         let is_current = "_og_is_lake AND _og_is_current";
         // A join's rows are not written again when their path changes.
         let ledger_place = match definition.is_join() {
-            true => "if(_og_in_lake, _og_lake_place, anyIf(_og_place, NOT _og_is_lake))",
-            false => "anyIf(_og_place, NOT _og_is_lake)",
+            true => "if(_og_in_lake, _og_lake_place, minIf(_og_place, NOT _og_is_lake))",
+            false => "minIf(_og_place, NOT _og_is_lake)",
         };
         let is_counted = |place| self.counts(definition, place);
         let keys = Select::from(sql::nested(sides))
             .named("max(_og_is_lake)", "_og_is_known")
             .named(format!("max({is_current})"), "_og_in_lake")
             .named("max(NOT _og_is_lake)", "_og_in_ledger")
-            .named(format!("anyIf(_og_place, {is_current})"), "_og_lake_place")
+            .named(format!("minIf(_og_place, {is_current})"), "_og_lake_place")
             .named(ledger_place, "_og_ledger_place")
             .named(format!("anyIf(_og_lookup, {is_current})"), "_og_sought")
-            .named(format!("anyIf(_og_hash, {is_current})"), "_og_lake_hash")
-            .named("anyIf(_og_hash, NOT _og_is_lake)", "_og_ledger_hash")
+            .named(format!("sumIf(_og_hash, {is_current})"), "_og_lake_hash")
+            .named("sumIf(_og_hash, NOT _og_is_lake)", "_og_ledger_hash")
             .named(format!("maxIf(_og_arrived, {})", is_counted("_og_place")), "_og_newest")
             .then("GROUP BY _og_key");
 
@@ -77,7 +77,8 @@ impl Census<'_> {
         let side = |rows: Select, id: &str, path: &str| {
             let path = if has_path { path } else { "'0/'" };
             // Of several rows that yield one node, the ledger does not say whose path it has.
-            let place = if product.kind == ProductKind::Nodes { path } else { "''" };
+            let has_one_row = product.kind == ProductKind::Nodes && !definition.has_siblings();
+            let place = if has_one_row { path } else { "''" };
             identified(rows, &format!("{id}, {place}"), &self.counts(definition, path))
         };
         let written = has_ledger.then(|| side(applied(definition), &quoted(id), "_og_path"));

@@ -37,7 +37,7 @@ impl Definition {
     }
 
     /// The staged column that holds its nodes' ids.
-    fn node_id(&self) -> Option<&str> {
+    pub(super) fn node_id(&self) -> Option<&str> {
         let product = self.product.as_ref().filter(|_| self.writes_nodes())?;
         product.columns.iter().find(|(name, _)| name == "id").map(|(_, staged)| staged.as_str())
     }

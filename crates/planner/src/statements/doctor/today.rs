@@ -8,7 +8,15 @@ use crate::statements::quoted;
 use crate::statements::rules::Reach;
 
 /// Those of the rules.
-const STEPS: [&str; 5] = ["_og_rows", "_og_owned", "_og_placed", "_og_copies", "_og_judged"];
+const STEPS: [&str; 7] = [
+    "_og_rows",
+    "_og_owned",
+    "_og_placed",
+    "_og_copies",
+    "_og_ranked",
+    "_og_decided",
+    "_og_judged",
+];
 
 impl Census<'_> {
     /// Every lake row, placed, with these outputs and `_og_arrived` in seconds or else 0.
@@ -27,7 +35,7 @@ impl Census<'_> {
             Some((ticks, Clock::Time)) => format!("toInt64(intDiv({ticks}, 1000000000))"),
             _ => "toInt64(0)".into(),
         };
-        let mut rows = narrow.rows(&[]).named(arrived, "_og_arrived").to_string();
+        let mut rows = narrow.rows_of_whole_keys(&[]).named(arrived, "_og_arrived").to_string();
         for join in narrow.joined().filter_map(|name| self.plan.definition(name)) {
             rows = rows.replace(&format!("{} FINAL", join.own_table("fold")), &self.fold(join));
         }

@@ -38,7 +38,7 @@ impl Excerpt<'_> {
     /// What an edge holds besides its kind and its ends.
     pub fn edge_fields(&self, relationship: &Relationship) -> Vec<Field> {
         let path = Field::new(PATH, PropertyKind::String);
-        self.shown(&relationship.properties).chain([path]).collect()
+        self.shown(&relationship.properties).chain(edge_id(relationship)).chain([path]).collect()
     }
 
     pub fn count_nodes(&self, node: &NodeType) -> String {
@@ -128,7 +128,10 @@ impl Excerpt<'_> {
             true => Field::new(name, PropertyKind::Int64),
             false => Field::new(name, PropertyKind::String),
         });
-        key.into_iter().chain(self.shown(&relationship.properties)).collect()
+        key.into_iter()
+            .chain(self.shown(&relationship.properties))
+            .chain(edge_id(relationship))
+            .collect()
     }
 
     fn shown(&self, properties: &[Property]) -> impl Iterator<Item = Field> {
@@ -162,6 +165,10 @@ impl Excerpt<'_> {
     fn under_prefix(&self, view: &TableName) -> Select {
         self.view(view).filters(self.prefix.map(PathPrefix::condition))
     }
+}
+
+fn edge_id(relationship: &Relationship) -> Option<Field> {
+    relationship.has_edge_id().then(|| Field::new(Relationship::EDGE_ID, PropertyKind::Int64))
 }
 
 fn is_global(node: &NodeType) -> bool {

@@ -69,7 +69,14 @@ impl<'a> Scratch<'a> {
             let filter = (!held.is_empty()).then(|| format!("relationship_kind NOT IN ({held})"));
             subject(table.name.as_str(), &table.name, Writers::Edges(Vec::new()), filter)
         });
-        let all = nodes.chain(relationships).chain(strays).flatten();
+        let mut all: Vec<_> = nodes.chain(relationships).chain(strays).flatten().collect();
+        // The view of parallel edges shows their claims.
+        let claimed = all.iter().filter(|it| !it.is_node()).filter_map(|subject| {
+            let relationship = ontology.relationship(&subject.name).filter(|it| it.is_parallel)?;
+            Some(Subject { table: plan.claims_of(&relationship.table)?, ..subject.clone() })
+        });
+        all.extend(claimed.collect::<Vec<_>>());
+        let all = all.into_iter();
         all.filter(|it| !plan.is_focused || !it.definitions().is_empty()).collect()
     }
 
@@ -170,6 +177,11 @@ impl<'a> Subject<'a> {
         matches!(self.writers, Writers::Node(_))
     }
 
+    /// Whether it is a relationship's parallel edges, which another subject has one of for each pair.
+    pub fn is_parallel(&self) -> bool {
+        self.table.column("_og_definition").is_some()
+    }
+
     /// The definitions that write it.
     pub fn definitions(&self) -> Vec<&'a Definition> {
         match &self.writers {
@@ -197,16 +209,17 @@ impl<'a> Subject<'a> {
                 let columns = columns
                     .map(|(name, staged)| format!("{} AS {}", quoted(staged), sql::name(name)));
                 let ranks = ["'' AS _og_definition", "_og_key", "_og_version"];
-                Some(rows(definition)?.items(columns).items(ranks))
+                Some(definition.producing(rows(definition)?).items(columns).items(ranks))
             })),
             Writers::Edges(routes) => (routes.iter())
-                .filter_map(|(it, route)| Some(route.claims(rows(it)?, &it.name)))
+                .filter_map(|(it, route)| Some(route.claims(rows(it)?, it)))
                 .collect(),
         }
     }
 
     fn identity(&self) -> Vec<&'a Column> {
-        let names = if self.is_node() { &["id"][..] } else { &EDGE_KEY };
+        let edge = [&EDGE_KEY[..], &["_og_definition", "_og_key"]].concat();
+        let names = if self.is_node() { &["id"][..] } else { &edge };
         names.iter().filter_map(|name| self.table.column(name)).collect()
     }
 

@@ -9,12 +9,8 @@ use crate::statements::rules::Reach;
 use crate::statements::{names, quoted};
 
 /// Where a row was found, which tells later whether a run has seen it.
-fn provenance() -> [Column; 3] {
-    [
-        Column::new("_og_arrival", "Tuple(UInt64, UInt64)"),
-        Column::new("_og_partition", "LowCardinality(String)"),
-        Column::new("_og_watermark", "Int128"),
-    ]
+fn provenance() -> [Column; 2] {
+    [Column::new("_og_arrival", "Tuple(UInt64, UInt64)"), Column::new("_og_watermark", "Int128")]
 }
 
 impl Scratch<'_> {
@@ -43,7 +39,10 @@ impl Scratch<'_> {
         if let Some(fold) = definition.product.as_ref().filter(|_| definition.is_join()) {
             let table = self.stand_in(&fold.table);
             let columns = fold.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP);
-            let rows = self.expected(definition).items(fold.values()).items(["1", "false"]);
+            let rows = self
+                .expected(definition)
+                .items(definition.product_values(fold))
+                .items(["1", "false"]);
             inserts.push(Insert::new(&table.qualified(), columns, rows));
             tables.push(table);
         }
@@ -84,8 +83,5 @@ impl Scratch<'_> {
 
 fn lake_rows(definition: &Definition) -> Select {
     let watermark = definition.reading.watermark.as_ref().map_or("0", |(sql, _)| sql);
-    definition
-        .rows(&[])
-        .named(if definition.has_parts() { "_partition_id" } else { "''" }, "_og_partition")
-        .named(watermark, "_og_watermark")
+    definition.rows_of_whole_keys(&[]).named(watermark, "_og_watermark")
 }

@@ -5,6 +5,7 @@ use super::{Scratch, Subject};
 use crate::definition::Definition;
 use crate::schema::Table;
 use crate::sql::{self, Insert, Select, union};
+use crate::statements::quoted;
 
 impl Scratch<'_> {
     /// Notes each end of an edge in this table that is none of these `nodes`.
@@ -47,23 +48,18 @@ impl Scratch<'_> {
         }
         rows.named("countIf(_og_lacks_source OR _og_lacks_target)", "dangling").to_string()
     }
-}
 
-impl Definition {
-    /// For a node type with hashed ids: the `total` of ids that several keys share, and `examples`
-    /// as an id and two keys. Tombstones count, since one would delete the other key's node.
-    pub fn collisions(&self) -> Option<String> {
-        let (id, key) = self.product.as_ref()?.hashed_id.as_ref()?;
-        let shared = (self.source_rows(&[format!("isNotNull({id})")]))
-            .named(format!("assumeNotNull({id})"), "_og_id")
-            .named(format!("assumeNotNull(min({key}))"), "_og_first")
-            .named(format!("assumeNotNull(max({key}))"), "_og_last")
-            .then("GROUP BY _og_id")
-            .then("HAVING _og_first != _og_last");
-        let example = "(_og_id, toValidUTF8(_og_first), toValidUTF8(_og_last))";
+    /// For a node type with hashed ids: the `total` of ids that several current keys share, and a few
+    /// of those `ids`.
+    pub fn collisions(&self, definition: &Definition) -> Option<String> {
+        definition.hashed_id()?;
+        let shared = (self.expected(definition))
+            .named(quoted(definition.node_id()?), "_og_shared")
+            .then("GROUP BY _og_shared")
+            .then("HAVING min(_og_witness) != max(_og_witness)");
         let summary = Select::from(sql::nested(shared))
             .named("count()", "total")
-            .named(format!("groupArraySorted({EXAMPLES})({example})"), "examples");
+            .named(format!("groupArraySorted({EXAMPLES})(_og_shared)"), "ids");
         Some(summary.to_string())
     }
 }

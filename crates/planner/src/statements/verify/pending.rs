@@ -4,7 +4,7 @@
 use super::{Scratch, Subject};
 use crate::definition::Definition;
 use crate::sql::{self, Insert, Select, union};
-use crate::statements::{Blocks, quoted};
+use crate::statements::{Blocks, Spans, quoted};
 
 /// What the next run will take up for one definition.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +14,8 @@ pub struct Backlog {
     /// It will compare its whole source with the ledger.
     pub doubts_all: bool,
     pub arrivals: Blocks,
+    /// Where it will look for rows that have gone or changed.
+    pub suspected: Spans,
     /// Watermarks that it will compare with the ledger.
     pub doubted: Vec<(i128, i128)>,
     /// Watermarks that it will write again.
@@ -34,16 +36,21 @@ impl Scratch<'_> {
     ) -> Insert {
         let backlog = backlogs(definition);
         // A join's rows are not written again when their path changes.
-        let verdict = match definition.is_join() {
-            true => "cityHash64(_og_hash, _og_applied)",
-            false => "cityHash64(_og_hash, _og_applied, _og_owner, _og_path)",
-        };
+        let verdict = [
+            (true, "_og_hash, _og_applied"),
+            (!definition.is_join(), "_og_owner, _og_path"),
+            (definition.has_siblings(), "_og_is_sibling"),
+            (definition.has_outcome(), "_og_outcome"),
+        ];
+        let verdict =
+            format!("cityHash64({})", sql::list(verdict.iter().filter(|it| it.0).map(|it| it.1)));
         let mut due = self.moved(definition, backlog.paths_done);
+        due.push(backlog.suspected.hold_ledger_row());
         due.push((backlog.doubts_all || !backlog.has_written).to_string());
         let rejoined = any_of(self.rejoined(definition, backlog.joins_done, &backlogs));
         let side = |rows: Select, due: Vec<String>, is_marked: String| {
             rows.named("toInt128(_og_key)", "_og_pending")
-                .named(verdict, "_og_verdict")
+                .named(&verdict, "_og_verdict")
                 .named(any_of(due), "_og_is_due")
                 .named(&rejoined, "_og_is_rejoined")
                 .named(is_marked, "_og_is_marked")

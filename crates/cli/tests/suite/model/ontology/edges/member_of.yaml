@@ -1,6 +1,7 @@
 variants:
   - { from_node: { type: User }, to_node: { type: Space } }
   - { from_node: { type: User }, to_node: { type: Note } }
+parallel: false
 properties:
   score: { type: int64, nullable: true }
 etl:

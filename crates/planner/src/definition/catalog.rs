@@ -1,0 +1,146 @@
+//! The lake as a plan sees it, and what could not be told from it yet.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{Located, Location, Reads, TableName, TablePath, nearest};
+
+use crate::lake::{Behind, Columns, Lake, LakeTable, Merging, ask_unsettled};
+use crate::problem::{Cause, Problem};
+use crate::sql::{self, Select};
+
+pub(crate) struct Catalog<'a> {
+    pub lake: &'a Lake,
+    pub questions: RefCell<BTreeSet<String>>,
+    /// See [`super::Plan::fronts`].
+    pub fronts: RefCell<BTreeSet<String>>,
+    functions: RefCell<BTreeSet<String>>,
+}
+
+/// What an author's SQL depends on besides the row that it is computed for.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Outside {
+    /// One of another database is quoted, with that database.
+    pub tables: BTreeSet<String>,
+    /// The clock, a dictionary, or anything else that shows no change.
+    pub is_unsettled: bool,
+}
+
+impl Outside {
+    pub fn is_empty(&self) -> bool {
+        self.tables.is_empty() && !self.is_unsettled
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.tables.extend(other.tables);
+        self.is_unsettled |= other.is_unsettled;
+    }
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(lake: &'a Lake) -> Self {
+        let (questions, fronts, functions) = Default::default();
+        Self { lake, questions, fronts, functions }
+    }
+
+    pub fn table(&self, name: &Located<TableName>) -> Result<&'a LakeTable, Problem> {
+        let table = self.lake.tables.get(name.as_str()).ok_or_else(|| {
+            let real = self.lake.tables.keys().filter(|it| !self.lake.assumed.contains(*it));
+            let known = real.map(String::as_str);
+            Cause::MissingTable {
+                database: self.lake.database.clone(),
+                table: name.to_string(),
+                nearest: nearest(name.as_str(), known).map(str::to_owned),
+            }
+            .at(&name.location)
+        })?;
+        let cause = match &table.behind {
+            _ if !table.keeps_rows() => {
+                let (engine, keepers) = (table.keeper().engine(), self.lake.keepers_of(table));
+                Cause::KeepsNoRows { table: name.to_string(), engine, keepers }
+            }
+            Behind::Unreachable(reason) => {
+                Cause::Refused { table: name.to_string(), reason: reason.clone() }
+            }
+            Behind::Unasked if table.merging() == Merging::Unknown => {
+                self.fronts.borrow_mut().insert(name.to_string());
+                return Ok(table);
+            }
+            _ => return Ok(table),
+        };
+        Err(cause.at(&name.location))
+    }
+
+    pub fn describe(
+        &self,
+        query: &Select,
+        table: &str,
+        at: &Location,
+    ) -> Result<&'a Columns, Problem> {
+        let question = format!("DESCRIBE {}", sql::nested(query));
+        match self.lake.answers.get(&question) {
+            Some(Ok(columns)) => Ok(columns),
+            Some(Err(reason)) => {
+                Err(Cause::Refused { table: table.into(), reason: reason.clone() }.at(at))
+            }
+            None => {
+                self.questions.borrow_mut().insert(question);
+                Err(Cause::Unanswered.at(at))
+            }
+        }
+    }
+
+    /// `is_column` says which of the names after an `IN` are no tables.
+    pub fn outside(&self, reads: &Reads, is_column: impl Fn(&TablePath) -> bool) -> Outside {
+        let mut outside = self.named_by(reads, is_column);
+        for table in outside.tables.clone().iter().filter_map(|it| self.lake.tables.get(it)) {
+            // A `*` may stand for any of them.
+            outside.add(self.behind_columns(table, |it| reads.has_star || reads.mentions(it)));
+        }
+        outside
+    }
+
+    /// What the server reads to compute these columns of a table.
+    pub fn behind_columns(&self, table: &LakeTable, is_read: impl Fn(&str) -> bool) -> Outside {
+        // An `ALIAS` may be computed from any other column.
+        let reads_alias = table.aliases.keys().any(|it| is_read(it));
+        let is_unsettled = table.looked_up.iter().any(|it| reads_alias || is_read(it));
+        let mut outside = Outside { is_unsettled, ..Outside::default() };
+        for alias in table.aliases.values().filter(|_| reads_alias) {
+            let is_column =
+                |path: &TablePath| path.first().is_some_and(|it| table.columns.contains_key(it));
+            outside.add(self.named_by(&Reads::of(alias), is_column));
+        }
+        outside
+    }
+
+    fn named_by(&self, reads: &Reads, is_column: impl Fn(&TablePath) -> bool) -> Outside {
+        // The others are known to be settled, and need no question.
+        let functions = reads.functions.iter().filter(|_| reads.can_fail);
+        self.functions.borrow_mut().extend(functions.cloned());
+        let tables = reads.tables.iter().chain(reads.sets.iter().filter(|it| !is_column(it)));
+        let name = |path: &TablePath| match path.as_slice() {
+            [database, table] if *database == self.lake.database => table.clone(),
+            [database, table] => sql::table(database, table),
+            _ => path.join("."),
+        };
+        Outside {
+            tables: tables.map(name).collect(),
+            is_unsettled: reads.is_opaque
+                || reads.functions.iter().any(|it| self.lake.is_unsettled(it)),
+        }
+    }
+
+    /// Last comes one for all the functions that are called.
+    pub fn take_questions(&self) -> BTreeSet<String> {
+        let (mut questions, functions) = (self.questions.take(), self.functions.take());
+        let question = ask_unsettled(&functions);
+        if questions.is_empty()
+            && !functions.is_empty()
+            && !self.lake.answers.contains_key(&question)
+        {
+            questions.insert(question);
+        }
+        questions
+    }
+}

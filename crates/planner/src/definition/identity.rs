@@ -1,0 +1,323 @@
+//! Which of a source's lake rows are the same row. It is decided here alone, from the engine and
+//! the ontology.
+//!
+//! | Term | Is |
+//! |---|---|
+//! | key | what a batch, the queue and the ledger go by. All lake rows of a key are judged together. |
+//! | row | one of a key's rows, which is current or not. Mostly a key has one. |
+//! | copy | a place in the table's sorting key at which a row is stored |
+
+use ontograph_ontology::{Origin, Source};
+
+use super::convert;
+use super::ids::{Id, IdShape};
+use super::input::{Input, Value};
+use super::marks::Mark;
+use crate::lake::{Class, DataType, Doubt, Merging};
+use crate::problem::{Cause, Problem};
+use crate::schema::PATH;
+use crate::sql;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Identity {
+    pub key: Key,
+    pub rows: Rows,
+    /// Merges provably remove only what the rules discard: they go by our version, and never put one
+    /// key's row in the place of another's.
+    pub trusts_merges: bool,
+}
+
+/// What tells the rows of one key apart. Each current one gives its edges, and the newest its node.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Rows {
+    One,
+    By(Vec<String>),
+    /// Nothing replaces a row of a plain table, so any two that differ are two rows.
+    Each,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Key {
+    pub sql: String,
+    pub data_type: &'static str,
+    /// Leaves out the rows that have none.
+    pub present: Option<String>,
+    /// The column, where the key is just that. A filter on it can use the table's index.
+    pub column: Option<(String, DataType)>,
+    /// The columns that it is made of, and whether each is an integer.
+    pub parts: Vec<String>,
+}
+
+fn parts(values: &[Value]) -> Vec<String> {
+    let is_integer = |value: &Value| value.data_type.class == Class::Integer;
+    values.iter().map(|it| format!("{} {}", it.written.value, is_integer(it))).collect()
+}
+
+fn sql_of(values: &[Value]) -> Vec<String> {
+    values.iter().map(|value| value.sql.clone()).collect()
+}
+
+/// The text of a time inside an array or a tuple repeats when the clocks go back.
+fn unambiguous(value: Value) -> Value {
+    match value.data_type.class {
+        Class::Array(_) | Class::Tuple(_) => {
+            let sql = format!("cityHash64(tuple({}))", value.sql);
+            Value { sql, data_type: DataType::parse("UInt64"), ..value }
+        }
+        _ => value,
+    }
+}
+
+impl Key {
+    pub fn from_id(id: &Id, values: &[Value]) -> Self {
+        let column = match values {
+            [only] if only.data_type.class == Class::Integer => {
+                Some((only.sql.clone(), only.data_type.bare()))
+            }
+            _ => None,
+        };
+        Self {
+            sql: if id.nullable { format!("assumeNotNull({})", id.sql) } else { id.sql.clone() },
+            data_type: "Int64",
+            present: id.nullable.then(|| format!("isNotNull({})", id.sql)),
+            column,
+            parts: parts(values),
+        }
+    }
+
+    fn from_values(values: &[Value]) -> Self {
+        if let [only] = values
+            && only.data_type.class == Class::Integer
+            && !only.data_type.nullable
+        {
+            let id = Id { sql: format!("toInt64({})", only.sql), nullable: false };
+            return Self::from_id(&id, values);
+        }
+        let texts = sql::list(values.iter().map(convert::text));
+        let sql = format!("reinterpretAsInt128(sipHash128(tuple({texts})))");
+        Self { sql, data_type: "Int128", present: None, column: None, parts: parts(values) }
+    }
+}
+
+/// The source's sorting key, as columns where its items are columns.
+pub(super) struct SortingKey {
+    /// SQL, and the column that it is.
+    pub items: Vec<(String, Option<String>)>,
+    /// Whether one sorting key means one row: merges say so, or the author does.
+    is_unique: bool,
+}
+
+impl SortingKey {
+    pub fn of(source: &Source, input: &Input<'_>) -> Result<Self, Problem> {
+        let keeper = input.table.keeper();
+        let mut items: Vec<_> = sql::split_list(&keeper.sorting_key)
+            .into_iter()
+            .map(|item| match Some(sql::unquote(item)).filter(|name| input.has(name)) {
+                Some(name) => (sql::name(&name), Some(name)),
+                None => (item.to_owned(), None),
+            })
+            .collect();
+        // A default for all sources can name columns that this one lacks; the table knows better.
+        if let Some(given) = source.order_by.as_ref().filter(|_| items.is_empty()) {
+            for column in given.iter().filter(|it| it.as_str() != PATH || input.has(PATH)) {
+                items.push((input.column(column)?.sql, Some(column.to_string())));
+            }
+        }
+        let is_unique =
+            !items.is_empty() && (source.order_by.is_some() || keeper.merging() != Merging::Keeps);
+        Ok(Self { items, is_unique })
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.items.iter().any(|(_, name)| name.as_deref() == Some(column))
+    }
+}
+
+/// What the rows of a join table or a join become.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Link {
+    /// Of those with the same ends, the newest counts.
+    Single,
+    ParallelEdge,
+    ManyJoined,
+}
+
+/// What a source's identity is derived from.
+pub(super) struct Clues<'a> {
+    pub source: &'a Source,
+    pub input: &'a Input<'a>,
+    pub sorting: &'a SortingKey,
+    /// Where a row says its path.
+    pub path: Option<&'a Value>,
+}
+
+impl Clues<'_> {
+    /// Of a node's rows, and whether its key is the node's id, which has these `values`.
+    pub fn of_node(&self, origin: &Origin, values: &[Value]) -> Result<(Identity, bool), Problem> {
+        let shape = IdShape::of(values);
+        let columns = match origin {
+            Origin::Expression(expression) => self.input.columns_of(expression),
+            _ => values.iter().map(|value| value.written.value.clone()).collect(),
+        };
+        let is_sorted_by_id = columns.iter().all(|column| self.sorting.has(column));
+        let other = match self.given()? {
+            Some(given) => given,
+            None if is_sorted_by_id || !self.sorting.is_unique => Vec::new(),
+            None => self.unique_columns()?,
+        };
+        if !other.is_empty() && sql_of(&other) != sql_of(values) {
+            return Ok((self.by_values(&other, Rows::One), false));
+        }
+        // An expression can give one id for several values of its columns, and so can a hash.
+        let mut shared_by = Vec::from_iter(shape.hashed_text(values));
+        if matches!(origin, Origin::Expression(_)) && is_sorted_by_id && self.sorting.is_unique {
+            shared_by.extend(columns.iter().map(sql::name));
+        }
+        let rows = self.rows_of(&columns, shared_by);
+        let key = Key::from_id(&shape.id(values, false)?, values);
+        let trusts_merges = is_sorted_by_id && self.merges_by_our_version();
+        Ok((Identity { key, rows, trusts_merges }, true))
+    }
+
+    /// Of rows that link others, such as `ends`.
+    pub fn of_link(&self, ends: Vec<Value>, link: Link) -> Result<Identity, Problem> {
+        if let Some(given) = self.given()? {
+            return Ok(self.by_values(&given, Rows::One));
+        }
+        let (input, marks, at) = (self.input, &self.input.marks, &self.source.table.location);
+        let whole_row = || -> Result<Vec<_>, Problem> {
+            let stored =
+                input.table.columns.keys().filter(|it| !input.table.aliases.contains_key(*it));
+            let wanted = stored.filter(|_| link == Link::ParallelEdge && self.is_plain());
+            wanted.map(|column| input.column_at(column, at).map(unambiguous)).collect()
+        };
+        let by_id = || {
+            whole_row()?;
+            let rows = self.rows_of(&["id".to_owned()], Vec::new());
+            Ok(self.by_values(&[input.column_at("id", at)?], rows))
+        };
+        if self.sorting.has("id") {
+            return by_id();
+        }
+        let mut values = self.unique_columns()?;
+        // A later copy of a row may have other ends, so those cannot be its key.
+        let is_recognized = !marks.recognized.is_empty();
+        let is_among = |these: &[Value], it: &Value| these.iter().any(|other| other.sql == it.sql);
+        let tells_ends_apart = ends.iter().all(|it| is_among(&values, it))
+            && (link != Link::ManyJoined || values.iter().any(|it| !is_among(&ends, it)));
+        let is_too_coarse = !self.sorting.is_unique && !values.is_empty() && !tells_ends_apart;
+        let lacks_key =
+            values.is_empty() || is_too_coarse || (is_recognized && !self.sorting.is_unique);
+        if marks.is_replicated && lacks_key && input.has("id") {
+            return by_id();
+        }
+        if (is_recognized && values.is_empty()) || (marks.is_replicated && is_too_coarse) {
+            return Err(Cause::NoKey { table: input.name.clone() }.at(at));
+        }
+        // Nothing keeps the sorting key of a plain `MergeTree` unique.
+        if values.is_empty() || (!self.sorting.is_unique && !marks.is_replicated) {
+            values.extend(ends);
+        }
+        let rows = if self.is_plain() { Rows::Each } else { Rows::One };
+        Ok(match whole_row()?.as_slice() {
+            [] => self.by_values(&values, rows),
+            // So that an edge keeps its id whatever other rows come. A new column needs no rebuild.
+            columns => {
+                let key = Key { parts: parts(&values), ..Key::from_values(columns) };
+                Identity { key, rows: Rows::One, trusts_merges: false }
+            }
+        })
+    }
+
+    /// Of a table that an author's query reads. `None` if nothing says which rows are versions of one.
+    pub fn of_queried(&self) -> Result<Option<Identity>, Problem> {
+        let values = match (self.sorting.is_unique, self.input.has("id")) {
+            (true, _) => self.unique_columns()?,
+            (false, true) => vec![self.input.column_at("id", &self.source.table.location)?],
+            (false, false) => Vec::new(),
+        };
+        Ok((!values.is_empty()).then(|| self.by_values(&values, Rows::One)))
+    }
+
+    /// The author's `key`.
+    fn given(&self) -> Result<Option<Vec<Value>>, Problem> {
+        let Source { key, order_by, table, .. } = self.source;
+        let is_settled = |doubt: &Doubt| {
+            key.is_some()
+                || order_by.is_some()
+                || (*doubt == Doubt::Hidden && self.input.marks.version.is_some())
+        };
+        if let Some(doubt) = self.input.table.doubt.filter(|it| !is_settled(it)) {
+            let table_name = self.input.name.clone();
+            return Err(Cause::DoubtfulFront { table: table_name, doubt }.at(&table.location));
+        }
+        key.as_ref().map(|key| key.iter().map(|it| self.input.column(it)).collect()).transpose()
+    }
+
+    fn by_values(&self, values: &[Value], rows: Rows) -> Identity {
+        let is_sorted_by = |value: &Value| self.sorting.items.iter().any(|it| it.0 == value.sql);
+        let trusts_merges = values.iter().all(is_sorted_by) && self.merges_by_our_version();
+        Identity { key: Key::from_values(values), rows, trusts_merges }
+    }
+
+    fn is_plain(&self) -> bool {
+        let marks = &self.input.marks;
+        let is_marked = marks.version.is_some() || !marks.deletions.is_empty();
+        let is_merged = self.input.table.keeper().merging() == Merging::Replaces;
+        !is_marked && !is_merged && !self.sorting.is_unique && self.source.key.is_none()
+    }
+
+    /// For a key that is made of the columns `id`.
+    fn rows_of(&self, id: &[String], mut telling: Vec<String>) -> Rows {
+        if self.is_plain() {
+            return Rows::Each;
+        }
+        let is_id =
+            |item: &(String, Option<String>)| item.1.as_ref().is_some_and(|it| id.contains(it));
+        let items = &self.sorting.items;
+        // What sorts ahead of the id can change as a path does, and the version says which copy is
+        // the row. What sorts after it can only be there since the id is not unique.
+        let start = match self.input.marks.version {
+            Some(_) => items.iter().position(is_id).unwrap_or(items.len()),
+            None => 0,
+        };
+        let others = items[start..].iter().filter(|it| !is_id(it) && !self.varies(it, true));
+        let is_derived = self.sorting.is_unique && self.source.key.is_none();
+        telling.extend(others.filter(|_| is_derived).map(|(item, _)| item.clone()));
+        if telling.is_empty() { Rows::One } else { Rows::By(telling) }
+    }
+
+    /// The sorting key, without what differs among the copies of one row.
+    fn unique_columns(&self) -> Result<Vec<Value>, Problem> {
+        let (input, at) = (self.input, &self.source.table.location);
+        let has_versions = input.marks.is_replicated || input.table.collapsing_columns().len() > 1;
+        let items = self.sorting.items.iter().filter(|it| !self.varies(it, has_versions));
+        let value = |(item, name): &(String, Option<String>)| match name {
+            Some(name) => input.column_at(name, at),
+            None => Ok(input.computed(item, at)),
+        };
+        items.map(value).collect()
+    }
+
+    /// Whether an item of the sorting key is the path, a replicator's column or, `with_marks`, one
+    /// that says how new a row is or whether it is deleted.
+    fn varies(&self, (item, name): &(String, Option<String>), with_marks: bool) -> bool {
+        let marks = &self.input.marks;
+        let is_path = name.as_deref() == Some(PATH) || self.path.is_some_and(|it| it.sql == *item);
+        is_path
+            || name.as_deref().is_some_and(|name| {
+                marks.recognized.contains(&name) || (with_marks && marks.reads(name))
+            })
+    }
+
+    fn merges_by_our_version(&self) -> bool {
+        let (table, marks) = (&self.input.table, &self.input.marks);
+        let engine = table.replacing_columns().into_iter().next();
+        let is_wide =
+            |name| table.columns.get(name).is_some_and(|it| it.class == Class::WideInteger);
+        table.merging() == Merging::Replaces
+            && !table.sorting_key.is_empty()
+            && marks.version.as_ref().map(Mark::column) == engine.clone().map(Some)
+            && !engine.as_ref().is_some_and(is_wide)
+    }
+}

@@ -1,0 +1,133 @@
+//! What a table's engine does to its rows, and which tables keep the rows that it only shows.
+
+use super::LakeTable;
+use crate::sql;
+
+/// What merges do to a table's rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Merging {
+    /// A `MergeTree` keeps them all.
+    Keeps,
+    /// A `ReplacingMergeTree` keeps the newest under each sorting key.
+    Replaces,
+    /// The other `MergeTree`s make new rows out of several.
+    Combines,
+    /// A view, a `Distributed` table or any other engine that shows no parts.
+    Unknown,
+}
+
+/// An engine that shows the rows of other tables as they are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Front {
+    /// A materialized view, or an `Alias` table.
+    Alias,
+    Merge,
+    Distributed,
+    /// With its destination, quoted and with its database.
+    Buffer(String),
+}
+
+/// What keeps the rows of a view or a [`Front`].
+#[derive(Debug, Clone, Default)]
+pub enum Behind {
+    /// Nobody has looked. A plan that needs to know [says so](crate::Plan::fronts).
+    #[default]
+    Unasked,
+    /// A query, or tables that cannot be seen.
+    Unknown,
+    /// Tables of one engine and sorting key, behind these fronts, the outermost first.
+    Alike(Box<LakeTable>, Vec<Front>),
+    /// Looking failed with this error.
+    Unreachable(String),
+}
+
+/// Why the tables behind a front do not say which of its rows are one row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Doubt {
+    #[error(
+        "differ in their engine or sorting key, so nothing says which rows are copies of one another; \
+         give the columns that identify a row as `key`"
+    )]
+    Unlike,
+    #[error(
+        "may keep several versions of a row, and it does not show what tells them apart; \
+         name the table that keeps the rows, or give a `version` or a `key`"
+    )]
+    Hidden,
+    #[error(
+        "each combine only their own rows, so a sum may be in pieces; name a view that combines them, \
+         or if no row is in two of them, give its columns as `key`"
+    )]
+    Scattered,
+}
+
+impl LakeTable {
+    pub fn engine(&self) -> String {
+        // Some servers print `Null` between backticks, since it is a keyword.
+        sql::unquote(self.engine_full.split(['(', ' ']).next().unwrap_or_default())
+    }
+
+    /// As the server prints them: a string with its quotes.
+    pub fn engine_arguments(&self) -> Vec<&str> {
+        let call = self.engine_full.split_once('(').filter(|(name, _)| !name.contains(' '));
+        call.map(|(_, rest)| sql::split_list(rest)).unwrap_or_default()
+    }
+
+    /// The table whose engine and sorting key govern its rows: itself, or one behind it.
+    pub fn keeper(&self) -> &Self {
+        match &self.behind {
+            Behind::Alike(keeper, _) => keeper,
+            _ => self,
+        }
+    }
+
+    /// A `Null` table and a queue only pass their rows on to their views.
+    pub fn keeps_rows(&self) -> bool {
+        let passing = ["Null", "Kafka", "RabbitMQ", "NATS", "S3Queue", "AzureQueue", "FileLog"];
+        !passing.contains(&self.keeper().engine().as_str())
+    }
+
+    pub fn merging(&self) -> Merging {
+        let engine = self.engine();
+        match engine.trim_start_matches("Replicated").trim_start_matches("Shared") {
+            "MergeTree" => Merging::Keeps,
+            "ReplacingMergeTree" => Merging::Replaces,
+            other if other.ends_with("MergeTree") => Merging::Combines,
+            _ => Merging::Unknown,
+        }
+    }
+
+    /// Whether each row is read as it was inserted, and says in which part it is.
+    pub fn has_parts(&self) -> bool {
+        matches!(self.merging(), Merging::Keeps | Merging::Replaces)
+    }
+
+    /// The items of the sorting key: a column by its name, an expression as it is written.
+    pub fn sorted_by(&self) -> Vec<String> {
+        sql::split_list(&self.sorting_key).into_iter().map(sql::unquote).collect()
+    }
+
+    /// The version and the deleted column of a `ReplacingMergeTree`, as far as it has them.
+    pub fn replacing_columns(&self) -> Vec<String> {
+        self.keeper().engine_columns("ReplacingMergeTree")
+    }
+
+    /// The sign of a `CollapsingMergeTree`, and its version if it has one.
+    pub fn collapsing_columns(&self) -> Vec<String> {
+        self.keeper().engine_columns("CollapsingMergeTree")
+    }
+
+    /// Equal for tables whose merges do the same.
+    pub fn rules(&self) -> (Merging, Vec<String>, Vec<String>) {
+        (self.merging(), self.engine_columns("MergeTree"), self.sorted_by())
+    }
+
+    fn engine_columns(&self, engine: &str) -> Vec<String> {
+        if !self.engine_full.contains(engine) || !self.engine().ends_with(engine) {
+            return Vec::new();
+        }
+        let arguments = self.engine_arguments().into_iter();
+        // A replicated table's first arguments are strings.
+        arguments.filter(|it| !it.starts_with('\'')).map(sql::unquote).collect()
+    }
+}
