@@ -47,3 +47,4 @@ mod testkit;
 mod verify;
 mod warehouse;
 mod windows;
+mod worlds;

@@ -1,0 +1,105 @@
+//! Whole synthetic worlds from a seed: tables, an ontology and a history. After each run the graph must
+//! equal a fresh build, and what the manual's rules make of the lake. `docs/testing.md` has the options.
+
+mod design;
+mod expected;
+mod history;
+mod play;
+mod shrink;
+mod table;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use futures_util::future::join_all;
+
+use crate::rig::Random;
+use crate::support::variable;
+use design::Design;
+use history::Event;
+
+const WORLDS_IN_CI: u64 = 30;
+
+fn world(seed: u64) -> (Design, Vec<Event>) {
+    let mut random = Random::new(seed);
+    let design = Design::draw(&mut random);
+    let history = history::draw(&design, &mut random);
+    (design, history)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_run_leaves_what_a_fresh_build_and_the_rules_give() {
+    let first = variable("ONTOGRAPH_WORLDS_SEED", 0);
+    let (next, end) = (AtomicU64::new(first), first + variable("ONTOGRAPH_WORLDS", WORLDS_IN_CI));
+    let work = async || {
+        let mut failures = Vec::new();
+        while let seed = next.fetch_add(1, Ordering::Relaxed)
+            && seed < end
+        {
+            let (design, history) = world(seed);
+            match play::play(&design, &history).await {
+                Ok(()) => println!("world {seed} holds"),
+                Err(failure) => {
+                    let report = shrink::report(seed, design, history, failure).await;
+                    println!("{report}");
+                    failures.push(report);
+                }
+            }
+        }
+        failures
+    };
+    let workers = (0..variable("ONTOGRAPH_WORLDS_AT_ONCE", 2)).map(|_| work());
+    let failures = join_all(workers).await.concat();
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn the_worlds_of_ci_have_every_kind_of_table_and_event() {
+    let worlds: Vec<_> = (0..WORLDS_IN_CI).map(world).collect();
+    let engines = ["Plain", "Replacing", "Collapsing", "VersionedCollapsing", "Summing"];
+    let fronts = ["View", "Merge", "MaterializedView", "Buffer", "Distributed"];
+    let events = [
+        "Merge(",
+        "DropPart(",
+        "DropPartition(",
+        "Delete(",
+        "Update(",
+        "Swap(",
+        "Move(",
+        "Kill(",
+        "Ban(",
+    ];
+    let others = [
+        "ttl: Rows",
+        "filter: Subquery",
+        "filter: Lookup",
+        "divides: true",
+        "has_query: true",
+        "key: Uuid",
+    ];
+    let kinds = engines
+        .map(|it| format!("engine: {it}"))
+        .into_iter()
+        .chain(fronts.map(|it| format!("front: {it}")));
+    let kinds = kinds.chain(events.into_iter().chain(others).map(String::from));
+    let text = format!("{worlds:?}");
+    assert_eq!(kinds.filter(|kind| !text.contains(kind)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_played_world_can_be_played_again_as_a_scenario() {
+    let is_portable = |(design, _): &(Design, Vec<Event>)| {
+        design.links.is_some() && design.tables().all(|it| it.front != table::Front::Distributed)
+    };
+    let (design, mut history) = (0..).map(world).find(is_portable).unwrap();
+    history.retain(|event| !matches!(event, Event::Kill(..)));
+    let mut stage = play::Stage::new(&design).await;
+    for event in &history {
+        stage.take(event).await.unwrap();
+    }
+    let path = shrink::write_scenario("passing", &design, &stage.record);
+    let scenario = ontograph_testkit::Scenario::load(&path).unwrap();
+    let ontology =
+        ontograph_ontology::Ontology::load(&crate::support::repository("config/ontology")).unwrap();
+    let harness = ontograph_testkit::Harness::new(crate::support::warehouse(), ontology.ontology);
+    harness.run(&scenario).await.unwrap_or_else(|failure| panic!("{failure}"));
+}
