@@ -1,6 +1,7 @@
 //! The benchmark: ontograph beside bare SQL and dbt, on one engine and one synthetic lake.
 
 mod agreement;
+mod beside;
 mod lake;
 mod measure;
 mod models;
@@ -44,6 +45,9 @@ struct Arguments {
     /// A dbt that is already installed [default: one is installed under target/]
     #[arg(long, value_name = "PATH")]
     dbt: Option<PathBuf>,
+    /// Only measure a first build, a small change and an idle run, in turns with this other checkout
+    #[arg(long, value_name = "DIR")]
+    beside: Option<PathBuf>,
 }
 
 /// What all sides run on.
@@ -74,6 +78,21 @@ fn write_ontology(ontology: &Ontology, version: u32) -> Result<TempDir> {
     Ok(folder)
 }
 
+/// A copy of a checkout's ontology.
+fn without_rollups(checkout: &Path) -> Result<TempDir> {
+    let shipped = Ontology::load(&checkout.join("config/ontology"))?.ontology;
+    let folder = write_ontology(&shipped, shipped.version.0)?;
+    std::fs::remove_dir_all(folder.path().join("rollups"))?;
+    Ok(folder)
+}
+
+fn build(checkout: &Path, target: Option<&Path>) -> Result<()> {
+    eprintln!("Building {}", checkout.display());
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.envs(target.map(|it| ("CARGO_TARGET_DIR", it)));
+    succeed(cargo.args(["build", "--release"]).current_dir(checkout))
+}
+
 /// Runs a command to its end, and fails with its output if it does.
 fn succeed(command: &mut Command) -> Result<()> {
     let output =
@@ -102,21 +121,22 @@ async fn run(arguments: Arguments) -> Result<()> {
                 .into(),
         );
     }
-    eprintln!("Building ontograph");
-    succeed(Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(repository()))?;
+    build(&repository(), None)?;
     let binary = std::env::current_exe()?.with_file_name("ontograph");
     let engine = Engine::throwaway(&binary)?;
     let connection = engine.connection();
     let warehouse = Warehouse::connect(&connection)?;
     let shipped = Ontology::load(&repository().join("config/ontology"))?.ontology;
-    let folder = write_ontology(&shipped, shipped.version.0)?;
-    std::fs::remove_dir_all(folder.path().join("rollups"))?;
+    let folder = without_rollups(&repository())?;
     let ontology = Ontology::load(folder.path())?.ontology;
     let bench =
         Bench { arguments, binary, shipped, ontology, folder, connection, warehouse, engine };
 
     let mut report = Report::default();
-    let outcome = works::all(&bench, &mut report).await;
+    let outcome = match &bench.arguments.beside {
+        Some(checkout) => beside::all(&bench, checkout, &mut report).await,
+        None => works::all(&bench, &mut report).await,
+    };
     println!(
         "ClickHouse {}, {} cores, a synthetic lake.\n",
         bench.warehouse.version().await?,

@@ -12,7 +12,7 @@ use crate::sides::dbt::{self, Dbt};
 use crate::sides::{bare, ours};
 use crate::{Bench, Result, agreement, rollups, tenant, write_ontology};
 
-const CHANGED_JOBS: u64 = 10_000;
+pub const CHANGED_JOBS: u64 = 10_000;
 const SMALL_CHANGE: u64 = 100;
 
 pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -41,7 +41,7 @@ async fn index(bench: &Bench, lake: &Lake<'_>) -> Result<Measurement> {
     measure(bench, async { ours::run(bench, lake, &["index"]) }).await
 }
 
-async fn drop_database(bench: &Bench, database: &str) -> Result<()> {
+pub async fn drop_database(bench: &Bench, database: &str) -> Result<()> {
     bench.warehouse.execute(format!("DROP DATABASE IF EXISTS {database} SYNC")).await?;
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The real `ontograph` binary, timed as a whole process.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,35 +12,52 @@ pub fn database(lake: &Lake<'_>) -> String {
     format!("graph_{}", lake.jobs)
 }
 
-/// Returns the process's peak memory, where the system tells it.
+/// A binary, its ontology and its graph.
+pub struct Build<'a> {
+    pub binary: &'a Path,
+    pub ontology: &'a Path,
+    pub database: String,
+}
+
+pub fn build<'a>(bench: &'a Bench, lake: &Lake<'_>) -> Build<'a> {
+    Build { binary: &bench.binary, ontology: bench.folder.path(), database: database(lake) }
+}
+
 pub fn run(bench: &Bench, lake: &Lake<'_>, arguments: &[&str]) -> Result<u64> {
-    let child = Command::new(&bench.binary)
-        .args(arguments)
-        .args(["--url", &bench.connection.url, "--user", &bench.connection.user])
-        .args(["--source-database", &lake.database, "--graph-database", &database(lake)])
-        .env("ONTOGRAPH_ONTOLOGY", bench.folder.path())
-        .env("ONTOGRAPH_PASSWORD", bench.connection.password.expose())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
-    let (pid, has_ended) = (child.id(), AtomicBool::new(false));
-    let (output, peak) = std::thread::scope(|scope| {
-        let watcher = scope.spawn(|| {
-            let mut peak = 0;
-            while !has_ended.load(Ordering::Relaxed) {
-                peak = peak_memory(pid).unwrap_or(peak);
-                std::thread::park_timeout(Duration::from_millis(20));
-            }
-            peak
+    build(bench, lake).run(bench, lake, arguments)
+}
+
+impl Build<'_> {
+    /// Returns the process's peak memory, where the system tells it.
+    pub fn run(&self, bench: &Bench, lake: &Lake<'_>, arguments: &[&str]) -> Result<u64> {
+        let child = Command::new(self.binary)
+            .args(arguments)
+            .args(["--url", &bench.connection.url, "--user", &bench.connection.user])
+            .args(["--source-database", &lake.database, "--graph-database", &self.database])
+            .env("ONTOGRAPH_ONTOLOGY", self.ontology)
+            .env("ONTOGRAPH_PASSWORD", bench.connection.password.expose())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let (pid, has_ended) = (child.id(), AtomicBool::new(false));
+        let (output, peak) = std::thread::scope(|scope| {
+            let watcher = scope.spawn(|| {
+                let mut peak = 0;
+                while !has_ended.load(Ordering::Relaxed) {
+                    peak = peak_memory(pid).unwrap_or(peak);
+                    std::thread::park_timeout(Duration::from_millis(20));
+                }
+                peak
+            });
+            let output = child.wait_with_output();
+            has_ended.store(true, Ordering::Relaxed);
+            watcher.thread().unpark();
+            (output, watcher.join().unwrap_or_default())
         });
-        let output = child.wait_with_output();
-        has_ended.store(true, Ordering::Relaxed);
-        watcher.thread().unpark();
-        (output, watcher.join().unwrap_or_default())
-    });
-    match output? {
-        output if output.status.success() => Ok(peak),
-        output => Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()),
+        match output? {
+            output if output.status.success() => Ok(peak),
+            output => Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()),
+        }
     }
 }
 
