@@ -136,10 +136,30 @@ impl SortingKey {
 /// What the rows of a join table or a join become.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Link {
-    /// Of those with the same ends, the newest counts.
-    Single,
-    ParallelEdge,
-    ManyJoined,
+    Edge {
+        is_parallel: bool,
+    },
+    /// The first `on` of its ends say whose row it is. The others are its values.
+    Join {
+        on: usize,
+        many: bool,
+    },
+}
+
+impl Link {
+    /// Whether rows that agree in `key` can stand for one another.
+    fn is_told_apart(self, ends: &[Value], key: &[Value]) -> bool {
+        let covers = |all: &[Value], some: &[Value]| {
+            some.iter().all(|it| all.iter().any(|other| other.sql == it.sql))
+        };
+        match self {
+            Self::Edge { .. } => covers(key, ends),
+            Self::Join { on, many } => {
+                let on = &ends[..on];
+                covers(key, on) && !(many && covers(on, key))
+            }
+        }
+    }
 }
 
 /// What a source's identity is derived from.
@@ -188,7 +208,8 @@ impl Clues<'_> {
         let whole_row = || -> Result<Vec<_>, Problem> {
             let stored =
                 input.table.columns.keys().filter(|it| !input.table.aliases.contains_key(*it));
-            let wanted = stored.filter(|_| link == Link::ParallelEdge && self.is_plain());
+            let wanted =
+                stored.filter(|_| link == Link::Edge { is_parallel: true } && self.is_plain());
             wanted.map(|column| input.column_at(column, at).map(unambiguous)).collect()
         };
         let by_id = || {
@@ -202,9 +223,7 @@ impl Clues<'_> {
         let mut values = self.unique_columns()?;
         // A later copy of a row may have other ends, so those cannot be its key.
         let is_recognized = !marks.recognized.is_empty();
-        let is_among = |these: &[Value], it: &Value| these.iter().any(|other| other.sql == it.sql);
-        let tells_ends_apart = ends.iter().all(|it| is_among(&values, it))
-            && (link != Link::ManyJoined || values.iter().any(|it| !is_among(&ends, it)));
+        let tells_ends_apart = link.is_told_apart(&ends, &values);
         let is_too_coarse = !self.sorting.is_unique && !values.is_empty() && !tells_ends_apart;
         let lacks_key =
             values.is_empty() || is_too_coarse || (is_recognized && !self.sorting.is_unique);

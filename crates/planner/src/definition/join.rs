@@ -79,7 +79,7 @@ pub(super) fn plan<'a>(
     }
 
     let name = format!("{}.{}", node.name.value, join.name.value);
-    let link = if join.many { Link::ManyJoined } else { Link::Single };
+    let link = Link::Join { on: join.on.len(), many: join.many };
     let identity = draft.clues().of_link(theirs, link)?;
     let key = &identity.key;
     columns.extend([Column::new("_og_key", key.data_type), Column::new("_og_version", "Int128")]);

@@ -26,7 +26,7 @@ pub(super) fn plan<'a>(
             ends.push(draft.input.column(column)?);
         }
     }
-    let link = if relationship.is_parallel { Link::ParallelEdge } else { Link::Single };
+    let link = Link::Edge { is_parallel: relationship.is_parallel };
     let identity = draft.clues().of_link(ends, link)?;
     Ok(vec![draft.finish(name, relationship.name.as_str(), identity)?])
 }

@@ -93,6 +93,12 @@ async fn a_sorting_key_that_need_not_be_unique_loses_no_edge() {
     world.write("edges/link.yaml", &link("keyed"));
     world.index().await;
     assert_eq!(world.rows("SELECT target_id FROM gl_edge").await, ["2", "4"]);
+
+    let join =
+        "source: a, joins: { j: { source: keyless, watermark: at, on: { a: id }, many: true } }";
+    world.write(NODE, &node("bs: { type: 'int64[]', source: j.b }", join));
+    world.drop_graph().await;
+    assert_mentions(world.run(&["index"]).failure(1), &["`keyless`", "as `key`"]);
 }
 
 #[tokio::test]
