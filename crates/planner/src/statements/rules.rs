@@ -5,6 +5,7 @@ use super::paths::normalized;
 use crate::definition::Definition;
 use crate::sql::{self, Select, union};
 
+const BY_VERSION: &str = "_og_version DESC, _og_copy";
 const LAST_INSERT: &str = "_og_partition DESC, _og_arrival DESC, _og_hash DESC";
 
 /// How much of the history of paths to load.
@@ -92,9 +93,13 @@ impl Definition {
         if !self.has_siblings() {
             return query.with("_og_judged", judged);
         }
+        // Of rows under one sorting key the last insert leads, whatever path each is stored under.
+        let preference = match self.reading.stored.is_some() && !self.reading.copy_has_one_path {
+            true => BY_VERSION,
+            false => self.preference(),
+        };
         let place = format!(
-            "row_number() OVER (\n    PARTITION BY _og_key\n    ORDER BY _og_applied DESC, {}, {LAST_INSERT}\n)",
-            self.preference(),
+            "row_number() OVER (\n    PARTITION BY _og_key\n    ORDER BY _og_applied DESC, {preference}, {LAST_INSERT}\n)"
         );
         let led = Select::from("_og_decided").item("*");
         let led = led.named(format!("_og_applied AND {place} > 1"), "_og_is_sibling");
@@ -176,7 +181,7 @@ impl Definition {
     fn preference(&self) -> &'static str {
         match self.is_join() {
             // A join's rows are not written again when their path changes, so it must not count.
-            true => "_og_version DESC, _og_copy",
+            true => BY_VERSION,
             false => "_og_version DESC, _og_home != _og_path, _og_copy",
         }
     }
