@@ -12,6 +12,14 @@ use crate::rig::{Rights, World, items};
 use crate::support::{self, assert_mentions};
 use world::{NAME, counts, leading_fields, read};
 
+/// The `edge_id` that the view gives the watch of runner 4 at this path.
+async fn watch_id(world: &World, path: &str) -> i64 {
+    let query = format!(
+        "SELECT edge_id FROM gl_edge_watches WHERE traversal_path = '{path}' AND source_id = 4"
+    );
+    world.value(&query).await.parse().unwrap()
+}
+
 #[tokio::test]
 async fn neo4j_gets_typed_headers_quoted_text_and_no_dangling_edge() {
     let world = world::indexed(Rights::Least).await;
@@ -43,9 +51,7 @@ async fn neo4j_gets_typed_headers_quoted_text_and_no_dangling_edge() {
         leading_fields(&world, "new/out/edges/RUNS_ON.csv", 2),
         ["Job:-9223372036854775808 Runner:3", "Job:1 Runner:1", "Job:6 Runner:2"]
     );
-    let edge_id =
-        "SELECT edge_id FROM gl_edge_watches WHERE traversal_path = '1/2/3/4/' AND source_id = 4";
-    let edge_id = world.value(edge_id).await;
+    let edge_id = watch_id(&world, "1/2/3/4/").await;
     assert_mentions(
         read(&world, "new/out/edges/WATCHES.csv"),
         &[

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::watch_id;
 use super::world::{self, NAME, path};
 use crate::rig::{Rights, World};
 use crate::support::{self, assert_mentions};
@@ -52,6 +53,7 @@ async fn pyarrow_opens_parquet() {
     let watch = json!({
         "traversal_path": "1/2/3/", "relationship_kind": "WATCHES", "source_id": 4,
         "source_kind": "Runner", "target_id": 1, "target_kind": "Job", "key": 8, "reason": "hush",
+        "edge_id": watch_id(&world, "1/2/3/").await,
     });
     assert!(rows(&files["WATCHES"]).contains(&watch), "{}", files["WATCHES"]);
 
@@ -90,6 +92,7 @@ async fn networkx_opens_graphml() {
     );
     let data = json!({
         "relationship_kind": "WATCHES", "key": 8, "reason": "hush", "traversal_path": "1/2/3/4/",
+        "edge_id": watch_id(&world, "1/2/3/4/").await,
     });
     assert!(edges.contains(&json!(["Runner:4", "Job:1", data])), "{edges:?}");
 }
