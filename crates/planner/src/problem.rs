@@ -40,6 +40,15 @@ pub enum Cause {
          give the query a `version` and a `deleted`"
     )]
     QueryOverVersions { table: String, replicator: &'static str },
+    #[error(
+        "`IN {table}` would read that table's older versions and tombstones; write `IN (SELECT * FROM {table})`"
+    )]
+    InWholeTable { table: String },
+    #[error(
+        "`merge(…)` does not say which tables it reads, so a query cannot leave out their tombstones; \
+         create a `Merge` table in the lake and name that, or use `UNION ALL`"
+    )]
+    MergeFunction,
     #[error("the tables behind `{table}` {doubt}")]
     DoubtfulFront { table: String, doubt: Doubt },
     #[error(

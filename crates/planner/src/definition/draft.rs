@@ -126,8 +126,9 @@ impl<'a> Draft<'a> {
         {
             context.warn(Cause::NoPath { table: input.name.clone() }.at(&source.table.location));
         }
-        let conditions: Vec<_> =
-            reading::filter(source, input)?.into_iter().chain(self.required.clone()).collect();
+        let is_clearly_live = input.marks.is_clearly_live(input)?;
+        let conditions = is_clearly_live.iter().cloned().chain(reading::filter(source, input)?);
+        let conditions: Vec<_> = conditions.chain(self.required.clone()).collect();
         let reading = Reading::new(&self.clues(), identity)?;
         let read = input.read_columns().into_iter().map(|(name, it)| format!("{name} {it}"));
         let absent = self.joins.iter().map(|join| join.definition.is_none().to_string());
@@ -152,7 +153,7 @@ impl<'a> Draft<'a> {
             formulas: String::new(),
             has_parts: input.table.has_parts(),
             is_query: source.query.is_some(),
-            can_fail: input.can_fail.get(),
+            can_fail: input.can_fail.get() || is_clearly_live.is_some(),
             structure: String::new(),
             interpretation,
             layout: context.layout.clone(),

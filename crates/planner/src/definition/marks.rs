@@ -128,9 +128,28 @@ impl Marks {
         self.version.iter().chain(deletions).any(|mark| mark.reads(column))
     }
 
-    /// A test that is never NULL.
+    /// A test that is never NULL. It fails on text that says neither.
     pub fn tombstone(&self, input: &Input<'_>) -> Result<String, Problem> {
-        let tests = self.deletions.iter().map(|it| it.test(&input.mark(&it.mark)?));
+        self.any_deletion(input, Deletion::test)
+    }
+
+    /// The same, but such text is taken for a live row, since a newer one may have mended it.
+    pub fn clear_tombstone(&self, input: &Input<'_>) -> Result<String, Problem> {
+        self.any_deletion(input, Deletion::clear_test)
+    }
+
+    /// A condition that every live row meets, and that fails on such text.
+    pub fn is_clearly_live(&self, input: &Input<'_>) -> Result<Option<String>, Problem> {
+        let test = self.tombstone(input)?;
+        Ok((test != self.clear_tombstone(input)?).then(|| format!("NOT {test}")))
+    }
+
+    fn any_deletion(
+        &self,
+        input: &Input<'_>,
+        test: fn(&Deletion, &Value) -> Result<String, Problem>,
+    ) -> Result<String, Problem> {
+        let tests = self.deletions.iter().map(|it| test(it, &input.mark(&it.mark)?));
         Ok(match tests.collect::<Result<Vec<_>, _>>()?.as_slice() {
             [] => "false".into(),
             [only] => only.clone(),
@@ -190,8 +209,26 @@ impl Deletion {
         })
     }
 
+    fn clear_test(&self, value: &Value) -> Result<String, Problem> {
+        if !matches!(value.data_type.class, Class::Text | Class::Printable) {
+            return self.test(value);
+        }
+        let [live, deleted] = self.says(value);
+        Ok(format!("toBool({deleted} AND NOT {live})"))
+    }
+
     /// Text that says neither fails the source, since either guess could be wrong for every row.
     fn test_text(&self, value: &Value) -> String {
+        let [live, deleted] = self.says(value);
+        let complaint = sql::text(format!(
+            "`{}` of `{}` holds text that is no flag, sign or time; let `deleted` compare it with the text that marks a deleted row",
+            value.written.value, value.table,
+        ));
+        format!("toBool(throwIf(NOT {live} AND NOT {deleted}, {complaint}) = 0 AND NOT {live})")
+    }
+
+    /// Whether text marks a live row, and whether a deleted one.
+    fn says(&self, value: &Value) -> [String; 2] {
         let word =
             format!("lower(trimBoth(toStringCutToZero(ifNull(toString({}), ''))))", value.sql);
         let (live, deleted) = match self.is_sign {
@@ -201,13 +238,7 @@ impl Deletion {
                 "true|t|yes|y|on|[1-9][0-9]*([.][0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}.*",
             ),
         };
-        let [live, deleted] =
-            [live, deleted].map(|it| format!("match({word}, {})", sql::text(format!("^({it})$"))));
-        let complaint = sql::text(format!(
-            "`{}` of `{}` holds text that is no flag, sign or time; let `deleted` compare it with the text that marks a deleted row",
-            value.written.value, value.table,
-        ));
-        format!("toBool(throwIf(NOT {live} AND NOT {deleted}, {complaint}) = 0 AND NOT {live})")
+        [live, deleted].map(|it| format!("match({word}, {})", sql::text(format!("^({it})$"))))
     }
 }
 

@@ -7,8 +7,9 @@ use ontograph_ontology::{
 use super::catalog::{Catalog, Outside};
 use super::draft::Draft;
 use super::input::Input;
+use super::marks::Marks;
 use super::plan::Context;
-use crate::lake::{LakeTable, Merging, Replicator};
+use crate::lake::{Lake, LakeTable, Merging, Replicator};
 use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
 use crate::sql::{self, Select};
@@ -49,11 +50,7 @@ pub(super) fn outside(source: &Source, query: &SourceQuery, catalog: &Catalog<'_
     let lake = catalog.lake;
     let is_column = |path: &Vec<String>| match path.as_slice() {
         [name] => !lake.tables.contains_key(name),
-        _ => query
-            .tables
-            .iter()
-            .filter_map(|it| lake.tables.get(it.as_str()))
-            .any(|table| path.last().is_some_and(|name| table.columns.contains_key(name))),
+        _ => path.last().is_some_and(|name| has_column(query, lake, name)),
     };
     catalog.outside(&Reads::of(&rows(source, query, &[]).to_string()), is_column)
 }
@@ -67,6 +64,7 @@ pub(super) fn over_current_rows(
     context: &Context<'_>,
     notes: &mut Vec<String>,
 ) -> Result<(String, Vec<TableName>), Problem> {
+    refuse_unfiltered(source, query, context)?;
     let (mut filters, mut follows_paths) = (Vec::new(), false);
     for table in &query.tables {
         let plain = as_plain_source(table, context.catalog.table(table)?, source, query);
@@ -92,6 +90,39 @@ pub(super) fn over_current_rows(
         tables.extend((!tables.contains(&table.value)).then(|| table.value.clone()));
     }
     Ok((relation(&rows(source, query, &filters)), tables))
+}
+
+/// The server applies no filter to the tables of `merge(…)`, and no `FINAL` to one alone after `IN`.
+fn refuse_unfiltered(
+    source: &Source,
+    query: &SourceQuery,
+    context: &Context<'_>,
+) -> Result<(), Problem> {
+    let (lake, at) = (context.catalog.lake, &query.select.location);
+    let reads = Reads::of(&rows(source, query, &[]).to_string());
+    if reads.is_opaque && reads.functions.contains("merge") {
+        return Err(Cause::MergeFunction.at(&query.from.location));
+    }
+    for path in &reads.sets {
+        let name = match path.as_slice() {
+            [name] if !has_column(query, lake, name) => name,
+            [database, name] if *database == lake.database => name,
+            _ => continue,
+        };
+        let Some(table) = lake.tables.get(name) else { continue };
+        let plain = as_plain_source(&at.with(TableName::new(name)), table, source, query);
+        let marks = Marks::of(&plain, table);
+        let is_merged = matches!(table.keeper().merging(), Merging::Replaces | Merging::Combines);
+        if is_merged || marks.version.is_some() || !marks.deletions.is_empty() {
+            return Err(Cause::InWholeTable { table: name.clone() }.at(at));
+        }
+    }
+    Ok(())
+}
+
+fn has_column(query: &SourceQuery, lake: &Lake, name: &str) -> bool {
+    let mut tables = query.tables.iter().filter_map(|it| lake.tables.get(it.as_str()));
+    tables.any(|table| table.columns.contains_key(name))
 }
 
 /// The table as a source of its own, with those of the settings' marks that it has the columns for.

@@ -48,7 +48,7 @@ impl Reading {
         let Clues { input, sorting, path, .. } = *clues;
         let marks = &input.marks;
         let version = marks.version.as_ref().map(|it| input.mark(it)).transpose()?;
-        let tombstone = marks.tombstone(input)?;
+        let tombstone = marks.clear_tombstone(input)?;
         let stored = path.map(|path| match path.data_type.nullable {
             true => format!("ifNull({}, '')", convert::text(path)),
             false => convert::text(path),

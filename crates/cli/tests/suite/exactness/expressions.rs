@@ -124,3 +124,45 @@ async fn a_value_that_changes_only_its_type_has_changed() {
     assert_eq!(ids_after(&world, "INSERT INTO a SELECT 1, toInt64(1)").await, [""; 0]);
     assert_eq!(ids_after(&world, "INSERT INTO a SELECT 1, '1'").await, ["1"]);
 }
+
+#[tokio::test]
+async fn a_query_is_refused_where_it_would_see_rows_that_are_not_current() {
+    let lake = "CREATE TABLE a (id Int64, kept Array(Int64)) ENGINE = MergeTree ORDER BY id;
+                CREATE TABLE plain (id Int64) ENGINE = MergeTree ORDER BY id;
+                CREATE TABLE kept (id Int64, yes Bool) ENGINE = ReplacingMergeTree ORDER BY id;
+                CREATE TABLE wanted AS kept; SYSTEM STOP MERGES wanted;
+                INSERT INTO a VALUES (1, [2]), (2, [2]), (3, [2]); INSERT INTO plain VALUES (1), (2);
+                INSERT INTO wanted VALUES (1, true), (2, true), (3, true); INSERT INTO wanted VALUES (1, false)";
+    let world = world("", "source: a", lake).await;
+    let query = |filter: &str| {
+        let etl = format!("type: query, select: id, from: a, where: \"{filter}\"");
+        world.write(NODE, &node("", &etl));
+    };
+    for (filter, fix) in [
+        ("(id, true) IN wanted", "`IN (SELECT * FROM wanted)`"),
+        ("id IN (SELECT id FROM merge('^wanted$'))", "a `Merge` table"),
+    ] {
+        query(filter);
+        assert_mentions(world.run(&["index"]).failure(1), &[fix]);
+        world.drop_graph().await;
+    }
+    for other in ["plain", "kept"] {
+        query(&format!("(id, true) IN (SELECT * FROM wanted) AND id IN {other}"));
+        world.index().await;
+        assert_eq!(world.rows("SELECT id FROM gl_a").await, ["2"]);
+        world.drop_graph().await;
+    }
+}
+
+#[tokio::test]
+async fn unclear_text_in_deleted_fails_a_run_only_while_its_row_is_current() {
+    let lake = "CREATE TABLE a (id Int64, gone String, v UInt64) ENGINE = ReplacingMergeTree(v) ORDER BY id;
+                SYSTEM STOP MERGES a;
+                INSERT INTO a VALUES (1, 'maybe', 1), (2, 'maybe', 1); INSERT INTO a VALUES (1, 'no', 2), (2, 'yes', 2)";
+    let world = world("", "source: a, deleted: gone", lake).await;
+    assert_eq!(ids_after(&world, "SELECT 1").await, ["1"]);
+    assert_eq!(ids_after(&world, "INSERT INTO a VALUES (1, 'late', 0)").await, ["1"]);
+    world.sql("INSERT INTO a VALUES (3, 'maybe', 1)").await;
+    assert_mentions(world.run(&["index"]).failure(1), &["`gone`", "no flag, sign or time"]);
+    assert_eq!(ids_after(&world, "INSERT INTO a VALUES (3, 'no', 2)").await, ["1", "3"]);
+}
