@@ -37,7 +37,7 @@ pub enum Cause {
     NoKey { table: String },
     #[error(
         "`{table}` may keep every version that {replicator} writes, and a query cannot tell which is current; \
-         give the query a `version` and a `deleted`"
+         name a view that shows only its current rows, or let it lead `from` and give the query its `version` and `deleted`"
     )]
     QueryOverVersions { table: String, replicator: &'static str },
     #[error(

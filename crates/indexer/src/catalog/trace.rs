@@ -231,7 +231,7 @@ impl Trace {
             return (Behind::Unreachable(error.clone()), None);
         }
         if self.has_relay {
-            return (Behind::Unknown, Some(Doubt::Hidden));
+            return (Behind::Unknown, Some(Doubt::Relayed));
         }
         let keeping: Vec<_> = self.keepers.iter().filter(|(it, _)| it.keeps_rows()).collect();
         let Some((first, fronts)) = keeping.first().filter(|_| !self.has_gap) else {
@@ -244,8 +244,14 @@ impl Trace {
             && keeping
                 .iter()
                 .any(|(it, _)| !matches!(it.merging(), Merging::Keeps | Merging::Unknown));
+        let combines = keeping.iter().any(|(it, _)| it.merging() == Merging::Combines);
+        let deletes = keeping.iter().any(|(it, _)| it.replacing_columns().len() > 1);
+        let unknown = |doubt: Doubt| {
+            let doubt = if combines { Doubt::Uncombined } else { doubt };
+            (Behind::Unknown, shows_versions.then_some(doubt))
+        };
         if keeping.iter().any(|(it, _)| it.rules() != first.rules()) {
-            return (Behind::Unknown, shows_versions.then_some(Doubt::Unlike));
+            return unknown(Doubt::Unlike { deletes });
         }
         let (_, engine_columns, _) = first.rules();
         let mut needed = Reads::of(&first.sorting_key).names.into_iter().chain(engine_columns);
@@ -260,14 +266,13 @@ impl Trace {
                     && fits_buffer
                     && keeping.iter().all(|(_, others)| others.as_ref() == Some(fronts)) =>
             {
-                let is_scattered =
-                    first.merging() == Merging::Combines && (self.has_buffer || keeping.len() > 1);
+                let is_scattered = combines && (self.has_buffer || keeping.len() > 1);
                 (
                     Behind::Alike(Box::new(first.clone()), fronts.clone()),
                     is_scattered.then_some(Doubt::Scattered),
                 )
             }
-            _ => (Behind::Unknown, shows_versions.then_some(Doubt::Hidden)),
+            _ => unknown(Doubt::Hidden { deletes }),
         }
     }
 }

@@ -154,11 +154,14 @@ impl Link {
         };
         match self {
             Self::Edge { .. } => covers(key, ends),
-            Self::Join { on, many } => {
-                let on = &ends[..on];
-                covers(key, on) && !(many && covers(on, key))
-            }
+            Self::Join { on, many } => covers(key, if many { ends } else { &ends[..on] }),
         }
+    }
+
+    /// Whether several rows are expected to share their `id`.
+    fn repeats_id(self, ends: &[Value]) -> bool {
+        let is_id = |it: &Value| it.written.value == "id";
+        matches!(self, Self::Join { on, many: true } if ends[..on].iter().any(is_id))
     }
 }
 
@@ -217,19 +220,19 @@ impl Clues<'_> {
             let rows = self.rows_of(&["id".to_owned()], Vec::new());
             Ok(self.by_values(&[input.column_at("id", at)?], rows))
         };
-        if self.sorting.has("id") {
+        let has_id = input.has("id") && (self.sorting.is_unique || !link.repeats_id(&ends));
+        if has_id && self.sorting.has("id") {
             return by_id();
         }
         let mut values = self.unique_columns()?;
         // A later copy of a row may have other ends, so those cannot be its key.
-        let is_recognized = !marks.recognized.is_empty();
-        let tells_ends_apart = link.is_told_apart(&ends, &values);
-        let is_too_coarse = !self.sorting.is_unique && !values.is_empty() && !tells_ends_apart;
-        let lacks_key =
-            values.is_empty() || is_too_coarse || (is_recognized && !self.sorting.is_unique);
-        if marks.is_replicated && lacks_key && input.has("id") {
+        let is_marked = marks.is_replicated || !marks.deletions.is_empty();
+        if has_id && is_marked && (values.is_empty() || !self.sorting.is_unique) {
             return by_id();
         }
+        let is_recognized = !marks.recognized.is_empty();
+        let is_too_coarse =
+            !self.sorting.is_unique && !values.is_empty() && !link.is_told_apart(&ends, &values);
         if (is_recognized && values.is_empty()) || (marks.is_replicated && is_too_coarse) {
             return Err(Cause::NoKey { table: input.name.clone() }.at(at));
         }
@@ -261,10 +264,15 @@ impl Clues<'_> {
     /// The author's `key`.
     fn given(&self) -> Result<Option<Vec<Value>>, Problem> {
         let Source { key, order_by, table, .. } = self.source;
-        let is_settled = |doubt: &Doubt| {
-            key.is_some()
-                || order_by.is_some()
-                || (*doubt == Doubt::Hidden && self.input.marks.version.is_some())
+        let marks = &self.input.marks;
+        let (has_key, has_version) = (key.is_some() || order_by.is_some(), marks.version.is_some());
+        let has_marks = |deletes: bool| has_version && !(deletes && marks.deletions.is_empty());
+        let is_settled = |doubt: &Doubt| match *doubt {
+            Doubt::Unlike { deletes } => has_key && has_marks(deletes),
+            Doubt::Hidden { deletes } => has_marks(deletes),
+            Doubt::Relayed => has_key || has_version,
+            Doubt::Scattered => has_key,
+            Doubt::Uncombined => false,
         };
         if let Some(doubt) = self.input.table.doubt.filter(|it| !is_settled(it)) {
             let table_name = self.input.name.clone();

@@ -222,7 +222,8 @@ impl Deletion {
         let [live, deleted] = self.says(value);
         let complaint = sql::text(format!(
             "`{}` of `{}` holds text that is no flag, sign or time; let `deleted` compare it with the text that marks a deleted row",
-            value.written.value, value.table,
+            value.written.value.replace(QUERY_DELETED, "deleted"),
+            value.table,
         ));
         format!("toBool(throwIf(NOT {live} AND NOT {deleted}, {complaint}) = 0 AND NOT {live})")
     }

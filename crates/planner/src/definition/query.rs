@@ -167,6 +167,8 @@ fn is_current(draft: Draft<'_>, query: &Source) -> Result<Option<String>, Proble
     let Input { table, marks, name, .. } = &draft.input;
     let at = &draft.source.table.location;
     let keeps_versions = match table.keeper().merging() {
+        // `FINAL` looks at one of their tables at a time, and not at the rows in memory.
+        Merging::Replaces if table.gathers_rows() && !tells_tables_apart(query) => true,
         Merging::Replaces if draft.sorting.has(PATH) => false,
         // That engine shows only current rows.
         _ if table.engine() == "MaterializedPostgreSQL" => return Ok(None),
@@ -174,7 +176,10 @@ fn is_current(draft: Draft<'_>, query: &Source) -> Result<Option<String>, Proble
         _ => return Ok(None),
     };
     let Some(identity) = draft.clues().of_queried()? else {
-        let is_left_to_author = query.replication.is_some() && query.deleted.is_some();
+        // Its `version` and `deleted` are about its result, so they cannot speak for a further table.
+        let is_left_to_author = query.table.value.as_str() == name
+            && query.replication.is_some()
+            && query.deleted.is_some();
         return match Replicator::of(table).filter(|_| keeps_versions && !is_left_to_author) {
             Some(it) => {
                 Err(Cause::QueryOverVersions { table: name.clone(), replicator: it.name }.at(at))
@@ -188,4 +193,10 @@ fn is_current(draft: Draft<'_>, query: &Source) -> Result<Option<String>, Proble
     }
     let name = name.clone();
     Ok(Some(draft.finish(name.clone(), &name, identity)?.is_current(keeps_versions)))
+}
+
+/// Then one key in two tables of a `Merge` table is two rows.
+fn tells_tables_apart(source: &Source) -> bool {
+    let reads = source.query.iter().map(|it| Reads::of(&rows(source, it, &[]).to_string()));
+    reads.flat_map(|it| it.names).any(|name| name == "_table" || name == "_database")
 }

@@ -44,21 +44,38 @@ pub enum Behind {
 /// Why the tables behind a front do not say which of its rows are one row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Doubt {
+    /// `deletes`: one of their engines has a column that marks tombstones.
     #[error(
         "differ in their engine or sorting key, so nothing says which rows are copies of one another; \
-         give the columns that identify a row as `key`"
+         give the columns that identify a row as `key`, and {}",
+        marks(*.deletes)
     )]
-    Unlike,
+    Unlike { deletes: bool },
+    #[error(
+        "may keep several versions of a row, and it does not show what tells them apart; \
+         name the table that keeps the rows, or give {}",
+        marks(*.deletes)
+    )]
+    Hidden { deletes: bool },
     #[error(
         "may keep several versions of a row, and it does not show what tells them apart; \
          name the table that keeps the rows, or give a `version` or a `key`"
     )]
-    Hidden,
+    Relayed,
+    #[error(
+        "collapse or combine their rows, which cannot be followed through it; \
+         name the table that keeps the rows, or a view that reads each with FINAL"
+    )]
+    Uncombined,
     #[error(
         "each combine only their own rows, so a sum may be in pieces; name a view that combines them, \
          or if no row is in two of them, give its columns as `key`"
     )]
     Scattered,
+}
+
+fn marks(deletes: bool) -> &'static str {
+    if deletes { "a `version` and a `deleted`" } else { "a `version`" }
 }
 
 impl LakeTable {
@@ -79,6 +96,12 @@ impl LakeTable {
             Behind::Alike(keeper, _) => keeper,
             _ => self,
         }
+    }
+
+    /// Whether it shows the rows of several places on this server as those of one table.
+    pub fn gathers_rows(&self) -> bool {
+        let Behind::Alike(_, fronts) = &self.behind else { return false };
+        !fronts.contains(&Front::Distributed) && fronts.iter().any(|it| *it != Front::Alias)
     }
 
     /// A `Null` table and a queue only pass their rows on to their views.

@@ -53,8 +53,13 @@ pub(crate) fn split_list(list: &str) -> Vec<&str> {
         }
     }
     items.push(list[start..end].trim());
-    items.retain(|item| !item.is_empty());
-    items
+    items.into_iter().filter(|item| !item.is_empty()).map(without_brackets).collect()
+}
+
+/// Newer servers print `ORDER BY (id)` as it was written.
+fn without_brackets(item: &str) -> &str {
+    let inner = item.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    inner.filter(|it| lexer::code(it).count() == 1).unwrap_or(item)
 }
 
 /// A name or a string as the server printed it, without its quotes.
@@ -105,6 +110,7 @@ mod tests {
     fn only_outer_commas_split_a_list() {
         let list = "`a, b`, f(c, [d, e]), ')') ORDER BY x, y";
         assert_eq!(split_list(list), ["`a, b`", "f(c, [d, e])", "')'"]);
+        assert_eq!(split_list("(a), (b, c), (d) + (e)"), ["a", "(b, c)", "(d) + (e)"]);
         assert_eq!(unquote(r"`a\`b`"), "a`b");
     }
 }

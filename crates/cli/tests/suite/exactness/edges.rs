@@ -114,3 +114,34 @@ async fn rows_that_differ_only_in_a_repeated_hour_are_two_edges() {
     world.index().await;
     assert_eq!(world.value("SELECT uniqExact(edge_id) FROM gl_edge_called").await, "2");
 }
+
+#[tokio::test]
+async fn links_in_a_plain_table_with_versions_go_by_their_id_whatever_it_is_sorted_by() {
+    let lake = "CREATE TABLE a (id Int64) ENGINE = MergeTree ORDER BY id; INSERT INTO a VALUES (1);
+                CREATE TABLE keyed (id Int64, a Int64, b Int64, n Int64, v UInt64, gone Bool) ENGINE = MergeTree ORDER BY (a, b);
+                CREATE TABLE keyless ENGINE = MergeTree ORDER BY (a, b) EMPTY AS SELECT * EXCEPT id FROM keyed;
+                CREATE TABLE own (id Int64, n Int64, v UInt64, gone Bool) ENGINE = MergeTree ORDER BY (id, n);
+                INSERT INTO keyed VALUES (10, 1, 2, 7, 1, false), (11, 1, 2, 8, 2, false), (12, 1, 2, 9, 3, false), (12, 1, 2, 9, 4, true);
+                INSERT INTO own VALUES (1, 7, 1, false), (1, 8, 2, false), (1, 9, 3, false), (1, 9, 4, true)";
+    let world = world("", "source: a", lake).await;
+    let marks = "version: v, deleted: gone";
+    let join = |source: &str, on: &str| {
+        let join = format!("source: {source}, {marks}, on: {{ {on}: id }}, many: true");
+        let etl = format!("source: a, joins: {{ j: {{ {join} }} }}");
+        world.write(NODE, &node("ns: { type: 'int64[]', source: j.n }", &etl));
+    };
+    let ends = "from: { id: a, type: A }, to: { id: b, type: A }";
+    world.write(
+        "edges/link.yaml",
+        &format!("{{ properties: {{ n: {{ type: int64 }} }}, etl: {{ source: keyed, {marks}, {ends} }} }}"),
+    );
+    for (source, on) in [("keyed", "a"), ("own", "id")] {
+        join(source, on);
+        world.index().await;
+        assert_eq!(world.value("SELECT ns FROM gl_a").await, "[7,8]");
+        assert_eq!(world.rows("SELECT n FROM gl_edge_link").await, ["7", "8"]);
+        world.drop_graph().await;
+    }
+    join("keyless", "a");
+    assert_mentions(world.run(&["index"]).failure(1), &["`keyless`", "as `key`"]);
+}

@@ -165,4 +165,17 @@ async fn unclear_text_in_deleted_fails_a_run_only_while_its_row_is_current() {
     world.sql("INSERT INTO a VALUES (3, 'maybe', 1)").await;
     assert_mentions(world.run(&["index"]).failure(1), &["`gone`", "no flag, sign or time"]);
     assert_eq!(ids_after(&world, "INSERT INTO a VALUES (3, 'no', 2)").await, ["1", "3"]);
+    let ends = "from: { id: id, type: A }, to: { id: id, type: A }";
+    world.write("edges/is.yaml", &format!("etl: {{ source: a, deleted: gone, {ends} }}"));
+    world.run(&["check", "--sources"]).success();
+}
+
+#[tokio::test]
+async fn the_marks_of_a_query_do_not_speak_for_a_table_in_its_subquery() {
+    let lake = "CREATE TABLE a (id Int64, _fivetran_synced DateTime, _fivetran_deleted Bool) ENGINE = MergeTree ORDER BY id;
+                CREATE TABLE members (a Int64, _fivetran_synced DateTime, _fivetran_deleted Bool) ENGINE = MergeTree ORDER BY a";
+    let etl = "type: query, select: id, from: a, where: id IN (SELECT a FROM members), \
+               version: _fivetran_synced, deleted: _fivetran_deleted";
+    let world = world("", etl, lake).await;
+    assert_mentions(world.run(&["index"]).failure(1), &["`members` may keep every version"]);
 }

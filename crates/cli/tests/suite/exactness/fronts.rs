@@ -69,11 +69,14 @@ async fn a_front_that_hides_versions_or_splits_sums_is_refused() {
                 INSERT INTO s1 VALUES (1, 10); INSERT INTO s1 VALUES (1, 1); INSERT INTO s2 VALUES (2, 5)";
     let world = world("", "source: t", lake).await;
     let (hidden, split) = ("does not show what tells them apart", "a sum may be in pieces");
-    for (source, cause) in
-        [("narrow", hidden), ("relayed", hidden), ("yearly", split), ("waiting", split)]
-    {
+    for (source, cause, fix) in [
+        ("narrow", hidden, "`version`"),
+        ("relayed", hidden, "`key`"),
+        ("yearly", split, "`key`"),
+        ("waiting", split, "`key`"),
+    ] {
         world.write(NODE, &node("", &format!("source: {source}")));
-        assert_mentions(world.run(&["index"]).failure(1), &[source, cause, "`key`"]);
+        assert_mentions(world.run(&["index"]).failure(1), &[source, cause, fix]);
         world.drop_graph().await;
     }
     world.write(NODE, &node("n: { type: int64 }", "source: yearly, key: id"));
@@ -100,4 +103,51 @@ async fn a_view_that_applies_waiting_mutations_is_followed() {
     assert_eq!(ids_after(&world, "INSERT INTO t VALUES (1), (2)").await, ["1", "2"]);
     let delete = "ALTER TABLE t DELETE WHERE id = 1 SETTINGS mutations_sync = 0";
     assert_eq!(ids_after(&world, delete).await, ["2"]);
+}
+
+#[tokio::test]
+async fn a_key_alone_does_not_lift_a_refusal_where_engines_mark_rows() {
+    let lake = "CREATE TABLE t (id Int64, n Int64, v UInt64, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) ORDER BY id;
+                CREATE TABLE t_old AS t ENGINE = MergeTree ORDER BY id;
+                CREATE TABLE both AS t ENGINE = Merge(currentDatabase(), '^t(_old)?$');
+                CREATE TABLE narrow (id Int64, n Int64, v UInt64) ENGINE = Merge(currentDatabase(), '^t$');
+                CREATE TABLE c (id Int64, n Int64, s Int8) ENGINE = CollapsingMergeTree(s) ORDER BY id;
+                CREATE TABLE unsigned (id Int64, n Int64) ENGINE = Merge(currentDatabase(), '^c$');
+                INSERT INTO t_old VALUES (1, 1, 1, 0), (2, 1, 1, 0); INSERT INTO t VALUES (1, 2, 2, 0), (2, 2, 2, 1)";
+    let world = world("", "source: t", lake).await;
+    for (etl, fix) in [
+        ("source: both, key: id", "a `version` and a `deleted`"),
+        ("source: both, key: id, version: v", "a `version` and a `deleted`"),
+        ("source: narrow, key: id, version: v", "name the table that keeps the rows"),
+        ("source: unsigned, key: id, version: n", "reads each with FINAL"),
+    ] {
+        world.write(NODE, &node("", etl));
+        assert_mentions(world.run(&["index"]).failure(1), &[fix]);
+        world.drop_graph().await;
+    }
+    let etl = "source: both, key: id, version: v, deleted: gone";
+    world.write(NODE, &node("n: { type: int64 }", etl));
+    world.index().await;
+    assert_eq!(world.rows("SELECT id, n FROM gl_a").await, ["1 2"]);
+}
+
+#[tokio::test]
+async fn a_query_sees_one_row_of_a_key_that_two_merged_tables_keep() {
+    let lake = "CREATE TABLE t1 (id Int64, v UInt64, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) ORDER BY id;
+                CREATE TABLE t2 AS t1 ENGINE = ReplacingMergeTree((v), gone) ORDER BY (id);
+                CREATE TABLE both AS t1 ENGINE = Merge(currentDatabase(), '^t[12]$');
+                INSERT INTO t1 VALUES (1, 1, 0), (2, 1, 0), (3, 5, 0); INSERT INTO t2 VALUES (1, 2, 0), (2, 2, 1), (3, 2, 0)";
+    let world = world("", "source: both", lake).await;
+    for (etl, ids) in [
+        ("source: both", &["1", "3"][..]),
+        ("type: query, select: b.id * 10 + v AS id, from: both AS b", &["12", "35"]),
+        (
+            "type: query, select: \"b.id * 10 + (_table = 't2') AS id\", from: both AS b",
+            &["10", "11", "20", "30", "31"],
+        ),
+    ] {
+        world.write(NODE, &node("", etl));
+        assert_eq!(ids_after(&world, "SELECT 1").await, ids, "{etl}");
+        world.drop_graph().await;
+    }
 }

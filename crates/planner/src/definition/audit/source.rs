@@ -294,7 +294,7 @@ impl<'a> SourceAudit<'a> {
 
 /// A source's rows, and which of them are neither deleted nor filtered out.
 fn rows(source: &Source, input: &Input<'_>) -> Option<Rows> {
-    let deleted = input.marks.tombstone(input).ok()?;
+    let deleted = input.marks.clear_tombstone(input).ok()?;
     let filter = reading::filter(source, input).ok()?.unwrap_or("true".into());
     Some(Rows {
         table: source.tables().find(|it| it.as_str() == input.name)?.clone(),
