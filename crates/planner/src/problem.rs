@@ -36,6 +36,11 @@ pub enum Cause {
     )]
     NoKey { table: String },
     #[error(
+        "the versions of a row of `{table}` may share their `id`, or only their sorting key; \
+         say which with `key: id` or `key: [{sorted_by}]`"
+    )]
+    TwoKeys { table: String, sorted_by: String },
+    #[error(
         "`{table}` may keep every version that {replicator} writes, and a query cannot tell which is current; \
          name a view that shows only its current rows, or let it lead `from` and give the query its `version` and `deleted`"
     )]

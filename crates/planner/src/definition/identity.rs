@@ -13,7 +13,7 @@ use super::convert;
 use super::ids::{Id, IdShape};
 use super::input::{Input, Value};
 use super::marks::Mark;
-use crate::lake::{Class, DataType, Doubt, Merging};
+use crate::lake::{Class, DataType, Doubt, Merging, Replicator};
 use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
 use crate::sql;
@@ -227,12 +227,17 @@ impl Clues<'_> {
         let mut values = self.unique_columns()?;
         // A later copy of a row may have other ends, so those cannot be its key.
         let is_marked = marks.is_replicated || !marks.deletions.is_empty();
+        let is_told_apart = link.is_told_apart(&ends, &values);
         if has_id && is_marked && (values.is_empty() || !self.sorting.is_unique) {
+            // In a log of events, `id` numbers the versions and not the rows.
+            if is_told_apart && marks.is_replicated && Replicator::of(&input.table).is_none() {
+                let sorted_by = sql::list(values.iter().map(|it| &it.written.value));
+                return Err(Cause::TwoKeys { table: input.name.clone(), sorted_by }.at(at));
+            }
             return by_id();
         }
         let is_recognized = !marks.recognized.is_empty();
-        let is_too_coarse =
-            !self.sorting.is_unique && !values.is_empty() && !link.is_told_apart(&ends, &values);
+        let is_too_coarse = !self.sorting.is_unique && !values.is_empty() && !is_told_apart;
         if (is_recognized && values.is_empty()) || (marks.is_replicated && is_too_coarse) {
             return Err(Cause::NoKey { table: input.name.clone() }.at(at));
         }

@@ -116,7 +116,7 @@ async fn rows_that_differ_only_in_a_repeated_hour_are_two_edges() {
 }
 
 #[tokio::test]
-async fn links_in_a_plain_table_with_versions_go_by_their_id_whatever_it_is_sorted_by() {
+async fn links_in_a_plain_table_with_versions_lose_no_row_to_its_sorting_key() {
     let lake = "CREATE TABLE a (id Int64) ENGINE = MergeTree ORDER BY id; INSERT INTO a VALUES (1);
                 CREATE TABLE keyed (id Int64, a Int64, b Int64, n Int64, v UInt64, gone Bool) ENGINE = MergeTree ORDER BY (a, b);
                 CREATE TABLE keyless ENGINE = MergeTree ORDER BY (a, b) EMPTY AS SELECT * EXCEPT id FROM keyed;
@@ -131,10 +131,15 @@ async fn links_in_a_plain_table_with_versions_go_by_their_id_whatever_it_is_sort
         world.write(NODE, &node("ns: { type: 'int64[]', source: j.n }", &etl));
     };
     let ends = "from: { id: a, type: A }, to: { id: b, type: A }";
-    world.write(
-        "edges/link.yaml",
-        &format!("{{ properties: {{ n: {{ type: int64 }} }}, etl: {{ source: keyed, {marks}, {ends} }} }}"),
-    );
+    let link = |key: &str| {
+        let etl = format!("source: keyed, {marks}, {ends}, {key}");
+        let file = format!("{{ properties: {{ n: {{ type: int64 }} }}, etl: {{ {etl} }} }}");
+        world.write("edges/link.yaml", &file);
+    };
+    link("");
+    assert_mentions(world.run(&["index"]).failure(1), &["`key: id` or `key: [a, b]`"]);
+    world.drop_graph().await;
+    link("key: id");
     for (source, on) in [("keyed", "a"), ("own", "id")] {
         join(source, on);
         world.index().await;

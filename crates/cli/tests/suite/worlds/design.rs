@@ -239,6 +239,7 @@ impl Design {
                 source[mark] = mark.into();
             }
         }
+        table.key().inspect(|key| source["key"] = json!(key));
         if table.gives_order() {
             source["order_by"] = json!(table.sorting);
         }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::design::{Design, Filter, HIDDEN, TEXT};
-use super::table::{Front, Role, Table};
+use super::table::{Front, Table};
 
 /// A lake row, with graph ids in place of keys.
 #[derive(Debug, Clone, Deserialize)]
@@ -83,8 +83,7 @@ fn identity(table: &Table) -> Vec<&'static str> {
         _ if table.is_plain() => vec!["seq"],
         Some(at) if table.is_unique() && table.is_versioned() => sorted[at..].to_vec(),
         _ if table.is_unique() => sorted,
-        None if table.role != Role::Items && !sorted.is_empty() => sorted,
-        _ => vec!["id"],
+        _ => table.key().unwrap_or(&["id"]).to_vec(),
     }
 }
 

@@ -145,6 +145,12 @@ impl Table {
         self.front == Front::View && self.names_order && can_name
     }
 
+    /// Where the manual asks for one: links with versions, sorted by their ends but not uniquely.
+    pub fn key(&self) -> Option<&'static [&'static str]> {
+        let is_open = self.shown_sorting() == ["a", "b"] && !self.is_unique() && !self.is_plain();
+        is_open.then_some(if self.names_order { self.sorting } else { &["id"] })
+    }
+
     /// As far as the ontology can know it.
     pub fn shown_sorting(&self) -> Vec<&'static str> {
         let version = (self.engine == Engine::VersionedCollapsing).then_some("version");
