@@ -7,7 +7,7 @@ use ontograph_testkit::Merges;
 use ontograph_warehouse::{Statement, Warehouse};
 use serde::Deserialize;
 
-use crate::support::{assert_mentions, unique_database, warehouse};
+use crate::support::{Sandbox, assert_mentions, warehouse};
 
 const SCHEMA: &str = "
 settings:
@@ -38,18 +38,19 @@ struct Site {
     databases: Databases,
     indexer: Indexer,
     merges: Merges,
+    _sandbox: Sandbox,
 }
 
 impl Site {
     /// Indexed, with one job for each namespace from 1 on. Job 7 is at `1/7/`.
     async fn new(merges: Merges, namespaces: u64) -> Self {
-        let databases =
-            Databases { lake: unique_database("lake"), graph: unique_database("graph") };
+        let sandbox = Sandbox::new();
+        let databases = Databases { lake: sandbox.lake.clone(), graph: sandbox.graph.clone() };
         let files = [("schema.yaml", SCHEMA), ("nodes/job.yaml", JOB)];
         let files = files.map(|(path, text)| (path.to_owned(), text.as_bytes().to_vec()));
         let ontology = Ontology::from_files(files, SchemaVersion(1)).unwrap().ontology;
         let indexer = Indexer::new(warehouse(), ontology, databases.clone());
-        let site = Self { warehouse: warehouse(), databases, indexer, merges };
+        let site = Self { warehouse: warehouse(), databases, indexer, merges, _sandbox: sandbox };
         let create = format!("CREATE DATABASE {}", sql::name(&site.databases.lake));
         site.warehouse.execute(create).await.unwrap();
         for statement in ontograph_ontology::statements(LAKE) {

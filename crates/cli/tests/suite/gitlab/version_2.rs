@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::ontology;
 use crate::rig::options;
-use crate::support::{Sandbox, assert_mentions, repository, unique_database, warehouse};
+use crate::support::{Sandbox, assert_mentions, repository, warehouse};
 
 fn fixture(name: &str) -> String {
     repository("fixtures/gitlab-v2").join(name).display().to_string()
@@ -53,12 +53,13 @@ async fn its_lake_gives_the_views_that_its_ontology_gave() {
         let databases = Databases { lake: sandbox.lake.clone(), graph: sandbox.graph.clone() };
         Harness::new(warehouse(), ontology()).run_in(&scenario, &databases).await.unwrap();
 
-        let graph = unique_database("graph");
+        let other = Sandbox::new();
+        let graph = &other.graph;
         let indexer =
             Indexer::new(warehouse(), old.clone(), Databases { graph: graph.clone(), ..databases });
         let report = indexer.index(&options(|_| ()), &Silent).await.unwrap();
         assert_eq!(report.failures().count(), 0);
-        assert_eq!(views(&sandbox.graph).await, views(&graph).await, "{name}");
+        assert_eq!(views(&sandbox.graph).await, views(graph).await, "{name}");
     }
 }
 
