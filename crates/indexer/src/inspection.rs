@@ -1,5 +1,7 @@
 //! A look at an existing graph that takes no lease and writes nothing.
 
+use std::borrow::Cow;
+
 use ontograph_planner::Plan;
 
 use crate::catalog::{GraphCatalog, LakeCatalog};
@@ -38,9 +40,9 @@ impl Indexer {
         let Some(current) = current else {
             return Err(Error::NoGraph { database: client.databases.graph.clone() });
         };
-        let plan = lake
-            .plan(client, &self.ontology, &self.layout(current.number), &mut state.answers)
-            .await?;
+        let (ontology, layout) =
+            (current.as_built(Cow::Borrowed(&self.ontology)), self.layout(current.number));
+        let plan = lake.plan(client, &ontology, &layout, &mut state.answers).await?;
         Ok(Inspection { graph, lake, state, plan })
     }
 }

@@ -57,7 +57,7 @@ pub use ontograph_planner::{InvalidTenant, Tenant};
 pub use options::IndexOptions;
 pub use pause::Pause;
 pub use reinsert::{LakeRepair, RepairedTable};
-pub use report::{Cost, Kind, RunReport, Written};
+pub use report::{Cost, Kind, RunReport, Unfit, Written};
 pub use rollback::{RollbackPreview, RollbackStep};
 pub use script::Script;
 pub use status::{ConsumerStatus, Status};

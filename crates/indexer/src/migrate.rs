@@ -105,6 +105,7 @@ impl Indexer {
             Some(generation) => generation.serves(&client, &self.ontology).await?,
             None => false,
         };
+        let is_exact = state.current(own).is_some_and(|it| it.has_exact_values);
         let inherited = match state.head.published {
             Some(graph) if graph > own => return Err(Error::OtherVersion { graph, ontology: own }),
             Some(graph) if graph == own && !is_built && !how.dev => {
@@ -120,7 +121,8 @@ impl Indexer {
             (names(&plan), inherited.as_ref().map(|it| names(&it.0)).unwrap_or_default());
         let action = |name: &String| match &inherited {
             _ if !new.contains(name) => Action::Drop,
-            None if is_built => Action::Keep,
+            None if is_built && is_exact => Action::Keep,
+            None if is_built => Action::Rebuild,
             Some((_, it)) if it.kept.contains(name) && state.head.published != Some(own) => {
                 Action::Clone
             }
@@ -165,6 +167,7 @@ pub(crate) async fn inheritance(
     let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
 
     let is_sound = !generation.is_doubted
+        && generation.has_exact_values
         && old.common_tables().all(|it| graph.has(&it.name))
         && state.versions.get(&from).is_some_and(|it| it.switching.is_empty());
     let record = |it: &Definition| state.consumers.get(&(generation.number, it.name.clone()));

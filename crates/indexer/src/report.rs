@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use ontograph_ontology::SchemaVersion;
+use ontograph_planner::Plan;
 
 use crate::Failure;
 use crate::schedule::Backlog;
+use crate::state::{Consumer, State};
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -13,6 +15,8 @@ pub struct RunReport {
     /// The node types, relationships and rollups that were written to, in the ontology's order.
     pub written: Vec<Written>,
     pub warnings: Vec<String>,
+    /// Of the whole graph as the run has left it.
+    pub unfit: Vec<Unfit>,
     pub cost: Cost,
     /// The schema versions that were dropped.
     pub pruned: Vec<u32>,
@@ -47,6 +51,7 @@ impl RunReport {
         let warnings: Vec<_> =
             later.warnings.into_iter().filter(|it| !self.warnings.contains(it)).collect();
         self.warnings.extend(warnings);
+        self.unfit = later.unfit;
         self.cost.add(later.cost);
         self.pruned.extend(later.pruned);
         self.failures.extend(later.failures);
@@ -67,6 +72,32 @@ pub struct Written {
     pub live: u64,
     /// Tombstones. A row that moved leaves one at its old path.
     pub removed: u64,
+}
+
+/// The current rows of a source whose value does not fit a property or a mapping. Each has NULL there
+/// or no edge, or a value that is not quite its own.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unfit {
+    pub consumer: String,
+    /// `price`, `MEMBER_OF.level`, `owner_id as OWNED_BY` or `join offer`.
+    pub name: String,
+    pub rows: u64,
+}
+
+impl Unfit {
+    pub(crate) fn of(consumer: &str, record: &Consumer) -> Vec<Self> {
+        let counts = record.unfit.iter();
+        counts
+            .map(|(name, &rows)| Self { consumer: consumer.into(), name: name.clone(), rows })
+            .collect()
+    }
+
+    pub(crate) fn all(plan: &Plan, state: &State) -> Vec<Self> {
+        let names = plan.definitions.iter().map(|it| &it.name);
+        let record = |name: &String| state.consumers.get(&(plan.layout.generation, name.clone()));
+        names.filter_map(|name| Some(Self::of(name, record(name)?))).flatten().collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -12,7 +12,7 @@ use crate::inspection::Inspection;
 use crate::lease::{Post, Terms};
 use crate::log::Change;
 use crate::state::Consumer;
-use crate::{Error, Indexer, Watermark};
+use crate::{Error, Indexer, Unfit, Watermark};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -46,6 +46,7 @@ pub struct ConsumerStatus {
     pub lag: Duration,
     pub last_run: Option<SystemTime>,
     pub last_error: Option<String>,
+    pub unfit: Vec<Unfit>,
 }
 
 impl Indexer {
@@ -113,6 +114,7 @@ impl Indexer {
                     has_unseen_changes,
                     lag: duration(behind_since.map_or(0, |since| graph.now - since)),
                     last_run: record.last_run.map(|at| SystemTime::UNIX_EPOCH + duration(at)),
+                    unfit: Unfit::of(name, &record),
                     last_error: problem.or(record.last_error),
                     sources: record.sources,
                 }

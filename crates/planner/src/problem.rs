@@ -64,6 +64,16 @@ pub enum Cause {
     #[error(transparent)]
     WrongType(Box<WrongType>),
     #[error(
+        "`{value}` of `{table}` has {found} digits after the point, and its `scale` keeps {scale}; \
+         set `scale: {found}`, or cut the digits off with `toDecimal128(…, {scale})` in an `expr`"
+    )]
+    Scale { table: String, value: String, found: u8, scale: u8 },
+    #[error(
+        "`{value}` of `{table}` holds dates like 03/04/2026, which can be read in two ways; \
+         set the `format` of the property, such as \"%d/%m/%Y\" or \"%m/%d/%Y\""
+    )]
+    AmbiguousDate { table: String, value: String },
+    #[error(
         "a query's columns cannot be guessed; load `{table}` and its other tables to see its SQL"
     )]
     Unguessable { table: String },

@@ -43,8 +43,17 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         context.console.note("A rebuild is unfinished. The next `index` goes on with it.");
     }
     let lag = if format == Format::Table { "lag" } else { "lag_seconds" };
-    let columns =
-        ["consumer", "rows", "threshold", "pending", "lake_changed", lag, "last_run", "last_error"];
+    let columns = [
+        "consumer",
+        "rows",
+        "threshold",
+        "pending",
+        "lake_changed",
+        lag,
+        "last_run",
+        "last_error",
+        "unfit",
+    ];
     output::rows(format, &columns, status.consumers.iter().map(|it| row(it, format)))
 }
 
@@ -73,7 +82,20 @@ fn row(consumer: &ConsumerStatus, format: Format) -> Vec<Cell> {
         if is_table { duration::show(consumer.lag).into() } else { consumer.lag.as_secs().into() },
         optional(consumer.last_run.map(|at| humantime::format_rfc3339_seconds(at).to_string())),
         optional(consumer.last_error.clone()),
+        unfit(consumer, is_table),
     ]
+}
+
+fn unfit(consumer: &ConsumerStatus, is_table: bool) -> Cell {
+    let counts = consumer.unfit.iter().map(|it| (it.name.as_str(), it.rows));
+    match is_table {
+        true => counts
+            .map(|(name, rows)| format!("{name}: {rows}"))
+            .collect::<Vec<_>>()
+            .join("; ")
+            .into(),
+        false => Cell::Json(serde_json::Value::from_iter(counts).to_string()),
+    }
 }
 
 fn pending(consumer: &ConsumerStatus, is_table: bool) -> Cell {

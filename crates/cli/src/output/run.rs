@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use ontograph_indexer::{Event, Move, Observer, RunReport};
+use ontograph_indexer::{Event, Move, Observer, RunReport, Unfit};
 
 use super::{Cell, Console, Format, Progress, Unit};
 use crate::failure::Failure;
@@ -23,6 +23,15 @@ impl RunDisplay {
         drop(self.bars);
         for warning in &report.warnings {
             self.console.note(format_args!("warning: {warning}"));
+        }
+        for Unfit { consumer, name, rows, .. } in &report.unfit {
+            let rows = if *rows == 1 { "1 row has".into() } else { format!("{rows} rows have") };
+            self.console.note(format_args!(
+                "warning: {consumer}: {rows} a value that does not fit `{name}`"
+            ));
+        }
+        if !report.unfit.is_empty() {
+            self.console.note("`ontograph check --sources` shows examples.");
         }
         let rows = report.written.iter().map(|written| {
             vec![

@@ -18,6 +18,8 @@ const REQUIRED: &[(&str, &str)] = &[
     ("insert_deduplicate", "0"),
     // We write each row once, so looking for repeats in an insert only costs time.
     ("optimize_on_insert", "0"),
+    // Older servers read 1.7091 as 1.7090999999999998.
+    ("precise_float_parsing", "1"),
     // Another replica may lack the parts that this one has listed.
     ("allow_experimental_parallel_reading_from_replicas", "0"),
     ("distributed_foreground_insert", "1"),

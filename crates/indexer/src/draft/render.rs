@@ -182,8 +182,8 @@ fn properties<'a>(file: &mut File, columns: impl Iterator<Item = &'a Column>, ta
         if name != column.name {
             keys += &format!(", source: {}", yaml::column(&column.name));
         }
-        if column.data_type.nullable {
-            keys += ", nullable: true";
+        if let Some(scale) = column.scale().filter(|_| kind.starts_with("decimal")) {
+            keys += &format!(", scale: {scale}");
         }
         file.line(1, format!("{}: {{ {keys} }}", scalar(&name)));
     }

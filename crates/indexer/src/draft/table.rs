@@ -1,5 +1,6 @@
 //! A lake table, as the draft sees it.
 
+use ontograph_ontology::Scale;
 use ontograph_planner::{Class, DataType, LakeTable, Merging, Replicator};
 
 use super::names;
@@ -108,6 +109,18 @@ impl Column {
         }
     }
 
+    /// The `scale` that keeps its digits, where the default would not.
+    pub fn scale(&self) -> Option<u8> {
+        let digits = match &self.data_type.class {
+            Class::Array(element) => element.digits(),
+            _ => self.data_type.digits(),
+        };
+        let (all, after) = digits?;
+        let room = Scale::DEFAULT.precision() - Scale::DEFAULT.0;
+        (after > Scale::DEFAULT.0 || (all - after > room && after < Scale::DEFAULT.0))
+            .then_some(after)
+    }
+
     /// Ids with gaps come out of some exports as `7.0`.
     pub fn can_refer(&self) -> bool {
         can_be_named(&self.name)
@@ -118,13 +131,15 @@ impl Column {
         let element = match self.element() {
             Class::Integer => "int64",
             Class::Float => "float64",
+            Class::Decimal if self.scale() > Some(Scale::GREATEST.0) => "string",
             Class::Decimal => "decimal",
             Class::Bool => "boolean",
             Class::Text | Class::Printable | Class::WideInteger => "string",
             Class::Date => "date",
             Class::Time { .. } => "timestamp",
             Class::Uuid => "uuid",
-            Class::Array(_) | Class::Tuple(_) | Class::Nothing | Class::Other => return None,
+            Class::Array(_) | Class::Tuple(_) | Class::Structure | Class::Dynamic => return None,
+            Class::Nothing | Class::Other => return None,
         };
         let brackets = if self.is_list() { "[]" } else { "" };
         can_be_named(&self.name).then(|| format!("{element}{brackets}"))

@@ -8,8 +8,8 @@ use ontograph_planner::sql::Insert;
 use ontograph_planner::{Force, QUEUE, Selection};
 use serde::Deserialize;
 
-use super::Task;
 use super::refresh::Refresh;
+use super::{Task, unfit};
 use crate::Error;
 use crate::log::BlockSet;
 use crate::state::Batch;
@@ -182,10 +182,13 @@ impl Refresh<'_> {
         if resolved.changes == 0 {
             return self.run.writer.execute(self.definition.drop_batch(batch.id)).await.map(drop);
         }
-        self.require_distinct_ids(batch.id).await?;
+        let (distinct, unfit) =
+            tokio::join!(self.require_distinct_ids(batch.id), self.unfit_of_batch(batch.id));
+        let unfit = distinct.and(unfit)?;
         self.invalidate_rollups(batch).await?;
         self.save(|record| {
             self.note_writing(record, &resolved.unlisted);
+            unfit::add(record, unfit);
             record.batches.push(batch);
         })
         .await?;

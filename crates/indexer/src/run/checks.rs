@@ -60,7 +60,7 @@ impl Refresh<'_> {
         Ok(self.ask(self.definition.keys_sharing(ids), 0, LakeUse::Reads).await?.pop())
     }
 
-    async fn ask<T: DeserializeOwned>(
+    pub(super) async fn ask<T: DeserializeOwned>(
         &self,
         query: Option<String>,
         batch: u64,

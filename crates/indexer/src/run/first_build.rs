@@ -114,6 +114,7 @@ impl Refresh<'_> {
             self.update(|record| record.log.doubt_everything()).await;
         }
         let unlisted = self.unlisted(definition.blocks_of_ledger(), 0).await?;
+        self.recount_unfit().await?;
         self.save(|record| {
             self.note_writing(record, &unlisted);
             record.build = Some(build.clone());

@@ -1,6 +1,7 @@
 //! Decides which builds of the graph a run works on: the current one, and one beside it if the
 //! current one must be replaced.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ontograph_ontology::{Ontology, SchemaVersion};
@@ -33,16 +34,17 @@ impl Run<'_> {
         }
         let shards = identities(&self.shards);
         let is_here = |build: &Generation| build.placement == *placement && build.shards == shards;
-        let number = |it: &Option<Generation>| {
-            it.as_ref()
-                .filter(|it| it.fingerprint == fingerprint && is_here(it))
-                .map(|it| it.number)
+        let own = |it: &Option<Generation>| {
+            it.clone().filter(|it| it.fingerprint == fingerprint && is_here(it))
         };
+        // A version that is only kept up to date by its stored files keeps its tables too.
+        let is_exact = !self.indexer.ontology.is_in_first_format;
 
         let mut current = None;
-        if let Some(number) = number(&self.version().current) {
-            current = Some(self.plan(number, false).await?);
+        if let Some(build) = own(&self.version().current) {
+            current = Some(self.plan(&build, false).await?);
         }
+        let is_upgraded = self.version().current.iter().all(|it| it.has_exact_values == is_exact);
         // A version that is about to be replaced is not worth a rebuild.
         let is_asked = self.options.full
             && self.options.only.is_empty()
@@ -54,13 +56,15 @@ impl Run<'_> {
                 Some(_) => "the ontology has changed",
                 None => "its tables have no bookkeeping",
             })),
+            Some(_) if !is_upgraded => Some("its tables do not keep every NULL yet".to_owned()),
             Some(plan) => misfit(plan, &self.state, &self.graph)
                 .or_else(|| is_asked.then(|| "as asked".to_owned())),
         };
 
         let mut next = None;
-        if let Some(number) = number(&self.version().next) {
-            next = Some(self.plan(number, true).await?)
+        if let Some(build) = own(&self.version().next).filter(|it| it.has_exact_values == is_exact)
+        {
+            next = Some(self.plan(&build, true).await?)
                 .filter(|plan| misfit(plan, &self.state, &self.graph).is_none());
         }
         if next.is_none() {
@@ -70,9 +74,9 @@ impl Run<'_> {
                 // A migration must verify all of it.
                 generation.rebuilt = match self.state.head.published == Some(layout.version.0) {
                     true => Default::default(),
-                    false => consumers(&self.plan(generation.number, true).await?).collect(),
+                    false => consumers(&self.plan(&generation, true).await?).collect(),
                 };
-                next = Some(self.plan(generation.number, true).await?);
+                next = Some(self.plan(&generation, true).await?);
                 self.version().next = Some(generation);
                 self.extend_to_new_shards().await?;
             }
@@ -85,11 +89,14 @@ impl Run<'_> {
         Ok((current, next))
     }
 
-    pub(super) async fn plan(&mut self, generation: u32, is_beside: bool) -> Result<Plan, Error> {
-        let layout = Layout { is_beside, ..self.indexer.layout(generation) };
-        self.lake
-            .plan(&self.writer.client, &self.indexer.ontology, &layout, &mut self.state.answers)
-            .await
+    pub(super) async fn plan(
+        &mut self,
+        build: &Generation,
+        is_beside: bool,
+    ) -> Result<Plan, Error> {
+        let layout = Layout { is_beside, ..self.indexer.layout(build.number) };
+        let ontology = build.as_built(Cow::Borrowed(&self.indexer.ontology));
+        self.lake.plan(&self.writer.client, &ontology, &layout, &mut self.state.answers).await
     }
 
     pub(super) async fn new_generation(&mut self) -> Result<Generation, Error> {
@@ -122,6 +129,7 @@ impl Run<'_> {
             placement: client.survey().await?.placement.clone(),
             is_built_in: self.indexer.lineage.is_built_in,
             has_parallel_edges: has_parallel_edges(ontology),
+            has_exact_values: !ontology.is_in_first_format,
             ..Generation::default()
         })
     }
@@ -141,12 +149,15 @@ impl Run<'_> {
         version: u32,
         build: &Generation,
     ) -> Result<Arc<Ontology>, Error> {
-        let (own, key) = (&self.indexer.ontology, (build.fingerprint.clone(), version));
+        let (own, is_exact) = (&self.indexer.ontology, build.has_exact_values);
+        let key = (build.fingerprint.clone(), version, is_exact);
         if let Some(known) = self.ontologies.get(&key) {
             return Ok(known.clone());
         }
-        let ontology = Arc::new(match key == (fingerprint(own), own.version.0) {
-            true => own.clone(),
+        let is_own = key == (fingerprint(own), own.version.0, is_exact)
+            && !(is_exact && own.is_in_first_format);
+        let ontology = Arc::new(match is_own {
+            true => build.as_built(Cow::Borrowed(own)).into_owned(),
             false => build.ontology(&self.writer.client, version).await?,
         });
         self.ontologies.insert(key, ontology.clone());

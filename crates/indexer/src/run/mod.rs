@@ -21,6 +21,7 @@ mod rollups;
 mod rules;
 mod switch;
 mod tally;
+mod unfit;
 mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,7 +45,7 @@ use crate::log::Snapshot;
 use crate::schedule::Backlog;
 use crate::state::{self, Consumer, State};
 use crate::writer::Writer;
-use crate::{Error, Failure, IndexOptions, Indexer, Observer, RunReport, options};
+use crate::{Error, Failure, IndexOptions, Indexer, Observer, RunReport, Unfit, options};
 
 /// How many consumers are refreshed at once.
 const SIDE_BY_SIDE: usize = 4;
@@ -90,8 +91,8 @@ struct Run<'a> {
     graph: GraphCatalog,
     lake: LakeCatalog,
     shards: Vec<Shard>,
-    /// Those of the builds that it has looked at, by their fingerprint and version.
-    ontologies: BTreeMap<(String, u32), Arc<Ontology>>,
+    /// Those of the builds that it has looked at, by their fingerprint, version and `has_exact_values`.
+    ontologies: BTreeMap<(String, u32, bool), Arc<Ontology>>,
     snapshots: BTreeMap<String, Snapshot>,
     state: State,
     saved: State,
@@ -212,6 +213,7 @@ impl Run<'_> {
             self.tally(plan).await?;
             self.purge(plan).await?;
             self.report.backlogs = Backlog::of(plan, &self.state);
+            self.report.unfit = Unfit::all(plan, &self.state);
         }
         self.report.written.extend(repaired);
         self.save().await?;

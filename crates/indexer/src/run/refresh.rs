@@ -119,6 +119,7 @@ impl<'a> Refresh<'a> {
         let finds = if log.recomputes { Finds::All } else { Finds::Changed };
         if is_everything(&marked) {
             // That has covered all the rest.
+            self.recount_unfit().await?;
         } else if is_whole {
             self.compare(Selection::default(), finds).await?;
         } else {

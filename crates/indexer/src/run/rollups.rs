@@ -94,6 +94,7 @@ impl Run<'_> {
             return Ok(None);
         }
         self.options.admit(rollup.name())?;
+        rollup.problem.clone().map_or(Ok(()), Err)?;
         // Cells that were listed for a batch must stay listed until it is applied.
         if !node.batches.is_empty() || node.build.is_some() {
             return Err(Error::Needs(rollup.node().to_owned()));

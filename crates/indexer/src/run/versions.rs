@@ -37,7 +37,9 @@ impl Run<'_> {
             || (current.placement == *placement && current.shards == identities(&self.shards));
         if is_here && current.serves(client, ontology).await? {
             // So that the next run need not compare again, and a rollback gets today's queries.
-            if current.fingerprint != fingerprint(ontology) {
+            if current.fingerprint != fingerprint(ontology)
+                && (current.has_exact_values || current.is_filled_by(client, ontology).await?)
+            {
                 self.writer.save([Entry::ontology(ontology)]).await?;
                 let before = std::mem::replace(&mut current.fingerprint, fingerprint(ontology));
                 let version = self.version();
@@ -73,7 +75,7 @@ impl Run<'_> {
         let mut generation = self.new_generation().await?;
         // They are made under names of this try alone, which no statement of an earlier one holds.
         self.save().await?;
-        let plan = self.plan(generation.number, true).await?;
+        let plan = self.plan(&generation, true).await?;
         let client = &self.writer.client;
         let (old, inheritance) =
             inheritance(client, &plan, from, &self.graph, &mut self.lake, &self.state).await?;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Moment, Outcome, PastRun, Progress, Schedule, Task};
 use crate::{
-    Error, Failure, IndexOptions, Indexer, Observer, RunReport, Verification, Watermark, Written,
+    Error, Failure, IndexOptions, Indexer, Observer, RunReport, Unfit, Verification, Watermark,
+    Written,
 };
 
 const NANOS_PER_MILLI: i128 = 1_000_000;
@@ -21,6 +22,8 @@ pub struct TaskReport {
     pub warnings: Vec<String>,
     /// Empty after a verification, and after a run that broke off.
     pub progress: Vec<Progress>,
+    /// Of the whole graph, wherever `progress` is not empty.
+    pub unfit: Vec<Unfit>,
     /// The missing, extra and differing rows, if it was a verification.
     pub differences: Option<u64>,
 }
@@ -83,8 +86,8 @@ impl TaskReport {
             removed: written.iter().map(|it| it.removed).sum(),
             error,
         };
-        let (failures, progress) = Default::default();
-        Self { run, written, moved, failures, warnings, progress, differences }
+        let (failures, progress, unfit) = Default::default();
+        Self { run, written, moved, failures, warnings, progress, unfit, differences }
     }
 }
 

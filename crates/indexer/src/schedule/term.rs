@@ -91,6 +91,7 @@ impl Term<'_> {
                         *upgrade_from = now.plus(now.since(start).saturating_mul(UPGRADE_PAUSE));
                     }
                     report.failures = slot.rests.note(run.failures(), start, now);
+                    report.unfit.clone_from(&run.unfit);
                     report.progress =
                         currency.after_run(self.schedule, &task, start, &run.backlogs);
                 }

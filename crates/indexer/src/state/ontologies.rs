@@ -1,5 +1,6 @@
 //! Each build keeps the files of its ontology in the graph, so that it can be run without them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{Ontology, SchemaVersion};
@@ -53,14 +54,30 @@ impl Generation {
         let loaded = Ontology::from_files(files, SchemaVersion(version));
         let mut ontology = loaded.map_err(|mistakes| damaged(mistakes.to_string()))?.ontology;
         ontology.relationships.iter_mut().for_each(|it| it.is_parallel &= self.has_parallel_edges);
-        Ok(ontology)
+        Ok(self.as_built(Cow::Owned(ontology)).into_owned())
     }
 
-    /// Whether `ontology` would store what this build does.
+    /// `ontology` with the tables that this build has.
+    pub fn as_built<'a>(&self, ontology: Cow<'a, Ontology>) -> Cow<'a, Ontology> {
+        match self.has_exact_values || ontology.is_in_first_format {
+            true => ontology,
+            false => Cow::Owned(ontology.into_owned().in_first_format()),
+        }
+    }
+
+    /// Whether `ontology` would store what this build does, or what it will once it is upgraded.
     pub async fn serves(&self, client: &Client, ontology: &Ontology) -> Result<bool, Error> {
+        let upgraded = Self { has_exact_values: true, ..self.clone() };
+        Ok(self.is_filled_by(client, ontology).await?
+            || (*self != upgraded && upgraded.is_filled_by(client, ontology).await?))
+    }
+
+    /// Whether `ontology` can go on writing this build's tables.
+    pub async fn is_filled_by(&self, client: &Client, ontology: &Ontology) -> Result<bool, Error> {
         if self.fingerprint == fingerprint(ontology) {
             return Ok(true);
         }
+        let ontology = &*self.as_built(Cow::Borrowed(ontology));
         // Files that 0.1.0 stored may be read in either way.
         let readings = [self.clone(), Self { has_parallel_edges: true, ..self.clone() }];
         for build in readings.iter().skip(usize::from(self.has_parallel_edges)) {

@@ -96,6 +96,9 @@ pub(crate) struct Generation {
     /// Without it, its stored ontology has no parallel edges, as 0.1.0 read it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_parallel_edges: bool,
+    /// Without it, it has the tables that format 1 gave its ontology, and the next run rebuilds it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_exact_values: bool,
 }
 
 /// A definition or a rollup of one generation, or a table of paths.
@@ -123,6 +126,9 @@ pub(crate) struct Consumer {
     /// It has read back only as far as `--lookback` since it was last compared as a whole.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub owes_comparison: bool,
+    /// For each property and mapping, the rows whose value does not fit it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unfit: BTreeMap<String, u64>,
     pub log: Pending,
     /// When the oldest entry in the log was made. Times are the server's, in milliseconds.
     pub pending_since: Option<i64>,

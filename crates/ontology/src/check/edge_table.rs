@@ -5,7 +5,9 @@ use super::{
     storage::{self, Table},
     text,
 };
-use crate::{Code, ColumnName, Diagnostics, EdgeTable, Located, StorageColumn, TableName, raw};
+use crate::{
+    Code, ColumnName, Diagnostics, EdgeTable, Located, Scale, StorageColumn, TableName, raw,
+};
 
 pub(super) fn check_all(
     written: &Written,
@@ -68,8 +70,8 @@ fn check(
             // The planner knows better than `string` how to store these.
             Some(_) if EDGE_COLUMNS.contains(&name.as_str()) => None,
             Some(_) if properties.contains(&name.as_str()) => None,
-            Some((kind, false)) => Some(kind.data_type().to_owned()),
-            Some((kind, true)) => Some(format!("Array({})", kind.data_type())),
+            Some((kind, false)) => Some(kind.data_type(Scale::DEFAULT)),
+            Some((kind, true)) => Some(format!("Array({})", kind.data_type(Scale::DEFAULT))),
             None => text::fragment(&column.kind, "a type", found),
         };
         match storage.columns.iter_mut().find(|tuned| tuned.name.value == name.value) {

@@ -65,7 +65,7 @@ pub(crate) fn ontology(
     let mut nodes = node::check_all(written, &settings, &mut views, found);
     let mut relationships = relationship::check_all(written, &nodes, &settings, &mut views, found);
     variants::resolve(&mut nodes, &mut relationships, found);
-    stored_type::check_all(&nodes, &relationships, &edge_tables, found);
+    stored_type::check_all(&mut nodes, &mut relationships, &edge_tables, found);
     let types = (nodes.as_slice(), relationships.as_slice());
     let rollups = rollup::check_all(&written.rollups, types, &settings, &mut views, found);
     let domains = schema.domains.iter().map(|(name, domain)| Domain {
@@ -88,6 +88,7 @@ pub(crate) fn ontology(
             local_db: schema.settings.local_db.clone(),
             auxiliary_tables: schema.settings.auxiliary_tables.clone(),
         },
+        is_in_first_format: false,
         files: [].into(),
         texts: [].into(),
     }

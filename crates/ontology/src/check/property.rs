@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{EDGE_COLUMNS, ENGINE_COLUMNS, ID, PATH, Settings, text};
 use crate::{
-    Code, ColumnName, Diagnostics, Located, Origin, Property, PropertyKind, PropertyMetadata,
+    Code, ColumnName, DateFormat, Diagnostics, Located, Origin, Property, PropertyKind,
+    PropertyMetadata, Scale,
     diagnostic::choices,
     raw::{self, Text},
     yaml::Entries,
@@ -57,13 +58,18 @@ pub(super) fn check_all(
             let message = format!("`{PATH}` always holds the row's path, which is text");
             found.error(Code::ReservedName, &name.location, message, "give it `type: string`");
         }
+        let is_never_null = is_id || list || (owner == Owner::Node && name.as_str() == PATH);
+        let known = known.map(|(kind, _)| kind);
         Property {
+            scale: scale(written.scale.as_ref(), known, found).unwrap_or(Scale::DEFAULT),
+            format: written.format.as_ref().and_then(|it| format(it, known, found)),
             origin: origin(&name, written, is_id, found),
             labels: labels(written, known.is_none() || kind == PropertyKind::Enum, found),
             name,
             kind,
             list,
-            nullable: written.nullable,
+            nullable: !is_never_null && written.nullable != Some(false),
+            says_nullable: written.nullable,
             description: written.description.clone(),
             admin_only: written.admin_only,
             metadata: PropertyMetadata {
@@ -92,6 +98,45 @@ pub(super) fn parse_kind(written: &str) -> Option<(PropertyKind, bool)> {
     let element = written.strip_suffix("[]");
     let known = KINDS.iter().find(|(name, _)| *name == element.unwrap_or(written));
     known.map(|(_, kind)| (*kind, element.is_some()))
+}
+
+/// `kind` is `None` where the type is a mistake of its own.
+pub(super) fn scale(
+    written: Option<&Located<u32>>,
+    kind: Option<PropertyKind>,
+    found: &mut Diagnostics,
+) -> Option<Scale> {
+    let Located { value, location } = written?;
+    if kind.is_some_and(|it| it != PropertyKind::Decimal) {
+        let help = "set `type: decimal`, or remove `scale`";
+        found.error(Code::ConflictingKeys, location, "only a `decimal` has a `scale`", help);
+        return None;
+    }
+    let scale = u8::try_from(*value).ok().filter(|it| *it <= Scale::GREATEST.0).map(Scale);
+    if scale.is_none() {
+        let message = format!("a scale is from 0 to {}", Scale::GREATEST.0);
+        let help = "round the value with `expr`, or keep all of its digits with `type: string`";
+        found.error(Code::InvalidValue, location, message, help);
+    }
+    scale
+}
+
+fn format(
+    written: &Text,
+    kind: Option<PropertyKind>,
+    found: &mut Diagnostics,
+) -> Option<DateFormat> {
+    if kind.is_some_and(|it| !matches!(it, PropertyKind::Date | PropertyKind::Timestamp)) {
+        let message = "only a `date` or a `timestamp` has a `format`";
+        let help = "change the `type`, or remove `format`";
+        found.error(Code::ConflictingKeys, &written.location, message, help);
+        return None;
+    }
+    let help =
+        "write it like \"%d/%m/%Y %H:%M:%S\", with %Y %y %m %b %B %d %a %A %H %I %p %M %S %f %z";
+    DateFormat::parse(written)
+        .map_err(|it| found.error(Code::InvalidValue, &written.location, it.to_string(), help))
+        .ok()
 }
 
 fn check_name(

@@ -3,7 +3,7 @@
 use super::{ENGINE_COLUMNS, PATH, Settings, Views, property, storage::Table, text};
 use crate::{
     Aggregate, Code, ColumnName, Diagnostics, Expression, Located, Measure, NodeType, Origin,
-    Property, PropertyKind, Relationship, Rollup, TableName,
+    Property, PropertyKind, Relationship, Rollup, Scale, TableName,
     diagnostic::choices,
     raw::{self, Text},
 };
@@ -142,7 +142,8 @@ impl<'a> Source<'a> {
             _ => self.expression(value, found)?,
         };
         let declared = written.kind.as_ref().and_then(|kind| property::kind(kind, found));
-        let bare = self.property(text::unquoted(value.text())).map(|it| (it.kind, it.list));
+        let read = self.property(text::unquoted(value.text()));
+        let bare = read.map(|it| (it.kind, it.list));
         let is_number = |(kind, is_list): (PropertyKind, bool)| {
             use PropertyKind::{Boolean, Decimal, Float64, Int64};
             !is_list && matches!(kind, Boolean | Decimal | Float64 | Int64)
@@ -168,7 +169,10 @@ impl<'a> Source<'a> {
             found.error(Code::InvalidValue, &at.location, "the measure has another type", help);
         }
         let description = written.description.clone();
-        Some(Measure { name: name.value, description, aggregate, value, kind })
+        let scale = property::scale(written.scale.as_ref(), Some(kind), found);
+        let scale = scale.or(read.map(|it| it.scale)).unwrap_or(Scale::DEFAULT);
+        let Located { value: name, location } = name;
+        Some(Measure { name, description, aggregate, value, kind, scale, location })
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::ID;
 use crate::{
-    Code, Diagnostics, EdgeTable, NodeType, Property, PropertyKind, Relationship, Storage,
-    StorageColumn,
+    Code, ColumnName, Diagnostics, EdgeTable, NodeType, Property, PropertyKind, Relationship,
+    Storage, StorageColumn,
 };
 
 const TEXT: &[&str] = &["String", "FixedString", "Enum"];
@@ -11,29 +11,33 @@ const WHOLE: &[&str] = &["Int", "UInt"];
 const FRACTIONAL: &[&str] = &["Float", "Decimal"];
 /// A type that is in none of these lists is left to ClickHouse.
 const OTHERS: &[&str] = &["Bool", "Date", "DateTime", "UUID"];
+/// The skip indexes that every server builds on a column with NULLs.
+const INDEXES_OF_NULLS: &[&str] = &["minmax", "set", "bloom_filter"];
 
 pub(super) fn check_all(
-    nodes: &[NodeType],
-    relationships: &[Relationship],
+    nodes: &mut [NodeType],
+    relationships: &mut [Relationship],
     edge_tables: &[EdgeTable],
     found: &mut Diagnostics,
 ) {
     for node in nodes {
-        check_table(&node.storage, &node.properties.iter().collect::<Vec<_>>(), true, found);
+        check_table(&node.storage, node.properties.iter_mut().collect(), true, found);
     }
     for table in edge_tables {
-        let held = relationships.iter().filter(|it| it.table == table.name);
-        let properties: Vec<_> = held.flat_map(|it| &it.properties).collect();
-        check_table(&table.storage, &properties, false, found);
+        let held = relationships.iter_mut().filter(|it| it.table == table.name);
+        check_table(&table.storage, held.flat_map(|it| &mut it.properties).collect(), false, found);
     }
 }
 
 fn check_table(
     storage: &Storage,
-    properties: &[&Property],
+    mut properties: Vec<&mut Property>,
     is_node: bool,
     found: &mut Diagnostics,
 ) {
+    for property in properties.iter_mut().filter(|it| it.says_nullable.is_none()) {
+        property.nullable &= admits_null(storage, &property.name.value);
+    }
     for column in &storage.columns {
         let mut named = properties.iter().filter(|it| it.name.value == column.name.value);
         // Properties that share a name need not share a column.
@@ -41,6 +45,16 @@ fn check_table(
             check(column, property, is_node && property.name.as_str() == ID, found);
         }
     }
+}
+
+/// A type or an index that cannot take NULL says `nullable: false` for its property.
+fn admits_null(storage: &Storage, name: &ColumnName) -> bool {
+    let columns = storage.columns.iter().filter(|it| it.name.value == *name);
+    let mut types = columns.filter_map(|it| it.data_type.as_ref());
+    let mut indexes = storage.indexes.iter().filter(|it| it.column == *name);
+    let family = |kind: &str| kind.split('(').next().unwrap_or_default().trim().to_lowercase();
+    types.all(|it| it.contains("Nullable"))
+        && indexes.all(|it| INDEXES_OF_NULLS.contains(&family(&it.index_type).as_str()))
 }
 
 fn check(column: &StorageColumn, property: &Property, is_id: bool, found: &mut Diagnostics) {
@@ -68,7 +82,7 @@ fn check(column: &StorageColumn, property: &Property, is_id: bool, found: &mut D
         let message = format!("`{name}` holds {lists}{holds}, but is stored as {written}");
         let help = "leave this column's `type` out, and it follows from the property's";
         found.error(Code::StorageMismatch, at, message, help);
-    } else if property.nullable && !property.list && !words().any(|word| word == "Nullable") {
+    } else if property.nullable && !words().any(|word| word == "Nullable") {
         let message = format!("`{name}` is nullable, but {written} stores a default for a NULL");
         let help = "wrap the type in `Nullable(…)`, or remove the property's `nullable`";
         found.warning(Code::StorageMismatch, at, message, help);

@@ -1,5 +1,6 @@
 //! The checked model. Every default is filled in, and every name in it resolves.
 
+mod date_format;
 mod metadata;
 mod names;
 mod node;
@@ -12,6 +13,7 @@ mod storage;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub use date_format::{DateFormat, DatePiece};
 pub use metadata::*;
 pub use names::*;
 pub use node::*;
@@ -38,6 +40,8 @@ pub struct Ontology {
     pub queries: Vec<NamedQuery>,
     pub rollups: Vec<Rollup>,
     pub metadata: OntologyMetadata,
+    /// See [`Self::in_first_format`].
+    pub is_in_first_format: bool,
     pub(crate) files: BTreeMap<String, Vec<u8>>,
     /// The same files, decoded, by the names that locations give them.
     pub(crate) texts: BTreeMap<Arc<str>, String>,
@@ -47,6 +51,17 @@ impl Ontology {
     /// The files that it was read from, by relative path. [`Ontology::from_files`] takes them back.
     pub fn files(&self) -> &BTreeMap<String, Vec<u8>> {
         &self.files
+    }
+
+    /// The same with the tables that stored format 1 gave it, which readers keep until a rebuild is
+    /// whole. There a column holds NULL only if its property says so, a sum is no wider than its
+    /// values, and what does not fit is not counted.
+    #[must_use]
+    pub fn in_first_format(mut self) -> Self {
+        let nodes = self.nodes.iter_mut().flat_map(|it| &mut it.properties);
+        let edges = self.relationships.iter_mut().flat_map(|it| &mut it.properties);
+        nodes.chain(edges).for_each(|it| it.nullable &= it.says_nullable == Some(true));
+        Self { is_in_first_format: true, ..self }
     }
 
     /// Puts findings about it in the order of its files, and gives them the lines that they point at.

@@ -25,6 +25,17 @@ pub struct NodeType {
     pub metadata: crate::NodeMetadata,
 }
 
+impl NodeType {
+    /// Whether a row whose `tenant_column` is NULL is everyone's. Its property must say `nullable`,
+    /// since any other may be NULL by an oversight.
+    pub fn shares_null_tenant(&self) -> bool {
+        let is_tenant =
+            |it: &&Property| self.metadata.tenant_column.as_deref() == Some(it.name.as_str());
+        let tenant = self.properties.iter().find(is_tenant);
+        self.metadata.shared && tenant.is_some_and(|it| it.says_nullable == Some(true))
+    }
+}
+
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct NodeEtl {

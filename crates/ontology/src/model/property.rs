@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{ColumnName, Expression, Located};
+use crate::{ColumnName, DateFormat, Expression, Located};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -11,7 +11,12 @@ pub struct Property {
     pub kind: PropertyKind,
     /// Holds a list of `kind`.
     pub list: bool,
+    /// Its column can hold NULL.
     pub nullable: bool,
+    /// Its `nullable` as written.
+    pub says_nullable: Option<bool>,
+    pub scale: Scale,
+    pub format: Option<DateFormat>,
     pub origin: Origin,
     /// An enum's labels by number.
     pub labels: BTreeMap<i64, String>,
@@ -33,10 +38,31 @@ pub enum PropertyKind {
     Decimal,
 }
 
+/// The digits after a decimal's point.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Scale(pub u8);
+
+impl Property {
+    /// The ClickHouse type of one value.
+    pub fn data_type(&self) -> String {
+        self.kind.data_type(self.scale)
+    }
+}
+
+impl Scale {
+    pub const DEFAULT: Self = Self(10);
+    pub const GREATEST: Self = Self(38);
+
+    /// All of the decimal's digits. It has at least 20 before the point, as a 64-bit integer needs.
+    pub fn precision(self) -> u8 {
+        if self.0 <= 18 { 38 } else { self.0 + 28 }
+    }
+}
+
 impl PropertyKind {
     /// The ClickHouse type of one value.
-    pub fn data_type(self) -> &'static str {
-        match self {
+    pub fn data_type(self, scale: Scale) -> String {
+        String::from(match self {
             Self::String | Self::Enum => "String",
             Self::Int64 => "Int64",
             Self::Float64 => "Float64",
@@ -44,8 +70,8 @@ impl PropertyKind {
             Self::Date => "Date32",
             Self::Timestamp => "DateTime64(6, 'UTC')",
             Self::Uuid => "UUID",
-            Self::Decimal => "Decimal(38, 10)",
-        }
+            Self::Decimal => return format!("Decimal({}, {})", scale.precision(), scale.0),
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{ColumnName, Expression, NodeName, PropertyKind, TableName};
+use crate::{ColumnName, Expression, Location, NodeName, PropertyKind, Scale, TableName};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -47,6 +47,8 @@ pub struct Measure {
     pub value: Expression,
     /// The type of the finished number.
     pub kind: PropertyKind,
+    pub scale: Scale,
+    pub location: Location,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -36,8 +36,9 @@ pub(crate) struct Property {
     pub kind: Text,
     pub source: Option<Names>,
     pub expr: Option<Text>,
-    #[serde(default)]
-    pub nullable: bool,
+    pub nullable: Option<bool>,
+    pub scale: Option<Located<u32>>,
+    pub format: Option<Text>,
     #[serde(default)]
     pub values: Entries<String, i64>,
     pub enum_type: Option<EnumType>,

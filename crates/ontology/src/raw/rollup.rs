@@ -34,4 +34,5 @@ pub(crate) struct Measure {
     pub level: Option<Located<f64>>,
     #[serde(rename = "type")]
     pub kind: Option<Text>,
+    pub scale: Option<Located<u32>>,
 }

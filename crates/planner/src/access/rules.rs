@@ -98,7 +98,9 @@ impl Audience {
             node.etl.as_ref().is_none_or(|etl| etl.source.scope == Scope::Namespaced);
         match (&node.metadata.tenant_column, node.metadata.shared) {
             _ if node.has_path && is_namespaced => Self::ByPath,
-            (Some(name), shares_null) => Self::ByColumn { name: name.clone(), shares_null },
+            (Some(name), _) => {
+                Self::ByColumn { name: name.clone(), shares_null: node.shares_null_tenant() }
+            }
             (None, true) => Self::Everyone,
             (None, false) => Self::Nobody,
         }

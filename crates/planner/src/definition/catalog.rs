@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{Located, Location, Reads, TableName, TablePath, nearest};
 
-use crate::lake::{Behind, Columns, Lake, LakeTable, Merging, ask_unsettled};
+use crate::lake::{Behind, Columns, DataType, Lake, LakeTable, Merging, ask_unsettled};
 use crate::problem::{Cause, Problem};
 use crate::sql::{self, Select};
 
@@ -88,6 +88,23 @@ impl<'a> Catalog<'a> {
                 Err(Cause::Unanswered.at(at))
             }
         }
+    }
+
+    /// The type of an expression over these columns of `table`. They stand in the question, so that an
+    /// answer is never kept past a change of theirs.
+    pub fn type_of(
+        &self,
+        expression: &str,
+        columns: impl Iterator<Item = (String, impl ToString)>,
+        table: &str,
+        at: &Location,
+    ) -> Result<&'a DataType, Problem> {
+        let stand_ins = columns
+            .map(|(name, it)| format!("materialize({}) AS {}", sql::default(it), sql::name(name)));
+        let row = sql::nested(Select::from("numbers(0)").items(stand_ins));
+        let query =
+            Select::from(format!("{row} AS {}", sql::name(table))).named(expression, "_og_value");
+        self.describe(&query, table, at)?.values().next().ok_or_else(|| Cause::Unanswered.at(at))
     }
 
     /// `is_column` says which of the names after an `IN` are no tables.

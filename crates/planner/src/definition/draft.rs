@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{Property, Scope, Source, TableName, lexer};
+use ontograph_ontology::{NodeType, Property, Scope, Source, TableName, lexer};
 
+use super::convert::Range;
 use super::identity::{Clues, Identity, SortingKey};
 use super::input::{Input, Value};
 use super::plan::Context;
 use super::reading::{self, Reading};
+use super::unfit::Losses;
 use super::{
     Definition, Joined, Lookup, Output, Placement, Product, Route, Volatility, convert, query,
+    tenant,
 };
 use crate::problem::{Cause, Problem};
 use crate::schema::{Column, PATH, property_type};
@@ -34,6 +37,7 @@ pub(super) struct Draft<'a> {
     pub shapes: Vec<String>,
     /// What else decides how its rows are read.
     pub notes: Vec<String>,
+    pub losses: Losses,
 }
 
 impl<'a> Draft<'a> {
@@ -71,6 +75,7 @@ impl<'a> Draft<'a> {
             required: None,
             shapes: Vec::new(),
             notes,
+            losses: Losses::default(),
         })
     }
 
@@ -99,10 +104,30 @@ impl<'a> Draft<'a> {
         name
     }
 
-    /// `None` for a property that has no value of its own.
-    pub fn property(&self, property: &Property) -> Result<Option<String>, Problem> {
-        let value = self.input.origin(&property.origin, &property_type(property))?;
-        value.map(|value| convert::property(&value, property)).transpose()
+    /// Its value for a column of the type `stored`, with what does not fit counted under `name`. `None`
+    /// for a property that has no value of its own.
+    pub fn property(
+        &mut self,
+        node: Option<&NodeType>,
+        name: String,
+        property: &Property,
+        stored: &str,
+    ) -> Result<Option<String>, Problem> {
+        let Some(value) = self.input.origin(&property.origin, &property_type(property))? else {
+            return Ok(None);
+        };
+        let mut converted = convert::property(&value, property, stored)?;
+        if let Some(guarded) =
+            node.and_then(|it| tenant::guarded(it, property, &value, &converted, stored))
+        {
+            // The rule can change without a migration, and the rows must then be written again.
+            self.notes.push(format!("tenant {guarded}"));
+            converted.value.sql = guarded;
+        }
+        self.input.can_fail.update(|it| it || converted.ambiguous.is_some());
+        let sql = converted.unless_ambiguous("_og_passes");
+        self.losses.add(name, converted.lost);
+        Ok(Some(sql))
     }
 
     pub fn clues(&self) -> Clues<'_> {
@@ -111,11 +136,15 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(
-        self,
+        mut self,
         name: String,
         declared_by: &str,
         identity: Identity,
     ) -> Result<Definition, Problem> {
+        if self.context.ontology.is_in_first_format {
+            self.losses = Losses::default();
+        }
+        self.outputs.extend(self.losses.outputs());
         let Self { context, source, input, .. } = &self;
         let placement = self.placement()?;
         let is_join = self.product.as_ref().is_some_and(|it| it.kind == super::ProductKind::Fold);
@@ -165,6 +194,7 @@ impl<'a> Draft<'a> {
             product: self.product,
             routes: self.routes,
             joins: self.joins,
+            losses: self.losses,
         };
         let mut columns =
             Vec::from_iter(super::tables::without_bookkeeping(definition.wide_columns()));
@@ -190,7 +220,8 @@ impl<'a> Draft<'a> {
         if let Some(path_from) = &self.source.path_from
             && let Some(column) = self.input.origin(&path_from.id, "Nullable(Int64)")?
         {
-            let id = convert::integer(&column)
+            let id = convert::integer(&column, Range::Either)
+                .map(|it| it.value)
                 .ok_or_else(|| column.wrong_type("an integer id", "check `path_from`"))?;
             let table = &path_from.table.table.value;
             let is_hierarchy = hierarchy.is_some_and(|it| it.table.value == *table);

@@ -2,7 +2,7 @@
 
 use ontograph_ontology::{Hierarchy, Located, Location, TableName};
 
-use super::convert::{self, Clock};
+use super::convert::{self, Clock, Range};
 use super::input::Input;
 use super::marks::Deletion;
 use super::plan::Context;
@@ -73,7 +73,8 @@ impl PathSource {
     ) -> Result<Self, Problem> {
         let input = Input::table(table, &context.catalog)?;
         let id = input.column_at(id, &table.location)?;
-        let number = convert::integer(&id)
+        let number = convert::integer(&id, Range::Either)
+            .map(|it| it.value)
             .ok_or_else(|| id.wrong_type("an integer id", "check `settings.hierarchy`"))?;
         // Without a version, the row that was inserted last wins.
         let (version, clock) = match input.column_at(version, &table.location) {

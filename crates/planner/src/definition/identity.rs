@@ -90,7 +90,7 @@ impl Key {
             && only.data_type.class == Class::Integer
             && !only.data_type.nullable
         {
-            let id = Id { sql: format!("toInt64({})", only.sql), nullable: false };
+            let id = Id { sql: format!("toInt64({})", only.sql), nullable: false, lost: None };
             return Self::from_id(&id, values);
         }
         let texts = sql::list(values.iter().map(convert::text));

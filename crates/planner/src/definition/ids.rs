@@ -2,7 +2,7 @@
 
 use ontograph_ontology::{Cardinality, Endpoint, NodeName, NodeType, Origin, PropertyKind};
 
-use super::convert;
+use super::convert::{self, Converted, Part, Range};
 use super::input::{Input, Value};
 use crate::lake::{Class, DataType};
 use crate::problem::{Cause, Problem};
@@ -12,21 +12,9 @@ use crate::sql;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct IdShape(Vec<Part>);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Part {
-    Integer,
-    Uuid,
-    Text,
-}
-
 impl IdShape {
     pub fn of(values: &[Value]) -> Self {
-        let part = |value: &Value| match value.data_type.class {
-            Class::Integer | Class::Bool => Part::Integer,
-            Class::Uuid => Part::Uuid,
-            _ => Part::Text,
-        };
-        Self(values.iter().map(part).collect())
+        Self(values.iter().map(|value| Part::of(&value.data_type)).collect())
     }
 
     pub fn texts(width: usize) -> Self {
@@ -38,86 +26,92 @@ impl IdShape {
         let id = node.properties.iter().find(|property| property.name.as_str() == "id");
         Self(match id.map(|id| (&id.origin, id.kind)) {
             Some((Origin::CompositeKey(columns), _)) => vec![Part::Text; columns.len()],
-            Some((_, PropertyKind::Int64)) | None => vec![Part::Integer],
+            Some((_, PropertyKind::Int64)) | None => vec![Part::Integer(Range::Either)],
             Some((_, PropertyKind::Uuid)) => vec![Part::Uuid],
             Some(_) => vec![Part::Text],
         })
     }
 
+    /// How two lists of columns that must be equal are compared.
+    pub fn common(left: &[Value], right: &[Value]) -> Self {
+        let pairs = left.iter().zip(right);
+        Self(pairs.map(|(left, right)| Part::common(&left.data_type, &right.data_type)).collect())
+    }
+
     /// Goes into a digest that graphs store, so it must never change.
     pub fn stored_form(&self) -> String {
         let parts = self.0.iter().map(|part| match part {
-            Part::Integer => "Integer",
+            Part::Integer(_) => "Integer",
             Part::Uuid => "Uuid",
-            Part::Text => "Text",
+            Part::Text | Part::Typed(_) => "Text",
         });
         format!("IdShape([{}])", parts.collect::<Vec<_>>().join(", "))
     }
 
     /// The id that these values stand for, or NULL.
     pub fn id(&self, values: &[Value], zero_is_null: bool) -> Result<Id, Problem> {
-        let mut parts = Vec::new();
-        for (value, part) in values.iter().zip(&self.0) {
-            parts.push(normalize(value, *part)?);
-        }
-        let zeros: Vec<_> = parts.iter().filter(|_| zero_is_null).map(is_zero).collect();
-        let nullable = zero_is_null || parts.iter().any(|part| part.data_type.nullable);
+        let parts = self.parts(values)?;
+        let nullable = zero_is_null || parts.iter().any(|part| part.value.data_type.nullable);
         let mut id = match (self.0.as_slice(), parts.as_slice()) {
-            ([Part::Integer], [only]) => only.sql.clone(),
-            _ => format!("toInt64(sipHash64({}))", sql::list(parts.iter().map(convert::text))),
+            ([Part::Integer(_)], [only]) => only.value.sql.clone(),
+            _ => format!("toInt64(sipHash64({}))", sql::list(texts(&parts))),
         };
+        let mut lost = convert::any(parts.iter().filter_map(|part| part.lost.clone()));
         if zero_is_null {
-            id = format!("if({}, NULL, {id})", zeros.join(" AND "));
+            let zeros = values.iter().zip(&parts).map(|(given, part)| is_zero(given, &part.value));
+            let is_none = zeros.collect::<Vec<_>>().join(" AND ");
+            id = format!("if({is_none}, NULL, {id})");
+            lost = lost.map(|lost| format!("({lost} AND NOT ifNull({is_none}, false))"));
         }
-        Ok(Id { sql: id, nullable })
+        Ok(Id { sql: id, nullable, lost })
     }
 
     /// The key as one text, if its id is a hash.
     pub fn hashed_text(&self, values: &[Value]) -> Option<String> {
-        match (self.0.as_slice(), values) {
-            ([Part::Integer], _) => None,
-            (_, [only]) => Some(convert::text(only)),
-            _ => Some(format!("toString(tuple({}))", sql::list(values.iter().map(convert::text)))),
+        let texts = texts(&self.parts(values).ok()?);
+        match (self.0.as_slice(), texts.as_slice()) {
+            ([Part::Integer(_)], _) => None,
+            (_, [only]) => Some(only.clone()),
+            _ => Some(format!("toString(tuple({}))", sql::list(texts))),
         }
     }
 
-    /// How two lists of columns that must be equal are compared.
-    pub fn common(left: &[Value], right: &[Value]) -> Self {
-        let parts = Self::of(left).0.into_iter().zip(Self::of(right).0);
-        Self(parts.map(|(left, right)| if left == Part::Text { right } else { left }).collect())
+    fn parts(&self, values: &[Value]) -> Result<Vec<Converted>, Problem> {
+        let many = "name one id here; a list needs `array: true` or `array_field`";
+        let fix = "check which type it refers to, or convert one of the two in a view";
+        let part = |(value, part): (&Value, &Part)| match value.data_type.class {
+            Class::Array(_) => Err(value.wrong_type("one id", many)),
+            _ => part.canonical(value).ok_or_else(|| value.wrong_type(part.needs(), fix)),
+        };
+        values.iter().zip(&self.0).map(part).collect()
     }
 }
 
-/// An `Int64`.
+/// An `Int64`, or an array of them.
 pub(crate) struct Id {
     pub sql: String,
     pub nullable: bool,
+    /// A value was given, and can be no key of that shape.
+    pub lost: Option<String>,
 }
 
-/// Brings a reference to its key's type, so that `7.0` and `'7'` both find the key 7.
-fn normalize(value: &Value, part: Part) -> Result<Value, Problem> {
-    let many = "name one id here; a list needs `array: true` or `array_field`";
-    match (part, &value.data_type.class) {
-        (_, Class::Array(_)) => Err(value.wrong_type("one id", many)),
-        (Part::Integer, class) => {
-            let whole = convert::integer(value).ok_or_else(|| {
-                value.wrong_type("an integer id", "check which type it refers to")
-            })?;
-            // 7.5 is no way to say 7.
-            let exact = format!("if({0} = trunc({0}), {1}, NULL)", value.sql, whole.sql);
-            let has_fraction = matches!(class, Class::Float | Class::Decimal);
-            Ok(if has_fraction { Value { sql: exact, ..whole } } else { whole })
-        }
-        (Part::Uuid, Class::Text | Class::Printable) => {
-            let parsed = format!("toUUIDOrNull({})", convert::text(value));
-            Ok(value.derive(parsed, DataType::parse("Nullable(UUID)")))
-        }
-        _ => Ok(value.clone()),
+fn texts(parts: &[Converted]) -> Vec<String> {
+    parts.iter().map(|part| convert::text(&part.value)).collect()
+}
+
+/// Whether a value is its type's zero, as it was `given` or as the `part` of a key.
+fn is_zero(given: &Value, part: &Value) -> String {
+    let test = |value: &Value| match value.data_type.class {
+        // Its first label is its default, and means what it says.
+        _ if !value.data_type.labels().is_empty() => format!("toString({}) = ''", value.sql),
+        _ => format!("{0} = defaultValueOfArgumentType(assumeNotNull({0}))", value.sql),
+    };
+    match &given.data_type.class {
+        Class::Dynamic | Class::Structure | Class::Tuple(_) | Class::Nothing => test(part),
+        _ if !given.data_type.labels().is_empty() => test(given),
+        class if *class == part.data_type.class && *class != Class::Printable => test(given),
+        _ => format!("({} OR {})", test(given), test(part)),
     }
-}
-
-fn is_zero(value: &Value) -> String {
-    format!("{0} = defaultValueOfArgumentType(assumeNotNull({0}))", value.sql)
 }
 
 /// The values of a node's `id` property.
@@ -137,32 +131,46 @@ pub(super) fn reference(
     node: &NodeName,
     shape: &IdShape,
     input: &Input<'_>,
-) -> Result<String, Problem> {
+) -> Result<Id, Problem> {
     let values: Vec<_> =
         endpoint.columns.iter().map(|it| input.column(it)).collect::<Result<_, _>>()?;
-    let Some(list) = values.first() else { return Ok("NULL".into()) };
+    let Some(list) = values.first() else {
+        return Ok(Id { sql: "NULL".into(), nullable: true, lost: None });
+    };
     if values.len() != shape.0.len() {
         let (node, given, needed) = (node.to_string(), values.len(), shape.0.len());
         return Err(Cause::KeyWidth { node, given, needed }.at(&list.written.location));
     }
     let zero_is_null = endpoint.zero_is_null.unwrap_or(input.marks.zero_is_null);
-    let element = || match &list.data_type.class {
-        Class::Array(element) => Ok(list.derive("_og_item", (**element).clone())),
-        _ => Err(list.wrong_type("an array", "for text, give a `delimiter` instead")),
+    let elements = || {
+        let fix = "for text, give a `delimiter` instead";
+        convert::elements(list).ok_or_else(|| list.wrong_type("an array", fix))
     };
     let (array, item) = match &endpoint.cardinality {
-        Cardinality::One => return Ok(shape.id(&values, zero_is_null)?.sql),
-        Cardinality::Array => (list.sql.clone(), element()?),
-        Cardinality::ArrayField(field) => (list.sql.clone(), member(&element()?, field)?),
+        Cardinality::One => return shape.id(&values, zero_is_null),
+        Cardinality::Array => elements()?,
+        Cardinality::ArrayField(field) => {
+            let (array, tuple) = elements()?;
+            (array, member(&tuple, field)?)
+        }
         Cardinality::Delimited(delimiter) => {
             let (delimiter, text) = (sql::text(delimiter), convert::text(list));
             let pieces = format!("splitByString({delimiter}, ifNull({text}, ''))");
             let pieces = format!("arrayFilter(_og_piece -> _og_piece != '', {pieces})");
-            (pieces, list.derive("_og_item", DataType::parse("String")))
+            let pieces = list.derive(pieces, DataType::parse("Array(String)"));
+            (Converted::same(&pieces), list.derive("_og_item", DataType::parse("String")))
         }
     };
-    let id = shape.id(&[item], zero_is_null)?;
-    Ok(format!("arrayDistinct({})", convert::map_present(&id.sql, id.nullable, &array)))
+    let Id { sql, nullable, lost } = shape.id(std::slice::from_ref(&item), zero_is_null)?;
+    let data_type = DataType::parse(if nullable { "Nullable(Int64)" } else { "Int64" });
+    let ids = Converted { lost, ..Converted::same(&item.derive(sql, data_type)) }.over(array);
+    Ok(Id { sql: format!("arrayDistinct({})", ids.value.sql), nullable: false, lost: ids.lost })
+}
+
+/// Whether a row names any id there.
+pub(super) fn is_given(endpoint: &Endpoint, input: &Input<'_>) -> Result<Option<String>, Problem> {
+    let first = endpoint.columns.first().map(|it| input.column(it)).transpose()?;
+    Ok(first.as_ref().map(convert::is_given))
 }
 
 fn member(tuple: &Value, field: &str) -> Result<Value, Problem> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 use ontograph_ontology::{
@@ -14,7 +15,7 @@ use super::order::Order;
 use super::query;
 use crate::lake::{Columns, DataType, LakeTable, is_known_unsettled};
 use crate::problem::{Cause, Problem, WrongType};
-use crate::sql::{self, Select};
+use crate::sql;
 
 /// A column or an expression of the input.
 #[derive(Debug, Clone)]
@@ -24,12 +25,14 @@ pub(crate) struct Value {
     pub table: String,
     /// As the author wrote it.
     pub written: Located<String>,
+    /// For a join's column whose type has no NULL: whether the join has found a row.
+    pub present: Option<String>,
 }
 
 impl Value {
     /// Something computed from this value, which errors still blame on it.
     pub fn derive(&self, sql: impl Into<String>, data_type: DataType) -> Self {
-        Self { sql: sql.into(), data_type, ..self.clone() }
+        Self { sql: sql.into(), data_type, present: None, ..self.clone() }
     }
 
     pub fn wrong_type(&self, needed: impl Into<String>, fix: &'static str) -> Problem {
@@ -52,6 +55,8 @@ pub(crate) struct Input<'a> {
     pub marks: Marks,
     /// The columns that joins add, named `join.column`.
     pub joined: Columns,
+    /// For some of those, [`Value::present`].
+    pub present: BTreeMap<String, String>,
     /// The optional columns that the table lacks.
     absent: Vec<Located<ColumnName>>,
     /// Its own columns that have been asked for. A row's hash covers these.
@@ -100,7 +105,7 @@ impl<'a> Input<'a> {
         order: Order,
         table: Cow<'a, LakeTable>,
     ) -> Self {
-        let (marks, joined, absent, read, outside, can_fail, has_unsettled_column) =
+        let (marks, joined, present, absent, read, outside, can_fail, has_unsettled_column) =
             Default::default();
         Self {
             catalog,
@@ -109,6 +114,7 @@ impl<'a> Input<'a> {
             table,
             marks,
             joined,
+            present,
             absent,
             read,
             outside,
@@ -146,7 +152,8 @@ impl<'a> Input<'a> {
 
     pub fn column_at(&self, name: &str, location: &Location) -> Result<Value, Problem> {
         if let Some(data_type) = self.joined.get(name) {
-            return Ok(self.value(sql::name(self.joined_name(name)), data_type, name, location));
+            let value = self.value(sql::name(self.joined_name(name)), data_type, name, location);
+            return Ok(Value { present: self.present.get(name).cloned(), ..value });
         }
         if self.absent().any(|it| it == name) {
             let nothing = DataType::parse("Nullable(Nothing)");
@@ -178,18 +185,14 @@ impl<'a> Input<'a> {
         for name in self.columns_of(expression) {
             self.column_at(&name, location)?;
         }
-        // The types stand in the question, so that an answer is never kept past its table's change.
         let own = self.table.columns.iter().map(|(name, it)| (name.clone(), it));
         let joined = self.joined.iter().map(|(name, it)| (self.joined_name(name), it));
-        let stand_ins = own.chain(joined).map(|(name, data_type)| {
-            let default = format!("defaultValueOfTypeName({})", sql::text(data_type.to_string()));
-            format!("materialize({default}) AS {}", sql::name(name))
-        });
-        let row = sql::nested(Select::from("numbers(0)").items(stand_ins));
-        let query = Select::from(format!("{row} AS {}", sql::name(&self.name)))
-            .named(self.bound(expression), "_og_value");
-        let columns = self.catalog.describe(&query, &self.name, location)?;
-        let data_type = columns.values().next().ok_or_else(|| Cause::Unanswered.at(location))?;
+        let data_type = self.catalog.type_of(
+            &self.bound(expression),
+            own.chain(joined),
+            &self.name,
+            location,
+        )?;
         let outside = self.outside_of(expression.reads());
         self.outside.borrow_mut().add(outside);
         self.can_fail.update(|it| it || expression.reads().can_fail);
@@ -248,7 +251,7 @@ impl<'a> Input<'a> {
 
     /// An expression that the server printed, such as an item of the sorting key.
     pub fn computed(&self, sql: &str, location: &Location) -> Value {
-        self.value(sql.to_owned(), &DataType::parse("Dynamic"), sql, location)
+        self.value(sql.to_owned(), &DataType::parse("Unknown"), sql, location)
     }
 
     /// Reads a value that a row's hash should not depend on.
@@ -269,9 +272,8 @@ impl<'a> Input<'a> {
             Origin::Column(column) => Some(self.column(column)?),
             Origin::Expression(expression) => {
                 let value = self.expecting(expression, wanted)?;
-                let data_type = sql::text(value.data_type.to_string());
                 let guarded =
-                    format!("if(_og_passes, {}, defaultValueOfTypeName({data_type}))", value.sql);
+                    format!("if(_og_passes, {}, {})", value.sql, sql::default(&value.data_type));
                 Some(Value { sql: guarded, ..value })
             }
             Origin::CompositeKey(_) | Origin::Virtual => None,
@@ -312,7 +314,13 @@ impl<'a> Input<'a> {
 
     fn value(&self, sql: String, data_type: &DataType, text: &str, location: &Location) -> Value {
         let written = Located { value: text.to_owned(), location: location.clone() };
-        Value { sql, data_type: data_type.clone(), table: self.name.clone(), written }
+        Value {
+            sql,
+            data_type: data_type.clone(),
+            table: self.name.clone(),
+            written,
+            present: None,
+        }
     }
 }
 

@@ -53,7 +53,9 @@ pub(super) fn plan<'a>(
     let their_key = Key::from_id(&shape.id(&theirs, false)?, &theirs);
     draft.required = their_key.present;
     let mut columns = vec![Column::new(draft.output("on", "Int64", their_key.sql, true), "Int64")];
-    joined.on = shape.id(&ours, false)?.sql;
+    let our_key = shape.id(&ours, false)?;
+    parent.losses.add(format!("join {}", join.name.value), our_key.lost);
+    joined.on = our_key.sql;
     if joined.on != parent_key.sql {
         let stem = format!("on_{}", join.name.value);
         joined.on_column = parent.remember(&stem, "Nullable(Int64)", joined.on.clone());
@@ -72,6 +74,12 @@ pub(super) fn plan<'a>(
         let staged =
             draft.output(&format!("p_{column}"), &stored.to_string(), value.sql.clone(), true);
         columns.push(Column::new(&staged, stored.to_string()));
+        if !join.many && !stored.nullable {
+            // No row has the stamp 0, which the join gives where it finds none.
+            let stamp = (format!("_og_stamp_of_{}", join.name.value), "_version".to_owned());
+            parent.input.present.insert(exposed(column), format!("{} != 0", sql::name(&stamp.0)));
+            joined.columns.extend((!joined.columns.contains(&stamp)).then_some(stamp));
+        }
         let list = DataType::parse(&format!("Array({})", value.data_type.bare()));
         parent.input.joined.insert(exposed(column), if join.many { list } else { stored });
         joined.columns.push((parent.input.joined_name(&exposed(column)), staged));
@@ -110,8 +118,11 @@ pub(super) fn nothing(join: &Join) -> DataType {
 /// run write such rows again.
 fn mistaken_name(join: &Join, input: &Input<'_>) -> Option<String> {
     let class = &input.table.columns.get(join.name.as_str())?.class;
-    matches!(class, Class::Array(_) | Class::Tuple(_) | Class::Other)
-        .then(|| format!("{} is the join", join.name.value))
+    matches!(
+        class,
+        Class::Array(_) | Class::Tuple(_) | Class::Structure | Class::Dynamic | Class::Other
+    )
+    .then(|| format!("{} is the join", join.name.value))
 }
 
 /// The columns of the joined table that the node names, each with a place that does so.

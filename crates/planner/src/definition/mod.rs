@@ -2,9 +2,8 @@
 //! of a node. Each has its own ledger and is refreshed on its own.
 
 pub(crate) mod audit;
-mod calendar;
 mod catalog;
-mod convert;
+pub(crate) mod convert;
 mod draft;
 mod hierarchy;
 mod identity;
@@ -22,12 +21,15 @@ mod routes;
 mod stored_marks;
 mod tables;
 mod tenant;
+mod unfit;
 
 use ontograph_ontology::{Location, RelationshipName, TableName};
 
+pub(crate) use catalog::Catalog;
 pub use convert::Clock;
 pub use hierarchy::{PathRole, PathSource};
 pub(crate) use identity::{Key, Rows};
+pub(crate) use input::Value;
 pub(crate) use order::{FIRST_BLOCK, LAST_BLOCK, arrival};
 pub use plan::{Plan, Unplanned, join_table_name};
 pub(crate) use reading::Reading;
@@ -70,6 +72,7 @@ pub struct Definition {
     pub(crate) product: Option<Product>,
     pub(crate) routes: Vec<Route>,
     pub(crate) joins: Vec<Joined>,
+    losses: unfit::Losses,
 }
 
 /// Whether anything but a change in a table can outdate a definition's rows.

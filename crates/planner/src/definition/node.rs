@@ -97,7 +97,8 @@ fn product(
         if columns.iter().any(|(column, _)| column == name) {
             continue;
         }
-        let (Some(column), Some(sql)) = (table.column(name), draft.node_property(node, property)?)
+        let Some(column) = table.column(name) else { continue };
+        let Some(sql) = draft.property(Some(node), name.to_owned(), property, &column.data_type)?
         else {
             continue;
         };

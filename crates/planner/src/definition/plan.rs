@@ -94,6 +94,7 @@ impl Plan {
             }
         }
         for rollup in &mut plan.rollups {
+            rollup.convert_measures(&context.catalog);
             let Rollup { measures, filter, node, .. } = &rollup.declared;
             let properties =
                 || ontology.node(node.as_str()).into_iter().flat_map(|it| &it.properties);

@@ -69,13 +69,14 @@ impl Reading {
         let columns =
             input.read_columns().into_iter().map(|(name, data_type)| match data_type.class {
                 // The text of such a value does not say its type.
-                Class::Other if data_type.to_string().starts_with("Dynamic") => {
-                    format!("toString({0}), dynamicType({0})", sql::name(name))
+                Class::Dynamic => {
+                    let family = data_type.family().to_lowercase();
+                    format!("toString({0}), {family}Type({0})", sql::name(name))
                 }
-                Class::Other if data_type.to_string().starts_with("Variant") => {
-                    format!("toString({0}), variantType({0})", sql::name(name))
+                Class::Structure | Class::Other => format!("toString({})", sql::name(name)),
+                Class::Printable if data_type.family().starts_with("Time") => {
+                    format!("toString({})", sql::name(name))
                 }
-                Class::Other => format!("toString({})", sql::name(name)),
                 _ => sql::name(name),
             });
         // `FINAL` can show a row that cancels a state which has not arrived.

@@ -5,8 +5,9 @@ use ontograph_ontology::{
     Ontology, Relationship, RelationshipName, TableName,
 };
 
+use super::convert;
 use super::draft::Draft;
-use super::{convert, ids};
+use super::ids::{self, Id};
 use crate::problem::{Cause, Problem};
 use crate::schema::{
     Column, EDGE_KEY, PATH_TYPE, STAMP, edge_table, property_column, stored_properties,
@@ -105,7 +106,7 @@ impl Draft<'_> {
         };
         let kind = EndKind::Fixed(node.name.value.clone());
         let near = End { id: id_column.to_owned(), many: false, kind };
-        let far = self.end(&mapping.far)?;
+        let far = self.end(&mapping.far, relationship)?;
         let (source, target) = match mapping.direction {
             Direction::Outgoing => (near, far),
             Direction::Incoming => (far, near),
@@ -125,7 +126,8 @@ impl Draft<'_> {
         relationship: &Relationship,
         table: &JoinTable,
     ) -> Result<(), Problem> {
-        let (source, target) = (self.end(&table.from)?, self.end(&table.to)?);
+        let (source, target) =
+            (self.end(&table.from, relationship)?, self.end(&table.to, relationship)?);
         let pairs = join_table_pairs(relationship, table);
         let route = self.route(relationship, source, target, pairs, false)?;
         self.routes.push(route);
@@ -146,7 +148,10 @@ impl Draft<'_> {
         let table = edges.map(|edges| edge_table(ontology, edges, layout)).unwrap_or_default();
         let mut properties = Vec::new();
         for property in stored_properties(&relationship.properties) {
-            let sql = match self.property(property) {
+            let name = property_column(ontology, relationship, property);
+            let Some(column) = table.column(&name) else { continue };
+            let counted_as = format!("{}.{}", relationship.name.value, property.name.value);
+            let sql = match self.property(None, counted_as, property, &column.data_type) {
                 Err(Problem { cause: Cause::MissingColumn { .. }, .. })
                     if may_lack_properties && !relationship.join_tables.is_empty() =>
                 {
@@ -154,8 +159,7 @@ impl Draft<'_> {
                 }
                 other => other?,
             };
-            let name = property_column(ontology, relationship, property);
-            if let (Some(sql), Some(column)) = (sql, table.column(&name)) {
+            if let Some(sql) = sql {
                 let staged = self.remember(&format!("e_{name}"), &column.data_type, sql);
                 properties.push((name, staged));
             }
@@ -177,7 +181,7 @@ impl Draft<'_> {
 
     /// The ids that an endpoint names, for each type whose key its columns can hold. A type column
     /// may admit every node type, so a misfit is an error only if the author named it, or if all are.
-    fn references(&mut self, endpoint: &Endpoint) -> Result<Vec<(String, NodeName)>, Problem> {
+    fn references(&mut self, endpoint: &Endpoint) -> Result<Vec<(Id, NodeName)>, Problem> {
         let is_renamed_to = |node: &NodeName| match &endpoint.node {
             EndpointType::FromColumn { types, .. } => {
                 types.iter().any(|(written, it)| it == node && written != node.as_str())
@@ -197,18 +201,20 @@ impl Draft<'_> {
         misfit.filter(|_| references.is_empty()).map_or(Ok(references), Err)
     }
 
-    fn end(&mut self, endpoint: &Endpoint) -> Result<End, Problem> {
+    fn end(&mut self, endpoint: &Endpoint, relationship: &Relationship) -> Result<End, Problem> {
         let many = endpoint.cardinality != Cardinality::One;
         if endpoint.zero_is_null.is_none() && self.input.marks.zero_is_null {
             self.notes.push("zero is NULL".into());
         }
         let mut references = self.references(endpoint)?;
-        let (kind, id) = match &endpoint.node {
+        let (kind, id, lost) = match &endpoint.node {
             EndpointType::Fixed(node) => {
-                (EndKind::Fixed(node.value.clone()), references.pop().map(|(id, _)| id))
+                let (id, lost) = references.pop().map(|(id, _)| (id.sql, id.lost)).unzip();
+                (EndKind::Fixed(node.value.clone()), id, lost.flatten())
             }
             EndpointType::FromColumn { column, types } => {
-                let value = convert::text(&self.input.column(column)?);
+                let named = self.input.column(column)?;
+                let value = convert::text(&named);
                 let written = sql::list(types.iter().map(|(written, _)| sql::text(written)));
                 let names = sql::list(types.iter().map(|(_, name)| sql::text(name)));
                 let kind = match types.is_empty() {
@@ -216,15 +222,29 @@ impl Draft<'_> {
                     false => format!("transform(ifNull({value}, ''), [{written}], [{names}], '')"),
                 };
                 let kind = self.remember(&format!("kind_{}", column.value), PATH_TYPE, kind);
-                let cases = references
-                    .iter()
-                    .map(|(id, node)| format!("{} = {}, {id}", sql::name(&kind), sql::text(node)));
+                let is = |node: &NodeName| format!("{} = {}", sql::name(&kind), sql::text(node));
+                let cases = references.iter().map(|(id, node)| format!("{}, {}", is(node), id.sql));
                 let id = (!references.is_empty()).then(|| {
                     format!("multiIf({}, {})", sql::list(cases), if many { "[]" } else { "NULL" })
                 });
-                (EndKind::Column(kind), id)
+                let known = references.iter().map(|(_, node)| sql::text(node));
+                let leads_nowhere = ids::is_given(endpoint, &self.input)?.map(|is_given| {
+                    let (kind, known) = (sql::name(&kind), sql::list(known));
+                    format!(
+                        "(NOT has([{known}], {kind}) AND {} AND {is_given})",
+                        convert::is_given(&named)
+                    )
+                });
+                let losses = references.iter();
+                let losses = losses.filter_map(|(id, node)| {
+                    Some(format!("({} AND {})", is(node), id.lost.as_ref()?))
+                });
+                let lost = convert::any(leads_nowhere.into_iter().chain(losses));
+                (EndKind::Column(kind), id, lost)
             }
         };
+        let columns = sql::list(endpoint.columns.iter().map(|it| &it.value));
+        self.losses.add(format!("{columns} as {}", relationship.name.value), lost);
         let (data_type, none) =
             if many { ("Array(Int64)", "[]") } else { ("Nullable(Int64)", "NULL") };
         let stem = endpoint.columns.first().map(|column| column.to_string()).unwrap_or_default();

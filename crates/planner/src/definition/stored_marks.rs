@@ -47,5 +47,11 @@ pub(crate) fn column_ticks(
 
 fn value(name: &str, table: &LakeTable, column: &str, at: &Location) -> Option<Value> {
     let (data_type, written) = (table.columns.get(column)?.clone(), at.with(column.to_owned()));
-    Some(Value { sql: sql::name(column), data_type, table: name.to_owned(), written })
+    Some(Value {
+        sql: sql::name(column),
+        data_type,
+        table: name.to_owned(),
+        written,
+        present: None,
+    })
 }

@@ -1,49 +1,39 @@
 //! The value of a `tenant_column`. One that does not fit its type must be nobody's: neither another
 //! tenant's, as 1.5 would be, nor everyone's, as NULL is in a `shared` type.
 
-use ontograph_ontology::{NodeType, Property, PropertyKind};
+use ontograph_ontology::{NodeType, Property};
 
-use super::convert;
-use super::draft::Draft;
-use crate::lake::Class;
-use crate::problem::Problem;
-use crate::schema::property_type;
+use super::convert::Converted;
+use super::input::Value;
+use crate::lake::{Class, DataType};
 use crate::sql;
 
-impl Draft<'_> {
-    /// As [`Self::property`].
-    pub(super) fn node_property(
-        &mut self,
-        node: &NodeType,
-        property: &Property,
-    ) -> Result<Option<String>, Problem> {
-        let is_tenant = node.metadata.tenant_column.as_deref() == Some(property.name.as_str());
-        let value = self.input.origin(&property.origin, &property_type(property))?;
-        let Some(mut value) = value.filter(|_| is_tenant && !property.list) else {
-            return self.property(property);
-        };
-        let (plain, given) = (convert::property(&value, property)?, value.sql.clone());
-        let class = value.data_type.class.clone();
-        if property.kind == PropertyKind::Int64 && matches!(class, Class::Float | Class::Decimal) {
-            let whole = format!("if({given} = trunc({given}), {given}, NULL)");
-            value = value.derive(whole, value.data_type.clone().or_null());
+/// The SQL for a property that `given` was `converted` to, where being the tenant column changes that.
+pub(super) fn guarded(
+    node: &NodeType,
+    property: &Property,
+    given: &Value,
+    converted: &Converted,
+    stored: &str,
+) -> Option<String> {
+    if node.metadata.tenant_column.as_deref() != Some(property.name.as_str()) || property.list {
+        return None;
+    }
+    // The default is 0 or empty, and no tenant is.
+    let stored = DataType::parse(stored);
+    let (value, nobody) = (&converted.value.sql, sql::default(&stored.bare()));
+    // A `UInt64` keeps its bits, so it is still its own tenant's.
+    let lost = converted.lost.as_ref().filter(|_| given.data_type.family() != "UInt64");
+    let shares_null = node.shares_null_tenant();
+    let instead = if stored.nullable && !shares_null { "NULL" } else { &nobody };
+    let kept = lost.map(|lost| format!("if({lost}, {instead}, {value})"));
+    match given.data_type.class {
+        // A column that the lake lacks says nothing.
+        Class::Nothing if shares_null => Some(nobody),
+        _ if shares_null && converted.lost.is_some() => {
+            let kept = kept.as_ref().unwrap_or(value);
+            Some(format!("if(isNull({}), NULL, ifNull({kept}, {nobody}))", given.sql))
         }
-        let mut converted = convert::property(&value, property)?;
-        let always_fits = matches!(
-            (property.kind, &class),
-            (PropertyKind::Int64, Class::Integer | Class::Bool) | (PropertyKind::String, _)
-        );
-        if node.metadata.shared && property.nullable && (!always_fits || class == Class::Nothing) {
-            // The default is 0 or empty, and no tenant is. A column that the lake lacks says nothing.
-            let nobody =
-                format!("defaultValueOfTypeName({})", sql::text(property.kind.data_type()));
-            converted = match class {
-                Class::Nothing => nobody,
-                _ => format!("if(isNull({given}), NULL, ifNull({converted}, {nobody}))"),
-            };
-        }
-        // The rule can change without a migration, and the rows must then be written again.
-        self.notes.extend((converted != plain).then(|| format!("tenant {converted}")));
-        Ok(Some(converted))
+        _ => kept,
     }
 }

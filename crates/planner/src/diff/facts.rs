@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ontograph_ontology::{
     Cardinality, ColumnName, EdgeTable, Endpoint, EndpointType, Hierarchy, Located, NodeName,
     NodeType, Ontology, Origin, Projection, Property, PropertyKind, Recognition, Relationship,
-    Rollup, Scope, Source, Storage,
+    Rollup, Scale, Scope, Source, Storage,
 };
 
 use crate::definition::{join_table_name, join_table_pairs, mapping_pairs};
@@ -125,8 +125,10 @@ impl Facts {
         let mut stored = Thing::stored_in(&rollup.table, &rollup.table);
         stored.views.insert(rollup.states.to_string());
         for it in &rollup.measures {
-            let aspects =
-                [(Aspect::Type, kind(it.kind)), other("definition", compact(&it.to_string()))];
+            let aspects = [
+                (Aspect::Type, scaled(it.kind, it.scale)),
+                other("definition", compact(&it.to_string())),
+            ];
             let subject = Subject::Measure(rollup.name.clone(), it.name.to_string());
             self.0.insert(subject, stored.clone().with(aspects));
         }
@@ -280,6 +282,13 @@ fn kind(kind: PropertyKind) -> String {
     format!("{kind:?}").to_lowercase()
 }
 
+fn scaled(of: PropertyKind, scale: Scale) -> String {
+    match of == PropertyKind::Decimal && scale != Scale::DEFAULT {
+        true => format!("{} of scale {}", kind(of), scale.0),
+        false => kind(of),
+    }
+}
+
 fn columns(columns: &[Located<ColumnName>]) -> String {
     sql::list(columns.iter().map(|column| &column.value))
 }
@@ -294,14 +303,19 @@ fn origin(origin: &Origin) -> String {
 }
 
 fn property(property: &Property) -> Vec<(Aspect, String)> {
-    let data_type = format!("{}{}", kind(property.kind), if property.list { "[]" } else { "" });
+    let data_type = format!(
+        "{}{}",
+        scaled(property.kind, property.scale),
+        if property.list { "[]" } else { "" }
+    );
     let labels =
         property.labels.iter().map(|(number, label)| (Aspect::Label(*number), label.clone()));
-    let nullable = (property.nullable && !property.list).then(|| (Aspect::Nullable, String::new()));
+    let nullable = property.nullable.then(|| (Aspect::Nullable, String::new()));
     [(Aspect::Type, data_type), other("source", origin(&property.origin))]
         .into_iter()
         .chain(labels)
         .chain(nullable)
+        .chain(property.format.iter().map(|it| other("`format`", it.to_string())))
         .collect()
 }
 

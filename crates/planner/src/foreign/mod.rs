@@ -153,8 +153,10 @@ impl<'a> Foreign<'a> {
         let (Some(name), Some(Kind::Nodes(old))) = (self.tenant_column(), old) else {
             return false;
         };
-        let was_shared =
-            old.metadata.shared && old.metadata.tenant_column.as_ref().is_none_or(|it| it == name);
+        let was_shared = match &old.metadata.tenant_column {
+            Some(column) => column == name && old.shares_null_tenant(),
+            None => old.metadata.shared,
+        };
         !was_shared && old.properties.iter().any(|it| it.name.as_str() == name && it.nullable)
     }
 

@@ -16,7 +16,7 @@ pub(super) struct Conversion {
 
 impl Conversion {
     pub fn new(value: &str, old: &DataType, new: &DataType) -> Self {
-        let default = format!("defaultValueOfTypeName({})", sql::text(new.to_string()));
+        let default = sql::default(new);
         let (converted, fits) = match (&old.class, &new.class) {
             _ if old.bare() == new.bare() => (value.to_owned(), "true".into()),
             (Class::Array(old), Class::Array(new)) => {
@@ -68,8 +68,7 @@ pub(super) fn nobodys(from: &Foreign<'_>, to: &Foreign<'_>) -> Option<(String, S
     let is_everyones = |it: &NodeType| it.metadata.shared && it.metadata.tenant_column.is_none();
     let name = new.metadata.tenant_column.as_ref().filter(|_| !is_everyones(old))?;
     let property = new.properties.iter().find(|it| it.name.as_str() == name && !it.list)?;
-    let value = format!("defaultValueOfTypeName({})", sql::text(property.kind.data_type()));
-    Some((name.clone(), value))
+    Some((name.clone(), sql::default(property.data_type())))
 }
 
 /// A column of `rows`, with the names that the node types have for `reader`.

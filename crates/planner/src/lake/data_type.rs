@@ -32,8 +32,13 @@ pub enum Class {
     Array(Box<DataType>),
     /// Members by name, or by position from 1.
     Tuple(Vec<(String, DataType)>),
+    /// A `Map`, a `JSON` or a shape, which has no value but its text.
+    Structure,
+    /// A `Dynamic` or a `Variant`: each value has a type of its own.
+    Dynamic,
     /// The type of a bare `NULL`.
     Nothing,
+    /// No conversion takes it.
     Other,
 }
 
@@ -55,6 +60,7 @@ impl DataType {
             "Bool" => Class::Bool,
             "String" => Class::Text,
             "FixedString" | "Enum8" | "Enum16" | "IPv4" | "IPv6" => Class::Printable,
+            "Time" | "Time64" => Class::Printable,
             "Date" | "Date32" => Class::Date,
             "DateTime" => Class::Time { precision: 0 },
             "DateTime64" => Class::Time {
@@ -63,11 +69,77 @@ impl DataType {
             "UUID" => Class::Uuid,
             "Array" => Class::Array(Box::new(last())),
             "Tuple" => Class::Tuple(arguments.iter().zip(1..).map(member).collect()),
+            "Map" | "JSON" | "Object" | "Nested" | "Point" | "Ring" | "Polygon" => Class::Structure,
+            "MultiPolygon" | "LineString" | "MultiLineString" => Class::Structure,
+            "Dynamic" | "Variant" => Class::Dynamic,
             "Nothing" => Class::Nothing,
             _ if head.starts_with("Decimal") => Class::Decimal,
             _ => Class::Other,
         };
-        Self { text: text.into(), bare: text.into(), nullable: false, class }
+        Self { text: text.into(), bare: text.into(), nullable: class == Class::Dynamic, class }
+    }
+
+    /// Its name without wrappers and arguments, such as `Enum8`.
+    pub(crate) fn family(&self) -> &str {
+        self.bare.split('(').next().unwrap_or_default()
+    }
+
+    fn arguments(&self) -> Vec<&str> {
+        sql::split_list(self.bare.split_once('(').unwrap_or_default().1)
+    }
+
+    /// A decimal's digits: all of them, and those after the point.
+    pub fn digits(&self) -> Option<(u8, u8)> {
+        match self.arguments().as_slice() {
+            [all, after] if self.class == Class::Decimal => {
+                all.parse().ok().zip(after.parse().ok())
+            }
+            _ => None,
+        }
+    }
+
+    /// A `FixedString`'s bytes.
+    pub(crate) fn width(&self) -> Option<u64> {
+        self.arguments().first().filter(|_| self.family() == "FixedString")?.parse().ok()
+    }
+
+    /// An enum's labels, as literals, and their numbers.
+    pub(crate) fn labels(&self) -> Vec<(&str, &str)> {
+        let entries = self.arguments().into_iter().filter(|_| self.family().starts_with("Enum"));
+        entries.filter_map(|it| it.rsplit_once('=')).map(|(a, b)| (a.trim(), b.trim())).collect()
+    }
+
+    /// Whether it is, or has a member that is, of a type that no conversion takes.
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.class == Class::Other || self.members().iter().any(|(_, it)| it.is_unknown())
+    }
+
+    /// The type in which each time inside it is shown in UTC. `None` if it has no time.
+    pub(crate) fn in_utc(&self) -> Option<String> {
+        let members = self.members();
+        let changed: Vec<_> = members.iter().map(|(_, it)| it.in_utc()).collect();
+        let bare = match self.class {
+            Class::Time { precision } => format!("DateTime64({precision}, 'UTC')"),
+            _ if changed.iter().all(Option::is_none) => return None,
+            _ => {
+                let types = members.iter().zip(changed);
+                let types = sql::list(types.map(|((_, old), new)| new.unwrap_or(old.to_string())));
+                match self.family() {
+                    "Nested" => format!("Array(Tuple({types}))"),
+                    family => format!("{family}({types})"),
+                }
+            }
+        };
+        Some(if self.nullable { format!("Nullable({bare})") } else { bare })
+    }
+
+    fn members(&self) -> Vec<(String, Self)> {
+        match self.family() {
+            "Array" | "Tuple" | "Map" | "Nested" => {
+                self.arguments().iter().zip(1..).map(member).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub(crate) fn bare(&self) -> Self {
@@ -77,7 +149,8 @@ impl DataType {
     /// The type that can also say "no row". Arrays, tuples and maps cannot, and stay as they are.
     pub(crate) fn or_null(&self) -> Self {
         match self.class {
-            Class::Array(_) | Class::Tuple(_) | Class::Other => self.bare(),
+            Class::Array(_) | Class::Tuple(_) | Class::Structure => self.bare(),
+            Class::Dynamic | Class::Other => self.bare(),
             _ => Self::parse(&format!("Nullable({})", self.bare)),
         }
     }

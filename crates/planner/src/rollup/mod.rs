@@ -15,8 +15,10 @@ mod verify;
 
 use ontograph_ontology::{NodeType, Ontology, Rollup};
 
+use crate::definition::Catalog;
 use crate::schema::{Column, PATH, PATH_TYPE, Rows, Table, View, node_table};
-use crate::{Layout, sql};
+use crate::{Layout, Problem, sql};
+use measures::Argument;
 
 const BUCKET: &str = Rollup::BUCKET;
 
@@ -31,7 +33,11 @@ pub struct PlannedRollup {
     pub is_blind: bool,
     /// It reads the clock or another table, so its numbers can change while its nodes do not.
     pub is_unsettled: bool,
+    /// Why it cannot be computed.
+    pub problem: Option<Problem>,
     nodes: Table,
+    /// One for each measure.
+    arguments: Vec<Argument>,
     has_path: bool,
     /// The group that says whose a row is, where no path does.
     tenant: Option<String>,
@@ -41,21 +47,25 @@ impl PlannedRollup {
     pub(crate) fn all(ontology: &Ontology, layout: &Layout) -> Vec<Self> {
         let rollups = ontology.rollups.iter();
         rollups
-            .filter_map(|it| Some(Self::new(it, ontology.node(it.node.as_str())?, layout)))
+            .filter_map(|it| {
+                Some(Self::new(it, ontology.node(it.node.as_str())?, ontology, layout))
+            })
             .collect()
     }
 
-    fn new(rollup: &Rollup, node: &NodeType, layout: &Layout) -> Self {
+    fn new(rollup: &Rollup, node: &NodeType, ontology: &Ontology, layout: &Layout) -> Self {
         let nodes = node_table(node, layout);
         let path = node.has_path.then(|| Column::new(PATH, PATH_TYPE));
         let cell: Vec<_> = path.into_iter().chain([Column::new(BUCKET, buckets::TYPE)]).collect();
         let groups = rollup.group_by.iter().filter_map(|name| nodes.column(name.as_str()));
         let key: Vec<_> =
             cell.iter().chain(groups).map(|it| Column::new(&it.name, &it.data_type)).collect();
-        let states = rollup
-            .measures
-            .iter()
-            .map(|it| Column::new(it.name.as_str(), measures::state_type(it)));
+        let arguments: Vec<_> =
+            rollup.measures.iter().map(|it| Argument::new(it, ontology)).collect();
+        let states = rollup.measures.iter().zip(&arguments);
+        let states = states.map(|(it, argument)| {
+            Column::new(it.name.as_str(), measures::state_type(it, argument))
+        });
         let sorted = |name, key: &[Column], rest: Vec<Column>| {
             Table::stamped(&layout.database, name, [key.to_vec(), rest].concat())
                 .sorted_by(key.iter().map(|column| &column.name))
@@ -73,6 +83,17 @@ impl PlannedRollup {
             tenant: (node.metadata.tenant_column.clone())
                 .filter(|name| rollup.group_by.iter().any(|it| it.as_str() == name)),
             nodes,
+            arguments,
+            problem: None,
+        }
+    }
+
+    /// Takes each measure's value through the table of conversions, once the server has said its type.
+    pub(crate) fn convert_measures(&mut self, catalog: &Catalog<'_>) {
+        let node = self.declared.node.as_str();
+        for (measure, argument) in self.declared.measures.iter().zip(&mut self.arguments) {
+            let outcome = argument.convert(measure, node, &self.nodes, catalog);
+            self.problem = self.problem.take().or(outcome.err());
         }
     }
 
@@ -90,7 +111,10 @@ impl PlannedRollup {
         let rollup = &self.declared;
         let rows = all.of(&rollup.table).items(self.key());
         let names = || rollup.measures.iter().map(|measure| sql::name(&measure.name));
-        let finished = names().map(|it| format!("finalizeAggregation(_og_rows.{it}) AS {it}"));
+        let finished = rollup.measures.iter().zip(names());
+        let finished = finished.map(|(it, name)| {
+            format!("{} AS {name}", measures::finished(it, &format!("_og_rows.{name}")))
+        });
         [
             all.view(&rollup.table, &rows.clone().items(finished)),
             all.view(&rollup.states, &rows.items(names())),
@@ -99,10 +123,9 @@ impl PlannedRollup {
 
     /// Equal for two rollups that hold the same numbers for the same nodes.
     pub(crate) fn meaning(&self) -> String {
-        let Rollup { node, time, bucket, filter, measures, .. } = &self.declared;
-        let values: Vec<_> = measures.iter().map(measures::argument).collect();
+        let Rollup { node, time, bucket, filter, .. } = &self.declared;
         let filter = filter.as_ref().map(|filter| filter.text());
-        format!("{:?}", (node, time, bucket, filter, values, &self.table.columns))
+        format!("{:?}", (node, time, bucket, filter, &self.arguments, &self.table.columns))
     }
 
     /// The quoted columns that name a cell.

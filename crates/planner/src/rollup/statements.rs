@@ -2,6 +2,7 @@
 
 use super::{BUCKET, PlannedRollup, buckets, measures, moves};
 use crate::definition::{Definition, ProductKind};
+use crate::lake::DataType;
 use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
 use crate::sql::{self, Insert, Select, union};
 use crate::statements::{STAMP, quoted, stamp};
@@ -49,8 +50,8 @@ impl PlannedRollup {
         let cell = sql::list(self.cell());
         let is_due = format!("({cell}) IN (SELECT {cell} FROM _og_due)");
         let in_paths = self.has_path.then(|| format!("{PATH} IN (SELECT {PATH} FROM _og_due)"));
-        let nothing = self.declared.measures.iter().map(measures::argument_type);
-        let nothing = nothing.map(|data_type| format!("CAST(NULL, {})", sql::text(data_type)));
+        let nothing =
+            self.arguments.iter().map(|it| format!("CAST(NULL, {})", sql::text(&it.data_type)));
         let rows = union([
             Select::from(sql::nested(self.contributions(in_paths)))
                 .item("*")
@@ -90,7 +91,16 @@ impl PlannedRollup {
     /// Each node that counts: the key of its row, and what it adds to each measure.
     pub(super) fn contributions(&self, among: Option<String>) -> Select {
         let rollup = &self.declared;
-        let values = rollup.measures.iter().map(measures::argument).zip(1..);
+        let values = self.arguments.iter().map(|it| &it.sql).zip(1..);
+        let groups = rollup.group_by.iter().map(|name| {
+            let column = self.nodes.column(name.as_str());
+            let data_type = DataType::parse(column.map_or("", |it| &it.data_type));
+            format!(
+                "{} AS {}",
+                measures::comparable(&format!("_og_nodes.{}", sql::name(name)), &data_type),
+                sql::name(name)
+            )
+        });
         // The bucket is named a step later, or it would hide a property of its name.
         let nodes = self
             .live_nodes()
@@ -101,10 +111,10 @@ impl PlannedRollup {
             .filter(format!("isNotNull({})", self.time()))
             .filters(among)
             .filters(rollup.filter.iter().map(|filter| format!("({})", filter.text())));
-        Select::from(sql::nested(nodes))
+        Select::from(format!("{} AS _og_nodes", sql::nested(nodes)))
             .items(self.has_path.then_some(PATH))
             .named("_og_bucket", BUCKET)
-            .items(rollup.group_by.iter().map(sql::name))
+            .items(groups)
             .items((1..=rollup.measures.len()).map(|number| format!("_og_value_{number}")))
     }
 

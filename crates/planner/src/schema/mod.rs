@@ -55,8 +55,8 @@ impl Schema {
 }
 
 pub(crate) fn property_type(property: &Property) -> String {
-    let mut data_type = property.kind.data_type().to_owned();
-    if property.nullable && !property.list {
+    let mut data_type = property.data_type();
+    if property.nullable {
         data_type = format!("Nullable({data_type})");
     }
     if property.kind == PropertyKind::Enum {

@@ -32,6 +32,11 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// The default value of a type.
+pub(crate) fn default(data_type: impl ToString) -> String {
+    format!("defaultValueOfTypeName({})", text(data_type.to_string()))
+}
+
 /// An `Int128` literal. Written bare, a number past 64 bits would be read as a float.
 pub(crate) fn int128(value: i128) -> String {
     format!("toInt128('{value}')")

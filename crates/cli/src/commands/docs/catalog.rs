@@ -190,7 +190,7 @@ fn relationship(relationship: &model::Relationship, ontology: &Ontology) -> Rela
 pub fn property(property: &model::Property) -> Property {
     let name = property.name.to_string();
     let notes = [
-        (property.nullable, "nullable"),
+        (property.says_nullable == Some(false), "never NULL"),
         (matches!(property.origin, model::Origin::Virtual), "virtual"),
         (property.admin_only, "admin only"),
     ];

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::time::SystemTime;
 
+use ontograph_indexer::Unfit;
 use ontograph_indexer::schedule::{Outcome, Progress, TaskReport};
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
@@ -33,6 +34,7 @@ pub struct Metrics {
     removed: Counters,
     moved: Counter,
     differences: Gauges,
+    unfit: Gauges,
 }
 
 impl Metrics {
@@ -54,6 +56,7 @@ impl Metrics {
             removed: add(all, "rows_removed", "Rows that were removed, or left a path"),
             moved: add(all, "rows_moved", "Source rows that were put under another path"),
             differences: add(all, "verify_differences", "Rows that the last verify found wrong"),
+            unfit: add(all, "unfit_rows", "Rows whose value does not fit a property or a mapping"),
             progress: Vec::new(),
             durations,
             registry,
@@ -91,12 +94,18 @@ impl Metrics {
         }
         if !report.progress.is_empty() {
             self.progress.clone_from(&report.progress);
+            self.unfit.clear();
+            for Unfit { consumer, name, rows, .. } in &report.unfit {
+                let labels = labels([("consumer", consumer), ("name", name)]);
+                self.unfit.get_or_create(&labels).set(*rows as f64);
+            }
         }
     }
 
     /// Only the leader knows how far the consumers are.
     pub fn forget_progress(&mut self) {
         self.progress.clear();
+        self.unfit.clear();
     }
 
     /// The lag is counted up to now, so it also grows while no run ends.

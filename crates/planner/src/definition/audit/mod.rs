@@ -65,6 +65,7 @@ impl Audit {
             })
         };
         let planned = plan.unplanned.iter().map(|it| &it.problem).chain(&plan.warnings);
+        let planned = planned.chain(plan.rollups.iter().flat_map(|it| &it.problem));
         for problem in own.iter().chain(planned.filter(is_new)) {
             report(problem, &mut found);
         }
@@ -107,6 +108,7 @@ fn report(problem: &Problem, found: &mut Diagnostics) {
             let message = text.trim_end_matches(wrong.fix).trim_end_matches("; ");
             found.error(Code::WrongType, at, message, wrong.fix);
         }
+        Cause::Scale { .. } => found.error(Code::WrongType, at, message, help),
         Cause::Refused { .. } => found.error(Code::RefusedSql, at, &text, probe::MEND_SQL),
         Cause::NoPath { .. } => found.warning(Code::NoPath, at, message, help),
         Cause::KeyWidth { .. } => found.error(Code::KeyMismatch, at, message, help),

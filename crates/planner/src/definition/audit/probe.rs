@@ -4,13 +4,18 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{Code, Diagnostics, Located, Location, NodeName, Property, TableName};
 
-use crate::definition::convert::map_present;
+use crate::definition::convert::{self, map_present};
 use crate::definition::input::Value;
+use crate::lake::DataType;
+use crate::problem::Cause;
 use crate::sql::{self, Select};
 
 pub(super) const MEND_SQL: &str = "mend the SQL, which is in ClickHouse's dialect";
 const LOOKED_UP: usize = 1000;
 const LISTED: usize = 10;
+/// How many values are shown, and how many bytes of each.
+const EXAMPLES: usize = 3;
+const EXAMPLE_BYTES: usize = 60;
 
 /// One query for all the tests of one source.
 #[derive(Debug)]
@@ -23,7 +28,7 @@ pub struct Probe {
 
 /// The rows read, those of them that count, and for each test how many items it found and some
 /// of them.
-pub type Sample = (u64, u64, Vec<(u64, Vec<i64>)>);
+pub type Sample = (u64, u64, Vec<(u64, Vec<String>)>);
 
 /// Sampled references, to be looked for among the nodes that they name.
 #[derive(Debug)]
@@ -55,7 +60,7 @@ pub(super) struct Target {
 
 #[derive(Debug)]
 pub(super) struct Test {
-    /// An array of integers for each row: empty where there is nothing to say.
+    /// An array for each row: empty where there is nothing to say.
     pub items: String,
     written: Located<String>,
     kind: Kind,
@@ -65,7 +70,10 @@ pub(super) struct Test {
 enum Kind {
     NullKey,
     Nulls { property: String },
-    Conversion { needed: &'static str },
+    Conversion { needed: String },
+    Ambiguous,
+    Reference { node: NodeName },
+    TypeNames,
     Labels { property: String, has_any: bool },
     References(Target),
 }
@@ -79,10 +87,29 @@ impl Test {
         Self { kind: Kind::Nulls { property: property.name.to_string() }, ..Self::null_key(value) }
     }
 
-    /// Empty text says "no value", and so is not lost.
-    pub fn conversion(value: &Value, converted: &str, needed: &'static str) -> Self {
-        let lost = format!("isNull({converted}) AND ifNull(toString({}), '') != ''", value.sql);
-        Self::rows_where(value, &lost, Kind::Conversion { needed })
+    pub fn conversion(value: &Value, lost: &str, needed: String) -> Self {
+        Self::rows_where(value, lost, Kind::Conversion { needed })
+    }
+
+    pub fn ambiguous(value: &Value, is_ambiguous: &str) -> Self {
+        Self::rows_where(value, is_ambiguous, Kind::Ambiguous)
+    }
+
+    pub fn reference(values: &[Value], lost: &str, node: &NodeName) -> Option<Self> {
+        let mut shown = values.first()?.clone();
+        if values.len() > 1 {
+            shown.written.value = sql::list(values.iter().map(|it| &it.written.value));
+            let texts = values.iter().map(|it| format!("ifNull({}, 'NULL')", convert::text(it)));
+            shown = shown.derive(
+                format!("concatWithSeparator(', ', {})", sql::list(texts)),
+                DataType::parse("String"),
+            );
+        }
+        Some(Self::rows_where(&shown, lost, Kind::Reference { node: node.clone() }))
+    }
+
+    pub fn type_names(value: &Value, leads_nowhere: &str) -> Self {
+        Self::rows_where(value, leads_nowhere, Kind::TypeNames)
     }
 
     pub fn labels(value: &Value, property: &Property) -> Self {
@@ -101,7 +128,13 @@ impl Test {
     }
 
     fn rows_where(value: &Value, condition: &str, kind: Kind) -> Self {
-        Self { items: format!("if({condition}, [0], [])"), written: value.written.clone(), kind }
+        let text =
+            format!("toValidUTF8(left(ifNull({}, ''), {EXAMPLE_BYTES}))", convert::text(value));
+        Self {
+            items: format!("if({condition}, [{text}], [])"),
+            written: value.written.clone(),
+            kind,
+        }
     }
 }
 
@@ -118,7 +151,7 @@ impl Probe {
     ) -> Self {
         let (key, version) = identity.unwrap_or(("rowNumberInAllBlocks()".into(), "0".into()));
         let items = tests.iter().enumerate().map(|(index, Test { items, .. })| {
-            format!("CAST(if(_og_counts, {items}, []), 'Array(Int64)') AS _og_items_{index}")
+            format!("CAST(if(_og_counts, {items}, []), 'Array(String)') AS _og_items_{index}")
         });
         let first = Select::from(rows.relation + if is_final { " FINAL" } else { "" })
             .named(key, "_og_key")
@@ -134,9 +167,13 @@ impl Probe {
         let results = tests.iter().enumerate().map(|(index, test)| {
             let some = match test.kind {
                 Kind::References(_) => format!("groupArraySampleArray({LOOKED_UP}, 1)"),
-                _ => format!("groupUniqArrayArray({})", LISTED + 1),
+                _ => format!("groupUniqArrayArray({})", Self::ROWS),
             };
-            format!("(sum(length(_og_items_{index})), {some}(_og_items_{index}))")
+            let mut some = format!("{some}(_og_items_{index})");
+            if !matches!(test.kind, Kind::References(_)) {
+                some = format!("arraySlice(arraySort(_og_text -> (toInt64OrZero(_og_text), _og_text), {some}), 1, {})", LISTED + 1);
+            }
+            format!("(sum(length(_og_items_{index})), {some})")
         });
         let sample = format!("(max(_og_read), countIf(_og_counts), [{}])", sql::list(results));
         let sql = Select::from(sql::nested(newest)).named(sample, "sample").to_string();
@@ -148,9 +185,13 @@ impl Probe {
         let (table, is_sampled) = (self.table.as_str(), read >= Self::ROWS);
         let sampled = if is_sampled { "sampled " } else { "" };
         let mut lookups = Vec::new();
-        for (test, (count, mut items)) in self.tests.into_iter().zip(results) {
+        for (test, (count, items)) in self.tests.into_iter().zip(results) {
             let Located { value: column, location } = test.written;
             let share = format!("{count} of {rows} {sampled}rows of `{table}`");
+            let examples = |most: usize| {
+                let more = if items.len() > most { " and more" } else { "" };
+                sql::list(items.iter().take(most).map(|it| format!("{it:?}"))) + more
+            };
             match test.kind {
                 _ if count == 0 => {}
                 Kind::NullKey => {
@@ -162,16 +203,44 @@ impl Probe {
                     let message = format!(
                         "`{column}` is NULL in {share}, where `{property}` gets its type's default"
                     );
-                    let help = "add `nullable: true`, or give a value with `expr: ifNull(…)`";
+                    let help = "let its `storage` take NULL, or ask for the default with `nullable: false`";
                     found.warning(Code::NullValues, &location, message, help);
                 }
                 Kind::Conversion { needed } => {
-                    let message = format!("`{column}` does not convert to {needed} in {share}");
-                    let help = "change the property's `type`, or clean the value with `expr`";
+                    let message = format!(
+                        "`{column}` does not fit {needed} in {share}: {}",
+                        examples(EXAMPLES)
+                    );
+                    let help = match needed.starts_with("Date") {
+                        true => "give the property a `format`, or clean the value with `expr`",
+                        false => "change the property's `type`, or clean the value with `expr`",
+                    };
+                    found.warning(Code::UnconvertedValues, &location, message, help);
+                }
+                Kind::Ambiguous => {
+                    let cause =
+                        Cause::AmbiguousDate { table: table.into(), value: column }.to_string();
+                    let (what, help) = cause.rsplit_once("; ").unwrap_or((&cause, ""));
+                    let message = format!("{what}: {}", examples(EXAMPLES));
+                    found.error(Code::UnconvertedValues, &location, message, help);
+                }
+                Kind::Reference { node } => {
+                    let message = format!(
+                        "`{column}` can be no key of `{node}` in {share}, which yield no edge for it: {}",
+                        examples(EXAMPLES)
+                    );
+                    let help = "check that the column holds that type's key";
+                    found.warning(Code::UnconvertedValues, &location, message, help);
+                }
+                Kind::TypeNames => {
+                    let message = format!(
+                        "`{column}` names no type that this can refer to in {share}, which yield no edge: {}",
+                        examples(LISTED)
+                    );
+                    let help = "rename them under `type_mapping`, or check the relationship's `variants` and the type's key";
                     found.warning(Code::UnconvertedValues, &location, message, help);
                 }
                 Kind::Labels { property, has_any } => {
-                    items.sort_unstable();
                     let more = if items.len() > LISTED { " and more" } else { "" };
                     let numbers = sql::list(items.iter().take(LISTED));
                     let reads = if has_any { "`unknown`" } else { "the bare number" };
@@ -183,8 +252,9 @@ impl Probe {
                 }
                 Kind::References(target) => {
                     let is_sampled = is_sampled || count > items.len() as u64;
-                    let (sql, table) = (target.lookup(&items), target.rows.table.value);
-                    let (ids, node) = (items, target.node);
+                    let ids: Vec<_> = items.iter().filter_map(|it| it.parse().ok()).collect();
+                    let (sql, table, node) =
+                        (target.lookup(&ids), target.rows.table.value, target.node);
                     lookups.push(Lookup { location, table, sql, ids, column, node, is_sampled });
                 }
             }

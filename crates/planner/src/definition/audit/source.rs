@@ -3,7 +3,7 @@
 use ontograph_ontology::{
     Cardinality, Code, ColumnName, Diagnostics, Endpoint, EndpointType, Expression, Join,
     JoinTable, Located, Location, NodeEtl, NodeName, NodeType, Origin, Property, PropertyKind,
-    Relationship, Scope, Source,
+    Relationship, Scope, Source, TableName,
 };
 
 use super::Auditor;
@@ -16,15 +16,15 @@ use crate::definition::reading;
 use crate::definition::{convert, join, node};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
-use crate::schema::{PATH, property_type, stored_properties};
+use crate::schema::{PATH, property_column, property_type, stored_properties};
 use crate::sql;
 
 pub(super) struct SourceAudit<'a> {
     auditor: &'a Auditor<'a>,
     source: &'a Source,
     input: Input<'a>,
-    /// The prefix of each join's columns, and its table if the lake has it.
-    joins: Vec<(String, Option<Input<'a>>)>,
+    /// The prefix of each join's columns, and its audit if the lake has its table.
+    joins: Vec<(String, Option<Self>)>,
     tests: Vec<Test>,
 }
 
@@ -59,7 +59,7 @@ impl<'a> SourceAudit<'a> {
         node: &NodeType,
         etl: &'a NodeEtl,
         found: &mut Diagnostics,
-    ) -> Option<Probe> {
+    ) -> Vec<Probe> {
         for join in &etl.joins {
             self.join(join, found);
         }
@@ -73,7 +73,7 @@ impl<'a> SourceAudit<'a> {
                         self.test(value.data_type.nullable.then(|| Test::null_key(&value)));
                     }
                 }
-                _ => self.property(property),
+                _ => self.property(property, &node.table, property.name.as_str()),
             }
         }
         for mapping in &etl.mappings {
@@ -84,10 +84,15 @@ impl<'a> SourceAudit<'a> {
             // A join table's properties need not be in a node's source.
             let relationship = self.auditor.ontology.relationship(mapping.relationship.as_str());
             if let Some(relationship) = relationship.filter(|it| it.join_tables.is_empty()) {
-                stored_properties(&relationship.properties).for_each(|it| self.property(it));
+                self.edge_properties(relationship);
             }
         }
-        self.finish(node.name.as_str())
+        let joined = self.joins.iter_mut().zip(&etl.joins);
+        let joined = joined.filter_map(|((_, audit), join)| {
+            audit.as_mut()?.probe(&format!("{}.{}", node.name.value, join.name.value))
+        });
+        let joined: Vec<_> = joined.collect();
+        self.finish(node.name.as_str()).into_iter().chain(joined).collect()
     }
 
     pub fn join_table(
@@ -98,17 +103,29 @@ impl<'a> SourceAudit<'a> {
     ) -> Option<Probe> {
         self.endpoint(&table.from);
         self.endpoint(&table.to);
-        stored_properties(&relationship.properties).for_each(|it| self.property(it));
+        self.edge_properties(relationship);
         self.finish(name)
     }
 
-    fn finish(self, definition: &str) -> Option<Probe> {
+    fn edge_properties(&mut self, relationship: &Relationship) {
+        let (ontology, table) = (self.auditor.ontology, &relationship.table);
+        for property in stored_properties(&relationship.properties) {
+            self.property(property, table, &property_column(ontology, relationship, property));
+        }
+    }
+
+    fn finish(mut self, definition: &str) -> Option<Probe> {
         self.conditions();
+        self.probe(definition)
+    }
+
+    fn probe(&mut self, definition: &str) -> Option<Probe> {
         let reading = self.auditor.plan.definition(definition).map(|it| &it.reading);
         let identity = reading.map(|it| (it.identity.key.sql.clone(), it.version.clone()));
         let rows = rows(self.source, &self.input).filter(|it| self.is_own(&it.counts))?;
         let is_final = self.input.table.merging() == Merging::Replaces;
-        (!self.tests.is_empty()).then(|| Probe::new(rows, is_final, identity, self.tests))
+        let tests = std::mem::take(&mut self.tests);
+        (!tests.is_empty()).then(|| Probe::new(rows, is_final, identity, tests))
     }
 
     fn conditions(&self) {
@@ -167,32 +184,58 @@ impl<'a> SourceAudit<'a> {
                 self.input.joined.insert(format!("{prefix}{name}"), join::nothing(join));
             }
         }
-        self.joins.push((prefix, joined.map(|it| it.input)));
+        self.joins.push((prefix, joined));
     }
 
-    fn property(&mut self, property: &Property) {
+    fn property(&mut self, property: &Property, table: &TableName, column: &str) {
         let Some(value) = self.values(&property.origin, &property_type(property)).pop() else {
             return;
         };
-        let mut keeping_nulls = property.clone();
-        keeping_nulls.nullable = true;
-        let Some(converted) = self.auditor.note(convert::property(&value, &keeping_nulls)) else {
+        let table = self.auditor.plan.schema.tables.iter().find(|(view, _)| view == table);
+        let column = table.and_then(|(_, it)| it.column(column));
+        let stored = column.map_or_else(|| property_type(property), |it| it.data_type.clone());
+        if self.auditor.note(convert::property(&value, property, &stored)).is_none() {
             return;
-        };
-        let is_lost = value.data_type.nullable && !property.nullable;
-        self.test(is_lost.then(|| Test::nulls(&value, property)));
+        }
+        // What a join adds exists only in the graph, so its own rows stand in.
+        let joined = self.joins.iter_mut().find_map(|(prefix, audit)| {
+            Some((value.written.value.strip_prefix(prefix.as_str())?, audit.as_mut()?))
+        });
+        match (joined, &property.origin) {
+            (Some((column, audit)), Origin::Column(name)) => {
+                let Ok(value) = audit.input.column_at(column, &name.location) else { return };
+                let mut each = property.clone();
+                let mut stored = DataType::parse(&stored);
+                if let (Class::Array(element), false) =
+                    (&stored.class, matches!(value.data_type.class, Class::Array(_)))
+                {
+                    (each.list, each.says_nullable, stored) =
+                        (false, Some(false), (**element).clone());
+                }
+                audit.test_property(&value, &each, &stored.to_string());
+            }
+            _ => self.test_property(&value, property, &stored),
+        }
+    }
+
+    fn test_property(&mut self, value: &Value, property: &Property, stored: &str) {
+        let Ok(converted) = convert::property(value, property, stored) else { return };
+        let drops_nulls = !property.nullable && !property.list && property.says_nullable.is_none();
+        self.test((drops_nulls && value.data_type.nullable).then(|| Test::nulls(value, property)));
         let class = match &value.data_type.class {
             Class::Array(element) if property.list => &element.class,
             class => class,
         };
-        match property.kind {
-            PropertyKind::Enum if *class == Class::Integer => {
-                self.test(Some(Test::labels(&value, property)));
-            }
-            PropertyKind::Enum | PropertyKind::String => {}
-            _ if property.list || converted == value.sql => {}
-            kind => self.test(Some(Test::conversion(&value, &converted, kind.data_type()))),
+        if property.kind == PropertyKind::Enum && *class == Class::Integer {
+            return self.test(Some(Test::labels(value, property)));
         }
+        let needed = DataType::parse(stored).bare().to_string();
+        let lost = converted.lost.map(|lost| match &converted.ambiguous {
+            Some(ambiguous) => format!("{lost} AND NOT {ambiguous}"),
+            None => lost,
+        });
+        self.test(lost.map(|lost| Test::conversion(value, &lost, needed)));
+        self.test(converted.ambiguous.map(|it| Test::ambiguous(value, &it)));
     }
 
     fn endpoint(&mut self, endpoint: &Endpoint) {
@@ -216,16 +259,37 @@ impl<'a> SourceAudit<'a> {
         let Some(first) = values.first().filter(|_| values.len() == endpoint.columns.len()) else {
             return;
         };
+        let mut reached = Vec::new();
         for (node, condition) in targets {
-            let Some((shape, target)) = self.target(node) else { continue };
-            let ids = match ids::reference(endpoint, node, &shape, &self.input) {
-                Ok(id) if endpoint.cardinality == Cardinality::One => format!("[{id}]"),
-                Ok(ids) => ids,
+            let Some((shape, target)) = self.target(node) else {
+                reached.push(condition);
+                continue;
+            };
+            let id = match ids::reference(endpoint, node, &shape, &self.input) {
+                Ok(id) => id,
                 // A type column may admit types that its ids cannot point at.
                 Err(_) if !matches!(endpoint.node, EndpointType::Fixed(_)) => continue,
                 Err(problem) => return self.auditor.problems.borrow_mut().push(problem),
             };
+            let lost = id.lost.map(|lost| format!("{condition} AND {lost}"));
+            self.test(lost.and_then(|lost| Test::reference(&values, &lost, node)));
+            let ids = if endpoint.cardinality == Cardinality::One {
+                format!("[{}]", id.sql)
+            } else {
+                id.sql
+            };
             self.test(target.map(|target| Test::references(first, &ids, &condition, target)));
+            reached.push(condition);
+        }
+        if let EndpointType::FromColumn { column, .. } = &endpoint.node
+            && let Some(kind) = self.column(column)
+        {
+            let is_reached = convert::any(reached).unwrap_or("false".into());
+            let [is_named, has_id] = [&kind, first].map(convert::is_given);
+            self.test(Some(Test::type_names(
+                &kind,
+                &format!("NOT {is_reached} AND {is_named} AND {has_id}"),
+            )));
         }
     }
 
@@ -286,7 +350,7 @@ impl<'a> SourceAudit<'a> {
             && let Some((column, joined)) =
                 self.joins.iter().find_map(|(prefix, it)| Some((name.strip_prefix(prefix)?, it)))
         {
-            outcome = joined.as_ref()?.column_at(column, location);
+            outcome = joined.as_ref()?.input.column_at(column, location);
         }
         self.auditor.note(outcome)
     }

@@ -1,6 +1,6 @@
 //! One exported column.
 
-use ontograph_ontology::{Property, PropertyKind};
+use ontograph_ontology::{Property, PropertyKind, Scale};
 
 use crate::sql;
 
@@ -9,15 +9,20 @@ pub struct Field {
     pub name: String,
     pub kind: PropertyKind,
     pub list: bool,
+    scale: Scale,
 }
 
 impl Field {
     pub(super) fn new(name: &str, kind: PropertyKind) -> Self {
-        Self { name: name.into(), kind, list: false }
+        Self { name: name.into(), kind, list: false, scale: Scale::DEFAULT }
     }
 
     pub(super) fn of(property: &Property) -> Self {
-        Self { name: property.name.to_string(), kind: property.kind, list: property.list }
+        Self {
+            list: property.list,
+            scale: property.scale,
+            ..Self::new(property.name.as_str(), property.kind)
+        }
     }
 
     /// In the property's own type, whatever `storage` made of it.
@@ -30,17 +35,17 @@ impl Field {
         self.each(spelled)
     }
 
-    fn each(&self, convert: fn(PropertyKind, &str) -> String) -> String {
+    fn each(&self, convert: fn(&Self, &str) -> String) -> String {
         let column = format!("_og_rows.{}", sql::name(&self.name));
         match self.list {
-            true => format!("arrayMap(_og_item -> {}, {column})", convert(self.kind, "_og_item")),
-            false => convert(self.kind, &column),
+            true => format!("arrayMap(_og_item -> {}, {column})", convert(self, "_og_item")),
+            false => convert(self, &column),
         }
     }
 }
 
-fn typed(kind: PropertyKind, value: &str) -> String {
-    match kind {
+fn typed(field: &Field, value: &str) -> String {
+    match field.kind {
         // One stray byte would make a reader refuse the whole column, or the whole file.
         PropertyKind::String | PropertyKind::Enum => format!("toValidUTF8(toString({value}))"),
         PropertyKind::Uuid => format!("toString({value})"),
@@ -49,13 +54,16 @@ fn typed(kind: PropertyKind, value: &str) -> String {
         PropertyKind::Boolean => format!("toBool({value})"),
         PropertyKind::Date => format!("toDate32({value})"),
         PropertyKind::Timestamp => format!("toDateTime64({value}, 6, 'UTC')"),
-        PropertyKind::Decimal => format!("toDecimal128({value}, 10)"),
+        PropertyKind::Decimal => {
+            let bits = if field.scale.precision() > 38 { 256 } else { 128 };
+            format!("toDecimal{bits}({value}, {})", field.scale.0)
+        }
     }
 }
 
-fn spelled(kind: PropertyKind, value: &str) -> String {
-    let value = typed(kind, value);
-    match kind {
+fn spelled(field: &Field, value: &str) -> String {
+    let value = typed(field, value);
+    match field.kind {
         PropertyKind::String | PropertyKind::Enum | PropertyKind::Uuid => value,
         PropertyKind::Timestamp => format!("formatDateTime({value}, '%Y-%m-%dT%H:%i:%S.%fZ')"),
         // Java reads no other spelling of these, and Python reads this one too.
