@@ -2,25 +2,20 @@
 
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 
 use crate::{Code, Diagnostics, Location};
 
 pub(crate) const MAX_BYTES: usize = 1 << 20;
 
-/// UTF-8 or UTF-16, without its byte-order mark, and with `\n` for every line break.
+/// UTF-8, or what a byte-order mark names. The text has no mark, and `\n` for every line break.
 pub(crate) fn decode(file: &Arc<str>, bytes: &[u8], found: &mut Diagnostics) -> Option<String> {
     if bytes.len() > MAX_BYTES {
         let message = format!("{file} is larger than {} MiB", MAX_BYTES >> 20);
         found.error(Code::OverLimit, None, message, "split it into smaller files");
         return None;
     }
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [0, 1..=255, ..] => (UTF_16BE, 0),
-        [1..=255, 0, ..] => (UTF_16LE, 0),
-        _ => (UTF_8, 0),
-    });
-    let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    let (text, encoding, malformed) = UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     if !malformed && !text.contains('\0') {
         return Some(text);

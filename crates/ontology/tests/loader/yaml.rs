@@ -33,11 +33,24 @@ fn encodings_and_line_ends_read_alike() {
         marked.clone().into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ] {
         assert_eq!(read::<Sample>("a.yaml", bytes).unwrap(), expected);
     }
-    assert_eq!(codes(b"name: Zo\xEB\n"), [Code::InvalidEncoding]);
+}
+
+#[test]
+fn other_bytes_are_refused_with_their_line_and_the_remedy() {
+    let unmarked = || "name: Zoe\n".encode_utf16();
+    for (bytes, line) in [
+        (b"count: 3\r\nname: Zo\xEB\n".to_vec(), 2),
+        (unmarked().flat_map(u16::to_le_bytes).collect(), 1),
+        (unmarked().flat_map(u16::to_be_bytes).collect(), 1),
+    ] {
+        assert_eq!(codes(&bytes), [Code::InvalidEncoding]);
+        let said = read::<Sample>("a.yaml", bytes).unwrap_err().to_string();
+        assert!(said.contains(&format!("a.yaml:{line}:")), "{said}");
+        assert!(said.contains("save the file as UTF-8"), "{said}");
+    }
 }
 
 #[test]
