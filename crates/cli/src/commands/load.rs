@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Leave out the columns that a table lacks
     #[arg(long)]
     ignore_unknown_columns: bool,
+    /// Round floats, and cut the digits after a second, that a column is too narrow for
+    #[arg(long)]
+    allow_rounding: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -32,7 +35,7 @@ pub struct Arguments {
 #[derive(clap::Args)]
 #[command(next_help_heading = "For files that leave it open")]
 struct Reading {
-    /// Such as windows-1252 or shift_jis
+    /// Of text that is not UTF-8 and has no byte-order mark, such as windows-1252 or shift_jis
     #[arg(long, value_name = "NAME")]
     encoding: Option<Encoding>,
     /// One character, or `tab`
@@ -53,11 +56,13 @@ struct Reading {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
-    let Arguments { paths, replace, ignore_unknown_columns, format, reading } = arguments;
+    let Arguments { paths, replace, ignore_unknown_columns, allow_rounding, format, reading } =
+        arguments;
     let Reading { encoding, delimiter, header_line, escapes, decimal, date_order } = reading;
     let options = Options {
         replace,
         ignore_unknown_columns,
+        allow_rounding,
         encoding,
         delimiter,
         header_line,

@@ -27,11 +27,11 @@ pub fn types(sandbox: &Sandbox, table: &str) -> Vec<String> {
     rows.into_iter().flatten().collect()
 }
 
-fn tables(sandbox: &Sandbox) -> Value {
+pub fn tables(sandbox: &Sandbox) -> Value {
     rows(sandbox, "SELECT name FROM system.tables WHERE database = 'lake' ORDER BY name")
 }
 
-async fn parquet(query: &str) -> Vec<u8> {
+pub async fn parquet(query: &str) -> Vec<u8> {
     let (mut download, mut bytes) =
         (warehouse().stream(query, "Parquet").await.unwrap(), Vec::new());
     while let Some(chunk) = download.next().await.unwrap() {

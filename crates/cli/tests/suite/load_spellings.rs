@@ -50,8 +50,10 @@ fn saved_forms() -> Vec<(&'static str, Vec<u8>)> {
             "utf16.csv",
             format!("\u{feff}{PLAIN}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         ),
-        ("utf16be.csv", PLAIN.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-        ("windows.csv", PLAIN.chars().map(|character| u8::try_from(character).unwrap()).collect()),
+        (
+            "utf16be.csv",
+            format!("\u{feff}{PLAIN}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        ),
     ];
     texts.into_iter().map(|(name, text)| (name, text.into_bytes())).chain(binaries).collect()
 }
@@ -102,6 +104,42 @@ fn an_ambiguous_file_names_the_option_that_settles_it() {
         sandbox.run(&["load", name, option[0], option[1]]).success();
         assert_eq!(rows(&sandbox, "SELECT * FROM lake.t"), expected, "{option:?}");
     }
+}
+
+#[test]
+fn text_is_utf_8_unless_a_mark_or_the_option_says_otherwise() {
+    let sandbox = Sandbox::new();
+    let windows = |text: &str| text.chars().map(|it| u8::try_from(it).unwrap()).collect::<Vec<_>>();
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        text.encode_utf16().flat_map(order).collect()
+    };
+    let script = "CREATE TABLE e ENGINE Memory AS\nSELECT 'Café' AS v";
+    let late = format!("v\r{}Café\r", "\r".repeat(70_000));
+    for (name, bytes, line, encoding, expected) in [
+        ("a.csv", windows(&late), "line 70002:", "windows-1252", "Café"),
+        ("b.csv", utf16("v\nCafe\n", u16::to_le_bytes), "line 1:", "utf-16le", "Cafe"),
+        ("c.tsv", utf16("v\nCafé\n", u16::to_be_bytes), "line 1:", "utf-16be", "Café"),
+        ("d.json", windows("[\n{\"v\": \"Café\"}]"), "line 2:", "latin1", "Café"),
+        ("e.sql", windows(script), "line 2:", "windows-1252", "Café"),
+    ] {
+        sandbox.write(name, bytes);
+        let said = sandbox.run(&["load", name]).failure(1);
+        assert_mentions(said, &[line, "not UTF-8", "--encoding"]);
+        sandbox.run(&["load", name, "--encoding", encoding]).success();
+        let found = rows(&sandbox, &format!("SELECT v FROM lake.{}", &name[..1]));
+        assert_eq!(found, json!([[expected]]), "{name}");
+    }
+
+    // The mark overrules the option, and U+FFFD and NUL are characters like any other.
+    let marked = "\u{feff}v\né\u{fffd}\0🙂\n";
+    sandbox.write("one/f.csv", marked);
+    sandbox.write("two/f.csv", utf16(marked, u16::to_le_bytes));
+    sandbox.run(&["load", "one", "two", "--encoding", "shift_jis"]).success();
+    let both = json!([["é\u{fffd}\0🙂"], ["é\u{fffd}\0🙂"]]);
+    assert_eq!(rows(&sandbox, "SELECT v FROM lake.f"), both);
+
+    sandbox.write("cut.csv", b"v\nCaf\xc3");
+    assert_mentions(sandbox.run(&["load", "cut.csv"]).failure(1), &["line 2:", "not UTF-8"]);
 }
 
 #[test]

@@ -24,6 +24,8 @@ mod init;
 mod lake_repair;
 mod lease;
 mod load;
+mod load_digits;
+mod load_limits;
 mod load_spellings;
 mod migrations;
 mod model;

@@ -25,6 +25,11 @@ pub enum Problem {
     Content(String),
     #[error("line {line}: {reason}")]
     Line { line: u64, reason: String },
+    #[error(
+        "line {line}: this is not {encoding} text; save the file as UTF-8, or name its encoding, \
+         such as --encoding windows-1252 or --encoding utf-16le"
+    )]
+    Undecodable { line: u64, encoding: &'static str },
     #[error(transparent)]
     Warehouse(#[from] ontograph_warehouse::Error),
     /// The rows were sound, but the table or one of its views failed while taking them.

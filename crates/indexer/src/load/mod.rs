@@ -10,6 +10,7 @@
 
 mod error;
 mod files;
+mod limits;
 mod options;
 mod parquet;
 mod rows;

@@ -8,6 +8,9 @@ pub struct Options {
     pub replace: bool,
     /// Leave out the columns that a table lacks.
     pub ignore_unknown_columns: bool,
+    /// Let a float round, and a time lose its last digits, where the column is too narrow.
+    pub allow_rounding: bool,
+    /// UTF-8 if there is none. A byte-order mark overrules it.
     pub encoding: Option<Encoding>,
     pub delimiter: Option<char>,
     /// The line of the column names, from 1.

@@ -1,5 +1,7 @@
 //! Stages a CSV, TSV or JSON file. A thread reads it while its rows are sent.
 
+use ontograph_warehouse::Warehouse;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
@@ -11,6 +13,8 @@ use super::values::{Kind, respell};
 use super::{Input, Options, Problem, Watch};
 
 const CHUNK_BYTES: usize = 256 * 1024;
+/// The server holds a block in memory. Its own limit is a million rows, however wide they are.
+const CELLS_PER_BLOCK: usize = 1 << 25;
 
 const SETTINGS: [(&str, &str); 11] = [
     ("date_time_input_format", "best_effort"),
@@ -41,7 +45,7 @@ pub async fn stage(
         let survey = Survey::take(&file, table.as_ref(), &options)?;
         Ok::<_, Problem>((file, survey))
     });
-    let (file, survey) = surveying.await.map_err(std::io::Error::from)??;
+    let (file, mut survey) = surveying.await.map_err(std::io::Error::from)??;
 
     let columns: Vec<_> =
         survey.fields.iter().flatten().map(|field| field.column.clone()).collect();
@@ -49,12 +53,20 @@ pub async fn stage(
     if survey.records == 0 {
         return Ok(());
     }
+    if columns.iter().any(|column| column.type_name.contains("DateTime64"))
+        && misreads_early_fractions(stage.warehouse).await?
+    {
+        for field in survey.fields.iter_mut().flatten() {
+            field.spelling.refuses_early_fractions = true;
+        }
+    }
     let format = if file.delimiter().is_some() { "CSV" } else { "JSONEachRow" };
     let statement = SETTINGS
         .into_iter()
         .fold(in_order(format!("{insert} FORMAT {format}")), |statement, (name, value)| {
             statement.setting(name, value)
-        });
+        })
+        .tuning("max_insert_block_size", CELLS_PER_BLOCK / columns.len().max(32));
 
     let (sender, mut chunks) = mpsc::channel(4);
     let reading = tokio::task::spawn_blocking(move || read(&file, &survey, &sender));
@@ -66,10 +78,16 @@ pub async fn stage(
     Ok(upload.finish().await?)
 }
 
-fn read(file: &DataFile, survey: &Survey, sender: &mpsc::Sender<String>) -> Result<(), Problem> {
-    let send = |chunk| sender.blocking_send(chunk).map_err(|_| Problem::Stopped);
+/// ClickHouse 25.8 does.
+async fn misreads_early_fractions(warehouse: &Warehouse) -> Result<bool, Problem> {
+    let time = "parseDateTime64BestEffort('1969-12-31 23:59:58.75', 3, 'UTC')";
+    let ask = format!("SELECT 1 WHERE toUnixTimestamp64Milli({time}) != -1250");
+    Ok(!warehouse.fetch::<IgnoredAny>(ask).await?.is_empty())
+}
+
+fn read(file: &DataFile, survey: &Survey, sender: &mpsc::Sender<Vec<u8>>) -> Result<(), Problem> {
     let mut records = file.records(Pass::Send)?;
-    let mut chunk = String::new();
+    let mut chunks = Chunks { sender, next: Vec::new() };
     for _ in 0..survey.records {
         let changed = || Problem::Content("it changed while it was read; load it again".into());
         let record = records.next()?.filter(|_| records.names().len() <= survey.fields.len());
@@ -77,22 +95,19 @@ fn read(file: &DataFile, survey: &Survey, sender: &mpsc::Sender<String>) -> Resu
             &record.ok_or_else(changed)?,
             &survey.fields,
             file.delimiter().is_none(),
-            &mut chunk,
+            &mut chunks,
         )?;
-        if chunk.len() >= CHUNK_BYTES {
-            send(std::mem::take(&mut chunk))?;
-        }
     }
-    send(chunk)
+    chunks.flush()
 }
 
 fn write(
     record: &Record,
     fields: &[Option<Field>],
     as_json: bool,
-    row: &mut String,
+    row: &mut Chunks,
 ) -> Result<(), Problem> {
-    *row += if as_json { "{" } else { "" };
+    row.push(if as_json { "{" } else { "" })?;
     let mut separator = "";
     for (index, cell) in &record.cells {
         let Some(Field { column, kind, spelling }) = &fields[*index] else { continue };
@@ -100,23 +115,45 @@ fn write(
             let (value, name) = (excerpt(cell.text()), excerpt(&column.name));
             Problem::at(record.line, format!("{value} in column {name} {reason}"))
         })?;
-        *row += std::mem::replace(&mut separator, ",");
-        if !as_json {
-            match value {
-                Some(word) if *kind == Kind::Bool => *row += &word,
-                Some(text) => row.extend(["\"", &text.replace('"', "\"\""), "\""]),
-                None => *row += r"\N",
-            }
-            continue;
+        row.push(std::mem::replace(&mut separator, ","))?;
+        if as_json {
+            row.push(&Value::from(column.name.as_str()).to_string())?;
+            row.push(":")?;
         }
-        row.extend([&Value::from(column.name.as_str()).to_string(), ":"]);
-        match (value, kind, cell) {
-            (None, ..) => *row += "null",
-            (Some(json), Kind::Bool, _)
-            | (Some(json), Kind::Array(_) | Kind::Other, Cell::Json(_)) => *row += &json,
-            (Some(text), ..) => *row += &Value::from(text).to_string(),
+        let is_json = matches!(cell, Cell::Json(_))
+            && (kind.is_nested() || matches!(kind, Kind::Untyped | Kind::Other));
+        match value {
+            None => row.push(if as_json { "null" } else { r"\N" })?,
+            Some(bare) if is_json || *kind == Kind::Bool => row.push(&bare)?,
+            Some(text) if as_json => row.push(&Value::from(text).to_string())?,
+            Some(text) => {
+                for part in text.split('"') {
+                    ["\"", part, "\""].into_iter().try_for_each(|piece| row.push(piece))?;
+                }
+            }
         }
     }
-    *row += if as_json { "}\n" } else { "\n" };
-    Ok(())
+    row.push(if as_json { "}\n" } else { "\n" })
+}
+
+/// Cuts what is sent into equal parts, so that long records do not pile up in the queue.
+struct Chunks<'a> {
+    sender: &'a mpsc::Sender<Vec<u8>>,
+    next: Vec<u8>,
+}
+
+impl Chunks<'_> {
+    fn push(&mut self, text: &str) -> Result<(), Problem> {
+        for part in text.as_bytes().chunks(CHUNK_BYTES) {
+            if self.next.len() + part.len() > CHUNK_BYTES {
+                self.flush()?;
+            }
+            self.next.extend_from_slice(part);
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), Problem> {
+        self.sender.blocking_send(std::mem::take(&mut self.next)).map_err(|_| Problem::Stopped)
+    }
 }

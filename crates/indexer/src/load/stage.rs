@@ -15,7 +15,8 @@ use crate::client::settings::without_deduplication;
 const SCRATCH_PREFIX: &str = "_ontograph_stage_";
 /// Not swept: after a crash it holds the only copy of the rows that were being replaced.
 const BACKUP_PREFIX: &str = "_ontograph_backup_";
-const ENGINE: &str = "ENGINE = MergeTree ORDER BY tuple()";
+/// A large part has up to four files for each column, and all are open while it is written.
+const MOST_COLUMNS_IN_OWN_FILES: usize = 500;
 
 pub struct Stage<'a> {
     pub warehouse: &'a Warehouse,
@@ -48,7 +49,8 @@ impl<'a> Stage<'a> {
         match &self.table {
             // With the table's defaults and constraints, so that they fail here.
             Some(table) => {
-                let create = format!("CREATE TABLE {rows} AS {} {ENGINE}", self.target);
+                let engine = engine(table.columns.len());
+                let create = format!("CREATE TABLE {rows} AS {} {engine}", self.target);
                 self.warehouse.execute(create).await?;
                 // ClickHouse would store 0 for a NULL, even where the enum has no such value.
                 for column in table.columns.iter().filter(|c| c.is_enum_without_default()) {
@@ -125,10 +127,13 @@ impl<'a> Stage<'a> {
                 && !engine.starts_with("Replicated")
                 && !engine.starts_with("Shared")
         });
+        let width = self.table.as_ref().map_or(0, |table| table.columns.len());
         // Not `CLONE AS`, for which ClickHouse 25.8 looks for the table in the current database.
         let (engine, keep) = match can_clone {
-            true => ("", format!("ALTER TABLE {backup} ATTACH PARTITION ALL FROM {target}")),
-            false => (ENGINE, format!("INSERT INTO {backup} SELECT * FROM {target}")),
+            true => {
+                (String::new(), format!("ALTER TABLE {backup} ATTACH PARTITION ALL FROM {target}"))
+            }
+            false => (engine(width), format!("INSERT INTO {backup} SELECT * FROM {target}")),
         };
         warehouse.execute(format!("CREATE TABLE {backup} AS {target} {engine}")).await?;
         if let Err(error) = warehouse.execute(in_order(keep)).await {
@@ -212,7 +217,15 @@ fn create(table: &str, columns: &[Column]) -> String {
         .iter()
         .map(|column| format!("{} {}", sql::name(&column.name), column.type_name))
         .collect();
-    format!("CREATE TABLE {table} ({}) {ENGINE}", columns.join(", "))
+    format!("CREATE TABLE {table} ({}) {}", columns.join(", "), engine(columns.len()))
+}
+
+fn engine(columns: usize) -> String {
+    let engine = "ENGINE = MergeTree ORDER BY tuple()";
+    match columns > MOST_COLUMNS_IN_OWN_FILES {
+        true => format!("{engine} SETTINGS min_bytes_for_wide_part = {}", i64::MAX),
+        false => engine.into(),
+    }
 }
 
 fn drop_table(table: &str) -> String {

@@ -191,14 +191,17 @@ fn settle(
             target.map(|column| Field {
                 kind: Kind::of(&column.type_name),
                 column,
-                spelling: Spelling::default(),
+                spelling: Spelling {
+                    allow_rounding: options.allow_rounding,
+                    ..Spelling::default()
+                },
             })
         })
         .collect();
     let (mut decimals, mut dates) = (Evidence::default(), Evidence::default());
     for (field, profile) in fields.iter().zip(profiles) {
         match field.as_ref().map(|field| &field.kind) {
-            Some(Kind::Integer(_) | Kind::Float | Kind::Decimal { .. }) => {
+            Some(Kind::Integer(_) | Kind::Float(_) | Kind::Decimal { .. }) => {
                 decimals = decimals.join(profile.decimal)
             }
             Some(Kind::Time(_)) => dates = dates.join(profile.date_order),
@@ -208,7 +211,8 @@ fn settle(
     for (field, profile) in fields.iter_mut().zip(profiles) {
         let Some(Field { spelling, kind, .. }) = field else { continue };
         // Only where semicolons separate is `1.234` in doubt, or where it has to be whole.
-        let point_is_plain = delimiter != Some(';') && !matches!(kind, Kind::Integer(_));
+        let point_is_plain =
+            delimiter != Some(';') && !matches!(kind.innermost(), Kind::Integer(_));
         let usual = (point_is_plain && !profile.has_comma()).then_some(Choice::First);
         spelling.decimal =
             options.decimal.map(Choice::from).or(profile.decimal.verdict(decimals)).or(usual);

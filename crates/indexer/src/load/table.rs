@@ -1,5 +1,7 @@
 //! A table of the lake, and which of its columns a file means.
 
+use std::collections::HashMap;
+
 use ontograph_planner::sql;
 use ontograph_warehouse::{Error, Warehouse};
 use serde::Deserialize;
@@ -7,12 +9,20 @@ use serde::Deserialize;
 use super::error::excerpt;
 use super::{Options, Problem};
 
+const NAMES_SHOWN: usize = 100;
+
 #[derive(Debug, Clone, Deserialize)]
 pub struct Table {
     pub name: String,
     pub engine: String,
     #[serde(skip)]
     pub columns: Vec<Column>,
+    /// Positions in `columns`.
+    #[serde(skip)]
+    by_name: HashMap<String, usize>,
+    /// `None` where several names fold alike.
+    #[serde(skip)]
+    by_folded_name: HashMap<String, Option<usize>>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -52,21 +62,25 @@ impl Table {
         let tables = format!(
             "SELECT name, engine FROM system.tables WHERE database = {database} AND name = {name}"
         );
-        let Some(table) = warehouse.fetch::<Self>(tables).await?.pop() else { return Ok(None) };
+        let Some(mut table) = warehouse.fetch::<Self>(tables).await?.pop() else { return Ok(None) };
         let columns = format!(
             "SELECT name, type, default_kind FROM system.columns
              WHERE database = {database} AND table = {name} ORDER BY position"
         );
-        Ok(Some(Self { columns: warehouse.fetch(columns).await?, ..table }))
+        table.columns = warehouse.fetch(columns).await?;
+        for (position, Column { name, .. }) in table.columns.iter().enumerate() {
+            table.by_name.insert(name.clone(), position);
+            let alike = table.by_folded_name.entry(fold(name));
+            alike.and_modify(|only| *only = None).or_insert(Some(position));
+        }
+        table.by_folded_name.remove("");
+        Ok(Some(table))
     }
 
     /// The column of that name, or else the only one that differs in case, spaces and punctuation.
     pub fn column(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|column| column.name == name).or_else(|| {
-            let name = fold(name);
-            let mut alike = self.columns.iter().filter(|column| fold(&column.name) == name);
-            alike.next().filter(|_| !name.is_empty() && alike.next().is_none())
-        })
+        let exact = self.by_name.get(name).copied();
+        self.columns.get(exact.or_else(|| *self.by_folded_name.get(&fold(name))?)?)
     }
 
     /// The column that a file's `name` fills, or `None` if it is to be left out.
@@ -79,8 +93,10 @@ impl Table {
             _ if options.ignore_unknown_columns => return Ok(None),
             Some(_) => format!("the table `{table}` computes its column {shown} itself"),
             None => {
-                let names: Vec<_> = self.columns.iter().map(|column| &*column.name).collect();
-                format!("the table `{table}` has no column {shown} (it has {})", names.join(", "))
+                let names = self.columns.iter().take(NAMES_SHOWN).map(|column| &*column.name);
+                let more = (self.columns.len() > NAMES_SHOWN).then_some("…");
+                let names = names.chain(more).collect::<Vec<_>>().join(", ");
+                format!("the table `{table}` has no column {shown} (it has {names})")
             }
         };
         Err(format!("{mistake}; mend the name, or leave it out with --ignore-unknown-columns"))

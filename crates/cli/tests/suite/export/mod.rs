@@ -132,6 +132,43 @@ etl:
 }
 
 #[tokio::test]
+async fn load_reads_parquet_back_into_a_new_table_and_into_one_like_the_source() {
+    let world = World::new(Rights::All, world::FILES, world::LAKE).await;
+    let lake = &world.sandbox.lake;
+    // The first moment of the year 1, and the last of 9999.
+    let far = [(7, -719_162, -62_135_596_800_000_000_i64), (8, 2_932_896, 253_402_300_799_999_999)];
+    let inserts = far.map(|(id, day, micros)| {
+        format!(
+            "INSERT INTO jobs (id, traversal_path, due, at) SELECT {id}, '1/2/3/',
+             toDate32('1970-01-01') + toInt32({day}), fromUnixTimestamp64Micro({micros}, 'UTC');"
+        )
+    });
+    world.sandbox.write("far.sql", inserts.concat());
+    world.run(&["load", "far.sql"]).success();
+    world.index().await;
+    world.run(&["export", "parquet", "out"]).success();
+    world
+        .sandbox
+        .write("copies.sql", "CREATE TABLE copies AS jobs; ALTER TABLE copies DROP COLUMN state");
+    let file = std::fs::read(world::path(&world, "out/nodes/Job.parquet")).unwrap();
+    world.sandbox.write("copies.parquet", file);
+    let paths = ["out/nodes", "out/edges", "copies.sql", "copies.parquet"];
+    world.run(&[&["load", "--ignore-unknown-columns"][..], &paths].concat()).success();
+
+    let values = async |table: &str| {
+        let query = format!(
+            "SELECT toString(arraySort(groupArray(toString((id, toValidUTF8(name), toValidUTF8(arrayStringConcat(tags)),
+             sizes, ratio, ok, toInt32(due), toUnixTimestamp64Micro(at), price, toString(uid))))))
+             FROM {lake}.`{table}`"
+        );
+        world.value(&query).await
+    };
+    let source = values("jobs").await;
+    assert_mentions(&source, &["-719162,-62135596800000000", "2932896,253402300799999999"]);
+    assert_eq!([values("Job").await, values("copies").await], [source.clone(), source]);
+}
+
+#[tokio::test]
 async fn rows_that_span_chunks_arrive_whole_for_a_user_who_may_change_no_setting() {
     let reader = EngineUser {
         name: "reader".into(),

@@ -2,9 +2,9 @@
 //! that is what tells empty text from NULL.
 
 use super::layout::Layout;
-use super::source::LONGEST_RECORD;
 use super::{Cell, Lines, Record, Records};
 use crate::load::Problem;
+use crate::load::limits::{self, LONGEST_RECORD, MOST_COLUMNS};
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
@@ -15,10 +15,18 @@ pub struct Dialect {
 
 pub struct Row {
     pub line: u64,
+    /// Of those past the limit on columns, only the first that is filled.
     pub cells: Vec<Cell>,
 }
 
 impl Row {
+    fn push(&mut self, cell: Cell) {
+        let width = self.cells.len();
+        if width < MOST_COLUMNS || width == MOST_COLUMNS && !cell.is_blank() {
+            self.cells.push(cell);
+        }
+    }
+
     pub fn filled(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().filter(|cell| !cell.is_blank()).map(Cell::text)
     }
@@ -36,15 +44,16 @@ impl Row {
 impl Dialect {
     pub fn read(self, lines: &mut Lines) -> Result<Option<Row>, Problem> {
         let Some(mut line) = lines.next()? else { return Ok(None) };
-        let (first_line, mut cells, mut position) = (line.number, Vec::new(), 0);
+        let mut row = Row { line: line.number, cells: Vec::new() };
+        let (mut position, mut length) = (0, line.text.len());
         loop {
             let rest = &line.text[position..];
             let bare = rest.split(self.delimiter).next().unwrap_or_default();
             let Some(inner) = self.opening(rest) else {
-                cells.push(self.bare(bare));
+                row.push(self.bare(bare));
                 position += bare.len() + self.delimiter.len_utf8();
                 match position > line.text.len() {
-                    true => return Ok(Some(Row { line: first_line, cells })),
+                    true => return Ok(Some(row)),
                     false => continue,
                 }
             };
@@ -57,14 +66,20 @@ impl Dialect {
                 }
                 text += line.end;
                 position = 0;
-                line = lines.next()?.filter(|_| text.len() <= LONGEST_RECORD).ok_or_else(|| {
+                length += line.end.len();
+                line = lines.next()?.ok_or_else(|| {
                     Problem::at(opened, "a quote is never closed; is the file cut short?")
                 })?;
+                length += line.text.len();
+                if length > LONGEST_RECORD {
+                    let reason = "the record is over 64 MiB; shorten it, or close its quote";
+                    return Err(Problem::at(row.line, reason));
+                }
             };
-            cells.push(Cell::Quoted(text));
+            row.push(Cell::Quoted(text));
             match after.strip_prefix(self.delimiter) {
                 Some(rest) => position = line.text.len() - rest.len(),
-                None if after.is_empty() => return Ok(Some(Row { line: first_line, cells })),
+                None if after.is_empty() => return Ok(Some(row)),
                 None => {
                     let reason =
                         "text follows a closing quote; write a quote inside quotes as \"\"";
@@ -141,7 +156,9 @@ impl DelimitedRecords {
             lines.next()?;
         }
         let header = layout.dialect.read(&mut lines)?.map(|row| row.cells).unwrap_or_default();
-        let names = header.iter().map(|cell| cell.text().trim().into()).collect();
+        let names: Vec<String> = header.iter().map(|cell| cell.text().trim().into()).collect();
+        limits::check_columns(names.len(), names.iter().map(String::len).sum())
+            .map_err(|reason| Problem::at(layout.header_line, reason))?;
         Ok(Self { lines, dialect: layout.dialect, names })
     }
 
@@ -163,6 +180,10 @@ impl Records for DelimitedRecords {
             let named = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |i| i + 1);
             if found < named || cells.iter().skip(width).any(|cell| !cell.is_blank()) {
                 let delimiter = self.dialect.delimiter;
+                let found = match found > MOST_COLUMNS {
+                    true => format!("over {MOST_COLUMNS}"),
+                    false => found.to_string(),
+                };
                 return Err(Problem::at(
                     line,
                     format!(

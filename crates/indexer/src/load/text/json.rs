@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::source::LONGEST_RECORD;
 use super::{Cell, Line, Lines, Record, Records};
 use crate::load::Problem;
 use crate::load::error::excerpt;
-
-const MOST_KEYS: usize = 10_000;
+use crate::load::limits::{self, LONGEST_RECORD, MOST_COLUMNS};
 
 pub struct JsonRecords {
     lines: Lines,
@@ -20,6 +18,7 @@ pub struct JsonRecords {
     position: usize,
     in_array: bool,
     names: Vec<String>,
+    name_bytes: usize,
     /// For each key, its index, and the last record that had it.
     keys: HashMap<String, (usize, u64)>,
     records: u64,
@@ -28,7 +27,7 @@ pub struct JsonRecords {
 impl JsonRecords {
     pub fn new(lines: Lines) -> Self {
         let (line, names, keys) = Default::default();
-        Self { lines, line, position: 0, in_array: false, names, keys, records: 0 }
+        Self { lines, line, position: 0, in_array: false, names, name_bytes: 0, keys, records: 0 }
     }
 
     /// Moves to the next `{`. False at the end of the file.
@@ -66,6 +65,8 @@ impl JsonRecords {
     /// Takes the text up to the matching `}`.
     fn take_object(&mut self) -> Result<String, Problem> {
         let (first_line, mut object, mut depth) = (self.line.number, String::new(), 0_usize);
+        let too_long =
+            || Problem::at(first_line, "the object is over 64 MiB; shorten it, or close it");
         loop {
             let rest = &self.line.text[self.position..];
             let (mut in_string, mut is_escaped) = (false, false);
@@ -77,14 +78,20 @@ impl JsonRecords {
                     b'{' if !in_string => depth += 1,
                     b'}' if !in_string && depth > 1 => depth -= 1,
                     b'}' if !in_string => {
+                        if object.len() + index >= LONGEST_RECORD {
+                            return Err(too_long());
+                        }
                         self.position += index + 1;
                         return Ok(object + &rest[..=index]);
                     }
                     _ => {}
                 }
             }
+            if object.len() + rest.len() >= LONGEST_RECORD {
+                return Err(too_long());
+            }
             object = object + rest + "\n";
-            let next = self.lines.next()?.filter(|_| !in_string && object.len() <= LONGEST_RECORD);
+            let next = self.lines.next()?.filter(|_| !in_string);
             let unclosed =
                 || Problem::at(first_line, "the object is never closed; is it cut short?");
             (self.line, self.position) = (next.ok_or_else(unclosed)?, 0);
@@ -100,10 +107,12 @@ impl JsonRecords {
                 *last = self.records;
                 Ok(*index)
             }
-            None if self.names.len() == MOST_KEYS => Err(format!(
-                "the records have over {MOST_KEYS} different keys; nest them in an object"
+            None if self.names.len() == MOST_COLUMNS => Err(format!(
+                "the records have over {MOST_COLUMNS} different keys; nest them in an object"
             )),
             None => {
+                self.name_bytes += key.len();
+                limits::check_columns(self.names.len() + 1, self.name_bytes)?;
                 self.keys.insert(key.clone(), (self.names.len(), self.records));
                 self.names.push(key);
                 Ok(self.names.len() - 1)
@@ -134,7 +143,10 @@ impl Records for JsonRecords {
         let mut cells = Vec::with_capacity(members.len());
         for (key, value) in members {
             let index = self.index(key).map_err(|reason| Problem::at(line, reason))?;
-            cells.push((index, Cell::from_json(value).map_err(|error| Problem::at(line, error))?));
+            cells.push((
+                index,
+                Cell::from_json(value.get()).map_err(|error| Problem::at(line, error))?,
+            ));
         }
         Ok(Some(Record { line, cells }))
     }
@@ -145,8 +157,8 @@ impl Records for JsonRecords {
 }
 
 impl Cell {
-    pub fn from_json(value: &RawValue) -> serde_json::Result<Self> {
-        Ok(match value.get() {
+    pub fn from_json(json: &str) -> serde_json::Result<Self> {
+        Ok(match json {
             "null" => Self::Null,
             string if string.starts_with('"') => Self::Quoted(serde_json::from_str(string)?),
             other => Self::Json(other.into()),
@@ -165,6 +177,12 @@ impl<'a> Visitor<'a> for Members {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        // One past the limit is enough to refuse the object.
+        let members = std::iter::from_fn(|| map.next_entry().transpose()).take(MOST_COLUMNS + 1);
+        let members = members.collect::<Result<Vec<_>, _>>()?;
+        while members.len() > MOST_COLUMNS && map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some()
+        {
+        }
+        Ok(members)
     }
 }

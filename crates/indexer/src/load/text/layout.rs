@@ -1,7 +1,7 @@
 //! Finds a delimited file's delimiter and its header.
 
 use super::delimited::{Dialect, Row, unescape};
-use super::{Pass, Source};
+use super::{Cell, Pass, Source};
 use crate::load::error::excerpt;
 use crate::load::table::Table;
 use crate::load::values::looks_like_a_value;
@@ -9,6 +9,9 @@ use crate::load::{Options, Problem};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 const SAMPLE_ROWS: usize = 100;
+const SAMPLE_BYTES: usize = 4 << 20;
+/// The start of a cell tells enough.
+const SAMPLE_CELL_BYTES: usize = 256;
 
 pub struct Layout {
     pub dialect: Dialect,
@@ -72,11 +75,17 @@ impl Sample {
             }
         }
         let mut sample = Self { delimiter, rows: Vec::new(), problem: None };
-        while sample.rows.len() < SAMPLE_ROWS && sample.problem.is_none() {
+        let mut bytes = 0;
+        while sample.rows.len() < SAMPLE_ROWS && bytes < SAMPLE_BYTES && sample.problem.is_none() {
             match (Dialect { delimiter, escapes: false }).read(&mut lines) {
-                Ok(Some(row)) => sample.rows.push(row),
+                Ok(Some(mut row)) => {
+                    bytes += row.cells.iter_mut().map(shorten).sum::<usize>();
+                    sample.rows.push(row);
+                }
                 Ok(None) => break,
-                Err(problem) => sample.problem = Some(problem),
+                // Another delimiter may cut the row better.
+                Err(problem @ Problem::Line { .. }) => sample.problem = Some(problem),
+                Err(problem) => return Err(problem),
             }
         }
         Ok(sample)
@@ -183,6 +192,14 @@ impl Sample {
         }
         Ok(line)
     }
+}
+
+/// Returns the memory that the cell still takes.
+fn shorten(cell: &mut Cell) -> usize {
+    if let Cell::Bare(text) | Cell::Quoted(text) = cell {
+        *text = text[..text.floor_char_boundary(SAMPLE_CELL_BYTES)].into();
+    }
+    size_of::<Cell>() + cell.text().len()
 }
 
 fn is_comment(row: &Row) -> bool {

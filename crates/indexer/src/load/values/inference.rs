@@ -2,16 +2,15 @@
 //!
 //! A column is text unless another type keeps every value.
 
-use serde_json::value::RawValue;
-
+use super::float::Width;
 use super::kind::{NANOSECOND_DAYS, WIDEST_DAYS};
-use super::number::not_finite;
+use super::nested::{inside, split};
+use super::number::{Number, not_finite};
 use super::{Choice, Evidence, Readings, means_missing};
 use crate::load::error::excerpt;
 use crate::load::text::Cell;
 
-/// All that a `Float64` is ever printed with.
-const FLOAT_DIGITS: usize = 17;
+const DECIMAL_DIGITS: usize = 38;
 const DEEPEST_ARRAY: usize = 8;
 
 #[derive(Default)]
@@ -28,13 +27,26 @@ pub struct Profile {
     /// `1,2` may be a list.
     has_comma: bool,
     has_fraction: bool,
+    has_not_finite: bool,
+    /// A `Float64` would change a digit of some number.
+    outgrows_float: bool,
+    /// Under a decimal point, and under a decimal comma.
+    places: [Places; 2],
     /// The least and the greatest integer.
     range: (i128, i128),
     largest_whole: u64,
     has_time: bool,
-    has_nanoseconds: bool,
+    /// The most digits after the second.
+    precision: usize,
     has_far_day: bool,
     elements: Option<Box<Profile>>,
+}
+
+/// The most digits before the decimal mark, and after it.
+#[derive(Default, Clone, Copy)]
+struct Places {
+    whole: usize,
+    fraction: usize,
 }
 
 #[derive(Default)]
@@ -94,11 +106,12 @@ impl Profile {
             self.has_quoted_number |= is_quoted;
         } else if let Cell::Json(json) = cell
             && depth < DEEPEST_ARRAY
-            && let Ok(elements) = serde_json::from_str::<Vec<&RawValue>>(json)
+            && json.starts_with('[')
+            && let Some(elements) = inside(json)
         {
             self.counts.arrays += 1;
             let profile = self.elements.get_or_insert_default();
-            for element in elements.into_iter().filter_map(|json| Cell::from_json(json).ok()) {
+            for element in split(elements, b',').filter_map(|json| Cell::from_json(json).ok()) {
                 profile.add_at_depth(&element, line, None, depth + 1);
             }
         } else {
@@ -111,14 +124,15 @@ impl Profile {
         self.date_order.add(&readings);
         let Some(moment) = readings.any() else { return false };
         self.has_time |= moment.time.is_some();
-        self.has_nanoseconds |= moment.time.as_ref().is_some_and(|time| time.fraction.len() > 6);
-        self.has_far_day |= !NANOSECOND_DAYS.contains(&moment.day);
-        WIDEST_DAYS.contains(&moment.day)
+        self.precision = self.precision.max(moment.fraction().len());
+        let days = [moment.day, moment.utc_day()];
+        self.has_far_day |= !days.iter().all(|day| NANOSECOND_DAYS.contains(day));
+        days.iter().all(|day| WIDEST_DAYS.contains(day))
     }
 
     fn add_number(&mut self, text: &str, is_json: bool) -> bool {
         if not_finite(text).is_some() {
-            self.has_fraction = true;
+            (self.has_fraction, self.has_not_finite) = (true, true);
             return true;
         }
         let readings = Readings::of_number(text);
@@ -129,31 +143,52 @@ impl Profile {
         self.largest_whole = self.largest_whole.max(number.whole.parse().unwrap_or(0));
         self.has_comma |= text.contains(',');
         let is_plain = !text.contains(['.', 'e', 'E']) && !matches!(readings, Readings::Both(..));
-        let fits = match number.integer().filter(|_| is_plain && !self.decimal.has(Choice::Second))
-        {
-            Some(integer) => {
-                self.range = (self.range.0.min(integer), self.range.1.max(integer));
-                (i64::MIN.into()..=u64::MAX.into()).contains(&integer)
-            }
-            None => {
-                self.has_fraction = true;
-                number.significant_digits() <= FLOAT_DIGITS && number.whole.len() < 300
-            }
+        if is_plain && !self.decimal.has(Choice::Second) && number.fraction.is_empty() {
+            let integer = number.integer().unwrap_or(i128::MAX);
+            self.range = (self.range.0.min(integer), self.range.1.max(integer));
+        } else {
+            self.has_fraction = true;
+        }
+        self.outgrows_float = self.outgrows_float || !Width::Double.prints(number);
+        let under_comma = match &readings {
+            Readings::Both(_, second) => second,
+            _ => number,
         };
-        fits && (is_json || !is_code(text))
+        self.places = [self.places[0].max(number.into()), self.places[1].max(under_comma.into())];
+        is_json || !is_code(text)
+    }
+
+    /// The type that keeps every digit of the numbers, if there is one.
+    fn number_type(&self) -> Option<String> {
+        if !self.has_fraction {
+            return match self.range {
+                (least, greatest) if least >= i64::MIN.into() && greatest <= i64::MAX.into() => {
+                    Some("Int64".into())
+                }
+                (0, greatest) if greatest <= u64::MAX.into() => Some("UInt64".into()),
+                _ => None,
+            };
+        }
+        if !self.outgrows_float {
+            return Some("Float64".into());
+        }
+        let [point, comma] = self.places;
+        let Places { whole, fraction } = match self.decimal.verdict(Evidence::default()) {
+            Some(Choice::First) => point,
+            Some(Choice::Second) => comma,
+            None => point.max(comma),
+        };
+        (whole + fraction <= DECIMAL_DIGITS && !self.has_not_finite)
+            .then(|| format!("Decimal({DECIMAL_DIGITS}, {fraction})"))
     }
 
     fn is_numeric(&self, context: Context) -> bool {
         let Counts { all, missing, numbers, .. } = self.counts;
-        let is_exact = match self.has_fraction {
-            true => self.range.0 >= -(1 << 53) && self.range.1 <= 1 << 53,
-            false => self.range.0 == 0 || self.range.1 <= i64::MAX.into(),
-        };
         let is_doubtful =
             self.has_comma && context.doubts_commas && !self.decimal.has(Choice::First);
         numbers > 0
             && numbers + missing == all
-            && is_exact
+            && self.number_type().is_some()
             && !(is_doubtful || self.decimal.is_mixed() || self.is_quoted_text(context))
     }
 
@@ -175,19 +210,16 @@ impl Profile {
         } else if is_all(booleans) && !self.is_quoted_text(context) {
             "Bool"
         } else if is_all(moments) {
-            match (self.has_time, self.has_nanoseconds && !self.has_far_day) {
-                (false, _) => "Date32",
-                (true, false) => "DateTime64(6, 'UTC')",
-                (true, true) => "DateTime64(9, 'UTC')",
+            match self.precision {
+                _ if !self.has_time => "Date32",
+                0..=6 => "DateTime64(6, 'UTC')",
+                7..=9 if !self.has_far_day => "DateTime64(9, 'UTC')",
+                _ => "String",
             }
-        } else if !self.is_numeric(context) {
-            "String"
-        } else if self.has_fraction {
-            "Float64"
-        } else if self.range.1 > i64::MAX.into() {
-            "UInt64"
+        } else if let Some(name) = self.number_type().filter(|_| self.is_numeric(context)) {
+            return format!("Nullable({name})");
         } else {
-            "Int64"
+            "String"
         };
         format!("Nullable({name})")
     }
@@ -210,6 +242,18 @@ impl Profile {
             }
             None => "no other type keeps all of its values".into(),
         })
+    }
+}
+
+impl Places {
+    fn max(self, other: Self) -> Self {
+        Self { whole: self.whole.max(other.whole), fraction: self.fraction.max(other.fraction) }
+    }
+}
+
+impl From<&Number> for Places {
+    fn from(number: &Number) -> Self {
+        Self { whole: number.whole.len(), fraction: number.fraction.len() }
     }
 }
 

@@ -1,26 +1,27 @@
 //! Checks a value against its column's type, and spells it as ClickHouse reads it.
 
+mod float;
 mod inference;
 mod kind;
 mod moment;
+mod nested;
 mod number;
 mod spelling;
 
 use std::borrow::Cow;
 
-use serde_json::value::RawValue;
-
 pub use inference::{Context, Profile};
-pub use kind::Kind;
+pub use kind::{Kind, TimeKind, bare_type, head_and_arguments};
 pub use spelling::{Choice, Evidence, Readings, Spelling};
 
 use super::text::Cell;
-use kind::TimeKind;
+use float::Width;
+use kind::Bounds;
 use moment::Moment;
 use number::{Number, is_digits, not_finite};
 
 /// What programs write for a missing value. In a column of text, they are text.
-const MISSING: [&str; 6] = ["", "null", "none", "na", "n/a", "#n/a"];
+pub const MISSING: [&str; 6] = ["", "null", "none", "na", "n/a", "#n/a"];
 
 pub fn looks_like_a_value(text: &str) -> bool {
     Readings::of_number(text).any().is_some() || Readings::of_moment(text).any().is_some()
@@ -44,24 +45,31 @@ pub fn respell<'a>(
     let spelled = match kind {
         _ if *cell == Cell::Null => return Ok(None),
         Kind::Text => cell.text().into(),
+        Kind::Untyped if !text.is_empty() => {
+            if matches!(cell, Cell::Json(_)) || nested::inside(text).is_some() {
+                nested::check_numbers(text, spelling)?;
+            }
+            cell.text().into()
+        }
         Kind::Other if !text.is_empty() => cell.text().into(),
         _ if means_missing(text) => return Ok(None),
-        Kind::Other => text.into(),
+        Kind::Untyped | Kind::Other => text.into(),
         Kind::Bool => boolean(text).ok_or("is not true or false; mend it")?.into(),
-        Kind::Integer(range) => {
-            let integer = match (text.parse(), text.to_ascii_lowercase().parse::<bool>()) {
-                (Ok(integer), _) => Some(integer),
-                (_, Ok(flag)) => Some(flag.into()),
-                _ => number()?.integer(),
+        Kind::Integer(bounds) => {
+            let integer = match (text.parse::<i128>(), text.to_ascii_lowercase().parse::<bool>()) {
+                (Ok(integer), _) => integer.to_string(),
+                (_, Ok(flag)) => u8::from(flag).to_string(),
+                _ => number()?.to_string(),
             };
-            let misfit = || {
-                format!("is not a whole number from {} to {}; {MISFIT}", range.start(), range.end())
-            };
-            integer.filter(|integer| range.contains(integer)).ok_or_else(misfit)?.to_string().into()
+            if integer.contains('.') || !bounds.contain(&integer) {
+                let Bounds { least, greatest } = bounds;
+                return Err(format!("is not a whole number from {least} to {greatest}; {MISFIT}"));
+            }
+            integer.into()
         }
-        Kind::Float => match not_finite(text) {
+        Kind::Float(width) => match not_finite(text) {
             Some(word) => word.into(),
-            None => number()?.to_string().into(),
+            None => read_float(text, &number()?, *width, spelling)?.into(),
         },
         Kind::Decimal { whole, fraction } => {
             let number = number()?;
@@ -72,16 +80,16 @@ pub fn respell<'a>(
             }
             number.to_string().into()
         }
-        Kind::Time(kind) => read_time(text, kind, spelling.date_order)?.into(),
-        Kind::Array(element) => {
-            check_elements(text, element)?;
-            text.into()
+        Kind::Time(kind) => read_time(text, kind, spelling)?.into(),
+        Kind::Array(_) | Kind::Map(_) | Kind::Tuple(_) => {
+            nested::respell_nested(text, kind, spelling, matches!(cell, Cell::Json(_)))?.into()
         }
     };
     Ok(Some(spelled))
 }
 
 const MISFIT: &str = "mend it, or change the column's type";
+const ROUNDING: &str = "change the column's type, or add --allow-rounding";
 
 fn boolean(text: &str) -> Option<&'static str> {
     match text.to_ascii_lowercase().as_str() {
@@ -103,17 +111,38 @@ fn read_number(text: &str, decimal: Option<Choice>) -> Result<Number, String> {
     })
 }
 
-fn read_time(text: &str, kind: &TimeKind, order: Option<Choice>) -> Result<String, String> {
+fn read_float(
+    text: &str,
+    number: &Number,
+    width: Width,
+    spelling: Spelling,
+) -> Result<String, String> {
+    let float = width.round(number).ok_or_else(|| format!("is too large; {MISFIT}"))?;
+    if !spelling.allow_rounding && !width.keeps(number) {
+        return Err(format!("has digits that the column's floats would change; {ROUNDING}"));
+    }
+    // A `Number` has one zero, and a float two.
+    Ok(float::spell(if text.starts_with('-') { -float.abs() } else { float }))
+}
+
+fn read_time(text: &str, kind: &TimeKind, spelling: Spelling) -> Result<String, String> {
+    let check_fraction = |digits: &str| match kind.precision {
+        Some(most) if digits.trim_end_matches('0').len() > most && !spelling.allow_rounding => {
+            Err(format!("has over {most} digits after the second; {ROUNDING}"))
+        }
+        _ => Ok(()),
+    };
     let text: Cow<str> = match (text.len(), is_digits(text), kind.precision) {
         (8, true, _) => format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..]).into(),
         // Unix time, in seconds or milliseconds.
         (9 | 10, true, Some(_)) if text.parse::<u32>().is_ok() => return Ok(text.into()),
         (13, true, Some(1..)) if text < "9" => {
+            check_fraction(&text[10..])?;
             return Ok(format!("{}.{}", &text[..10], &text[10..]));
         }
         _ => text.into(),
     };
-    let moment = Readings::of_moment(&text).choose(order).map_err(|readings| match readings {
+    let moment = Readings::of_moment(&text).choose(spelling.date_order).map_err(|readings| match readings {
         Readings::Both(day_first, month_first) => format!(
             "is {day_first} with --date-order dmy, and {month_first} with --date-order mdy; add one of them"
         ),
@@ -124,25 +153,38 @@ fn read_time(text: &str, kind: &TimeKind, order: Option<Choice>) -> Result<Strin
         _ => "has day and month in another order than the column or --date-order; write all alike".into(),
     })?;
 
-    if !kind.days.contains(&moment.day) {
+    // An offset can carry a time past the type's first or last day.
+    if !kind.days.contains(&moment.day)
+        || kind.precision.is_some() && !kind.days.contains(&moment.utc_day())
+    {
         let [first, last] =
             [kind.days.start(), kind.days.end()].map(|&day| Moment { day, time: None });
         return Err(format!("is not between {first} and {last}; {MISFIT}"));
     }
+    let is_early_fraction = !moment.fraction().is_empty() && moment.utc_day() <= (1970, 1, 1);
     match kind.precision {
-        Some(_) => Ok(moment.to_string()),
+        Some(1..) if is_early_fraction && spelling.refuses_early_fractions => {
+            Err("has digits after the second, which this server misreads before 1970; load it \
+                 from Parquet, or upgrade ClickHouse to 26.3"
+                .into())
+        }
+        Some(_) => check_fraction(moment.fraction()).map(|()| moment.to_string()),
         None if moment.is_midnight() => Ok(Moment { time: None, ..moment }.to_string()),
         None => Err(format!("has a time of day, which would be lost; {MISFIT}")),
     }
 }
 
-/// An array that is not JSON, such as `['a']`, is left to ClickHouse.
-fn check_elements(text: &str, kind: &Kind) -> Result<(), String> {
-    for element in serde_json::from_str::<Vec<&RawValue>>(text).unwrap_or_default() {
-        let cell =
-            Cell::from_json(element).map_err(|error| format!("is not valid JSON: {error}"))?;
-        respell(&cell, kind, Spelling::default())
-            .map_err(|reason| format!("has an element that {reason}"))?;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_would_misread_a_time_is_not_sent_it() {
+        let spelling = Spelling { refuses_early_fractions: true, ..Spelling::default() };
+        let is_sent = |text: &str| {
+            respell(&Cell::Bare(text.into()), &Kind::of("DateTime64(3)"), spelling).is_ok()
+        };
+        assert!(!is_sent("1960-01-01 00:00:00.25"));
+        assert!(is_sent("1960-01-01 00:00:00.000") && is_sent("1971-01-01 00:00:00.25"));
     }
-    Ok(())
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use chrono::{Datelike, NaiveDate, TimeDelta};
+
 use super::number::is_digits;
 use crate::load::DateOrder;
 
@@ -33,7 +35,7 @@ pub struct Moment {
 pub struct Time {
     seconds: u32,
     /// Digits, without zeros at the end.
-    pub fraction: String,
+    fraction: String,
     /// In minutes. Without one, the column's time zone applies.
     offset: Option<i32>,
 }
@@ -50,6 +52,23 @@ impl Moment {
             }
         };
         Some(Self { day: parse_day(date, order)?, time })
+    }
+
+    /// The digits after the second, without zeros at the end.
+    pub fn fraction(&self) -> &str {
+        self.time.as_ref().map_or("", |time| &time.fraction)
+    }
+
+    /// Without an offset, the day as it is written.
+    pub fn utc_day(&self) -> Day {
+        let moved = || {
+            let (time, (year, month, day)) = (self.time.as_ref()?, self.day);
+            let days = (i64::from(time.seconds) - i64::from(time.offset?) * 60).div_euclid(86_400);
+            let date = NaiveDate::from_ymd_opt(year.try_into().ok()?, month, day)?;
+            let date = date.checked_add_signed(TimeDelta::days(days))?;
+            Some((date.year().try_into().ok()?, date.month(), date.day()))
+        };
+        moved().unwrap_or(self.day)
     }
 
     pub fn is_midnight(&self) -> bool {

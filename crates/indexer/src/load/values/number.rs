@@ -54,7 +54,10 @@ impl Number {
     }
 
     pub fn significant_digits(&self) -> usize {
-        format!("{}{}", self.whole, self.fraction).trim_matches('0').len()
+        match (self.whole.as_str(), self.fraction.as_str()) {
+            (digits, "") | ("", digits) => digits.trim_matches('0').len(),
+            (whole, fraction) => whole.len() + fraction.len(),
+        }
     }
 }
 

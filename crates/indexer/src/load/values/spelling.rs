@@ -31,6 +31,9 @@ pub struct Evidence {
 pub struct Spelling {
     pub decimal: Option<Choice>,
     pub date_order: Option<Choice>,
+    pub allow_rounding: bool,
+    /// The server would subtract the digits after the second from a time before 1970.
+    pub refuses_early_fractions: bool,
 }
 
 impl Readings<Number> {

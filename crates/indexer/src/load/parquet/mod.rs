@@ -1,21 +1,22 @@
 //! Stages a Parquet file, which ClickHouse reads as it is.
 
+mod comparison;
+mod fit;
+
 use std::io::SeekFrom;
 
 use ontograph_planner::sql;
 use ontograph_warehouse::{Statement, Warehouse};
-use serde::Deserialize;
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 
-use super::error::excerpt;
+use super::limits::{self, LARGEST_PARQUET_FOOTER};
 use super::stage::{Stage, in_order};
 use super::table::{self, Column};
-use super::values::Kind;
 use super::{Input, Options, Problem, Progress, Watch};
+use fit::Conversion;
 
 const MAGIC: &[u8] = b"PAR1";
-const LARGEST_FOOTER: u64 = 64 << 20;
 const CHUNK_BYTES: u64 = 1 << 20;
 
 pub async fn stage(
@@ -27,28 +28,32 @@ pub async fn stage(
     let warehouse = stage.warehouse;
     let mut file = File::open(input.path()).await?;
     let own = describe(warehouse, &mut file).await?;
-    let Some(table) = &stage.table else {
-        return send(warehouse, &stage.create(&own).await?, file, watch).await;
-    };
+    limits::check_columns(own.len(), own.iter().map(|column| column.name.len()).sum())
+        .map_err(Problem::Content)?;
 
-    let (mut sources, mut targets) = (Vec::new(), Vec::new());
+    let mut conversions = Vec::new();
     for column in own {
-        if let Some(target) = table.resolve(&column.name, options).map_err(Problem::Content)? {
-            sources.push(column);
-            targets.push(target);
-        }
+        let target = match &stage.table {
+            Some(table) => table.resolve(&column.name, options).map_err(Problem::Content)?,
+            None => Some(column.clone()),
+        };
+        conversions.extend(target.map(|target| Conversion::new(column, target)));
     }
+    let (sources, targets): (Vec<_>, Vec<_>) =
+        conversions.iter().map(|it| (it.raw_column(), it.target.clone())).unzip();
     table::check_distinct(targets.iter())?;
+    let is_as_read = sources.iter().zip(&targets).all(|(from, to)| from.type_name == to.type_name);
+    if stage.table.is_none() && is_as_read {
+        return send(warehouse, &stage.create(&targets).await?, file, watch).await;
+    }
 
     // First in the file's own types, since a cast would wrap or clamp what does not fit.
     let raw = stage.scratch(&sources).await?;
     send(warehouse, &format!("INSERT INTO {raw}"), file, watch).await?;
-    for (source, target) in sources.iter().zip(&targets) {
-        check_fit(warehouse, &raw, source, target).await?;
-    }
-    let (insert, names) = (stage.create(&targets).await?, table::names(&sources));
-    let convert = in_order(format!("{insert} SELECT {names} FROM {raw}"));
-    warehouse.execute(convert.setting("insert_null_as_default", 1)).await?;
+    fit::check(warehouse, &raw, &conversions, options).await?;
+    let values = sql::list(conversions.iter().map(Conversion::value));
+    let convert = in_order(format!("{} SELECT {values} FROM {raw}", stage.create(&targets).await?));
+    warehouse.execute(convert.settings(fit::settings())).await?;
     Ok(())
 }
 
@@ -64,7 +69,7 @@ async fn describe(warehouse: &Warehouse, file: &mut File) -> Result<Vec<Column>,
     let mut magic = [0; 4];
     file.read_exact(&mut magic).await?;
     let start = size.checked_sub(length + 8).filter(|_| magic == MAGIC).ok_or_else(broken)?;
-    if length > LARGEST_FOOTER {
+    if length > LARGEST_PARQUET_FOOTER {
         return Err(Problem::Content("its footer is over 64 MiB; split the file".into()));
     }
 
@@ -96,44 +101,4 @@ async fn send(
         done += chunk.len() as u64;
         upload.send(chunk).await?;
     }
-}
-
-async fn check_fit(
-    warehouse: &Warehouse,
-    raw: &str,
-    source: &Column,
-    target: &Column,
-) -> Result<(), Problem> {
-    #[derive(Deserialize)]
-    struct Misfit {
-        #[serde(rename = "_misfit")]
-        value: String,
-    }
-    let (name, type_name) = (sql::name(&source.name), sql::text(&target.type_name));
-    let cast = format!("CAST(assumeNotNull({name}), {type_name})");
-    let changes = match (Kind::of(&source.type_name), Kind::of(&target.type_name)) {
-        (from, to) if from == to => return Ok(()),
-        (Kind::Integer(_) | Kind::Float | Kind::Decimal { .. }, Kind::Integer(_)) => {
-            format!("{cast} != {name}")
-        }
-        (Kind::Text, Kind::Integer(_)) => {
-            format!(
-                "toInt256OrNull({name}) IS NULL OR accurateCastOrDefault({name}, {type_name}) != toInt256OrNull({name})"
-            )
-        }
-        (Kind::Time(_), Kind::Time(_)) => {
-            format!("toDateTime64({cast}, 0, 'UTC') != toDateTime64({name}, 0, 'UTC')")
-        }
-        _ => return Ok(()),
-    };
-    let find = format!(
-        "SELECT toString({name}) AS _misfit FROM {raw} WHERE {name} IS NOT NULL AND ({changes}) LIMIT 1"
-    );
-    let Some(Misfit { value }) = warehouse.fetch(find).await?.pop() else { return Ok(()) };
-    Err(Problem::Content(format!(
-        "{} in column {} does not fit its type, {}; mend the value, or change the type",
-        excerpt(&value),
-        excerpt(&source.name),
-        target.type_name,
-    )))
 }
