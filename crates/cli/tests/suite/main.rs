@@ -46,6 +46,7 @@ mod sources;
 mod support;
 mod test_command;
 mod testkit;
+mod values;
 mod verify;
 mod warehouse;
 mod windows;

@@ -20,6 +20,15 @@ fn name(fingerprint: &str) -> String {
     format!("ontology/{fingerprint}")
 }
 
+/// 0.1.0 took UTF-16 without a byte-order mark, and stored it so.
+fn marked(file: Vec<u8>) -> Vec<u8> {
+    match file.as_slice() {
+        [0, 1..=255, ..] => [&[0xFE, 0xFF], file.as_slice()].concat(),
+        [1..=255, 0, ..] => [&[0xFF, 0xFE], file.as_slice()].concat(),
+        _ => file,
+    }
+}
+
 impl Entry {
     pub fn ontology(ontology: &Ontology) -> Self {
         let files: BTreeMap<_, _> =
@@ -47,7 +56,8 @@ impl Generation {
         let entries: Vec<Entry> = client.fetch(Statement::new(query).param("name", &name)).await?;
         let stored: BTreeMap<String, String> =
             entries.first().ok_or_else(|| damaged("it is missing".into()))?.read()?;
-        let files = stored.into_iter().map(|(path, content)| Ok((path, hex::decode(content)?)));
+        let files =
+            stored.into_iter().map(|(path, content)| Ok((path, marked(hex::decode(content)?))));
         let files: Vec<_> = files
             .collect::<Result<_, hex::FromHexError>>()
             .map_err(|it| damaged(it.to_string()))?;

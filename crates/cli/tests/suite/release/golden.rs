@@ -16,9 +16,9 @@ use crate::support::assert_mentions;
 const NEW_TABLES: &str = "^ontograph_(writes|[0-9]+_detours_paths)$";
 /// Columns that hold a stamp or a time, and those that the upgrade adds and only a run fills.
 const VARYING_COLUMNS: &str = "'_version', '_og_batch', 'recorded', 'timestamp', \
-    '_og_partition', '_og_block', '_og_row', '_og_witness', 'edge_id'";
+    '_og_partition', '_og_block', '_og_row', '_og_witness', '_og_unfit_0', 'edge_id'";
 /// Fields of which only the name and the type are compared.
-const VARYING_FIELDS: [&str; 18] = [
+const VARYING_FIELDS: [&str; 19] = [
     // Stamps.
     "changed",
     "paths_done",
@@ -31,6 +31,8 @@ const VARYING_FIELDS: [&str; 18] = [
     "purge_checked_at",
     "purged_at",
     "server_start",
+    // It covers the columns' types. `upgrade` shows that the release's tables still have their own.
+    "structure",
     // The server's own.
     "checksum",
     "level",
@@ -84,16 +86,17 @@ async fn the_same_steps_store_the_same_values() {
     assert!(lost.is_empty(), "only the release's: {lost:#?}\nonly today's: {new:#?}");
 }
 
-/// Each table's engine, keys and columns. Servers differ in whether they print a key in brackets.
+/// Each table's engine, keys and columns, but for the NULLs and the wider sums that a rebuild brings. Servers differ in whether they print a key in brackets.
 async fn layout(world: &World, database: &str) -> BTreeSet<String> {
     let query = format!(
-        r"SELECT replaceRegexpOne(t.name, 'lease_\\d+$', 'lease') AS of_table, c.name, c.type,
+        r"SELECT replaceRegexpOne(t.name, 'lease_\\d+$', 'lease') AS of_table, c.name,
+            replaceRegexpOne(replaceRegexpOne(c.type, 'Nullable\\((.*?)\\)', '\\1'), '(sum, Int)128', '\\164') AS type,
             extract(engine_full, '^\\w+(?:\\([^)]*\\))?') AS kind,
             replaceRegexpAll(partition_key || ' / ' || sorting_key, '[()]', '') AS keys,
             if(of_table = 'ontograph_lease', '', splitByString('; ', t.comment)[1]) AS mark
         FROM system.tables AS t INNER JOIN system.columns AS c ON c.table = t.name
         WHERE t.database = '{database}' AND c.database = '{database}' AND NOT match(t.name, '{NEW_TABLES}')
-            AND c.name != 'edge_id'"
+            AND c.name NOT IN ('edge_id', '_og_unfit_0')"
     );
     world.rows(&query).await.into_iter().collect()
 }

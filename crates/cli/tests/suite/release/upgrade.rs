@@ -9,6 +9,12 @@ use crate::support::assert_mentions;
 /// The release's last run had this epoch, which is the upper half of a stamp.
 const LAST_EPOCH: u32 = 5;
 
+/// A run that names its types goes on in the release's tables. A whole one rebuilds them.
+const IN_PLACE: [&str; 3] = ["index", "--only", "Ticket,Person,Device,Slot,ASSIGNED_TO,FOLLOWS"];
+const TYPES: &str =
+    "SELECT DISTINCT toTypeName(title), toTypeName(total) FROM gl_ticket, gl_tickets_monthly";
+const NEW_TYPES: &str = "Nullable(String) Nullable(Int128)";
+
 const TICKETS: &str = "SELECT id, traversal_path, title, state, points, labels FROM gl_ticket";
 const ROLLUP: &str = "
     SELECT traversal_path, toMonth(bucket), state, tickets, total, titles FROM gl_tickets_monthly";
@@ -83,8 +89,75 @@ async fn take_over(world: &World) {
     open(world).await;
     finish_the_batch(world).await;
     refresh(world).await;
-    roll_back(world).await;
     assert_eq!(self::tables(world).await, tables, "a table was rebuilt");
+    let of_version_1 = "SELECT uuid FROM system.tables WHERE database = currentDatabase() AND match(name, '^(v|ontograph_)1_.*ticket')";
+    let before = world.rows(of_version_1).await;
+    world.run(&["index"]).success();
+    assert_eq!(world.value(TYPES).await, NEW_TYPES);
+    assert_changes_show(world, &EDGES_AFTER_CHANGES).await;
+    roll_back(world).await;
+    assert_eq!(world.rows(of_version_1).await, before, "a rollback has rebuilt its version");
+}
+
+/// The rebuild that the first whole run makes, with a type that holds it up for a while.
+#[tokio::test]
+async fn readers_keep_the_old_rows_until_the_new_ones_are_whole() {
+    let world = fixture::restored().await;
+    fixture::use_version(&world, 2);
+    world
+        .sql("ALTER TABLE tickets MODIFY COLUMN title Nullable(String); ALTER TABLE tickets UPDATE title = NULL WHERE id = 14; \
+              ALTER TABLE devices RENAME COLUMN model TO make; INSERT INTO people VALUES ('cy', 4, 0)")
+        .await;
+    let (title, old_types) =
+        ("SELECT title FROM gl_ticket WHERE id = 14", "String Nullable(Int64)");
+    assert_mentions(world.run(&["index"]).failure(1), &["`model`", "readers keep the old graph"]);
+    assert_eq!([world.value(title).await, world.value(TYPES).await], ["", old_types]);
+    assert_eq!(world.rows("SELECT handle FROM gl_person").await, ["ann", "bob", "cy", "zoë"]);
+    let edges = world.rows(EDGES).await;
+
+    world.sql("ALTER TABLE devices RENAME COLUMN make TO model").await;
+    let index = async |it: Indexer| it.index(&options(|_| ()), &Silent).await.unwrap();
+    let look = async || {
+        assert_eq!([world.value(title).await, world.value(TYPES).await], ["", old_types]);
+        assert_eq!(world.rows(EDGES).await, edges);
+    };
+    let report = world.race(|it| it.sql().contains("EXCHANGE TABLES"), index, look).await;
+    assert_eq!(report.failures().count(), 0);
+    assert_eq!([world.value(title).await, world.value(TYPES).await], ["null", NEW_TYPES]);
+    assert_eq!(world.rows(EDGES).await, edges);
+    assert_eq!(world.value("SELECT count() FROM v2_gl_ticket FINAL WHERE NOT _deleted").await, "4");
+    world.run(&["verify"]).success();
+    let tables = tables(&world).await;
+    assert_eq!(world.index().await.written, []);
+    assert_eq!(self::tables(&world).await, tables, "it was rebuilt twice");
+}
+
+/// Saying `nullable: false`, to keep what the release stored, takes no new version. Nor does saving a
+/// file again that the release took as UTF-16 without a mark.
+#[tokio::test]
+async fn files_that_say_what_the_release_did_take_no_migration() {
+    let world = fixture::restored().await;
+    fixture::use_version(&world, 2);
+    let person = fixture::read("v1/nodes/person.yaml");
+    let hex = |bytes: Vec<u8>| bytes.iter().map(|it| format!("{it:02x}")).collect::<String>();
+    let [narrow, wide] =
+        [person.clone().into_bytes(), person.encode_utf16().flat_map(u16::to_le_bytes).collect()]
+            .map(hex);
+    world.sql(&format!("ALTER TABLE graph.ontograph_state UPDATE value = replace(value, '{narrow}', '{wide}') WHERE true")).await;
+    assert_ne!(
+        world
+            .value(&format!("SELECT countIf(position(value, '{wide}') > 0) FROM ontograph_state"))
+            .await,
+        "0"
+    );
+    world.write(
+        "nodes/person.yaml",
+        &person.replace("handle: { type: string", "handle: { nullable: false, type: string"),
+    );
+    world.run(&["index"]).success();
+    assert_eq!(world.value("SELECT DISTINCT toTypeName(handle) FROM gl_person").await, "String");
+    assert_eq!(world.value(TYPES).await, NEW_TYPES);
+    world.run(&["verify"]).success();
 }
 
 async fn open(world: &World) {
@@ -115,7 +188,7 @@ async fn open(world: &World) {
 
 /// The ledger already agrees with the lake, so only the batch can tell which edges must go.
 async fn finish_the_batch(world: &World) {
-    world.run(&["index"]).success();
+    world.run(&IN_PLACE).success();
     assert_eq!(world.rows(TICKETS).await, TICKETS_AS_STORED);
     assert_eq!(
         world.rows(EDGES).await,
@@ -193,7 +266,7 @@ const EDGES_AFTER_CHANGES: [&str; 10] = [
 
 async fn refresh(world: &World) {
     world.sql(CHANGES).await;
-    world.run(&["index"]).success();
+    world.run(&IN_PLACE).success();
     assert_changes_show(world, &EDGES_AFTER_CHANGES).await;
     let notes = format!("SELECT id, traversal_path FROM {}.placed_notes FINAL", world.sandbox.lake);
     assert_eq!(world.rows(&notes).await, ["1 5/2/"]);

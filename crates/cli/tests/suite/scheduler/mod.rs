@@ -83,3 +83,18 @@ fn a_wrong_call_is_refused_at_the_start() {
     assert_eq!(line["level"], "error");
     assert_mentions(&line["message"], &["wrong password"]);
 }
+
+#[tokio::test]
+async fn the_metrics_count_what_does_not_fit() {
+    let node = "node_type: A\nproperties: { id: { type: int64 }, price: { type: int64 } }\netl: { source: a }";
+    let lake = "CREATE TABLE a ENGINE = MergeTree ORDER BY id AS SELECT number AS id, 'ask' AS price FROM numbers(2)";
+    let world = World::new(Rights::All, &[("nodes/a.yaml", node)], lake).await;
+    // Counted before the scheduler starts, which then has nothing to write.
+    world.index().await;
+    let (instance, series) =
+        (start(&world, &["--every", "50ms"]).await, "unfit_rows{consumer='A',name='price'}");
+    instance.until_metric(series, 1.0).await;
+    assert_eq!(instance.metric(series), Some(2.0));
+    world.sql("ALTER TABLE a UPDATE price = '1' WHERE true").await;
+    until(async || instance.metric(series).is_none()).await;
+}

@@ -3,49 +3,13 @@
 use serde_json::{Value, json};
 
 use super::table::{Engine, Front, Role, Table};
+use super::types::{Conversion, KeyType};
 use crate::rig::Random;
+use crate::values::rules;
 
 /// The one value of `n` that the plain filter leaves out.
 pub const HIDDEN: i64 = 3;
 pub const TEXT: &str = "a\n b";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum KeyType {
-    Int64,
-    Int16,
-    UInt64,
-    Text,
-    Uuid,
-}
-
-impl KeyType {
-    pub fn data_type(self) -> &'static str {
-        match self {
-            Self::Int64 => "Int64",
-            Self::Int16 => "Int16",
-            Self::UInt64 => "UInt64",
-            Self::Text => "String",
-            Self::Uuid => "UUID",
-        }
-    }
-
-    pub fn literal(self, number: i64) -> String {
-        match self {
-            Self::Int64 | Self::Int16 => (number - 2).to_string(),
-            Self::UInt64 => (i64::MAX as u64 - 2 + number as u64).to_string(),
-            Self::Text => format!("'k{number}'"),
-            Self::Uuid => format!("'00000000-0000-4000-8000-{number:012}'"),
-        }
-    }
-
-    /// The graph's id for a key in this column.
-    pub fn id(self, column: &str) -> String {
-        match self {
-            Self::Text | Self::Uuid => format!("toInt64(sipHash64(toString({column})))"),
-            _ => format!("toInt64({column})"),
-        }
-    }
-}
 
 /// Which items count.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,6 +41,7 @@ pub struct Design {
     pub parallel: Option<bool>,
     pub notes: Option<Table>,
     pub joins_many: bool,
+    pub value: Option<Conversion>,
 }
 
 impl Design {
@@ -110,8 +75,23 @@ impl Design {
             parallel: random.pick(&[None, None, None, Some(true), Some(false)]),
             notes,
             joins_many: random.percent(50),
+            value: None,
         };
         Self { has_query: design.is_decided(), ..design }
+    }
+
+    /// With further types of keys and values. They have draws of their own.
+    pub fn with_odd_types(self, random: &mut Random) -> Self {
+        use KeyType::*;
+        let value = random.percent(60).then(|| Conversion::draw(random));
+        // A query compares a reference with its key as the server does.
+        let is_odd = !self.has_query && random.percent(45);
+        let key = if is_odd {
+            random.pick(&[Padded, Address, Time, Day, Decimal, Wide])
+        } else {
+            self.key
+        };
+        Self { key, value, ..self }
     }
 
     /// See [`Table::is_decided`]. A query's `FINAL` goes by the engine's version.
@@ -153,7 +133,7 @@ impl Design {
             _ => None,
         };
         let others = spaces.into_iter().filter(|_| self.has_paths).chain(bans).map(String::from);
-        others.chain(self.tables().flat_map(|it| it.create(self.key, self.has_paths))).collect()
+        others.chain(self.tables().flat_map(|it| it.create(self))).collect()
     }
 
     /// Its files, as JSON.
@@ -210,6 +190,9 @@ impl Design {
         for (_, name, kind, expression) in computed.into_iter().filter(|it| it.0) {
             properties[name] = json!({ "type": kind, "expr": expression });
         }
+        if let Some(Conversion { kind, .. }) = self.value {
+            properties["value"] = rules::property(kind);
+        }
         match self.filter {
             Filter::None => {}
             Filter::Plain => etl["where"] = format!("n != {HIDDEN}").into(),
@@ -254,6 +237,7 @@ impl Design {
             Self { notes: None, ..this() },
             Self { has_query: false, ..this() },
             Self { has_heredoc: false, ..this() },
+            Self { value: None, ..this() },
             Self { adds_days: false, ..this() },
             Self { divides: false, ..this() },
             Self { filter: Filter::None, ..this() },

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use super::design::{Design, Filter, HIDDEN, TEXT};
 use super::table::{Front, Table};
 
+/// An item's `value` as text, which is no column of the view.
+pub const SHOWN: &str = "shown";
+
 /// A lake row, with graph ids in place of keys.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Stored {
@@ -91,12 +94,7 @@ impl Lake {
     /// `None` if a current row makes an expression fail, and so the run must.
     pub fn graph(&self, design: &Design) -> Option<Graph> {
         let current = self.current(design, &design.items, &self.items);
-        let is_shown = |row: &&Stored| match design.filter {
-            Filter::None => true,
-            Filter::Plain => row.n != HIDDEN,
-            Filter::Subquery | Filter::Lookup => !self.bans.contains(&row.n),
-        };
-        let items: Vec<_> = current.iter().copied().filter(is_shown).collect();
+        let items = self.shown_items(design);
         if design.divides && items.iter().any(|row| row.n == 0) {
             return None;
         }
@@ -153,6 +151,24 @@ impl Lake {
         Some(graph)
     }
 
+    /// The rows whose `value` does not fit. `None` for a plain table, where rows that differ only in
+    /// columns which nothing reads count once.
+    pub fn unfit(&self, design: &Design) -> Option<usize> {
+        let is_lost = |row: &&Stored| design.value.is_some_and(|it| it.outcome(row.seq).is_lost);
+        (!design.items.is_plain())
+            .then(|| self.shown_items(design).into_iter().filter(is_lost).count())
+    }
+
+    fn shown_items(&self, design: &Design) -> Vec<&Stored> {
+        let mut items = self.current(design, &design.items, &self.items);
+        items.retain(|row| match design.filter {
+            Filter::None => true,
+            Filter::Plain => row.n != HIDDEN,
+            Filter::Subquery | Filter::Lookup => !self.bans.contains(&row.n),
+        });
+        items
+    }
+
     fn node(&self, design: &Design, rows: &[&Stored]) -> Vec<Value> {
         let table = &design.items;
         let mut givers = newest(table, rows);
@@ -176,6 +192,11 @@ impl Lake {
                 (design.divides, "share", json!(100_i64.checked_div(row.n))),
                 (design.adds_days, "due", json!(format!("2024-01-{}", row.day + 10))),
                 (design.has_heredoc, "text", json!(TEXT)),
+                (
+                    design.value.is_some(),
+                    SHOWN,
+                    json!(design.value.and_then(|it| it.outcome(row.seq).value)),
+                ),
             ];
             optional.into_iter().filter(|it| it.0).for_each(|(_, name, value)| node[name] = value);
             let Some(notes) = &notes else { return vec![node] };

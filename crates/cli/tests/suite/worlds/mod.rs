@@ -7,6 +7,7 @@ mod history;
 mod play;
 mod shrink;
 mod table;
+mod types;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -21,7 +22,7 @@ const WORLDS_IN_CI: u64 = 30;
 
 fn world(seed: u64) -> (Design, Vec<Event>) {
     let mut random = Random::new(seed);
-    let design = Design::draw(&mut random);
+    let design = Design::draw(&mut random).with_odd_types(&mut Random::new(!seed));
     let history = history::draw(&design, &mut random);
     (design, history)
 }
@@ -75,6 +76,9 @@ fn the_worlds_of_ci_have_every_kind_of_table_and_event() {
         "divides: true",
         "has_query: true",
         "key: Uuid",
+        "key: Time",
+        "key: Address",
+        "kind: \"timestamp\"",
     ];
     let kinds = engines
         .map(|it| format!("engine: {it}"))

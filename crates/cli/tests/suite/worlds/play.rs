@@ -11,11 +11,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::design::{Design, Filter};
-use super::expected::{Graph, Lake, Stored};
+use super::expected::{Graph, Lake, SHOWN, Stored};
 use super::history::{Event, Row, Target};
 use super::table::{CLUSTER, Front, Role, Table};
 use crate::rig::{Answer, Proxy};
 use crate::support::{self, BINARY, Outcome, Sandbox};
+use crate::values::rules;
 
 /// The engine takes the port 1 for its own, so nothing connects to it.
 fn connection() -> Connection {
@@ -216,17 +217,22 @@ impl<'a> Stage<'a> {
         };
         self.rows += 1;
         format!(
-            "({id}, {shelf}, {since}, {part}, {a}, {}, {n}, 'l{label}', '2024-01-0{day}', '{path}', {version}, {}, {}, '{}-01-01 00:00:00', {})",
+            "({id}, {shelf}, {since}, {part}, {a}, {}, {n}, 'l{label}', '2024-01-0{day}', '{path}', {version}, {}, {}, '{}-01-01 00:00:00', {}, {})",
             key.literal(row.b),
             u8::from(row.is_deleted),
             if row.cancels { -1 } else { 1 },
             if row.has_expired { 2001 } else { 2099 },
             self.rows,
+            self.design
+                .value
+                .filter(|_| table.role == Role::Items)
+                .map_or("0".into(), |it| it.literal(self.rows)),
         )
     }
 
     async fn index(&mut self, batch_rows: Option<u64>) -> Result<(), String> {
-        let expected = self.lake().await.graph(self.design);
+        let lake = self.lake().await;
+        let expected = lake.graph(self.design);
         self.record.push(Done::Index(batch_rows));
         let outcome =
             run(self.command(&self.sandbox.graph, &connection(), &["index"], batch_rows)).await;
@@ -259,20 +265,35 @@ impl<'a> Stage<'a> {
                 return Err(format!("an `edge_id` is repeated in {found:?}"));
             }
         }
+        let counted = unfit(&outcome);
+        if let Some(rows) = lake.unfit(self.design).filter(|it| *it != counted) {
+            return Err(format!("{counted} rows are counted as unfit, and not {rows}"));
+        }
         self.is_whole = true;
-        if was_new { Ok(()) } else { self.compare_with_a_fresh_build(&graph, &expected).await }
+        if was_new {
+            Ok(())
+        } else {
+            self.compare_with_a_fresh_build(&graph, &expected, counted).await
+        }
     }
 
     async fn compare_with_a_fresh_build(
         &self,
         graph: &[Vec<Value>],
         expected: &Graph,
+        counted: usize,
     ) -> Result<(), String> {
         let fresh = support::unique_database("fresh");
         let outcome = run(self.command(&fresh, &connection(), &["index"], None)).await;
         let built = self.graph(&fresh, expected).await;
         self.warehouse.execute(format!("DROP DATABASE IF EXISTS {fresh} SYNC")).await.unwrap();
         succeeded("a fresh build", &outcome)?;
+        if unfit(&outcome) != counted {
+            return Err(format!(
+                "a fresh build counts {} unfit rows, and not {counted}",
+                unfit(&outcome)
+            ));
+        }
         match built?.into_iter().zip(graph).find(|(built, own)| built != *own) {
             Some((built, own)) => Err(format!(
                 "a fresh build has {}, and not {}",
@@ -342,7 +363,13 @@ impl<'a> Stage<'a> {
         let kinds = "* EXCEPT (relationship_kind, source_kind, target_kind)";
         for name in expected.keys() {
             let query = match *name {
-                "Item" => "* FROM gl_item".to_owned(),
+                "Item" => match self.design.value {
+                    Some(it) => format!(
+                        "* EXCEPT value, {} AS {SHOWN} FROM gl_item",
+                        rules::shown(it.kind, "value")
+                    ),
+                    None => "* FROM gl_item".to_owned(),
+                },
                 "Child" => "id, label FROM gl_child".to_owned(),
                 "pairs" => format!("{kinds} FROM gl_edge WHERE relationship_kind = 'LINK'"),
                 relationship => format!("{kinds} FROM gl_edge_{}", relationship.to_lowercase()),
@@ -431,6 +458,12 @@ fn without_edge_id(mut row: Value) -> Value {
 
 async fn run(mut command: Command) -> Outcome {
     tokio::task::spawn_blocking(move || support::run(&mut command)).await.unwrap()
+}
+
+/// The sum of the counts in a run's warnings.
+fn unfit(outcome: &Outcome) -> usize {
+    let warnings = outcome.stderr.lines().filter(|it| it.contains("does not fit"));
+    warnings.map(|it| it.split(' ').nth(2).unwrap().parse::<usize>().unwrap()).sum()
 }
 
 fn succeeded(what: &str, outcome: &Outcome) -> Result<(), String> {

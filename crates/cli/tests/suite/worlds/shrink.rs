@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 
 use super::design::Design;
-use super::expected::Graph;
+use super::expected::{Graph, SHOWN};
 use super::history::Event;
 use super::play::{Done, Failure, play};
 use crate::support::variable;
@@ -104,7 +104,7 @@ fn expectation(graph: &Graph) -> Value {
     for (name, rows) in graph.iter().filter(|(name, _)| **name != "pairs") {
         let rows = rows.iter().map(|forms| {
             // A scenario names only what all allowed forms agree on.
-            let cells = forms[0].as_object().unwrap().iter();
+            let cells = forms[0].as_object().unwrap().iter().filter(|(column, _)| *column != SHOWN);
             let agreed =
                 cells.filter(|(column, value)| forms.iter().all(|it| it[*column] == **value));
             let cell = |(column, value): (&String, &Value)| match column.as_str() {

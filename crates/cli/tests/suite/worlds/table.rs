@@ -1,6 +1,6 @@
 //! The shape of one lake table, and what stands in front of it.
 
-use super::design::KeyType;
+use super::design::Design;
 use crate::rig::Random;
 
 /// The engine's cluster, whose one shard is the engine itself.
@@ -191,16 +191,19 @@ impl Table {
         }
     }
 
-    pub fn create(&self, key: KeyType, has_paths: bool) -> Vec<String> {
-        let (name, keepers, key) = (self.name(), self.keepers(), key.data_type());
+    pub fn create(&self, design: &Design) -> Vec<String> {
+        let (name, keepers, has_paths) = (self.name(), self.keepers(), design.has_paths);
+        let key = design.key.reference_type();
+        let value =
+            design.value.filter(|_| self.role == Role::Items).map_or("UInt8", |it| it.data_type());
         let (id, a) = match self.role {
-            Role::Items => (key, format!("Nullable({key})")),
+            Role::Items => (design.key.data_type(), format!("Nullable({key})")),
             _ => ("Int64", key.to_owned()),
         };
         let columns = |ttl: &str| {
             format!(
                 "(id {id}, shelf Int64, since Int64, part Int64, a {a}, b {key}, n Int64, label String{ttl}, born Date, \
-                 {} String, version UInt64, deleted UInt8, sign Int8, expires DateTime, seq UInt64)",
+                 {} String, version UInt64, deleted UInt8, sign Int8, expires DateTime, seq UInt64, value {value})",
                 if has_paths { "traversal_path" } else { "unused" },
             )
         };

@@ -118,7 +118,7 @@ fn wide(value: &Value) -> Option<Converted> {
 }
 
 fn float(value: &Value, key: &DataType) -> Option<Converted> {
-    let unsigned_zero = |x: &str| format!("if({x} = 0, abs({x}), {x})");
+    let unsigned_zero = |x: &str| format!("if({x} = 0, to{}(0), {x})", key.family());
     let (x, family) = (&value.sql, key.family());
     if value.data_type.family() == family {
         return Some(Converted::exact(value, unsigned_zero(x), family));

@@ -84,7 +84,9 @@ fn dynamic(value: &Value, target: Target<'_>) -> Result<Converted, Problem> {
         _ => None,
     };
     let Some(number) = number else { return Ok(as_text) };
-    let as_number = scalar(&number.value, target)?.or_lost(number.lost);
+    // Whether it is 0 does not hang on its last digits.
+    let lost = number.lost.filter(|_| target.kind != K::Boolean);
+    let as_number = scalar(&number.value, target)?.or_lost(lost);
     Ok(Converted::either(&text::holds(value, "U?Int|B?Float|Decimal"), as_number, as_text))
 }
 

@@ -47,9 +47,9 @@ pub(super) fn whole(value: &Value) -> Option<Value> {
     match value.data_type.class {
         Class::Integer | Class::WideInteger => Some(value.clone()),
         Class::Bool => typed(format!("toUInt8({x})"), "UInt8"),
-        Class::Float => {
-            wide(format!("accurateCastOrNull(if(abs({x}) < 1e38, toFloat64({x}), NULL), 'Int128')"))
-        }
+        Class::Float => wide(format!(
+            "accurateCastOrNull(if(abs(toFloat64({x})) < 1e38, toFloat64({x}), NULL), 'Int128')"
+        )),
         Class::Decimal => wide(format!("if({x} = trunc({x}), toInt256({x}), NULL)")),
         Class::Dynamic => whole(&spelled(value)),
         Class::Nothing => Some(Converted::null(value, "Int64").value),
@@ -70,7 +70,10 @@ pub(super) fn is_numbered_enum(data_type: &DataType) -> bool {
 
 /// The value without its fraction, and whether it had one.
 fn truncated(value: &Value) -> (Value, Option<String>) {
-    let x = &value.sql;
+    let x = match value.data_type.class {
+        Class::Float => format!("toFloat64({})", value.sql),
+        _ => value.sql.clone(),
+    };
     match value.data_type.class {
         Class::Float | Class::Decimal => (
             Value { sql: format!("trunc({x})"), ..value.clone() },
@@ -153,7 +156,11 @@ pub(super) fn rounded(value: &Value, precision: u8, scale: u8) -> Option<Convert
     if exact.lost.is_none() {
         return Some(exact);
     }
-    let near = Value { sql: format!("round({}, {scale})", value.sql), ..value.clone() };
+    let unrounded = match value.data_type.class {
+        Class::Float => format!("toFloat64({})", value.sql),
+        _ => value.sql.clone(),
+    };
+    let near = Value { sql: format!("round({unrounded}, {scale})"), ..value.clone() };
     let near = exact_decimal(&near, precision, scale)?.value;
     let sql = format!("ifNull({}, {})", exact.value.sql, near.sql);
     Some(Converted { value: Value { sql, ..near }, ..exact })

@@ -95,7 +95,7 @@ pub(super) fn timestamp(value: &Value, format: Option<&DateFormat>) -> Option<Co
         }
         Class::Float | Class::Decimal => {
             let seconds = number::rounded(value, 38, 6)?;
-            let micros = format!("toInt64({} * 1000000)", in_years(&seconds.value.sql));
+            let micros = format!("toInt64(toInt128({} * 1000000))", in_years(&seconds.value.sql));
             Converted::checked(value, of_micros(&micros), TIMESTAMP).or_lost(seconds.lost)
         }
         _ => {
