@@ -19,7 +19,7 @@ fn music() -> Sandbox {
 domain: Records
 properties:
   id: { type: int64 }
-  title: { type: string, expr: upper(name), nullable: true }
+  title: { type: string, expr: upper(name), nullable: false }
   format: { type: enum, values: { 9007199254740993: vinyl } }
 etl:
   source: albums
@@ -94,7 +94,7 @@ fn markdown_tells_each_type_and_where_it_comes_from_without_a_database() {
         read(&sandbox, "ontology.md"),
         &[
             "| Album | `gl_album` | `albums` | Records |",
-            "| `title` | `string`, nullable | `upper(name)` |",
+            "| `title` | `string`, never NULL | `upper(name)` |",
             "9007199254740993 `vinyl`",
             "| `deals` | the newest row with `deal.album = id` |",
             "| `MADE` | Artist | Album | `deals.artist` |",

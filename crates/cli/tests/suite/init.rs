@@ -145,3 +145,17 @@ fn a_draft_takes_odd_names_and_a_mixed_lake() {
     assert_eq!(rows(&sandbox, query), ["n true 1 2 3 1/ 5 new"]);
     assert_mentions(sandbox.run(&["test"]).success(), &["1 passed"]);
 }
+
+#[test]
+fn a_draft_keeps_every_digit_of_a_decimal() {
+    let sandbox = Sandbox::new();
+    let digits = ["0.000000000000000123", &"9".repeat(38), &format!("0.{}", "1".repeat(40))];
+    let script = format!(
+        "CREATE TABLE coins (id Int64, wei Decimal(38, 18), supply Decimal(38, 0), pi Decimal(76, 40)) ENGINE = MergeTree ORDER BY id;
+        INSERT INTO coins VALUES (1, '{}');",
+        digits.join("', '")
+    );
+    sandbox.write("lake/coins.sql", script);
+    drafted(&sandbox, "lake");
+    assert_eq!(rows(&sandbox, "SELECT wei, supply, pi FROM gl_coin"), [digits.join(" ")]);
+}

@@ -169,7 +169,7 @@ async fn status_shows_how_far_each_consumer_has_come() {
     assert!(shown["last_run"].take().is_string());
     let expected = json!({
         "consumer": "Item", "rows": 3, "threshold": "2024-01-03T00:00:00Z", "pending": [],
-        "lake_changed": false, "lag_seconds": 0, "last_run": null, "last_error": null,
+        "lake_changed": false, "lag_seconds": 0, "last_run": null, "last_error": null, "unfit": {},
     });
     assert_eq!(shown, expected);
 

@@ -39,6 +39,21 @@ sort_key: [titel]",
 }
 
 #[test]
+fn scales_and_formats() {
+    let album = node(
+        "
+  price: { type: decimal, scale: 39 }
+  weight: { type: float64, scale: 2 }
+  title: { type: string, format: '%F' }
+  a: { type: date, format: DD/MM/YYYY }
+  b: { type: date, format: '%Y-%j' }
+  c: { type: timestamp, format: '%Y-%m-%d %H:%m' }
+  d: { type: timestamp, format: '%F %I:%M' }",
+    );
+    assert_snapshot!(errors(&[("nodes/album.yaml", &album)]));
+}
+
+#[test]
 fn mappings() {
     let album = node(
         "

@@ -8,8 +8,8 @@ properties:
   name: { type: string, source: CompanyName }
   contact_name: { type: string, source: ContactName }
   city: { type: string, source: City }
-  region: { type: string, source: Region, nullable: true }
-  postal_code: { type: string, source: PostalCode, nullable: true }
+  region: { type: string, source: Region }
+  postal_code: { type: string, source: PostalCode }
   country: { type: string, source: Country }
 
 etl:

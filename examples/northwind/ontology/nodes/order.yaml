@@ -6,7 +6,7 @@ properties:
   id: { type: int64, source: OrderID }
   order_date: { type: date, source: OrderDate }
   required_date: { type: date, source: RequiredDate }
-  shipped_date: { type: date, source: ShippedDate, nullable: true }
+  shipped_date: { type: date, source: ShippedDate }
   freight: { type: decimal, source: Freight }
   ship_city: { type: string, source: ShipCity }
   ship_country: { type: string, source: ShipCountry }

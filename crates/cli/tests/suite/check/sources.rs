@@ -100,6 +100,7 @@ etl:
 async fn large_tables_are_sampled() {
     let event = "node_type: Event
 properties: { id: { type: int64 }, note: { type: string } }
+storage: { columns: [{ name: note, type: String }] }
 etl: { source: events, edges: { id: { to: User, as: BY } } }";
     let tables = [
         "VIEW $.users AS SELECT -toInt64(number) - 1 AS id FROM numbers(1000000000000)",

@@ -135,5 +135,5 @@ async fn rows_that_others_write_follow_a_move_a_rebuild_and_a_new_key() {
     put("SELECT 0, '2/2/102/', 'newer', 3, false").await;
     world.run(&["index"]).success();
     let notes = world.rows("SELECT id, traversal_path, text, rank FROM gl_note").await;
-    assert_eq!(notes, ["0 2/2/102/ newer 9", "7 2/2/102/ old 0"]);
+    assert_eq!(notes, ["0 2/2/102/ newer 9", "7 2/2/102/ old null"]);
 }

@@ -44,7 +44,15 @@ fn each_command_names_the_table_that_is_read() {
 fn a_new_namespace_is_no_cause_for_a_warning_and_a_lost_table_is_named() {
     let sandbox = lake("fixtures/siphon.sql");
     let outcome = sandbox.run(&["index"]);
-    assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
+    // Two of the lake's numbers have no label.
+    let warnings: Vec<_> = outcome.stderr.lines().filter(|it| it.contains("warning")).collect();
+    assert_eq!(
+        warnings,
+        [
+            "warning: MergeRequest: 1 row has a value that does not fit `state`",
+            "warning: MEMBER_OF: 1 row has a value that does not fit `MEMBER_OF.access_level`",
+        ]
+    );
     outcome.success();
 
     sandbox.run(&["sql", &format!("DROP TABLE {}.work_items", sandbox.lake)]).success();

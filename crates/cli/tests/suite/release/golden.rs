@@ -90,7 +90,7 @@ async fn the_same_steps_store_the_same_values() {
 async fn layout(world: &World, database: &str) -> BTreeSet<String> {
     let query = format!(
         r"SELECT replaceRegexpOne(t.name, 'lease_\\d+$', 'lease') AS of_table, c.name,
-            replaceRegexpOne(replaceRegexpOne(c.type, 'Nullable\\((.*?)\\)', '\\1'), '(sum, Int)128', '\\164') AS type,
+            replaceRegexpOne(if(c.name = 'total', replaceOne(c.type, 'Int128', 'Int64'), c.type), 'Nullable\\((.*?)\\)', '\\1') AS type,
             extract(engine_full, '^\\w+(?:\\([^)]*\\))?') AS kind,
             replaceRegexpAll(partition_key || ' / ' || sorting_key, '[()]', '') AS keys,
             if(of_table = 'ontograph_lease', '', splitByString('; ', t.comment)[1]) AS mark

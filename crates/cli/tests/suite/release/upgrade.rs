@@ -95,6 +95,8 @@ async fn take_over(world: &World) {
     world.run(&["index"]).success();
     assert_eq!(world.value(TYPES).await, NEW_TYPES);
     assert_changes_show(world, &EDGES_AFTER_CHANGES).await;
+    let notes = format!("SELECT id, traversal_path FROM {}.placed_notes FINAL", world.sandbox.lake);
+    assert_eq!(world.rows(&notes).await, ["1 5/2/"]);
     roll_back(world).await;
     assert_eq!(world.rows(of_version_1).await, before, "a rollback has rebuilt its version");
 }
@@ -268,8 +270,6 @@ async fn refresh(world: &World) {
     world.sql(CHANGES).await;
     world.run(&IN_PLACE).success();
     assert_changes_show(world, &EDGES_AFTER_CHANGES).await;
-    let notes = format!("SELECT id, traversal_path FROM {}.placed_notes FINAL", world.sandbox.lake);
-    assert_eq!(world.rows(&notes).await, ["1 5/2/"]);
 }
 
 /// Version 1 has missed a move, the batch and the changes. Its ontology comes from the graph.

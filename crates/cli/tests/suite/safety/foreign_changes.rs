@@ -57,7 +57,7 @@ async fn a_value_that_would_change_with_its_type_fails_the_migration() {
         ("int64", "bool", "2", "1", "true"),
         ("timestamp", "date", "'2020-01-01 10:00:00'", "'2020-01-10 00:00:00'", "2020-01-10"),
         ("'string[]'", "'int64[]'", "['1','a']", "['1','2']", "[1,2]"),
-        ("string, nullable: true", "string", "NULL", "'a'", "a"),
+        ("string", "string, nullable: false", "NULL", "'a'", "a"),
     ];
     for (old, new, unfit, fit, converted) in cases {
         let of_type = |name| note(&format!("text: {{ type: {name} }}"), "");
@@ -127,7 +127,7 @@ async fn a_value_that_has_no_other_place_is_not_dropped() {
     assert_eq!(world.value("SELECT rank FROM v3_gl_note FINAL").await, "9");
     world.sql("ALTER TABLE graph.v3_gl_note DROP COLUMN rank").await;
     world.run(&["migrate", "--prune"]).success();
-    assert_eq!(world.value("SELECT text, grade FROM gl_note").await, "a 0");
+    assert_eq!(world.value("SELECT text, grade FROM gl_note").await, "a null");
 }
 
 #[tokio::test]
@@ -154,7 +154,7 @@ async fn a_write_to_an_older_version_spares_what_only_the_shown_one_has() {
         world.put_notes(1, &[1, 2, 3, 4].map(late).join(", ")).await;
         world.index().await;
         let rows = world.rows("SELECT id, text, rank FROM gl_note").await;
-        assert_eq!(rows, ["1 late 9", "2 shown 8", "3 late 0", "4 late 0"], "{key}");
+        assert_eq!(rows, ["1 late 9", "2 shown 8", "3 late null", "4 late null"], "{key}");
     }
 }
 

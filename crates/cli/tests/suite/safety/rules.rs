@@ -75,6 +75,12 @@ async fn null_is_shared_only_if_the_type_says_so_and_a_value_that_does_not_fit_n
     site.world.write(FILE, &format!("{of_floats}tenant_column: org\nshared: true"));
     site.world.move_to_version(2);
     assert_eq!(site.users().await, [1, 3]);
+
+    // The column keeps its NULLs without the word, but then they are nobody's.
+    let unsaid = of_floats.replace("nullable: true, ", "");
+    site.world.write(FILE, &format!("{unsaid}tenant_column: org\nshared: true"));
+    site.world.index().await;
+    assert_eq!(site.users().await, [1]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -43,7 +43,13 @@ impl Source {
     /// Past its samples, a row has NULL where the column can, and else the first sample.
     fn sample(&self, row: usize) -> Option<&samples::Sample> {
         let has_null = self.wrapper != "bare" && self.column.can_be_nullable();
-        self.column.samples.get(row).or(self.column.samples.first().filter(|_| !has_null))
+        // The dictionary of such a column takes -0 for its own 0.
+        let is_storable = |it: &&samples::Sample| self.wrapper != "low" || it.text != "-0";
+        self.column.samples.get(row).filter(is_storable).or(self
+            .column
+            .samples
+            .first()
+            .filter(|_| !has_null))
     }
 
     fn value(&self, row: usize) -> String {

@@ -207,7 +207,6 @@ pub(super) fn boolean(value: &Value) -> Option<Converted> {
         Class::Float => {
             Converted::checked(value, format!("if(isNaN({x}), NULL, toBool({x} != 0))"), "Bool")
         }
-        Class::Dynamic => return boolean(&spelled(value)),
         _ if is_wordy(value) => {
             let word = format!("lower(trimBoth({}))", text(value));
             let (yes, no) =
