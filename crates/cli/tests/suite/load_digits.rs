@@ -303,3 +303,41 @@ async fn parquet_keeps_every_year_and_every_scale() {
     assert_eq!(midnight, json!([[micros[0]]]));
     assert_eq!(types(&sandbox, "new")[3], "Nullable(Date32)");
 }
+
+#[test]
+fn a_column_that_picks_its_own_types_changes_nothing() {
+    let document = "JSON(a.d Decimal(9, 2), SKIP x)";
+    let cases = [
+        ("Variant(Float64, String)", "9007199254740993", None),
+        ("Variant(Float64, Int64)", "9007199254740993", Some("9007199254740993")),
+        ("Variant(DateTime, String)", r#""03/04/2026""#, None),
+        ("Point", "[9007199254740993, 1]", None),
+        ("Point", "[0.5, 1]", Some("(0.5,1)")),
+        (document, r#"{"a": {"d": 1.239}}"#, None),
+        (document, r#"{"a": {"d": 1.25}, "b": 0.10000000000000000001}"#, None),
+        (document, r#"{"a": {"d": 1.25}}"#, Some(r#"{"a":{"d":1.25}}"#)),
+        ("JSON", r#"{"d": "03-04-2026"}"#, Some(r#"{"d":"03-04-2026"}"#)),
+        (
+            "Dynamic",
+            r#""2026-03-04T01:00:00.1234567891Z""#,
+            Some("2026-03-04T01:00:00.1234567891Z"),
+        ),
+    ];
+    let sandbox = Sandbox::new();
+    let tables = cases.iter().enumerate().map(|(at, (data_type, ..))| {
+        format!("CREATE TABLE t{at} (c0 {data_type}) ENGINE = MergeTree ORDER BY () SETTINGS allow_suspicious_variant_types = 1;")
+    });
+    sandbox.write("tables.sql", tables.collect::<String>());
+    sandbox.run(&["load", "tables.sql"]).success();
+    for (at, (data_type, value, expected)) in cases.into_iter().enumerate() {
+        let file = format!("t{at}.jsonl");
+        sandbox.write(&file, object([value].into_iter()));
+        let outcome = sandbox.run(&["load", &file]);
+        assert_eq!(
+            outcome.code,
+            Some(expected.is_none().into()),
+            "{value} in {data_type}: {outcome:?}"
+        );
+        assert_eq!(printed(&sandbox, &format!("t{at}")).concat(), Vec::from_iter(expected));
+    }
+}

@@ -16,9 +16,12 @@ const CHUNK_BYTES: usize = 256 * 1024;
 /// The server holds a block in memory. Its own limit is a million rows, however wide they are.
 const CELLS_PER_BLOCK: usize = 1 << 25;
 
-const SETTINGS: [(&str, &str); 11] = [
+const SETTINGS: [(&str, &str); 13] = [
     ("date_time_input_format", "best_effort"),
     ("precise_float_parsing", "1"),
+    // Inside a `JSON` or a `Dynamic`, the server would guess which text is a date, and in which order.
+    ("input_format_try_infer_dates", "0"),
+    ("input_format_try_infer_datetimes", "0"),
     ("input_format_null_as_default", "1"),
     ("input_format_defaults_for_omitted_fields", "1"),
     ("input_format_skip_unknown_fields", "0"),
@@ -121,7 +124,7 @@ fn write(
             row.push(":")?;
         }
         let is_json = matches!(cell, Cell::Json(_))
-            && (kind.is_nested() || matches!(kind, Kind::Untyped | Kind::Other));
+            && (kind.is_nested() || matches!(kind, Kind::Loose(_) | Kind::Other));
         match value {
             None => row.push(if as_json { "null" } else { r"\N" })?,
             Some(bare) if is_json || *kind == Kind::Bool => row.push(&bare)?,

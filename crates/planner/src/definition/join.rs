@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::identity::Link;
 use super::ids::IdShape;
 use super::input::Input;
-use super::{Definition, Joined, Key, Product, ProductKind, Rows};
+use super::{Definition, Joined, Key, Product, ProductKind, Rows, unfit};
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 use crate::schema::{Column, Table};
@@ -26,8 +26,14 @@ pub(super) fn plan<'a>(
     parent.notes.extend(mistaken_name(join, &parent.input));
     let exposed = |column: &str| format!("{}.{column}", join.name.value);
     let (on, on_column) = (String::new(), "_og_key".to_owned());
-    let mut joined =
-        Joined { definition: None, on, on_column, columns: Vec::new(), many: join.many };
+    let mut joined = Joined {
+        definition: None,
+        on,
+        on_column,
+        columns: Vec::new(),
+        many: join.many,
+        has_unfit_rows: false,
+    };
     if parent.context.skips(&join.source) {
         for (column, _) in &used {
             parent.input.joined.insert(exposed(column), nothing(join));
@@ -50,9 +56,21 @@ pub(super) fn plan<'a>(
         parent.notes.push(order());
     }
     let shape = IdShape::common(&theirs, &ours);
-    let their_key = Key::from_id(&shape.id(&theirs, false)?, &theirs);
+    let their_id = shape.id(&theirs, false)?;
+    let mut their_key = Key::from_id(&their_id, &theirs);
+    // A row whose side fits no node's is kept, so that it is counted, and is left out when it is read.
+    let lost = their_id.lost.filter(|_| !parent.context.ontology.is_in_first_format);
+    if let Some(lost) = &lost {
+        their_key.sql = format!("ifNull({}, 0)", their_id.sql);
+        their_key.present = their_key.present.map(|it| format!("({it} OR {lost})"));
+        draft
+            .losses
+            .add(sql::list(join.on.iter().map(|(theirs, _)| &theirs.value)), Some(lost.clone()));
+    }
+    joined.has_unfit_rows = lost.is_some();
     draft.required = their_key.present;
     let mut columns = vec![Column::new(draft.output("on", "Int64", their_key.sql, true), "Int64")];
+    columns.extend(lost.map(|_| Column::new(unfit::column(0), "UInt64")));
     let our_key = shape.id(&ours, false)?;
     parent.losses.add(format!("join {}", join.name.value), our_key.lost);
     joined.on = our_key.sql;

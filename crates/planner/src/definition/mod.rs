@@ -21,7 +21,7 @@ mod routes;
 mod stored_marks;
 mod tables;
 mod tenant;
-mod unfit;
+pub(crate) mod unfit;
 
 use ontograph_ontology::{Location, RelationshipName, TableName};
 
@@ -146,6 +146,8 @@ pub(crate) struct Joined {
     /// Each column as the node's SQL names it, and as the fold does: `""` if the lake lacks it.
     pub columns: Vec<(String, String)>,
     pub many: bool,
+    /// Its fold also holds rows whose side of `on` does not fit, which join no node.
+    pub has_unfit_rows: bool,
 }
 
 impl Definition {

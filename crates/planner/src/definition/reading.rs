@@ -74,7 +74,7 @@ impl Reading {
                     format!("toString({0}), {family}Type({0})", sql::name(name))
                 }
                 Class::Structure | Class::Other => format!("toString({})", sql::name(name)),
-                Class::Printable if data_type.family().starts_with("Time") => {
+                _ if data_type.holds_dynamic() || data_type.family().starts_with("Time") => {
                     format!("toString({})", sql::name(name))
                 }
                 _ => sql::name(name),

@@ -51,7 +51,7 @@ impl Losses {
     }
 }
 
-fn column(number: usize) -> String {
+pub(crate) fn column(number: usize) -> String {
     format!("_og_unfit_{number}")
 }
 

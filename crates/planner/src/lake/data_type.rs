@@ -114,6 +114,13 @@ impl DataType {
         self.class == Class::Other || self.members().iter().any(|(_, it)| it.is_unknown())
     }
 
+    /// Whether a value inside it has a type of its own, which older servers cannot hash.
+    pub(crate) fn holds_dynamic(&self) -> bool {
+        let is_so =
+            |it: &Self| it.class == Class::Dynamic || it.family() == "JSON" || it.holds_dynamic();
+        self.members().iter().any(|(_, it)| is_so(it))
+    }
+
     /// The type in which each time inside it is shown in UTC. `None` if it has no time.
     pub(crate) fn in_utc(&self) -> Option<String> {
         let members = self.members();

@@ -1,7 +1,7 @@
 //! A source's rows, under our own names. These are the only queries that read a definition's table.
 
 use super::{Selection, quoted};
-use crate::definition::{Definition, Joined};
+use crate::definition::{Definition, Joined, unfit};
 use crate::sql::{self, Select};
 
 impl Definition {
@@ -104,6 +104,7 @@ impl Definition {
         let fold = self.layout.qualify(self.layout.own("fold", definition));
         let mut rows =
             Select::from(format!("{fold} FINAL")).named("_og_on", &on).filter("NOT _deleted");
+        rows = rows.filters(join.has_unfit_rows.then(|| format!("{} = 0", unfit::column(0))));
         if !conditions.is_empty() {
             let wanted = self.source_rows(conditions).item(&join.on).not_sequential();
             rows = rows.filter(format!("_og_on IN {}", sql::nested(wanted)));

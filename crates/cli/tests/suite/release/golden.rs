@@ -17,6 +17,8 @@ const NEW_TABLES: &str = "^ontograph_(writes|[0-9]+_detours_paths)$";
 /// Columns that hold a stamp or a time, and those that the upgrade adds and only a run fills.
 const VARYING_COLUMNS: &str = "'_version', '_og_batch', 'recorded', 'timestamp', \
     '_og_partition', '_og_block', '_og_row', '_og_witness', '_og_unfit_0', 'edge_id'";
+/// Columns that some rows leave unfilled. They then held their default, and now hold NULL.
+const NEWLY_NULLABLE: &str = "'muted', '_og_p_title', '_og_p_state', '_og_p_opened'";
 /// Fields of which only the name and the type are compared.
 const VARYING_FIELDS: [&str; 19] = [
     // Stamps.
@@ -107,7 +109,8 @@ async fn rows(world: &World, database: &str) -> BTreeSet<String> {
         "SELECT format('SELECT ''{{0}}'' AS of_table, toString(tuple({{1}})) AS row FROM {database}.`{{0}}` {{2}}',
             table,
             arrayStringConcat(arraySort(groupArrayIf(
-                if(type LIKE 'AggregateFunction%', 'finalizeAggregation(' || name || ')', name),
+                multiIf(type LIKE 'AggregateFunction%', 'finalizeAggregation(' || name || ')',
+                    name IN ({NEWLY_NULLABLE}), format('ifNull({{0}}, defaultValueOfArgumentType(assumeNotNull({{0}})))', name), name),
                 name NOT IN ({VARYING_COLUMNS}))), ', '),
             if(countIf(name = '_deleted') > 0, 'FINAL WHERE NOT _deleted', ''))
         FROM system.columns

@@ -30,9 +30,9 @@ async fn a_format_says_how_to_read_them() {
         properties.push(format!("{name}: {{ type: timestamp, format: '{format}' }}"));
         values.push(format!("'{text}' AS {name}"));
     }
-    properties.push("number: { type: date, format: '%Y%m%d' }".into());
+    properties.push("number: { type: date, format: '%m%d%Y' }".into());
     let lake = format!(
-        "CREATE TABLE a ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 20260304 AS number, {}",
+        "CREATE TABLE a ENGINE = MergeTree ORDER BY id AS SELECT 1 AS id, 3042026 AS number, {}",
         values.join(", ")
     );
     let world = world(&[node("A", &properties.join(", "), "source: a")], &lake).await;

@@ -114,6 +114,39 @@ async fn the_paths_of_a_document_keep_their_values() {
 }
 
 #[tokio::test]
+async fn an_array_in_a_dynamic_value_keeps_its_elements() {
+    let lists = [
+        ("[2e19, 0.5, inf, NULL]", "20000000000000000000|0.5|inf"),
+        ("[toDecimal128('99999999999999.99', 10)]", "99999999999999.99"),
+        ("[toInt128('99999999999999999999999')]", "99999999999999999999999"),
+        (r"['a\',b', unhex('ff'), 'NULL', NULL]", "a',b|\u{FFFD}|NULL"),
+        ("[toFixedString('ab', 4)]", "ab"),
+        ("[toDateTime(60, 'UTC')]", "1970-01-01 00:01:00"),
+        ("CAST([toDateTime(60, 'Asia/Tokyo')], 'Array(Dynamic)')", "1970-01-01 00:01:00"),
+        ("[]", ""),
+        // These two are counted.
+        ("[toDateTime(60, 'Asia/Tokyo')]", ""),
+        ("[[1]]", ""),
+    ];
+    let rows = lists
+        .iter()
+        .zip(0..)
+        .map(|((list, _), id)| format!("SELECT {id} AS id, CAST({list}, 'Dynamic') AS list"));
+    let lake = format!(
+        "CREATE TABLE a ENGINE = MergeTree ORDER BY id AS {}",
+        rows.collect::<Vec<_>>().join(" UNION ALL ")
+    );
+    let world = world(&[node("A", "list: { type: 'string[]' }", "source: a")], &lake).await;
+    assert_eq!(unfit_after_a_run(&world).await, ["A.list 2"]);
+    let expected: Vec<_> =
+        lists.iter().zip(0..).map(|((_, text), id)| format!("{id} {text}")).collect();
+    assert_eq!(
+        world.rows("SELECT id, toValidUTF8(arrayStringConcat(list, '|')) FROM gl_a").await,
+        expected
+    );
+}
+
+#[tokio::test]
 async fn a_join_without_a_row_gives_null_for_any_type() {
     let columns = ["doc", "pairs", "pair", "list", "loose", "either", "word", "choice"];
     let properties =

@@ -16,20 +16,23 @@ const CASES: &[Case] = &[
     ["Int64", "-1", "", "Float64", "-1", "18446744073709551615"],
     ["Int64", "2", "", "Enum8('basic' = 2)", "'basic'", ""],
     ["Int64", "7", "", "Dynamic", "'7.0'", "'seven'"],
+    ["Bool", "true", "", "String", "'true'", "'7'"],
+    ["Bool", "true", "", "Int64", "1", "7"],
     ["Int8", "7", "", "UInt256", "7", "'18446744073709551623'"],
     ["Int64", "7", "", "UInt64", "7", "18446744073709551615"],
     ["UInt64", "18446744073709551615", "", "Int128", "18446744073709551615", "-1"],
     ["Int128", "-7", "'-7'", "String", "'-007.0'", "'7.5'"],
     ["UInt256", "7", "'7'", "Float64", "7", "7.5"],
     ["Decimal(9, 2)", "7.5", "'7.5'", "String", "'07.500'", "'7.501'"],
-    ["Decimal(9, 2)", "7.5", "'7.5'", "Decimal(38, 18)", "7.5", ""],
+    ["Decimal(9, 2)", "7.5", "'7.5'", "Decimal(38, 18)", "7.5", "7.5001"],
     ["Float32", "0.1", "'0.1'", "Decimal(18, 12)", "0.1", "0.100000000001"],
     ["Float64", "0", "'0'", "Float64", "-0.", ""],
     ["String", "'7'", "'7'", "Int64", "7", ""],
     ["String", "'ab'", "'ab'", "FixedString(4)", "'ab'", ""],
     ["String", BINARY, BINARY, "FixedString(16)", BINARY, ""],
     ["FixedString(16)", BINARY, "unhex('11223344556647778899aabbccddee')", "String", BINARY, ""],
-    ["FixedString(2)", "'ab'", "'ab'", "FixedString(4)", "'ab'", ""],
+    ["FixedString(2)", "'ab'", "'ab'", "FixedString(4)", "'ab'", "'abc'"],
+    ["Enum8('a' = 1, 'b' = 2)", "'b'", "'b'", "String", "'2'", "'z'"],
     ["Enum8('a' = 1, 'b' = 2)", "'b'", "'b'", "Int64", "2", "3"],
     ["UUID", "'0a000000-0000-4000-8000-00000000000b'", "toString(id)", "String", "'{0A00000000004000800000000000000B}'", "'zz000000-0000-4000-8000-00000000000b'"],
     ["IPv6", "'2001:db8::1'", "'2001:db8::1'", "String", "'2001:DB8:0::1'", "'host'"],
@@ -110,11 +113,32 @@ async fn composite_keys_lists_and_joins_compare_values_too() {
         ]
     );
     assert_eq!(world.rows("SELECT id, name FROM gl_a").await, ["1 early", "2 null"]);
+    let checked = world.run(&["check", "--sources"]);
+    assert_mentions(
+        checked.stderr,
+        &["`gate` can equal no `gate` of `shifts` in 1 of 2 rows of `a`"],
+    );
     let edges = "SELECT source_id, relationship_kind, target_id IN (SELECT id FROM gl_shift UNION ALL SELECT id FROM gl_host) FROM gl_edge";
     assert_eq!(
         world.rows(edges).await,
         ["1 DURING 1", "1 FROM 1", "1 NEAR 1", "1 VIA 1", "2 FROM 1"]
     );
+}
+
+#[tokio::test]
+async fn a_joined_row_that_can_belong_to_no_node_is_counted() {
+    let etl = "source: a, joins: { b: { source: b, on: { owner: id }, many: true } }";
+    let lake = "CREATE TABLE a ENGINE = MergeTree ORDER BY id AS SELECT toInt64(number) AS id FROM numbers(2);
+        CREATE TABLE b (owner Nullable(String), tag String) ENGINE = MergeTree ORDER BY tag;
+        INSERT INTO b VALUES ('01', 'x'), ('zz', 'y'), (NULL, 'z'), ('', 'w')";
+    let world = world(&[node("A", "tags: { type: 'string[]', source: b.tag }", etl)], lake).await;
+    assert_eq!(unfit_after_a_run(&world).await, ["A.b.owner 1"]);
+    assert_eq!(world.rows("SELECT id, tags FROM gl_a").await, ["0 []", r#"1 ["x"]"#]);
+    assert_mentions(world.run(&["check", "--sources"]).stderr, &[r#"which join nothing: "zz""#]);
+    world.run(&["verify"]).success();
+    world.sql("ALTER TABLE b UPDATE owner = '0' WHERE owner = 'zz'").await;
+    assert_eq!(unfit_after_a_run(&world).await, [""; 0]);
+    assert_eq!(world.rows("SELECT id, tags FROM gl_a").await, [r#"0 ["y"]"#, r#"1 ["x"]"#]);
 }
 
 #[tokio::test]

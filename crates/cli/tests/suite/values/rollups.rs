@@ -62,7 +62,10 @@ async fn a_measure_that_cannot_be_exact_fails_its_rollup_alone() {
         "measures: { total: { sum: value, type: int64 } }",
     )
     .await;
-    assert_mentions(world.run(&["index"]).failure(1), &["`value` is too great for a sum"]);
+    assert_mentions(
+        world.run(&["index"]).failure(1),
+        &["`value` is too great for a sum", "`type: float64`"],
+    );
 }
 
 #[tokio::test]

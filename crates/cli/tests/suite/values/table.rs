@@ -1,6 +1,7 @@
 //! Walks the whole table of conversions: each type, bare and inside each wrapper, to each property type.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
 
 use ontograph_warehouse::{Engine, EngineOptions, Statement, Warehouse};
 use serde_json::{Map, Value, json};
@@ -172,8 +173,16 @@ async fn every_entry_holds() {
 #[tokio::test]
 async fn every_entry_holds_in_another_time_zone() {
     let zone = "America/St_Johns";
-    let server_xml = format!("<timezone>{zone}</timezone>");
-    let engine = Engine::start(EngineOptions { server_xml, ..EngineOptions::new(BINARY) }).unwrap();
+    // The engine takes its zone from its process.
+    let folder = tempfile::tempdir().unwrap();
+    let host = folder.path().join("host");
+    let script = format!(
+        "printf '%s\\n' '#!/bin/sh' 'TZ={zone} exec \"{BINARY}\" \"$@\"' > host && chmod +x host"
+    );
+    assert!(
+        Command::new("sh").args(["-c", &script]).current_dir(&folder).status().unwrap().success()
+    );
+    let engine = Engine::start(EngineOptions::new(host)).unwrap();
     let mut world = World::on(&engine.connection(), engine.connection(), &[], "").await;
     world.sandbox.server = Some(engine.connection());
     check_every_entry(&world).await;

@@ -27,7 +27,7 @@ impl Comparison {
             {
                 return None;
             }
-            (Kind::Untyped, _) | (_, Kind::Untyped) => return None,
+            (Kind::Loose(_), _) | (_, Kind::Loose(_)) => return None,
             (Kind::Array(from), Kind::Array(to)) => return self.in_arrays(old, new, from, to),
             (Kind::Map(from), Kind::Map(to)) => {
                 return any(["mapKeys", "mapValues"].iter().enumerate().filter_map(

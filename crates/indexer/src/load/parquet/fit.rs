@@ -129,7 +129,7 @@ fn convert(value: &str, from: &str, to: &str) -> String {
             format!("arrayMap(_og_item -> {item}, {value})")
         }
         (_, kind) if kind.is_nested() => format!("CAST({value}, {})", sql::text(bare)),
-        (_, Kind::Untyped) => value.into(),
+        (_, Kind::Loose(_)) => value.into(),
         (_, Kind::Other) if !to.contains("Nullable") => value.into(),
         // Through text, since a cast makes the decimal 0.28 of the float 0.29.
         (Kind::Float(_) | Kind::Integer(_) | Kind::Decimal { .. }, Kind::Decimal { .. })

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use ontograph_planner::sql;
 
 use super::float::Width;
+use super::loose::Loose;
 use super::moment::Day;
 use super::nested::split;
 
@@ -23,8 +24,7 @@ pub enum Kind {
     Map(Box<[Kind; 2]>),
     /// Its members, each with its name if it has one.
     Tuple(Vec<(Option<String>, Kind)>),
-    /// `JSON` or `Dynamic`, in which ClickHouse gives each number a type of 64 bits.
-    Untyped,
+    Loose(Loose),
     /// Left to ClickHouse.
     Other,
 }
@@ -60,11 +60,16 @@ impl Kind {
             }
             "Tuple" => Self::Tuple(arguments.map(member).collect()),
             "String" | "FixedString" => Self::Text,
-            // A path with a type of its own may hold more.
-            "JSON" | "Dynamic"
-                if arguments.all(|it| it.starts_with("max_") || it.starts_with("SKIP")) =>
-            {
-                Self::Untyped
+            "JSON" | "Dynamic" => {
+                let typed = arguments.filter(|it| !it.starts_with("SKIP "));
+                let paths = typed.map(member).filter_map(|(path, kind)| Some((path?, kind)));
+                Self::Loose(Loose { paths: paths.collect(), choices: Vec::new() })
+            }
+            "Variant" => {
+                Self::Loose(Loose { choices: arguments.map(Self::of).collect(), paths: Vec::new() })
+            }
+            "Point" | "Ring" | "Polygon" | "MultiPolygon" | "LineString" | "MultiLineString" => {
+                Self::Loose(Loose { choices: vec![Self::Float(Width::Double)], paths: Vec::new() })
             }
             "Bool" => Self::Bool,
             "BFloat16" => Self::Float(Width::Brain),

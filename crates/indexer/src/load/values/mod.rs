@@ -3,6 +3,7 @@
 mod float;
 mod inference;
 mod kind;
+mod loose;
 mod moment;
 mod nested;
 mod number;
@@ -45,15 +46,13 @@ pub fn respell<'a>(
     let spelled = match kind {
         _ if *cell == Cell::Null => return Ok(None),
         Kind::Text => cell.text().into(),
-        Kind::Untyped if !text.is_empty() => {
-            if matches!(cell, Cell::Json(_)) || nested::inside(text).is_some() {
-                nested::check_numbers(text, spelling)?;
-            }
+        Kind::Loose(loose) if !text.is_empty() => {
+            loose.check(text, matches!(cell, Cell::Json(_)), spelling)?;
             cell.text().into()
         }
         Kind::Other if !text.is_empty() => cell.text().into(),
         _ if means_missing(text) => return Ok(None),
-        Kind::Untyped | Kind::Other => text.into(),
+        Kind::Loose(_) | Kind::Other => text.into(),
         Kind::Bool => boolean(text).ok_or("is not true or false; mend it")?.into(),
         Kind::Integer(bounds) => {
             let integer = match (text.parse::<i128>(), text.to_ascii_lowercase().parse::<bool>()) {

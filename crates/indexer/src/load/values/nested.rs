@@ -2,7 +2,6 @@
 
 use ontograph_planner::sql;
 
-use super::float::Width;
 use super::{Kind, Spelling, respell};
 use crate::load::error::excerpt;
 use crate::load::limits::LONGEST_RECORD;
@@ -21,24 +20,6 @@ pub fn respell_nested(
     let mut writer = Writer { spelled: String::new(), spelling, is_json };
     writer.nested(text, kind)?;
     Ok(writer.spelled)
-}
-
-/// Refuses JSON with a number that neither an integer nor a float of 64 bits keeps.
-pub fn check_numbers(json: &str, spelling: Spelling) -> Result<(), String> {
-    let (mut in_string, mut is_escaped) = (false, false);
-    let words = json.split(|character: char| {
-        let was_escaped = is_escaped;
-        is_escaped = character == '\\' && !was_escaped;
-        in_string ^= character == '"' && !was_escaped;
-        in_string || !matches!(character, '0'..='9' | '-' | '+' | '.' | 'e' | 'E')
-    });
-    for word in words.filter(|word| word.ends_with(|it: char| it.is_ascii_digit())) {
-        if word.parse::<i64>().is_err() && word.parse::<u64>().is_err() {
-            respell(&Cell::Json(word.into()), &Kind::Float(Width::Double), spelling)
-                .map_err(|reason| format!("has a number, {}, that {reason}", excerpt(word)))?;
-        }
-    }
-    Ok(())
 }
 
 /// What is between the brackets.
@@ -120,10 +101,10 @@ impl Writer {
         if kind.is_nested() {
             return self.nested(text, kind);
         }
-        if *kind == Kind::Untyped {
-            check_numbers(text, self.spelling)?;
+        if let Kind::Loose(loose) = kind {
+            loose.check(text, true, self.spelling)?;
         }
-        if text.is_empty() || matches!(kind, Kind::Text | Kind::Untyped | Kind::Other) {
+        if text.is_empty() || matches!(kind, Kind::Text | Kind::Loose(_) | Kind::Other) {
             self.spelled += text;
             return Ok(());
         }
@@ -149,7 +130,7 @@ fn kind_at(kind: &Kind, position: usize) -> &Kind {
     }
 }
 
-fn cell(text: &str) -> Result<Cell, String> {
+pub fn cell(text: &str) -> Result<Cell, String> {
     match text.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
         Some(inner) => Ok(Cell::Quoted(inner.into())),
         None => Cell::from_json(text).map_err(|error| format!("is not valid JSON: {error}")),

@@ -74,6 +74,7 @@ enum Kind {
     Ambiguous,
     Reference { node: NodeName },
     TypeNames,
+    Joined { other: String },
     Labels { property: String, has_any: bool },
     References(Target),
 }
@@ -106,6 +107,11 @@ impl Test {
             );
         }
         Some(Self::rows_where(&shown, lost, Kind::Reference { node: node.clone() }))
+    }
+
+    pub fn joined(value: &Value, lost: &str, other: &Value) -> Self {
+        let other = format!("`{}` of `{}`", other.written.value, other.table);
+        Self::rows_where(value, lost, Kind::Joined { other })
     }
 
     pub fn type_names(value: &Value, leads_nowhere: &str) -> Self {
@@ -231,6 +237,18 @@ impl Probe {
                     );
                     let help = "check that the column holds that type's key";
                     found.warning(Code::UnconvertedValues, &location, message, help);
+                }
+                Kind::Joined { other } => {
+                    let message = format!(
+                        "`{column}` can equal no {other} in {share}, which join nothing: {}",
+                        examples(EXAMPLES)
+                    );
+                    found.warning(
+                        Code::UnconvertedValues,
+                        &location,
+                        message,
+                        "check the join's `on`",
+                    );
                 }
                 Kind::TypeNames => {
                     let message = format!(

@@ -8,6 +8,7 @@ use ontograph_ontology::{
 
 use super::Auditor;
 use super::probe::{Probe, Rows, Target, Test};
+use crate::definition::convert::Part;
 use crate::definition::identity::SortingKey;
 use crate::definition::ids::{self, IdShape, id_values};
 use crate::definition::input::{Input, Value};
@@ -166,10 +167,18 @@ impl<'a> SourceAudit<'a> {
 
     fn join(&mut self, join: &'a Join, found: &mut Diagnostics) {
         let prefix = format!("{}.", join.name.value);
-        let joined = Self::open(&join.source, self.auditor, found);
+        let mut joined = Self::open(&join.source, self.auditor, found);
         for (theirs, ours) in &join.on {
-            self.column(ours);
-            joined.as_ref().and_then(|it| it.column(theirs));
+            let ours = self.column(ours);
+            let theirs = joined.as_ref().and_then(|it| it.column(theirs));
+            let (Some(ours), Some(theirs), Some(joined)) = (ours, theirs, &mut joined) else {
+                continue;
+            };
+            let part = Part::common(&theirs.data_type, &ours.data_type);
+            for (audit, value, other) in [(&mut *self, &ours, &theirs), (joined, &theirs, &ours)] {
+                let lost = part.canonical(value).and_then(|it| it.lost);
+                audit.test(lost.map(|lost| Test::joined(value, &lost, other)));
+            }
         }
         if let Some(joined) = &joined {
             joined.conditions();

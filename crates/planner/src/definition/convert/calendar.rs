@@ -39,8 +39,21 @@ struct Pattern {
 /// unless it has the shape of `format`.
 pub(super) fn read(text: &str, format: Option<&DateFormat>) -> String {
     let (text, iso) = (trimmed(text), Pattern::iso());
-    let Some(own) = format.map(Pattern::of) else { return iso.read(&text) };
-    format!("if(match({text}, {}), {}, {})", own.literal(), own.read(&text), iso.read(&text))
+    let fields = match format.map(Pattern::of) {
+        Some(own) => format!(
+            "if(match({text}, {}), {}, {})",
+            own.literal(),
+            own.fields(&text),
+            iso.fields(&text)
+        ),
+        None => iso.fields(&text),
+    };
+    format!("arrayMap(_og_at -> {}, {fields})[1]", instant())
+}
+
+/// How many a date has in a format of nothing but numbers.
+pub(super) fn digits(format: &DateFormat) -> usize {
+    format.pieces.iter().map(|it| if *it == DatePiece::Year { 4 } else { 2 }).sum()
 }
 
 /// Whether it starts like `03/04/2026` or `26-03-04`.
@@ -107,12 +120,13 @@ impl Pattern {
         groups.reduce(|all, next| format!("concat({all}, {next})")).unwrap_or("''".into())
     }
 
-    fn read(&self, text: &str) -> String {
+    /// A list of one tuple, which has the numbers of [`instant`]. Without a match its year is 0.
+    fn fields(&self, text: &str) -> String {
         use DatePiece::*;
         let number = |piece| format!("toInt64OrZero({})", self.piece(piece));
         let has = |piece| self.groups.contains(&piece);
         let year = match has(ShortYear) {
-            true => format!("1969 + ({} + 31) % 100", number(ShortYear)),
+            true => format!("toInt64(1969 + ({} + 31) % 100)", number(ShortYear)),
             false => number(Year),
         };
         let month = match has(MonthName) {
@@ -124,7 +138,7 @@ impl Pattern {
         };
         let hour = match has(HalfDay) {
             true => format!(
-                "if({0} BETWEEN 1 AND 12, {0} % 12 + 12 * (lower({1}) = 'p'), 24)",
+                "toInt64(if({0} BETWEEN 1 AND 12, {0} % 12 + 12 * (lower({1}) = 'p'), 24))",
                 number(HourOfHalfDay),
                 self.piece(HalfDay)
             ),
@@ -135,36 +149,27 @@ impl Pattern {
             format!("toInt64OrZero(rightPad(replaceOne({}, ':', ''), 5, '0'))", self.piece(Zone));
         let nanos = format!("toInt64OrZero(rightPad({}, 9, '0'))", self.piece(Fraction));
         let values = [year, month, number(Day), hour, number(Minute), number(Second), nanos, zone];
-        format!(
-            "arrayMap(_og_groups -> arrayMap(\
-             (_og_y, _og_m, _og_d, _og_h, _og_i, _og_s, _og_n, _og_z) -> {}, {})[1], \
-             [extractGroups({text}, {})])[1]",
-            instant(),
-            sql::list(values.map(|it| format!("[{it}]"))),
-            self.literal(),
-        )
+        let (values, pattern) = (sql::list(values), self.literal());
+        format!("arrayMap(_og_groups -> ({values}), [extractGroups({text}, {pattern})])")
     }
 }
 
-/// From the year, month, day, hour, minute, second, nanosecond and zone that [`Pattern::read`] binds.
+/// Of the tuple `_og_at`.
 fn instant() -> String {
-    let is_leap = "(_og_y % 4 = 0 AND (_og_y % 100 != 0 OR _og_y % 400 = 0))";
-    let length = format!(
-        "[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][_og_m] + (_og_m = 2 AND {is_leap})"
-    );
+    let [year, month, day, hour, minute, second, nanos, zone] =
+        [1, 2, 3, 4, 5, 6, 7, 8].map(|at| format!("_og_at.{at}"));
+    // The calendar repeats after 400 years, and the server knows those from 1900.
+    let alike = format!("makeDate32(1900 + ({year} + 100) % 400, {month}, {day})");
     let exists = format!(
-        "_og_y > 0 AND _og_d BETWEEN 1 AND {length} AND _og_h < 24 AND _og_i < 60 AND _og_s < 60 AND abs(_og_z) < 2400"
+        "{year} > 0 AND toMonth({alike}) * 100 + toDayOfMonth({alike}) = {month} * 100 + {day} \
+         AND {hour} < 24 AND greatest({minute}, {second}) < 60 AND abs({zone}) < 2400"
     );
-    // Counted from March, a year ends with its leap day.
-    let year = "(_og_y - (_og_m < 3))";
-    let days = format!(
-        "{year} * 365 + intDiv({year}, 4) - intDiv({year}, 100) + intDiv({year}, 400) \
-         + intDiv((_og_m + 9) % 12 * 153 + 2, 5) + _og_d - 719469"
-    );
-    let minutes = "(_og_h - intDiv(_og_z, 100)) * 60 + _og_i - _og_z % 100";
-    let seconds = format!("({days}) * {SECONDS_PER_DAY} + ({minutes}) * 60 + _og_s");
+    let days = format!("toInt32({alike}) + (intDiv({year} + 100, 400) - 5) * 146097");
+    let minutes = format!("({hour} - intDiv({zone}, 100)) * 60 + {minute} - {zone} % 100");
+    let seconds = format!("({days}) * {SECONDS_PER_DAY} + ({minutes}) * 60 + {second}");
     let (first, last) = (FIRST_DAY * SECONDS_PER_DAY, (LAST_DAY + 1) * SECONDS_PER_DAY - 1);
     format!(
-        "if({exists} AND {seconds} BETWEEN {first} AND {last}, toInt128({seconds}) * {NANOS_PER_SECOND} + _og_n, NULL)"
+        "arrayMap(_og_seconds -> if({exists} AND _og_seconds BETWEEN {first} AND {last}, \
+         toInt128(_og_seconds) * {NANOS_PER_SECOND} + {nanos}, NULL), [{seconds}])[1]"
     )
 }

@@ -2,7 +2,7 @@
 //! text is the key's own, which stored ids are hashes of.
 
 use super::number::{self, Range};
-use super::{Converted, text, time};
+use super::{Binding, Converted, text, time};
 use crate::definition::input::Value;
 use crate::lake::{Class, DataType};
 use crate::sql;
@@ -22,7 +22,8 @@ impl Part {
     pub fn of(data_type: &DataType) -> Self {
         match data_type.class {
             Class::Integer if data_type.family() == "UInt64" => Self::Integer(Range::Unsigned),
-            Class::Integer | Class::Bool => Self::Integer(Range::Signed),
+            Class::Integer => Self::Integer(Range::Signed),
+            Class::Bool => Self::Integer(Range::Flag),
             Class::Uuid => Self::Uuid,
             Class::WideInteger | Class::Float | Class::Decimal | Class::Printable => {
                 Self::Typed(data_type.bare())
@@ -58,9 +59,13 @@ impl Part {
     /// The value as this part. `None` if no value of its type can be one.
     pub fn canonical(&self, value: &Value) -> Option<Converted> {
         match (self, &value.data_type.class) {
+            (Self::Text, Class::Dynamic) => text::string(value),
+            (_, Class::Dynamic) => {
+                let (spelled, binding) = Binding::of("_og_spelled", &text::spelled(value));
+                Some(binding.around(self.canonical(&spelled)?))
+            }
             (Self::Integer(range), _) => number::integer(value, *range),
             (_, Class::Nothing) => Some(Converted::null(value, "String")),
-            (_, Class::Dynamic) => self.canonical(&text::spelled(value)),
             (Self::Uuid, _) => text::uuid(value),
             (Self::Text, _) => text::string(value),
             (Self::Typed(key), _) => typed(value, key),
@@ -74,7 +79,8 @@ fn typed(value: &Value, key: &DataType) -> Option<Converted> {
         Class::Float => float(value, key),
         // Decimals are printed without trailing zeros.
         Class::WideInteger | Class::Decimal | Class::Date | Class::Time { .. }
-            if own.class == key.class =>
+            if own.class == key.class
+                && own.digits().map(|it| it.1) <= key.digits().map(|it| it.1) =>
         {
             Some(Converted::same(value))
         }
@@ -83,23 +89,26 @@ fn typed(value: &Value, key: &DataType) -> Option<Converted> {
         Class::Decimal => number::exact_decimal(value, 76, key.digits()?.1),
         Class::Date | Class::Time { .. } => time::as_key(value, &key.class),
         _ if key.family().starts_with("IPv") => address(value, key.family()),
-        _ if own.class == Class::Integer && number::is_numbered_enum(key) => {
-            let (labels, numbers): (Vec<_>, Vec<_>) = key.labels().into_iter().unzip();
-            let (labels, numbers) = (sql::list(labels), sql::list(numbers));
-            let at = format!("nullIf(indexOf([{numbers}], {}), 0)", value.sql);
-            Some(Converted::checked(value, format!("[{labels}][{at}]"), "String"))
-        }
         _ if own.is_unknown() => None,
+        _ if !key.labels().is_empty() => Some(label(value, key)),
         _ => {
-            let mut spelled = text::spelled(value);
-            if let Some(width) = key.width() {
-                let x = &spelled.sql;
-                let unpadded = format!("toString(toFixedString(left({x}, {width}), {width}))");
-                spelled.sql = format!("if(length({x}) <= {width}, {unpadded}, {x})");
-            }
-            Some(Converted::same(&spelled))
+            let spelled = text::spelled(value);
+            let Some(width) = key.width() else { return Some(Converted::same(&spelled)) };
+            let x = &spelled.sql;
+            let unpadded = format!("toString(toFixedString(left({x}, {width}), {width}))");
+            let fits = format!(r"replaceAll(substring({x}, {width} + 1), '\0', '') = ''");
+            Some(Converted::checked(value, format!("if({fits}, {unpadded}, NULL)"), "String"))
         }
     }
+}
+
+/// One of an enum's labels, or the number that it stands for.
+fn label(value: &Value, key: &DataType) -> Converted {
+    let (labels, numbers): (Vec<_>, Vec<_>) = key.labels().into_iter().unzip();
+    let numbers = numbers.iter().filter(|_| number::is_numbered_enum(key)).map(sql::text);
+    let spellings = sql::list(labels.iter().map(ToString::to_string).chain(numbers));
+    let at = format!("nullIf(indexOf([{spellings}], {}), 0)", text::text(value));
+    Converted::checked(value, format!("[{0}, {0}][{at}]", sql::list(labels)), "String")
 }
 
 fn wide(value: &Value) -> Option<Converted> {

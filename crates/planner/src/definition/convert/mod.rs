@@ -75,7 +75,7 @@ pub(crate) fn scalar(value: &Value, target: Target<'_>) -> Result<Converted, Pro
 /// A value that has a type of its own is read as its text, unless it is a number and that differs.
 fn dynamic(value: &Value, target: Target<'_>) -> Result<Converted, Problem> {
     use PropertyKind as K;
-    let spelled = text::spelled(value);
+    let (spelled, binding) = Binding::of("_og_spelled", &text::spelled(value));
     let as_text = scalar(&spelled, target)?;
     let number = match target.kind {
         _ if target.format.is_some() => None,
@@ -83,11 +83,13 @@ fn dynamic(value: &Value, target: Target<'_>) -> Result<Converted, Problem> {
         K::Boolean | K::Timestamp => number::float(&spelled),
         _ => None,
     };
-    let Some(number) = number else { return Ok(as_text) };
+    let Some(number) = number else { return Ok(binding.around(as_text)) };
     // Whether it is 0 does not hang on its last digits.
     let lost = number.lost.filter(|_| target.kind != K::Boolean);
-    let as_number = scalar(&number.value, target)?.or_lost(lost);
-    Ok(Converted::either(&text::holds(value, "U?Int|B?Float|Decimal"), as_number, as_text))
+    let (number, of_number) = Binding::of("_og_number", &number.value);
+    let as_number = of_number.around(scalar(&number, target)?).or_lost(lost);
+    let is_number = text::holds(value, "U?Int|B?Float|Decimal");
+    Ok(binding.around(Converted::either(&is_number, as_number, as_text)))
 }
 
 /// A property's value for a column of the type `stored`, which `storage` may have narrowed.
@@ -161,6 +163,29 @@ pub(super) fn is_given(value: &Value) -> String {
         }
         Class::Array(_) => format!("notEmpty({})", value.sql),
         _ => format!("isNotNull({})", value.sql),
+    }
+}
+
+/// A long expression under a name. The server's time to plan grows with each copy of one.
+struct Binding {
+    name: &'static str,
+    sql: String,
+}
+
+impl Binding {
+    /// With the value under that name, for what [`Self::around`] is then given.
+    fn of(name: &'static str, value: &Value) -> (Value, Self) {
+        (value.derive(name, value.data_type.clone()), Self { name, sql: value.sql.clone() })
+    }
+
+    fn within(&self, body: &str) -> String {
+        format!("arrayMap({} -> {body}, [{}])[1]", self.name, self.sql)
+    }
+
+    fn around(&self, converted: Converted) -> Converted {
+        let Converted { value, lost, ambiguous } = converted;
+        let [lost, ambiguous] = [lost, ambiguous].map(|it| it.map(|it| self.within(&it)));
+        Converted { value: Value { sql: self.within(&value.sql), ..value }, lost, ambiguous }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Conversions to numbers and booleans. Text is held against a pattern first, since the server's
 //! own functions read `-` as 0, and wrap around or cut digits off without a word.
 
-use super::Converted;
 use super::text::{is_wordy, matched, spelled, text};
+use super::{Binding, Converted};
 use crate::definition::input::Value;
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
@@ -18,10 +18,20 @@ pub(crate) enum Range {
     Signed,
     Unsigned,
     Either,
+    /// 0 and 1.
+    Flag,
 }
 
 /// The `Int64` that is just this value: 7.5 is no way to say 7.
 pub(crate) fn integer(value: &Value, range: Range) -> Option<Converted> {
+    if range == Range::Flag && value.data_type.class != Class::Bool {
+        let x = if is_wordy(value) { boolean(value)?.value.sql } else { whole(value)?.sql };
+        return Some(Converted::checked(
+            value,
+            format!("if({x} = 0 OR {x} = 1, toInt64({x}), NULL)"),
+            "Int64",
+        ));
+    }
     let whole = whole(value)?;
     let (x, family) = (&whole.sql, whole.data_type.family());
     let always_fits = match (family, range) {
@@ -101,9 +111,19 @@ pub(crate) fn summand(value: &Value) -> Option<String> {
         return Some(whole.sql);
     }
     let size = if value.data_type.class == Class::Float { &value.sql } else { &whole.sql };
-    let complaint = format!("`{}` is too great for a sum of integers", value.written.value);
+    let complaint = format!(
+        "a value of `{}` is too great for a sum of integers; give the measure `type: float64`, or leave it out with `where`",
+        value.written.value
+    );
     let is_too_great = format!("ifNull(abs(toFloat64({size})) >= {SUMMAND_LIMIT}, false)");
     Some(format!("toInt128({}) + throwIf({is_too_great}, {})", whole.sql, sql::text(complaint)))
+}
+
+/// A number's text under a name.
+fn named(value: &Value, text: String) -> (String, Binding) {
+    let (named, binding) =
+        Binding::of("_og_written", &value.derive(text, DataType::parse("Nullable(String)")));
+    (named.sql, binding)
 }
 
 /// The digits of a number's text that say more than its size.
@@ -135,12 +155,13 @@ pub(super) fn float(value: &Value) -> Option<Converted> {
         }
         _ => return None,
     };
+    let (written, binding) = named(value, written);
     let nearest = format!("toFloat64OrNull({written})");
     let is_out_of_range =
         format!("({nearest} = 0 OR isInfinite({nearest})) AND {} != ''", digits(&written));
     let sql = format!("if({is_out_of_range}, NULL, {nearest})");
     let is_rounded = format!("NOT {}", reads_as(&nearest, &written));
-    Some(Converted::checked(value, sql, "Float64").or_lost(Some(is_rounded)))
+    Some(binding.around(Converted::checked(value, sql, "Float64").or_lost(Some(is_rounded))))
 }
 
 /// A float is rounded to the scale, since its last digits are mostly noise.
@@ -188,13 +209,13 @@ pub(super) fn exact_decimal(value: &Value, precision: u8, scale: u8) -> Option<C
         _ if is_wordy(value) => value,
         _ => return None,
     };
-    let written = matched(written, &format!("^([+-]?{NUMBER})$"));
+    let (written, binding) = named(value, matched(written, &format!("^([+-]?{NUMBER})$")));
     let read = format!("{convert}OrNull({written}, {scale})");
     let mut fits = reads_as(&read, &written);
     if ![38, 76].contains(&precision) {
         fits += &format!(" AND length(extract(toString({read}), '^-?0*([0-9]*)')) <= {before}");
     }
-    Some(Converted::checked(value, format!("if({fits}, {read}, NULL)"), &name))
+    Some(Converted::checked(value, binding.within(&format!("if({fits}, {read}, NULL)")), &name))
 }
 
 pub(super) fn boolean(value: &Value) -> Option<Converted> {
@@ -204,9 +225,11 @@ pub(super) fn boolean(value: &Value) -> Option<Converted> {
         Class::Integer | Class::WideInteger | Class::Decimal | Class::Nothing => {
             Converted::exact(value, format!("toBool({x} != 0)"), "Bool")
         }
-        Class::Float => {
-            Converted::checked(value, format!("if(isNaN({x}), NULL, toBool({x} != 0))"), "Bool")
-        }
+        Class::Float => Converted::checked(
+            value,
+            format!("if(isNaN(toFloat64({x})), NULL, toBool({x} != 0))"),
+            "Bool",
+        ),
         _ if is_wordy(value) => {
             let word = format!("lower(trimBoth({}))", text(value));
             let (yes, no) =

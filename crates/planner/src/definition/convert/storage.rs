@@ -11,6 +11,8 @@ pub(super) fn narrowed(converted: Converted, stored: &DataType) -> Converted {
     let checked = |sql: String| Converted::checked(value, sql, &name);
     let cast = format!("accurateCastOrNull({x}, {})", sql::text(&name));
     let only_if = |fits: String| {
+        // Older servers convert what lies behind a NULL too.
+        let x = stored.width().map_or(x.clone(), |width| format!("left({x}, {width})"));
         let data_type = sql::text(stored.or_null().to_string());
         checked(format!("CAST(if({fits}, {x}, NULL), {data_type})"))
     };

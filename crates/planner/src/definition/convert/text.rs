@@ -104,40 +104,58 @@ pub(super) fn holds(value: &Value, pattern: &str) -> String {
 
 fn dynamic_text(value: &Value) -> String {
     let x = as_dynamic(value);
-    let printed = format!("toString({x})");
+    let lists = lists_of_times(value).map(|(is_so, list)| format!("{is_so}, toString({list})"));
+    format!("multiIf({}, {})", sql::list(lists), lone_text(value, &x))
+}
+
+/// The same for one that is no array.
+fn lone_text(value: &Value, x: &str) -> String {
     // Only nanoseconds need the type that ends in 2262.
     let time = |types: &str, precision: u8| {
         let (is_so, in_utc) = (holds(value, types), format!("DateTime64({precision}, 'UTC')"));
         let time = format!("accurateCastOrNull(if({is_so}, {x}, NULL), {})", sql::text(in_utc));
-        format!("{is_so}, left(toString({time}), length({printed}))")
+        format!("{is_so}, left(toString({time}), length(toString({x})))")
     };
-    let lists = lists_of_times(value).map(|(is_so, list)| format!("{is_so}, toString({list})"));
-    format!(
-        "multiIf(isNull({x}), NULL, {}, {}, {}, {printed})",
-        time("DateTime64[(][7-9]", 9),
-        time("DateTime($|[(]|64[(][0-6])", 6),
-        sql::list(lists),
-    )
+    let (nanos, others) = (time("DateTime64[(][7-9]", 9), time("DateTime($|[(]|64[(][0-6])", 6));
+    format!("multiIf(isNull({x}), NULL, {nanos}, {others}, toString({x}))")
 }
 
 /// For each of [`LISTS_OF_TIMES`], whether the value is one, and its texts.
 fn lists_of_times(value: &Value) -> [(String, String); 2] {
-    LISTS_OF_TIMES.map(|name| {
-        let (x, name) = (as_dynamic(value), sql::text(name));
-        let texts =
-            format!("arrayMap(_og_time -> toString(_og_time, 'UTC'), dynamicElement({x}, {name}))");
-        (format!("dynamicType({x}) = {name}"), texts)
-    })
+    LISTS_OF_TIMES.map(|name| list_of(value, name, "toString(_og_each, 'UTC')"))
 }
 
-/// The texts of the elements of a dynamic value. What is no array, or has times whose zone cannot be
-/// told, does not fit.
+/// Whether the value is an array of this type, and the `text` of `_og_each` of its elements.
+fn list_of(value: &Value, data_type: &str, text: &str) -> (String, String) {
+    let (x, name) = (as_dynamic(value), sql::text(data_type));
+    (
+        format!("dynamicType({x}) = {name}"),
+        format!("arrayMap(_og_each -> {text}, dynamicElement({x}, {name}))"),
+    )
+}
+
+/// The texts of the elements of a dynamic value, which no cast can reach while other rows hold other
+/// types. What is no flat array, or has times whose zone cannot be told, does not fit.
 pub(super) fn dynamic_list(value: &Value) -> Converted {
     let (x, list) = (as_dynamic(value), "Array(Nullable(String))");
-    let is_plain =
-        format!("({} AND NOT {})", holds(value, "Array"), holds(value, "Array.*DateTime"));
-    let plain = format!("JSONExtract(ifNull(toJSONString({x}), ''), {})", sql::text(list));
-    let cases: Vec<_> = lists_of_times(value).into_iter().chain([(is_plain, plain)]).collect();
+    let flat = |types: &str| {
+        holds(value, &format!("Array[(](?:LowCardinality[(])?(?:Nullable[(])?(?:{types})"))
+    };
+    let is_bare = flat("U?Int[0-9]|B?Float|Decimal|Bool|Nothing");
+    let bare = format!("splitByChar(',', substring(toString({x}), 2, -1))");
+    let is_quoted = flat("String|FixedString|UUID|IPv|Enum|Date[)3]|DateTime[^)]*'UTC'");
+    let quoted = format!("CAST(if({is_quoted}, toString({x}), '[]'), {})", sql::text(list));
+    let unpadded = format!(
+        r"if({}, replaceRegexpOne(_og_each, '\\x00+$', ''), _og_each)",
+        flat("FixedString")
+    );
+    let mixed = value.derive("_og_each", DataType::parse("Dynamic"));
+    let others = [
+        (is_bare, format!("arrayMap(_og_each -> nullIf(nullIf(_og_each, 'NULL'), ''), {bare})")),
+        (is_quoted, format!("arrayMap(_og_each -> {unpadded}, {quoted})")),
+        list_of(value, "Array(Dynamic)", &lone_text(&mixed, &mixed.sql)),
+    ];
+    let cases: Vec<_> = lists_of_times(value).into_iter().chain(others).collect();
     let fits = super::any(cases.iter().map(|(is_so, _)| is_so.clone()));
     let cases = sql::list(cases.iter().map(|(is_so, texts)| format!("{is_so}, {texts}")));
     Converted::exact(value, format!("multiIf({cases}, [])"), list)

@@ -5,7 +5,7 @@ use ontograph_ontology::DateFormat;
 
 use super::calendar::{self, FIRST_DAY, LAST_DAY, NANOS_PER_SECOND, SECONDS_PER_DAY};
 use super::text::{is_wordy, text};
-use super::{Converted, number};
+use super::{Binding, Converted, is_given, number};
 use crate::definition::input::Value;
 use crate::lake::Class;
 use crate::problem::Problem;
@@ -29,7 +29,14 @@ fn nanos(value: &Value, format: Option<&DateFormat>) -> Option<Converted> {
         }
         Class::Time { precision } => (format!("reinterpretAsInt64({x})"), tick(precision)),
         _ if is_written(value, format) => {
-            let read = Converted::checked(value, calendar::read(&text(value), format), "Int128");
+            let mut written = text(value);
+            if let Some(width) = format.filter(|_| !is_wordy(value)).map(calendar::digits) {
+                // A number has no zero in front.
+                written = format!(
+                    "if(length({written}) + 1 = {width}, concat('0', {written}), {written})"
+                );
+            }
+            let read = Converted::checked(value, calendar::read(&written, format), "Int128");
             let ambiguous = format.is_none().then(|| calendar::is_ambiguous(&text(value)));
             return Some(Converted { ambiguous, ..read });
         }
@@ -100,20 +107,21 @@ pub(super) fn timestamp(value: &Value, format: Option<&DateFormat>) -> Option<Co
         }
         _ => {
             let nanos = nanos(value, format)?;
-            let is_cut = (value.data_type.class != Class::Date)
-                .then(|| format!("{} % 1000 != 0", nanos.value.sql));
+            let lost = (value.data_type.class != Class::Date)
+                .then(|| format!("ifNull({} % 1000 != 0, {})", nanos.value.sql, is_given(value)));
             let sql = of_micros(&floor(&nanos.value.sql, 1000));
-            then(nanos, sql, TIMESTAMP).or_lost(is_cut)
+            Converted { lost, ..then(nanos, sql, TIMESTAMP) }
         }
     })
 }
 
 /// The day or the time that is just this value, in the precision of a key of this class.
 pub(super) fn as_key(value: &Value, key: &Class) -> Option<Converted> {
-    let nanos = nanos(value, None)?.value.sql;
+    let (nanos, binding) = Binding::of("_og_nanos", &nanos(value, None)?.value);
+    let nanos = nanos.sql;
     let ticks = |length: i64| {
         let whole = format!("if({nanos} % {length} = 0, intDiv({nanos}, {length}), NULL)");
-        format!("accurateCastOrNull({whole}, 'Int64')")
+        binding.within(&format!("accurateCastOrNull({whole}, 'Int64')"))
     };
     Some(match key {
         Class::Time { precision } => {
