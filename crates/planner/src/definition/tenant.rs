@@ -21,7 +21,7 @@ pub(super) fn guarded(
     }
     // The default is 0 or empty, and no tenant is.
     let stored = DataType::parse(stored);
-    let (value, nobody) = (&converted.value.sql, sql::default(&stored.bare()));
+    let (value, nobody) = (&converted.value.sql, sql::default(stored.bare()));
     // A `UInt64` keeps its bits, so it is still its own tenant's.
     let lost = converted.lost.as_ref().filter(|_| given.data_type.family() != "UInt64");
     let shares_null = node.shares_null_tenant();

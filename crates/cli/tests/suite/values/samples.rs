@@ -117,7 +117,9 @@ fn times(texts: &[&str], precision: u8) -> Vec<Sample> {
 }
 
 fn floats(values: &[(&str, f64)]) -> Vec<Sample> {
-    values.iter().map(|(text, value)| sample(&quoted(text), text, Meaning::Float(*value))).collect()
+    // By their bits, since older servers parse some floats wrongly.
+    let literal = |value: f64| format!("reinterpretAsFloat64(toUInt64({}))", value.to_bits());
+    values.iter().map(|(text, it)| sample(&literal(*it), text, Meaning::Float(*it))).collect()
 }
 
 fn loose() -> Vec<Sample> {

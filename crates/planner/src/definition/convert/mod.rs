@@ -224,7 +224,7 @@ impl Converted {
         if !self.value.data_type.nullable {
             return self;
         }
-        let default = sql::default(&data_type.bare());
+        let default = sql::default(data_type.bare());
         let sql = format!("ifNull({}, {default})", self.value.sql);
         Self { value: self.value.derive(sql, data_type.bare()), ..self }
     }
