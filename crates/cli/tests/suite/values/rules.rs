@@ -196,9 +196,10 @@ impl Digits {
 
     fn rounded(&self, places: i32) -> Option<(i128, bool)> {
         let (units, is_cut) = self.scaled(places)?;
-        let next =
-            usize::try_from(self.exponent + places).ok().and_then(|at| self.digits.bytes().nth(at));
+        let next = usize::try_from(self.exponent + places)
+            .ok()
+            .and_then(|at| self.digits.as_bytes().get(at));
         let step = if self.is_negative { -1 } else { 1 };
-        Some((units + step * i128::from(next >= Some(b'5')), is_cut))
+        Some((units + step * i128::from(next >= Some(&b'5')), is_cut))
     }
 }
