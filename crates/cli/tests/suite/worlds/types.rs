@@ -55,7 +55,7 @@ impl KeyType {
             Self::Time => format!("'2026-01-01 00:00:{number:02}'"),
             Self::Day => format!("'2026-01-{:02}'", number + 1),
             Self::Decimal => format!("'{number}.50'"),
-            Self::Wide => format!("'+{number}'"),
+            Self::Wide => format!("'-1{number:021}'"),
             Self::Uuid => format!("'00000000-0000-4000-8000-{number:012}'"),
         }
     }
