@@ -154,7 +154,8 @@ impl Run<'_> {
         if let Some(known) = self.ontologies.get(&key) {
             return Ok(known.clone());
         }
-        let is_own = key == (fingerprint(own), own.version.0, is_exact)
+        let is_own = build.fingerprint == fingerprint(own)
+            && version == own.version.0
             && !(is_exact && own.is_in_first_format);
         let ontology = Arc::new(match is_own {
             true => build.as_built(Cow::Borrowed(own)).into_owned(),

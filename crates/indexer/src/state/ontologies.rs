@@ -79,7 +79,7 @@ impl Generation {
     pub async fn serves(&self, client: &Client, ontology: &Ontology) -> Result<bool, Error> {
         let upgraded = Self { has_exact_values: true, ..self.clone() };
         Ok(self.is_filled_by(client, ontology).await?
-            || (*self != upgraded && upgraded.is_filled_by(client, ontology).await?))
+            || (!self.has_exact_values && upgraded.is_filled_by(client, ontology).await?))
     }
 
     /// Whether `ontology` can go on writing this build's tables.

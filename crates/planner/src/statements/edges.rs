@@ -76,7 +76,7 @@ impl Route {
                 Some((_, staged)) => quoted(staged),
                 None => match &column.default {
                     Some(default) => format!("CAST({default}, {})", sql::text(&column.data_type)),
-                    None => format!("defaultValueOfTypeName({})", sql::text(&column.data_type)),
+                    None => sql::default(&column.data_type),
                 },
             };
             format!("{value} AS {}", sql::name(&column.name))

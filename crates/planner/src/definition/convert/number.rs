@@ -82,15 +82,10 @@ pub(super) fn is_numbered_enum(data_type: &DataType) -> bool {
 fn truncated(value: &Value) -> (Value, Option<String>) {
     let x = match value.data_type.class {
         Class::Float => format!("toFloat64({})", value.sql),
-        _ => value.sql.clone(),
+        Class::Decimal => value.sql.clone(),
+        _ => return (value.clone(), None),
     };
-    match value.data_type.class {
-        Class::Float | Class::Decimal => (
-            Value { sql: format!("trunc({x})"), ..value.clone() },
-            Some(format!("{x} != trunc({x})")),
-        ),
-        _ => (value.clone(), None),
-    }
+    (Value { sql: format!("trunc({x})"), ..value.clone() }, Some(format!("{x} != trunc({x})")))
 }
 
 pub(super) fn int64(value: &Value) -> Option<Converted> {

@@ -103,13 +103,13 @@ pub(super) fn holds(value: &Value, pattern: &str) -> String {
 }
 
 fn dynamic_text(value: &Value) -> String {
-    let x = as_dynamic(value);
     let lists = lists_of_times(value).map(|(is_so, list)| format!("{is_so}, toString({list})"));
-    format!("multiIf({}, {})", sql::list(lists), lone_text(value, &x))
+    format!("multiIf({}, {})", sql::list(lists), lone_text(value))
 }
 
 /// The same for one that is no array.
-fn lone_text(value: &Value, x: &str) -> String {
+fn lone_text(value: &Value) -> String {
+    let x = as_dynamic(value);
     // Only nanoseconds need the type that ends in 2262.
     let time = |types: &str, precision: u8| {
         let (is_so, in_utc) = (holds(value, types), format!("DateTime64({precision}, 'UTC')"));
@@ -153,7 +153,7 @@ pub(super) fn dynamic_list(value: &Value) -> Converted {
     let others = [
         (is_bare, format!("arrayMap(_og_each -> nullIf(nullIf(_og_each, 'NULL'), ''), {bare})")),
         (is_quoted, format!("arrayMap(_og_each -> {unpadded}, {quoted})")),
-        list_of(value, "Array(Dynamic)", &lone_text(&mixed, &mixed.sql)),
+        list_of(value, "Array(Dynamic)", &lone_text(&mixed)),
     ];
     let cases: Vec<_> = lists_of_times(value).into_iter().chain(others).collect();
     let fits = super::any(cases.iter().map(|(is_so, _)| is_so.clone()));

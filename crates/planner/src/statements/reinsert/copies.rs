@@ -70,7 +70,7 @@ impl Reinsertion {
         let trials = self.feeds.iter().enumerate().map(|(at, feed)| {
             let rows = self.bases.iter().find(|base| base.name == feed.base);
             let rows = rows.into_iter().flat_map(|base| &base.stage.columns).map(|column| {
-                let value = format!("defaultValueOfTypeName({})", sql::text(&column.data_type));
+                let value = sql::default(&column.data_type);
                 format!("materialize({value}) AS {}", sql::name(&column.name))
             });
             let rows = Select::from("numbers(0)").items(rows);

@@ -136,7 +136,7 @@ fn input(table: &WiredTable, name: &str, given: &Columns) -> Option<String> {
     let value = match (given.get(name), table.formulas.get(name)) {
         (Some(given), _) => converted(&format!("_og_input.{}", sql::name(name)), given, data_type),
         (None, Some(formula)) => cast(&formula.expression, data_type),
-        (None, None) => default_of(data_type),
+        (None, None) => sql::default(data_type),
     };
     Some(format!("{value} AS {}", sql::name(name)))
 }
@@ -144,15 +144,11 @@ fn input(table: &WiredTable, name: &str, given: &Columns) -> Option<String> {
 /// As an insert converts it.
 pub(super) fn converted(value: &str, from: &DataType, to: &DataType) -> String {
     match from.nullable && !to.nullable {
-        true => cast(&format!("ifNull({value}, {})", default_of(&from.bare())), to),
+        true => cast(&format!("ifNull({value}, {})", sql::default(from.bare())), to),
         false => cast(value, to),
     }
 }
 
 pub(super) fn cast(value: &str, to: &DataType) -> String {
     format!("CAST({value}, {})", sql::text(to.to_string()))
-}
-
-pub(super) fn default_of(data_type: &DataType) -> String {
-    format!("defaultValueOfTypeName({})", sql::text(data_type.to_string()))
 }

@@ -2,7 +2,7 @@
 
 use super::Reinsertion;
 use super::base::Base;
-use super::feed::{Feed, cast, converted, default_of};
+use super::feed::{Feed, cast, converted};
 use crate::sql::{self, Select};
 
 impl Reinsertion {
@@ -37,7 +37,7 @@ impl Reinsertion {
     pub(super) fn yielded(&self, at: usize, feed: &Feed, rows: Select) -> Select {
         let value = |column: &str| match feed.yields.get(column) {
             Some(given) => converted(&sql::name(column), given, &self.type_of(column)),
-            None => default_of(&self.type_of(column)),
+            None => sql::default(self.type_of(column)),
         };
         let given = self.given().filter_map(|column| {
             Some(format!("{} AS {}", value(column), self.alias("given", column)?))
