@@ -1,6 +1,6 @@
 //! Checks that two sides built the same graph.
 
-use ontograph_planner::sql::{list, name};
+use sql::{list, name};
 
 use crate::measure::number;
 use crate::models::Model;

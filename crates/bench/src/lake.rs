@@ -33,7 +33,7 @@ impl<'a> Lake<'a> {
     }
 
     async fn run(&self, script: &str) -> Result<()> {
-        for statement in ontograph_ontology::statements(script) {
+        for statement in sql::lexer::statements(script) {
             self.bench
                 .warehouse
                 .execute(Statement::new(statement).database(&self.database))

@@ -7,8 +7,8 @@ use ontograph_ontology::{
     Direction, EndpointType, Join, JoinTable, NodeEtl, NodeType, Origin, Property, PropertyKind,
     Relationship, Source,
 };
-use ontograph_planner::sql::{list, name, text};
 use serde::Deserialize;
+use sql::{list, name, text};
 
 use crate::{Bench, Result};
 

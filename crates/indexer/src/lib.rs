@@ -19,7 +19,6 @@ mod indexer;
 mod inspection;
 mod invalidate;
 mod lease;
-pub mod load;
 mod log;
 mod migrate;
 mod moves;

@@ -4,7 +4,7 @@
 //! read could reach a replica that lacks one, whose rows would then be lost for good. One server
 //! never loses a part without a later listing showing that.
 
-use ontograph_planner::{History, QUEUE, sql};
+use ontograph_planner::{History, QUEUE};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
-use ontograph_planner::{Clock, Definition, Plan, sql};
+use ontograph_planner::{Clock, Definition, Plan};
 use serde::Deserialize;
 
 use crate::catalog::GraphCatalog;

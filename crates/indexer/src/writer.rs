@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::join_all;
-use ontograph_planner::sql::{self, Insert};
 use ontograph_planner::{Ddl, Table, Topology, fence, mark};
 use ontograph_warehouse::Statement;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sql::Insert;
 
 use crate::Error;
 use crate::catalog::{GraphCatalog, require_free};
@@ -46,8 +46,9 @@ impl Writer {
 
     /// A fenced insert, to which settings can be added before it is [run](Self::execute).
     pub fn statement(&self, insert: &Insert, parameters: &[(&str, u64)]) -> Statement {
-        let statement =
-            self.client.statement(insert.fenced(&self.lease.table()), insert.lake_use());
+        let statement = self
+            .client
+            .statement(insert.fenced(&sql::TableRef::from(&self.lease.table())), insert.lake_use());
         parameters.iter().fold(statement, |statement, (name, value)| statement.param(name, value))
     }
 
@@ -228,7 +229,7 @@ impl Writer {
         self.client.upload(statement, lines).await.map_err(|error| self.lease.explain(error))
     }
 
-    pub fn graph_table(&self, name: impl AsRef<str>) -> String {
+    pub fn graph_table(&self, name: impl AsRef<str>) -> sql::TableRef {
         sql::table(&self.client.databases.graph, name)
     }
 }

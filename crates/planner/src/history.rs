@@ -7,7 +7,7 @@ use ontograph_ontology::{Hierarchy, Ontology, TableName};
 
 use crate::layout::PATH_CHANGES;
 use crate::schema::{Column, PATH, PATH_TYPE, Table, View};
-use crate::sql::{self, Insert, Select};
+use sql::{Insert, Select};
 
 const PATHS_PREFIX: &str = "ontograph_paths_";
 const LOOKUPS_PREFIX: &str = "ontograph_lookups_";

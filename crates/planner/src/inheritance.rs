@@ -6,7 +6,7 @@ use ontograph_ontology::TableName;
 
 use crate::definition::{Definition, Plan, ProductKind};
 use crate::schema::{EDGE_KEY, Table};
-use crate::sql::{self, Insert, Select};
+use sql::{Insert, Select};
 
 /// An edge table, a relationship, and the types at its two ends.
 type EdgeKind = (TableName, String, String, String);

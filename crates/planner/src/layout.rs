@@ -2,8 +2,6 @@
 
 use ontograph_ontology::{SchemaVersion, TableName};
 
-use crate::sql;
-
 /// One build of the graph. A rebuild or a migration fills another beside it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Layout {
@@ -53,7 +51,7 @@ impl Layout {
     }
 
     /// Quoted, and with its database.
-    pub fn qualify(&self, table: impl AsRef<str>) -> String {
+    pub fn qualify(&self, table: impl AsRef<str>) -> sql::TableRef {
         sql::table(&self.database, table)
     }
 }

@@ -5,7 +5,7 @@
 //! Ontology + Layout + Lake   --Plan::new---->  definitions  --their methods-->  statements
 //! ```
 //!
-//! This crate serves `ontograph-indexer`. Apart from [`sql`], its interface and the SQL that it
+//! This crate serves `ontograph-indexer`. Its interface and the SQL that it
 //! writes may change in any release.
 
 mod access;
@@ -21,7 +21,6 @@ pub mod mark;
 mod problem;
 mod rollup;
 mod schema;
-pub mod sql;
 mod statements;
 mod topology;
 pub mod upgrade;

@@ -2,7 +2,6 @@
 //! Every other statement names the same tables, which are then `Distributed` or replicated.
 
 use crate::schema::{PATH, Table, View, mark_clause};
-use crate::sql;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Topology {
@@ -91,7 +90,7 @@ impl Topology {
     /// Shares the files of `old`. A replicated database cannot do that. It is not `CLONE AS`, for
     /// which ClickHouse 25.8 takes the rows from the table of that name in the current database.
     pub fn create_clone(&self, table: &Table, old: &Table) -> Option<Vec<Ddl>> {
-        let old = self.shard_of(old).unwrap_or_else(|| old.qualified());
+        let old = self.shard_of(old).unwrap_or_else(|| old.qualified().to_string());
         let attach = self.alter(&table.address(), &format!("ATTACH PARTITION ALL FROM {old}"));
         let create = || self.create_as(table, &format!(" AS {old}"));
         (!self.is_replicated()).then(|| [create(), vec![attach]].concat())
@@ -255,6 +254,6 @@ impl Table {
 
     pub fn address(&self) -> Address {
         let shard = self.shard.as_ref().map(|shard| sql::table(&self.database, shard));
-        Address { table: self.qualified(), shard }
+        Address { table: self.qualified().to_string(), shard: shard.map(String::from) }
     }
 }

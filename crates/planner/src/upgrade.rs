@@ -3,7 +3,6 @@
 use crate::definition::{BY_BLOCK, SIDES, bookkeeping};
 use crate::schema::Column;
 use crate::schema::queue::identity_columns;
-use crate::sql;
 
 /// The action of an `ALTER TABLE`, which can be repeated and rewrites no row. A `Distributed` table
 /// has no indexes.

@@ -2,7 +2,6 @@
 
 use ontograph_indexer::{Databases, IndexOptions, Indexer, Silent};
 use ontograph_ontology::{Located, Ontology};
-use ontograph_planner::sql;
 use ontograph_warehouse::Warehouse;
 
 use crate::{

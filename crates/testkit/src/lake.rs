@@ -1,6 +1,5 @@
 //! The steps that change a scenario's lake.
 
-use ontograph_planner::sql;
 use ontograph_warehouse::{Statement, Warehouse};
 use serde::Deserialize;
 
@@ -30,7 +29,7 @@ struct Named {
 impl Lake<'_> {
     pub async fn run(&self, script: &str) -> Result<(), Cause> {
         let mut are_stopped = false;
-        for statement in ontograph_ontology::statements(script) {
+        for statement in sql::lexer::statements(script) {
             let verb = statement.split_whitespace().next().unwrap_or_default().to_uppercase();
             match verb.as_str() {
                 // With merges stopped, a mutation would wait forever.

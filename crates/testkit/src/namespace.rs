@@ -1,7 +1,7 @@
 //! The `move` step: gives a namespace, and all below it, new paths in the hierarchy's table.
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Class, DataType, sql};
+use ontograph_planner::{Class, DataType};
 use serde::Deserialize;
 
 use crate::{Cause, lake::Lake};

@@ -28,6 +28,12 @@ pub(crate) enum Need {
 }
 
 impl Setting {
+    /// We may write equal rows twice, and mean it. These outrank `insert_deduplicate`.
+    pub fn without_deduplication() -> [Self; 2] {
+        ["deduplicate_insert", "deduplicate_insert_select"]
+            .map(|it| Self::where_known(it, "disable"))
+    }
+
     /// The result depends on it. A server that lacks or forbids it refuses the statement by its name.
     pub fn required(name: impl Into<String>, value: impl ToString) -> Self {
         Self { name: name.into(), value: value.to_string(), need: Need::Required }

@@ -2,9 +2,9 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use ontograph_ontology::TableName;
-use ontograph_planner::sql::{list, name};
 use ontograph_planner::{Layout, Schema};
 use ontograph_warehouse::Statement;
+use sql::{list, name};
 
 use crate::models::Model;
 use crate::{Bench, Result};

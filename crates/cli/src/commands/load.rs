@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use clap::builder::BoolishValueParser;
-use ontograph_indexer::load::{
-    self, DateOrder, DecimalMark, Encoding, Input, Loader, Options, Outcome, Problem, Watch,
+use ontograph_loader::{
+    self as load, DateOrder, DecimalMark, Encoding, Input, Loader, Options, Outcome, Problem, Watch,
 };
 
 use crate::context::Context;

@@ -3,7 +3,6 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ontograph_indexer::Tenant;
-use ontograph_planner::sql;
 use ontograph_warehouse::{Download, Error, Statement, Warehouse};
 use serde_json::value::RawValue;
 

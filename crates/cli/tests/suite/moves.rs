@@ -2,7 +2,6 @@
 
 use ontograph_indexer::{Databases, IndexOptions, Indexer, RunReport, Silent};
 use ontograph_ontology::{Ontology, SchemaVersion};
-use ontograph_planner::sql;
 use ontograph_testkit::Merges;
 use ontograph_warehouse::{Statement, Warehouse};
 use serde::Deserialize;
@@ -53,7 +52,7 @@ impl Site {
         let site = Self { warehouse: warehouse(), databases, indexer, merges, _sandbox: sandbox };
         let create = format!("CREATE DATABASE {}", sql::name(&site.databases.lake));
         site.warehouse.execute(create).await.unwrap();
-        for statement in ontograph_ontology::statements(LAKE) {
+        for statement in sql::lexer::statements(LAKE) {
             site.execute(statement).await;
         }
         let rows =

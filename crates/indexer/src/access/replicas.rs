@@ -3,7 +3,7 @@
 //! `ON CLUSTER` would not do. It misses a replica that joins later, and to replace a role's grants
 //! that way a user must be able to grant every privilege.
 
-use ontograph_planner::{Roles, Topology, sql};
+use ontograph_planner::{Roles, Topology};
 use serde::Deserialize;
 
 use super::send::explain;

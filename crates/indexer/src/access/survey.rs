@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Access, sql};
+use ontograph_planner::Access;
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use ontograph_planner::{Access, Table, sql};
+use ontograph_planner::{Access, Table};
 use serde::Deserialize;
 
 use super::AccessError;

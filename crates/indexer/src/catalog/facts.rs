@@ -1,6 +1,6 @@
 //! What `system.tables` says about the tables of one database.
 
-use ontograph_planner::{Columns, DataType, LakeTable, sql};
+use ontograph_planner::{Columns, DataType, LakeTable};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Plan, mark, sql};
+use ontograph_planner::{Plan, mark};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

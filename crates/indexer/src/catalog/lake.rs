@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Behind, Lake, LakeTable, Layout, Merging, Plan, sql};
+use ontograph_planner::{Behind, Lake, LakeTable, Layout, Merging, Plan};
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Facts, columns};

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use ontograph_planner::sql;
 use serde::Deserialize;
 
 use super::facts::Facts;

@@ -1,6 +1,5 @@
 //! The servers that hold the graph's rows: which they are, and when they started.
 
-use ontograph_planner::sql;
 use ontograph_warehouse::BOOT_PREFIX;
 use serde::{Deserialize, Serialize};
 

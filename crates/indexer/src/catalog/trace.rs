@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_ontology::{Reads, lexer};
+use ontograph_ontology::Reads;
 use ontograph_planner::{
-    Behind, Doubt, Front, LakeTable, Merging, ask_unsettled, is_known_unsettled, sql,
+    Behind, Doubt, Front, LakeTable, Merging, ask_unsettled, is_known_unsettled,
 };
 use serde::Deserialize;
+use sql::lexer;
 
 use super::facts::{Facts, system_tables};
 use crate::Error;
@@ -145,7 +146,7 @@ impl<'a> Tracer<'a> {
                 trace.marks.insert(format!("{} {:?}", facts.uuid, facts.total_rows));
                 trace.is_blind |= facts.total_rows.is_none() || home.cluster.is_some();
                 trace.has_buffer = true;
-                let front = Front::Buffer(sql::table(database, table));
+                let front = Front::Buffer(sql::table(database, table).to_string());
                 next.push(Step::at(home, &texts[..2], behind(front)));
             }
             ("Distributed", [cluster, _, _, ..]) if home.cluster.is_none() => {

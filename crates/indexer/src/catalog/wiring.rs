@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_planner::{
-    DataType, Formula, LakeTable, Qualified, WiredTable, WiredView, Wiring, sql,
-};
+use ontograph_planner::{DataType, Formula, LakeTable, Qualified, WiredTable, WiredView, Wiring};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

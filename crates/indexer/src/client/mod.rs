@@ -4,10 +4,10 @@ pub(crate) mod settings;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ontograph_planner::sql::LakeUse;
 use ontograph_planner::{Ddl, FENCE, Topology};
 use ontograph_warehouse::{Statement, Summary, Warehouse};
 use serde::de::DeserializeOwned;
+use sql::LakeUse;
 use tokio::sync::OnceCell;
 
 use crate::cluster::Survey;

@@ -29,10 +29,6 @@ const REQUIRED: &[(&str, &str)] = &[
     ("allow_push_predicate_ast_for_distributed_subqueries", "0"),
 ];
 
-/// They outrank `insert_deduplicate`.
-const WHERE_KNOWN: &[(&str, &str)] =
-    &[("deduplicate_insert", "disable"), ("deduplicate_insert_select", "disable")];
-
 /// So that each statement reads what the last one wrote, on whichever replica.
 const FOR_REPLICAS: &[(&str, &str)] = &[
     (SEQUENTIAL, "1"),
@@ -62,7 +58,7 @@ pub fn for_each_statement(topology: &Topology, is_replicated: bool) -> Vec<Setti
         if topology.has_keeper_tables() { FOR_KEEPER_TABLES } else { &[] },
     ];
     let required = required.concat().into_iter().map(|(name, it)| Setting::required(name, it));
-    (required.chain(without_deduplication()).chain(spilling()))
+    (required.chain(Setting::without_deduplication()).chain(spilling()))
         .chain([Setting::tuning("max_partitions_per_insert_block", 0)])
         .collect()
 }
@@ -76,11 +72,6 @@ pub fn for_rewriting(topology: &Topology) -> Vec<Setting> {
         Setting::tuning("distributed_ddl_task_timeout", LONG_DDL_SECONDS),
     ];
     waiting.into_iter().chain(on_other_shards).collect()
-}
-
-/// We may write equal rows twice, and mean it.
-pub fn without_deduplication() -> impl Iterator<Item = Setting> {
-    WHERE_KNOWN.iter().map(|(name, value)| Setting::where_known(*name, value))
 }
 
 /// They bound a statement's memory.

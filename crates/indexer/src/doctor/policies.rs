@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_planner::{Merging, sql};
+use ontograph_planner::Merging;
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

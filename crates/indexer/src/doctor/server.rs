@@ -1,6 +1,6 @@
 //! The user's grants.
 
-use ontograph_planner::{Cause, Delivery, Topology, sql};
+use ontograph_planner::{Cause, Delivery, Topology};
 use serde::Deserialize;
 
 use super::{Examination, Finding, Severity, survivable};

@@ -1,7 +1,7 @@
 //! Counts each source's rows, and finds those that are stuck at `0/`.
 
 use futures_util::{StreamExt, stream};
-use ontograph_planner::{Definition, PathRole, sql};
+use ontograph_planner::{Definition, PathRole};
 use serde::Deserialize;
 
 use super::report::counted;

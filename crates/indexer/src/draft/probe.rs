@@ -1,6 +1,6 @@
 //! Holds a guess against the lake's rows, in bounded memory.
 
-use ontograph_planner::{Class, sql};
+use ontograph_planner::Class;
 use serde::Deserialize;
 
 use super::table::{Column, Table};
@@ -103,7 +103,7 @@ impl Probe<'_> {
     }
 
     fn table(&self, table: &Table) -> String {
-        sql::table(&self.0.databases.lake, &table.name)
+        sql::table(&self.0.databases.lake, &table.name).to_string()
     }
 }
 

@@ -1,6 +1,6 @@
 //! A first scenario for a draft, and the tables that it plays on. No row of the lake is in them.
 
-use ontograph_planner::{Class, Merging, sql};
+use ontograph_planner::{Class, Merging};
 
 use super::roles::{Drafted, Role};
 use super::table::Table;

@@ -1,6 +1,6 @@
 //! What a reader can learn of the graph's state: whether it has changed, and whether it is whole.
 
-use ontograph_planner::{Excerpt, sql};
+use ontograph_planner::Excerpt;
 
 use super::Error;
 use super::source::Source;

@@ -8,7 +8,7 @@ mod slots;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use ontograph_planner::{FENCE, fenced_name, sql};
+use ontograph_planner::{FENCE, fenced_name};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -248,6 +248,7 @@ impl Lease {
 
     fn table_of(&self, epoch: u32) -> String {
         sql::table(&self.client.databases.graph, format!("{}{epoch}", self.post.prefix()))
+            .to_string()
     }
 
     /// The server's time, in milliseconds.

@@ -4,9 +4,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::future::join_all;
-use ontograph_planner::sql::Insert;
 use ontograph_planner::{Force, QUEUE, Selection};
 use serde::Deserialize;
+use sql::Insert;
 
 use super::refresh::Refresh;
 use super::{Task, unfit};

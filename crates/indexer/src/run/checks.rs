@@ -1,8 +1,8 @@
 //! What is asked of the rows that a consumer has read, before they count.
 
-use ontograph_planner::sql::LakeUse;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use sql::LakeUse;
 
 use super::refresh::Refresh;
 use crate::Error;

@@ -124,7 +124,8 @@ impl Run<'_> {
         let (writer, forgets) = (self.writer, self.options.full && !self.is_partial());
         let has_changes = source.role == PathRole::Hierarchy
             && plan.paths.iter().any(|it| it.role == PathRole::ChangeTable);
-        let (table, mut retracted) = (Address { table: source.history_table(), shard: None }, 0);
+        let (table, mut retracted) =
+            (Address { table: source.history_table().to_string(), shard: None }, 0);
         if !forgets && !has_changes {
             return Ok(0);
         }

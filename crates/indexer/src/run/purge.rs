@@ -62,8 +62,10 @@ impl Run<'_> {
         let published =
             plan.schema.tables.iter().filter(|(view, _)| !theirs(view).any(Foreign::is_node));
         let published = published.map(|(view, table)| {
-            let address =
-                Address { table: layout.qualify(layout.published(view)), ..table.address() };
+            let address = Address {
+                table: layout.qualify(layout.published(view)).to_string(),
+                ..table.address()
+            };
             (address, theirs(view).map(Foreign::condition).collect())
         });
         let others = plan.claims.iter().chain(plan.rollups.iter().map(|it| &it.invalid));

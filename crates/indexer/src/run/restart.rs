@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ontograph_planner::{QUEUE, Table, sql};
+use ontograph_planner::{QUEUE, Table};
 use serde::{Deserialize, Serialize};
 
 use super::{Run, Task};

@@ -1,6 +1,6 @@
 //! Counts what a run wrote, from the stamps in the graph.
 
-use ontograph_planner::{Plan, sql};
+use ontograph_planner::Plan;
 use serde::Deserialize;
 
 use super::Run;

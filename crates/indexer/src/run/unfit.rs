@@ -1,8 +1,8 @@
 //! Keeps each consumer's count of the values that do not fit. A batch's share is put on record with
 //! the batch, so it counts once however often that is applied, and no run reads the whole ledger.
 
-use ontograph_planner::sql::LakeUse;
 use serde::Deserialize;
+use sql::LakeUse;
 
 use super::refresh::Refresh;
 use crate::Error;

@@ -1,6 +1,6 @@
 //! Which schema version a run may work on, and the start of a version's tables.
 
-use ontograph_planner::{Bequest, sql};
+use ontograph_planner::Bequest;
 use serde::Deserialize;
 
 use super::generations::consumers;

@@ -1,8 +1,6 @@
 //! The format of our own tables: the state, the ledgers and the lease. It stands in the state
 //! table's comment, so that it is known before anything is read or written.
 
-use ontograph_planner::sql;
-
 use super::TABLE;
 use crate::Error;
 use crate::catalog::GraphCatalog;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use ontograph_planner::sql;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

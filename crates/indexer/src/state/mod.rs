@@ -8,7 +8,6 @@ mod upgrade;
 
 use std::collections::BTreeMap;
 
-use ontograph_planner::sql;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -164,7 +163,7 @@ fn differences<K: Ord, V: PartialEq + Serialize>(
 }
 
 pub(crate) fn table(client: &Client) -> String {
-    sql::table(&client.databases.graph, TABLE)
+    sql::table(&client.databases.graph, TABLE).to_string()
 }
 
 pub(crate) fn create(client: &Client) -> String {

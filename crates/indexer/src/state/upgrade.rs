@@ -99,7 +99,10 @@ async fn widen_tables(writer: &Writer, graph: &GraphCatalog, state: &State) -> R
     for name in graph.tables.keys().filter(|it| accounted(it, state).is_some()) {
         let alter = |table: &str, is_on_shards: bool, action: String| {
             let table = writer.graph_table(table);
-            let address = Address { shard: is_on_shards.then(|| table.clone()), table };
+            let address = Address {
+                shard: is_on_shards.then(|| table.to_string()),
+                table: table.to_string(),
+            };
             Ddl { may_lack_table: true, ..writer.client.topology.alter(&address, &action) }
         };
         let own = name.strip_prefix("ontograph_").and_then(|it| it.split_once('_'));

@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use ontograph_ontology::Ontology;
-use ontograph_planner::sql::{self, Insert, LakeUse};
 use ontograph_planner::{Plan, Scratch};
 use ontograph_warehouse::Statement;
 use serde::de::DeserializeOwned;
+use sql::{Insert, LakeUse};
 
 pub use report::{Verification, Verified};
 

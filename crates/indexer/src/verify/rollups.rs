@@ -1,8 +1,8 @@
 //! Compares each rollup with its node type's table, which was itself compared with the lake.
 
 use ontograph_planner::PlannedRollup;
-use ontograph_planner::sql::LakeUse;
 use serde::Deserialize;
+use sql::LakeUse;
 
 use super::compare::State;
 use super::{Check, Verified};

@@ -4,9 +4,9 @@ use super::{PATH, Settings, text};
 use crate::{
     Code, Diagnostics, Located, Location, Reads, SourceQuery, TableName,
     expression::fragment::Fragment,
-    lexer,
     raw::{self, Text},
 };
+use sql::lexer;
 
 pub(super) fn check(
     written: &raw::NodeEtl,

@@ -4,7 +4,7 @@
 use super::ColumnReference;
 use super::reads::BARE_FUNCTIONS;
 use crate::ColumnName;
-use crate::lexer::{Kind, Token};
+use sql::lexer::{Kind, Token};
 
 const LITERALS: [&str; 6] = ["null", "true", "false", "inf", "infinity", "nan"];
 /// These stand before a value.

@@ -1,6 +1,6 @@
 //! Makes sure that an author's SQL cannot reach beyond the place where it is put.
 
-use crate::lexer::{self, Kind, Token};
+use sql::lexer::{self, Kind, Token};
 
 /// Balanced SQL, without comments or a semicolon.
 pub(crate) struct Fragment {

@@ -9,8 +9,9 @@ mod tables;
 pub use reads::Reads;
 pub use tables::TablePath;
 
-use crate::{ColumnName, lexer};
+use crate::ColumnName;
 use fragment::{Flaw, Fragment};
+use sql::lexer;
 
 /// One ClickHouse expression, without comments or a trailing semicolon, so that it is safe
 /// between parentheses.

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::Expression;
-use crate::lexer;
+use sql::lexer;
 
 /// These read other tables, or columns that they do not name.
 const FAR_WORDS: [&str; 4] = ["select", "columns", "file", "untuple"];

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::columns::path;
 use super::tables::{self, TablePath};
-use crate::lexer::{self, Kind, Token};
+use sql::lexer::{self, Kind, Token};
 
 /// These are called without brackets.
 pub(super) const BARE_FUNCTIONS: [&str; 6] = [

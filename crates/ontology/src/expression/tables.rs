@@ -2,7 +2,7 @@
 
 use super::columns::path;
 use super::reads::Reads;
-use crate::lexer::Token;
+use sql::lexer::Token;
 
 /// A table's name, after its database if it has one.
 pub type TablePath = Vec<String>;

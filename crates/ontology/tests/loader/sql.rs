@@ -1,6 +1,7 @@
 //! What is learned from an author's SQL.
 
-use ontograph_ontology::{Origin, Reads, statements};
+use ontograph_ontology::{Origin, Reads};
+use sql::lexer::statements;
 
 use crate::support::{clean, etl, load, names};
 

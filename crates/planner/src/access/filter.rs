@@ -3,7 +3,6 @@
 use super::rules::Audience;
 use super::{Access, Covered, Roles};
 use crate::schema::PATH;
-use crate::sql;
 
 /// A reader cannot change these.
 pub const READER_SETTINGS: [(&str, u8); 8] = [

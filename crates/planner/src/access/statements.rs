@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::rules::Audience;
 use super::{Access, Grant, READER_SETTINGS, Tenant};
 use crate::schema::{OWNERS_RIGHTS, PATH};
-use crate::sql::{self, Select};
+use sql::Select;
 
 /// Keeps a statement well under the server's limit on its length.
 const ROLES_AT_ONCE: usize = 500;

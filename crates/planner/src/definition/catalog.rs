@@ -7,7 +7,7 @@ use ontograph_ontology::{Located, Location, Reads, TableName, TablePath, nearest
 
 use crate::lake::{Behind, Columns, DataType, Lake, LakeTable, Merging, ask_unsettled};
 use crate::problem::{Cause, Problem};
-use crate::sql::{self, Select};
+use sql::Select;
 
 pub(crate) struct Catalog<'a> {
     pub lake: &'a Lake,
@@ -138,7 +138,7 @@ impl<'a> Catalog<'a> {
         let tables = reads.tables.iter().chain(reads.sets.iter().filter(|it| !is_column(it)));
         let name = |path: &TablePath| match path.as_slice() {
             [database, table] if *database == self.lake.database => table.clone(),
-            [database, table] => sql::table(database, table),
+            [database, table] => sql::table(database, table).to_string(),
             _ => path.join("."),
         };
         Outside {

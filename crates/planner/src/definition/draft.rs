@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{NodeType, Property, Scope, Source, TableName, lexer};
+use ontograph_ontology::{NodeType, Property, Scope, Source, TableName};
+use sql::lexer;
 
 use super::convert::Range;
 use super::identity::{Clues, Identity, SortingKey};
@@ -14,9 +15,9 @@ use super::{
     Definition, Joined, Lookup, Output, Placement, Product, Route, Volatility, convert, query,
     tenant,
 };
+use crate::digest;
 use crate::problem::{Cause, Problem};
 use crate::schema::{Column, PATH, property_type};
-use crate::{digest, sql};
 
 pub(super) struct Draft<'a> {
     pub context: &'a Context<'a>,

@@ -6,8 +6,8 @@ use super::convert::{self, Clock, Range};
 use super::input::Input;
 use super::marks::Deletion;
 use super::plan::Context;
+use crate::History;
 use crate::problem::Problem;
-use crate::{History, sql};
 
 /// The hierarchy, a table that `path_from` names, or the lake's own history of paths.
 #[derive(Debug, Clone)]

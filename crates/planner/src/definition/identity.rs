@@ -16,7 +16,6 @@ use super::marks::Mark;
 use crate::lake::{Class, DataType, Doubt, Merging, Replicator};
 use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
-use crate::sql;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Identity {

@@ -6,7 +6,6 @@ use super::convert::{self, Converted, Part, Range};
 use super::input::{Input, Value};
 use crate::lake::{Class, DataType};
 use crate::problem::{Cause, Problem};
-use crate::sql;
 
 /// What the key of a node type is made of: one part for each of its columns.
 #[derive(Debug, Clone, PartialEq, Eq)]

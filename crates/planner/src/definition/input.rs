@@ -15,7 +15,6 @@ use super::order::Order;
 use super::query;
 use crate::lake::{Columns, DataType, LakeTable, is_known_unsettled};
 use crate::problem::{Cause, Problem, WrongType};
-use crate::sql;
 
 /// A column or an expression of the input.
 #[derive(Debug, Clone)]

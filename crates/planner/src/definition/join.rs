@@ -13,7 +13,6 @@ use super::{Definition, Joined, Key, Product, ProductKind, Rows, unfit};
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 use crate::schema::{Column, Table};
-use crate::sql;
 
 pub(super) fn plan<'a>(
     node: &NodeType,

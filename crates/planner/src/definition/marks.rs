@@ -8,7 +8,6 @@ use super::input::{Input, Value, bare_column};
 use super::query::{QUERY_DELETED, QUERY_VERSION};
 use crate::lake::{Class, LakeTable, Merging, Replicator};
 use crate::problem::Problem;
-use crate::sql;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Marks {

@@ -239,7 +239,7 @@ impl Definition {
         self.product.as_ref().is_some_and(|product| product.kind == kind)
     }
 
-    pub(crate) fn own_table(&self, kind: &str) -> String {
+    pub(crate) fn own_table(&self, kind: &str) -> sql::TableRef {
         self.layout.qualify(self.layout.own(kind, &self.name))
     }
 }

@@ -2,7 +2,7 @@
 //! merge changes that order.
 
 use crate::lake::{Behind, Front, LakeTable, Merging};
-use crate::sql::{self, Select, union};
+use sql::{Select, union};
 
 /// The highest block number of the row's part, and the lowest.
 pub(crate) const LAST_BLOCK: &str = "toUInt64(splitByChar('_', _part)[3])";
@@ -35,13 +35,13 @@ impl Order {
         };
         let is_buffer = |front: &Front| matches!(front, Front::Buffer(_));
         match (table.keeper().merging(), fronts) {
-            (Merging::Unknown, _) => Self::unknown(relation),
+            (Merging::Unknown, _) => Self::unknown(relation.to_string()),
             (Merging::Combines, _) => Self::unknown(format!("{relation} FINAL")),
             (_, [Front::Buffer(destination)]) => {
                 Self::by_parts(buffered(&relation, name, destination, table), &[])
             }
-            _ if fronts.iter().any(is_buffer) => Self::unknown(relation),
-            _ => Self::by_parts(relation, fronts),
+            _ if fronts.iter().any(is_buffer) => Self::unknown(relation.to_string()),
+            _ => Self::by_parts(relation.to_string(), fronts),
         }
     }
 

@@ -12,7 +12,7 @@ use super::plan::Context;
 use crate::lake::{Lake, LakeTable, Merging, Replicator};
 use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
-use crate::sql::{self, Select};
+use sql::Select;
 
 /// The names under which a query hands over what its `select` need not list.
 pub(super) const QUERY_VERSION: &str = "_og_query_version";

@@ -9,7 +9,6 @@ use super::order::Order;
 use super::query::QUERY_FILTER;
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
-use crate::sql;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Reading {

@@ -12,7 +12,6 @@ use crate::problem::{Cause, Problem};
 use crate::schema::{
     Column, EDGE_KEY, PATH_TYPE, STAMP, edge_table, property_column, stored_properties,
 };
-use crate::sql;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Route {

@@ -7,7 +7,6 @@ use super::input::Value;
 use super::marks::Deletion;
 use crate::lake::{LakeTable, Replicator};
 use crate::problem::Problem;
-use crate::sql;
 
 /// What a table's engine and its replicator say.
 #[derive(Debug, Clone)]

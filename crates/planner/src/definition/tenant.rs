@@ -6,7 +6,6 @@ use ontograph_ontology::{NodeType, Property};
 use super::convert::Converted;
 use super::input::Value;
 use crate::lake::{Class, DataType};
-use crate::sql;
 
 /// The SQL for a property that `given` was `converted` to, where being the tenant column changes that.
 pub(super) fn guarded(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Definition, Output, convert};
 use crate::schema::Column;
-use crate::sql::{self, Select};
+use sql::Select;
 
 const BITS: usize = 64;
 

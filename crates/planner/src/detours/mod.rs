@@ -15,9 +15,9 @@ pub(crate) use rows::rows;
 
 use crate::foreign::{Foreign, yielded_edges};
 use crate::schema::{Column, EDGE_KEY, PATH, STAMP as STAMP_COLUMNS, Schema, Table};
-use crate::sql::{self, Insert, Select, union};
 use crate::statements::{normalized, owner_in, stamp};
 use crate::{History, Layout, PlannedRollup, join_table_name};
+use sql::{Insert, Select, union};
 
 const KEY: [&str; 4] = ["_og_view", "_og_kind", "_og_from", "_og_to"];
 

@@ -8,7 +8,7 @@ use ontograph_ontology::TableName;
 use super::{Detours, kind};
 use crate::foreign::Foreign;
 use crate::schema::{PATH, Schema, Table};
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 /// Which of the two rows gets the tombstone: the one at the outdated path, or at the current one.
 #[derive(Clone, Copy)]
@@ -60,13 +60,16 @@ impl Detours<'_> {
                 .named("(_version, NOT _deleted)", "_og_rank")
                 .filter(state)
         };
-        let [all, newest] = [table.qualified(), format!("{} FINAL", table.qualified())];
-        let rival = union([rivals(all, "_deleted"), rivals(newest.clone(), "NOT _deleted")]);
+        let [all, newest] = [table.qualified().to_string(), format!("{} FINAL", table.qualified())];
+        let rival = union([
+            rivals(all.to_string(), "_deleted"),
+            rivals(newest.clone().to_string(), "NOT _deleted"),
+        ]);
         let rival = Select::from(sql::nested(rival))
             .items(["_og_there", "_og_other", "max(_og_rank) AS _og_newest"])
             .then("GROUP BY _og_there, _og_other");
         let columns = || table.columns.iter().map(|it| &*it.name).filter(|it| *it != "_deleted");
-        let losing = at(newest, here)
+        let losing = at(newest.to_string(), here)
             .items(columns().map(sql::name))
             .items([format!("{path} AS _og_at"), format!("{identity} AS _og_own")])
             .named(kind(table), "_og_of_kind")

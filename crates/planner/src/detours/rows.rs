@@ -5,7 +5,7 @@ use ontograph_ontology::TableName;
 use super::kind;
 use crate::Layout;
 use crate::schema::{PATH, Table};
-use crate::sql::{self, Select, union};
+use sql::{Select, union};
 
 /// The live rows of `table`, which the view `view` shows, with its detours taken. Without
 /// paths, all of them are withheld.

@@ -10,7 +10,7 @@ use ontograph_ontology::{
 
 use crate::definition::{join_table_name, join_table_pairs, mapping_pairs};
 use crate::schema::{PATH, stored_properties};
-use crate::sql::{self, compact};
+use sql::compact;
 
 /// Ends the fact of a parameter that has no default.
 pub(super) const REQUIRED: &str = ", required";

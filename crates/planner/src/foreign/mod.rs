@@ -10,8 +10,8 @@ pub use passage::{Passage, Side, seen_table};
 
 use crate::definition::{join_table_pairs, mapping_pairs};
 use crate::schema::{EDGE_KEY, edge_table, node_table, property_column, stored_properties};
-use crate::sql::{self, Select};
 use crate::{Columns, Layout, Table, join_table_name};
+use sql::Select;
 
 /// The rows that others write of one node type or relationship.
 #[derive(Debug, Clone)]

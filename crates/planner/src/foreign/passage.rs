@@ -13,9 +13,9 @@ use crate::definition::arrival;
 use crate::lake::Columns;
 use crate::layout::FOREIGN_ROWS;
 use crate::schema::{Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
-use crate::sql::{self, Insert, Select, union};
 use crate::statements::STAMP;
 use crate::{Address, DataType, Layout};
+use sql::{Insert, Select, union};
 
 /// One end of a passage.
 #[derive(Debug, Clone, Copy)]
@@ -113,7 +113,7 @@ impl Passage {
         let end = |side: Side<'_>, other: Side<'_>, table: &Table, columns: Vec<String>| End {
             has_longer_key: (table.order_by.iter())
                 .any(|it| key.iter().all(|at| columns.get(*at) != Some(it))),
-            table: layout.qualify(side.table),
+            table: layout.qualify(side.table).to_string(),
             number: side.number,
             condition: format!(
                 "{} AND {}",
@@ -130,14 +130,14 @@ impl Passage {
         let filler = nobodys(from.rows, to.rows).filter(|(name, _)| kept.contains(name));
         kept.retain(|column| filler.iter().all(|(name, _)| name != column));
         Self {
-            seen: layout.qualify(FOREIGN_ROWS),
+            seen: layout.qualify(FOREIGN_ROWS).to_string(),
             link: sql::text(link),
             subject: sql::text(crate::digest(facts.chain([sql::list(&key)]))),
             from: end(from, to, &source, shared.iter().map(|it| it.1.clone()).collect()),
             to: end(to, from, &target, shared.iter().map(|it| it.2.clone()).collect()),
             filler,
             kept,
-            target: Address { table: layout.qualify(to.table), ..target.address() },
+            target: Address { table: layout.qualify(to.table).to_string(), ..target.address() },
             key,
             leads,
         }
@@ -227,7 +227,10 @@ impl Passage {
         let columns = self.to.columns.iter().chain(filler().map(|(name, _)| name));
         let columns = columns.map(String::as_str).chain(STAMP_COLUMNS);
         if self.kept.is_empty() {
-            return vec![self.bury(), Insert::new(&self.to.table, columns, changed)];
+            return vec![
+                self.bury(),
+                Insert::new(&sql::TableRef::from(&self.to.table), columns, changed),
+            ];
         }
         let held = sql::nested(self.held());
         let updated = (changed.clone())
@@ -238,8 +241,8 @@ impl Passage {
         let with_kept = columns.clone().chain(self.kept.iter().map(String::as_str));
         vec![
             self.bury(),
-            Insert::new(&self.to.table, with_kept, updated),
-            Insert::new(&self.to.table, columns, added),
+            Insert::new(&sql::TableRef::from(&self.to.table), with_kept, updated),
+            Insert::new(&sql::TableRef::from(&self.to.table), columns, added),
         ]
     }
 
@@ -276,7 +279,11 @@ impl Passage {
             .item(true)
             .join(format!("GLOBAL INNER JOIN {doomed} AS _og_doomed ON _og_key = _og_noted"))
             .filter("_version <= _og_last");
-        Insert::new(&self.to.table, columns().map(String::as_str).chain(["_deleted"]), rows)
+        Insert::new(
+            &sql::TableRef::from(&self.to.table),
+            columns().map(String::as_str).chain(["_deleted"]),
+            rows,
+        )
     }
 
     fn noted(&self, condition: &str) -> Select {
@@ -307,9 +314,9 @@ impl Passage {
 
     fn note(&self, rows: impl ToString) -> Insert {
         Insert::new(
-            &self.seen,
+            &sql::TableRef::from(&self.seen),
             ["link", "subject", "side", "key", "hash", "step", "_version"],
-            rows,
+            rows.to_string(),
         )
     }
 

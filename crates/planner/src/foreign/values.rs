@@ -4,7 +4,6 @@ use ontograph_ontology::NodeType;
 
 use super::{Foreign, Kind, renamed};
 use crate::lake::{Class, DataType};
-use crate::sql;
 
 /// A value in another type. It goes by way of its text, and fits if it reads the same afterwards: an
 /// insert would round it, or make it NULL, without a word.

@@ -7,7 +7,6 @@ use ontograph_ontology::{
 
 use super::{DataType, Lake, LakeTable};
 use crate::schema::{PATH, property_type};
-use crate::sql;
 
 const TIME: &str = "DateTime64(6, 'UTC')";
 

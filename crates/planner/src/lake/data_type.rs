@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::sql;
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DataType {
     text: String,

@@ -1,7 +1,6 @@
 //! What a table's engine does to its rows, and which tables keep the rows that it only shows.
 
 use super::LakeTable;
-use crate::sql;
 
 /// What merges do to a table's rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::Lake;
-use crate::sql;
 
 /// Starts of such functions' names, for a server that is too old to say which it has.
 const UNSETTLED: [&str; 21] = [

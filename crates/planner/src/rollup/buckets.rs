@@ -3,7 +3,6 @@
 use ontograph_ontology::Bucket;
 
 use super::BUCKET;
-use crate::sql;
 
 pub(super) const TYPE: &str = "DateTime64(0, 'UTC')";
 

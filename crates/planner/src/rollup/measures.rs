@@ -8,7 +8,7 @@ use ontograph_ontology::{Aggregate, Measure, Ontology, PropertyKind};
 use crate::definition::convert::{self, Target};
 use crate::definition::{Catalog, Value};
 use crate::lake::{Class, DataType};
-use crate::{Problem, Table, sql};
+use crate::{Problem, Table};
 
 /// Its name, and its parameters between parentheses.
 fn function(measure: &Measure) -> (&'static str, String) {

@@ -17,7 +17,7 @@ use ontograph_ontology::{NodeType, Ontology, Rollup};
 
 use crate::definition::Catalog;
 use crate::schema::{Column, PATH, PATH_TYPE, Rows, Table, View, node_table};
-use crate::{Layout, Problem, sql};
+use crate::{Layout, Problem};
 use measures::Argument;
 
 const BUCKET: &str = Rollup::BUCKET;

@@ -8,8 +8,7 @@ use super::statements::Range;
 use super::{BUCKET, PlannedRollup, buckets};
 use crate::definition::{Definition, ProductKind};
 use crate::schema::PATH;
-use crate::sql::{self, Select};
-use crate::statements::quoted;
+use sql::Select;
 
 /// No bucket starts a second after the hour.
 fn flag() -> String {
@@ -51,7 +50,7 @@ impl PlannedRollup {
         let mut flags = Vec::new();
         let Some(product) = &definition.product else { return flags };
         let staged = |name: &str| {
-            product.columns.iter().find(|(column, _)| column == name).map(|(_, it)| quoted(it))
+            product.columns.iter().find(|(column, _)| column == name).map(|(_, it)| sql::column(it))
         };
         let Some(id) = staged("id") else { return flags };
         if self.has_path && product.kind == ProductKind::SharedNodes {

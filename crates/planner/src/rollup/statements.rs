@@ -4,8 +4,8 @@ use super::{BUCKET, PlannedRollup, buckets, measures, moves};
 use crate::definition::{Definition, ProductKind};
 use crate::lake::DataType;
 use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
-use crate::sql::{self, Insert, Select, union};
-use crate::statements::{STAMP, quoted, stamp};
+use crate::statements::{STAMP, stamp};
+use sql::{Insert, Select, union};
 
 /// Nanoseconds since 1970, with both ends included.
 pub(super) type Range = (i128, i128);
@@ -19,7 +19,7 @@ impl PlannedRollup {
             name == "id" || (name == PATH && product.kind == ProductKind::Nodes)
         });
         let (ours, staged): (Vec<_>, Vec<_>) =
-            identity.map(|(name, staged)| (sql::name(name), quoted(staged))).unzip();
+            identity.map(|(name, staged)| (sql::name(name), sql::column(staged))).unzip();
         let batch = sql::nested(definition.applied(&["old", "new"]).items(staged));
         let nodes = self.live_nodes().filter(format!("({}) IN {batch}", sql::list(ours)));
         let flags = self.flags(definition, &nodes);
@@ -41,7 +41,7 @@ impl PlannedRollup {
             let is_marked = buckets::overlaps(self.declared.bucket, marked);
             cells.push(Select::from(sql::nested(both)).items(self.cell()).filter(is_marked));
         }
-        union(cells)
+        union(cells).to_string()
     }
 
     /// Writes the first `{cells}` invalid cells again that are in `window`, or that a move has

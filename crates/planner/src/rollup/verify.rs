@@ -3,8 +3,8 @@
 use ontograph_ontology::{Measure, PropertyKind};
 
 use super::PlannedRollup;
-use crate::sql::{self, Select, union};
 use crate::statements::EXAMPLES;
+use sql::{Select, union};
 
 /// A sum of floats depends on their order.
 const TOLERANCE: &str = "1e-9";

@@ -4,8 +4,8 @@ use ontograph_ontology::{EdgeTable, Ontology, Property, Relationship, TableName}
 
 use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type, stored_properties};
 use crate::problem::{Cause, Problem};
-use crate::sql::{self, Select, union};
 use crate::{Foreign, Layout};
+use sql::{Select, union};
 
 /// The columns that identify an edge, in the order of the views.
 pub(crate) const EDGE_KEY: [&str; 6] =

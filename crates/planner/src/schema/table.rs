@@ -4,7 +4,7 @@ use std::fmt;
 
 use ontograph_ontology::{Projection, Storage, TableName};
 
-use crate::{Layout, mark, sql};
+use crate::{Layout, mark};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
@@ -130,7 +130,7 @@ impl Table {
     }
 
     /// Quoted, and with its database.
-    pub fn qualified(&self) -> String {
+    pub fn qualified(&self) -> sql::TableRef {
         sql::table(&self.database, &self.name)
     }
 

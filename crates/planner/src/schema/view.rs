@@ -6,7 +6,7 @@ use std::fmt;
 use ontograph_ontology::TableName;
 
 use super::Table;
-use crate::{Layout, detours, mark, sql};
+use crate::{Layout, detours, mark};
 
 /// Follows a view's name once readers need no grant on its table.
 pub(crate) const OWNERS_RIGHTS: &str = "DEFINER = CURRENT_USER SQL SECURITY DEFINER";

@@ -1,10 +1,10 @@
 //! Writes a resolved batch into the graph. Each statement can be run again with a later stamp.
 
 use super::stage::Force;
-use super::{STAMP, names, quoted};
+use super::{STAMP, names};
 use crate::definition::{Definition, Product, ProductKind};
 use crate::schema::STAMP as STAMP_COLUMNS;
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 #[derive(Debug, Clone)]
 pub struct Application {
@@ -65,7 +65,7 @@ impl Definition {
 
     fn write_ledger(&self) -> Insert {
         let columns = names(self.ledger_columns());
-        let rows = self.staged(&["old", "new", "noted"]).items(columns.iter().map(quoted));
+        let rows = self.staged(&["old", "new", "noted"]).items(columns.iter().map(sql::column));
         let columns = columns.iter().map(String::as_str).chain(STAMP_COLUMNS);
         Insert::new(&self.own_table("ledger"), columns, rows.items(stamp("_og_side != 'old'")))
     }
@@ -88,7 +88,7 @@ impl Definition {
         };
         let place = format!(
             "(_og_key, cityHash64(tuple({})))",
-            sql::list(product.place.iter().map(quoted))
+            sql::list(product.place.iter().map(sql::column))
         );
         let taken = sql::nested(new.item(&place));
         let left = old.filter(format!("{place} NOT IN {taken}"));
@@ -121,7 +121,7 @@ impl Definition {
         rows.insert(0, holders);
         let nodes =
             Select::from(sql::nested(union(rows))).items(product.values()).items(stamp("_og_wins"));
-        let place = sql::list(product.place.iter().map(quoted));
+        let place = sql::list(product.place.iter().map(sql::column));
         product.insert(match only_touched {
             true => nodes.then("ORDER BY _og_wins DESC").then(format!("LIMIT 1 BY {place}")),
             false => nodes.filter("_og_wins"),
@@ -131,11 +131,11 @@ impl Definition {
 
 impl Product {
     pub(super) fn values(&self) -> impl Iterator<Item = String> {
-        self.columns.iter().map(|(_, staged)| quoted(staged))
+        self.columns.iter().map(|(_, staged)| sql::column(staged))
     }
 
     fn insert(&self, query: impl ToString) -> Insert {
         let columns = self.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP_COLUMNS);
-        Insert::new(&self.table.qualified(), columns, query)
+        Insert::new(&self.table.qualified(), columns, query.to_string())
     }
 }

@@ -2,11 +2,11 @@
 //! into all tables at once, through a `Null` table and materialized views on that.
 
 use super::rules::Reach;
-use super::{JOB, STAMP, names, quoted};
+use super::{JOB, STAMP, names};
 use crate::definition::{Definition, ProductKind};
 use crate::layout::QUEUE;
 use crate::schema::{Column, Table, mark_clause};
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 /// Stands for the winning version of a key that only the full rules can decide.
 const UNDECIDED: i128 = i128::MAX;
@@ -78,17 +78,17 @@ impl Definition {
     }
 
     /// Each table that the feed fills, and the query that does so.
-    fn feed_targets(&self) -> Vec<(String, Select)> {
+    fn feed_targets(&self) -> Vec<(sql::TableRef, Select)> {
         let rows = Select::from(self.own_table("feed"));
         let applied = rows.clone().filter("_og_applied");
-        let ledger = rows.items(names(self.ledger_columns()).iter().map(quoted));
+        let ledger = rows.items(names(self.ledger_columns()).iter().map(sql::column));
         let mut targets = vec![(self.own_table("ledger"), ledger)];
         if let Some(product) =
             self.product.as_ref().filter(|it| it.kind != ProductKind::SharedNodes)
         {
             let columns = product.columns.iter().map(|(name, staged)| match name == staged {
-                true => quoted(name),
-                false => format!("{} AS {}", quoted(staged), sql::name(name)),
+                true => sql::column(name),
+                false => format!("{} AS {}", sql::column(staged), sql::name(name)),
             });
             targets.push((product.table.qualified(), applied.clone().items(columns)));
         }
@@ -150,7 +150,7 @@ impl Definition {
         let values = columns.iter().map(|name| match name.as_str() {
             "_og_applied" => "_og_passes AS _og_applied".to_owned(),
             "_og_is_sibling" => "false".to_owned(),
-            _ => quoted(name),
+            _ => sql::column(name),
         });
         if self.can_fail() {
             // So that nothing is computed for the others.

@@ -1,7 +1,7 @@
 //! What is asked of a batch before it is applied.
 
 use crate::definition::Definition;
-use crate::sql::{self, Select, union};
+use sql::{Select, union};
 
 impl Definition {
     /// Each `partition` and `block` at which the rows of `{batch}` were read.

@@ -4,7 +4,7 @@
 use super::{JOB, Selection};
 use crate::definition::{Definition, Rows};
 use crate::layout::QUEUE;
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 const COPY: &str = "{copy:UInt64}";
 const SUMS: &str = "{sums:UInt64}";

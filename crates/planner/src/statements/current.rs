@@ -2,7 +2,7 @@
 
 use super::rules::Reach;
 use crate::definition::{Definition, Reading};
-use crate::sql::{self, Select};
+use sql::Select;
 
 impl Definition {
     /// A condition on a row of its table. Without `by_hash`, it holds for all rows of the current copy.

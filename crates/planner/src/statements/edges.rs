@@ -2,12 +2,12 @@
 
 use indexmap::IndexMap;
 
+use super::STAMP;
 use super::apply::stamp;
 use super::stage::Force;
-use super::{STAMP, quoted};
 use crate::definition::{Definition, End, EndKind, Route};
 use crate::schema::{EDGE_KEY, STAMP as STAMP_COLUMNS};
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 /// Some routes into one edge table.
 pub(super) struct Routes<'a> {
@@ -18,13 +18,13 @@ pub(super) struct Routes<'a> {
 impl End {
     /// The id, under the name `each` if it is one of an array's.
     fn id(&self, each: &str) -> String {
-        if self.many { each.to_owned() } else { quoted(&self.id) }
+        if self.many { each.to_owned() } else { sql::column(&self.id) }
     }
 
     fn kind(&self) -> String {
         match &self.kind {
             EndKind::Fixed(name) => sql::text(name),
-            EndKind::Column(column) => quoted(column),
+            EndKind::Column(column) => sql::column(column),
         }
     }
 }
@@ -36,7 +36,7 @@ impl Route {
             (self.source.id("_og_each_source"), self.target.id("_og_each_target"));
         for (end, id) in [(&self.source, &source), (&self.target, &target)] {
             rows = match end.many {
-                true => rows.join(format!("ARRAY JOIN {} AS {id}", quoted(&end.id))),
+                true => rows.join(format!("ARRAY JOIN {} AS {id}", sql::column(&end.id))),
                 false => rows.filter(format!("isNotNull({id})")),
             };
         }
@@ -73,7 +73,7 @@ impl Route {
     pub(super) fn claims(&self, rows: Select, definition: &Definition) -> Select {
         let properties = self.table_properties.iter().map(|column| {
             let value = match self.properties.iter().find(|(name, _)| *name == column.name) {
-                Some((_, staged)) => quoted(staged),
+                Some((_, staged)) => sql::column(staged),
                 None => match &column.default {
                     Some(default) => format!("CAST({default}, {})", sql::text(&column.data_type)),
                     None => sql::default(&column.data_type),
@@ -112,11 +112,11 @@ impl Definition {
         }
     }
 
-    pub(super) fn edge_table(&self, route: &Route) -> String {
+    pub(super) fn edge_table(&self, route: &Route) -> sql::TableRef {
         self.layout.qualify(self.layout.physical(&route.table))
     }
 
-    pub(super) fn claims_table(&self, route: &Route) -> String {
+    pub(super) fn claims_table(&self, route: &Route) -> sql::TableRef {
         self.layout.qualify(self.layout.own("claims", route.table.as_str()))
     }
 
@@ -155,8 +155,8 @@ impl Definition {
                 .join(format!(
                     "ARRAY JOIN\n    [{}] AS _og_route,\n    {} AS _og_source,\n    {} AS _og_target",
                     sql::list(1..=plain.len()),
-                    each(|it| quoted(&it.source.id)),
-                    each(|it| quoted(&it.target.id)),
+                    each(|it| sql::column(&it.source.id)),
+                    each(|it| sql::column(&it.target.id)),
                 ))
                 .filter("isNotNull(_og_source) AND isNotNull(_og_target)");
             queries.push(edges.then("GROUP BY _og_path, _og_route, _og_source, _og_target"));

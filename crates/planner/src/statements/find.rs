@@ -3,7 +3,7 @@
 use super::JOB;
 use crate::definition::Definition;
 use crate::layout::QUEUE;
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 const SINCE: &str = "{since:UInt64}";
 const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
@@ -75,7 +75,7 @@ impl Definition {
                 let fold = self.layout.qualify(self.layout.own("fold", join.definition.as_ref()?));
                 let touched =
                     Select::from(fold).item("_og_on").filter(format!("_version > {SINCE}"));
-                let on = super::quoted(&join.on_column);
+                let on = sql::column(&join.on_column);
                 Some(self.in_ledger().filter(format!("{on} IN {}", sql::nested(touched))))
             })
             .collect();

@@ -47,7 +47,6 @@ pub(crate) use verify::EXAMPLES;
 pub use verify::{Backlog, Scratch, Subject};
 
 use crate::schema::Column;
-use crate::sql;
 
 const BATCH: &str = "{batch:UInt64}";
 pub(crate) const STAMP: &str = "{stamp:UInt64}";
@@ -55,11 +54,4 @@ const JOB: &str = "{job:UInt64}";
 
 fn names(columns: impl IntoIterator<Item = Column>) -> Vec<String> {
     columns.into_iter().map(|column| column.name).collect()
-}
-
-/// For a query's items. Our own plain names read better without backticks.
-pub(crate) fn quoted(name: impl AsRef<str>) -> String {
-    let name = name.as_ref();
-    let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    if is_plain && name.starts_with('_') { name.to_owned() } else { sql::name(name) }
 }

@@ -1,9 +1,8 @@
 //! What a repair would move, told without recording or writing anything.
 
 use super::paths::owner_in;
-use super::quoted;
 use crate::definition::{Definition, PathRole, PathSource, Plan};
-use crate::sql::{self, Select, union};
+use sql::{Select, union};
 
 impl Plan {
     /// Each `_og_id` with its `_og_to` path, as it will be once these tables are recorded.
@@ -88,8 +87,8 @@ impl Plan {
     fn placed(&self, definition: &Definition, has_history: bool) -> Select {
         let edges = definition.routes.iter().map(|route| {
             let ends = [&route.source, &route.target].map(|end| match end.many {
-                true => format!("length({})", quoted(&end.id)),
-                false => format!("isNotNull({})", quoted(&end.id)),
+                true => format!("length({})", sql::column(&end.id)),
+                false => format!("isNotNull({})", sql::column(&end.id)),
             });
             ends.join(" * ")
         });

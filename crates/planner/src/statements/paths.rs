@@ -2,7 +2,7 @@
 
 use super::{Blocks, STAMP};
 use crate::definition::{Clock, PathRole, PathSource, Placement};
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 /// A path's last segment, or 0.
 pub(crate) fn owner(path: &str) -> String {
@@ -35,7 +35,7 @@ impl PathSource {
     }
 
     /// The same, quoted and with its database.
-    pub fn history_table(&self) -> String {
+    pub fn history_table(&self) -> sql::TableRef {
         sql::table(&self.history.database, self.history())
     }
 

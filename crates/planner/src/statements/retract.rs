@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::STAMP;
 use crate::definition::{PathRole, PathSource, Plan};
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 /// How many are found at once. They come back in a statement's text.
 const PAGE: usize = 5000;

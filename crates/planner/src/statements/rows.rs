@@ -1,8 +1,8 @@
 //! A source's rows, under our own names. These are the only queries that read a definition's table.
 
-use super::{Selection, quoted};
+use super::Selection;
 use crate::definition::{Definition, Joined, unfit};
-use crate::sql::{self, Select};
+use sql::Select;
 
 impl Definition {
     /// What tells rows apart, without what they yield.
@@ -66,7 +66,7 @@ impl Definition {
             None => "CAST(NULL, 'Nullable(Int64)')".to_owned(),
         };
         let outputs = self.outputs.iter();
-        let outputs = outputs.map(|it| format!("{} AS {}", it.sql, quoted(&it.column.name)));
+        let outputs = outputs.map(|it| format!("{} AS {}", it.sql, sql::column(&it.column.name)));
         let rows =
             self.identities(conditions).named(passes, "_og_passes").named(lookup, "_og_lookup");
         let witness = self
@@ -74,7 +74,7 @@ impl Definition {
             .map(|(_, key)| format!("if(_og_passes, cityHash64(tuple({key})), 0) AS _og_witness"));
         let outcome = self.has_outcome().then(|| {
             let rules = ["_og_stored", "_og_version", "_og_tombstone", "_og_passes", "_og_lookup"];
-            let outputs = self.outputs.iter().map(|it| quoted(&it.column.name));
+            let outputs = self.outputs.iter().map(|it| sql::column(&it.column.name));
             let values = sql::list(rules.into_iter().map(String::from).chain(outputs));
             format!("cityHash64(toString(tuple({values}))) AS _og_outcome")
         });
@@ -111,10 +111,12 @@ impl Definition {
         }
         let rows = match join.many {
             true => rows
-                .items(items(&|column| format!("arraySort(groupUniqArray({}))", quoted(column))))
+                .items(items(&|column| {
+                    format!("arraySort(groupUniqArray({}))", sql::column(column))
+                }))
                 .then("GROUP BY _og_on"),
             false => rows
-                .items(items(&|column| quoted(column)))
+                .items(items(&|column| sql::column(column)))
                 .then("ORDER BY _og_on, _og_version DESC, _og_key DESC")
                 .then("LIMIT 1 BY _og_on"),
         };

@@ -3,7 +3,7 @@
 
 use super::paths::normalized;
 use crate::definition::Definition;
-use crate::sql::{self, Select, union};
+use sql::{Select, union};
 
 const BY_VERSION: &str = "_og_version DESC, _og_copy";
 const LAST_INSERT: &str = "_og_partition DESC, _og_arrival DESC, _og_hash DESC";
@@ -43,7 +43,7 @@ impl Definition {
             Some(Some(table)) => {
                 let found = self.history.looked_up(table.as_str(), among("_og_lookup"));
                 let found_owners = Select::from(sql::nested(&found)).item(owner("_og_found"));
-                owner_ids = among(&stored_owner).map(|ids| union([ids, found_owners]));
+                owner_ids = among(&stored_owner).map(|ids| union([ids, found_owners]).to_string());
                 let found = found.named(owner("_og_found"), "_og_found_owner");
                 homed
                     .named("if(_og_found = '', _og_home, _og_found)", "_og_base")

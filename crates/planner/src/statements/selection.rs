@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::definition::{FIRST_BLOCK, LAST_BLOCK, Reading};
-use crate::sql;
 
 /// The parts that hold some blocks. It is tested on a query's own snapshot, so no merge can hide
 /// a row from it.

@@ -2,10 +2,10 @@
 //! the rows to take back and the rows to apply.
 
 use super::rules::Reach;
-use super::{BATCH, JOB, Selection, names, quoted};
+use super::{BATCH, JOB, Selection, names};
 use crate::definition::Definition;
 use crate::layout::QUEUE;
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 /// What to write although the ledger says that it is there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +36,7 @@ impl Definition {
 
     fn put(&self, side: &str, columns: Vec<String>, rows: Select) -> Insert {
         let rows =
-            rows.items([BATCH.to_owned(), side.to_owned()]).items(columns.iter().map(quoted));
+            rows.items([BATCH.to_owned(), side.to_owned()]).items(columns.iter().map(sql::column));
         let columns = ["_og_batch".to_owned(), "_og_side".to_owned()].into_iter().chain(columns);
         Insert::new(&self.own_table("stage"), columns, rows)
     }
@@ -116,7 +116,8 @@ impl Definition {
     fn resolve(&self, sides: &[&str], force: Force) -> Insert {
         // The server's planning time grows with steps times columns, so outputs travel as one.
         let outputs = names(self.remembered_columns());
-        let packed = format!("tuple({}) AS _og_outputs", sql::list(outputs.iter().map(quoted)));
+        let packed =
+            format!("tuple({}) AS _og_outputs", sql::list(outputs.iter().map(sql::column)));
         let rows = self
             .staged(sides)
             .items(names(self.read_columns()))

@@ -2,7 +2,6 @@
 
 use chrono::DateTime;
 use ontograph_ontology::yaml::Value;
-use ontograph_planner::sql;
 
 use crate::json;
 

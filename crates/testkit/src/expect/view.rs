@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use ontograph_ontology::{TableName, yaml::Value};
-use ontograph_planner::sql;
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

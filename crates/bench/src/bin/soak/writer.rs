@@ -36,7 +36,7 @@ pub async fn generate(warehouse: &Warehouse, jobs: u64) -> Result<()> {
     let pipelines = (jobs / JOBS_PER_PIPELINE).to_string();
     let rows = include_str!("../../../sql/lake.sql").replace("{pipelines}", &pipelines);
     for script in [std::fs::read_to_string(tables)?, rows, FIRST_PLACES.into()] {
-        for statement in ontograph_ontology::statements(&script) {
+        for statement in sql::lexer::statements(&script) {
             warehouse.execute(Statement::new(statement).database("lake")).await?;
         }
     }

@@ -1,6 +1,5 @@
 //! The demo's two databases. It drops only what it made itself.
 
-use ontograph_planner::sql;
 use ontograph_warehouse::Warehouse;
 use serde::Deserialize;
 

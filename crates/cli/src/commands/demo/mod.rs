@@ -30,7 +30,7 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
     output::line(format_args!("1. Generate a synthetic GitLab lake in `{lake}`\n"))?;
     let progress = context.console.progress("Generating the lake", Unit::Count("statements"));
     let statements: Vec<_> =
-        [TABLES, ROWS].into_iter().flat_map(ontograph_ontology::statements).collect();
+        [TABLES, ROWS].into_iter().flat_map(::sql::lexer::statements).collect();
     for (statement, done) in statements.iter().zip(1..) {
         write_lake(statement, context).await?;
         progress.set(done, Some(statements.len() as u64));
@@ -55,7 +55,7 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
 
     output::line("\n4. Move the project `payments` to another organization\n\nBefore:\n")?;
     show(WHEREABOUTS, context).await?;
-    for statement in ontograph_ontology::statements(MOVE) {
+    for statement in ::sql::lexer::statements(MOVE) {
         write_lake(statement, context).await?;
     }
     output::line("\nOnly its namespace, project and route change in the lake. Index again:\n")?;

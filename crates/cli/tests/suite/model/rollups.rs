@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::sql;
 use serde_json::{Value, json};
 
 use super::expected::line;

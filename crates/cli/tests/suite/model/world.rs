@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use ontograph_indexer::{Cluster, Databases, Indexer, Silent};
 use ontograph_ontology::Ontology;
-use ontograph_planner::sql;
 use ontograph_warehouse::{Statement, Warehouse};
 
 use super::lake::Table::{self, *};
@@ -60,7 +59,7 @@ impl World {
         };
         let create = format!("CREATE DATABASE {}", sql::name(&world.databases.lake));
         world.warehouse.execute(create).await.unwrap();
-        for statement in ontograph_ontology::statements(include_str!("lake.sql")) {
+        for statement in sql::lexer::statements(include_str!("lake.sql")) {
             world.execute(statement).await;
         }
         world

@@ -98,7 +98,7 @@ const WORDS: &[&str] = &[
 ];
 
 fn quoted(text: &str) -> String {
-    ontograph_planner::sql::text(text)
+    sql::text(text)
 }
 
 fn sample(literal: &str, text: &str, meaning: Meaning) -> Sample {

@@ -1,8 +1,8 @@
 //! Runs one passage of others' rows.
 
-use ontograph_planner::sql::Insert;
 use ontograph_planner::{Columns, DataType, Passage};
 use serde::Deserialize;
+use sql::Insert;
 
 use crate::Error;
 use crate::run::Run;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ontograph_planner::{FOREIGN_ROWS, sql};
+use ontograph_planner::FOREIGN_ROWS;
 use serde::Deserialize;
 
 use crate::Error;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_planner::sql::LakeUse;
 use ontograph_planner::{ChangeEntry, ChangeTable, Marking};
 use serde::Deserialize;
+use sql::LakeUse;
 
 use super::table::write_to_lake;
 use crate::Error;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
-use ontograph_planner::sql::Insert;
 use ontograph_planner::{Blocks, Reinsertion};
 use serde::Deserialize;
+use sql::Insert;
 
 use crate::run::Run;
 use crate::writer::Writer;

@@ -8,7 +8,7 @@ use crate::definition::convert::{self, map_present};
 use crate::definition::input::Value;
 use crate::lake::DataType;
 use crate::problem::Cause;
-use crate::sql::{self, Select};
+use sql::Select;
 
 pub(super) const MEND_SQL: &str = "mend the SQL, which is in ClickHouse's dialect";
 const LOOKED_UP: usize = 1000;

@@ -18,7 +18,6 @@ use crate::definition::{convert, join, node};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
 use crate::schema::{PATH, property_column, property_type, stored_properties};
-use crate::sql;
 
 pub(super) struct SourceAudit<'a> {
     auditor: &'a Auditor<'a>,

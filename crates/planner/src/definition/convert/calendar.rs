@@ -3,8 +3,6 @@
 
 use ontograph_ontology::{DateFormat, DatePiece};
 
-use crate::sql;
-
 /// The years 1 to 9999, in days from 1970.
 pub(super) const FIRST_DAY: i64 = -719_162;
 pub(super) const LAST_DAY: i64 = 2_932_896;

@@ -5,7 +5,6 @@ use super::number::{self, Range};
 use super::{Binding, Converted, text, time};
 use crate::definition::input::Value;
 use crate::lake::{Class, DataType};
-use crate::sql;
 
 /// One column of a key.
 #[derive(Debug, Clone, PartialEq, Eq)]

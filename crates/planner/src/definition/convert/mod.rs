@@ -21,7 +21,6 @@ pub(crate) use time::ticks;
 use super::input::Value;
 use crate::lake::{Class, DataType};
 use crate::problem::{Cause, Problem};
-use crate::sql;
 
 const FIX: &str = "change the property's `type`, or convert the value with `expr`";
 

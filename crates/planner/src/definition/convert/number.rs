@@ -6,7 +6,6 @@ use super::{Binding, Converted};
 use crate::definition::input::Value;
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
-use crate::sql;
 
 const NUMBER: &str = "(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,4})?";
 /// A sum of 2³² integers below this fits an `Int128`.

@@ -3,7 +3,6 @@
 
 use super::{Converted, number};
 use crate::lake::{Class, DataType};
-use crate::sql;
 
 pub(super) fn narrowed(converted: Converted, stored: &DataType) -> Converted {
     let value = &converted.value;

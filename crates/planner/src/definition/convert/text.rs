@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::{Converted, Range, integer};
 use crate::definition::input::Value;
 use crate::lake::{Class, DataType};
-use crate::sql;
 
 /// What a `JSON` column makes of a list of times.
 const LISTS_OF_TIMES: [&str; 2] = ["Array(Nullable(DateTime))", "Array(Nullable(DateTime64(9)))"];

@@ -9,7 +9,6 @@ use super::{Binding, Converted, is_given, number};
 use crate::definition::input::Value;
 use crate::lake::Class;
 use crate::problem::Problem;
-use crate::sql;
 
 const TIMESTAMP: &str = "DateTime64(6, 'UTC')";
 const NANOS_PER_DAY: i64 = SECONDS_PER_DAY * NANOS_PER_SECOND;

@@ -5,8 +5,8 @@ use ontograph_ontology::RelationshipName;
 use super::Census;
 use crate::definition::{Definition, ProductKind};
 use crate::schema::{EDGE_KEY, PATH};
-use crate::sql::{self, Select, union};
-use crate::statements::{EXAMPLES, quoted};
+use crate::statements::EXAMPLES;
+use sql::{Select, union};
 
 impl Census<'_> {
     /// One row of counts. All but `keys`, `current` and those of rows at `0/` heed the path.
@@ -81,7 +81,7 @@ impl Census<'_> {
             let place = if has_one_row { path } else { "''" };
             identified(rows, &format!("{id}, {place}"), &self.counts(definition, path))
         };
-        let written = has_ledger.then(|| side(applied(definition), &quoted(id), "_og_path"));
+        let written = has_ledger.then(|| side(applied(definition), &sql::column(id), "_og_path"));
         Some(compared(written, side(live(&product.table.qualified()), "id", PATH)))
     }
 

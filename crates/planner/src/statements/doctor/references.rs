@@ -5,8 +5,7 @@ use ontograph_ontology::NodeName;
 
 use super::Census;
 use crate::definition::{Definition, End, EndKind};
-use crate::sql::{self, Select, union};
-use crate::statements::quoted;
+use sql::{Select, union};
 
 /// A column of `holder` with ids of the node type `node`.
 #[derive(Debug, Clone, Copy)]
@@ -66,19 +65,19 @@ impl Census<'_> {
 
     fn own_ids(&self, node: &Definition) -> Option<Select> {
         let id = node.node_id()?;
-        Some(self.ids(node, &[id], &quoted(id)))
+        Some(self.ids(node, &[id], &sql::column(id)))
     }
 
     fn referred(&self, Reference { holder, node, end, .. }: &Reference<'_>) -> Select {
         let id = match end.many {
-            true => format!("arrayJoin({})", quoted(&end.id)),
-            false => quoted(&end.id),
+            true => format!("arrayJoin({})", sql::column(&end.id)),
+            false => sql::column(&end.id),
         };
         let rows = match &end.kind {
             EndKind::Fixed(_) => self.ids(holder, &[&end.id], &id),
             EndKind::Column(kind) => self.ids(holder, &[&end.id, kind], &id).filter(format!(
                 "{} = {}",
-                quoted(kind),
+                sql::column(kind),
                 sql::text(node)
             )),
         };

@@ -3,9 +3,8 @@
 
 use super::Census;
 use crate::definition::{Clock, Definition, Joined, PathRole};
-use crate::sql::{self, Select, union};
-use crate::statements::quoted;
 use crate::statements::rules::Reach;
+use sql::{Select, union};
 
 /// Those of the rules.
 const STEPS: [&str; 7] = [
@@ -45,7 +44,7 @@ impl Census<'_> {
     fn fold(&self, join: &Definition) -> String {
         let columns = join.product.iter().flat_map(|fold| &fold.columns);
         let columns: Vec<_> = columns.map(|(_, staged)| staged.as_str()).collect();
-        let rows = self.judged(join, &columns).items(columns.iter().map(quoted));
+        let rows = self.judged(join, &columns).items(columns.iter().map(sql::column));
         let rows = sql::nested(rows.named("false", "_deleted").filter("_og_applied"));
         // The server does not find a step that is named as one of the query around it.
         STEPS.iter().fold(rows, |rows, step| rows.replace(step, &format!("{step}_of_join")))

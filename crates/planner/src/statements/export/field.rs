@@ -2,8 +2,6 @@
 
 use ontograph_ontology::{Property, PropertyKind, Scale};
 
-use crate::sql;
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Field {
     pub name: String,

@@ -13,7 +13,7 @@ pub use field::Field;
 pub use prefix::{InvalidPrefix, PathPrefix};
 
 use crate::schema::{EDGE_KEY, PATH, stored_properties};
-use crate::sql::{self, Select, union};
+use sql::{Select, union};
 
 const ID: &str = "id";
 const ENDS: [&str; 2] = ["source", "target"];
@@ -120,7 +120,7 @@ impl Excerpt<'_> {
             let hash = format!("sipHash64(toString(tuple({})))", sql::list(names(&fields)));
             rows.named(format!("toString(({at}, count(), sum({hash})))"), "_og_checksum")
         });
-        Some(union(sums)).filter(|query| !query.is_empty())
+        Some(union(sums).to_string()).filter(|query| !query.is_empty())
     }
 
     fn edge_columns(&self, relationship: &Relationship) -> Vec<Field> {

@@ -4,7 +4,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::schema::PATH;
-use crate::sql;
 
 /// Whole segments, so `1/2/3` holds `1/2/3/4/` and not `1/2/30/`.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use super::{Qualified, ReinsertProblem, Reinsertion, Wiring};
 use crate::definition::{Clock, PathSource, StoredMarks, arrival};
 use crate::lake::Merging;
 use crate::schema::{Column, Table};
-use crate::sql::{self, Insert, Select};
+use sql::{Insert, Select};
 
 /// A column that was added with such a default has a new value at each read.
 const VOLATILE: [&str; 5] = ["now", "today", "yesterday", "rand", "generate"];

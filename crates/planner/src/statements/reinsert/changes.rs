@@ -8,7 +8,7 @@ use super::{ReinsertProblem, Wiring, hierarchy};
 use crate::History;
 use crate::definition::{Clock, PathRole, Plan, column_ticks};
 use crate::lake::Merging;
-use crate::sql::{self, Insert, Select};
+use sql::{Insert, Select};
 
 const DELETED: &str = "deleted";
 
@@ -68,8 +68,12 @@ impl ChangeTable {
         let identity = [namespace, path].into_iter().chain(order.as_ref().map(|(it, _)| *it));
         let has_parts = is_replacing || shape.merging() == Merging::Keeps;
         let mut changes = Self {
-            current: if is_replacing { format!("{relation} FINAL") } else { relation.clone() },
-            relation,
+            current: if is_replacing {
+                format!("{relation} FINAL")
+            } else {
+                relation.clone().to_string()
+            },
+            relation: relation.to_string(),
             namespace: format!("ifNull(toInt64({}), 0)", sql::name(namespace)),
             identity: format!(
                 "cityHash64(toString(tuple({})))",
@@ -149,6 +153,8 @@ impl ChangeTable {
             .iter()
             .map(|it| if it == DELETED { "true AS _og_done".into() } else { sql::name(it) });
         let rows = Select::from(&self.current).items(values).filters(conditions);
-        Marking::Insert(Insert::new(&self.relation, columns, rows).writing_lake())
+        Marking::Insert(
+            Insert::new(&sql::TableRef::from(&self.relation), columns, rows).writing_lake(),
+        )
     }
 }

@@ -4,7 +4,7 @@ use super::super::Blocks;
 use super::super::paths::normalized;
 use super::Reinsertion;
 use crate::schema::Column;
-use crate::sql::{self, Insert, Select};
+use sql::{Insert, Select};
 
 impl Reinsertion {
     pub(super) fn copy_columns(&self) -> Vec<Column> {

@@ -5,7 +5,7 @@ use super::view::ViewQuery;
 use super::wiring::{WiredTable, WiredView};
 use super::{Qualified, ReinsertProblem, Wiring};
 use crate::lake::{Columns, DataType, Merging};
-use crate::sql::{self, Select};
+use sql::Select;
 
 #[derive(Debug, Clone)]
 pub(super) struct Feed {

@@ -5,7 +5,7 @@ use super::super::Blocks;
 use super::base::Base;
 use super::{ReinsertProblem, Reinsertion, WiredTable};
 use crate::definition::{PathRole, Plan};
-use crate::sql::{self, Select, union};
+use sql::{Select, union};
 
 pub struct KeyCheck {
     /// Selects one `key` that stands for several rows, if there is one.
@@ -96,7 +96,7 @@ impl Reinsertion {
     }
 
     fn current_yields(&self, keys: &Select) -> String {
-        union(self.yields(|base| Select::from(sql::nested(base.current(self, keys)))))
+        union(self.yields(|base| Select::from(sql::nested(base.current(self, keys))))).to_string()
     }
 
     fn repeated_key(&self, base: &Base, keys: &Select) -> Option<KeyCheck> {

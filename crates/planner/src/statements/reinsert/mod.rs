@@ -32,7 +32,7 @@ use crate::History;
 use crate::definition::{PathRole, PathSource, Plan};
 use crate::lake::DataType;
 use crate::schema::{Column, Table};
-use crate::sql::{self, Select};
+use sql::Select;
 
 /// The names of a repair's tables in the graph database start with it.
 pub const REPAIR_PREFIX: &str = "ontograph_repair_";
@@ -92,7 +92,7 @@ impl Reinsertion {
         }
         let mut repair = Self {
             name: names.table.to_owned(),
-            relation: sql::table(&wiring.lake, names.table),
+            relation: sql::table(&wiring.lake, names.table).to_string(),
             table: table.clone(),
             keys: names.keys.to_vec(),
             path: names.path.to_owned(),

@@ -3,7 +3,7 @@
 use super::Reinsertion;
 use super::base::Base;
 use super::feed::{Feed, cast, converted};
-use crate::sql::{self, Select};
+use sql::Select;
 
 impl Reinsertion {
     /// Our alias for a column in one of its roles: `old`, `given` by a view, or `new`. The column's

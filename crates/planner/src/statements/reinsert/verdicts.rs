@@ -18,7 +18,7 @@ use super::Reinsertion;
 use super::base::Base;
 use crate::definition::arrival;
 use crate::schema::Column;
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 const VERDICT: &str = "multiIf(
     _og_unclear > 0 OR _og_bases > 1, if(_og_home = '', 'unowned', 'unclear'),

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::ReinsertProblem;
 use super::view::ViewQuery;
 use crate::lake::{Columns, LakeTable};
-use crate::sql;
 
 /// A database, and a table or a view in it.
 pub type Qualified = (String, String);

@@ -7,7 +7,7 @@
 use super::super::BATCH;
 use super::Reinsertion;
 use super::verdicts::left_join;
-use crate::sql::{self, Insert, Select, union};
+use sql::{Insert, Select, union};
 
 const MOVES: &str = "_og_verdict IN ('viewed', 'carried')";
 const HAS_SUCCESSOR: &str = "(_og_has_live AND _og_live_version >= _og_version)";
@@ -77,7 +77,7 @@ impl Reinsertion {
             .filter(format!(
                 "(NOT {HAS_SUCCESSOR} OR _og_verdict = 'viewed' AND _og_live_content != {content})"
             ));
-        Insert::new(&self.relation, self.table.stored(), rows).writing_lake()
+        Insert::new(&sql::TableRef::from(&self.relation), self.table.stored(), rows).writing_lake()
     }
 
     /// Each is the stored row itself, so it lands in that row's partition.
@@ -103,7 +103,7 @@ impl Reinsertion {
         let rows =
             (self.live_rows().items(values).filters(self.among(&self.all_verdicts(), paths)))
                 .filter(format!("({}, {version}) IN {}", self.place(), sql::nested(doomed)));
-        Insert::new(&self.relation, self.table.stored(), rows).writing_lake()
+        Insert::new(&sql::TableRef::from(&self.relation), self.table.stored(), rows).writing_lake()
     }
 
     /// How many `copies` of the batch have each `fate`: `moved`, `removed`, `stuck`, `unclear`,

@@ -6,8 +6,7 @@ use super::Scratch;
 use crate::Foreign;
 use crate::definition::{Definition, ProductKind, Route};
 use crate::schema::{Column, EDGE_KEY, Table};
-use crate::sql::{self, Insert, Select, union};
-use crate::statements::quoted;
+use sql::{Insert, Select, union};
 
 /// How many examples are kept of each kind of finding, and how much of a value they show.
 pub(crate) const EXAMPLES: u32 = 3;
@@ -206,8 +205,9 @@ impl<'a> Subject<'a> {
         match &self.writers {
             Writers::Node(definition) => Vec::from_iter(definition.and_then(|definition| {
                 let columns = definition.product.iter().flat_map(|product| &product.columns);
-                let columns = columns
-                    .map(|(name, staged)| format!("{} AS {}", quoted(staged), sql::name(name)));
+                let columns = columns.map(|(name, staged)| {
+                    format!("{} AS {}", sql::column(staged), sql::name(name))
+                });
                 let ranks = ["'' AS _og_definition", "_og_key", "_og_version"];
                 Some(definition.producing(rows(definition)?).items(columns).items(ranks))
             })),

@@ -4,9 +4,9 @@
 use super::Scratch;
 use crate::definition::Definition;
 use crate::schema::{Column, STAMP, Table};
-use crate::sql::{Insert, Select};
+use crate::statements::names;
 use crate::statements::rules::Reach;
-use crate::statements::{names, quoted};
+use sql::{Insert, Select};
 
 /// Where a row was found, which tells later whether a run has seen it.
 fn provenance() -> [Column; 2] {
@@ -22,7 +22,11 @@ impl Scratch<'_> {
             let columns = names(expected.columns.clone());
             let query = Select::from("_og_judged").with("_og_rows", rows);
             let query = definition.judge(definition.place(query, reach));
-            Insert::new(&expected.qualified(), &columns, query.items(columns.iter().map(quoted)))
+            Insert::new(
+                &expected.qualified(),
+                &columns,
+                query.items(columns.iter().map(sql::column)),
+            )
         };
         let (mut tables, mut inserts) = (vec![expected.clone()], Vec::new());
         if slices > 1 {
@@ -66,7 +70,7 @@ impl Scratch<'_> {
             definition.read_columns().into_iter().chain(outputs).chain(provenance()).collect();
         let rows = Select::from("_og_rows")
             .with("_og_rows", lake_rows(definition))
-            .items(columns.iter().map(|column| quoted(&column.name)))
+            .items(columns.iter().map(|column| sql::column(&column.name)))
             .item(format!("cityHash64(_og_key) % {slices}"));
         columns.push(Column::new("_og_slice", "UInt64"));
         let table = self.rows_table("read", definition, columns.clone()).sorted_by(["_og_slice"]);

@@ -4,8 +4,7 @@ use super::compare::EXAMPLES;
 use super::{Scratch, Subject};
 use crate::definition::Definition;
 use crate::schema::Table;
-use crate::sql::{self, Insert, Select, union};
-use crate::statements::quoted;
+use sql::{Insert, Select, union};
 
 impl Scratch<'_> {
     /// Notes each end of an edge in this table that is none of these `nodes`.
@@ -54,7 +53,7 @@ impl Scratch<'_> {
     pub fn collisions(&self, definition: &Definition) -> Option<String> {
         definition.hashed_id()?;
         let shared = (self.expected(definition))
-            .named(quoted(definition.node_id()?), "_og_shared")
+            .named(sql::column(definition.node_id()?), "_og_shared")
             .then("GROUP BY _og_shared")
             .then("HAVING min(_og_witness) != max(_og_witness)");
         let summary = Select::from(sql::nested(shared))

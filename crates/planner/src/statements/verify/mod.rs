@@ -18,7 +18,7 @@ pub use pending::Backlog;
 use crate::Layout;
 use crate::definition::{Definition, PathSource, Plan};
 use crate::schema::{Column, PATH_TYPE, Table};
-use crate::sql::{self, Insert, Select};
+use sql::{Insert, Select};
 
 const MARK: &str = "verify_";
 
@@ -102,7 +102,7 @@ impl<'a> Scratch<'a> {
         Table::plain(&self.plan.layout.database, name, columns.collect()).sorted_by(first)
     }
 
-    fn qualified(&self, name: &str) -> String {
+    fn qualified(&self, name: &str) -> sql::TableRef {
         self.plan.layout.qualify(format!("{}{name}", self.prefix))
     }
 }

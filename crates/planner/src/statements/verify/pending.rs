@@ -3,8 +3,8 @@
 
 use super::{Scratch, Subject};
 use crate::definition::Definition;
-use crate::sql::{self, Insert, Select, union};
-use crate::statements::{Blocks, Spans, quoted};
+use crate::statements::{Blocks, Spans};
+use sql::{Insert, Select, union};
 
 /// What the next run will take up for one definition.
 #[derive(Debug, Clone, Default)]
@@ -168,7 +168,7 @@ impl Scratch<'_> {
                 backlog.has_written.then_some(written),
             ];
             let touched = touched.into_iter().flatten().map(|rows| rows.item("_og_on"));
-            Some(format!("ifNull({}, false)", sql::in_any(quoted(&joined.on_column), touched)))
+            Some(format!("ifNull({}, false)", sql::in_any(sql::column(&joined.on_column), touched)))
         });
         tests.collect()
     }
@@ -182,7 +182,7 @@ impl Subject<'_> {
         }
         let ids = self.definitions().into_iter().filter_map(|definition| {
             let (_, id) = definition.product.as_ref()?.columns.iter().find(|it| it.0 == "id")?;
-            Some(rows(definition)?.named(quoted(id), "id"))
+            Some(rows(definition)?.named(sql::column(id), "id"))
         });
         ids.collect()
     }

@@ -3,7 +3,7 @@
 
 use super::super::Qualified;
 use super::query::{Part, Query, Relation, Tokens, aliased, conjuncts, list, step, unwrapped};
-use crate::sql::levels;
+use sql::levels;
 
 const BLOCK_FUNCTIONS: [&str; 11] = [
     "blockNumber",

@@ -7,7 +7,7 @@ mod query;
 use query::{Query, Relation};
 
 use super::Qualified;
-use crate::sql::{self, Token};
+use sql::Token;
 
 pub(super) struct ViewQuery<'a> {
     text: &'a str,

@@ -1,7 +1,7 @@
 //! One `SELECT`, taken apart into its clauses. It relies on the way in which the server prints SQL.
 
 use super::super::Qualified;
-use crate::sql::Token;
+use sql::Token;
 
 pub(super) type Tokens<'a> = &'a [Token<'a>];
 

@@ -1,0 +1,27 @@
+//! ClickHouse SQL: the one lexer, the one place that quotes, and a small tree with its printer.
+//!
+//! ```text
+//! names, values --quote--> expressions --Select, Join, Insert--> tree --Display--> text
+//! SQL of an author or a server --lexer--> tokens
+//! ```
+//!
+//! Tables, steps, joins and clauses are nodes of the tree. An expression is a leaf: text whose
+//! names and values went through [`name`] and [`text`].
+
+mod brackets;
+mod expression;
+mod insert;
+pub mod lexer;
+mod print;
+mod query;
+mod quote;
+mod raw;
+mod scan;
+
+pub use brackets::{Token, levels, replaced, tokens, variables};
+pub use expression::{default, in_any, int128, is_in, list, nested};
+pub use insert::{Insert, LakeUse};
+pub use print::indent;
+pub use query::{Join, JoinKind, Query, Relation, Select, function, step, union};
+pub use quote::{TableRef, column, name, system, table, text};
+pub use scan::{compact, on_one_line, rename_columns, split_list, unquote};
