@@ -5,6 +5,7 @@
 //! ```
 
 use ontograph_ontology::SchemaVersion;
+use ontograph_planner::meaning::inheritance;
 use ontograph_planner::{Definition, Inheritance, Layout, Plan};
 
 use crate::catalog::{GraphCatalog, LakeCatalog, require_free};
@@ -180,6 +181,6 @@ pub(crate) async fn inheritance(
             })
     };
     let has_written = |it: &Definition| record(it).is_some_and(|record| record.has_written);
-    let inheritance = plan.inherit(&old, is_whole, has_written);
+    let inheritance = inheritance::inherit(plan, &old, is_whole, has_written);
     Ok((old, inheritance))
 }

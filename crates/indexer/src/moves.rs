@@ -1,6 +1,7 @@
 //! What a repair would do.
 
-use ontograph_planner::Reinsertion;
+use ontograph_planner::emit::lake_repair::copies;
+use ontograph_planner::emit::moves::preview;
 use serde::Deserialize;
 
 use crate::inspection::Inspection;
@@ -33,10 +34,10 @@ impl Indexer {
         if let Some(Refusal { error, .. }) = checked.refusals.into_iter().next() {
             return Err(error);
         }
-        let tables: Vec<_> = checked.tables.values().map(Reinsertion::rows_by_path).collect();
+        let tables: Vec<_> = checked.tables.values().map(copies::rows_by_path).collect();
         let definitions: Vec<_> =
             plan.definitions.iter().filter(|it| graph.has(&it.ledger().name)).collect();
-        match plan.moves(&definitions, &tables, has_history) {
+        match preview::moves(&plan, &definitions, &tables, has_history) {
             Some(query) => client.fetch(client.over_lake(query)).await,
             None => Ok(Vec::new()),
         }

@@ -1,6 +1,7 @@
 //! The SQL that a run would send.
 
 use ontograph_planner::Schema;
+use ontograph_planner::emit::script;
 
 use crate::catalog::{Answers, LakeCatalog};
 use crate::options::select;
@@ -46,10 +47,12 @@ impl Indexer {
                 definitions.clone().any(|it| it.sources.iter().any(|it| it.as_str() == table))
             });
         }
-        let mut sql = schema.script(&client.topology);
-        sql.extend(name.is_none().then(|| plan.paths_script()));
-        sql.extend(definitions.flat_map(|it| [it.script(), it.build_script()]));
-        sql.extend(rollups.map(|it| it.script(&plan)));
+        let mut sql = script::of_schema(&schema, &client.topology);
+        sql.extend(name.is_none().then(|| script::of_paths(&plan)));
+        sql.extend(
+            definitions.flat_map(|it| [script::of_definition(it), script::of_first_build(it)]),
+        );
+        sql.extend(rollups.map(|it| script::of_rollup(it, &plan)));
         let unplanned = plan.unplanned.into_iter().filter(|it| selected.contains(&it.name));
         let failures = unplanned.map(|it| Failure { consumer: it.name, error: it.problem.into() });
         Ok(Script { sql, assumed, failures: failures.collect() })

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
+use ontograph_planner::emit::rollup::cells;
 use ontograph_planner::{Clock, Definition, Plan};
 use serde::Deserialize;
 
@@ -157,7 +158,7 @@ async fn applied_rows(
             format!("SELECT {name} AS name, count() AS rows FROM {ledger} FINAL WHERE _og_applied AND NOT _deleted")
         })
         .chain(plan.rollups.iter().filter(|it| graph.has(&it.table.name)).map(|it| {
-            format!("SELECT {} AS name, rows FROM ({})", sql::text(it.name()), it.count())
+            format!("SELECT {} AS name, rows FROM ({})", sql::text(it.name()), cells::count(it))
         }))
         .collect();
     if counts.is_empty() {

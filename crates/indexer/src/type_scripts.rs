@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ontograph_ontology::TableName;
 use ontograph_planner::Schema;
+use ontograph_planner::emit::script;
 
 use crate::catalog::{Answers, LakeCatalog};
 use crate::{Error, Failure, Indexer};
@@ -47,14 +48,14 @@ impl Indexer {
                 claims: Vec::new(),
                 views: plan.schema.views.iter().filter(|it| it.name == *view).cloned().collect(),
             };
-            (view.clone(), schema.script(&client.topology))
+            (view.clone(), script::of_schema(&schema, &client.topology))
         });
         let views = views.collect();
         let consumers = plan.definitions.iter().map(|it| ConsumerScript {
             name: it.name.clone(),
             declared_by: it.declared_by.clone(),
-            batch: it.script(),
-            first_build: it.build_script(),
+            batch: script::of_definition(it),
+            first_build: script::of_first_build(it),
         });
         let consumers = consumers.collect();
         let failures = plan

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::join_all;
-use ontograph_planner::{Ddl, Table, Topology, fence, mark};
+use ontograph_planner::names::mark;
+use ontograph_planner::{Ddl, Table, Topology, fence};
 use ontograph_warehouse::Statement;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -1,58 +1,55 @@
 //! Lowers an ontology into ClickHouse SQL. Pure: it reads nothing and runs nothing.
 //!
 //! ```text
-//! Ontology + Layout          --Schema::new-->  tables and views
-//! Ontology + Layout + Lake   --Plan::new---->  definitions  --their methods-->  statements
+//! Ontology + Layout --schema--> tables
+//! Ontology + Layout + Lake --bind--> Plan --emit--> statements
+//! two ontologies, or two plans --meaning--> what differs
 //! ```
 //!
-//! This crate serves `ontograph-indexer`. Its interface and the SQL that it
-//! writes may change in any release.
+//! This crate serves `ontograph-indexer`. Its interface and the SQL that it writes may change in
+//! any release.
 
-mod access;
-mod definition;
-mod detours;
-mod diff;
-mod foreign;
-mod history;
-mod inheritance;
+mod bind;
+mod digest;
+pub mod emit;
 mod lake;
-mod layout;
-pub mod mark;
+pub mod meaning;
+pub mod names;
 mod problem;
-mod rollup;
 mod schema;
-mod statements;
-mod topology;
-pub mod upgrade;
 
-use sha2::{Digest, Sha256};
-
-pub use access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Rules, Tenant};
-pub use definition::audit::{Audit, Lookup, Probe, Sample};
-pub use definition::{
+pub use bind::audit::{Audit, Lookup, Probe, Sample};
+pub use bind::rollup::PlannedRollup;
+pub use bind::{
     Clock, Definition, PathRole, PathSource, Plan, Unplanned, Volatility, join_table_name,
 };
-pub use detours::{Detours, Laggard};
-pub use diff::{Change, Impact, diff};
-pub use foreign::{Foreign, Passage, Side, seen_table};
-pub use history::History;
-pub use inheritance::{Bequest, Inheritance};
+pub use emit::access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Rules, Tenant};
+pub use emit::batch::apply::Application;
+pub use emit::batch::compare::{Comparison, Finds, Slice};
+pub use emit::batch::stage::Force;
+pub use emit::build::KeyRange;
+pub use emit::detours::{Detours, LaggingConsumer};
+pub use emit::doctor::{Reference, RowCounter};
+pub use emit::export::{Excerpt, Field, InvalidPrefix, PathPrefix};
+pub use emit::foreign::{Foreign, Passage, Side, seen_table};
+pub use emit::lake_repair::{
+    ChangeEntry, ChangeTable, Formula, Marking, Qualified, REPAIR_PREFIX, ReinsertNames,
+    ReinsertProblem, Reinsertion, WiredTable, WiredView, Wiring,
+};
+pub use emit::moves::retract::WrongEntry;
+pub use emit::source::selection::{Blocks, Selection, Spans};
+pub use emit::topology::{Ddl, Delivery, Topology};
+pub use emit::verify::{PendingWork, Scratch, Subject};
 pub use lake::{
     Behind, Class, Columns, DataType, Doubt, Front, Lake, LakeTable, Merging, Replicator,
     ask_unsettled, is_known_unsettled,
 };
-pub use layout::{FENCE, FOREIGN_ROWS, Layout, PATH_CHANGES, QUEUE, Staged, fence, fenced_name};
+pub use meaning::diff::{Change, Impact, diff};
+pub use meaning::inheritance::{Inheritance, TableCopy};
+pub use names::layout::{
+    FENCE, FOREIGN_ROWS, Layout, PATH_CHANGES, QUEUE, Staged, fence, fenced_name,
+};
 pub use problem::{Cause, Problem, WrongType};
-pub use rollup::PlannedRollup;
+pub use schema::history::History;
 pub use schema::queue::queue_table;
-pub use schema::{Column, Schema, Table, View};
-pub use statements::*;
-pub use topology::{Address, Ddl, Delivery, Topology};
-
-/// A short hash of a list. Graphs store it, so it must never change.
-fn digest(facts: impl IntoIterator<Item = String>) -> String {
-    let hash = facts
-        .into_iter()
-        .fold(Sha256::new(), |hash, fact| hash.chain_update(fact).chain_update([0]));
-    hex::encode(&hash.finalize()[..8])
-}
+pub use schema::{Address, Column, Schema, Table, View};

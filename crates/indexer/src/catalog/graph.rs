@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Plan, mark};
+use ontograph_planner::Plan;
+use ontograph_planner::names::mark;
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 

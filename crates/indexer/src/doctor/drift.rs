@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, stream};
+use ontograph_planner::emit::doctor::counts;
 use ontograph_planner::{Definition, Merging};
 use serde::Deserialize;
 
@@ -107,7 +108,7 @@ impl<'a> Examination<'a> {
         let plan = self.plan;
         let mut subjects = Vec::new();
         for definition in &plan.definitions {
-            let query = self.census.nodes(definition, self.has_ledger(definition));
+            let query = counts::nodes(&self.census, definition, self.has_ledger(definition));
             subjects
                 .extend(query.map(|query| ((true, &*definition.name), vec![definition], query)));
         }
@@ -125,7 +126,7 @@ impl<'a> Examination<'a> {
             let writers =
                 plan.definitions.iter().filter(|it| it.relationships().any(|it| it == name));
             let ledgers: Vec<_> = writers.clone().filter(|it| self.has_ledger(it)).collect();
-            let query = self.census.edges(name, &ledgers);
+            let query = counts::edges(&self.census, name, &ledgers);
             subjects.extend(query.map(|query| ((false, name.as_str()), writers.collect(), query)));
         }
         let counting: Vec<_> =

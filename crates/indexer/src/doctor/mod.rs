@@ -14,7 +14,8 @@ mod sources;
 
 use std::collections::BTreeSet;
 
-use ontograph_planner::{Census, Definition, PathPrefix, Plan};
+use ontograph_planner::emit::doctor;
+use ontograph_planner::{Definition, PathPrefix, Plan, RowCounter};
 use serde::de::DeserializeOwned;
 
 pub use report::{Diagnosis, Finding, Severity, SourceCount};
@@ -32,7 +33,7 @@ struct Examination<'a> {
     /// As it was before anything was counted.
     state: &'a State,
     plan: &'a Plan,
-    census: Census<'a>,
+    census: RowCounter<'a>,
     /// Whether the graph's tables are those of this plan.
     is_built: bool,
     findings: Vec<Finding>,
@@ -71,7 +72,7 @@ impl Indexer {
             lake: &lake,
             state: &state,
             plan,
-            census: Census { plan, under, has_history },
+            census: RowCounter { plan, under, has_history },
             is_built: false,
             findings,
         };
@@ -111,7 +112,7 @@ impl Examination<'_> {
 
     /// ` under 1/2/`, if that narrows what is counted of it.
     fn scope(&self, definition: &Definition) -> String {
-        let under = self.census.under.filter(|_| definition.has_paths());
+        let under = self.census.under.filter(|_| doctor::has_paths(definition));
         under.map(|prefix| format!(" under {prefix}")).unwrap_or_default()
     }
 

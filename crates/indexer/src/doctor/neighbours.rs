@@ -2,6 +2,8 @@
 //! not be. Without such evidence a table is only unused, or quiet.
 
 use ontograph_planner::Reference;
+use ontograph_planner::emit::doctor;
+use ontograph_planner::emit::doctor::references;
 use serde::Deserialize;
 
 use super::report::counted;
@@ -32,7 +34,7 @@ enum Kind {
     Target,
 }
 
-/// See [`ontograph_planner::Census::unreferred`].
+/// See [`ontograph_planner::RowCounter::unreferred`].
 #[derive(Debug, Default, Deserialize)]
 struct Ties {
     suspects: u64,
@@ -79,11 +81,12 @@ impl Examination<'_> {
         for survey in surveys {
             let other = survey.definition;
             // Rows without paths say nothing about one path.
-            let is_elsewhere = self.census.under.is_some() && !other.has_paths();
+            let is_elsewhere = self.census.under.is_some() && !doctor::has_paths(other);
             if other.name == name || survey.counts.lake_rows == 0 || is_elsewhere {
                 continue;
             }
-            let referrers = other.references().into_iter().filter(|it| it.node.as_str() == name);
+            let referrers =
+                references::references(other).into_iter().filter(|it| it.node.as_str() == name);
             witnesses.extend(referrers.map(|reference| Witness {
                 survey,
                 reference,
@@ -92,7 +95,7 @@ impl Examination<'_> {
             let is_close = other.writes_nodes()
                 && ontology.node(&other.name).is_some_and(|it| it.domain == node.domain)
                 && !(is_optional && doubted.counts.lake_rows == 0);
-            for reference in doubted.definition.references() {
+            for reference in references::references(doubted.definition) {
                 if is_close && reference.node.as_str() == other.name {
                     let kind = if reference.starts_at_node { Kind::Whole } else { Kind::Target };
                     witnesses.push(Witness { survey, reference, kind });
@@ -217,8 +220,8 @@ impl Examination<'_> {
     ) -> Result<Ties, Error> {
         let (census, reference) = (&self.census, &witness.reference);
         let query = match witness.kind {
-            Kind::Referrer => census.unresolved(reference, doubted.definition, since),
-            _ => census.unreferred(reference, witness.survey.definition, since),
+            Kind::Referrer => references::unresolved(census, reference, doubted.definition, since),
+            _ => references::unreferred(census, reference, witness.survey.definition, since),
         };
         match query {
             Some(query) => self.count(query).await,

@@ -1,6 +1,8 @@
 //! Counts each source's rows, and finds those that are stuck at `0/`.
 
 use futures_util::{StreamExt, stream};
+use ontograph_planner::emit::doctor;
+use ontograph_planner::emit::doctor::counts;
 use ontograph_planner::{Definition, PathRole};
 use serde::Deserialize;
 
@@ -16,7 +18,7 @@ pub(super) struct Survey<'a> {
     pub counts: Counts,
 }
 
-/// See [`ontograph_planner::Census::source`].
+/// See [`ontograph_planner::RowCounter::source`].
 #[derive(Debug, Default, Deserialize)]
 pub(super) struct Counts {
     pub keys: u64,
@@ -33,7 +35,8 @@ pub(super) struct Counts {
 impl<'a> Examination<'a> {
     pub(super) async fn survey_sources(&mut self) -> Result<Vec<Survey<'a>>, Error> {
         let definitions = &self.plan.definitions;
-        let queries = definitions.iter().map(|it| self.census.source(it, self.has_ledger(it)));
+        let queries =
+            definitions.iter().map(|it| counts::source(&self.census, it, self.has_ledger(it)));
         let counting: Vec<_> = queries.map(|query| self.count::<Counts>(query)).collect();
         let outcomes: Vec<_> = stream::iter(counting).buffered(SIDE_BY_SIDE).collect().await;
         let mut surveys = Vec::new();
@@ -48,7 +51,7 @@ impl<'a> Examination<'a> {
         }
         let stuck: Vec<_> = surveys.iter().filter_map(|survey| self.stuck(survey)).collect();
         self.findings.extend(stuck);
-        let mut placed = surveys.iter().filter(|it| it.definition.has_paths());
+        let mut placed = surveys.iter().filter(|it| doctor::has_paths(it.definition));
         if let Some(prefix) = self.census.under
             && placed.all(|it| it.counts.lake_rows + it.counts.ledger_rows == 0)
         {
@@ -63,7 +66,7 @@ impl<'a> Examination<'a> {
 
     fn stuck(&self, Survey { definition, counts }: &Survey<'_>) -> Option<Finding> {
         // A join's rows take no place in the graph.
-        if counts.unplaced == 0 || !definition.has_paths() || definition.is_join() {
+        if counts.unplaced == 0 || !doctor::has_paths(definition) || definition.is_join() {
             return None;
         }
         let (name, table) = (&definition.name, table_of(definition));

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ontograph_planner::emit::lake_repair::copies;
+use ontograph_planner::emit::lake_repair::keys;
 use ontograph_planner::{
     Blocks, ChangeTable, Columns, DataType, PATH_CHANGES, Plan, ReinsertNames, ReinsertProblem,
     Reinsertion, Wiring,
@@ -109,12 +111,12 @@ async fn check_table(
     let names = ReinsertNames { table: &table.name, base, keys, path: &repair.column };
     let reinsertion = Reinsertion::new(wiring, plan, names)?;
     let Some(blocks) = work else { return Ok(reinsertion) };
-    for (view, trial) in reinsertion.trials() {
+    for (view, trial) in copies::trials(&reinsertion) {
         if let Err(reason) = describe(client, trial).await? {
             return Err(ReinsertProblem::CannotRun { view, reason }.into());
         }
     }
-    for check in reinsertion.key_checks(plan, has_history, blocks.as_ref()) {
+    for check in keys::key_checks(&reinsertion, plan, has_history, blocks.as_ref()) {
         if let Some(Shared { key }) = client.fetch(client.over_lake(&check.query)).await?.pop() {
             return Err(check.refusal(&table.name, key).into());
         }

@@ -4,6 +4,11 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::future::join_all;
+use ontograph_planner::emit::batch::apply;
+use ontograph_planner::emit::batch::checks;
+use ontograph_planner::emit::batch::find;
+use ontograph_planner::emit::batch::stage;
+use ontograph_planner::emit::rollup::cells;
 use ontograph_planner::{Force, QUEUE, Selection};
 use serde::Deserialize;
 use sql::Insert;
@@ -43,7 +48,10 @@ impl Refresh<'_> {
         let batches: Vec<Row> = writer.fetch(query).await?;
         writer
             .execute_all(
-                batches.iter().map(|it| self.definition.drop_batch(it.batch)).collect::<Vec<_>>(),
+                batches
+                    .iter()
+                    .map(|it| stage::drop_batch(self.definition, it.batch))
+                    .collect::<Vec<_>>(),
             )
             .await
     }
@@ -59,25 +67,28 @@ impl Refresh<'_> {
         self.progress(0, rows);
         let id = writer.stamp();
         let batch = [("batch", id)];
-        match writer.insert(&definition.read(selection), &batch).await {
+        match writer.insert(&stage::read(definition, selection), &batch).await {
             Ok(0) => return Ok(true),
             Ok(_) => {}
             Err(error) if definition.can_fail() && error.may_come_from_a_row() => {
-                return writer.execute(definition.drop_batch(id)).await.map(|_| false);
+                return writer.execute(stage::drop_batch(definition, id)).await.map(|_| false);
             }
             Err(error) => return Err(error),
         }
         let has_written = self.record.lock().await.has_written;
-        let known =
-            if has_written { writer.insert(&definition.recall_read(), &batch).await? } else { 0 };
+        let known = if has_written {
+            writer.insert(&stage::ledger_of_read_keys(definition), &batch).await?
+        } else {
+            0
+        };
         let resolve = match known {
-            0 => definition.resolve_whole_keys(Force::Nothing),
-            _ => definition.resolve_arrivals(),
+            0 => stage::resolve_whole_keys(definition, Force::Nothing),
+            _ => stage::resolve_arrivals(definition),
         };
         let resolved = self.resolve(&resolve, id).await?;
         let mut unsure = None;
-        if resolved.changes > 0 && known > 0 && definition.may_be_unsure() {
-            unsure = Some(self.enqueue(&definition.find_unsure(), &batch).await?);
+        if resolved.changes > 0 && known > 0 && stage::may_be_unsure(definition) {
+            unsure = Some(self.enqueue(&find::find_unsure(definition), &batch).await?);
         }
         self.commit(Batch { id, rewrites_edges: false }, resolved).await?;
         if let Some(job) = unsure {
@@ -90,7 +101,7 @@ impl Refresh<'_> {
         let parameters = [("batch", batch)];
         let (changes, unlisted) = tokio::join!(
             self.run.writer.insert(resolve, &parameters),
-            self.unlisted(self.definition.blocks_of_batch(), batch),
+            self.unlisted(checks::blocks_of_batch(self.definition), batch),
         );
         Ok(Resolved { changes: changes?, unlisted: unlisted? })
     }
@@ -169,18 +180,23 @@ impl Refresh<'_> {
         let (writer, definition) = (self.run.writer, self.definition);
         let id = writer.stamp();
         let parameters = [("batch", id), ("job", job), ("chunk", chunk)];
-        writer.insert(&definition.recall_queued(), &parameters).await?;
+        writer.insert(&stage::ledger_of_queued_keys(definition), &parameters).await?;
         // Such a run leaves rows in the log, which may be at paths that the ledger does not know.
         let is_narrow = self.run.task == Task::Repair || self.run.options.has_window();
         let has_unread_rows = is_narrow && !self.record.lock().await.log.is_empty();
-        writer.insert(&definition.read_queued(has_unread_rows), &parameters).await?;
-        let resolved = self.resolve(&definition.resolve_whole_keys(force), id).await?;
+        writer.insert(&stage::read_queued(definition, has_unread_rows), &parameters).await?;
+        let resolved = self.resolve(&stage::resolve_whole_keys(definition, force), id).await?;
         self.commit(Batch { id, rewrites_edges: force == Force::Everything }, resolved).await
     }
 
     async fn commit(&self, batch: Batch, resolved: Resolved) -> Result<(), Error> {
         if resolved.changes == 0 {
-            return self.run.writer.execute(self.definition.drop_batch(batch.id)).await.map(drop);
+            return self
+                .run
+                .writer
+                .execute(stage::drop_batch(self.definition, batch.id))
+                .await
+                .map(drop);
         }
         let (distinct, unfit) =
             tokio::join!(self.require_distinct_ids(batch.id), self.unfit_of_batch(batch.id));
@@ -202,7 +218,8 @@ impl Refresh<'_> {
             return Ok(());
         }
         let rollups = self.plan.rollups.iter().filter(|it| it.node() == self.definition.name);
-        let inserts = rollups.filter_map(|rollup| rollup.invalidate_replaced(self.definition));
+        let inserts =
+            rollups.filter_map(|rollup| cells::invalidate_replaced(rollup, self.definition));
         let parameters = [("batch", batch.id), ("stamp", writer.stamp())];
         let statements: Vec<_> = inserts.map(|it| writer.statement(&it, &parameters)).collect();
         writer.execute_all(statements).await
@@ -212,13 +229,13 @@ impl Refresh<'_> {
     async fn apply(&self, batch: Batch) -> Result<(), Error> {
         let writer = self.run.writer;
         let force = if batch.rewrites_edges { Force::Everything } else { Force::Nothing };
-        let application = self.definition.apply(force);
+        let application = apply::apply(self.definition, force);
         let parameters = [("batch", batch.id), ("stamp", writer.stamp())];
         writer
             .execute_all(application.direct.iter().map(|it| writer.statement(it, &parameters)))
             .await?;
         writer.derive(&application.derived, batch.id).await?;
-        writer.execute(self.definition.drop_batch(batch.id)).await?;
+        writer.execute(stage::drop_batch(self.definition, batch.id)).await?;
         self.update(|record| {
             record.batches.retain(|other| *other != batch);
             record.changed = writer.stamp();

@@ -1,5 +1,6 @@
 //! What is asked of the rows that a consumer has read, before they count.
 
+use ontograph_planner::emit::batch::checks;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sql::LakeUse;
@@ -46,7 +47,8 @@ impl Refresh<'_> {
     }
 
     pub(super) async fn require_distinct_ids(&self, batch: u64) -> Result<(), Error> {
-        let shared: Vec<Id> = self.ask(self.definition.shared_ids(), batch, LakeUse::None).await?;
+        let shared: Vec<Id> =
+            self.ask(checks::shared_ids(self.definition), batch, LakeUse::None).await?;
         let ids: Vec<_> = shared.iter().map(|it| it.id).collect();
         // The ledger may still hold a key that has left the lake.
         match if ids.is_empty() { None } else { self.collision(&ids).await? } {
@@ -57,7 +59,7 @@ impl Refresh<'_> {
 
     /// One among these ids, or else among all.
     pub(super) async fn collision(&self, ids: &[i64]) -> Result<Option<Collision>, Error> {
-        Ok(self.ask(self.definition.keys_sharing(ids), 0, LakeUse::Reads).await?.pop())
+        Ok(self.ask(checks::keys_sharing(self.definition, ids), 0, LakeUse::Reads).await?.pop())
     }
 
     pub(super) async fn ask<T: DeserializeOwned>(

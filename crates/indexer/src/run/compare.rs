@@ -1,6 +1,8 @@
 //! Compares a source with its ledger, and settles the keys that differ. No statement holds more than a
 //! slice of rows.
 
+use ontograph_planner::emit::batch::compare;
+use ontograph_planner::emit::source::rows;
 use ontograph_planner::{Comparison, Finds, Force, Selection, Slice};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
@@ -38,7 +40,7 @@ impl Refresh<'_> {
         let (writer, definition) = (self.run.writer, self.definition);
         let mut comparison = Comparison { selection, finds, buckets: None };
         let mut rows = match comparison.reads_ledger_alone() {
-            true => self.count(definition.count_recorded(&comparison), 0).await?,
+            true => self.count(compare::count_recorded(definition, &comparison), 0).await?,
             false => 0,
         };
         if finds == Finds::Lost && rows == 0 {
@@ -53,11 +55,12 @@ impl Refresh<'_> {
         }
         let (sums, buckets) = (writer.stamp(), self.slice_rows());
         self.progress(0, rows);
-        if writer.insert(&definition.find_buckets(buckets), &[("job", sums)]).await? == 0 {
+        if writer.insert(&compare::find_buckets(definition, buckets), &[("job", sums)]).await? == 0
+        {
             return Ok(());
         }
         comparison.buckets = Some(buckets);
-        let rows = self.count(definition.count_buckets(), sums).await?;
+        let rows = self.count(compare::count_buckets(definition), sums).await?;
         self.compare_rows(&comparison, rows, sums, force).await?;
         self.drop_job(sums).await
     }
@@ -70,7 +73,7 @@ impl Refresh<'_> {
     pub(super) async fn rows(&self, selection: &Selection) -> Result<u64, Error> {
         match self.snapshot() {
             Some(snapshot) => Ok(snapshot.rows_in(selection)),
-            None => self.count(self.definition.survey(selection), 0).await,
+            None => self.count(rows::survey(self.definition, selection), 0).await,
         }
     }
 
@@ -91,18 +94,24 @@ impl Refresh<'_> {
         let (writer, definition) = (self.run.writer, self.definition);
         if rows <= self.slice_rows() {
             return self
-                .settle(&definition.find_changed(comparison), &[("sums", sums)], force)
+                .settle(&compare::find_changed(definition, comparison), &[("sums", sums)], force)
                 .await;
         }
         self.progress(0, rows);
         let copy = writer.stamp();
         let parameters = [("copy", copy), ("sums", sums)];
-        let copying = writer
-            .statement(&definition.copy_identities(comparison), &[("job", copy), ("sums", sums)]);
+        let copying = writer.statement(
+            &compare::copy_identities(definition, comparison),
+            &[("job", copy), ("sums", sums)],
+        );
         let block = self.slice_rows().max(rows / MOST_BLOCKS).max(1 << 16);
         writer.execute(copying.tuning("min_insert_block_size_rows", block)).await?;
 
-        let bounds = definition.slice_bounds(comparison, self.slice_rows().max(rows / MOST_SLICES));
+        let bounds = compare::slice_bounds(
+            definition,
+            comparison,
+            self.slice_rows().max(rows / MOST_SLICES),
+        );
         let bounds =
             parameters.iter().fold(Statement::new(bounds), |it, (name, job)| it.param(name, job));
         let bounds: Vec<Bound> = writer.fetch(bounds).await?;
@@ -111,7 +120,7 @@ impl Refresh<'_> {
         for (before, done) in ends.zip(0..) {
             self.progress(rows / (bounds.len() as u64 + 1) * done, rows);
             self.settle(
-                &definition.find_changed_in(comparison, Slice { from, before }),
+                &compare::find_changed_in(definition, comparison, Slice { from, before }),
                 &parameters,
                 force,
             )

@@ -2,7 +2,7 @@
 //! the run has moved all that it can.
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Detours, Laggard};
+use ontograph_planner::{Detours, LaggingConsumer};
 use serde::Deserialize;
 
 use super::Run;
@@ -68,7 +68,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn laggards(&self, build: &Generation, ontology: &Ontology) -> Vec<Laggard> {
+    fn laggards(&self, build: &Generation, ontology: &Ontology) -> Vec<LaggingConsumer> {
         let changed = self.history_changed(&build.history);
         let record = |name: &str| self.state.consumers.get(&(build.number, name.to_owned()));
         let lags =
@@ -85,7 +85,7 @@ impl Run<'_> {
         let own =
             self.state.consumers.iter().filter(|((generation, _), _)| *generation == build.number);
         own.filter(|((_, name), it)| lags(name, it))
-            .map(|((_, name), it)| Laggard {
+            .map(|((_, name), it)| LaggingConsumer {
                 name: name.clone(),
                 paths_done: it.paths_done,
                 has_batches: !it.batches.is_empty(),

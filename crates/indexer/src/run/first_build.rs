@@ -1,7 +1,9 @@
 //! A consumer's first rows. A small source is one batch. A large one is streamed, a range of its
 //! sorting key at a time, and resumes at the range where it stopped.
 
-use ontograph_planner::{Cut, Definition, Force, Selection};
+use ontograph_planner::emit::batch::checks;
+use ontograph_planner::emit::build;
+use ontograph_planner::{Definition, Force, KeyRange, Selection};
 use serde::Deserialize;
 
 use super::refresh::Refresh;
@@ -79,13 +81,18 @@ impl Refresh<'_> {
             rows,
             ..Build::default()
         };
-        if let Some(bounds) = definition.bounds(cut_rows).filter(|_| rows > cut_rows) {
+        if let Some(bounds) = build::bounds(definition, cut_rows).filter(|_| rows > cut_rows) {
             build.bounds =
                 writer.fetch::<Row>(bounds).await?.into_iter().map(|row| row.bound).collect();
         }
         let slices = rows.div_ceil(SLICE_ROWS);
         for slice in 0..slices {
-            writer.insert(&definition.contest(slice, slices), &[("job", build.contest)]).await?;
+            writer
+                .insert(
+                    &build::note_duplicate_keys(definition, slice, slices),
+                    &[("job", build.contest)],
+                )
+                .await?;
         }
         // Whatever the lake does from here on is logged by the next run.
         self.save(|record| {
@@ -113,17 +120,21 @@ impl Refresh<'_> {
             (build.bounds, build.fed, build.feeding) = (Vec::new(), 1, None);
             self.update(|record| record.log.doubt_everything()).await;
         }
-        let unlisted = self.unlisted(definition.blocks_of_ledger(), 0).await?;
+        let unlisted = self.unlisted(checks::blocks_of_ledger(definition), 0).await?;
         self.recount_unfit().await?;
         self.save(|record| {
             self.note_writing(record, &unlisted);
             record.build = Some(build.clone());
         })
         .await?;
-        writer.drop(&definition.feed_names()).await?;
-        writer.derive(&definition.derive_all(), 0).await?;
-        self.settle(&definition.find_unfed(), &[("contest", build.contest)], Force::Everything)
-            .await?;
+        writer.drop(&build::feed_names(definition)).await?;
+        writer.derive(&build::derive_all(definition), 0).await?;
+        self.settle(
+            &build::find_unfed(definition),
+            &[("contest", build.contest)],
+            Force::Everything,
+        )
+        .await?;
         self.save(|record| (record.build, record.changed) = (None, writer.stamp())).await?;
         self.drop_job(build.contest).await
     }
@@ -135,10 +146,10 @@ impl Refresh<'_> {
         if build.fed < cuts {
             if build.feeding.is_some() {
                 self.undo_cut(build).await?;
-                writer.drop(&definition.feed_names()).await?;
+                writer.drop(&build::feed_names(definition)).await?;
             }
-            writer.require_free(definition.feed_names())?;
-            let mut feed = definition.open_feed().into_iter();
+            writer.require_free(build::feed_names(definition))?;
+            let mut feed = build::open_feed(definition).into_iter();
             writer.execute_all(feed.next()).await?;
             writer.execute_all(feed).await?;
         }
@@ -153,7 +164,10 @@ impl Refresh<'_> {
             .await?;
             let from =
                 build.fed.checked_sub(1).and_then(|before| build.bounds.get(before)).cloned();
-            let feed = definition.feed(&Cut { from, before: build.bounds.get(build.fed).cloned() });
+            let feed = build::feed(
+                definition,
+                &KeyRange { from, before: build.bounds.get(build.fed).cloned() },
+            );
             let feed = writer.statement(&feed, &[("job", build.contest), ("stamp", stamp)]);
             writer
                 .execute(FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.tuning(*name, it)))
@@ -168,7 +182,8 @@ impl Refresh<'_> {
         let writer = self.run.writer;
         let Some(stamp) = build.feeding else { return Ok(()) };
         let undo = format!("DELETE WHERE _version = {stamp}");
-        let fed = self.plan.tables().into_iter().filter(|table| self.definition.feeds(table));
+        let fed =
+            self.plan.tables().into_iter().filter(|table| build::feeds(self.definition, table));
         let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), &undo)]);
         writer.define(fed.collect::<Vec<_>>()).await
     }

@@ -323,7 +323,7 @@ impl Run<'_> {
         self.create_tables(plan).await?;
 
         let mut families: Vec<_> = plan
-            .families()
+            .nodes_with_joins()
             .filter(|family| family.iter().any(|it| selected.contains(&it.name)))
             .collect();
         let size = |it: &Definition| {

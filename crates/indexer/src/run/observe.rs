@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 use ontograph_ontology::TableName;
+use ontograph_planner::emit::source::rows;
 use ontograph_planner::{Clock, Definition, Plan, Selection};
 use serde::Deserialize;
 
@@ -73,7 +74,7 @@ impl Run<'_> {
             };
             questions.insert(
                 id.clone(),
-                definition.survey(&Selection { blocks, ..Selection::default() }),
+                rows::survey(definition, &Selection { blocks, ..Selection::default() }),
             );
         }
         let surveys = self.survey(&questions).await?;

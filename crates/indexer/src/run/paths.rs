@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use ontograph_planner::emit::moves::retract;
+use ontograph_planner::emit::paths;
 use ontograph_planner::{Address, Definition, PathRole, PathSource, Plan, WrongEntry};
 use serde::Deserialize;
 
@@ -16,7 +18,7 @@ pub(super) fn path_consumer(source: &PathSource) -> ConsumerId {
         PathRole::Lookup => "lookup",
         PathRole::ChangeTable => "changes",
     };
-    (SHARED, format!("{role}/{}/{}", source.table, source.history()))
+    (SHARED, format!("{role}/{}/{}", source.table, paths::history(source)))
 }
 
 #[derive(Deserialize)]
@@ -34,8 +36,8 @@ impl Run<'_> {
         for source in &plan.paths {
             let is_new = !self.state.consumers.contains_key(&path_consumer(source));
             let consumer = self.state.consumers.entry(path_consumer(source)).or_default();
-            let interpretation = crate::digest(source.columns());
-            let is_missing = missing.iter().any(|it| it.name == source.history());
+            let interpretation = crate::digest(paths::columns(source));
+            let is_missing = missing.iter().any(|it| it.name == paths::history(source));
             if consumer.interpretation != interpretation || is_missing || self.options.full {
                 consumer.log.doubt_everything();
             }
@@ -82,7 +84,7 @@ impl Run<'_> {
             let recording = async {
                 let is_whole = blocks.is_none() && source.role != PathRole::ChangeTable;
                 let retracted = if is_whole { self.retract(plan, source, stamp).await? } else { 0 };
-                let record = source.record(blocks.as_ref());
+                let record = paths::record(source, blocks.as_ref());
                 Ok::<_, Error>(retracted + self.writer.insert(&record, &[("stamp", stamp)]).await?)
             };
             match recording.await {
@@ -110,7 +112,7 @@ impl Run<'_> {
             self.state.consumers.insert(id, consumer);
         }
         for (source, blocks) in recorded {
-            let query = self.writer.client.over_lake(source.unusable(blocks.as_ref()));
+            let query = self.writer.client.over_lake(paths::unusable(source, blocks.as_ref()));
             for unusable in self.writer.fetch::<Unusable>(query).await? {
                 self.report.warnings.push(unusable.warning(source));
             }
@@ -125,19 +127,23 @@ impl Run<'_> {
         let has_changes = source.role == PathRole::Hierarchy
             && plan.paths.iter().any(|it| it.role == PathRole::ChangeTable);
         let (table, mut retracted) =
-            (Address { table: source.history_table().to_string(), shard: None }, 0);
+            (Address { table: paths::history_table(source).to_string(), shard: None }, 0);
         if !forgets && !has_changes {
             return Ok(0);
         }
         loop {
-            let wrong: Vec<WrongEntry> =
-                writer.fetch(writer.client.over_lake(plan.wrong_entries(source, forgets))).await?;
+            let wrong: Vec<WrongEntry> = writer
+                .fetch(writer.client.over_lake(retract::wrong_entries(plan, source, forgets)))
+                .await?;
             if wrong.is_empty() {
                 return Ok(retracted);
             }
-            retracted += writer.insert(&source.touch(&wrong), &[("stamp", stamp)]).await?;
+            retracted +=
+                writer.insert(&retract::touch(source, &wrong), &[("stamp", stamp)]).await?;
             writer
-                .define([vec![writer.client.topology.alter(&table, &source.retract(&wrong))]])
+                .define([vec![
+                    writer.client.topology.alter(&table, &retract::retract(source, &wrong)),
+                ]])
                 .await?;
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use ontograph_planner::emit::batch::find;
 use ontograph_planner::{Clock, Definition, Finds, Force, Plan, Selection};
 use tokio::sync::Mutex;
 
@@ -68,7 +69,7 @@ impl<'a> Refresh<'a> {
         let (writer, record) = (self.run.writer, self.record.lock().await.clone());
         let workers = self.run.options.workers;
         if let Some(find) =
-            self.definition.find_moved(workers).filter(|_| record.paths_done < paths_changed)
+            find::find_moved(self.definition, workers).filter(|_| record.paths_done < paths_changed)
         {
             let since = [("since", record.paths_done)];
             let moved = self.settle_in_lanes(&find, &since, Force::Nothing, workers).await?;
@@ -76,7 +77,7 @@ impl<'a> Refresh<'a> {
             self.update(|record| record.paths_done = writer.stamp()).await;
         }
         if let Some(find) =
-            self.definition.find_joined().filter(|_| record.joins_done < joins_changed)
+            find::find_joined(self.definition).filter(|_| record.joins_done < joins_changed)
         {
             self.settle(&find, &[("since", record.joins_done)], Force::Rows).await?;
             self.update(|record| record.joins_done = writer.stamp()).await;

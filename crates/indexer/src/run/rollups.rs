@@ -2,6 +2,8 @@
 //! before it is put on record. The cells that they enter are found here, by their stamps.
 
 use futures_util::{StreamExt, stream};
+use ontograph_planner::emit::rollup::cells;
+use ontograph_planner::emit::rollup::moves;
 use ontograph_planner::{Clock, Plan, PlannedRollup};
 use serde::Deserialize;
 
@@ -107,7 +109,7 @@ impl Run<'_> {
         }
         let (writer, consumer) = (self.writer, rollup.name());
         let now = writer.stamp();
-        let written = rollup.invalidate_written(record.log.marked.as_slice());
+        let written = cells::invalidate_written(rollup, record.log.marked.as_slice());
         let total =
             writer.insert(&written, &[("since", record.nodes_done), ("stamp", now)]).await?;
         let recomputed = self.recompute(rollup, window, total).await;
@@ -116,7 +118,7 @@ impl Run<'_> {
 
         (record.nodes_done, record.log) = (now, Pending::default());
         if window != Ranges::EVERYTHING {
-            let spans: Vec<Span> = writer.fetch(rollup.invalid_buckets()).await?;
+            let spans: Vec<Span> = writer.fetch(cells::invalid_buckets(rollup)).await?;
             let spans =
                 spans.iter().filter_map(|it| it.first.parse().ok().zip(it.last.parse().ok()));
             record.log.doubt_each(spans);
@@ -135,7 +137,12 @@ impl Run<'_> {
         struct Row {
             flags: u64,
         }
-        Ok(self.writer.fetch::<Row>(rollup.count_flags()).await?.iter().any(|it| it.flags > 0))
+        Ok(self
+            .writer
+            .fetch::<Row>(moves::count_flags(rollup))
+            .await?
+            .iter()
+            .any(|it| it.flags > 0))
     }
 
     /// A batch of cells at a time, in the order of their paths. `total` is only for show.
@@ -150,8 +157,8 @@ impl Run<'_> {
             let consumer = rollup.name();
             self.observer.observe(Event::Working { consumer, done, total: total.max(done) });
             let parameters = [("cells", cells), ("stamp", writer.stamp())];
-            writer.insert(&rollup.recompute(window), &parameters).await?;
-            let validated = writer.insert(&rollup.validate(window), &parameters).await?;
+            writer.insert(&cells::recompute(rollup, window), &parameters).await?;
+            let validated = writer.insert(&cells::validate(rollup, window), &parameters).await?;
             if validated < cells {
                 return Ok(());
             }

@@ -1,6 +1,6 @@
 //! Which schema version a run may work on, and the start of a version's tables.
 
-use ontograph_planner::Bequest;
+use ontograph_planner::TableCopy;
 use serde::Deserialize;
 
 use super::generations::consumers;
@@ -80,8 +80,8 @@ impl Run<'_> {
         let (old, inheritance) =
             inheritance(client, &plan, from, &self.graph, &mut self.lake, &self.state).await?;
         let topology = &client.topology;
-        let clone = |it: &Bequest| topology.create_clone(&it.table, it.original.as_ref()?);
-        let create = |it: &Bequest| clone(it).unwrap_or_else(|| topology.create(&it.table));
+        let clone = |it: &TableCopy| topology.create_clone(&it.table, it.original.as_ref()?);
+        let create = |it: &TableCopy| clone(it).unwrap_or_else(|| topology.create(&it.table));
         self.writer.define(inheritance.bequests.iter().map(create).collect::<Vec<_>>()).await?;
         for bequest in &inheritance.bequests {
             if clone(bequest).is_some() {
@@ -105,7 +105,7 @@ impl Run<'_> {
         self.switch(&plan).await
     }
 
-    async fn trim(&self, bequest: &Bequest) -> Result<(), Error> {
+    async fn trim(&self, bequest: &TableCopy) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Partition {
             id: String,

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{Ontology, SchemaVersion};
-use ontograph_planner::{History, diff};
+use ontograph_planner::History;
+use ontograph_planner::diff;
 use ontograph_warehouse::Statement;
 
 use super::{Entry, Generation, table};

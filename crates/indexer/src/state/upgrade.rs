@@ -4,9 +4,10 @@
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, SchemaVersion, TableName};
-use ontograph_planner::upgrade::{widen_ledger, widen_queue, widen_stage};
+use ontograph_planner::emit::upgrade::{widen_ledger, widen_queue, widen_stage};
+use ontograph_planner::names::mark;
 use ontograph_planner::{
-    Address, Ddl, Foreign, History, Layout, PATH_CHANGES, QUEUE, Rules, Topology, mark,
+    Address, Ddl, Foreign, History, Layout, PATH_CHANGES, QUEUE, Rules, Topology,
 };
 use ontograph_warehouse::Statement;
 use serde::Deserialize;

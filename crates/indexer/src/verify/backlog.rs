@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Backlog, Definition, Subject};
+use ontograph_planner::emit::verify::pending;
+use ontograph_planner::{Definition, PendingWork, Subject};
 
 use super::Check;
 use crate::Error;
@@ -31,7 +32,7 @@ impl Check<'_> {
         let writers: BTreeMap<_, _> = writers.map(|it| (&it.name, it)).collect();
         let work = writers.into_values().map(|writer| async move {
             for definition in self.family(writer) {
-                self.insert(&self.scratch.find_pending(definition, backlogs)).await?;
+                self.insert(&pending::find_pending(&self.scratch, definition, backlogs)).await?;
             }
             Ok(())
         });
@@ -39,7 +40,8 @@ impl Check<'_> {
         found.into_iter().collect::<Result<(), Error>>()?;
 
         let written = subjects.iter().filter(|subject| !subject.definitions().is_empty());
-        let excuses: Vec<_> = written.map(|it| self.scratch.excuse(it, backlogs)).collect();
+        let excuses: Vec<_> =
+            written.map(|it| pending::excuse(&self.scratch, it, backlogs)).collect();
         let work = excuses.iter().map(|insert| self.insert(insert)).collect();
         let excused = self.side_by_side("Setting it aside", work).await;
         excused.into_iter().try_for_each(|outcome| outcome.map(drop))
@@ -67,7 +69,7 @@ impl Check<'_> {
         Ok(changes)
     }
 
-    fn backlog(&self, definition: &Definition, changes: &BTreeMap<String, Change>) -> Backlog {
+    fn backlog(&self, definition: &Definition, changes: &BTreeMap<String, Change>) -> PendingWork {
         let record = self.record(&definition.name).cloned().unwrap_or_default();
         let owes_comparison = record.owes_comparison || record.lacks_blocks();
         let news = News::of(&record, Some(definition), changes, |_| false);
@@ -80,7 +82,7 @@ impl Check<'_> {
             invalidations.filter(|it| it.consumers.contains(&definition.name)).map(|it| it.range),
         );
         let is_everything = |ranges: &Ranges| ranges.as_slice() == [Ranges::EVERYTHING];
-        Backlog {
+        PendingWork {
             has_written,
             doubts_all: log.may_have_vanished
                 || owes_comparison

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 
 use ontograph_planner::Subject;
+use ontograph_planner::emit::batch::checks;
+use ontograph_planner::emit::verify::compare;
+use ontograph_planner::emit::verify::information;
 use serde::Deserialize;
 
 use super::{Check, Verified};
@@ -28,13 +31,14 @@ struct Finding {
 
 impl Check<'_> {
     pub(super) async fn compare(&mut self) -> Result<Vec<Verified>, Error> {
-        let all = self.scratch.subjects(self.ontology);
+        let all = compare::subjects(&self.scratch, self.ontology);
         self.check_presence(&all)?;
         let present: Vec<_> = all.iter().filter(|it| self.graph.has(&it.table.name)).collect();
         let subjects: Vec<_> =
             present.iter().copied().filter(|it| self.is_comparable(it)).collect();
 
-        let comparisons: Vec<_> = subjects.iter().map(|it| self.scratch.compare(it)).collect();
+        let comparisons: Vec<_> =
+            subjects.iter().map(|it| compare::compare(&self.scratch, it)).collect();
         let work = comparisons.iter().map(|insert| self.insert(insert)).collect();
         let mut compared = Vec::new();
         for (subject, outcome) in subjects.iter().zip(self.side_by_side("Comparing", work).await) {
@@ -51,7 +55,9 @@ impl Check<'_> {
             edges.iter().map(|it| (&it.table.name, it.table)).collect();
         // Dangling edges are only information, and finding them reads every edge.
         for table in edge_tables.into_values().filter(|_| !self.plan.is_focused) {
-            if let Err(error) = self.insert(&self.scratch.find_absent(table, &nodes)).await {
+            if let Err(error) =
+                self.insert(&information::find_absent(&self.scratch, table, &nodes)).await
+            {
                 self.fail(&table.name, error)?;
             }
         }
@@ -131,7 +137,9 @@ impl Check<'_> {
         }
         let kind = if subject.is_node() { Kind::Node } else { Kind::Edge };
         let mut verified = Verified::new(subject.name.clone(), kind);
-        for Count { rows, dangling } in self.fetch(self.scratch.count(subject)).await? {
+        for Count { rows, dangling } in
+            self.fetch(information::count(&self.scratch, subject)).await?
+        {
             (verified.rows, verified.dangling) = (rows, dangling);
         }
         if subject.definitions().iter().any(|definition| self.awaits_whole(definition)) {
@@ -150,7 +158,8 @@ impl Check<'_> {
         subject: &Subject<'_>,
         verified: &mut Verified,
     ) -> Result<(), Error> {
-        let mut findings: Vec<Finding> = self.fetch(self.scratch.findings(subject)).await?;
+        let mut findings: Vec<Finding> =
+            self.fetch(compare::findings(&self.scratch, subject)).await?;
         findings.sort_by_key(|finding| finding.state);
         for Finding { state, total, examples } in findings {
             let examples = match state {
@@ -174,7 +183,8 @@ impl Check<'_> {
             columns: Vec<(String, String, String)>,
         }
         let identities: Vec<_> = examples.iter().map(|(_, identity)| identity.as_str()).collect();
-        let details: Vec<Detail> = self.fetch(self.scratch.details(subject, &identities)).await?;
+        let details: Vec<Detail> =
+            self.fetch(compare::details(&self.scratch, subject, &identities)).await?;
         let explained = examples.iter().map(|(label, identity)| {
             let own = details.iter().filter(|detail| detail.identity == *identity);
             let columns = own.flat_map(|detail| &detail.columns);
@@ -195,10 +205,10 @@ impl Check<'_> {
             ids: Vec<i64>,
         }
         let Some(&definition) = subject.definitions().first() else { return Ok(()) };
-        let Some(query) = self.scratch.collisions(definition) else { return Ok(()) };
+        let Some(query) = information::collisions(&self.scratch, definition) else { return Ok(()) };
         for Collisions { total, ids } in self.fetch(query).await? {
             verified.collisions = total;
-            for query in ids.iter().filter_map(|id| definition.keys_sharing(&[*id])) {
+            for query in ids.iter().filter_map(|id| checks::keys_sharing(definition, &[*id])) {
                 for Collision { id, first, last } in
                     self.writer.fetch(self.writer.client.over_lake(query)).await?
                 {

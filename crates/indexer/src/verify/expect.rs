@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use ontograph_planner::emit::source::rows;
+use ontograph_planner::emit::verify::expected;
 use ontograph_planner::{Definition, Selection};
 use serde::Deserialize;
 
@@ -27,8 +29,9 @@ impl Check<'_> {
         let tables = plan.definitions.iter().flat_map(|definition| &definition.sources);
         let tables = tables.map(ToString::to_string).collect();
         let snapshots = self.lake.snapshots(&self.writer.client, &tables).await?;
-        let families =
-            plan.families().filter(|it| it.iter().all(|it| !self.unread.contains(&it.declared_by)));
+        let families = plan
+            .nodes_with_joins()
+            .filter(|it| it.iter().all(|it| !self.unread.contains(&it.declared_by)));
         let work = families.map(|family| self.expect_family(family, &snapshots)).collect();
         for outcome in self.side_by_side("Reading the lake", work).await {
             if let Err((definition, error)) = outcome {
@@ -85,13 +88,15 @@ impl Check<'_> {
         let rows = match table.and_then(|table| snapshots.get(table.as_str())) {
             Some(snapshot) => snapshot.rows_in(&Selection::default()),
             None => {
-                let survey = self.writer.client.over_lake(definition.survey(&Selection::default()));
+                let survey =
+                    self.writer.client.over_lake(rows::survey(definition, &Selection::default()));
                 let sizes = self.writer.fetch::<Size>(survey).await?;
                 sizes.first().map_or(0, |size| size.rows)
             }
         };
         let slices = rows.div_ceil(self.options.batch_rows.saturating_mul(BATCHES_PER_SLICE));
-        let (tables, inserts) = self.scratch.expect(definition, slices.min(MOST_SLICES));
+        let (tables, inserts) =
+            expected::expect(&self.scratch, definition, slices.min(MOST_SLICES));
         self.writer.create(tables).await?;
         for insert in &inserts {
             self.insert(insert).await?;

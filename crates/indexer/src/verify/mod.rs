@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use ontograph_ontology::Ontology;
+use ontograph_planner::meaning::inheritance;
 use ontograph_planner::{Plan, Scratch};
 use ontograph_warehouse::Statement;
 use serde::de::DeserializeOwned;
@@ -128,7 +129,7 @@ impl Indexer {
                 return Err(ClusterError::OtherShards.into());
             }
         }
-        let focused = focus.map(|names| plan.focused_on(names));
+        let focused = focus.map(|names| inheritance::focused_on(plan, names));
         let plan = focused.as_ref().unwrap_or(plan);
         if graph.tables.keys().any(|table| Scratch::epoch_of(table).is_some()) {
             drop_scratch(&writer.client, writer.lease.epoch).await?;

@@ -1,6 +1,8 @@
 //! Compares each rollup with its node type's table, which was itself compared with the lake.
 
 use ontograph_planner::PlannedRollup;
+use ontograph_planner::emit::rollup::cells;
+use ontograph_planner::emit::verify::rollups;
 use serde::Deserialize;
 use sql::LakeUse;
 
@@ -45,14 +47,15 @@ impl Check<'_> {
         record
             .log
             .mark(asked.map(|it| it.range).chain(rollup.is_blind.then_some(Ranges::EVERYTHING)));
-        let query = rollup.compare(record.log.marked.as_slice());
+        let query = rollups::compare(rollup, record.log.marked.as_slice());
         let query = self.writer.client.statement(query, LakeUse::None);
         let mut findings: Vec<Finding> =
             self.writer.fetch(query.param("since", record.nodes_done)).await?;
         findings.sort_by_key(|finding| finding.state);
 
         let mut verified = Verified::new(name, Kind::Rollup);
-        verified.rows = self.fetch::<Count>(rollup.count()).await?.first().map_or(0, |it| it.rows);
+        verified.rows =
+            self.fetch::<Count>(cells::count(rollup)).await?.first().map_or(0, |it| it.rows);
         for Finding { state, total, examples } in findings {
             verified.note(state, total, examples);
         }

@@ -29,7 +29,7 @@ pub enum Front {
 /// What keeps the rows of a view or a [`Front`].
 #[derive(Debug, Clone, Default)]
 pub enum Behind {
-    /// Nobody has looked. A plan that needs to know [says so](crate::Plan::fronts).
+    /// Nobody has looked. A plan that needs to know [says so](crate::bind::Plan::fronts).
     #[default]
     Unasked,
     /// A query, or tables that cannot be seen.

@@ -1,6 +1,5 @@
 //! What the planner is told about the lake. It reads nothing itself.
 
-mod assumed;
 mod data_type;
 mod engine;
 mod functions;

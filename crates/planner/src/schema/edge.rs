@@ -3,8 +3,9 @@
 use ontograph_ontology::{EdgeTable, Ontology, Property, Relationship, TableName};
 
 use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type, stored_properties};
+use crate::emit::foreign::Foreign;
+use crate::names::layout::Layout;
 use crate::problem::{Cause, Problem};
-use crate::{Foreign, Layout};
 use sql::{Select, union};
 
 /// The columns that identify an edge, in the order of the views.

@@ -1,6 +1,7 @@
 //! The graph's tables and views. They follow from the ontology alone, whatever the lake holds.
 
 mod edge;
+pub(crate) mod history;
 mod node;
 pub(crate) mod queue;
 mod table;
@@ -13,11 +14,12 @@ use ontograph_ontology::{Ontology, Property, PropertyKind, TableName};
 pub(crate) use edge::{EDGE_KEY, check_partition, claims_table, edge_table, property_column};
 pub(crate) use node::{node_table, stored_properties};
 pub(crate) use table::mark_clause;
-pub use table::{Column, Table};
+pub use table::{Address, Column, Table};
 pub use view::View;
 pub(crate) use view::{OWNERS_RIGHTS, Rows};
 
-use crate::{Layout, PlannedRollup};
+use crate::bind::rollup::PlannedRollup;
+use crate::names::layout::Layout;
 
 pub(crate) const PATH: &str = "traversal_path";
 pub(crate) const STAMP: [&str; 2] = ["_version", "_deleted"];
@@ -37,7 +39,7 @@ impl Schema {
         Self::with_detours(ontology, layout, &BTreeSet::new())
     }
 
-    /// The views of the tables that are `detoured` read the build's [detours](crate::Detours) too.
+    /// The views of the tables that are `detoured` read the build's [detours](crate::emit::detours::Detours) too.
     pub fn with_detours(ontology: &Ontology, layout: &Layout, detoured: &BTreeSet<String>) -> Self {
         let nodes = ontology.nodes.iter().map(|it| (it.table.clone(), node_table(it, layout)));
         let edges = ontology.edge_tables.iter();

@@ -3,7 +3,7 @@
 use ontograph_ontology::{NodeType, Origin, Property};
 
 use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type};
-use crate::Layout;
+use crate::names::layout::Layout;
 
 /// All but the virtual ones.
 pub(crate) fn stored_properties(properties: &[Property]) -> impl Iterator<Item = &Property> {

@@ -1,7 +1,7 @@
 //! The table that every build of the graph shares.
 
 use super::{Column, PATH_TYPE, Table};
-use crate::layout::QUEUE;
+use crate::names::layout::QUEUE;
 
 pub fn queue_table(database: &str) -> Table {
     let mut columns = vec![

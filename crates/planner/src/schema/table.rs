@@ -4,7 +4,8 @@ use std::fmt;
 
 use ontograph_ontology::{Projection, Storage, TableName};
 
-use crate::{Layout, mark};
+use crate::names::layout::Layout;
+use crate::names::mark;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
@@ -134,6 +135,16 @@ impl Table {
         sql::table(&self.database, &self.name)
     }
 
+    /// Lets a cluster shard it. The name of its parts outlasts a change of its own.
+    pub(crate) fn sharded(self, layout: &Layout, kind: &str, name: &str) -> Self {
+        Self { shard: Some(layout.own(&format!("shard_{kind}"), name)), ..self }
+    }
+
+    pub fn address(&self) -> Address {
+        let shard = self.shard.as_ref().map(|shard| sql::table(&self.database, shard));
+        Address { table: self.qualified().to_string(), shard: shard.map(String::from) }
+    }
+
     /// Makes it the table that a view reads.
     pub(crate) fn behind_view(self, layout: &Layout, view: &TableName) -> Self {
         Self {
@@ -218,4 +229,11 @@ impl Table {
         }
         text
     }
+}
+
+/// A table's name, and that of its part on each shard if it is one that gets sharded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Address {
+    pub table: String,
+    pub shard: Option<String>,
 }

@@ -6,7 +6,9 @@ use std::fmt;
 use ontograph_ontology::TableName;
 
 use super::Table;
-use crate::{Layout, detours, mark};
+use crate::emit::detours;
+use crate::names::layout::Layout;
+use crate::names::mark;
 
 /// Follows a view's name once readers need no grant on its table.
 pub(crate) const OWNERS_RIGHTS: &str = "DEFINER = CURRENT_USER SQL SECURITY DEFINER";
@@ -18,7 +20,7 @@ pub struct View {
     pub query: String,
     /// Follows the mark in its comment.
     pub note: String,
-    /// It reads with its owner's rights. See [`crate::Access`].
+    /// It reads with its owner's rights. See [`crate::emit::access::Access`].
     pub is_open: bool,
 }
 
@@ -56,7 +58,7 @@ pub(crate) struct Rows<'a> {
     /// Of the build in the version's tables.
     pub layout: &'a Layout,
     pub tables: &'a [(TableName, Table)],
-    /// The tables that have [detours](crate::Detours), by their views.
+    /// The tables that have [detours](crate::emit::detours::Detours), by their views.
     pub detoured: &'a BTreeSet<String>,
 }
 

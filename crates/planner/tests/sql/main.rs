@@ -7,6 +7,8 @@ use std::path::Path;
 
 use insta::assert_snapshot;
 use ontograph_ontology::Ontology;
+use ontograph_planner::emit::batch::stage;
+use ontograph_planner::emit::script;
 use ontograph_planner::{Columns, DataType, Lake, LakeTable, Layout, Plan, Selection};
 
 const REPLICATED: &str = "_siphon_replicated_at DateTime64(6); _siphon_deleted Bool";
@@ -81,7 +83,7 @@ fn plan(mut lake: Lake) -> Plan {
 
 #[test]
 fn tables_and_views() {
-    assert_snapshot!(plan(lake()).schema.script(&ontograph_planner::Topology::Single));
+    assert_snapshot!(script::of_schema(&plan(lake()).schema, &ontograph_planner::Topology::Single));
 }
 
 /// Definitions differ in how they read their rows. The rest is shown once, for the join table.
@@ -89,14 +91,17 @@ fn tables_and_views() {
 fn reading_rows() {
     let plan = plan(lake());
     let reads = ["Person", "Slot", "Ticket.summary", "Ticket"].map(|name| {
-        format!("-- {name}\n\n{};\n", plan.definition(name).unwrap().read(&Selection::default()))
+        format!(
+            "-- {name}\n\n{};\n",
+            stage::read(plan.definition(name).unwrap(), &Selection::default())
+        )
     });
     assert_snapshot!(reads.join("\n"));
 }
 
 #[test]
 fn a_whole_batch() {
-    assert_snapshot!(plan(lake()).definition("FOLLOWS").unwrap().script());
+    assert_snapshot!(script::of_definition(plan(lake()).definition("FOLLOWS").unwrap()));
 }
 
 #[test]

@@ -6,7 +6,9 @@ mod listing;
 use std::path::PathBuf;
 
 use ontograph_ontology::{Ontology, SchemaVersion};
-use ontograph_planner::{Change, Layout, Schema, diff};
+use ontograph_planner::diff;
+use ontograph_planner::emit::script;
+use ontograph_planner::{Change, Layout, Schema};
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -46,7 +48,7 @@ pub fn run(command: Command, context: &Context) -> Result<(), Failure> {
             let (database, version) = (context.graph().to_owned(), ontology.version);
             let topology = context.settings.cluster()?.map(|it| it.topology()).unwrap_or_default();
             let layout = Layout { database, version, generation: 1, is_beside: false };
-            output::line(Schema::new(&ontology, &layout).script(&topology).trim_end())
+            output::line(script::of_schema(&Schema::new(&ontology, &layout), &topology).trim_end())
         }
         Command::Diff(arguments) => {
             output::line(compare(&arguments, context)?.render(arguments.format))

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
+use ontograph_planner::emit::lake_repair::copies;
+use ontograph_planner::emit::lake_repair::verdicts;
+use ontograph_planner::emit::lake_repair::writes;
 use ontograph_planner::{Blocks, Reinsertion};
 use serde::Deserialize;
 use sql::Insert;
@@ -77,7 +80,7 @@ impl Run<'_> {
         let mut stages = vec![reinsertion.copies.name.clone()];
         let outcome = async {
             self.writer.create([&reinsertion.copies]).await?;
-            let outdated = reinsertion.stage_outdated(blocks, self.options.workers);
+            let outdated = copies::stage_outdated(reinsertion, blocks, self.options.workers);
             let parameters = [("chunk_rows", self.options.batch_rows)];
             let total = self.writer.insert(&outdated, &parameters).await?;
             if total == 0 {
@@ -108,7 +111,7 @@ async fn repair_lanes(
     struct Chunk {
         number: u64,
     }
-    let chunks: Vec<Chunk> = writer.fetch(reinsertion.chunks()).await?;
+    let chunks: Vec<Chunk> = writer.fetch(copies::chunks(reinsertion)).await?;
     let lane = |lane| {
         let own = chunks.iter().map(|it| it.number).filter(|it| it % lanes == lane);
         repair_chunks(writer, reinsertion, own.collect())
@@ -156,12 +159,12 @@ async fn try_chunk(
 ) -> Result<Vec<Counted>, Error> {
     let batch = writer.stamp();
     let parameters = [("chunk", chunk), ("batch", batch)];
-    for insert in reinsertion.judge() {
+    for insert in verdicts::judge(reinsertion) {
         writer.insert(&insert, &parameters).await?;
     }
-    write_to_lake(writer, &reinsertion.write_successors(), &parameters).await?;
-    write_to_lake(writer, &reinsertion.write_tombstones(), &parameters).await?;
-    let fates = writer.client.over_lake(reinsertion.fates());
+    write_to_lake(writer, &writes::write_successors(reinsertion), &parameters).await?;
+    write_to_lake(writer, &writes::write_tombstones(reinsertion), &parameters).await?;
+    let fates = writer.client.over_lake(writes::fates(reinsertion));
     writer.fetch(fates.param("chunk", chunk).param("batch", batch)).await
 }
 

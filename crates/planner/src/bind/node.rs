@@ -1,0 +1,113 @@
+//! A node type's definition.
+
+use ontograph_ontology::{Cardinality, Endpoint, NodeEtl, NodeType, Origin, Scope};
+
+use super::builder::DefinitionBuilder;
+use super::ids::{IdShape, id_values};
+use super::input::Input;
+use super::plan::Context;
+use super::{Definition, Key, Target, TargetKind, join, mapping_pairs};
+use crate::lake::Class;
+use crate::problem::Problem;
+use crate::schema::{PATH, node_table, stored_properties};
+
+/// The node type's definition, after those of its joins.
+pub(super) fn plan<'a>(
+    node: &'a NodeType,
+    etl: &'a NodeEtl,
+    context: &'a Context<'a>,
+) -> Result<Vec<Definition>, Problem> {
+    let mut draft = DefinitionBuilder::open(&etl.source, context)?;
+    read_declared_path(node, &mut draft)?;
+    let values = id_values(node, &draft.input)?;
+    let id = IdShape::of(&values).id(&values, false)?;
+    let id_key = Key::from_id(&id, &values);
+    let origin = node.properties.iter().find(|it| it.name.as_str() == "id").map(|it| &it.origin);
+    let origin = origin.unwrap_or(&Origin::Virtual);
+    let (identity, is_keyed_by_id) = draft.clues().of_node(origin, &values)?;
+    let (mut kind, mut id_column) = (TargetKind::Nodes, "_og_key".to_owned());
+    if !is_keyed_by_id {
+        let id = match origin {
+            Origin::Expression(_) => format!("if(_og_passes, {}, 0)", id_key.sql),
+            _ => id_key.sql,
+        };
+        draft.required = id_key.present;
+        (kind, id_column) = (TargetKind::SharedNodes, draft.output("id", "Int64", id, true));
+    }
+
+    let mut definitions = Vec::new();
+    // Staged columns are named in this order, so it must not be the author's.
+    let mut joins: Vec<_> = etl.joins.iter().collect();
+    joins.sort_by_key(|join| &join.name.value);
+    let mut mappings: Vec<_> = etl.mappings.iter().collect();
+    mappings.sort_by_cached_key(|it| {
+        (&it.relationship.value, crate::meaning::diff::endpoint(&it.far), mapping_pairs(node, it))
+    });
+    for written in joins {
+        definitions.extend(join::plan(node, etl, written, &mut draft, &identity.key)?);
+    }
+    let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
+    draft.product = Some(Target { hashed_id, ..product(node, kind, &id_column, &mut draft)? });
+    mappings.retain(|mapping| !lacks_array(&mapping.far, &draft.input));
+    for mapping in mappings {
+        draft.route_mapping(node, mapping, &id_column, kind == TargetKind::SharedNodes)?;
+    }
+    definitions.push(draft.finish(node.name.to_string(), node.name.as_str(), identity)?);
+    Ok(definitions)
+}
+
+/// Whether an array of ids is in an optional column or table that the lake lacks.
+pub(super) fn lacks_array(endpoint: &Endpoint, input: &Input<'_>) -> bool {
+    let mut values = endpoint.columns.iter().filter_map(|column| input.column(column).ok());
+    matches!(endpoint.cardinality, Cardinality::Array | Cardinality::ArrayField(_))
+        && values.any(|value| value.data_type.class == Class::Nothing)
+}
+
+/// A `traversal_path` property can take the path from another column.
+fn read_declared_path(node: &NodeType, draft: &mut DefinitionBuilder<'_>) -> Result<(), Problem> {
+    let declared = node.properties.iter().find(|property| property.name.as_str() == PATH);
+    match declared.filter(|_| draft.source.scope == Scope::Namespaced).map(|it| &it.origin) {
+        Some(Origin::Column(column)) if column.as_str() != PATH => {
+            draft.path = Some(draft.input.column(column)?);
+        }
+        Some(Origin::Expression(expression)) => {
+            draft.path = Some(draft.input.expression(expression)?)
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn product(
+    node: &NodeType,
+    kind: TargetKind,
+    id_column: &str,
+    draft: &mut DefinitionBuilder<'_>,
+) -> Result<Target, Problem> {
+    let table = node_table(node, draft.context.layout);
+    let partition = node.storage.partition_by.as_ref();
+    let says_where = |name: &str| {
+        node.sort_key.iter().any(|column| column.as_str() == name)
+            || partition.is_some_and(|partition| partition.may_read(name))
+    };
+    let mut columns = vec![("id".to_owned(), id_column.to_owned())];
+    columns.extend(node.has_path.then(|| (PATH.to_owned(), "_og_path".to_owned())));
+    for property in stored_properties(&node.properties) {
+        let name = property.name.as_str();
+        if columns.iter().any(|(column, _)| column == name) {
+            continue;
+        }
+        let Some(column) = table.column(name) else { continue };
+        let Some(sql) = draft.property(Some(node), name.to_owned(), property, &column.data_type)?
+        else {
+            continue;
+        };
+        // When one of a shared node's rows goes, the ledger supplies the next.
+        let is_remembered = says_where(name) || kind == TargetKind::SharedNodes;
+        let staged = draft.output(&format!("p_{name}"), &column.data_type, sql, is_remembered);
+        columns.push((name.to_owned(), staged));
+    }
+    let place = columns.iter().filter(|(name, _)| says_where(name));
+    let place = place.map(|(_, staged)| staged.clone()).collect();
+    Ok(Target { table, columns, place, kind, hashed_id: None })
+}

@@ -1,0 +1,248 @@
+//! Plans a whole ontology. One source that does not fit the lake holds up no other.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{Endpoint, NodeName, Ontology, Relationship, Rollup, Source};
+
+use super::catalog::Catalog;
+use super::ids::{IdShape, id_values};
+use super::input::Input;
+use super::rollup::PlannedRollup;
+use super::{Definition, PathRole, PathSource, join_table, node};
+use crate::lake::Lake;
+use crate::names::layout::Layout;
+use crate::problem::{Cause, Problem};
+use crate::schema::history::History;
+use crate::schema::history::path_lookups;
+use crate::schema::{Schema, Table, check_partition, claims_table};
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub layout: Layout,
+    pub schema: Schema,
+    pub history: History,
+    /// One for each edge table.
+    pub claims: Vec<Table>,
+    /// A node type comes after its joins.
+    pub definitions: Vec<Definition>,
+    pub rollups: Vec<PlannedRollup>,
+    /// In the order in which to record them: the lake's history, the hierarchy, the others.
+    pub paths: Vec<PathSource>,
+    pub unplanned: Vec<Unplanned>,
+    pub warnings: Vec<Problem>,
+    /// Statements that give a `name` and a `type`. Plan again with their answers in [`Lake::answers`].
+    pub questions: BTreeSet<String>,
+    /// Plan again once these tables say what is [behind](crate::lake::Behind) them.
+    pub fronts: BTreeSet<String>,
+    /// It holds only some of the definitions. See [`Self::focused_on`].
+    pub is_focused: bool,
+}
+
+/// A definition, or a table of paths, that does not fit the lake.
+#[derive(Debug, Clone)]
+pub struct Unplanned {
+    pub name: String,
+    pub declared_by: String,
+    pub problem: Problem,
+}
+
+pub(super) struct Context<'a> {
+    pub ontology: &'a Ontology,
+    pub layout: &'a Layout,
+    pub history: History,
+    pub catalog: Catalog<'a>,
+    warnings: RefCell<Vec<Problem>>,
+}
+
+impl Plan {
+    pub fn new(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Self {
+        let catalog = Catalog::new(lake);
+        let history = History::of(ontology, &layout.database);
+        let context = Context { ontology, layout, history, catalog, warnings: RefCell::default() };
+        let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
+        let mut plan = Self {
+            layout: layout.clone(),
+            schema: Schema::new(ontology, layout),
+            history: context.history.clone(),
+            claims: claims.collect(),
+            definitions: Vec::new(),
+            rollups: PlannedRollup::all(ontology, layout),
+            paths: Vec::new(),
+            unplanned: Vec::new(),
+            warnings: Vec::new(),
+            questions: BTreeSet::new(),
+            fronts: BTreeSet::new(),
+            is_focused: false,
+        };
+        plan.add_paths(&context);
+        for table in &ontology.edge_tables {
+            if let Err(problem) = check_partition(table) {
+                plan.add(table.name.as_str(), table.name.as_str(), Err(problem), &context);
+            }
+        }
+        for node in &ontology.nodes {
+            if let Some(etl) = node.etl.as_ref().filter(|etl| !context.skips(&etl.source)) {
+                let name = node.name.as_str();
+                plan.add(name, name, node::plan(node, etl, &context), &context);
+            }
+        }
+        for relationship in &ontology.relationships {
+            for (index, table) in relationship.join_tables.iter().enumerate() {
+                if !context.skips(&table.source) {
+                    let name = join_table_name(ontology, relationship, index);
+                    let planned = join_table::plan(name.clone(), relationship, table, &context);
+                    plan.add(&name, relationship.name.as_str(), planned, &context);
+                }
+            }
+        }
+        for rollup in &mut plan.rollups {
+            rollup.convert_measures(&context.catalog);
+            let Rollup { measures, filter, node, .. } = &rollup.declared;
+            let properties =
+                || ontology.node(node.as_str()).into_iter().flat_map(|it| &it.properties);
+            let is_column = |path: &Vec<String>| {
+                properties().any(|it| path.first().is_some_and(|first| it.name.as_str() == first))
+            };
+            for expression in measures.iter().map(|it| &it.value).chain(filter) {
+                rollup.is_unsettled |=
+                    !context.catalog.outside(expression.reads(), is_column).is_empty();
+            }
+        }
+        plan.warnings = context.warnings.take();
+        (plan.questions, plan.fronts) =
+            (context.catalog.take_questions(), context.catalog.fronts.take());
+        plan
+    }
+
+    pub fn definition(&self, name: &str) -> Option<&Definition> {
+        self.definitions.iter().find(|definition| definition.name == name)
+    }
+
+    pub fn rollup(&self, name: &str) -> Option<&PlannedRollup> {
+        self.rollups.iter().find(|rollup| rollup.name() == name)
+    }
+
+    /// Each definition that is no join, after its joins.
+    pub fn nodes_with_joins(&self) -> impl Iterator<Item = &[Definition]> {
+        self.definitions.split_inclusive(|definition| !definition.is_join())
+    }
+
+    /// The tables that are there from the start. A definition creates its own when it has work.
+    pub fn common_tables(&self) -> impl Iterator<Item = &Table> {
+        let public = self.schema.tables.iter().map(|(_, table)| table);
+        public.chain(&self.claims).chain(self.rollups.iter().map(|rollup| &rollup.invalid))
+    }
+
+    /// Every table of this build.
+    pub fn tables(&self) -> Vec<Table> {
+        let own = self.definitions.iter().flat_map(Definition::own_tables);
+        self.common_tables().cloned().chain(own).collect()
+    }
+
+    pub(crate) fn starts_with_organization(&self) -> bool {
+        self.paths.iter().any(|it| it.starts_with_organization)
+    }
+
+    fn add_paths(&mut self, context: &Context<'_>) {
+        let ontology = context.ontology;
+        let mut sources = Vec::new();
+        if let Some(hierarchy) = &ontology.hierarchy {
+            let current = PathSource::current(hierarchy, PathRole::Hierarchy, context);
+            let clock = current.as_ref().ok().map(|source| source.clock);
+            let changes = hierarchy.change_table.iter();
+            sources.extend(changes.map(|it| (it, PathSource::changes(it, clock, context))));
+            sources.push((&hierarchy.table, current));
+        }
+        for lookup in path_lookups(ontology) {
+            if sources.iter().all(|(table, _)| table.value != lookup.table.value) {
+                sources
+                    .push((&lookup.table, PathSource::current(lookup, PathRole::Lookup, context)));
+            }
+        }
+        for (table, source) in sources {
+            match source {
+                Ok(source) => self.paths.push(source),
+                Err(problem) => self.add(table.as_str(), table.as_str(), Err(problem), context),
+            }
+        }
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        declared_by: &str,
+        planned: Result<Vec<Definition>, Problem>,
+        context: &Context<'_>,
+    ) {
+        let checked = planned.and_then(|definitions| {
+            definitions.iter().try_for_each(|it| self.check_paths(it, context.ontology))?;
+            Ok(definitions)
+        });
+        match checked {
+            Ok(definitions) => self.definitions.extend(definitions),
+            Err(problem) => {
+                let (name, declared_by) = (name.to_owned(), declared_by.to_owned());
+                self.unplanned.push(Unplanned { name, declared_by, problem });
+            }
+        }
+    }
+
+    /// Without its tables of paths, rows would be written where the wrong people can read them.
+    fn check_paths(&self, definition: &Definition, ontology: &Ontology) -> Result<(), Problem> {
+        let hierarchy =
+            ontology.hierarchy.iter().filter(|_| definition.placement.follows_hierarchy);
+        let mut needed = hierarchy.map(|it| &it.table.value).chain(definition.lookup_table());
+        match needed.find(|table| self.paths.iter().all(|source| source.table != **table)) {
+            Some(table) => Err(Cause::Needs(table.to_string()).at(&definition.location)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The relationship's name, and as much more as tells its join tables apart.
+pub fn join_table_name(ontology: &Ontology, relationship: &Relationship, index: usize) -> String {
+    let name = relationship.name.as_str();
+    let tables: Vec<_> = relationship.join_tables.iter().map(|it| &it.source.table.value).collect();
+    match tables.get(index) {
+        Some(table) if tables.len() > 1 || ontology.node(name).is_some() => {
+            match tables.iter().take(index).filter(|other| *other == table).count() {
+                0 => format!("{name}.{table}"),
+                earlier => format!("{name}.{table}.{}", earlier + 1),
+            }
+        }
+        _ => name.to_owned(),
+    }
+}
+
+impl Context<'_> {
+    pub fn warn(&self, problem: Problem) {
+        self.warnings.borrow_mut().push(problem);
+    }
+
+    /// Whether the source is optional and missing. If so, that is noted as a warning.
+    pub fn skips(&self, source: &Source) -> bool {
+        let lake = self.catalog.lake;
+        let name = lake.table_of(source);
+        let skips = source.optional && !lake.tables.contains_key(name.as_str());
+        if skips {
+            let (database, table) = (lake.database.clone(), name.to_string());
+            self.warn(Cause::SkippedTable { database, table }.at(&name.location));
+        }
+        skips
+    }
+
+    /// The real type of a node's key decides. Where that cannot be seen, the declared one does.
+    pub fn id_shape(&self, name: &NodeName, endpoint: &Endpoint) -> Result<IdShape, Problem> {
+        let Some(node) = self.ontology.node(name.as_str()) else {
+            return Ok(IdShape::texts(endpoint.columns.len()));
+        };
+        let Some(etl) = &node.etl else { return Ok(IdShape::declared(node)) };
+        let input = Input::open(&etl.source, &self.catalog);
+        match input.and_then(|input| id_values(node, &input)) {
+            Ok(values) => Ok(IdShape::of(&values)),
+            Err(problem) if problem.cause == Cause::Unanswered => Err(problem),
+            Err(_) => Ok(IdShape::declared(node)),
+        }
+    }
+}

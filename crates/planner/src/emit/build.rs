@@ -1,0 +1,213 @@
+//! The first build of a large source. It needs no diff, so rows stream from one scan of the lake
+//! into all tables at once, through a `Null` table and materialized views on that.
+
+use super::parameters::{JOB, STAMP, names};
+use super::source::rules::Reach;
+use crate::bind::{Definition, TargetKind};
+use crate::emit::batch::apply;
+use crate::emit::batch::edges;
+use crate::emit::batch::find;
+use crate::emit::source::rows;
+use crate::emit::source::rules;
+use crate::names::layout::QUEUE;
+use crate::schema::{Column, Table, mark_clause};
+use sql::{Insert, Select, union};
+
+/// Stands for the winning version of a key that only the full rules can decide.
+const UNDECIDED: i128 = i128::MAX;
+
+/// A range of the source's first sorting column. Its ends are the hex of a value's text.
+#[derive(Debug, Clone, Default)]
+pub struct KeyRange {
+    pub from: Option<String>,
+    pub before: Option<String>,
+}
+
+/// Each `bound` at which to cut the source into pieces of about this many rows.
+pub fn bounds(definition: &Definition, rows: u64) -> Option<String> {
+    let (column, _) = definition.reading.cut.as_ref()?;
+    let step = (rows / 256).max(1);
+    let sample = Select::from(definition.relation())
+        .named(column, "_og_cut")
+        .filter(format!("_part_offset % {step} = 0"));
+    let every = (rows / step).max(1);
+    let picked = Select::from(sql::nested(sample))
+        .item("_og_cut")
+        .then(format!("QUALIFY (row_number() OVER (ORDER BY _og_cut) AS _og_row) > 1 AND (_og_row - 1) % {every} = 0"));
+    let bounds = Select::from(sql::nested(picked)).named("hex(toString(_og_cut))", "bound");
+    Some(bounds.then("GROUP BY _og_cut").then("ORDER BY _og_cut").to_string())
+}
+
+/// Notes under `{job}` each key that has several lake rows, with the version that wins. A very
+/// large source takes several slices, so that the keys of one fit in memory.
+pub fn note_duplicate_keys(definition: &Definition, slice: u64, slices: u64) -> Insert {
+    let key = &definition.key().sql;
+    let sliced = (slices > 1).then(|| format!("cityHash64({key}) % {slices} = {slice}"));
+    let repeated = rows::source_rows(definition, sliced.as_slice())
+        .named(key, "_og_repeated")
+        .then("GROUP BY _og_repeated")
+        .then("HAVING count() > 1");
+    let rows = rows::identities(definition, &[format!("{key} IN {}", sql::nested(repeated))]);
+    let one_row = if definition.has_siblings() { "min(_og_row) = max(_og_row) AND " } else { "" };
+    let keys = Select::from(sql::nested(rows))
+        .item("_og_key")
+        .named(
+            format!("{one_row}min(_og_copy) = max(_og_copy) AND countEqual(groupArray(_og_version), max(_og_version)) = 1"),
+            "_og_is_simple",
+        )
+        .named(format!("if(_og_is_simple, max(_og_version), {})", sql::int128(UNDECIDED)), "_og_best")
+        .named("arrayDistinct(groupArray(_og_stored))", "_og_paths")
+        .then("GROUP BY _og_key");
+    let query =
+        Select::from(sql::nested(keys)).items([JOB, "_og_key", "arrayJoin(_og_paths)", "_og_best"]);
+    Insert::new(
+        &definition.layout.qualify(QUEUE),
+        ["_og_job", "_og_key", "_og_stored", "_og_version"],
+        query,
+    )
+    .reading_lake()
+}
+
+fn feed_table(definition: &Definition) -> Table {
+    let columns =
+        definition.wide_columns().into_iter().map(|it| Column::new(it.name, it.data_type));
+    let columns = columns.chain([Column::new("_og_stamp", "UInt64")]).collect();
+    let table = Table::plain(
+        &definition.layout.database,
+        definition.layout.own("feed", &definition.name),
+        columns,
+    );
+    Table { engine: "Null".into(), ..table }
+}
+
+/// Each table that the feed fills, and the query that does so.
+fn feed_targets(definition: &Definition) -> Vec<(sql::TableRef, Select)> {
+    let rows = Select::from(definition.own_table("feed"));
+    let applied = rows.clone().filter("_og_applied");
+    let ledger = rows.items(names(definition.ledger_columns()).iter().map(sql::column));
+    let mut targets = vec![(definition.own_table("ledger"), ledger)];
+    if let Some(product) =
+        definition.product.as_ref().filter(|it| it.kind != TargetKind::SharedNodes)
+    {
+        let columns = product.columns.iter().map(|(name, staged)| match name == staged {
+            true => sql::column(name),
+            false => format!("{} AS {}", sql::column(staged), sql::name(name)),
+        });
+        targets.push((product.table.qualified(), applied.clone().items(columns)));
+    }
+    targets.extend(definition.routes.iter().map(|route| match route.is_shared {
+        true => (edges::claims_table(definition, route), route.claims(applied.clone(), definition)),
+        false => (edges::edge_table(definition, route), route.edges(applied.clone())),
+    }));
+    let stamped = |rows: Select| rows.named("_og_stamp", "_version").named("false", "_deleted");
+    targets.into_iter().map(|(table, rows)| (table, stamped(rows))).collect()
+}
+
+fn feed_view(definition: &Definition, number: usize) -> String {
+    definition.layout.own(&format!("feed{number}"), &definition.name)
+}
+
+/// Creates the feed, and then its views.
+pub fn open_feed(definition: &Definition) -> Vec<String> {
+    let views = feed_targets(definition).into_iter().zip(1..).map(|((table, rows), number)| {
+        let name = feed_view(definition, number);
+        let (view, rows) = (definition.layout.qualify(&name), sql::nested(rows));
+        format!(
+            "CREATE MATERIALIZED VIEW IF NOT EXISTS {view} TO {table} AS {rows}{}",
+            mark_clause(&name)
+        )
+    });
+    std::iter::once(feed_table(definition).to_string()).chain(views).collect()
+}
+
+/// The names of what [`open_feed`] creates, in the order in which to drop them.
+pub fn feed_names(definition: &Definition) -> Vec<String> {
+    let views = (1..=feed_targets(definition).len()).map(|number| feed_view(definition, number));
+    views.chain([feed_table(definition).name]).collect()
+}
+
+/// Writes the rows of a cut that win without the full rules.
+pub fn feed(definition: &Definition, cut: &KeyRange) -> Insert {
+    let mut conditions = Vec::new();
+    if let Some((column, data_type)) = &definition.reading.cut {
+        for (bound, comparison) in [(&cut.from, ">="), (&cut.before, "<")] {
+            conditions.extend(bound.as_ref().map(|hex| {
+                let data_type = sql::text(data_type.to_string());
+                format!("{column} {comparison} CAST(unhex({}), {data_type})", sql::text(hex))
+            }));
+        }
+    }
+    let key = format!("CAST(_og_key, {})", sql::text(definition.key().data_type));
+    let in_cut = (!conditions.is_empty()).then(|| {
+        format!(
+            "_og_contested IN {}",
+            sql::nested(rows::source_rows(definition, &conditions).item(&definition.key().sql))
+        )
+    });
+    let contested = Select::from(definition.layout.qualify(QUEUE))
+        .named(key, "_og_contested")
+        .named("toNullable(_og_version)", "_og_best")
+        .filter(format!("_og_job = {JOB}"))
+        .filters(in_cut);
+    let columns = names(definition.wide_columns());
+    let values = columns.iter().map(|name| match name.as_str() {
+        "_og_applied" => "_og_passes AS _og_applied".to_owned(),
+        "_og_is_sibling" => "false".to_owned(),
+        _ => sql::column(name),
+    });
+    if definition.can_fail() {
+        // So that nothing is computed for the others.
+        let contested = Select::from(sql::nested(&contested));
+        let (key, version) = (&definition.key().sql, &definition.reading.version);
+        let keys = sql::nested(contested.clone().item("_og_contested"));
+        let winners = sql::nested(contested.items(["_og_contested", "assumeNotNull(_og_best)"]));
+        conditions.push(format!("({key} NOT IN {keys} OR ({key}, {version}) IN {winners})"));
+    }
+    let query = Select::from("_og_placed").with("_og_rows", rows::rows(definition, &conditions));
+    let query = rules::place(definition, query, Reach::All)
+        .items(values)
+        .item(STAMP)
+        .join(format!(
+            "ANY LEFT JOIN {} AS _og_contest ON _og_key = _og_contested",
+            sql::nested(contested)
+        ))
+        .filter("ifNull(_og_version >= _og_best, true)");
+    Insert::new(
+        &definition.own_table("feed"),
+        columns.iter().map(String::as_str).chain(["_og_stamp"]),
+        query,
+    )
+    .reading_lake()
+}
+
+/// Whether [`feed`] writes to this table.
+pub fn feeds(definition: &Definition, table: &Table) -> bool {
+    feed_targets(definition).iter().any(|(target, _)| *target == table.qualified())
+}
+
+/// Writes the shared nodes and edges, once every cut is fed. See [`super::batch::apply::Application::derived`].
+pub fn derive_all(definition: &Definition) -> Vec<Insert> {
+    let nodes = definition.product.iter().filter(|product| product.kind == TargetKind::SharedNodes);
+    let edges = edges::routes_by_table(definition, true)
+        .into_iter()
+        .map(|routes| edges::derive_all_edges(definition, &routes));
+    nodes.map(|product| apply::derive_nodes(definition, product, false)).chain(edges).collect()
+}
+
+/// The keys that `{contest}` left undecided, and those that were fed twice or not at all because
+/// the lake changed meanwhile.
+pub fn find_unfed(definition: &Definition) -> Insert {
+    let contested = Select::from(definition.layout.qualify(QUEUE))
+        .items(["_og_key", "_og_stored"])
+        .filter("_og_job = {contest:UInt64}");
+    let undecided = contested.clone().filter(format!("_og_version = {}", sql::int128(UNDECIDED)));
+    let key = format!("CAST(_og_key, {})", sql::text(definition.key().data_type));
+    let ledger = || Select::from(definition.own_table("ledger")).item("_og_key");
+    let twice =
+        Select::from(sql::nested(ledger().then("GROUP BY _og_key").then("HAVING count() > 1")))
+            .items(["toInt128(_og_key)", "toLowCardinality('')"]);
+    let keys = Select::from(sql::nested(&contested)).item(&key);
+    let fed = ledger().filter(format!("_og_key IN {}", sql::nested(keys)));
+    let missed = contested.filter(format!("{key} NOT IN {}", sql::nested(fed)));
+    find::enqueue(definition, union([undecided, twice, missed]))
+}

@@ -1,0 +1,270 @@
+//! Shows rows at their owner's current path while they cannot be written there: because their
+//! consumer fails or was left out, or because they are someone else's.
+//!
+//! A table lists the outdated paths that hold live rows. The views of those rows read it, and show
+//! each row at its new path, or withhold it where the path alone does not say which that is.
+
+pub mod replaced;
+pub mod rows;
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{Ontology, Source, TableName};
+
+pub(crate) use rows::rows;
+
+use super::batch::apply::stamp;
+use super::foreign::{Foreign, yielded_edges};
+use super::paths::{normalized, owner_in};
+use crate::bind::join_table_name;
+use crate::bind::rollup::PlannedRollup;
+use crate::emit::rollup::moves;
+use crate::names::layout::Layout;
+use crate::schema::history::History;
+use crate::schema::{Column, EDGE_KEY, PATH, STAMP as STAMP_COLUMNS, Schema, Table};
+use sql::{Insert, Select, union};
+
+const KEY: [&str; 4] = ["_og_view", "_og_kind", "_og_from", "_og_to"];
+
+/// A consumer that may not have taken in every move.
+#[derive(Debug, Clone)]
+pub struct LaggingConsumer {
+    pub name: String,
+    /// It has taken in the paths that were recorded up to this stamp.
+    pub paths_done: u64,
+    /// It has a batch that is not wholly applied.
+    pub has_batches: bool,
+}
+
+pub struct Detours<'a> {
+    ontology: &'a Ontology,
+    layout: &'a Layout,
+    history: History,
+    pub table: Table,
+}
+
+impl<'a> Detours<'a> {
+    pub fn new(ontology: &'a Ontology, layout: &'a Layout) -> Self {
+        let history = History::of(ontology, &layout.database);
+        Self { ontology, layout, history, table: table(layout) }
+    }
+
+    /// Brings the list up to date under `{stamp}`. `None` if nothing can belong on it. `exists` says
+    /// whether the graph has a table.
+    pub fn update(
+        &self,
+        laggards: &[LaggingConsumer],
+        exists: impl Fn(&str) -> bool,
+    ) -> Option<Insert> {
+        let lags = |name: &str| laggards.iter().any(|it| it.name == name);
+        let (edges, foreign) = (yielded_edges(self.ontology), Foreign::all(self.ontology));
+        let mut wanted = Vec::new();
+        for (view, table) in Schema::new(self.ontology, self.layout).tables {
+            let node =
+                self.ontology.nodes.iter().find(|it| it.table == view).map(|it| &it.name.value);
+            let rollup = self.ontology.rollups.iter().find(|it| it.table == view);
+            let of_rollup = rollup.and_then(|it| self.ontology.node(it.node.as_str()));
+            let is_behind = node.is_some_and(|it| lags(it.as_str()))
+                || rollup.is_some_and(|it| lags(&it.name))
+                || of_rollup.is_some_and(|it| it.etl.is_none() || lags(it.name.as_str()))
+                || edges.iter().any(|it| it.relationship.table == view && lags(&it.consumer));
+            let condition = is_behind.then(|| "true".into()).or(Foreign::any_in(&foreign, &view));
+            let can_move = self.ontology.hierarchy.is_some() && table.column(PATH).is_some();
+            if let Some(condition) = condition.filter(|_| can_move && exists(&table.name)) {
+                wanted.push(self.outdated(&view, &table, &condition));
+            }
+        }
+        wanted.extend(laggards.iter().flat_map(|it| self.withheld(it, &exists)));
+        if wanted.is_empty() {
+            return None;
+        }
+        let wanted =
+            Select::from(sql::nested(union(wanted))).items(KEY).named(true, "_og_is_wanted");
+        let listed = self.listed().items(KEY).item(false);
+        let changes = Select::from(sql::nested(union([wanted, listed])))
+            .items(KEY)
+            .items(stamp("max(_og_is_wanted)"))
+            .then(format!("GROUP BY {}", sql::list(KEY)))
+            .then("HAVING min(_og_is_wanted) = max(_og_is_wanted)");
+        Some(Insert::new(&self.table.qualified(), KEY.into_iter().chain(STAMP_COLUMNS), changes))
+    }
+
+    /// Selects the `view` of each table that has a detour, and whether it `withholds` rows.
+    pub fn views(&self) -> String {
+        let views = self.listed().named("_og_view", "view");
+        views.named("toBool(min(_og_to) = '')", "withholds").then("GROUP BY view").to_string()
+    }
+
+    fn listed(&self) -> Select {
+        Select::from(format!("{} FINAL", self.table.qualified())).filter("NOT _deleted")
+    }
+
+    /// Adds `_og_current` for the owner of `path`, or '' if it is unknown.
+    fn with_current(&self, rows: Select, path: &str) -> Select {
+        let organization = self.ontology.hierarchy.iter().any(|it| it.starts_with_organization);
+        let owners = sql::nested(self.history.namespaces(None));
+        let owner = owner_in(path, organization);
+        Select::from(format!("{} AS _og_rows", sql::nested(rows)))
+            .join(format!("LEFT JOIN {owners} AS _og_owners ON {owner} = _og_namespace"))
+    }
+
+    /// `rows`, with `name` for where a row at `path` is shown.
+    fn placed(&self, rows: Select, path: &str, name: &str) -> Select {
+        let placed = self.with_current(rows, path).item("_og_rows.*");
+        placed.named(format!("if(_og_current = '', {path}, _og_current)"), name)
+    }
+
+    /// The paths of live rows that are not their owner's current one.
+    fn outdated(&self, view: &TableName, table: &Table, condition: &str) -> Select {
+        let path = format!("CAST({PATH}, 'String')");
+        let rows = |suffix| {
+            Select::from(format!("{}{suffix}", table.qualified())).filter(format!("({condition})"))
+        };
+        let is_outdated =
+            format!("_og_current != '' AND _og_current != {}", normalized("_og_from"));
+        // Without `FINAL` first, which reads one column and mostly finds nothing.
+        let stored = rows("").item(format!("DISTINCT {path} AS _og_from"));
+        let candidates =
+            self.with_current(stored, "_og_from").item("_og_from").filter(&is_outdated);
+        let live = rows(" FINAL")
+            .item(format!("DISTINCT {} AS _og_kind", kind(table)))
+            .named(path, "_og_from")
+            .filter(format!("NOT _deleted AND {PATH} GLOBAL IN {}", sql::nested(candidates)));
+        self.with_current(live, "_og_from")
+            .named(sql::text(view), "_og_view")
+            .items(["_og_kind", "_og_from"])
+            .named("_og_current", "_og_to")
+            .filter(is_outdated)
+    }
+
+    /// The paths that some of a consumer's rows have left on their own, for each kind of row.
+    fn withheld(&self, laggard: &LaggingConsumer, exists: &impl Fn(&str) -> bool) -> Vec<Select> {
+        let name = laggard.name.as_str();
+        let own = |kind| Some(self.layout.own(kind, name)).filter(|it| exists(it));
+        let own = |kind| own(kind).map(|table| self.layout.qualify(table));
+        let rollups = PlannedRollup::all(self.ontology, self.layout);
+        let mut left: Vec<_> = (rollups.iter())
+            .filter(|it| it.name() == name && exists(&it.invalid.name))
+            .map(|it| self.flagged(it))
+            .collect();
+        let source = self.source_of(name);
+        left.extend(
+            source.zip(own("ledger")).and_then(|(it, ledger)| self.looked_up(it, &ledger, laggard)),
+        );
+        left.extend(own("stage").filter(|_| laggard.has_batches).map(|it| self.half_moved(&it)));
+
+        let node = self.ontology.node(name).filter(|it| it.has_path).map(|it| &it.table);
+        let rollups = self.ontology.rollups.iter();
+        let rollups =
+            rollups.filter(|it| it.name == name || (node.is_some() && it.node.as_str() == name));
+        let whole =
+            node.into_iter().chain(rollups.map(|it| &it.table)).map(|it| (it, String::new()));
+        let edges = yielded_edges(self.ontology).into_iter().filter(|it| it.consumer == name);
+        let edges = edges.map(|it| {
+            let (relationship, (from, to)) = (it.relationship, it.pair);
+            (&relationship.table, format!("{} {from} {to}", relationship.name.value))
+        });
+        let kinds: BTreeSet<_> = whole.chain(edges).collect();
+        let kinds =
+            kinds.iter().map(|(view, kind)| format!("({}, {})", sql::text(view), sql::text(kind)));
+        let kinds = sql::list(kinds);
+        left.retain(|_| !kinds.is_empty());
+        let each = |paths: Select| {
+            Select::from(format!("{} AS _og_left", sql::nested(paths)))
+                .items([
+                    "_og_each.1 AS _og_view",
+                    "_og_each.2 AS _og_kind",
+                    "_og_from",
+                    "'' AS _og_to",
+                ])
+                .join(format!("ARRAY JOIN [{kinds}] AS _og_each"))
+        };
+        left.into_iter().map(each).collect()
+    }
+
+    fn source_of(&self, consumer: &str) -> Option<&Source> {
+        let ontology = self.ontology;
+        let node = ontology.node(consumer).and_then(|it| it.etl.as_ref()).map(|it| &it.source);
+        node.or_else(|| {
+            ontology.relationships.iter().find_map(|relationship| {
+                let mut tables = relationship.join_tables.iter().enumerate();
+                let is_it =
+                    |(index, _): &_| join_table_name(ontology, relationship, *index) == consumer;
+                tables.find(is_it).map(|(_, table)| &table.source)
+            })
+        })
+    }
+
+    /// Of `moves` from `_og_from` to `_og_goal`, those that no detour makes.
+    fn astray(&self, moves: Select) -> Select {
+        let shown = self.placed(moves, "_og_from", "_og_shown");
+        Select::from(sql::nested(self.placed(shown, "_og_goal", "_og_due")))
+            .item("DISTINCT _og_from")
+            .filter("_og_shown != _og_due AND _og_from != '0/'")
+    }
+
+    /// Where `path_from` finds another owner than it did.
+    fn looked_up(
+        &self,
+        source: &Source,
+        ledger: &str,
+        laggard: &LaggingConsumer,
+    ) -> Option<Select> {
+        let table = source.path_from.as_ref()?.table.table.as_str();
+        let is_hierarchy = self.ontology.hierarchy.iter().any(|it| it.table.as_str() == table);
+        let changed = self.history.lookup_entries(table).item("id");
+        let changed = changed.filter(format!("recorded > {}", laggard.paths_done));
+        let rows = Select::from(format!("{ledger} FINAL"))
+            .items(["DISTINCT CAST(_og_path, 'String') AS _og_from", "_og_lookup"])
+            .filter(format!(
+                "_og_applied AND NOT _deleted AND _og_lookup GLOBAL IN {}",
+                sql::nested(&changed)
+            ));
+        let found = sql::nested(self.history.looked_up(table, Some(changed)));
+        let moves = Select::from(format!("{} AS _og_ledger", sql::nested(rows)))
+            .items(["_og_from", "_og_found AS _og_goal"])
+            .join(format!("INNER JOIN {found} AS _og_lookups ON _og_lookup = _og_looked_up"));
+        (!is_hierarchy).then(|| self.astray(moves))
+    }
+
+    /// Where a batch that is not wholly applied takes rows from.
+    fn half_moved(&self, stage: &str) -> Select {
+        let path = |side| format!("maxIf(CAST(_og_path, 'String'), _og_side = '{side}')");
+        let moves = Select::from(stage)
+            .named(path("old"), "_og_from")
+            .named(path("new"), "_og_goal")
+            .filter("_og_applied AND _og_side IN ('old', 'new')")
+            .then("GROUP BY _og_batch, _og_key")
+            .then("HAVING _og_from != '' AND _og_goal != ''");
+        self.astray(moves)
+    }
+
+    /// Where a rollup still counts nodes that have left, unless all of the path has moved.
+    fn flagged(&self, rollup: &PlannedRollup) -> Select {
+        let Some(paths) = moves::moved_paths(rollup) else {
+            // Its nodes have changed their tenant, and no path says which rows count them.
+            let flags = Select::from(sql::nested(moves::count_flags(rollup)));
+            return flags.named("''", "_og_from").filter("flags > 0");
+        };
+        let paths =
+            Select::from(sql::nested(paths)).named(format!("CAST({PATH}, 'String')"), "_og_from");
+        let placed = Select::from(sql::nested(self.placed(paths, "_og_from", "_og_shown")));
+        placed.item("_og_from").filter("_og_shown = _og_from")
+    }
+}
+
+/// An empty `_og_to` withholds the rows. It is sharded, so that the views of every shard can read it.
+fn table(layout: &Layout) -> Table {
+    let columns = KEY.map(|name| Column::new(name, "String")).to_vec();
+    Table::stamped(&layout.database, layout.own("detours", "paths"), columns)
+        .sorted_by(KEY)
+        .sharded(layout, "detours", "paths")
+}
+
+/// Tells apart the rows of an edge table that different consumers write.
+fn kind(table: &Table) -> &'static str {
+    match EDGE_KEY.iter().all(|name| table.column(name).is_some()) {
+        true => "CAST(concat(relationship_kind, ' ', source_kind, ' ', target_kind), 'String')",
+        false => "''",
+    }
+}

@@ -1,0 +1,121 @@
+//! What one source's rows say about another's: the links of the type graph, with the side that
+//! holds the reference.
+
+use ontograph_ontology::NodeName;
+
+use super::RowCounter;
+use super::today;
+use crate::bind::{Definition, End, EndKind};
+use crate::emit::doctor;
+use sql::{Select, union};
+
+/// A column of `holder` with ids of the node type `node`.
+#[derive(Debug, Clone, Copy)]
+pub struct Reference<'a> {
+    pub holder: &'a Definition,
+    pub node: &'a NodeName,
+    /// An edge starts at that node, as from a whole to its part.
+    pub starts_at_node: bool,
+    end: &'a End,
+}
+
+/// A column that yields several relationships is listed once.
+pub fn references(definition: &Definition) -> Vec<Reference<'_>> {
+    let mut references: Vec<Reference<'_>> = Vec::new();
+    let ends = definition.routes.iter().flat_map(|route| {
+        let pairs = route.pairs.iter();
+        pairs.flat_map(|(from, to)| [(&route.source, from, true), (&route.target, to, false)])
+    });
+    for (end, node, starts_at_node) in
+        ends.filter(|it| Some(&*it.0.id) != doctor::node_id(definition))
+    {
+        match references.iter_mut().find(|it| it.end.id == end.id && it.node == node) {
+            Some(same) => same.starts_at_node |= starts_at_node,
+            None => references.push(Reference { holder: definition, node, starts_at_node, end }),
+        }
+    }
+    references
+}
+
+/// How many of the ids that are referred to `node`'s table lacks. See [`unreferred`].
+pub fn unresolved(
+    census: &RowCounter<'_>,
+    reference: &Reference<'_>,
+    node: &Definition,
+    since: Option<i64>,
+) -> Option<String> {
+    // A row that is deleted or filtered out has arrived all the same.
+    Some(matched(census, referred(census, reference), own_ids(census, node)?, since))
+}
+
+/// How many of `node`'s rows nothing refers to. The `suspects` are those under the path that
+/// arrived after the second `since`, and the `others` show what is usual. Those of each that
+/// have no partner are `lone_suspects` and `lone_others`.
+pub fn unreferred(
+    census: &RowCounter<'_>,
+    reference: &Reference<'_>,
+    node: &Definition,
+    since: Option<i64>,
+) -> Option<String> {
+    Some(matched(
+        census,
+        own_ids(census, node)?.filter("_og_passes"),
+        referred(census, reference),
+        since,
+    ))
+}
+
+fn own_ids(census: &RowCounter<'_>, node: &Definition) -> Option<Select> {
+    let id = doctor::node_id(node)?;
+    Some(ids(census, node, &[id], &sql::column(id)))
+}
+
+fn referred(
+    census: &RowCounter<'_>,
+    Reference { holder, node, end, .. }: &Reference<'_>,
+) -> Select {
+    let id = match end.many {
+        true => format!("arrayJoin({})", sql::column(&end.id)),
+        false => sql::column(&end.id),
+    };
+    let rows = match &end.kind {
+        EndKind::Fixed(_) => ids(census, holder, &[&end.id], &id),
+        EndKind::Column(kind) => ids(census, holder, &[&end.id, kind], &id).filter(format!(
+            "{} = {}",
+            sql::column(kind),
+            sql::text(node)
+        )),
+    };
+    // A column's default proves no reference.
+    rows.filter("_og_passes AND _og_tie != 0")
+}
+
+fn ids(census: &RowCounter<'_>, definition: &Definition, outputs: &[&str], id: &str) -> Select {
+    today::placed(census, definition, outputs)
+        .named(format!("toInt64(ifNull({id}, 0))"), "_og_tie")
+        .named(format!("toBool({})", census.counts(definition, "_og_path")), "_og_is_counted")
+        .item("_og_arrived")
+}
+
+fn matched(
+    census: &RowCounter<'_>,
+    seekers: Select,
+    partners: Select,
+    since: Option<i64>,
+) -> String {
+    let sides = [(seekers, true), (partners, false)]
+        .map(|(ids, seeks)| Select::from(sql::nested(ids)).item("*").named(seeks, "_og_seeks"));
+    let is_late = since.map(|since| format!(" AND minIf(_og_arrived, _og_seeks) > {since}"));
+    let is_suspect = format!("max(_og_seeks AND _og_is_counted){}", is_late.unwrap_or_default());
+    let ids = Select::from(sql::nested(union(sides)))
+        .named(is_suspect, "_og_is_suspect")
+        .named("min(_og_seeks)", "_og_is_lone")
+        .then("GROUP BY _og_tie")
+        .then("HAVING max(_og_seeks)");
+    let counts = Select::from(sql::nested(ids))
+        .named("countIf(_og_is_suspect)", "suspects")
+        .named("countIf(_og_is_suspect AND _og_is_lone)", "lone_suspects")
+        .named("countIf(NOT _og_is_suspect)", "others")
+        .named("countIf(NOT _og_is_suspect AND _og_is_lone)", "lone_others");
+    today::on_todays_paths(census, &counts)
+}

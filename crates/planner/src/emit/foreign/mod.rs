@@ -1,0 +1,237 @@
+//! Rows that others write: the nodes of a type without a source, and the edges of a variant that no
+//! mapping or join table yields. They cannot be built again, so they are [passed on](Passage).
+
+mod passage;
+mod values;
+
+use ontograph_ontology::{NodeName, NodeType, Ontology, Relationship, TableName};
+
+pub use passage::{Passage, Side, seen_table};
+
+use crate::bind::join_table_name;
+use crate::bind::{join_table_pairs, mapping_pairs};
+use crate::lake::Columns;
+use crate::names::layout::Layout;
+use crate::schema::Table;
+use crate::schema::{EDGE_KEY, edge_table, node_table, property_column, stored_properties};
+use sql::Select;
+
+/// The rows that others write of one node type or relationship.
+#[derive(Debug, Clone)]
+pub struct Foreign<'a> {
+    pub name: &'a str,
+    /// The view of the table that holds them.
+    pub view: &'a TableName,
+    ontology: &'a Ontology,
+    kind: Kind<'a>,
+}
+
+#[derive(Debug, Clone)]
+enum Kind<'a> {
+    Nodes(&'a NodeType),
+    /// Of these variants. With none, nothing fills the relationship and all its edges count.
+    Edges(&'a Relationship, Vec<(NodeName, NodeName)>),
+}
+
+/// A kind of edge that a consumer yields.
+pub(crate) struct Yielded<'a> {
+    pub consumer: String,
+    pub relationship: &'a Relationship,
+    pub pair: (NodeName, NodeName),
+}
+
+pub(crate) fn yielded_edges(ontology: &Ontology) -> Vec<Yielded<'_>> {
+    let mut all = Vec::new();
+    let mut add = |consumer: String, relationship, pairs: Vec<_>| {
+        let yielded = |pair| Yielded { consumer: consumer.clone(), relationship, pair };
+        all.extend(pairs.into_iter().map(yielded));
+    };
+    for node in &ontology.nodes {
+        for mapping in node.etl.iter().flat_map(|etl| &etl.mappings) {
+            if let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) {
+                add(node.name.to_string(), relationship, mapping_pairs(node, mapping));
+            }
+        }
+    }
+    for relationship in &ontology.relationships {
+        for (index, table) in relationship.join_tables.iter().enumerate() {
+            let name = join_table_name(ontology, relationship, index);
+            add(name, relationship, join_table_pairs(relationship, table));
+        }
+    }
+    all
+}
+
+impl<'a> Foreign<'a> {
+    pub fn all(ontology: &'a Ontology) -> Vec<Self> {
+        let nodes = ontology.nodes.iter().filter(|node| node.etl.is_none());
+        let nodes = nodes.map(|it| Self {
+            name: it.name.as_str(),
+            view: &it.table,
+            ontology,
+            kind: Kind::Nodes(it),
+        });
+        let yielded = yielded_edges(ontology);
+        let edges = ontology.relationships.iter().filter_map(|relationship| {
+            let name = relationship.name.as_str();
+            let ours = yielded.iter().filter(|it| it.relationship.name.as_str() == name);
+            let ours: Vec<_> = ours.map(|it| &it.pair).collect();
+            let declared = relationship.variants.iter().map(|it| (it.from.clone(), it.to.clone()));
+            let pairs: Vec<_> =
+                declared.filter(|it| !ours.is_empty() && !ours.contains(&it)).collect();
+            (ours.is_empty() || !pairs.is_empty()).then_some(Self {
+                name,
+                view: &relationship.table,
+                ontology,
+                kind: Kind::Edges(relationship, pairs),
+            })
+        });
+        nodes.chain(edges).collect()
+    }
+
+    /// The same rows in another ontology, unless we fill them there. A node type may be renamed, or
+    /// its view.
+    pub fn counterpart<'b>(&self, other: &'b Ontology) -> Option<Foreign<'b>> {
+        let name = match &self.kind {
+            Kind::Nodes(node) => renamed(node.name.as_str(), self.ontology, other)?,
+            Kind::Edges(..) => self.name,
+        };
+        Foreign::all(other).into_iter().find(|it| it.name == name && it.is_node() == self.is_node())
+    }
+
+    /// Selects as `rows` how many of those in `table` have no place in any of the `heirs`.
+    pub fn count_without_place(&self, table: &str, heirs: &[&Ontology]) -> String {
+        let counterparts = heirs.iter().filter_map(|heir| self.counterpart(heir));
+        let kept = counterparts.map(|other| other.condition_in(self.ontology));
+        Select::from(format!("{table} FINAL"))
+            .named("count()", "rows")
+            .filter(format!("NOT _deleted AND {}", self.condition()))
+            .filters(kept.map(|kept| format!("NOT ({kept})")))
+            .to_string()
+    }
+
+    /// The `stored` columns of `table` that none of the `heirs` has, each with a query that selects
+    /// as `rows` how many have a value in it.
+    pub fn count_stranded<'b>(
+        &self,
+        table: &str,
+        stored: &'b Columns,
+        layout: &Layout,
+        heirs: &[&Ontology],
+    ) -> Vec<(&'b str, String)> {
+        let names = |rows: &Foreign<'_>| rows.columns(&rows.table(layout));
+        let heirs = heirs.iter().filter_map(|heir| self.counterpart(heir));
+        let places: Vec<_> = heirs.flat_map(|it| names(&it)).map(|(name, _)| name).collect();
+        let (own, planned) = (names(self), self.table(layout).columns);
+        let is_stranded = |column: &&String| match own.iter().find(|it| it.1 == **column) {
+            Some((name, _)) => !places.contains(name),
+            // Someone has added it to the table.
+            None => planned.iter().all(|it| it.name != **column),
+        };
+        let count = |column: &String| {
+            // A passage fills the tenant column with its type's default.
+            let value = match self.tenant_column() == Some(column) {
+                true => format!("assumeNotNull({})", sql::name(column)),
+                false => sql::name(column),
+            };
+            let empty = format!("defaultValueOfArgumentType({value})");
+            Select::from(format!("{table} FINAL"))
+                .named("count()", "rows")
+                .filter(format!("NOT _deleted AND {}", self.condition()))
+                .filter(format!("toString(tuple({value})) != toString(tuple({empty}))"))
+                .to_string()
+        };
+        let stranded = stored.keys().filter(|_| !places.is_empty()).filter(is_stranded);
+        stranded.map(|column| (column.as_str(), count(column))).collect()
+    }
+
+    fn tenant_column(&self) -> Option<&String> {
+        let Kind::Nodes(node) = &self.kind else { return None };
+        node.metadata.tenant_column.as_ref()
+    }
+
+    /// Whether its rows have come from `before` with a NULL tenant that did not mean everyone there.
+    pub fn inherits_null_tenants(&self, before: &Ontology) -> bool {
+        let old = self.counterpart(before).map(|it| it.kind);
+        let (Some(name), Some(Kind::Nodes(old))) = (self.tenant_column(), old) else {
+            return false;
+        };
+        let was_shared = match &old.metadata.tenant_column {
+            Some(column) => column == name && old.shares_null_tenant(),
+            None => old.metadata.shared,
+        };
+        !was_shared && old.properties.iter().any(|it| it.name.as_str() == name && it.nullable)
+    }
+
+    /// Selects a `digest` that changes when rows are written to `table`, or removed from it.
+    pub fn parts(&self, table: &str) -> String {
+        let parts = Select::from(table).item("_part").named("count()", "_og_rows");
+        let parts = parts.filter(self.condition()).then("GROUP BY _part");
+        let digest = Select::from(sql::nested(parts));
+        digest.named("toString(sum(cityHash64(_part, _og_rows)))", "digest").to_string()
+    }
+
+    pub fn is_node(&self) -> bool {
+        matches!(self.kind, Kind::Nodes(_))
+    }
+
+    /// Picks them in their table.
+    pub fn condition(&self) -> String {
+        self.condition_in(self.ontology)
+    }
+
+    /// Picks the rows of any of `all` in the table of `view`, if it holds some.
+    pub(crate) fn any_in(all: &[Self], view: &TableName) -> Option<String> {
+        let own = all.iter().filter(|it| it.view == view).map(|it| format!("({})", it.condition()));
+        own.reduce(|first, second| format!("{first} OR {second}"))
+    }
+
+    /// As [`Self::condition`], with the names that the node types have in `ontology`.
+    fn condition_in(&self, ontology: &Ontology) -> String {
+        let Kind::Edges(_, pairs) = &self.kind else { return "true".into() };
+        let name = |it: &NodeName| {
+            sql::text(renamed(it.as_str(), self.ontology, ontology).unwrap_or(it.as_str()))
+        };
+        let of_kind = format!("relationship_kind = {}", sql::text(self.name));
+        match sql::list(pairs.iter().map(|(from, to)| format!("({}, {})", name(from), name(to)))) {
+            pairs if pairs.is_empty() => of_kind,
+            pairs => format!("{of_kind} AND (source_kind, target_kind) IN [{pairs}]"),
+        }
+    }
+
+    fn table(&self, layout: &Layout) -> Table {
+        match &self.kind {
+            Kind::Nodes(node) => node_table(node, layout),
+            Kind::Edges(..) => {
+                let edges = self.ontology.edge_tables.iter().find(|it| it.name == *self.view);
+                edges.map(|it| edge_table(self.ontology, it, layout)).unwrap_or_default()
+            }
+        }
+    }
+
+    /// Each of their columns, by a name that is the same in every ontology.
+    fn columns(&self, table: &Table) -> Vec<(String, String)> {
+        let same = |name: &str| (name.to_owned(), name.to_owned());
+        let Kind::Edges(relationship, _) = &self.kind else {
+            return table.columns.iter().map(|it| same(&it.name)).collect();
+        };
+        let properties = stored_properties(&relationship.properties)
+            .map(|it| (it.name.to_string(), property_column(self.ontology, relationship, it)));
+        let mut columns: Vec<_> = EDGE_KEY.into_iter().map(same).chain(properties).collect();
+        let tuned = self.ontology.edge_tables.iter().filter(|it| it.name == *self.view);
+        let tuned = tuned.flat_map(|it| &it.storage.columns).map(|it| it.name.as_str());
+        for name in tuned.chain(crate::schema::STAMP) {
+            if columns.iter().all(|(other, column)| other != name && column != name) {
+                columns.push(same(name));
+            }
+        }
+        columns
+    }
+}
+
+/// What a node type of `old` is called in `new`: the same, or else as the new type with its view.
+fn renamed<'a>(name: &str, old: &Ontology, new: &'a Ontology) -> Option<&'a str> {
+    let view = &old.node(name)?.table;
+    let heir = |it: &&NodeType| it.table == *view && old.node(it.name.as_str()).is_none();
+    new.node(name).or_else(|| new.nodes.iter().find(heir)).map(|it| it.name.as_str())
+}

@@ -1,0 +1,80 @@
+//! Finds the copies that are live under an outdated path.
+
+use super::Reinsertion;
+use super::successor;
+use crate::emit::paths::normalized;
+use crate::emit::source::selection::Blocks;
+use crate::schema::Column;
+use sql::{Insert, Select};
+
+pub(super) fn copy_columns(repair: &Reinsertion) -> Vec<Column> {
+    let keys = sql::list(repair.keys.iter().map(|key| repair.type_of(key)));
+    vec![
+        Column::new("_og_chunk", "UInt64"),
+        Column::new("_og_keys", format!("Tuple({keys})")),
+        Column::new("_og_from", "String"),
+        Column::new("_og_place", "String"),
+        repair.column("_og_version", &repair.version),
+    ]
+}
+
+/// The `_og_rows` that are live under each path, `_og_from`.
+pub fn rows_by_path(repair: &Reinsertion) -> String {
+    let rows = repair.live_rows().named(normalized(&sql::name(&repair.path)), "_og_from");
+    rows.named("count()", "_og_rows").then("GROUP BY _og_from").to_string()
+}
+
+/// The live rows whose path is not the current one among `owners`, or has no owner. Only paths
+/// that occur in `blocks` are looked at.
+pub(super) fn outdated(repair: &Reinsertion, owners: Select, blocks: Option<&Blocks>) -> Select {
+    let (path, owner) = (sql::name(&repair.path), repair.owner("_og_at"));
+    let stored = Select::from(&repair.relation)
+        .item(format!("DISTINCT {path} AS _og_at"))
+        .filters(blocks.iter().flat_map(|blocks| blocks.conditions()));
+    let paths = Select::from(format!("{} AS _og_stored", sql::nested(stored)))
+        .item("_og_at")
+        .join(format!("LEFT JOIN {} AS _og_owners ON {owner} = _og_namespace", sql::nested(owners)))
+        .filter(format!(
+            "({owner} = 0 OR _og_current != '' AND _og_current != {})",
+            normalized("_og_at")
+        ));
+    let rows = repair.live_rows().named(repair.key_tuple(), "_og_keys");
+    rows.filter(format!("{path} IN {}", sql::nested(paths)))
+}
+
+/// Each of the `lanes` gets whole owners, and the chunks whose number leaves its own as the rest.
+pub fn stage_outdated(repair: &Reinsertion, blocks: Option<&Blocks>, lanes: u64) -> Insert {
+    let copies = (outdated(repair, repair.history.namespaces(None), blocks))
+        .named(sql::name(&repair.path), "_og_from")
+        .named(repair.place(), "_og_place")
+        .named(sql::name(&repair.version), "_og_version");
+    let lane = format!("cityHash64({}) % {lanes}", repair.owner("_og_from"));
+    let position = format!("row_number() OVER (PARTITION BY {lane} ORDER BY _og_from) - 1");
+    let chunk = format!("{lane} + {lanes} * intDiv({position}, {{chunk_rows:UInt64}})");
+    let query = Select::from(sql::nested(copies)).items([&chunk, "*"]);
+    Insert::new(&repair.copies.qualified(), repair.copies.columns.iter().map(|it| &it.name), query)
+        .reading_lake()
+}
+
+/// Each chunk's `number`.
+pub fn chunks(repair: &Reinsertion) -> String {
+    let chunks = Select::from(repair.copies.qualified()).item("DISTINCT _og_chunk AS number");
+    chunks.then("ORDER BY number").to_string()
+}
+
+/// For each view, its name and a `DESCRIBE` that fails if it cannot be run over other rows.
+pub fn trials(repair: &Reinsertion) -> Vec<(String, String)> {
+    let trials = repair.feeds.iter().enumerate().map(|(at, feed)| {
+        let rows = repair.bases.iter().find(|base| base.name == feed.base);
+        let rows = rows.into_iter().flat_map(|base| &base.stage.columns).map(|column| {
+            let value = sql::default(&column.data_type);
+            format!("materialize({value}) AS {}", sql::name(&column.name))
+        });
+        let rows = Select::from("numbers(0)").items(rows);
+        (
+            feed.label.clone(),
+            format!("DESCRIBE {}", sql::nested(successor::yielded(repair, at, feed, rows))),
+        )
+    });
+    trials.collect()
+}

@@ -1,0 +1,120 @@
+//! Looks for signs that `target_keys` do not identify a row. One row would be taken for another's
+//! successor.
+
+use super::base::Base;
+use super::copies;
+use super::successor;
+use super::{ReinsertProblem, Reinsertion, WiredTable};
+use crate::bind::{PathRole, Plan};
+use crate::emit::moves::preview;
+use crate::emit::source::selection::Blocks;
+use sql::{Select, union};
+
+pub struct KeyCheck {
+    /// Selects one `key` that stands for several rows, if there is one.
+    pub query: String,
+    /// The table that holds them and the columns in which they differ, unless they are in two.
+    within: Option<(String, String)>,
+}
+
+impl KeyCheck {
+    /// Selects the first `_og_key` of `rows` whose group meets `condition`.
+    fn new(rows: Select, condition: &str, within: Option<(String, String)>) -> Self {
+        let query = Select::from(sql::nested(rows))
+            .named("toValidUTF8(_og_key)", "key")
+            .then("GROUP BY _og_key")
+            .then(format!("HAVING {condition}"))
+            .then("ORDER BY key")
+            .then("LIMIT 1");
+        Self { query: query.to_string(), within }
+    }
+
+    pub fn refusal(self, repaired: &str, key: String) -> ReinsertProblem {
+        match self.within {
+            Some((table, columns)) => ReinsertProblem::RepeatedKey { table, key, columns },
+            None => ReinsertProblem::SharedKey { table: repaired.into(), key },
+        }
+    }
+}
+
+/// For the keys of the outdated copies. They need no recorded paths and no stage, so that a dry
+/// run can ask them too.
+pub fn key_checks(
+    repair: &Reinsertion,
+    plan: &Plan,
+    has_history: bool,
+    blocks: Option<&Blocks>,
+) -> Vec<KeyCheck> {
+    let sources: Vec<_> = plan.paths.iter().filter(|it| it.role != PathRole::Lookup).collect();
+    let owners = Select::from(preview::foreseen(plan, &sources, has_history))
+        .named("_og_id", "_og_namespace")
+        .named("_og_to", "_og_current");
+    let keys = Select::from(sql::nested(copies::outdated(repair, owners, blocks)));
+    let repeated = repair.bases.iter().filter_map(|base| repeated_key(repair, base, &keys));
+    repeated.chain(repeated_copy(repair, &keys)).chain(shared_key(repair, &keys)).collect()
+}
+
+/// A column that sorts ahead of the keys says where a row is, and can change. Any other but the
+/// path says which row it is.
+fn telling_columns(repair: &Reinsertion, table: &WiredTable) -> String {
+    let sorted_by = sql::variables(&table.shape.sorting_key);
+    let last = sorted_by.iter().rposition(|(_, name)| repair.keys.contains(name));
+    let others = sorted_by.iter().skip(last.map_or(0, |at| at + 1)).map(|(_, name)| name);
+    sql::list(others.filter(|name| **name != repair.path).map(sql::name))
+}
+
+/// In the repaired table itself, as when it keeps a history of each base row. Rows that the views
+/// yield together are carried one by one, and so are safe.
+fn repeated_copy(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
+    let others = telling_columns(repair, &repair.table);
+    let stored = (repair.live_rows())
+        .named(repair.key_text(|column, _| sql::name(column)), "_og_key")
+        .named(format!("CAST({}, 'String')", sql::name(&repair.path)), "_og_path")
+        .named(format!("toString(tuple({others}))"), "_og_row")
+        .named(format!("toString({})", sql::name(&repair.version)), "_og_version")
+        .named(true, "_og_is_stored")
+        .filter(repair.has_key_in(keys.clone()));
+    let yielded = Select::from(sql::nested(current_yields(repair, keys))).items([
+        "_og_yielded",
+        "_og_given_path",
+        "'' AS _og_row",
+        "'' AS _og_version",
+        "false",
+    ]);
+    let shares_a_path = |rows| format!("countIf({rows}) > uniqExactIf(_og_path, {rows})");
+    let (is_stored, is_yielded) = ("_og_is_stored", "NOT _og_is_stored");
+    // A repair that was cut short leaves a copy and its successor, at one version.
+    let condition = format!(
+        "uniqExactIf(_og_row, {is_stored}) > 1 \
+         AND (uniqExactIf(_og_version, {is_stored}) > 1 OR {} AND countIf({is_yielded}) > 0) \
+         AND NOT ({} OR uniqExactIf({}, {is_yielded}) > 1)",
+        shares_a_path(is_stored),
+        shares_a_path(is_yielded),
+        repair.owner("_og_path"),
+    );
+    let rows = Select::from(sql::nested(union([stored, yielded]))).item("*");
+    (!others.is_empty())
+        .then(|| KeyCheck::new(rows, &condition, Some((repair.name.clone(), others))))
+}
+
+fn current_yields(repair: &Reinsertion, keys: &Select) -> String {
+    union(successor::yields(repair, |base| Select::from(sql::nested(base.current(repair, keys)))))
+        .to_string()
+}
+
+fn repeated_key(repair: &Reinsertion, base: &Base, keys: &Select) -> Option<KeyCheck> {
+    let others = telling_columns(repair, &base.table);
+    let copies = (base.copies(repair, keys))
+        .named(format!("toString(tuple({others}))"), "_og_row")
+        .named(format!("NOT ({})", base.marks.tombstone), "_og_is_live");
+    let condition = "uniqExactIf(_og_row, _og_is_live) > 1";
+    (!others.is_empty())
+        .then(|| KeyCheck::new(copies, condition, Some((base.name.1.clone(), others))))
+}
+
+fn shared_key(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
+    repair.bases.get(1)?;
+    let rows =
+        Select::from(sql::nested(current_yields(repair, keys))).named("_og_yielded", "_og_key");
+    Some(KeyCheck::new(rows.item("_og_base"), "uniqExact(_og_base) > 1", None))
+}

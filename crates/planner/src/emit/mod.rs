@@ -1,0 +1,19 @@
+//! Turns a plan into statements. Each folder serves one kind of work.
+
+pub mod access;
+pub mod batch;
+pub mod build;
+pub mod detours;
+pub mod doctor;
+pub mod export;
+pub mod foreign;
+pub mod lake_repair;
+pub mod moves;
+mod parameters;
+pub mod paths;
+pub mod rollup;
+pub mod script;
+pub mod source;
+pub mod topology;
+pub mod upgrade;
+pub mod verify;

@@ -1,0 +1,4 @@
+//! The statements that keep a rollup up to date.
+
+pub mod cells;
+pub mod moves;

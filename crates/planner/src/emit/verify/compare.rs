@@ -1,0 +1,282 @@
+//! Compares the expected rows of one type with the graph's.
+
+use ontograph_ontology::Ontology;
+
+use super::Scratch;
+use super::expected;
+use crate::bind::{Definition, Route, TargetKind};
+use crate::emit::batch::apply;
+use crate::emit::foreign::Foreign;
+use crate::meaning::inheritance;
+use crate::schema::{Column, EDGE_KEY, Table};
+use sql::{Insert, Select, union};
+
+/// How many examples are kept of each kind of finding, and how much of a value they show.
+pub(crate) const EXAMPLES: u32 = 3;
+const SHOWN_CHARACTERS: u32 = 60;
+
+/// A node type or a relationship. An edge table is one too, for its rows of unknown relationships.
+#[derive(Debug, Clone)]
+pub struct Subject<'a> {
+    pub name: String,
+    /// The graph's table that holds it.
+    pub table: &'a Table,
+    pub(super) writers: Writers<'a>,
+    /// Picks its rows in a table that holds other types too.
+    pub(super) filter: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Writers<'a> {
+    /// No definition if its source is optional and missing.
+    Node(Option<&'a Definition>),
+    Edges(Vec<(&'a Definition, &'a Route)>),
+}
+
+/// In the ontology's order, whether they have a source or not.
+pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<Subject<'a>> {
+    let (plan, foreign) = (scratch.plan, Foreign::all(ontology));
+    let subject = |name: &str, view, writers, filter| {
+        let (_, table) = plan.schema.tables.iter().find(|(other, _)| other == view)?;
+        Some(Subject { name: name.to_owned(), table, writers, filter })
+    };
+    let nodes = ontology.nodes.iter().map(|node| {
+        let definition = plan.definition(node.name.as_str()).filter(|it| it.writes_nodes());
+        subject(node.name.as_str(), &node.table, Writers::Node(definition), None)
+    });
+    let relationships = ontology.relationships.iter().map(|relationship| {
+        let name = &relationship.name.value;
+        let routes =
+            plan.definitions.iter().flat_map(|it| it.routes.iter().map(move |route| (it, route)));
+        let routes: Vec<_> = routes.filter(|(_, route)| route.relationship == *name).collect();
+        let mut filter = format!("relationship_kind = {}", sql::text(name));
+        let theirs = foreign.iter().find(|it| it.name == name.as_str() && !it.is_node());
+        if let Some(theirs) = theirs.filter(|_| !routes.is_empty()) {
+            filter += &format!(" AND NOT ({})", theirs.condition());
+        }
+        if plan.is_focused {
+            let pairs = routes.iter().flat_map(|(_, route)| &route.pairs);
+            let pairs = pairs.map(|(from, to)| format!("({}, {})", sql::text(from), sql::text(to)));
+            filter += &format!(" AND (source_kind, target_kind) IN [{}]", sql::list(pairs));
+        }
+        subject(name.as_str(), &relationship.table, Writers::Edges(routes), Some(filter))
+    });
+    let strays = ontology.edge_tables.iter().map(|table| {
+        let held = ontology.relationships.iter().filter(|it| it.table == table.name);
+        let held = sql::list(held.map(|it| sql::text(&it.name.value)));
+        let filter = (!held.is_empty()).then(|| format!("relationship_kind NOT IN ({held})"));
+        subject(table.name.as_str(), &table.name, Writers::Edges(Vec::new()), filter)
+    });
+    let mut all: Vec<_> = nodes.chain(relationships).chain(strays).flatten().collect();
+    // The view of parallel edges shows their claims.
+    let claimed = all.iter().filter(|it| !it.is_node()).filter_map(|subject| {
+        let relationship = ontology.relationship(&subject.name).filter(|it| it.is_parallel)?;
+        Some(Subject {
+            table: inheritance::claims_of(plan, &relationship.table)?,
+            ..subject.clone()
+        })
+    });
+    all.extend(claimed.collect::<Vec<_>>());
+    let all = all.into_iter();
+    all.filter(|it| !plan.is_focused || !it.definitions().is_empty()).collect()
+}
+
+/// Notes each row that is `missing`, `extra` or `differing`.
+pub fn compare<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>) -> Insert {
+    let compared = compared(scratch, subject, &subject.values_hash(), None)
+        .then("HAVING NOT _og_is_expected OR _og_stored != 1 OR _og_wanted != _og_found");
+    let rows = Select::from(sql::nested(compared)).items([
+        subject.tag(),
+        subject.identity_hash(),
+        "multiIf(_og_stored = 0, 'missing', NOT _og_is_expected OR _og_stored > 1, 'extra', 'differing')".into(),
+        subject.label(),
+    ]);
+    let columns = ["_og_subject", "_og_identity", "_og_state", "_og_label"];
+    Insert::new(&scratch.qualified("differences"), columns, rows)
+}
+
+/// Each `state` with its `total`, and `examples` as a label and an identity. A difference that
+/// was [excused](Scratch::excuse) is `pending`.
+pub fn findings<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>) -> String {
+    let rows = Select::from(scratch.qualified("differences"))
+        .named("if(max(_og_state = 'pending'), 'pending', toString(min(_og_state)))", "state")
+        .named("(toValidUTF8(max(_og_label)), toString(_og_identity))", "_og_example")
+        .filter(format!("_og_subject = {}", subject.tag()))
+        .then("GROUP BY _og_identity")
+        .then("HAVING max(_og_state != 'pending')");
+    Select::from(sql::nested(rows))
+        .item("state")
+        .named("count()", "total")
+        .named(format!("groupArraySorted({EXAMPLES})(_og_example)"), "examples")
+        .then("GROUP BY state")
+        .to_string()
+}
+
+/// For each `identity`, the `columns` that differ: a name, the graph's value and the lake's.
+pub fn details<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>, identities: &[&str]) -> String {
+    let values = subject.values();
+    let shown = values.iter().map(|column| {
+        let text = format!("toValidUTF8(toString(tuple({})))", cast(column));
+        let bare = format!("substring({text}, 2, length({text}) - 2)");
+        format!("(cityHash64(tuple({})), leftUTF8({bare}, {SHOWN_CHARACTERS}))", cast(column))
+    });
+    let wanted = sql::list(identities.iter().map(|it| format!("toUInt128({})", sql::text(it))));
+    let among = format!("has([{wanted}], {})", subject.identity_hash());
+    let compared = compared(scratch, subject, &format!("[{}]", sql::list(shown)), Some(among));
+    let names = sql::list(values.iter().map(|column| sql::text(&column.name)));
+    let differing = format!(
+        "arrayFilter(_og_it -> _og_it.2.1 != _og_it.3.1, arrayZip([{names}], _og_found, _og_wanted))"
+    );
+    Select::from(sql::nested(compared.then("HAVING _og_is_expected AND _og_stored = 1")))
+        .named(format!("toString({})", subject.identity_hash()), "identity")
+        .named(
+            format!("arrayMap(_og_it -> (_og_it.1, _og_it.2.2, _og_it.3.2), {differing})"),
+            "columns",
+        )
+        .to_string()
+}
+
+/// One row for each identity on either side, with `value` as each side has it.
+fn compared<'a>(
+    scratch: &Scratch<'a>,
+    subject: &Subject<'_>,
+    value: &str,
+    among: Option<String>,
+) -> Select {
+    let identity = subject.identity();
+    let is_ranked = subject.is_contested();
+    let side = |rows: Select, is_expected: bool, rank: &str| {
+        let rows = Select::from(sql::nested(rows)).filters(&among);
+        rows.items(identity.iter().zip(1..).map(|(it, at)| format!("{} AS _og_{at}", cast(it))))
+            .named(is_expected, "_og_in_lake")
+            .named(value, "_og_value")
+            .items(is_ranked.then(|| format!("{rank} AS _og_rank")))
+    };
+    let rank = "(_og_version, toString(_og_definition), toInt128(_og_key))";
+    let expected = subject.yielded(|definition| Some(expected::expected(scratch, definition)));
+    let stored = subject.stored().items(subject.columns().map(|it| sql::name(&it.name)));
+    let sides = (expected.into_iter().map(|rows| side(rows, true, rank))).chain([side(
+        stored,
+        false,
+        "(toInt128(0), '', toInt128(0))",
+    )]);
+    let wanted = match is_ranked {
+        true => "argMaxIf(_og_value, _og_rank, _og_in_lake)",
+        false => "anyIf(_og_value, _og_in_lake)",
+    };
+    let keys = || (1..=identity.len()).map(|at| format!("_og_{at}"));
+    Select::from(sql::nested(union(sides)))
+        .items(keys().zip(&identity).map(|(key, it)| format!("{key} AS {}", sql::name(&it.name))))
+        .named("max(_og_in_lake)", "_og_is_expected")
+        .named("countIf(NOT _og_in_lake)", "_og_stored")
+        .named(wanted, "_og_wanted")
+        .named("anyIf(_og_value, NOT _og_in_lake)", "_og_found")
+        .then(format!("GROUP BY {}", sql::list(keys())))
+}
+
+impl<'a> Subject<'a> {
+    pub fn is_node(&self) -> bool {
+        matches!(self.writers, Writers::Node(_))
+    }
+
+    /// Whether it is a relationship's parallel edges, which another subject has one of for each pair.
+    pub fn is_parallel(&self) -> bool {
+        self.table.column("_og_definition").is_some()
+    }
+
+    /// The definitions that write it.
+    pub fn definitions(&self) -> Vec<&'a Definition> {
+        match &self.writers {
+            Writers::Node(definition) => definition.iter().copied().collect(),
+            Writers::Edges(routes) => routes.iter().map(|(definition, _)| *definition).collect(),
+        }
+    }
+
+    /// Tells it from the others: a node type and a relationship can share a name.
+    pub(super) fn tag(&self) -> String {
+        sql::text(format!("{} {}", self.table.name, self.name))
+    }
+
+    /// Its live rows in the graph.
+    pub(super) fn stored(&self) -> Select {
+        let table = format!("{} AS _og_graph FINAL", self.table.qualified());
+        Select::from(table).filter("NOT _deleted").filters(&self.filter)
+    }
+
+    /// What its definitions make of their `rows`, under the graph's names and with what ranks them.
+    pub(super) fn yielded(&self, rows: impl Fn(&Definition) -> Option<Select>) -> Vec<Select> {
+        match &self.writers {
+            Writers::Node(definition) => Vec::from_iter(definition.and_then(|definition| {
+                let columns = definition.product.iter().flat_map(|product| &product.columns);
+                let columns = columns.map(|(name, staged)| {
+                    format!("{} AS {}", sql::column(staged), sql::name(name))
+                });
+                let ranks = ["'' AS _og_definition", "_og_key", "_og_version"];
+                Some(apply::producing(definition, rows(definition)?).items(columns).items(ranks))
+            })),
+            Writers::Edges(routes) => (routes.iter())
+                .filter_map(|(it, route)| Some(route.claims(rows(it)?, it)))
+                .collect(),
+        }
+    }
+
+    fn identity(&self) -> Vec<&'a Column> {
+        let edge = [&EDGE_KEY[..], &["_og_definition", "_og_key"]].concat();
+        let names = if self.is_node() { &["id"][..] } else { &edge };
+        names.iter().filter_map(|name| self.table.column(name)).collect()
+    }
+
+    /// The other columns that its definitions fill.
+    fn values(&self) -> Vec<&'a Column> {
+        let filled: Vec<_> = match &self.writers {
+            Writers::Node(definition) => {
+                definition.iter().flat_map(|it| &it.product).flat_map(|it| &it.columns).collect()
+            }
+            Writers::Edges(routes) => routes.iter().flat_map(|(_, it)| &it.properties).collect(),
+        };
+        let (identity, columns) = (self.identity(), self.table.columns.iter());
+        let columns = columns.filter(|column| filled.iter().any(|(name, _)| *name == column.name));
+        columns.filter(|column| !identity.contains(column)).collect()
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &'a Column> {
+        self.identity().into_iter().chain(self.values())
+    }
+
+    /// Whether several rows can yield one of its rows, and disagree about its values.
+    pub(super) fn is_contested(&self) -> bool {
+        match &self.writers {
+            Writers::Node(it) => it.is_some_and(|it| it.target_is(TargetKind::SharedNodes)),
+            Writers::Edges(_) => !self.values().is_empty(),
+        }
+    }
+
+    pub(super) fn identity_hash(&self) -> String {
+        let columns = sql::list(self.identity().into_iter().map(cast));
+        format!("reinterpretAsUInt128(sipHash128(tuple({columns})))")
+    }
+
+    pub(super) fn values_hash(&self) -> String {
+        match self.values().as_slice() {
+            [] => "toUInt64(0)".into(),
+            values => format!("cityHash64(tuple({}))", sql::list(values.iter().map(|it| cast(it)))),
+        }
+    }
+
+    /// A row's identity, for a person.
+    pub(super) fn label(&self) -> String {
+        match self.is_node() {
+            true => "concat('id ', toString(id))".into(),
+            false => {
+                "concat(source_kind, ' ', toString(source_id), ' -', relationship_kind, '-> ', \
+                      target_kind, ' ', toString(target_id), ' at ', traversal_path)"
+                    .into()
+            }
+        }
+    }
+}
+
+/// Equal values hash alike only in one type.
+fn cast(column: &Column) -> String {
+    format!("CAST({}, {})", sql::name(&column.name), sql::text(&column.data_type))
+}

@@ -1,0 +1,110 @@
+//! The statements of `verify`. They write only to scratch tables.
+//!
+//! ```text
+//! lake --expected--> rows --compare with the graph--> differences --less what is pending--> findings
+//! ```
+//!
+//! Only the last step reads the ledger.
+
+pub mod compare;
+pub mod expected;
+pub mod information;
+pub mod pending;
+pub mod rollups;
+
+pub(crate) use compare::EXAMPLES;
+pub use compare::Subject;
+pub use pending::PendingWork;
+
+use super::paths;
+use crate::bind::{Definition, PathSource, Plan};
+use crate::names::layout::Layout;
+use crate::schema::{Column, PATH_TYPE, Table};
+use sql::{Insert, Select};
+
+const MARK: &str = "verify_";
+
+/// The tables of one verification.
+#[derive(Debug, Clone)]
+pub struct Scratch<'a> {
+    plan: &'a Plan,
+    prefix: String,
+}
+
+impl<'a> Scratch<'a> {
+    /// No build may have `generation`, so that any run takes what a crash leaves for retired.
+    pub fn new(plan: &'a Plan, generation: u32, epoch: u32) -> Self {
+        let unused = Layout { generation, ..plan.layout.clone() };
+        Self { plan, prefix: format!("{}{MARK}{epoch}_", unused.prefix()) }
+    }
+
+    /// The epoch of the verification that a table belongs to, if it is a scratch table.
+    pub fn epoch_of(table: &str) -> Option<u32> {
+        let (generation, rest) = table.strip_prefix("ontograph_")?.split_once('_')?;
+        generation.parse::<u32>().ok()?;
+        rest.strip_prefix(MARK)?.split_once('_')?.0.parse().ok()
+    }
+
+    /// Those that all definitions share.
+    pub fn tables(&self) -> Vec<Table> {
+        let copies = self.plan.history.tables().into_iter().map(|table| self.stand_in(&table));
+        let identity = [("_og_subject", PATH_TYPE), ("_og_identity", "UInt128")];
+        let difference = [("_og_state", PATH_TYPE), ("_og_label", "String")];
+        let pending =
+            [("_og_definition", PATH_TYPE), ("_og_pending", "Int128"), ("_og_forced", "Bool")];
+        let absent = [("_og_table", PATH_TYPE), ("_og_kind", "String"), ("_og_id", "Int64")];
+        copies
+            .chain([
+                self.table("differences", &[identity, difference].concat()),
+                self.table("pending", &pending),
+                self.table("absent", &absent),
+            ])
+            .collect()
+    }
+
+    /// Copies a table of the history of paths, so that today's paths can be added to the copy.
+    pub fn copy_history(&self, table: &Table) -> Insert {
+        let columns: Vec<_> = table.columns.iter().map(|column| column.name.clone()).collect();
+        let rows = Select::from(table.qualified()).items(columns.iter().map(sql::name));
+        Insert::new(&self.stand_in(table).qualified(), &columns, rows)
+    }
+
+    /// Adds to the copy what the next run would record, under `{stamp}`.
+    pub fn record(&self, source: &PathSource) -> Insert {
+        self.on_stand_ins(paths::record(source, None), None)
+    }
+
+    /// The same statement, with scratch tables for the history and for the joins of `reader`.
+    fn on_stand_ins(&self, insert: Insert, reader: Option<&Definition>) -> Insert {
+        let joins = reader.into_iter().flat_map(|reader| self.joins_of(reader));
+        let folds = joins.filter_map(|join| Some(join.product.as_ref()?.table.clone()));
+        self.plan.history.tables().into_iter().chain(folds).fold(insert, |insert, table| {
+            insert.redirected(&table.qualified(), &self.stand_in(&table).qualified())
+        })
+    }
+
+    fn joins_of(&self, definition: &'a Definition) -> impl Iterator<Item = &'a Definition> {
+        definition.joined().filter_map(|name| self.plan.definition(name))
+    }
+
+    fn stand_in(&self, table: &Table) -> Table {
+        Table {
+            name: format!("{}{}", self.prefix, table.name),
+            shard: None,
+            final_name: None,
+            ..table.clone()
+        }
+    }
+
+    /// Sorted by its first column.
+    fn table(&self, name: &str, columns: &[(&str, &str)]) -> Table {
+        let first = columns.first().map(|(name, _)| *name);
+        let columns = columns.iter().map(|(name, data_type)| Column::new(*name, *data_type));
+        let name = format!("{}{name}", self.prefix);
+        Table::plain(&self.plan.layout.database, name, columns.collect()).sorted_by(first)
+    }
+
+    fn qualified(&self, name: &str) -> sql::TableRef {
+        self.plan.layout.qualify(format!("{}{name}", self.prefix))
+    }
+}

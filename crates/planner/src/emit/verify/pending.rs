@@ -1,0 +1,218 @@
+//! Tells which differences the next run will mend. That the ledger lacks a row is not enough, since
+//! the ledger may be what is damaged: something must also lead the run to that row.
+
+use super::expected;
+use super::{Scratch, Subject};
+use crate::bind::Definition;
+use crate::emit::source::selection::{Blocks, Spans};
+use sql::{Insert, Select, union};
+
+/// What the next run will take up for one definition.
+#[derive(Debug, Clone, Default)]
+pub struct PendingWork {
+    /// Without, it has no ledger and will read everything.
+    pub has_written: bool,
+    /// It will compare its whole source with the ledger.
+    pub doubts_all: bool,
+    pub arrivals: Blocks,
+    /// Where it will look for rows that have gone or changed.
+    pub suspected: Spans,
+    /// Watermarks that it will compare with the ledger.
+    pub doubted: Vec<(i128, i128)>,
+    /// Watermarks that it will write again.
+    pub marked: Vec<(i128, i128)>,
+    /// It has taken in the paths, and the joined rows, that were written up to these stamps.
+    pub paths_done: u64,
+    pub joins_done: u64,
+    /// Staged, and perhaps half applied.
+    pub batches: Vec<u64>,
+}
+
+/// Notes the keys that the next run will write. Those of its joins must be noted first.
+pub fn find_pending(
+    scratch: &Scratch<'_>,
+    definition: &Definition,
+    backlogs: impl Fn(&Definition) -> PendingWork,
+) -> Insert {
+    let backlog = backlogs(definition);
+    // A join's rows are not written again when their path changes.
+    let verdict = [
+        (true, "_og_hash, _og_applied"),
+        (!definition.is_join(), "_og_owner, _og_path"),
+        (definition.has_siblings(), "_og_is_sibling"),
+        (definition.has_outcome(), "_og_outcome"),
+    ];
+    let verdict =
+        format!("cityHash64({})", sql::list(verdict.iter().filter(|it| it.0).map(|it| it.1)));
+    let mut due = moved(scratch, definition, backlog.paths_done);
+    due.push(backlog.suspected.hold_ledger_row());
+    due.push((backlog.doubts_all || !backlog.has_written).to_string());
+    let rejoined = any_of(rejoined(scratch, definition, backlog.joins_done, &backlogs));
+    let side = |rows: Select, due: Vec<String>, is_marked: String| {
+        rows.named("toInt128(_og_key)", "_og_pending")
+            .named(&verdict, "_og_verdict")
+            .named(any_of(due), "_og_is_due")
+            .named(&rejoined, "_og_is_rejoined")
+            .named(is_marked, "_og_is_marked")
+    };
+    let known = ledger(definition, &backlog).map(|it| side(it, due.clone(), "false".into()));
+    due.extend([arrived(&backlog.arrivals), within(&backlog.doubted)]);
+    let expected = Select::from(expected::expected_table(scratch, definition).qualified());
+    let sides = [side(expected, due, within(&backlog.marked))].into_iter().chain(known);
+    let keys = Select::from(sql::nested(union(sides)))
+        .items([sql::text(&definition.name).as_str(), "_og_pending"])
+        .named("max(_og_is_marked)", "_og_forced")
+        .then("GROUP BY _og_pending")
+        .then(
+            "HAVING _og_forced OR max(_og_is_rejoined) \
+             OR (max(_og_is_due) AND groupBitXor(_og_verdict) != 0)",
+        );
+    let columns = ["_og_definition", "_og_pending", "_og_forced"];
+    Insert::new(&scratch.qualified("pending"), columns, keys)
+}
+
+/// Notes as `pending` each row that the pending keys and the unfinished batches will change.
+pub fn excuse(
+    scratch: &Scratch<'_>,
+    subject: &Subject<'_>,
+    backlogs: impl Fn(&Definition) -> PendingWork,
+) -> Insert {
+    let of_pending = |rows: Select, definition: &Definition| {
+        among_pending(scratch, rows, definition).item("_og_forced")
+    };
+    let sides = [
+        subject.yielded(|it| Some(of_pending(expected::expected(scratch, it), it))),
+        retracted(subject, |it| {
+            Some(of_pending(ledger(it, &backlogs(it))?.filter("_og_applied"), it))
+        }),
+        retracted(subject, |it| Some(unfinished(it, &backlogs(it))?.named(true, "_og_forced"))),
+    ];
+    // A run writes a changed row's node, but only those of its edges that have changed.
+    let (claim, is_forced) = match subject.is_node() {
+        true => ("toUInt64(0)".to_owned(), "true"),
+        false => {
+            let rank = if subject.is_contested() { "_og_version" } else { "0" };
+            let values = subject.values_hash();
+            (format!("cityHash64(tuple(_og_definition, _og_key, {rank}, {values}))"), "_og_forced")
+        }
+    };
+    let sides = sides
+        .into_iter()
+        .zip(0..)
+        .flat_map(|(yielded, side)| yielded.into_iter().map(move |rows| (rows, side)));
+    let sides = sides.map(|(rows, side)| {
+        Select::from(sql::nested(rows))
+            .named(subject.identity_hash(), "_og_identity")
+            .named(&claim, "_og_claim")
+            .named(is_forced, "_og_is_forced")
+            .named(side, "_og_from")
+    });
+    let rows = Select::from(sql::nested(union(sides)))
+        .items([subject.tag().as_str(), "_og_identity", "'pending'"])
+        .then("GROUP BY _og_identity, _og_claim")
+        .then("HAVING max(_og_is_forced) OR min(_og_from) = max(_og_from)");
+    Insert::new(
+        &scratch.qualified("differences"),
+        ["_og_subject", "_og_identity", "_og_state"],
+        rows,
+    )
+}
+
+fn among_pending(scratch: &Scratch<'_>, rows: Select, definition: &Definition) -> Select {
+    let keys = Select::from(scratch.qualified("pending"))
+        .items(["_og_pending", "_og_forced"])
+        .filter(format!("_og_definition = {}", sql::text(&definition.name)));
+    let keys = sql::nested(keys);
+    rows.join(format!("GLOBAL INNER JOIN {keys} AS _og_keys ON toInt128(_og_key) = _og_pending"))
+}
+
+/// Tests for a row whose owner has a path that the definition has not taken in.
+fn moved(scratch: &Scratch<'_>, definition: &Definition, since: u64) -> Vec<String> {
+    let recent = |table, id| {
+        Select::from(scratch.qualified(table)).item(id).filter(format!("recorded > {since}"))
+    };
+    let owners = definition.placement.follows_hierarchy.then(|| {
+        format!(
+            "_og_owner GLOBAL IN {}",
+            sql::nested(recent(&scratch.plan.history.paths, "namespace_id"))
+        )
+    });
+    let looked_up = definition.lookup_table().map(|table| {
+        let ids = recent(&scratch.plan.history.lookups, "id")
+            .filter(format!("source = {}", sql::text(table)));
+        format!("ifNull(_og_lookup GLOBAL IN {}, false)", sql::nested(ids))
+    });
+    owners.into_iter().chain(looked_up).collect()
+}
+
+/// Tests for a row whose joined rows have changed, or will.
+fn rejoined(
+    scratch: &Scratch<'_>,
+    definition: &Definition,
+    since: u64,
+    backlogs: &impl Fn(&Definition) -> PendingWork,
+) -> Vec<String> {
+    let tests = definition.joins.iter().filter_map(|joined| {
+        let join = scratch.plan.definition(joined.definition.as_ref()?)?;
+        let (backlog, fold) = (backlogs(join), &join.product.as_ref()?.table);
+        let written = Select::from(fold.qualified()).filter(format!("_version > {since}"));
+        let touched = [
+            Some(among_pending(scratch, expected::expected(scratch, join), join)),
+            ledger(join, &backlog).map(|rows| among_pending(scratch, rows, join)),
+            unfinished(join, &backlog),
+            backlog.has_written.then_some(written),
+        ];
+        let touched = touched.into_iter().flatten().map(|rows| rows.item("_og_on"));
+        Some(format!("ifNull({}, false)", sql::in_any(sql::column(&joined.on_column), touched)))
+    });
+    tests.collect()
+}
+
+/// As [`Subject::yielded`], from no more than a ledger holds.
+fn retracted(subject: &Subject<'_>, rows: impl Fn(&Definition) -> Option<Select>) -> Vec<Select> {
+    if !subject.is_node() {
+        return subject.yielded(rows);
+    }
+    let ids = subject.definitions().into_iter().filter_map(|definition| {
+        let (_, id) = definition.product.as_ref()?.columns.iter().find(|it| it.0 == "id")?;
+        Some(rows(definition)?.named(sql::column(id), "id"))
+    });
+    ids.collect()
+}
+
+fn ledger(definition: &Definition, backlog: &PendingWork) -> Option<Select> {
+    let table = format!("{} AS _og_ledger FINAL", definition.own_table("ledger"));
+    backlog.has_written.then(|| Select::from(table).filter("NOT _deleted"))
+}
+
+fn unfinished(definition: &Definition, backlog: &PendingWork) -> Option<Select> {
+    (!backlog.batches.is_empty()).then(|| {
+        Select::from(definition.own_table("stage"))
+            .filter(format!("_og_batch IN ({})", sql::list(&backlog.batches)))
+            .filter("_og_side IN ('old', 'new') AND _og_applied")
+    })
+}
+
+fn arrived(blocks: &Blocks) -> String {
+    match blocks.floors.get("") {
+        Some(floor) => format!("_og_arrival.1 >= {floor}"),
+        None if blocks.floors.is_empty() => "false".into(),
+        None => format!(
+            "_og_arrival.1 >= transform(toString(_og_partition), [{}], [{}], {})",
+            sql::list(blocks.floors.keys().map(sql::text)),
+            sql::list(blocks.floors.values().map(|floor| format!("toUInt64({floor})"))),
+            u64::MAX,
+        ),
+    }
+}
+
+fn within(ranges: &[(i128, i128)]) -> String {
+    any_of(ranges.iter().map(|(from, to)| {
+        format!("_og_watermark BETWEEN {} AND {}", sql::int128(*from), sql::int128(*to))
+    }))
+}
+
+fn any_of(tests: impl IntoIterator<Item = String>) -> String {
+    let tests: Vec<_> = tests.into_iter().map(|test| format!("({test})")).collect();
+    if tests.is_empty() { "false".into() } else { format!("toBool({})", tests.join(" OR ")) }
+}

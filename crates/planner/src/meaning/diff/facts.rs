@@ -1,0 +1,423 @@
+//! An ontology's meaning, as named facts in a fixed order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ontograph_ontology::{
+    Cardinality, ColumnName, EdgeTable, Endpoint, EndpointType, Hierarchy, Located, NodeName,
+    NodeType, Ontology, Origin, Projection, Property, PropertyKind, Recognition, Relationship,
+    Rollup, Scale, Scope, Source, Storage,
+};
+
+use crate::bind::{join_table_name, join_table_pairs, mapping_pairs};
+use crate::schema::{PATH, stored_properties};
+use sql::compact;
+
+/// Ends the fact of a parameter that has no default.
+pub(super) const REQUIRED: &str = ", required";
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Subject {
+    Hierarchy,
+    Node(String),
+    Property(String, String),
+    EdgeTable(String),
+    Relationship(String),
+    EdgeProperty(String, String),
+    Edge { relationship: String, from: String, to: String },
+    Rollup(String),
+    Measure(String, String),
+    Query(String),
+}
+
+impl Subject {
+    pub fn parent(&self) -> Option<Self> {
+        match self {
+            Self::Property(node, _) => Some(Self::Node(node.clone())),
+            Self::EdgeProperty(relationship, _) | Self::Edge { relationship, .. } => {
+                Some(Self::Relationship(relationship.clone()))
+            }
+            Self::Measure(rollup, _) => Some(Self::Rollup(rollup.clone())),
+            _ => None,
+        }
+    }
+
+    pub fn is_id(&self) -> bool {
+        matches!(self, Self::Property(_, name) if name == "id")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Aspect {
+    View,
+    Type,
+    Nullable,
+    PathColumn,
+    Parallel,
+    Label(i64),
+    Group(String),
+    Parameter(String),
+    /// Decides which rows there are and where, and so their edges too.
+    Rows(String),
+    Other(String),
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Element {
+    pub aspects: BTreeMap<Aspect, String>,
+    pub tables: BTreeSet<String>,
+    pub views: BTreeSet<String>,
+    /// The table and the view of each relationship that a node takes part in.
+    pub edges: BTreeSet<(String, String)>,
+}
+
+impl Element {
+    fn stored_in(table: impl ToString, view: impl ToString) -> Self {
+        Self {
+            tables: [table.to_string()].into(),
+            views: [view.to_string()].into(),
+            ..Self::default()
+        }
+    }
+
+    fn with(mut self, aspects: impl IntoIterator<Item = (Aspect, String)>) -> Self {
+        self.aspects.extend(aspects);
+        self
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Facts(pub BTreeMap<Subject, Element>);
+
+impl Facts {
+    pub fn of(ontology: &Ontology) -> Self {
+        let mut facts = Self::default();
+        if let Some(hierarchy) = &ontology.hierarchy {
+            let nodes = ontology.nodes.iter().filter(|node| node.has_path).map(|node| &node.table);
+            let tables = nodes
+                .chain(ontology.edge_tables.iter().map(|it| &it.name))
+                .map(ToString::to_string);
+            let changes =
+                hierarchy.change_table.iter().map(|it| other("change table", it.to_string()));
+            let organization = (hierarchy.starts_with_organization)
+                .then(|| other("`starts_with_organization`", "true".into()));
+            let thing =
+                Element { tables: tables.collect(), ..Element::default() }.with(organization);
+            facts.0.insert(
+                Subject::Hierarchy,
+                thing.with(changes.chain([other("table", paths(hierarchy))])),
+            );
+        }
+        ontology.edge_tables.iter().for_each(|table| facts.add_edge_table(table));
+        ontology.relationships.iter().for_each(|it| facts.add_relationship(ontology, it));
+        ontology.nodes.iter().for_each(|node| facts.add_node(ontology, node));
+        ontology.rollups.iter().for_each(|rollup| facts.add_rollup(rollup));
+        for query in &ontology.queries {
+            let parameters = query.parameters.iter().map(|it| {
+                let required = if it.default.is_some() { "" } else { REQUIRED };
+                (Aspect::Parameter(it.name.clone()), format!("{}{required}", kind(it.kind)))
+            });
+            let thing =
+                Element::default().with(parameters).with([other("SQL", compact(&query.sql))]);
+            facts.0.insert(Subject::Query(query.name.clone()), thing);
+        }
+        facts
+    }
+
+    fn add_rollup(&mut self, rollup: &Rollup) {
+        let mut stored = Element::stored_in(&rollup.table, &rollup.table);
+        stored.views.insert(rollup.states.to_string());
+        for it in &rollup.measures {
+            let aspects = [
+                (Aspect::Type, scaled(it.kind, it.scale)),
+                other("definition", compact(&it.to_string())),
+            ];
+            let subject = Subject::Measure(rollup.name.clone(), it.name.to_string());
+            self.0.insert(subject, stored.clone().with(aspects));
+        }
+        let groups =
+            rollup.group_by.iter().map(|it| (Aspect::Group(it.to_string()), String::new()));
+        let thing = stored
+            .with([
+                (Aspect::View, rollup.table.to_string()),
+                other("node type", rollup.node.to_string()),
+                other("time", rollup.time.to_string()),
+                other("bucket", rollup.bucket.as_str().into()),
+                other("`group_by`", sql::list(&rollup.group_by)),
+            ])
+            .with(groups)
+            .with(rollup.filter.iter().map(|it| other("`where`", compact(it.text()))));
+        self.0.insert(Subject::Rollup(rollup.name.clone()), thing);
+    }
+
+    fn add_edge_table(&mut self, table: &EdgeTable) {
+        let sort_key = table.sort_key.iter().map(|key| other("sort key", sql::list(key)));
+        let thing = Element::stored_in(&table.name, &table.name)
+            .with(sort_key)
+            .with(storage(&table.storage));
+        self.0.insert(Subject::EdgeTable(table.name.to_string()), thing);
+    }
+
+    fn add_relationship(&mut self, ontology: &Ontology, relationship: &Relationship) {
+        let name = relationship.name.to_string();
+        let stored = Element::stored_in(&relationship.table, &relationship.view);
+        for it in stored_properties(&relationship.properties) {
+            self.0.insert(
+                Subject::EdgeProperty(name.clone(), it.name.to_string()),
+                stored.clone().with(property(it)),
+            );
+        }
+        for (index, link) in relationship.join_tables.iter().enumerate() {
+            let ends = [("from", &link.from), ("to", &link.to)]
+                .map(|(end, it)| (end.to_owned(), endpoint(it)));
+            let facts = source(&link.source)
+                .into_iter()
+                .chain(ends)
+                .map(|(key, value)| format!("{key}: {value}"));
+            let (by, how) = (
+                join_table_name(ontology, relationship, index),
+                facts.collect::<Vec<_>>().join("; "),
+            );
+            // One join table is known by the relationship's name, which must not count as a change.
+            let by = by.strip_prefix(&format!("{name}.")).unwrap_or(link.source.table.as_str());
+            self.add_edges(
+                relationship,
+                join_table_pairs(relationship, link),
+                &format!("join table `{by}`"),
+                &how,
+            );
+        }
+        self.0.insert(
+            Subject::Relationship(name),
+            (stored.with([(Aspect::View, relationship.view.to_string())]))
+                .with(relationship.is_parallel.then(|| (Aspect::Parallel, String::new()))),
+        );
+    }
+
+    fn add_edges(
+        &mut self,
+        relationship: &Relationship,
+        pairs: Vec<(NodeName, NodeName)>,
+        by: &str,
+        how: &str,
+    ) {
+        for (from, to) in pairs {
+            let (name, from, to) =
+                (relationship.name.to_string(), from.to_string(), to.to_string());
+            let stored = || Element::stored_in(&relationship.table, &relationship.view);
+            let thing =
+                self.0.entry(Subject::Edge { relationship: name, from, to }).or_insert_with(stored);
+            let known = thing.aspects.entry(Aspect::Other(by.to_owned())).or_default();
+            let ways: BTreeSet<_> =
+                known.split(" and ").filter(|it| !it.is_empty()).chain([how]).collect();
+            *known = ways.into_iter().collect::<Vec<_>>().join(" and ");
+        }
+    }
+
+    fn add_node(&mut self, ontology: &Ontology, node: &NodeType) {
+        let name = node.name.to_string();
+        let mut stored = Element::stored_in(&node.table, &node.table);
+        let mappings = || node.etl.iter().flat_map(|etl| &etl.mappings);
+        for mapping in mappings() {
+            let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) else {
+                continue;
+            };
+            stored.edges.insert((relationship.table.to_string(), relationship.view.to_string()));
+            let how = format!("{}, {:?}", endpoint(&mapping.far), mapping.direction);
+            self.add_edges(
+                relationship,
+                mapping_pairs(node, mapping),
+                &format!("mapping in {name}"),
+                &how,
+            );
+        }
+        for it in stored_properties(&node.properties).filter(|it| it.name.as_str() != PATH) {
+            self.0.insert(
+                Subject::Property(name.clone(), it.name.to_string()),
+                stored.clone().with(property(it)),
+            );
+        }
+        let mut rows = Vec::new();
+        if let Some(etl) = &node.etl {
+            rows = source(&etl.source);
+            let path = node
+                .properties
+                .iter()
+                .find(|it| it.name.as_str() == PATH)
+                .map(|it| origin(&it.origin));
+            rows.extend(path.filter(|path| path != PATH).map(|path| ("path".into(), path)));
+            for join in &etl.joins {
+                let on: BTreeSet<_> = join
+                    .on
+                    .iter()
+                    .map(|(theirs, ours)| format!("{} = {}", theirs.value, ours.value))
+                    .collect();
+                let own = [
+                    ("`on`".to_owned(), sql::list(on)),
+                    ("`many`".to_owned(), join.many.to_string()),
+                ];
+                let facts = source(&join.source)
+                    .into_iter()
+                    .chain(own)
+                    .map(|(key, value)| format!("{key}: {value}"));
+                rows.push((
+                    format!("join `{}`", join.name.value),
+                    facts.collect::<Vec<_>>().join("; "),
+                ));
+            }
+        }
+        let thing = stored
+            .with([
+                (Aspect::View, node.table.to_string()),
+                other("sort key", sql::list(&node.sort_key)),
+            ])
+            .with(node.has_path.then(|| (Aspect::PathColumn, String::new())))
+            .with(rows.into_iter().map(|(key, value)| (Aspect::Rows(key), value)))
+            .with(storage(&node.storage));
+        self.0.insert(Subject::Node(name), thing);
+    }
+}
+
+fn other(name: &str, value: String) -> (Aspect, String) {
+    (Aspect::Other(name.to_owned()), value)
+}
+
+fn kind(kind: PropertyKind) -> String {
+    format!("{kind:?}").to_lowercase()
+}
+
+fn scaled(of: PropertyKind, scale: Scale) -> String {
+    match of == PropertyKind::Decimal && scale != Scale::DEFAULT {
+        true => format!("{} of scale {}", kind(of), scale.0),
+        false => kind(of),
+    }
+}
+
+fn columns(columns: &[Located<ColumnName>]) -> String {
+    sql::list(columns.iter().map(|column| &column.value))
+}
+
+fn origin(origin: &Origin) -> String {
+    match origin {
+        Origin::Column(column) => column.to_string(),
+        Origin::CompositeKey(key) => columns(key),
+        Origin::Expression(expression) => format!("({})", compact(expression.text())),
+        Origin::Virtual => String::new(),
+    }
+}
+
+fn property(property: &Property) -> Vec<(Aspect, String)> {
+    let data_type = format!(
+        "{}{}",
+        scaled(property.kind, property.scale),
+        if property.list { "[]" } else { "" }
+    );
+    let labels =
+        property.labels.iter().map(|(number, label)| (Aspect::Label(*number), label.clone()));
+    let nullable = property.nullable.then(|| (Aspect::Nullable, String::new()));
+    [(Aspect::Type, data_type), other("source", origin(&property.origin))]
+        .into_iter()
+        .chain(labels)
+        .chain(nullable)
+        .chain(property.format.iter().map(|it| other("`format`", it.to_string())))
+        .collect()
+}
+
+fn paths(table: &Hierarchy) -> String {
+    format!(
+        "{}({})",
+        table.table.value,
+        sql::list([&table.id, &table.path, &table.version, &table.deleted])
+    )
+}
+
+/// `optional` is left out: it changes no row that can be read.
+fn source(source: &Source) -> Vec<(String, String)> {
+    let replication = source.replication.as_ref();
+    let watermark = replication.map(|it| {
+        let preferred = it.preferred_watermark.iter().map(|column| format!("{column} or else "));
+        preferred.chain([compact(it.watermark.text())]).collect()
+    });
+    let query = source.query.as_ref().map(|query| {
+        let filter = query.traversal_path_filter.as_ref().map_or("true", |filter| filter.text());
+        compact(&format!("SELECT {} FROM {} WHERE {filter}", query.select.value, query.from.value))
+    });
+    let tables: Vec<_> = source.tables().map(|table| table.as_str()).collect();
+    let optional: BTreeSet<_> = source.optional_columns.iter().map(|it| it.as_str()).collect();
+    let facts = [
+        ("source", Some(tables.join(" or else "))),
+        ("`optional_columns`", (!optional.is_empty()).then(|| sql::list(&optional))),
+        ("query", query),
+        ("scope", Some(if source.scope == Scope::Global { "global" } else { "namespaced" }.into())),
+        ("`order_by`", source.order_by.as_deref().map(columns)),
+        ("key", source.key.as_deref().map(columns)),
+        ("version", replication.map(|it| compact(it.version.text()))),
+        ("watermark", watermark),
+        ("`deleted`", source.deleted.as_ref().map(|it| compact(it.text()))),
+        ("replicator", (source.recognition == Recognition::Any).then(|| "recognized".into())),
+        ("`where`", source.filter.as_ref().map(|it| compact(it.text()))),
+        (
+            "`path_from`",
+            source
+                .path_from
+                .as_ref()
+                .map(|it| format!("{} in {}", origin(&it.id), paths(&it.table))),
+        ),
+    ];
+    facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}
+
+pub(crate) fn endpoint(endpoint: &Endpoint) -> String {
+    let mut words = vec![columns(&endpoint.columns)];
+    words.extend(
+        (endpoint.cardinality != Cardinality::One).then(|| format!("{:?}", endpoint.cardinality)),
+    );
+    words.extend((endpoint.zero_is_null == Some(true)).then(|| "zero is NULL".to_owned()));
+    if let EndpointType::FromColumn { column, types } = &endpoint.node {
+        // A type under its own name is a kind of edge, and is compared as that.
+        let renamed = types.iter().filter(|(written, name)| written != name.as_str());
+        let renamed: BTreeSet<_> =
+            renamed.map(|(written, name)| format!("{written:?}: {name}")).collect();
+        words.push(format!("typed by {} {{{}}}", column.value, sql::list(renamed)));
+    }
+    sql::list(words)
+}
+
+fn storage(storage: &Storage) -> Vec<(Aspect, String)> {
+    let columns = storage.columns.iter().map(|it| {
+        let default = it.default.iter().map(|default| format!("DEFAULT {}", default.text()));
+        let words: Vec<_> =
+            it.data_type.iter().cloned().chain(default).chain(it.codecs.clone()).collect();
+        other(&format!("stored column `{}`", it.name.value), compact(&words.join(" ")))
+    });
+    let indexes = storage.indexes.iter().map(|it| {
+        other(
+            &format!("index `{}`", it.name),
+            compact(&format!("{} {} {}", it.column, it.index_type, it.granularity)),
+        )
+    });
+    let projections = storage.projections.iter().map(|projection| {
+        let (name, text) = match projection {
+            Projection::Reorder { name, order_by } => (name, sql::list(order_by)),
+            Projection::Aggregate { name, select, group_by } => (
+                name,
+                [select, group_by]
+                    .map(|items| sql::list(items.iter().map(|it| it.text())))
+                    .join(" by "),
+            ),
+        };
+        other(&format!("projection `{name}`"), compact(&text))
+    });
+    let settings = [
+        ("primary key", storage.primary_key.as_ref().map(sql::list)),
+        ("index granularity", storage.index_granularity.map(|it| it.to_string())),
+        ("`version_only_engine`", storage.version_only_engine.then(|| "true".into())),
+        ("partitioning", storage.partition_by.as_ref().map(|it| compact(it.text()))),
+    ];
+    let settings = settings.into_iter().filter_map(|(name, value)| Some(other(name, value?)));
+    columns
+        .filter(|(_, words)| !words.is_empty())
+        .chain(indexes)
+        .chain(projections)
+        .chain(settings)
+        .collect()
+}

@@ -1,0 +1,133 @@
+//! The history of paths. Its tables are named for what they are recorded from, so builds with one
+//! hierarchy share them, and no build reads the entries of another hierarchy.
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{Hierarchy, Ontology, TableName};
+
+use super::{Column, PATH, PATH_TYPE, Table, View};
+use crate::names::layout::PATH_CHANGES;
+use sql::{Insert, Select};
+
+const PATHS_PREFIX: &str = "ontograph_paths_";
+const LOOKUPS_PREFIX: &str = "ontograph_lookups_";
+const NEWEST: &str = "argMax(traversal_path, (version, recorded))";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct History {
+    pub(crate) database: String,
+    /// The table with each namespace's paths.
+    pub paths: String,
+    /// The same, for the ids of the other tables that `path_from` names.
+    pub lookups: String,
+}
+
+impl History {
+    pub fn of(ontology: &Ontology, database: &str) -> Self {
+        let columns = |it: &Hierarchy| [&it.id, &it.path, &it.version].map(ToString::to_string);
+        let hierarchy = ontology.hierarchy.as_ref();
+        let table = hierarchy.map(|it| it.table.to_string());
+        let own =
+            crate::digest::digest(table.into_iter().chain(hierarchy.into_iter().flat_map(columns)));
+        let changes = hierarchy.iter().flat_map(|it| &it.change_table).map(|it| it.to_string());
+        let lookups: BTreeSet<_> = path_lookups(ontology).map(columns).collect();
+        Self {
+            database: database.into(),
+            paths: format!("{PATHS_PREFIX}{own}_{}", crate::digest::digest(changes)),
+            lookups: format!(
+                "{LOOKUPS_PREFIX}{}",
+                crate::digest::digest(lookups.into_iter().flatten())
+            ),
+        }
+    }
+
+    /// Whether a table of ours holds such a history.
+    pub fn is_table(name: &str) -> bool {
+        name.starts_with(PATHS_PREFIX) || name.starts_with(LOOKUPS_PREFIX)
+    }
+
+    pub fn tables(&self) -> [Table; 2] {
+        let table = |name: &str, id: Vec<Column>| {
+            let key: Vec<_> = id.iter().map(|it| it.name.clone()).collect();
+            Table::plain(&self.database, name.into(), id.into_iter().chain(entry()).collect())
+                .sorted_by(key.iter().map(String::as_str).chain(["version", "recorded"]))
+                .indexed("by_recorded", "recorded", "minmax", 1)
+        };
+        [
+            table(&self.paths, vec![Column::new("namespace_id", "Int64")]),
+            table(
+                &self.lookups,
+                vec![Column::new("source", PATH_TYPE), Column::new("id", "Int64")],
+            ),
+        ]
+    }
+
+    /// Shows operators the history of the version that readers see.
+    pub fn view(&self) -> View {
+        let columns = entry().map(|column| column.name);
+        let entries = self.path_entries().item("namespace_id").items(columns);
+        let entries = entries.filter(format!("{PATH} != ''"));
+        View {
+            note: self.paths.clone(),
+            ..View::new(&self.database, &TableName::new(PATH_CHANGES), entries)
+        }
+    }
+
+    /// Copies the hierarchy's own entries from `other`, if that differs only in its change table.
+    pub fn inherit(&self, other: &str) -> Option<Insert> {
+        let hierarchy = |name: &str| name.rsplit_once('_').map(|(head, _)| head.to_owned());
+        let columns: Vec<_> =
+            ["namespace_id".into()].into_iter().chain(entry().map(|it| it.name)).collect();
+        let rows = Select::from(sql::table(&self.database, other)).items(&columns);
+        let table = sql::table(&self.database, &self.paths);
+        (other != self.paths && hierarchy(other) == hierarchy(&self.paths))
+            .then(|| Insert::new(&table, &columns, rows.filter("from_hierarchy")))
+    }
+
+    pub(crate) fn path_entries(&self) -> Select {
+        Select::from(sql::table(&self.database, &self.paths))
+    }
+
+    pub(crate) fn lookup_entries(&self, table: &str) -> Select {
+        Select::from(sql::table(&self.database, &self.lookups))
+            .filter(format!("source = {}", sql::text(table)))
+    }
+
+    /// Each namespace that the hierarchy knows, with its current path.
+    pub(crate) fn namespaces(&self, among: Option<String>) -> Select {
+        self.path_entries()
+            .named("namespace_id", "_og_namespace")
+            .named(NEWEST, "_og_current")
+            .filters(among.map(|ids| format!("namespace_id IN {}", sql::nested(ids))))
+            .then("GROUP BY namespace_id")
+            .then("HAVING max(from_hierarchy)")
+    }
+
+    /// Each id of a lookup table, with the path that it gives.
+    pub(crate) fn looked_up(&self, table: &str, among: Option<Select>) -> Select {
+        self.lookup_entries(table)
+            .named("id", "_og_looked_up")
+            .named(NEWEST, "_og_found")
+            .filters(among.map(|ids| format!("id IN {}", sql::nested(ids))))
+            .then("GROUP BY id")
+    }
+}
+
+/// The table of each `path_from`.
+pub(crate) fn path_lookups(ontology: &Ontology) -> impl Iterator<Item = &Hierarchy> {
+    let nodes = ontology.nodes.iter().flat_map(|node| &node.etl).map(|etl| &etl.source);
+    let links = ontology.relationships.iter().flat_map(|it| &it.join_tables).map(|it| &it.source);
+    nodes.chain(links).flat_map(|it| &it.path_from).map(|it| &it.table)
+}
+
+/// What follows an entry's id. The newest entry is the one with the highest version, and among
+/// those the one recorded last.
+fn entry() -> [Column; 5] {
+    [
+        Column::new(PATH, "String"),
+        Column::new("timestamp", "DateTime64(6, 'UTC')"),
+        Column::new("version", "Int128"),
+        Column::new("recorded", "UInt64"),
+        Column::new("from_hierarchy", "Bool"),
+    ]
+}
