@@ -11,6 +11,15 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Pieces of SQL, between parentheses.
+pub fn tuple(items: impl IntoIterator<Item = impl ToString>) -> String {
+    format!("({})", list(items))
+}
+
+pub fn cast(value: impl Display, data_type: impl ToString) -> String {
+    format!("CAST({value}, {})", text(data_type.to_string()))
+}
+
 /// The default value of a type.
 pub fn default(data_type: impl ToString) -> String {
     format!("defaultValueOfTypeName({})", text(data_type.to_string()))
@@ -30,6 +39,10 @@ pub fn nested(sql: impl ToString) -> String {
 /// Whether the query yields `value`.
 pub fn is_in(value: impl Display, query: impl Into<Query>) -> String {
     format!("{value} IN {}", nested(query.into()))
+}
+
+pub fn not_in(value: impl Display, query: impl Into<Query>) -> String {
+    format!("{value} NOT IN {}", nested(query.into()))
 }
 
 /// Whether any of the queries yields `value`. `prefer_global_in_and_join` overlooks a union, which

@@ -1,7 +1,7 @@
 //! ClickHouse SQL: the one lexer, the one place that quotes, and a small tree with its printer.
 //!
 //! ```text
-//! names, values --quote--> expressions --Select, Join, Insert--> tree --Display--> text
+//! names, values --quote--> expressions --Select, Insert, Command--> tree --Display--> text
 //! SQL of an author or a server --lexer--> tokens
 //! ```
 //!
@@ -9,6 +9,7 @@
 //! names and values went through [`name`] and [`text`].
 
 mod brackets;
+mod command;
 mod expression;
 mod insert;
 pub mod lexer;
@@ -17,11 +18,14 @@ mod query;
 mod quote;
 mod raw;
 mod scan;
+mod table;
 
 pub use brackets::{Token, levels, replaced, tokens, variables};
-pub use expression::{default, in_any, int128, is_in, list, nested};
+pub use command::{Command, SelectPrivilege};
+pub use expression::{cast, default, in_any, int128, is_in, list, nested, not_in, tuple};
 pub use insert::{Insert, LakeUse};
 pub use print::indent;
 pub use query::{Join, JoinKind, Query, Relation, Select, function, step, union};
 pub use quote::{TableRef, column, name, system, table, text};
 pub use scan::{compact, on_one_line, rename_columns, split_list, unquote};
+pub use table::{Alteration, TableDefinition};

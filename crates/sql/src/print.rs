@@ -1,5 +1,7 @@
 //! Lays out text for the nodes of the tree.
 
+use std::fmt;
+
 use crate::lexer::{self, Kind};
 
 /// Items stay on one line up to this many characters.
@@ -40,6 +42,16 @@ pub(crate) fn wrapped(items: &[String]) -> String {
         is_open = is_plain;
     }
     format!("\n{}", indent(&lines.join(",\n")))
+}
+
+/// Writes nothing for a clause without parts.
+pub(crate) fn clause(
+    formatter: &mut fmt::Formatter<'_>,
+    keyword: &str,
+    parts: &[String],
+    between: &str,
+) -> fmt::Result {
+    if parts.is_empty() { Ok(()) } else { write!(formatter, "{keyword} {}", parts.join(between)) }
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::print::{in_parentheses, indent, wrapped};
+use crate::print::{clause, in_parentheses, indent, wrapped};
 use crate::quote::TableRef;
 
 /// Whatever yields rows.
@@ -237,6 +237,7 @@ pub struct Select {
     limit: Option<String>,
     offset: Option<String>,
     settings: Vec<String>,
+    format: Option<&'static str>,
     pub(crate) raw: Vec<String>,
 }
 
@@ -276,6 +277,11 @@ impl Select {
 
     pub fn join(mut self, join: impl Into<Join>) -> Self {
         self.joins.push(join.into());
+        self
+    }
+
+    pub fn joins(mut self, joins: impl IntoIterator<Item = Join>) -> Self {
+        self.joins.extend(joins);
         self
     }
 
@@ -339,6 +345,11 @@ impl Select {
         self
     }
 
+    /// The format of its rows. Inside an `INSERT`, that of the data which `input` reads.
+    pub fn format(self, format: &'static str) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
     /// For a query of a sharded table of ours, inside a statement that reads the lake. That
     /// statement is not sequential, and this table's replicas are chosen by the server.
     pub fn sequential(self) -> Self {
@@ -377,18 +388,9 @@ impl Display for Select {
         }
         self.limit.iter().try_for_each(|rows| write!(formatter, "\nLIMIT {rows}"))?;
         self.offset.iter().try_for_each(|rows| write!(formatter, " OFFSET {rows}"))?;
-        clause(formatter, "\nSETTINGS", &self.settings, ", ")
+        clause(formatter, "\nSETTINGS", &self.settings, ", ")?;
+        self.format.iter().try_for_each(|format| write!(formatter, "\nFORMAT {format}"))
     }
-}
-
-/// Writes nothing for a clause without parts.
-fn clause(
-    formatter: &mut fmt::Formatter<'_>,
-    keyword: &str,
-    parts: &[String],
-    between: &str,
-) -> fmt::Result {
-    if parts.is_empty() { Ok(()) } else { write!(formatter, "{keyword} {}", parts.join(between)) }
 }
 
 fn texts(items: impl IntoIterator<Item = impl ToString>) -> impl Iterator<Item = String> {

@@ -148,4 +148,4 @@ macro_rules! from_tree {
     )*};
 }
 
-from_tree!(sql::Select, sql::Query, sql::Insert);
+from_tree!(sql::Select, sql::Query, sql::Insert, sql::Command);

@@ -1,7 +1,10 @@
 //! Where the graph's tables are kept: on one server, on shards, or on replicas. Only DDL differs.
 //! Every other statement names the same tables, which are then `Distributed` or replicated.
 
-use crate::schema::{Address, PATH, Table, View, mark_clause};
+use sql::{Alteration, Command, Query, TableDefinition, TableRef};
+
+use crate::names::mark;
+use crate::schema::{Address, Column, PATH, Table, View};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Topology {
@@ -28,20 +31,40 @@ pub enum Delivery {
     Replicated,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// A command, and how to send it.
+#[derive(Debug, Clone)]
 pub struct Ddl {
+    pub command: Command,
+    // SHIM: send or print `command`.
     pub sql: String,
     /// The caller must send it to every shard.
     pub is_for_each_shard: bool,
+    /// It goes to the caller's own server last, not first. A run learns of the other shards' tables
+    /// from that server's, so there a name must appear first and vanish last.
+    pub is_sent_in_reverse: bool,
     /// A merge or a mutation, which can take hours.
     pub rewrites_rows: bool,
     /// It is no error if a server lacks the table, unless that is a fence.
     pub may_lack_table: bool,
 }
 
+impl From<Command> for Ddl {
+    fn from(command: Command) -> Self {
+        Self {
+            sql: command.to_string(),
+            is_for_each_shard: false,
+            is_sent_in_reverse: matches!(command, Command::Drop { .. } | Command::Exchange(..)),
+            rewrites_rows: false,
+            may_lack_table: false,
+            command,
+        }
+    }
+}
+
+// SHIM: build a `Command`.
 impl From<String> for Ddl {
     fn from(sql: String) -> Self {
-        Self { sql, is_for_each_shard: false, rewrites_rows: false, may_lack_table: false }
+        Command::Printed(sql).into()
     }
 }
 
@@ -64,66 +87,72 @@ impl Topology {
     }
 
     pub fn create_database(&self, database: &str) -> Ddl {
-        let head = format!("CREATE DATABASE IF NOT EXISTS {}", sql::name(database));
         let path = sql::text(format!("/clickhouse/databases/{database}"));
-        let engine = format!(" ENGINE = Replicated({path}, '{{shard}}', '{{replica}}')");
-        self.on_each_server(&head, if self.has_keeper_tables() { &engine } else { "" })
+        let engine = format!("Replicated({path}, '{{shard}}', '{{replica}}')");
+        let engine = self.has_keeper_tables().then_some(engine);
+        self.on_each_server(Command::CreateDatabase { name: database.into(), engine })
     }
 
-    /// In order. Once the table has its name, every shard has its part.
+    /// In order: by the time that the table has its name, every shard has its part.
     pub fn create(&self, table: &Table) -> Vec<Ddl> {
         let mut stored = Table { engine: self.engine(&table.engine), ..table.clone() };
         if stored.engine != table.engine {
-            // We may write equal rows twice, and mean it.
+            // We may write equal rows twice, and both must count.
             stored = stored.setting("replicated_deduplication_window", 0);
         }
-        self.create_as(table, &stored.definition())
+        self.create_as(table, definition(&stored))
     }
 
     /// Shares the files of `old`. A replicated database cannot do that. It is not `CLONE AS`, for
     /// which ClickHouse 25.8 takes the rows from the table of that name in the current database.
     pub fn create_clone(&self, table: &Table, old: &Table) -> Option<Vec<Ddl>> {
-        let old = self.shard_of(old).unwrap_or_else(|| old.qualified().to_string());
-        let attach = self.alter(&table.address(), &format!("ATTACH PARTITION ALL FROM {old}"));
-        let create = || self.create_as(table, &format!(" AS {old}"));
-        (!self.is_replicated()).then(|| [create(), vec![attach]].concat())
+        let old = self.shard_of(&old.address()).unwrap_or_else(|| old.qualified());
+        let like = TableDefinition { like: Some(old.clone()), ..TableDefinition::default() };
+        let attach = self.alter_table(&table.address(), vec![Alteration::AttachAllFrom(old)]);
+        (!self.is_replicated()).then(|| [self.create_as(table, like), vec![attach]].concat())
     }
 
     /// Gives every shard the table that the views read, under `name`. Readers can then use any
     /// server, and so can the subqueries that ClickHouse sends on from theirs.
     pub fn mirror(&self, table: &Table, name: &str) -> Option<Ddl> {
-        let head = format!("CREATE TABLE IF NOT EXISTS {}", sql::table(&table.database, name));
-        let rest = self.distributed(table).filter(|_| !self.has_keeper_tables())?;
-        Some(self.on_shards(&head, &rest))
+        let distributed = self.distributed(table).filter(|_| !self.has_keeper_tables())?;
+        Some(self.on_shards(create_table(table, name, marked_name(table), distributed)))
     }
 
     /// Under `name`, which need not be its own.
     pub fn create_view(&self, view: &View, name: &str) -> Ddl {
-        let head = format!("CREATE VIEW IF NOT EXISTS {}", sql::table(&view.database, name));
-        self.on_shards(&head, &view.definition())
+        self.on_shards(Command::CreateView {
+            view: sql::table(&view.database, name),
+            query: Query::from(view.query.clone()),
+            comment: mark::comment(view.name.as_str(), &view.note),
+            reads_as_definer: view.is_open,
+        })
     }
 
     /// A table without rows, on every shard.
     pub fn create_fence(&self, database: &str, name: &str) -> Ddl {
-        let table = Table::small(database, name, "Null");
-        let head = format!("CREATE TABLE {}", table.qualified());
-        self.on_shards(&head, &(table.definition() + &table.mark()))
+        self.on_shards(Command::CreateTable {
+            table: sql::table(database, name),
+            definition: Box::new(definition(&Table::small(database, name, "Null"))),
+            comment: mark::comment(name, ""),
+            must_be_new: true,
+        })
     }
 
     /// On every shard.
-    pub fn exchange(&self, database: &str, [first, second]: [&str; 2]) -> Ddl {
-        let [first, second] = [first, second].map(|name| sql::table(database, name));
-        self.on_shards(&format!("EXCHANGE TABLES {first} AND {second}"), "")
+    pub fn exchange(&self, database: &str, names: [&str; 2]) -> Ddl {
+        let [first, second] = names.map(|name| sql::table(database, name));
+        self.on_shards(Command::Exchange(first, second))
     }
 
-    /// On every shard that has it.
+    /// Sets the table's comment on every shard that has it.
     pub fn mark(&self, database: &str, table: &str, comment: &str) -> Ddl {
-        let head = format!("ALTER TABLE {}", sql::table(database, table));
-        let ddl = self.on_shards(&head, &format!(" MODIFY COMMENT {}", sql::text(comment)));
+        let comment = Alteration::ModifyComment(comment.into());
+        let ddl = self.on_shards(Command::alter(sql::table(database, table), comment));
         Ddl { may_lack_table: true, ..ddl }
     }
 
-    /// What stands after `ENGINE =` for a table with this engine on one server.
+    /// The engine to use in place of one that suits a single server.
     pub fn engine(&self, engine: &str) -> String {
         let (name, arguments) = engine.split_once('(').unwrap_or((engine, ")"));
         if !self.has_keeper_tables() || !name.ends_with("MergeTree") {
@@ -135,92 +164,130 @@ impl Topology {
         format!("Replicated{name}({place}{}{arguments}", if arguments == ")" { "" } else { ", " })
     }
 
-    pub fn alter(&self, table: &Address, action: &str) -> Ddl {
-        let ddl = match table.shard.as_ref().filter(|_| self.shards().is_some()) {
-            Some(shard) => self.on_shards(&format!("ALTER TABLE {shard}"), &format!(" {action}")),
-            None => format!("ALTER TABLE {} {action}", table.table).into(),
+    // SHIM: call `alter_table`, which can then take this name.
+    pub fn alter(&self, table: &Address, action: impl ToString) -> Ddl {
+        self.alter_table(table, vec![Alteration::Printed(action.to_string())])
+    }
+
+    /// Alters the table that holds the rows: on shards, each shard's part.
+    pub fn alter_table(&self, table: &Address, alterations: Vec<Alteration>) -> Ddl {
+        let ddl = match self.shard_of(table) {
+            Some(shard) => self.on_shards(Command::Alter(shard, alterations)),
+            None => Command::Alter(TableRef::from(table.table.clone()), alterations).into(),
         };
         Ddl { rewrites_rows: true, ..ddl }
     }
 
     pub fn merge(&self, table: &Address) -> Ddl {
-        let ddl = match table.shard.as_ref().filter(|_| self.shards().is_some()) {
-            Some(shard) => self.on_each_server(&format!("OPTIMIZE TABLE {shard}"), " FINAL"),
-            None => format!("OPTIMIZE TABLE {} FINAL", table.table).into(),
+        let ddl = match self.shard_of(table) {
+            Some(shard) => self.on_each_server(Command::Optimize(shard)),
+            None => Command::Optimize(TableRef::from(table.table.clone())).into(),
         };
         Ddl { rewrites_rows: true, ..ddl }
     }
 
     /// From every shard that has them. A `Distributed` table leaves its parts.
     pub fn drop(&self, database: &str, tables: &[String]) -> Ddl {
-        let tables = sql::list(tables.iter().map(|name| sql::table(database, name)));
-        self.on_shards(&format!("DROP TABLE IF EXISTS {tables}"), " SYNC")
+        let tables = tables.iter().map(|name| sql::table(database, name)).collect();
+        self.on_shards(Command::Drop { tables, if_exists: true, is_sync: true })
     }
 
-    /// The same, but it fails before it drops anything unless `fence` exists, which goes too. It
-    /// stops at a table that is missing, and only the last may be.
+    /// Drops `fence` and then the tables, so it drops nothing once the fence is gone. It stops at a
+    /// table that is missing, so only the last may be.
     pub fn drop_behind(&self, fence: &str, database: &str, tables: &[String]) -> Ddl {
         let names = [fence].into_iter().chain(tables.iter().map(String::as_str));
-        let head = format!("DROP TABLE {}", sql::list(names.map(|it| sql::table(database, it))));
-        Ddl { may_lack_table: true, ..self.on_shards(&head, " SYNC") }
+        let tables = names.map(|name| sql::table(database, name)).collect();
+        let ddl = self.on_shards(Command::Drop { tables, if_exists: false, is_sync: true });
+        Ddl { may_lack_table: true, ..ddl }
     }
 
     /// Stops the statements with these ids, and what they have started on other servers.
     pub fn kill(&self, ids: impl IntoIterator<Item = String>) -> Ddl {
-        let ids = sql::list(ids.into_iter().map(sql::text));
+        let ids = sql::tuple(ids.into_iter().map(sql::text));
         let column = if *self == Self::Single { "query_id" } else { "initial_query_id" };
-        let tail = format!(" WHERE {column} IN ({ids}) SYNC");
+        let kill = Command::KillQuery(format!("{column} IN {ids}"));
         match self {
-            Self::Cloud { name } => {
-                format!("KILL QUERY ON CLUSTER {}{tail}", sql::name(name)).into()
-            }
-            _ => self.on_each_server("KILL QUERY", &tail),
+            Self::Cloud { name } => kill.on_cluster(name).into(),
+            _ => self.on_each_server(kill),
         }
     }
 
-    fn create_as(&self, table: &Table, definition: &str) -> Vec<Ddl> {
-        let create = |name: &str| format!("CREATE TABLE IF NOT EXISTS {name}");
-        let whole = create(&table.qualified());
+    fn create_as(&self, table: &Table, stored: TableDefinition) -> Vec<Ddl> {
+        let whole = |definition| create_table(table, &table.name, marked_name(table), definition);
         match table.shard.as_ref().zip(self.distributed(table)) {
-            Some((shard, rest)) => {
-                let part = create(&sql::table(&table.database, shard));
-                let definition = format!("{definition}{}", mark_clause(shard));
-                vec![self.on_shards(&part, &definition), (whole + &rest).into()]
+            Some((shard, distributed)) => {
+                let part = create_table(table, shard, shard, stored);
+                vec![self.on_shards(part), whole(distributed).into()]
             }
-            None => vec![(whole + definition + &table.mark()).into()],
+            None => vec![whole(stored).into()],
         }
     }
 
-    /// What follows the name of the `Distributed` table over a table's parts.
-    fn distributed(&self, table: &Table) -> Option<String> {
+    /// The `Distributed` table over a table's parts.
+    fn distributed(&self, table: &Table) -> Option<TableDefinition> {
         let (database, shard) = (table.database.as_str(), table.shard.as_deref()?);
         let place = sql::list([self.shards()?, database, shard].map(sql::text));
-        let (part, key) = (sql::table(database, shard), sharding_key(table));
-        Some(format!(" AS {part}\nENGINE = Distributed({place}, {key}){}", table.mark()))
+        Some(TableDefinition {
+            like: Some(sql::table(database, shard)),
+            engine: Some(format!("Distributed({place}, {})", sharding_key(table))),
+            ..TableDefinition::default()
+        })
     }
 
-    fn shard_of(&self, table: &Table) -> Option<String> {
-        self.shards().and(table.address().shard)
+    fn shard_of(&self, table: &Address) -> Option<TableRef> {
+        self.shards().and(table.shard.clone()).map(TableRef::from)
     }
 
-    /// For what a `Replicated` database passes on by itself.
-    fn on_shards(&self, head: &str, tail: &str) -> Ddl {
+    /// For a command that a `Replicated` database passes on by itself.
+    fn on_shards(&self, command: Command) -> Ddl {
         match self.has_keeper_tables() || self.shards().is_none() {
-            true => format!("{head}{tail}").into(),
-            false => self.on_each_server(head, tail),
+            true => command.into(),
+            false => self.on_each_server(command),
         }
     }
 
-    fn on_each_server(&self, head: &str, tail: &str) -> Ddl {
+    fn on_each_server(&self, command: Command) -> Ddl {
         match self {
             Self::Cluster { delivery: Delivery::Direct, .. } => {
-                Ddl { is_for_each_shard: true, ..format!("{head}{tail}").into() }
+                Ddl { is_for_each_shard: true, ..command.into() }
             }
-            Self::Cluster { name, .. } => {
-                format!("{head} ON CLUSTER {}{tail}", sql::name(name)).into()
-            }
-            Self::Single | Self::Cloud { .. } => format!("{head}{tail}").into(),
+            Self::Cluster { name, .. } => command.on_cluster(name).into(),
+            Self::Single | Self::Cloud { .. } => command.into(),
         }
+    }
+}
+
+/// Creates `name` in the table's database, and marks it as ours under the name `marked`.
+fn create_table(table: &Table, name: &str, marked: &str, definition: TableDefinition) -> Command {
+    Command::CreateTable {
+        table: sql::table(&table.database, name),
+        definition: Box::new(definition),
+        comment: mark::comment(marked, ""),
+        must_be_new: false,
+    }
+}
+
+fn marked_name(table: &Table) -> &str {
+    table.final_name.as_ref().unwrap_or(&table.name)
+}
+
+fn definition(table: &Table) -> TableDefinition {
+    let column = |column: &Column| {
+        let mut line = format!("{} {}", sql::name(&column.name), column.data_type);
+        line.extend(column.default.iter().map(|default| format!(" DEFAULT {default}")));
+        if !column.codecs.is_empty() {
+            line += &format!(" CODEC{}", sql::tuple(&column.codecs));
+        }
+        line
+    };
+    TableDefinition {
+        like: None,
+        elements: table.columns.iter().map(column).chain(table.extras.clone()).collect(),
+        engine: Some(table.engine.clone()),
+        partition_by: table.partition_by.clone(),
+        primary_key: table.primary_key.clone(),
+        order_by: table.order_by.clone(),
+        settings: table.settings.clone(),
     }
 }
 
