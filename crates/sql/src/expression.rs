@@ -45,8 +45,17 @@ pub fn not_in(value: impl Display, query: impl Into<Query>) -> String {
     format!("{value} NOT IN {}", nested(query.into()))
 }
 
+/// [`is_in`] with a query that runs once, on the server that took the statement.
+pub fn global_in(value: impl Display, query: impl Into<Query>) -> String {
+    format!("{value} GLOBAL IN {}", nested(query.into()))
+}
+
+pub fn global_not_in(value: impl Display, query: impl Into<Query>) -> String {
+    format!("{value} GLOBAL NOT IN {}", nested(query.into()))
+}
+
 /// Whether any of the queries yields `value`. `prefer_global_in_and_join` overlooks a union, which
 /// would then be sent to the shards of a `Distributed` table.
 pub fn in_any(value: impl Display, queries: impl IntoIterator<Item = Select>) -> String {
-    format!("{value} GLOBAL IN {}", nested(union(queries)))
+    global_in(value, union(queries))
 }

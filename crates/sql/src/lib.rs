@@ -22,7 +22,9 @@ mod table;
 
 pub use brackets::{Token, levels, replaced, tokens, variables};
 pub use command::{Command, SelectPrivilege};
-pub use expression::{cast, default, in_any, int128, is_in, list, nested, not_in, tuple};
+pub use expression::{
+    cast, default, global_in, global_not_in, in_any, int128, is_in, list, nested, not_in, tuple,
+};
 pub use insert::{Insert, LakeUse};
 pub use print::indent;
 pub use query::{Join, JoinKind, Query, Relation, Select, function, step, union};

@@ -19,6 +19,13 @@ pub fn union(queries: impl IntoIterator<Item = impl Into<Query>>) -> Query {
     Query::UnionAll(queries.into_iter().map(Into::into).collect())
 }
 
+impl Query {
+    /// As a subquery. `alias` is already quoted, or one of our own names.
+    pub fn aliased(self, alias: impl ToString) -> Relation {
+        Relation::from(self).aliased(alias)
+    }
+}
+
 impl From<Select> for Query {
     fn from(select: Select) -> Self {
         Self::Select(Box::new(select))
@@ -244,6 +251,16 @@ pub struct Select {
 impl Select {
     pub fn from(relation: impl Into<Relation>) -> Self {
         Self { from: Some(relation.into()), ..Self::default() }
+    }
+
+    /// Reads a table with `FINAL`.
+    pub fn from_final(table: TableRef) -> Self {
+        Self::from(Relation::merged(table))
+    }
+
+    /// As a subquery. `alias` is already quoted, or one of our own names.
+    pub fn aliased(self, alias: impl ToString) -> Relation {
+        Relation::from(self).aliased(alias)
     }
 
     /// One row, from no table.

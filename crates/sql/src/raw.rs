@@ -38,7 +38,7 @@ macro_rules! into_text {
     )*};
 }
 
-into_text!(Select, Query, Insert, TableRef, crate::Command);
+into_text!(Select, Query, Insert, TableRef, crate::Command, &Select);
 
 impl std::ops::Deref for TableRef {
     type Target = str;

@@ -67,6 +67,12 @@ pub enum Alteration {
     DropPartitionId(String),
     /// The rows that meet a condition.
     Delete(String),
+    /// Sets a column, in the rows that meet a condition.
+    Update {
+        column: &'static str,
+        value: String,
+        condition: String,
+    },
     // SHIM: goes with `Topology::alter`.
     Printed(String),
 }
@@ -91,6 +97,9 @@ impl Display for Alteration {
             Self::DropPartition(key) => format!("DROP PARTITION {key}"),
             Self::DropPartitionId(id) => format!("DROP PARTITION ID {}", text(id)),
             Self::Delete(condition) => format!("DELETE WHERE {condition}"),
+            Self::Update { column, value, condition } => {
+                format!("UPDATE {column} = {value} WHERE {condition}")
+            }
             Self::Printed(action) => action.clone(),
         })
     }

@@ -1,17 +1,21 @@
 //! The first build of a large source. It needs no diff, so rows stream from one scan of the lake
-//! into all tables at once, through a `Null` table and materialized views on that.
+//! into all tables at once, through the *feed*: a `Null` table with a materialized view for each.
+
+use sql::{Command, Insert, Join, JoinKind, Select, step, union};
 
 use super::parameters::{JOB, STAMP, names};
 use super::source::rules::Reach;
+use super::topology::Topology;
 use crate::bind::{Definition, TargetKind};
 use crate::emit::batch::apply;
 use crate::emit::batch::edges;
 use crate::emit::batch::find;
+use crate::emit::batch::stage::as_key;
 use crate::emit::source::rows;
 use crate::emit::source::rules;
 use crate::names::layout::QUEUE;
-use crate::schema::{Column, Table, mark_clause};
-use sql::{Insert, Select, union};
+use crate::names::mark;
+use crate::schema::{Column, Table};
 
 /// Stands for the winning version of a key that only the full rules can decide.
 const UNDECIDED: i128 = i128::MAX;
@@ -23,19 +27,19 @@ pub struct KeyRange {
     pub before: Option<String>,
 }
 
-/// Each `bound` at which to cut the source into pieces of about this many rows.
-pub fn bounds(definition: &Definition, rows: u64) -> Option<String> {
+/// Each `bound` at which to split the source into key ranges of about this many rows.
+pub fn bounds(definition: &Definition, rows: u64) -> Option<Select> {
     let (column, _) = definition.reading.cut.as_ref()?;
-    let step = (rows / 256).max(1);
+    let stride = (rows / 256).max(1);
     let sample = Select::from(definition.relation())
         .named(column, "_og_cut")
-        .filter(format!("_part_offset % {step} = 0"));
-    let every = (rows / step).max(1);
-    let picked = Select::from(sql::nested(sample))
-        .item("_og_cut")
-        .then(format!("QUALIFY (row_number() OVER (ORDER BY _og_cut) AS _og_row) > 1 AND (_og_row - 1) % {every} = 0"));
-    let bounds = Select::from(sql::nested(picked)).named("hex(toString(_og_cut))", "bound");
-    Some(bounds.then("GROUP BY _og_cut").then("ORDER BY _og_cut").to_string())
+        .filter(format!("_part_offset % {stride} = 0"));
+    let every = (rows / stride).max(1);
+    let picked = Select::from(sample).item("_og_cut").qualify(format!(
+        "(row_number() OVER (ORDER BY _og_cut) AS _og_row) > 1 AND (_og_row - 1) % {every} = 0"
+    ));
+    let bounds = Select::from(picked).named("hex(toString(_og_cut))", "bound");
+    Some(bounds.group_by(["_og_cut"]).order_by(["_og_cut"]))
 }
 
 /// Notes under `{job}` each key that has several lake rows, with the version that wins. A very
@@ -45,11 +49,11 @@ pub fn note_duplicate_keys(definition: &Definition, slice: u64, slices: u64) -> 
     let sliced = (slices > 1).then(|| format!("cityHash64({key}) % {slices} = {slice}"));
     let repeated = rows::source_rows(definition, sliced.as_slice())
         .named(key, "_og_repeated")
-        .then("GROUP BY _og_repeated")
-        .then("HAVING count() > 1");
-    let rows = rows::identities(definition, &[format!("{key} IN {}", sql::nested(repeated))]);
+        .group_by(["_og_repeated"])
+        .having("count() > 1");
+    let rows = rows::identities(definition, &[sql::is_in(&key, repeated)]);
     let one_row = if definition.has_siblings() { "min(_og_row) = max(_og_row) AND " } else { "" };
-    let keys = Select::from(sql::nested(rows))
+    let keys = Select::from(rows)
         .item("_og_key")
         .named(
             format!("{one_row}min(_og_copy) = max(_og_copy) AND countEqual(groupArray(_og_version), max(_og_version)) = 1"),
@@ -57,9 +61,8 @@ pub fn note_duplicate_keys(definition: &Definition, slice: u64, slices: u64) -> 
         )
         .named(format!("if(_og_is_simple, max(_og_version), {})", sql::int128(UNDECIDED)), "_og_best")
         .named("arrayDistinct(groupArray(_og_stored))", "_og_paths")
-        .then("GROUP BY _og_key");
-    let query =
-        Select::from(sql::nested(keys)).items([JOB, "_og_key", "arrayJoin(_og_paths)", "_og_best"]);
+        .group_by(["_og_key"]);
+    let query = Select::from(keys).items([JOB, "_og_key", "arrayJoin(_og_paths)", "_og_best"]);
     Insert::new(
         &definition.layout.qualify(QUEUE),
         ["_og_job", "_og_key", "_og_stored", "_og_version"],
@@ -86,18 +89,21 @@ fn feed_targets(definition: &Definition) -> Vec<(sql::TableRef, Select)> {
     let applied = rows.clone().filter("_og_applied");
     let ledger = rows.items(names(definition.ledger_columns()).iter().map(sql::column));
     let mut targets = vec![(definition.own_table("ledger"), ledger)];
-    if let Some(product) =
+    if let Some(target) =
         definition.product.as_ref().filter(|it| it.kind != TargetKind::SharedNodes)
     {
-        let columns = product.columns.iter().map(|(name, staged)| match name == staged {
+        let columns = target.columns.iter().map(|(name, staged)| match name == staged {
             true => sql::column(name),
             false => format!("{} AS {}", sql::column(staged), sql::name(name)),
         });
-        targets.push((product.table.qualified(), applied.clone().items(columns)));
+        targets.push((target.table.qualified(), applied.clone().items(columns)));
     }
     targets.extend(definition.routes.iter().map(|route| match route.is_shared {
-        true => (edges::claims_table(definition, route), route.claims(applied.clone(), definition)),
-        false => (edges::edge_table(definition, route), route.edges(applied.clone())),
+        true => (
+            edges::claims_table(definition, route),
+            edges::claims(route, applied.clone(), definition),
+        ),
+        false => (edges::edge_table(definition, route), edges::edges(route, applied.clone())),
     }));
     let stamped = |rows: Select| rows.named("_og_stamp", "_version").named("false", "_deleted");
     targets.into_iter().map(|(table, rows)| (table, stamped(rows))).collect()
@@ -107,48 +113,52 @@ fn feed_view(definition: &Definition, number: usize) -> String {
     definition.layout.own(&format!("feed{number}"), &definition.name)
 }
 
-/// Creates the feed, and then its views.
-pub fn open_feed(definition: &Definition) -> Vec<String> {
-    let views = feed_targets(definition).into_iter().zip(1..).map(|((table, rows), number)| {
+/// Creates the feed's table, and then its views.
+pub fn create_feed(definition: &Definition) -> Vec<Command> {
+    let views = feed_targets(definition).into_iter().zip(1..).map(|((to, rows), number)| {
         let name = feed_view(definition, number);
-        let (view, rows) = (definition.layout.qualify(&name), sql::nested(rows));
-        format!(
-            "CREATE MATERIALIZED VIEW IF NOT EXISTS {view} TO {table} AS {rows}{}",
-            mark_clause(&name)
-        )
+        let (view, comment) = (definition.layout.qualify(&name), mark::comment(&name, ""));
+        Command::CreateMaterializedView { view, to, query: rows.into(), comment }
     });
-    std::iter::once(feed_table(definition).to_string()).chain(views).collect()
+    let table = Topology::Single.create(&feed_table(definition));
+    table.into_iter().map(|ddl| ddl.command).chain(views).collect()
 }
 
-/// The names of what [`open_feed`] creates, in the order in which to drop them.
+// SHIM: call `create_feed`.
+pub fn open_feed(definition: &Definition) -> Vec<String> {
+    create_feed(definition).iter().map(ToString::to_string).collect()
+}
+
+/// The names of what [`create_feed`] creates, in the order in which to drop them.
 pub fn feed_names(definition: &Definition) -> Vec<String> {
     let views = (1..=feed_targets(definition).len()).map(|number| feed_view(definition, number));
     views.chain([feed_table(definition).name]).collect()
 }
 
-/// Writes the rows of a cut that win without the full rules.
-pub fn feed(definition: &Definition, cut: &KeyRange) -> Insert {
+/// Writes the rows of a key range, except those that [`note_duplicate_keys`] found to lose or left
+/// undecided.
+pub fn feed(definition: &Definition, range: &KeyRange) -> Insert {
     let mut conditions = Vec::new();
     if let Some((column, data_type)) = &definition.reading.cut {
-        for (bound, comparison) in [(&cut.from, ">="), (&cut.before, "<")] {
+        for (bound, comparison) in [(&range.from, ">="), (&range.before, "<")] {
             conditions.extend(bound.as_ref().map(|hex| {
-                let data_type = sql::text(data_type.to_string());
-                format!("{column} {comparison} CAST(unhex({}), {data_type})", sql::text(hex))
+                let bound = sql::cast(format!("unhex({})", sql::text(hex)), data_type);
+                format!("{column} {comparison} {bound}")
             }));
         }
     }
-    let key = format!("CAST(_og_key, {})", sql::text(definition.key().data_type));
-    let in_cut = (!conditions.is_empty()).then(|| {
-        format!(
-            "_og_contested IN {}",
-            sql::nested(rows::source_rows(definition, &conditions).item(&definition.key().sql))
+    let key = as_key(definition, "_og_key");
+    let in_range = (!conditions.is_empty()).then(|| {
+        sql::is_in(
+            "_og_contested",
+            rows::source_rows(definition, &conditions).item(&definition.key().sql),
         )
     });
-    let contested = Select::from(definition.layout.qualify(QUEUE))
+    let duplicates = Select::from(definition.layout.qualify(QUEUE))
         .named(key, "_og_contested")
         .named("toNullable(_og_version)", "_og_best")
         .filter(format!("_og_job = {JOB}"))
-        .filters(in_cut);
+        .filters(in_range);
     let columns = names(definition.wide_columns());
     let values = columns.iter().map(|name| match name.as_str() {
         "_og_applied" => "_og_passes AS _og_applied".to_owned(),
@@ -156,21 +166,20 @@ pub fn feed(definition: &Definition, cut: &KeyRange) -> Insert {
         _ => sql::column(name),
     });
     if definition.can_fail() {
-        // So that nothing is computed for the others.
-        let contested = Select::from(sql::nested(&contested));
+        // An author's expression must not fail on a row that loses.
+        let duplicates = Select::from(duplicates.clone());
         let (key, version) = (&definition.key().sql, &definition.reading.version);
-        let keys = sql::nested(contested.clone().item("_og_contested"));
-        let winners = sql::nested(contested.items(["_og_contested", "assumeNotNull(_og_best)"]));
-        conditions.push(format!("({key} NOT IN {keys} OR ({key}, {version}) IN {winners})"));
+        let is_unique = sql::not_in(key, duplicates.clone().item("_og_contested"));
+        let winners = duplicates.items(["_og_contested", "assumeNotNull(_og_best)"]);
+        let wins = sql::is_in(sql::tuple([key, version]), winners);
+        conditions.push(format!("({is_unique} OR {wins})"));
     }
-    let query = Select::from("_og_placed").with("_og_rows", rows::rows(definition, &conditions));
+    let query =
+        Select::from(step("_og_placed")).with("_og_rows", rows::rows(definition, &conditions));
     let query = rules::place(definition, query, Reach::All)
         .items(values)
         .item(STAMP)
-        .join(format!(
-            "ANY LEFT JOIN {} AS _og_contest ON _og_key = _og_contested",
-            sql::nested(contested)
-        ))
+        .join(Join::new(JoinKind::LeftAny, duplicates, "_og_contest").on("_og_key = _og_contested"))
         .filter("ifNull(_og_version >= _og_best, true)");
     Insert::new(
         &definition.own_table("feed"),
@@ -182,32 +191,32 @@ pub fn feed(definition: &Definition, cut: &KeyRange) -> Insert {
 
 /// Whether [`feed`] writes to this table.
 pub fn feeds(definition: &Definition, table: &Table) -> bool {
-    feed_targets(definition).iter().any(|(target, _)| *target == table.qualified())
+    feed_targets(definition).iter().any(|(fed, _)| *fed == table.qualified())
 }
 
-/// Writes the shared nodes and edges, once every cut is fed. See [`super::batch::apply::Application::derived`].
+/// Writes the shared nodes and edges, once every key range is fed. Run them as those of
+/// [`Application::derived`](apply::Application::derived).
 pub fn derive_all(definition: &Definition) -> Vec<Insert> {
-    let nodes = definition.product.iter().filter(|product| product.kind == TargetKind::SharedNodes);
+    let nodes = definition.product.iter().filter(|target| target.kind == TargetKind::SharedNodes);
     let edges = edges::routes_by_table(definition, true)
         .into_iter()
         .map(|routes| edges::derive_all_edges(definition, &routes));
-    nodes.map(|product| apply::derive_nodes(definition, product, false)).chain(edges).collect()
+    nodes.map(|target| apply::derive_nodes(definition, target, false)).chain(edges).collect()
 }
 
-/// The keys that `{contest}` left undecided, and those that were fed twice or not at all because
-/// the lake changed meanwhile.
+/// Queues the duplicate keys that were left undecided under the job `{contest}`, and the keys that
+/// were fed twice or not at all because the lake changed meanwhile.
 pub fn find_unfed(definition: &Definition) -> Insert {
-    let contested = Select::from(definition.layout.qualify(QUEUE))
+    let duplicates = Select::from(definition.layout.qualify(QUEUE))
         .items(["_og_key", "_og_stored"])
         .filter("_og_job = {contest:UInt64}");
-    let undecided = contested.clone().filter(format!("_og_version = {}", sql::int128(UNDECIDED)));
-    let key = format!("CAST(_og_key, {})", sql::text(definition.key().data_type));
+    let undecided = duplicates.clone().filter(format!("_og_version = {}", sql::int128(UNDECIDED)));
+    let key = as_key(definition, "_og_key");
     let ledger = || Select::from(definition.own_table("ledger")).item("_og_key");
-    let twice =
-        Select::from(sql::nested(ledger().then("GROUP BY _og_key").then("HAVING count() > 1")))
-            .items(["toInt128(_og_key)", "toLowCardinality('')"]);
-    let keys = Select::from(sql::nested(&contested)).item(&key);
-    let fed = ledger().filter(format!("_og_key IN {}", sql::nested(keys)));
-    let missed = contested.filter(format!("{key} NOT IN {}", sql::nested(fed)));
+    let twice = Select::from(ledger().group_by(["_og_key"]).having("count() > 1"))
+        .items(["toInt128(_og_key)", "toLowCardinality('')"]);
+    let keys = Select::from(duplicates.clone()).item(&key);
+    let fed = ledger().filter(sql::is_in("_og_key", keys));
+    let missed = duplicates.filter(sql::not_in(&key, fed));
     find::enqueue(definition, union([undecided, twice, missed]))
 }

@@ -1,26 +1,40 @@
-//! What the ledgers, the stages and the queue of stored format 1 lack.
+//! Adds what the ledgers, the stages and the queue of stored format 1 lack. Each change can be
+//! repeated, and rewrites no row.
+
+use sql::Alteration;
 
 use crate::bind::{BY_BLOCK, SIDES, bookkeeping};
 use crate::schema::Column;
 use crate::schema::queue::identity_columns;
 
-/// The action of an `ALTER TABLE`, which can be repeated and rewrites no row. A `Distributed` table
-/// has no indexes.
+/// A `Distributed` table has no indexes.
+pub fn ledger(is_distributed: bool) -> Vec<Alteration> {
+    let index = (!is_distributed).then(|| Alteration::AddIndex(BY_BLOCK.join(" ")));
+    bookkeeping().into_iter().map(add).chain(index).collect()
+}
+
+pub fn stage() -> Vec<Alteration> {
+    let sides = Alteration::ModifyColumn { name: "_og_side", data_type: SIDES.into() };
+    bookkeeping().into_iter().map(add).chain([sides]).collect()
+}
+
+pub fn queue() -> Vec<Alteration> {
+    identity_columns().map(add).into()
+}
+
+fn add(column: Column) -> Alteration {
+    Alteration::AddColumn { name: column.name, data_type: column.data_type }
+}
+
+// SHIM: pass `ledger`, `stage` and `queue` to `Topology::alter_table`, and delete these three.
 pub fn widen_ledger(is_distributed: bool) -> String {
-    let index = format!(", ADD INDEX IF NOT EXISTS {}", BY_BLOCK.join(" "));
-    added(bookkeeping()) + if is_distributed { "" } else { &index }
+    sql::list(ledger(is_distributed))
 }
 
 pub fn widen_stage() -> String {
-    format!("{}, MODIFY COLUMN _og_side {SIDES}", added(bookkeeping()))
+    sql::list(stage())
 }
 
 pub fn widen_queue() -> String {
-    added(identity_columns())
-}
-
-fn added(columns: impl IntoIterator<Item = Column>) -> String {
-    let add =
-        |it: Column| format!("ADD COLUMN IF NOT EXISTS {} {}", sql::name(it.name), it.data_type);
-    sql::list(columns.into_iter().map(add))
+    sql::list(queue())
 }

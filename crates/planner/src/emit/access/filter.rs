@@ -1,7 +1,11 @@
-//! The condition on the rows that a reader sees. One serves every tenant.
+//! The condition on the rows that a reader sees. It serves every tenant, since it takes the tenant
+//! from the name of the reader's role.
 
+use sql::Select;
+
+use super::roles::Roles;
 use super::rules::Audience;
-use super::{Access, Covered, Roles};
+use super::views::ViewRule;
 use crate::schema::PATH;
 
 /// A reader cannot change these.
@@ -23,58 +27,58 @@ pub const READER_SETTINGS: [(&str, u8); 8] = [
 const OUT_OF_DATE: &str = "the rules for tenants have changed; run `ontograph access apply`";
 const OTHER_SETTINGS: &str = "a tenant cannot read the graph with these settings";
 
-impl Covered {
-    /// Stands in the view's comment. A policy holds only while it finds its own there, so none
-    /// outlives its rule.
-    pub(super) fn seal(&self, roles: &Roles) -> String {
-        let rule = [self.is_theirs(roles)].into_iter().chain(self.hidden.iter().cloned());
-        format!("rule {}", crate::digest::digest(rule))
-    }
+/// A digest of the view's rule, for its comment. A policy lets rows pass only while it finds its own
+/// seal there, so a policy from an earlier rule shows nothing.
+pub(super) fn seal(view: &ViewRule, roles: &Roles) -> String {
+    let rule = [is_readers_row(view, roles)].into_iter().chain(view.hidden.iter().cloned());
+    format!("rule {}", crate::digest::digest(rule))
+}
 
-    /// All but the test of the row is constant within a query, so the primary key still serves.
-    pub(super) fn filter(&self, view: &str, access: &Access) -> String {
-        // ClickHouse does not hold a subquery's SETTINGS clause to the constraints. A further filter
-        // would be run with the rights of the view's owner.
-        let settings = READER_SETTINGS.iter().skip(1);
-        let mut settings: Vec<_> =
-            settings.map(|(name, it)| format!("getSetting({}) = {it}", sql::text(name))).collect();
-        settings.push("toString(getSetting('additional_table_filters')) = '{}'".into());
-        let settings = settings.join("\n    AND ");
-        // A scalar subquery is run before the view's own query is even planned.
-        let guard = format!(
-            "(\n    SELECT throwIf(count() = 0, {})\n    + throwIf(NOT ({settings}), {})\n    \
-             FROM system.tables WHERE database = {} AND name = {} AND position(comment, {}) > 0\n) = 0",
-            sql::text(OUT_OF_DATE),
-            sql::text(OTHER_SETTINGS),
-            sql::text(&access.database),
-            sql::text(view),
-            sql::text(self.seal(&access.roles)),
-        );
-        format!("{guard}\nAND {}", self.is_theirs(&access.roles))
-    }
+/// All but the test of the row is constant within a query, so the primary key still applies.
+pub(super) fn filter(database: &str, name: &str, view: &ViewRule, roles: &Roles) -> String {
+    // ClickHouse lets a subquery's SETTINGS clause override a role's constraints. A further filter
+    // would be run with the rights of the view's owner.
+    let settings = READER_SETTINGS.iter().skip(1);
+    let mut settings: Vec<_> =
+        settings.map(|(name, it)| format!("getSetting({}) = {it}", sql::text(name))).collect();
+    settings.push("toString(getSetting('additional_table_filters')) = '{}'".into());
+    let checks = format!(
+        "throwIf(count() = 0, {})\n+ throwIf(NOT ({}), {})",
+        sql::text(OUT_OF_DATE),
+        settings.join("\nAND "),
+        sql::text(OTHER_SETTINGS),
+    );
+    // A scalar subquery is run before the view's own query is even planned.
+    let guard = Select::from(sql::system("tables")).item(checks).filters([
+        format!("database = {}", sql::text(database)),
+        format!("name = {}", sql::text(name)),
+        format!("position(comment, {}) > 0", sql::text(seal(view, roles))),
+    ]);
+    format!("{} = 0\nAND {}", sql::nested(guard), is_readers_row(view, roles))
+}
 
-    fn is_theirs(&self, roles: &Roles) -> String {
-        let prefix = roles.tenant_prefix();
-        let active = format!(
-            "arrayFilter(_og_role -> startsWith(_og_role, {}), currentRoles())",
-            sql::text(&prefix)
-        );
-        let tenant = format!("substring({active}[1], {})", prefix.len() + 1);
-        let of_row = match &self.audience {
-            Audience::Nobody => return "0".into(),
-            Audience::Everyone => return format!("length({active}) = 1"),
-            Audience::ByPath => {
-                format!("startsWith({PATH}, concat({tenant}, '/')) OR {PATH} = {tenant}")
-            }
-            Audience::ByColumn { name, shares_null } => {
-                let column = sql::name(name);
-                let equal = match self.has_integer_tenant {
-                    true => format!("{column} = toInt64(toUInt64OrZero({tenant}))"),
-                    false => format!("toString({column}) = {tenant}"),
-                };
-                if *shares_null { format!("{column} IS NULL OR {equal}") } else { equal }
-            }
-        };
-        format!("length({active}) = 1\nAND ({of_row})")
-    }
+/// The [`seal`] hashes this text.
+fn is_readers_row(view: &ViewRule, roles: &Roles) -> String {
+    let prefix = roles.tenant_prefix();
+    let active = format!(
+        "arrayFilter(_og_role -> startsWith(_og_role, {}), currentRoles())",
+        sql::text(&prefix)
+    );
+    let tenant = format!("substring({active}[1], {})", prefix.len() + 1);
+    let of_row = match &view.audience {
+        Audience::Nobody => return "0".into(),
+        Audience::Everyone => return format!("length({active}) = 1"),
+        Audience::ByPath => {
+            format!("startsWith({PATH}, concat({tenant}, '/')) OR {PATH} = {tenant}")
+        }
+        Audience::ByColumn { name, shares_null } => {
+            let column = sql::name(name);
+            let equal = match view.has_integer_tenant {
+                true => format!("{column} = toInt64(toUInt64OrZero({tenant}))"),
+                false => format!("toString({column}) = {tenant}"),
+            };
+            if *shares_null { format!("{column} IS NULL OR {equal}") } else { equal }
+        }
+    };
+    format!("length({active}) = 1\nAND ({of_row})")
 }

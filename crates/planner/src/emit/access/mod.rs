@@ -4,12 +4,11 @@
 //! Readers are granted the views alone. A view is *open* to them once it reads with its owner's
 //! rights, which it is given only after it has its policy.
 
-pub mod filter;
-pub mod renames;
-pub mod roles;
-pub mod rules;
+mod filter;
+mod roles;
+mod rules;
 pub mod statements;
-pub mod views;
+mod views;
 
 use std::collections::BTreeMap;
 
@@ -18,7 +17,7 @@ use ontograph_ontology::Ontology;
 pub use filter::READER_SETTINGS;
 pub use roles::{InvalidTenant, Roles, Tenant};
 pub use rules::Rules;
-use views::{Covered, covered_views};
+use views::{ViewRule, view_rules};
 
 use crate::names::layout::Layout;
 
@@ -27,7 +26,7 @@ use crate::names::layout::Layout;
 pub struct Access {
     pub database: String,
     pub roles: Roles,
-    views: BTreeMap<String, Covered>,
+    views: BTreeMap<String, ViewRule>,
 }
 
 /// `SELECT` on a view of the graph.
@@ -42,7 +41,7 @@ impl Access {
     pub fn new(database: &str, ontology: &Ontology, rules: &Rules) -> Self {
         let (database, version) = (database.to_owned(), ontology.version);
         let layout = Layout { database, version, generation: 0, is_beside: false };
-        let views = covered_views(ontology, rules, &layout).into_iter().collect();
+        let views = view_rules(ontology, rules, &layout).into_iter().collect();
         Self { roles: Roles::of_graph(&layout.database), database: layout.database, views }
     }
 
@@ -52,12 +51,13 @@ impl Access {
 
     /// Each view's name, and the condition on the rows that a reader sees.
     pub fn filters(&self) -> impl Iterator<Item = (&str, String)> {
-        self.views.iter().map(|(name, view)| (name.as_str(), view.filter(name, self)))
+        let filter = |name, view| filter::filter(&self.database, name, view, &self.roles);
+        self.views.iter().map(move |(name, view)| (name.as_str(), filter(name, view)))
     }
 
     /// What a view's comment must hold for its policy to let any row pass.
     pub fn seal(&self, view: &str) -> Option<String> {
-        Some(self.views.get(view)?.seal(&self.roles))
+        Some(filter::seal(self.views.get(view)?, &self.roles))
     }
 
     pub fn grants(&self) -> Vec<Grant<'_>> {
@@ -65,5 +65,49 @@ impl Access {
         granted
             .map(|(view, it)| Grant { view, columns: (!it.hidden.is_empty()).then_some(&it.open) })
             .collect()
+    }
+}
+
+// SHIM: call the functions in `statements`, and delete this block.
+impl Access {
+    pub fn rule_statements(&self) -> Vec<String> {
+        statements::apply_rules(self).iter().map(ToString::to_string).collect()
+    }
+
+    pub fn open(&self, view: &str) -> String {
+        statements::open_view(self, view).to_string()
+    }
+
+    pub fn create_roles(&self) -> String {
+        statements::create_roles(self).to_string()
+    }
+
+    pub fn create_policy(&self, table: &str, filter: &str) -> String {
+        statements::create_policy(self, table, filter.into()).to_string()
+    }
+
+    pub fn drop_policy(&self, table: &str) -> String {
+        statements::drop_policy(self, table).to_string()
+    }
+
+    pub fn privileges(&self) -> Vec<String> {
+        statements::privileges(self).iter().map(ToString::to_string).collect()
+    }
+
+    pub fn user_statements(&self, users: &[String]) -> Vec<String> {
+        statements::add_users(self, users).iter().map(ToString::to_string).collect()
+    }
+
+    pub fn tenant_statements(&self, tenants: &[Tenant], users: &[String]) -> Vec<String> {
+        statements::add_tenants(self, tenants, users).iter().map(ToString::to_string).collect()
+    }
+
+    pub fn find_tenants(
+        &self,
+        exists: impl Fn(&str) -> bool,
+        is_read_whole: impl Fn(&str) -> bool,
+        since: u64,
+    ) -> Option<String> {
+        statements::find_tenants(self, exists, is_read_whole, since).map(|it| it.to_string())
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_ontology::{NodeType, Ontology, Property, Scope};
+use ontograph_ontology::{NodeType, Ontology, Origin, Property, Scope};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ impl Rules {
         Self { nodes: nodes.collect(), relationships: relationships.collect() }
     }
 
-    /// For the types of these rules, what both allow.
+    /// What both allow, for the types that these rules name.
     #[must_use]
     pub fn within(mut self, other: &Self) -> Self {
         for (name, rule) in &mut self.nodes {
@@ -60,9 +60,9 @@ impl Rules {
         self
     }
 
-    /// NULL can be everyone's only where no value that did not fit was stored as NULL, and only a
-    /// consumer that knows the rule sees to that. So it stays shared where `known` shares it too,
-    /// and for the node types that are `is_written` by that rule.
+    /// A NULL tenant may mean "everyone" only if no unfit value was stored as NULL, and a consumer
+    /// ensures that only if it knew the rule when it wrote. So NULL stays shared only where `known`
+    /// shares it too, or where `is_written` says that the type was written under the rule.
     #[must_use]
     pub fn sharing_null_only(mut self, known: &Self, is_written: impl Fn(&str) -> bool) -> Self {
         for (node, rule) in &mut self.nodes {
@@ -72,6 +72,43 @@ impl Rules {
             }
         }
         self
+    }
+
+    /// Translates rules for the types of `newer` to those of `older`. A rollback brings back older
+    /// names, and what a rule hides under a newer name must stay hidden.
+    #[must_use]
+    pub fn taken_back(&self, newer: &Ontology, older: &Ontology) -> Self {
+        let mut rules = Self::default();
+        for old in &older.nodes {
+            for new in successors(old, newer, older) {
+                let Some(mut rule) = self.nodes.get(new.name.as_str()).cloned() else { continue };
+                rule.hidden.extend(former_names(&rule.hidden, &new.properties, &old.properties));
+                if let Audience::ByColumn { name, shares_null } = rule.audience {
+                    let mut names = old.metadata.tenant_column.iter().chain([&name]);
+                    let read = origin(&new.properties, &name);
+                    let former = names.find(|it| origin(&old.properties, it) == read);
+                    let by_column =
+                        |name: &String| Audience::ByColumn { name: name.clone(), shares_null };
+                    rule.audience = former.map_or(Audience::Nobody, by_column);
+                }
+                let known = rules.nodes.entry(old.name.to_string());
+                known.and_modify(|it| it.narrow(&rule)).or_insert(rule);
+            }
+        }
+        for old in &older.relationships {
+            let is_gone = newer.relationship(old.name.as_str()).is_none();
+            let successors = newer.relationships.iter().filter(|new| match is_gone {
+                true => older.relationship(new.name.as_str()).is_none(),
+                false => new.name.as_str() == old.name.as_str(),
+            });
+            for new in successors {
+                let Some(hidden) = self.relationships.get(new.name.as_str()) else { continue };
+                let known = rules.relationships.entry(old.name.to_string()).or_default();
+                known.extend(former_names(hidden, &new.properties, &old.properties));
+                known.extend(hidden.iter().cloned());
+            }
+        }
+        rules
     }
 
     /// The types of these rules of which `other` shows less.
@@ -119,4 +156,35 @@ impl Audience {
             _ => Self::Nobody,
         }
     }
+}
+
+/// The type with the name or the view of `old`. Failing that, it may have become any that is new.
+fn successors<'a>(old: &NodeType, newer: &'a Ontology, older: &Ontology) -> Vec<&'a NodeType> {
+    let with_view = || newer.nodes.iter().find(|it| it.table == old.table);
+    match newer.node(old.name.as_str()).or_else(with_view) {
+        Some(found) => vec![found],
+        None => newer.nodes.iter().filter(|it| older.node(it.name.as_str()).is_none()).collect(),
+    }
+}
+
+/// The `old` properties that a `hidden` one may have been called: those that read the same source
+/// and, if its name is new, all that are gone.
+fn former_names(hidden: &BTreeSet<String>, new: &[Property], old: &[Property]) -> Vec<String> {
+    let may_be = |name: &str, it: &String| match (origin(new, it), origin(old, it)) {
+        (None, _) => false,
+        (_, None) if origin(new, name).is_none() => true,
+        (read, _) => origin(new, name) != read && origin(old, name) == read,
+    };
+    let names = old.iter().map(|it| it.name.to_string());
+    names.filter(|name| hidden.iter().any(|it| may_be(name, it))).collect()
+}
+
+/// What the property of this name reads, if there is one.
+fn origin(properties: &[Property], name: &str) -> Option<Vec<String>> {
+    Some(match &properties.iter().find(|it| it.name.as_str() == name)?.origin {
+        Origin::Column(column) => vec![column.to_string()],
+        Origin::CompositeKey(columns) => columns.iter().map(|it| it.to_string()).collect(),
+        Origin::Expression(expression) => vec![expression.text().to_owned()],
+        Origin::Virtual => Vec::new(),
+    })
 }

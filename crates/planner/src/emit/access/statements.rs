@@ -1,123 +1,108 @@
-//! The rules as SQL. Each statement can be run again, and none leaves a view open for a moment.
+//! The rules as SQL. Each statement can be run again, and none leaves a view unguarded for a moment.
 
 use std::collections::BTreeSet;
 
+use sql::{Alteration, Command, Select, SelectPrivilege, union};
+
 use super::rules::Audience;
 use super::{Access, Grant, READER_SETTINGS, Tenant};
-use crate::schema::{OWNERS_RIGHTS, PATH};
-use sql::Select;
+use crate::schema::PATH;
 
 /// Keeps a statement well under the server's limit on its length.
 const ROLES_AT_ONCE: usize = 500;
 
-impl Access {
-    /// The roles, then the policies, and only then the grants. The views are [opened](Self::open) last.
-    pub fn rule_statements(&self) -> Vec<String> {
-        let reader = sql::name(self.roles.reader());
-        let settings = READER_SETTINGS.map(|(name, value)| format!("{name} = {value} CONST"));
-        let mut statements = vec![
-            self.create_roles(),
-            format!("ALTER ROLE {reader} SETTINGS {}", sql::list(settings)),
-        ];
-        statements.extend(self.filters().map(|(view, filter)| self.create_policy(view, &filter)));
-        let privileges = self.privileges();
-        let privileges = match privileges.is_empty() {
-            true => "USAGE ON *.*".into(),
-            false => privileges.join(",\n"),
-        };
-        statements
-            .push(format!("GRANT\n{}\nTO {reader} WITH REPLACE OPTION", sql::indent(&privileges)));
-        statements
-    }
+/// The roles, then the policies, and only then the grants. The views are [opened](open_view) last.
+pub fn apply_rules(access: &Access) -> Vec<Command> {
+    let role = access.roles.reader();
+    let settings = READER_SETTINGS.map(|(name, value)| (name, value.to_string())).into();
+    let mut commands =
+        vec![create_roles(access), Command::FixSettings { role: role.clone(), settings }];
+    commands.extend(access.filters().map(|(view, filter)| create_policy(access, view, filter)));
+    commands.push(Command::ReplaceGrants { role, privileges: privileges(access) });
+    commands
+}
 
-    /// Lets readers read a view without a grant on its table. It stays so when a run replaces it.
-    pub fn open(&self, view: &str) -> String {
-        format!("ALTER TABLE {} MODIFY {OWNERS_RIGHTS}", sql::table(&self.database, view))
-    }
+/// Lets readers read a view without a grant on its table. It stays so when a run replaces it.
+pub fn open_view(access: &Access, view: &str) -> Command {
+    Command::alter(sql::table(&access.database, view), Alteration::ReadAsDefiner)
+}
 
-    pub fn create_roles(&self) -> String {
-        let roles = [self.roles.reader(), self.roles.every_tenant()];
-        format!("CREATE ROLE IF NOT EXISTS {}", sql::list(roles.map(sql::name)))
-    }
+pub fn create_roles(access: &Access) -> Command {
+    Command::CreateRoles(vec![access.roles.reader(), access.roles.every_tenant()])
+}
 
-    /// It is restrictive, so that no other policy can widen it.
-    pub fn create_policy(&self, table: &str, filter: &str) -> String {
-        let (reader, table) = (sql::name(self.roles.reader()), sql::table(&self.database, table));
-        format!(
-            "CREATE ROW POLICY OR REPLACE {reader} ON {table} AS RESTRICTIVE FOR SELECT USING\n{}\nTO {reader}",
-            sql::indent(filter)
-        )
-    }
+/// It is restrictive, so that no other policy can widen it.
+pub fn create_policy(access: &Access, table: &str, condition: String) -> Command {
+    let table = sql::table(&access.database, table);
+    Command::CreateRowPolicy { role: access.roles.reader(), table, condition }
+}
 
-    pub fn drop_policy(&self, table: &str) -> String {
-        let (reader, table) = (sql::name(self.roles.reader()), sql::table(&self.database, table));
-        format!("DROP ROW POLICY IF EXISTS {reader} ON {table}")
-    }
+pub fn drop_policy(access: &Access, table: &str) -> Command {
+    let table = sql::table(&access.database, table);
+    Command::DropRowPolicy { role: access.roles.reader(), table }
+}
 
-    /// What stands between `GRANT` and `TO`, for each view.
-    pub fn privileges(&self) -> Vec<String> {
-        let privilege = |Grant { view, columns }: Grant<'_>| {
-            let columns = columns.map(|it| format!("({})", sql::list(it.iter().map(sql::name))));
-            let view = sql::table(&self.database, view);
-            format!("SELECT{} ON {view}", columns.unwrap_or_default())
-        };
-        self.grants().into_iter().map(privilege).collect()
-    }
+/// What the reader role is granted.
+pub fn privileges(access: &Access) -> Vec<SelectPrivilege> {
+    let privilege = |Grant { view, columns }: Grant<'_>| SelectPrivilege {
+        table: sql::table(&access.database, view),
+        columns: columns.map(<[_]>::to_vec),
+    };
+    access.grants().into_iter().map(privilege).collect()
+}
 
-    /// Makes existing users readers of every tenant. A role's settings take effect at login, so the
-    /// reader role must be a default one.
-    pub fn user_statements(&self, users: &[String]) -> Vec<String> {
-        if users.is_empty() {
-            return Vec::new();
+/// Makes existing users readers of every tenant. A role's settings take effect at login, so the
+/// reader role must be a default one.
+pub fn add_users(access: &Access, users: &[String]) -> Vec<Command> {
+    if users.is_empty() {
+        return Vec::new();
+    }
+    let roles = vec![access.roles.reader(), access.roles.every_tenant()];
+    vec![
+        Command::GrantRoles { roles, to: users.to_vec() },
+        Command::SetDefaultRole { role: access.roles.reader(), users: users.to_vec() },
+    ]
+}
+
+/// A tenant's role gets the reader role last, so one that has it is complete.
+pub fn add_tenants(access: &Access, tenants: &[Tenant], users: &[String]) -> Vec<Command> {
+    let mut commands = Vec::new();
+    for some in tenants.chunks(ROLES_AT_ONCE) {
+        let roles: Vec<_> = some.iter().map(|tenant| access.roles.tenant(*tenant)).collect();
+        commands.push(Command::CreateRoles(roles.clone()));
+        if !users.is_empty() {
+            commands.push(Command::GrantRoles { roles: roles.clone(), to: users.to_vec() });
         }
-        let [reader, every] = [self.roles.reader(), self.roles.every_tenant()].map(sql::name);
-        let users = sql::list(users.iter().map(sql::name));
-        vec![
-            format!("GRANT {reader}, {every} TO {users}"),
-            format!("SET DEFAULT ROLE {reader} TO {users}"),
-        ]
+        commands.push(Command::GrantRoles { roles: vec![access.roles.reader()], to: roles });
     }
+    commands
+}
 
-    /// A tenant's role gets the reader role last, so one that has it is complete.
-    pub fn tenant_statements(&self, tenants: &[Tenant], users: &[String]) -> Vec<String> {
-        let users = sql::list(users.iter().map(sql::name));
-        let mut statements = Vec::new();
-        for some in tenants.chunks(ROLES_AT_ONCE) {
-            let roles = sql::list(some.iter().map(|it| sql::name(self.roles.tenant(*it))));
-            statements.push(format!("CREATE ROLE IF NOT EXISTS {roles}"));
-            statements.extend((!users.is_empty()).then(|| format!("GRANT {roles} TO {users}")));
-            statements.push(format!("GRANT {} TO {roles}", sql::name(self.roles.reader())));
-        }
-        statements
-    }
-
-    /// Selects each `tenant` of the rows stamped `since` or later, and 0 for rows that have none.
-    /// A view that `is_read_whole` may show rows that no run has stamped, or at another path.
-    pub fn find_tenants(
-        &self,
-        exists: impl Fn(&str) -> bool,
-        is_read_whole: impl Fn(&str) -> bool,
-        since: u64,
-    ) -> Option<String> {
-        let views = self.views.iter().filter(|(name, it)| exists(name) && exists(&it.table));
-        let selects = views.filter_map(|(name, view)| {
-            let text = match &view.audience {
-                Audience::ByPath => format!("substringIndex({PATH}, '/', 1)"),
-                Audience::ByColumn { name, .. } => {
-                    format!("ifNull(toString({}), '')", sql::name(name))
-                }
-                Audience::Everyone | Audience::Nobody => return None,
-            };
-            let rows = match is_read_whole(name) {
-                true => Select::from(sql::table(&self.database, name)),
-                false => Select::from(sql::table(&self.database, &view.table))
-                    .filters((since > 0).then(|| format!("_version >= {since}"))),
-            };
-            Some(rows.named(format!("DISTINCT toUInt64OrZero({text})"), "_og_tenant").to_string())
-        });
-        let selects = Vec::from_iter(selects.collect::<BTreeSet<_>>());
-        let all = sql::nested(selects.join("\nUNION ALL\n"));
-        (!selects.is_empty())
-            .then(|| format!("SELECT DISTINCT _og_tenant AS tenant FROM {all} ORDER BY tenant"))
-    }
+/// Selects each `tenant` of the rows stamped `since` or later, and 0 for rows that have none.
+/// A view that `is_read_whole` may show rows that no run has stamped, or at another path.
+pub fn find_tenants(
+    access: &Access,
+    exists: impl Fn(&str) -> bool,
+    is_read_whole: impl Fn(&str) -> bool,
+    since: u64,
+) -> Option<Select> {
+    let views = access.views.iter().filter(|(name, it)| exists(name) && exists(&it.table));
+    let scans = views.filter_map(|(name, view)| {
+        let tenant = match &view.audience {
+            Audience::ByPath => format!("substringIndex({PATH}, '/', 1)"),
+            Audience::ByColumn { name, .. } => format!("ifNull(toString({}), '')", sql::name(name)),
+            Audience::Everyone | Audience::Nobody => return None,
+        };
+        Some(if is_read_whole(name) { (tenant, name, 0) } else { (tenant, &view.table, since) })
+    });
+    // Several views can read one table.
+    let scans: BTreeSet<_> = scans.collect();
+    let selects = scans.iter().map(|(tenant, table, since)| {
+        Select::from(sql::table(&access.database, table))
+            .distinct()
+            .named(format!("toUInt64OrZero({tenant})"), "_og_tenant")
+            .filters((*since > 0).then(|| format!("_version >= {since}")))
+    });
+    let tenants = Select::from(union(selects)).distinct().named("_og_tenant", "tenant");
+    (!scans.is_empty()).then(|| tenants.order_by(["tenant"]))
 }

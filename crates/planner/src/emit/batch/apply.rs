@@ -1,13 +1,17 @@
 //! Writes a resolved batch into the graph. Each statement can be run again with a later stamp.
 
+use sql::{Insert, Join, Query, Select, union};
+
 use super::edges;
 use super::stage;
-use super::stage::Force;
+use super::stage::{Force, applied};
 use crate::bind::{Definition, Target, TargetKind};
-use crate::emit::parameters::{STAMP, names};
+// SHIM: import `stamp` from `parameters`.
+use crate::emit::parameters::names;
+pub(crate) use crate::emit::parameters::stamp;
 use crate::schema::STAMP as STAMP_COLUMNS;
-use sql::{Insert, Select, union};
 
+/// The statements that apply a batch.
 #[derive(Debug, Clone)]
 pub struct Application {
     /// These can run side by side.
@@ -17,19 +21,14 @@ pub struct Application {
     pub derived: Vec<Insert>,
 }
 
-/// An applied row outranks what it replaces, though both are in one statement.
-pub(crate) fn stamp(is_live: &str) -> [String; 2] {
-    [format!("{STAMP} + toUInt64({is_live}) AS _og_stamp"), format!("NOT ({is_live}) AS _og_gone")]
-}
-
 pub fn apply(definition: &Definition, force: Force) -> Application {
     let mut direct = vec![write_ledger(definition)];
     let mut derived = Vec::new();
     match &definition.product {
-        Some(product) if product.kind == TargetKind::SharedNodes => {
-            derived.push(derive_nodes(definition, product, true));
+        Some(target) if target.kind == TargetKind::SharedNodes => {
+            derived.push(derive_nodes(definition, target, true));
         }
-        Some(product) => direct.push(write_product(definition, product)),
+        Some(target) => direct.push(write_product(definition, target)),
         None => {}
     }
     for routes in edges::routes_by_table(definition, false) {
@@ -42,20 +41,16 @@ pub fn apply(definition: &Definition, force: Force) -> Application {
     Application { direct, derived }
 }
 
-pub(crate) fn applied(definition: &Definition, sides: &[&str]) -> Select {
-    stage::staged(definition, sides).filter("_og_applied")
-}
-
-/// Of applied rows, those that the product gets: of a node's siblings only the first.
+/// The applied rows that go to the target table. Of a node's siblings, only the first does.
 pub(crate) fn producing(definition: &Definition, applied: Select) -> Select {
     applied.filters(
         (definition.has_siblings() && !definition.is_join()).then_some("NOT _og_is_sibling"),
     )
 }
 
-/// What fills each of the product's columns. A join keeps siblings under keys of their own, which
-/// sort below the others.
-pub(crate) fn product_values(definition: &Definition, product: &Target) -> Vec<String> {
+/// What fills each column of the target table. A join cache keeps siblings under keys of their own,
+/// which sort below the others.
+pub(crate) fn product_values(definition: &Definition, target: &Target) -> Vec<String> {
     let lowest = if definition.key().data_type == "Int64" { i64::MIN.into() } else { i128::MIN };
     let own_key = format!(
         "if(_og_is_sibling, CAST({} + bitShiftRight(cityHash64(_og_key, _og_row), 2), {}), _og_key)",
@@ -64,7 +59,7 @@ pub(crate) fn product_values(definition: &Definition, product: &Target) -> Vec<S
     );
     let is_replaced =
         |value: &str| value == "_og_key" && definition.is_join() && definition.has_siblings();
-    product.values().map(|it| if is_replaced(&it) { own_key.clone() } else { it }).collect()
+    staged_values(target).map(|it| if is_replaced(&it) { own_key.clone() } else { it }).collect()
 }
 
 fn write_ledger(definition: &Definition) -> Insert {
@@ -75,42 +70,38 @@ fn write_ledger(definition: &Definition) -> Insert {
     Insert::new(&definition.own_table("ledger"), columns, rows.items(stamp("_og_side != 'old'")))
 }
 
-fn write_product(definition: &Definition, product: &Target) -> Insert {
+fn write_product(definition: &Definition, target: &Target) -> Insert {
     let [old, new] = ["old", "new"].map(|side| producing(definition, applied(definition, &[side])));
     let live = match stage::needs_lake_row(definition) {
         true => {
             let read = stage::staged(definition, &["read"])
                 .item("* EXCEPT _og_path")
-                .then("LIMIT 1 BY _og_key, _og_hash");
+                .limit_by(1, ["_og_key", "_og_hash"]);
             let verdicts = new.clone().items(["_og_key", "_og_hash", "_og_path"]);
-            Select::from(format!("{} AS _og_read", sql::nested(read))).join(format!(
-                "INNER JOIN {} AS _og_verdicts USING (_og_key, _og_hash)",
-                sql::nested(verdicts)
-            ))
+            Select::from(read.aliased("_og_read"))
+                .join(Join::inner(verdicts, "_og_verdicts").using(["_og_key", "_og_hash"]))
         }
         false => new.clone(),
     };
     let place = format!(
         "(_og_key, cityHash64(tuple({})))",
-        sql::list(product.place.iter().map(sql::column))
+        sql::list(target.place.iter().map(sql::column))
     );
-    let taken = sql::nested(new.item(&place));
-    let left = old.filter(format!("{place} NOT IN {taken}"));
+    let left = old.filter(sql::not_in(&place, new.item(&place)));
     let rows = [(live, "true"), (left, "false")];
-    product.insert(union(rows.map(|(rows, is_live)| {
-        rows.items(product_values(definition, product)).items(stamp(is_live))
-    })))
+    insert(
+        target,
+        union(rows.map(|(rows, is_live)| {
+            rows.items(product_values(definition, target)).items(stamp(is_live))
+        })),
+    )
 }
 
 /// Writes each node from the newest row that yields it: the batch's nodes, or else all.
-pub(crate) fn derive_nodes(
-    definition: &Definition,
-    product: &Target,
-    only_touched: bool,
-) -> Insert {
+pub(crate) fn derive_nodes(definition: &Definition, target: &Target, only_touched: bool) -> Insert {
     let ledger = definition.own_table("ledger");
-    let mut holders = Select::from(format!("{ledger} FINAL"))
-        .items(product.values())
+    let mut holders = Select::from_final(ledger.clone())
+        .items(staged_values(target))
         .named(
             "row_number() OVER (PARTITION BY _og_id ORDER BY _og_version DESC, _og_key DESC) = 1",
             "_og_wins",
@@ -118,31 +109,32 @@ pub(crate) fn derive_nodes(
         .filter("_og_applied AND NOT _deleted");
     let mut rows = Vec::new();
     if only_touched {
-        let touched = format!(
-            "_og_id IN {}",
-            sql::nested(applied(definition, &["old", "new"]).item("_og_id"))
-        );
+        let touched = sql::is_in("_og_id", applied(definition, &["old", "new"]).item("_og_id"));
         let keys = Select::from(&ledger).item("_og_key").filter(&touched);
-        holders = holders.filter(format!("_og_key IN {}", sql::nested(keys))).filter(touched);
-        rows.push(applied(definition, &["old"]).items(product.values()).named("false", "_og_wins"));
+        holders = holders.filter(sql::is_in("_og_key", keys)).filter(touched);
+        rows.push(
+            applied(definition, &["old"]).items(staged_values(target)).named("false", "_og_wins"),
+        );
     }
     rows.insert(0, holders);
-    let nodes =
-        Select::from(sql::nested(union(rows))).items(product.values()).items(stamp("_og_wins"));
-    let place = sql::list(product.place.iter().map(sql::column));
-    product.insert(match only_touched {
-        true => nodes.then("ORDER BY _og_wins DESC").then(format!("LIMIT 1 BY {place}")),
-        false => nodes.filter("_og_wins"),
-    })
+    let nodes = Select::from(union(rows)).items(staged_values(target)).items(stamp("_og_wins"));
+    insert(
+        target,
+        match only_touched {
+            true => {
+                nodes.order_by(["_og_wins DESC"]).limit_by(1, target.place.iter().map(sql::column))
+            }
+            false => nodes.filter("_og_wins"),
+        },
+    )
 }
 
-impl Target {
-    pub(crate) fn values(&self) -> impl Iterator<Item = String> {
-        self.columns.iter().map(|(_, staged)| sql::column(staged))
-    }
+/// The staged columns that fill the target's.
+fn staged_values(target: &Target) -> impl Iterator<Item = String> {
+    target.columns.iter().map(|(_, staged)| sql::column(staged))
+}
 
-    fn insert(&self, query: impl ToString) -> Insert {
-        let columns = self.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP_COLUMNS);
-        Insert::new(&self.table.qualified(), columns, query.to_string())
-    }
+fn insert(target: &Target, query: impl Into<Query>) -> Insert {
+    let columns = target.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP_COLUMNS);
+    Insert::new(&target.table.qualified(), columns, query)
 }

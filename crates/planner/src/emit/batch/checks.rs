@@ -1,44 +1,48 @@
 //! What is asked of a batch before it is applied.
 
-use super::apply;
-use super::stage;
-use crate::bind::Definition;
-use crate::emit::doctor;
-use crate::emit::source::rows;
 use sql::{Select, union};
 
+use super::stage;
+use crate::bind::Definition;
+use crate::emit::source::rows;
+
 /// Each `partition` and `block` at which the rows of `{batch}` were read.
+// SHIM: return the `Select`.
 pub fn blocks_of_batch(definition: &Definition) -> Option<String> {
-    blocks_of(definition, stage::staged(definition, &["read"]))
+    blocks_of(definition, stage::staged(definition, &["read"])).map(|it| it.to_string())
 }
 
 /// The same for all that the ledger holds.
+// SHIM: return the `Select`.
 pub fn blocks_of_ledger(definition: &Definition) -> Option<String> {
-    blocks_of(definition, Select::from(definition.own_table("ledger")))
+    blocks_of(definition, Select::from(definition.own_table("ledger"))).map(|it| it.to_string())
 }
 
-fn blocks_of(definition: &Definition, rows: Select) -> Option<String> {
+fn blocks_of(definition: &Definition, rows: Select) -> Option<Select> {
     let blocks = rows.items(["_og_partition AS partition", "_og_block AS block"]);
-    definition.has_parts().then(|| blocks.then("GROUP BY partition, block").to_string())
+    definition.has_parts().then(|| blocks.group_by(["partition", "block"]))
 }
 
 /// For a node type with hashed ids: a few `id`s that two keys would share after `{batch}`.
+// SHIM: return the `Select`.
 pub fn shared_ids(definition: &Definition) -> Option<String> {
     definition.hashed_id()?;
-    let id = doctor::node_id(definition)?;
-    let new = || apply::applied(definition, &["new"]);
-    let replaced = sql::nested(stage::staged(definition, &["old"]).items(["_og_key", "_og_hash"]));
-    let staying = Select::from(format!("{} FINAL", definition.own_table("ledger")))
-        .filter(format!("{id} IN {}", sql::nested(new().item(id))))
-        .filter(format!("_og_applied AND NOT _deleted AND (_og_key, _og_hash) NOT IN {replaced}"));
+    let id = stage::staged_as(definition, "id")?;
+    let new = || stage::applied(definition, &["new"]);
+    let replaced = stage::staged(definition, &["old"]).items(["_og_key", "_og_hash"]);
+    let staying = Select::from_final(definition.own_table("ledger"))
+        .filter(sql::is_in(id, new().item(id)))
+        .filter("_og_applied AND NOT _deleted")
+        .filter(sql::not_in("(_og_key, _og_hash)", replaced));
     let rows = [new(), staying].map(|it| it.named(id, "id").item("_og_witness"));
-    let shared = Select::from(sql::nested(union(rows))).item("id").filter("_og_witness != 0");
-    let shared = shared.then("GROUP BY id").then("HAVING min(_og_witness) != max(_og_witness)");
-    Some(shared.then("LIMIT 10").to_string())
+    let shared = Select::from(union(rows)).item("id").filter("_og_witness != 0");
+    let shared = shared.group_by(["id"]).having("min(_og_witness) != max(_og_witness)");
+    Some(shared.limit(10).to_string())
 }
 
-/// The `id`, the `first` and the `last` of two keys in the lake that share it. With no `ids`, all
-/// are searched, and keys that have been deleted count too.
+/// One `id` that two keys in the lake share, with the `first` and the `last` of them. Deleted keys
+/// count too. With no `ids`, all are searched.
+// SHIM: return the `Select`.
 pub fn keys_sharing(definition: &Definition, ids: &[i64]) -> Option<String> {
     let (id, key) = definition.hashed_id()?;
     let among = match ids {
@@ -49,9 +53,9 @@ pub fn keys_sharing(definition: &Definition, ids: &[i64]) -> Option<String> {
         .named(format!("assumeNotNull({id})"), "_og_id")
         .named(format!("assumeNotNull(min({key}))"), "_og_first")
         .named(format!("assumeNotNull(max({key}))"), "_og_last")
-        .then("GROUP BY _og_id")
-        .then("HAVING _og_first != _og_last");
+        .group_by(["_og_id"])
+        .having("_og_first != _og_last");
     let named =
         ["_og_id AS id", "toValidUTF8(_og_first) AS first", "toValidUTF8(_og_last) AS last"];
-    Some(Select::from(sql::nested(shared)).items(named).then("LIMIT 1").to_string())
+    Some(Select::from(shared).items(named).limit(1).to_string())
 }

@@ -1,14 +1,17 @@
-//! Finds the keys on which the lake and the ledger differ. A few are compared by one statement. Of
-//! many, what tells them apart is first copied to the queue, and then compared a range at a time.
+//! Finds the keys on which the lake and the ledger differ. A small comparison is one statement. A
+//! large one first copies the hashes of the lake's rows to the queue, and then takes a range of keys
+//! at a time.
+
+use sql::{Insert, Select, TableRef, union};
 
 use super::find;
+use super::stage::as_key;
 use crate::bind::{Definition, Rows};
 use crate::emit::parameters::JOB;
 use crate::emit::source::rows;
 use crate::emit::source::rules;
 use crate::emit::source::selection::Selection;
 use crate::names::layout::QUEUE;
-use sql::{Insert, Select, union};
 
 const COPY: &str = "{copy:UInt64}";
 const SUMS: &str = "{sums:UInt64}";
@@ -21,10 +24,12 @@ pub struct Comparison {
     /// With the default selection, rows that vanished from the lake are found too.
     pub selection: Selection,
     pub finds: Finds,
-    /// Only the keys whose bucket, of this many, is [listed](Definition::find_buckets) under `{sums}`.
+    /// Splits the keys into this many buckets, and compares only those that [`find_buckets`] has
+    /// listed under `{sums}`.
     pub buckets: Option<u64>,
 }
 
+/// Which rows a comparison queues.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Finds {
     #[default]
@@ -49,9 +54,11 @@ impl Comparison {
     }
 }
 
-/// At most how many of the ledger's `rows` a comparison [reads alone](Comparison::reads_ledger_alone).
+/// An upper bound on the ledger's `rows` that a comparison reads, if it
+/// [looks for rows that only the ledger has](Comparison::reads_ledger_alone).
+// SHIM: return the `Select`.
 pub fn count_recorded(definition: &Definition, comparison: &Comparison) -> String {
-    recorded(definition, comparison, "").named("count()", "rows").to_string()
+    ledger_rows(definition, comparison, Select::from).named("count()", "rows").to_string()
 }
 
 /// Lists under `{job}` the buckets of keys whose checksums differ, with the rows on their larger side.
@@ -60,22 +67,24 @@ pub fn find_buckets(definition: &Definition, buckets: u64) -> Insert {
         rows.named(bucket("_og_key", buckets), "_og_bucket")
             .items(["count() AS _og_rows", "sum(cityHash64(_og_key, _og_hash)) AS _og_sum"])
             .named(is_doubtful, "_og_is_doubtful")
-            .then("GROUP BY _og_bucket")
+            .group_by(["_og_bucket"])
     };
-    let lake = sums(Select::from(sql::nested(rows::identities(definition, &[]))), "false");
+    let lake = sums(Select::from(rows::identities(definition, &[])), "false");
     // No checksum shows the order of a plain table's rows.
     let is_ordered = if has_ordered_rows(definition) { "max(_og_is_sibling)" } else { "false" };
-    let ledger = recorded(definition, &Comparison::default(), " FINAL").filter("NOT _deleted");
-    let ledger = Select::from(sql::nested(sums(ledger, is_ordered).sequential())).item("*");
-    let differing = Select::from(sql::nested(union([lake, ledger])))
+    let ledger =
+        ledger_rows(definition, &Comparison::default(), Select::from_final).filter("NOT _deleted");
+    let ledger = Select::from(sums(ledger, is_ordered).sequential()).item("*");
+    let differing = Select::from(union([lake, ledger]))
         .items([JOB, "_og_bucket", "max(_og_rows)"])
-        .then("GROUP BY _og_bucket")
-        .then("HAVING count() = 1 OR min((_og_rows, _og_sum)) != max((_og_rows, _og_sum)) OR max(_og_is_doubtful)");
+        .group_by(["_og_bucket"])
+        .having("count() = 1 OR min((_og_rows, _og_sum)) != max((_og_rows, _og_sum)) OR max(_og_is_doubtful)");
     Insert::new(&definition.layout.qualify(QUEUE), ["_og_job", "_og_key", "_og_version"], differing)
         .reading_lake()
 }
 
 /// The `rows` in the buckets under `{sums}`.
+// SHIM: return the `Select`.
 pub fn count_buckets(definition: &Definition) -> String {
     in_queue(definition, SUMS).named("toUInt64(sum(_og_version))", "rows").to_string()
 }
@@ -86,7 +95,7 @@ pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert 
     let keys = match comparison.finds {
         Finds::Lost => {
             // Without `FINAL`, so that the index of blocks applies.
-            let keys = recorded(definition, comparison, "");
+            let keys = ledger_rows(definition, comparison, Select::from);
             conditions.push(rows::key_among(definition, keys.clone(), Select::sequential));
             Some(keys.item("_og_key"))
         }
@@ -95,9 +104,9 @@ pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert 
             rows::source_rows(definition, &conditions).item(&definition.key().sql).not_sequential(),
         ),
     };
-    let ledger = recorded(definition, comparison, " FINAL");
-    let ledger = ledger.filters(keys.map(|it| format!("_og_key IN {}", sql::nested(it))));
-    let lake = Select::from(sql::nested(rows::identities(definition, &conditions)));
+    let ledger = ledger_rows(definition, comparison, Select::from_final);
+    let ledger = ledger.filters(keys.map(|it| sql::is_in("_og_key", it)));
+    let lake = Select::from(rows::identities(definition, &conditions));
     find::enqueue(definition, differing(definition, comparison, lake, ledger)).reading_lake()
 }
 
@@ -105,35 +114,31 @@ pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert 
 pub fn copy_identities(definition: &Definition, comparison: &Comparison) -> Insert {
     let columns =
         || rules::row_columns(definition).split(", ").chain(COLUMNS).chain(["_og_arrival"]);
-    let rows = Select::from(sql::nested(rows::identities(
-        definition,
-        &compared_rows(definition, comparison),
-    )));
+    let rows = Select::from(rows::identities(definition, &compared_rows(definition, comparison)));
     let rows = rows.items([JOB.to_owned(), chunk_of(definition, "_og_key")]).items(columns());
     let columns = ["_og_job", "_og_chunk"].into_iter().chain(columns());
     Insert::new(&definition.layout.qualify(QUEUE), columns, rows).reading_lake()
 }
 
 /// Each `bound`, as text, at which to cut `{copy}` and the ledger into slices of about this many rows.
-pub fn slice_bounds(definition: &Definition, comparison: &Comparison, rows: u64) -> String {
-    let step = (rows / 256).max(1);
-    let ledger = comparison.reads_ledger_alone().then(|| recorded(definition, comparison, ""));
+pub fn slice_bounds(definition: &Definition, comparison: &Comparison, rows: u64) -> Select {
+    let stride = (rows / 256).max(1);
+    let ledger =
+        comparison.reads_ledger_alone().then(|| ledger_rows(definition, comparison, Select::from));
     let samples = [in_queue(definition, COPY)].into_iter().chain(ledger).map(|side| {
         let sample = side.named("toInt128(_og_key)", "_og_cut");
-        sample.filter(format!("cityHash64(_og_key, _og_hash) % {step} = 0"))
+        sample.filter(format!("cityHash64(_og_key, _og_hash) % {stride} = 0"))
     });
-    let picked = Select::from(sql::nested(union(samples)))
+    let picked = Select::from(union(samples))
         .item("_og_cut")
-        .then(format!("QUALIFY row_number() OVER (ORDER BY _og_cut) % {} = 0", rows / step));
-    let bounds = Select::from(sql::nested(picked)).named("toString(_og_cut)", "bound");
-    bounds.then("GROUP BY _og_cut").then("ORDER BY _og_cut").to_string()
+        .qualify(format!("row_number() OVER (ORDER BY _og_cut) % {} = 0", rows / stride));
+    let bounds = Select::from(picked).named("toString(_og_cut)", "bound");
+    bounds.group_by(["_og_cut"]).order_by(["_og_cut"])
 }
 
 /// The same as [`find_changed`], for one slice of `{copy}`.
 pub fn find_changed_in(definition: &Definition, comparison: &Comparison, slice: Slice) -> Insert {
-    let key = |value: i128| {
-        format!("CAST({}, {})", sql::int128(value), sql::text(definition.key().data_type))
-    };
+    let key = |value: i128| as_key(definition, &sql::int128(value));
     let ends = [(slice.from, ">=", ">="), (slice.before, "<", "<=")].into_iter();
     let ends = ends.filter_map(|(end, exact, loose)| Some((key(end?), exact, loose)));
     let within = || ends.clone().map(|(end, exact, _)| format!("_og_key {exact} {end}"));
@@ -141,16 +146,13 @@ pub fn find_changed_in(definition: &Definition, comparison: &Comparison, slice: 
         .clone()
         .map(|(end, _, loose)| format!("_og_chunk {loose} {}", chunk_of(definition, &end)));
     let copied = in_queue(definition, COPY).filters(chunks).filters(within());
-    let own_key = format!("CAST(_og_key, {})", sql::text(definition.key().data_type));
-    let keys = sql::nested(copied.clone().item(&own_key));
-    let among = (!comparison.reads_ledger_alone()).then(|| format!("_og_key IN {keys}"));
-    let ledger = recorded(definition, comparison, " FINAL").filters(within()).filters(among);
-    let lake = Select::from(sql::nested(copied.item("*")))
-        .item(format!("* REPLACE ({own_key} AS _og_key)"));
-    find::enqueue(
-        definition,
-        differing(definition, comparison, Select::from(sql::nested(lake)), ledger),
-    )
+    let own_key = as_key(definition, "_og_key");
+    let keys = copied.clone().item(&own_key);
+    let among = (!comparison.reads_ledger_alone()).then(|| sql::is_in("_og_key", keys));
+    let ledger =
+        ledger_rows(definition, comparison, Select::from_final).filters(within()).filters(among);
+    let lake = Select::from(copied.item("*")).item(format!("* REPLACE ({own_key} AS _og_key)"));
+    find::enqueue(definition, differing(definition, comparison, Select::from(lake), ledger))
 }
 
 /// A `UInt64` that sorts as the keys do.
@@ -164,8 +166,8 @@ fn in_queue(definition: &Definition, job: &str) -> Select {
 }
 
 fn in_buckets(definition: &Definition, comparison: &Comparison, key: &str) -> Option<String> {
-    let listed = sql::nested(in_queue(definition, SUMS).item("toUInt64(_og_key)"));
-    Some(format!("{} GLOBAL IN {listed}", bucket(key, comparison.buckets?)))
+    let listed = in_queue(definition, SUMS).item("toUInt64(_og_key)");
+    Some(sql::global_in(bucket(key, comparison.buckets?), listed))
 }
 
 fn compared_rows(definition: &Definition, comparison: &Comparison) -> Vec<String> {
@@ -174,10 +176,14 @@ fn compared_rows(definition: &Definition, comparison: &Comparison) -> Vec<String
     conditions
 }
 
-/// The ledger's side, with its tombstones.
-fn recorded(definition: &Definition, comparison: &Comparison, modifier: &str) -> Select {
+/// The ledger's rows to compare, tombstones included. `read` says whether to use `FINAL`.
+fn ledger_rows(
+    definition: &Definition,
+    comparison: &Comparison,
+    read: fn(TableRef) -> Select,
+) -> Select {
     let spans = comparison.selection.spans.as_ref().filter(|_| comparison.finds == Finds::Lost);
-    Select::from(format!("{}{modifier}", definition.own_table("ledger")))
+    read(definition.own_table("ledger"))
         .filters(spans.map(|spans| spans.hold_ledger_row()))
         .filters(in_buckets(definition, comparison, "_og_key"))
 }
@@ -209,7 +215,7 @@ fn differing(
     };
     let winners = rules::winners(definition, side(lake, "_og_arrival.1", true));
     let ledger = side(ledger, "_og_block", false).filter("NOT _deleted").sequential();
-    let sides = [winners, ledger].map(|it| Select::from(sql::nested(it)).item("*"));
+    let sides = [winners, ledger].map(|it| Select::from(it).item("*"));
 
     let (seen, known) = ("max(_og_in_lake)", "countIf(NOT _og_in_lake)");
     let mut other = "min(_og_hash) != max(_og_hash)".to_owned();
@@ -226,15 +232,15 @@ fn differing(
             "{seen} AND ({known} != 1 OR (({other}) AND maxIf(_og_version, _og_in_lake) = max(_og_version)))"
         ),
     };
-    let copies = Select::from(sql::nested(union(sides)))
+    let copies = Select::from(union(sides))
         .item("_og_key")
         .named("argMax(_og_at, _og_in_lake)", "_og_stored")
-        .then(format!("GROUP BY {copy}"));
+        .group_by([&copy]);
     match has_ordered_rows(definition) && comparison.finds == Finds::Changed {
-        true => copies.then(format!(
-            "QUALIFY {differs} OR ({seen} AND count() OVER (PARTITION BY _og_key, _og_copy) > 1)"
+        true => copies.qualify(format!(
+            "{differs} OR ({seen} AND count() OVER (PARTITION BY _og_key, _og_copy) > 1)"
         )),
-        false => copies.then(format!("HAVING {differs}")),
+        false => copies.having(differs),
     }
 }
 

@@ -1,22 +1,24 @@
 //! Finds keys that must be read again, and queues them in chunks of `{chunk_rows}`.
 
+use sql::{Insert, Query, Select, union};
+
 use super::stage;
 use crate::bind::Definition;
 use crate::emit::parameters::JOB;
 use crate::names::layout::QUEUE;
-use sql::{Insert, Select, union};
 
 const SINCE: &str = "{since:UInt64}";
 const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
 const QUEUE_COLUMNS: [&str; 4] = ["_og_job", "_og_chunk", "_og_key", "_og_stored"];
 
 /// `keys` yields `_og_key` and `_og_stored`. Neighbours in the lake share a chunk.
-pub(crate) fn enqueue(definition: &Definition, keys: impl ToString) -> Insert {
-    let sorted = Select::from(sql::nested(keys))
-        .item("DISTINCT _og_stored, _og_key")
-        .then("ORDER BY _og_stored, _og_key");
+pub(crate) fn enqueue(definition: &Definition, keys: impl Into<Query>) -> Insert {
+    let sorted = Select::from(keys.into())
+        .distinct()
+        .items(["_og_stored", "_og_key"])
+        .order_by(["_og_stored", "_og_key"]);
     let chunk = format!("intDiv(rowNumberInAllBlocks(), {CHUNK_ROWS})");
-    let query = Select::from(sql::nested(sorted)).items([JOB, &chunk, "_og_key", "_og_stored"]);
+    let query = Select::from(sorted).items([JOB, &chunk, "_og_key", "_og_stored"]);
     Insert::new(&definition.layout.qualify(QUEUE), QUEUE_COLUMNS, query)
 }
 
@@ -31,41 +33,41 @@ fn in_ledger(definition: &Definition) -> Select {
     Select::from(definition.own_table("ledger")).items(columns).filter("NOT _deleted")
 }
 
-/// The keys that paths recorded after `{since}` can affect. A chunk's number, modulo `lanes`,
-/// is a hash of its keys' namespaces.
+/// The keys that paths recorded after `{since}` can affect. All chunks of one namespace have the same
+/// number modulo `lanes`, so one worker moves it.
 pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     let is_recent = format!("recorded > {SINCE}");
     let mut found = Vec::new();
     if definition.placement.follows_hierarchy {
         let changed = definition.history.path_entries().item("namespace_id").filter(&is_recent);
-        let current = sql::nested(definition.history.namespaces(Some(changed.to_string())));
+        let current = definition.history.namespaces(Some(changed.clone().into()));
         // What a tombstone means depends on the whole history, not only on the current path.
         let is_affected = match definition.is_join() {
             true => "_og_tombstone".to_owned(),
-            false => format!("(_og_tombstone OR (_og_owner, _og_path) NOT IN {current})"),
+            false => {
+                format!("(_og_tombstone OR {})", sql::not_in("(_og_owner, _og_path)", current))
+            }
         };
         found.push(
-            in_ledger(definition)
-                .filter(format!("_og_owner IN {}", sql::nested(changed)))
-                .filter(is_affected),
+            in_ledger(definition).filter(sql::is_in("_og_owner", changed)).filter(is_affected),
         );
     }
     if let Some(table) = definition.lookup_table() {
         let changed =
             definition.history.lookup_entries(table.as_str()).item("id").filter(&is_recent);
-        found.push(in_ledger(definition).filter(format!("_og_lookup IN {}", sql::nested(changed))));
+        found.push(in_ledger(definition).filter(sql::is_in("_og_lookup", changed)));
     }
     if found.is_empty() {
         return None;
     }
-    let keys = Select::from(sql::nested(union(found)))
+    let keys = Select::from(union(found))
         .item("_og_key")
         .named("min(_og_stored)", "_og_at")
         .named(format!("cityHash64(min(_og_owner)) % {lanes}"), "_og_lane")
-        .then("GROUP BY _og_key");
+        .group_by(["_og_key"]);
     let position = "row_number() OVER (PARTITION BY _og_lane ORDER BY _og_at, _og_key) - 1";
     let chunk = format!("_og_lane + {lanes} * intDiv({position}, {CHUNK_ROWS})");
-    let query = Select::from(sql::nested(keys)).items([JOB, &chunk, "_og_key", "_og_at"]);
+    let query = Select::from(keys).items([JOB, &chunk, "_og_key", "_og_at"]);
     Some(Insert::new(&definition.layout.qualify(QUEUE), QUEUE_COLUMNS, query))
 }
 
@@ -73,11 +75,11 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
 pub fn find_joined(definition: &Definition) -> Option<Insert> {
     let found: Vec<_> = (definition.joins.iter())
         .filter_map(|join| {
-            let fold =
+            let cache =
                 definition.layout.qualify(definition.layout.own("fold", join.definition.as_ref()?));
-            let touched = Select::from(fold).item("_og_on").filter(format!("_version > {SINCE}"));
+            let touched = Select::from(cache).item("_og_on").filter(format!("_version > {SINCE}"));
             let on = sql::column(&join.on_column);
-            Some(in_ledger(definition).filter(format!("{on} IN {}", sql::nested(touched))))
+            Some(in_ledger(definition).filter(sql::is_in(&on, touched)))
         })
         .collect();
     (!found.is_empty()).then(|| enqueue(definition, union(found)))

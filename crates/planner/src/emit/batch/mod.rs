@@ -1,14 +1,15 @@
-//! The statements of a batch.
+//! The statements that bring one batch of a definition's rows into the graph, and those that find
+//! the keys for a batch.
 //!
 //! ```text
 //! lake --read--> stage --resolve--> old and new rows --apply--> nodes, edges, ledger
 //!                  ^                                                            |
-//!                  '------------------------- recall --------------------------'
+//!                  '--------------------- read the ledger ----------------------'
 //! ```
 
 pub mod apply;
 pub mod checks;
 pub mod compare;
-pub mod edges;
+pub(crate) mod edges;
 pub mod find;
 pub mod stage;

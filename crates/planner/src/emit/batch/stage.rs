@@ -1,6 +1,8 @@
 //! Fills the stage with a batch: lake rows, what the ledger knows of their keys, and from the two
 //! the rows to take back and the rows to apply.
 
+use sql::{Alteration, Command, Insert, Select, step, union};
+
 use crate::bind::Definition;
 use crate::emit::parameters::{BATCH, JOB, names};
 use crate::emit::source::rows;
@@ -8,7 +10,6 @@ use crate::emit::source::rules;
 use crate::emit::source::rules::Reach;
 use crate::emit::source::selection::Selection;
 use crate::names::layout::QUEUE;
-use sql::{Insert, Select, union};
 
 /// What to write although the ledger says that it is there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +22,9 @@ pub enum Force {
     Everything,
 }
 
-/// The rows of the batch on some of its sides.
+/// The rows of `{batch}` on some sides. A row is `read` from the lake, or `known` from the ledger.
+/// Resolving makes it `old` (to take back), `new` (to apply), `noted` (new only to the ledger) or
+/// `unsure` (to be read again with all rows of its key).
 pub(crate) fn staged(definition: &Definition, sides: &[&str]) -> Select {
     let sides = match sides {
         [side] => format!("= {}", sql::text(side)),
@@ -29,6 +32,22 @@ pub(crate) fn staged(definition: &Definition, sides: &[&str]) -> Select {
     };
     Select::from(definition.own_table("stage"))
         .filter(format!("_og_batch = {BATCH} AND _og_side {sides}"))
+}
+
+/// Of those, the ones that are in the graph, or are to be.
+pub(crate) fn applied(definition: &Definition, sides: &[&str]) -> Select {
+    staged(definition, sides).filter("_og_applied")
+}
+
+/// The staged column that fills a column of the definition's node table.
+pub(crate) fn staged_as<'a>(definition: &'a Definition, column: &str) -> Option<&'a str> {
+    let target = definition.product.as_ref().filter(|_| definition.writes_nodes())?;
+    target.columns.iter().find(|(name, _)| name == column).map(|(_, staged)| staged.as_str())
+}
+
+/// Converts a key to the definition's own type. The queue holds every key as an `Int128`.
+pub(crate) fn as_key(definition: &Definition, key: &str) -> String {
+    sql::cast(key, definition.key().data_type)
 }
 
 fn queued(definition: &Definition) -> Select {
@@ -47,13 +66,14 @@ fn put_rows(definition: &Definition, rows: Select) -> Insert {
     let outputs = definition.outputs.iter().map(|output| output.column.clone());
     let mut columns = names(definition.read_columns().into_iter().chain(outputs));
     columns.push("_og_arrival".into());
-    put(definition, "'read'", columns, Select::from("_og_rows").with("_og_rows", rows))
+    put(definition, "'read'", columns, Select::from(step("_og_rows")).with("_og_rows", rows))
         .reading_lake()
 }
 
-fn put_known(definition: &Definition, keys: &str) -> Insert {
-    let known = Select::from(format!("{} FINAL", definition.own_table("ledger")))
-        .filter(format!("NOT _deleted AND _og_key IN {keys}"));
+fn put_known(definition: &Definition, keys: Select) -> Insert {
+    let known = Select::from_final(definition.own_table("ledger"))
+        .filter("NOT _deleted")
+        .filter(sql::is_in("_og_key", keys));
     put(definition, "'known'", names(definition.ledger_columns()), known)
 }
 
@@ -64,27 +84,26 @@ pub fn read(definition: &Definition, selection: &Selection) -> Insert {
 
 /// Stages the ledger's rows for the keys that were read.
 pub fn ledger_of_read_keys(definition: &Definition) -> Insert {
-    put_known(definition, &sql::nested(staged(definition, &["read"]).item("_og_key")))
+    put_known(definition, staged(definition, &["read"]).item("_og_key"))
 }
 
 /// Stages the ledger's rows for a chunk of the queue.
 pub fn ledger_of_queued_keys(definition: &Definition) -> Insert {
-    let key = format!("CAST(_og_key, {})", sql::text(definition.key().data_type));
-    put_known(definition, &sql::nested(queued(definition).item(key)))
+    put_known(definition, queued(definition).item(as_key(definition, "_og_key")))
 }
 
-/// Stages every lake row of a chunk of the queue. It follows [`ledger_of_queued_keys`], whose paths
-/// let it use the table's index, unless `has_unread_rows` says that there may be others.
+/// Stages every lake row of a chunk of the queue, after [`ledger_of_queued_keys`]. It looks only
+/// under the paths that the queue and the ledger name, so that the table's index applies, unless
+/// `has_unread_rows` says that rows may be under others.
 pub fn read_queued(definition: &Definition, has_unread_rows: bool) -> Insert {
     let mut conditions = vec![rows::key_among(definition, queued(definition), |keys| keys)];
     // The ledger knows each copy, but of each only the path that it has now.
     let knows_paths = definition.reading.copy_has_one_path && !has_unread_rows;
     // The copy that supersedes a bad one may wait in another chunk.
     let queued = match definition.can_fail() {
-        true => Select::from(definition.layout.qualify(QUEUE)).filter(format!(
-            "_og_job = {JOB} AND _og_key IN {}",
-            sql::nested(queued(definition).item("_og_key"))
-        )),
+        true => Select::from(definition.layout.qualify(QUEUE))
+            .filter(format!("_og_job = {JOB}"))
+            .filter(sql::is_in("_og_key", queued(definition).item("_og_key"))),
         false => queued(definition),
     };
     conditions.extend(definition.reading.stored.as_ref().filter(|_| knows_paths).map(|stored| {
@@ -148,11 +167,10 @@ fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
         &format!("{doubts} AS _og_doubts"),
     ];
     let both = union([
-        as_change(Select::from("_og_judged"), "new", new),
+        as_change(Select::from(step("_og_judged")), "new", new),
         as_change(staged(definition, &["known"]), "old", ["false", &packed, "_og_block", "false"]),
     ]);
-    let (mut changes, mut side) =
-        (Select::from(sql::nested(both)).item("*"), "_og_change".to_owned());
+    let (mut changes, mut side) = (Select::from(both).item("*"), "_og_change".to_owned());
     if force == Force::Nothing {
         changes = without_unchanged(definition, changes);
         side = "if(_og_is_same, 'noted', _og_change)".into();
@@ -166,7 +184,8 @@ fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
             "if(max(_og_doubts{lacks_values}) OVER (PARTITION BY _og_key), 'unsure', {side})"
         );
     }
-    let steps = Select::from("_og_changes").with("_og_rows", rules::winners(definition, rows));
+    let steps =
+        Select::from(step("_og_changes")).with("_og_rows", rules::winners(definition, rows));
     let steps = rules::place(definition, steps, Reach::Needed(staged(definition, sides)));
     let steps = match is_partial {
         true => rules::judge_lone_winners(definition, steps, "_og_placed"),
@@ -180,8 +199,8 @@ fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
     Insert::new(&definition.own_table("stage"), all, rows)
 }
 
-/// Of an old and a new row that yield the same, leaves only the new one, with `_og_is_same`, and
-/// that only if the ledger must note something about it.
+/// Drops each pair of an old and a new row that yield the same. If the ledger must still note
+/// something about the new one, such as its block, that row stays, with `_og_is_same`.
 fn without_unchanged(definition: &Definition, changes: Select) -> Select {
     let verdict = [
         (definition.has_siblings(), ", _og_is_sibling"),
@@ -206,15 +225,16 @@ fn without_unchanged(definition: &Definition, changes: Select) -> Select {
     }
     changes
         .named("count() OVER _og_alike > 1", "_og_is_same")
-        .then(format!(
-            "WINDOW _og_alike AS (PARTITION BY _og_key, _og_hash, _og_owner, _og_path, _og_applied{verdict})"
-        ))
-        .then(format!(
-            "QUALIFY NOT _og_is_same OR _og_doubts OR (_og_is_fresh AND ({}))",
+        .window(
+            "_og_alike",
+            format!("PARTITION BY _og_key, _og_hash, _og_owner, _og_path, _og_applied{verdict}"),
+        )
+        .qualify(format!(
+            "NOT _og_is_same OR _og_doubts OR (_og_is_fresh AND ({}))",
             outdated.join("\n    OR ")
         ))
 }
 
-pub fn drop_batch(definition: &Definition, batch: u64) -> String {
-    format!("ALTER TABLE {} DROP PARTITION {batch}", definition.own_table("stage"))
+pub fn drop_batch(definition: &Definition, batch: u64) -> Command {
+    Command::alter(definition.own_table("stage"), Alteration::DropPartition(batch.to_string()))
 }

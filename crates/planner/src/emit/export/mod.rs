@@ -8,17 +8,18 @@ mod prefix;
 use ontograph_ontology::{
     NodeType, Ontology, Property, PropertyKind, Relationship, Scope, TableName,
 };
+use sql::{Join, JoinKind, Select, union};
 
 pub use field::Field;
 pub use prefix::{InvalidPrefix, PathPrefix};
 
 use crate::schema::{EDGE_KEY, PATH, stored_properties};
-use sql::{Select, union};
 
 const ID: &str = "id";
 const ENDS: [&str; 2] = ["source", "target"];
 
-/// The part of a graph that is exported. Its `spelled` queries and its counts return only text.
+/// The part of a graph that is exported. Its `typed` queries return each property in its own type.
+/// Its `spelled` queries and its counts return only text.
 #[derive(Debug, Clone, Copy)]
 pub struct Excerpt<'a> {
     pub ontology: &'a Ontology,
@@ -41,6 +42,7 @@ impl Excerpt<'_> {
         self.shown(&relationship.properties).chain(edge_id(relationship)).chain([path]).collect()
     }
 
+    // SHIM: return the `Select`.
     pub fn count_nodes(&self, node: &NodeType) -> String {
         self.nodes(node, &[Field::new(ID, PropertyKind::Int64)])
             .item("toString(count())")
@@ -48,33 +50,38 @@ impl Excerpt<'_> {
     }
 
     /// A row for each pair of types that it links: the source's, the target's, and how many edges.
+    // SHIM: return the `Select`.
     pub fn count_edges(&self, relationship: &Relationship) -> String {
         self.under_prefix(&relationship.view)
             .items(["source_kind", "target_kind", "toString(count())"])
-            .then("GROUP BY source_kind, target_kind")
-            .then("ORDER BY source_kind, target_kind")
+            .group_by(["source_kind", "target_kind"])
+            .order_by(["source_kind", "target_kind"])
             .to_string()
     }
 
+    // SHIM: return the `Select`.
     pub fn typed_nodes(&self, node: &NodeType) -> String {
         let fields = self.node_fields(node);
         self.nodes(node, &fields).items(fields.iter().map(Field::typed)).to_string()
     }
 
+    // SHIM: return the `Select`.
     pub fn spelled_nodes(&self, node: &NodeType) -> String {
         let fields = self.node_fields(node);
         self.nodes(node, &fields).items(fields.iter().map(Field::spelled)).to_string()
     }
 
     /// The columns of its view, dangling edges included.
+    // SHIM: return the `Select`.
     pub fn typed_edges(&self, relationship: &Relationship) -> String {
         let fields = self.edge_columns(relationship);
         let rows = self.under_prefix(&relationship.view).items(names(&fields));
         over(rows).items(fields.iter().map(Field::typed)).to_string()
     }
 
-    /// Those from one type to another: the ids of both ends, then [`Self::edge_fields`]. An id is
+    /// The edges from one node type to another: the ids of both ends, then [`Self::edge_fields`]. An id is
     /// NULL if the export has no such node.
+    // SHIM: return the `Select`.
     pub fn spelled_edges(&self, relationship: &Relationship, ends: [&NodeType; 2]) -> String {
         let fields = self.edge_fields(relationship);
         let kinds = ENDS.iter().zip(ends);
@@ -85,7 +92,7 @@ impl Excerpt<'_> {
             .filters(kinds.map(|(end, it)| format!("{end}_kind = {}", sql::text(&it.name.value))));
         let mut edges = over(rows);
         for (end, node) in ENDS.iter().zip(ends) {
-            // This very edge brings a global node into the export.
+            // A global node is exported because this edge touches it, whatever the node's path.
             let nodes = if is_global(node) {
                 self.view(&node.table)
             } else {
@@ -94,18 +101,17 @@ impl Excerpt<'_> {
             let nodes = nodes
                 .named(format!("toInt64({ID})"), format!("_og_{end}"))
                 .named(true, format!("_og_has_{end}"));
-            edges = edges.item(format!("if(_og_has_{end}, toString(_og_{end}_id), NULL)")).join(
-                format!(
-                    "LEFT ANY JOIN {} AS _og_{end}s ON _og_{end}_id = _og_{end}",
-                    sql::nested(nodes)
-                ),
-            );
+            let join = Join::new(JoinKind::LeftAny, nodes, format!("_og_{end}s"));
+            edges = edges
+                .item(format!("if(_og_has_{end}, toString(_og_{end}_id), NULL)"))
+                .join(join.on(format!("_og_{end}_id = _og_{end}")));
         }
         edges.items(fields.iter().map(Field::spelled)).to_string()
     }
 
     /// A row for each type, which changes with any value that is exported and with no other.
     /// `None` if there are no types.
+    // SHIM: return the `Query`.
     pub fn checksums(&self) -> Option<String> {
         let nodes = self.ontology.nodes.iter().map(|node| {
             let fields = self.node_fields(node);
@@ -120,7 +126,8 @@ impl Excerpt<'_> {
             let hash = format!("sipHash64(toString(tuple({})))", sql::list(names(&fields)));
             rows.named(format!("toString(({at}, count(), sum({hash})))"), "_og_checksum")
         });
-        Some(union(sums).to_string()).filter(|query| !query.is_empty())
+        let sums: Vec<_> = sums.collect();
+        (!sums.is_empty()).then(|| union(sums)).map(|it| it.to_string())
     }
 
     fn edge_columns(&self, relationship: &Relationship) -> Vec<Field> {
@@ -139,7 +146,7 @@ impl Excerpt<'_> {
         stored_properties(properties).filter(is_shown).map(Field::of)
     }
 
-    /// A global node goes with a prefix if an edge under that prefix touches it.
+    /// Under a prefix, a global node is exported if an edge under that prefix touches it.
     fn nodes(&self, node: &NodeType, fields: &[Field]) -> Select {
         if self.prefix.is_none() || !is_global(node) {
             return over(self.under_prefix(&node.table).items(names(fields)));
@@ -152,10 +159,10 @@ impl Excerpt<'_> {
                     .filter(format!("{end}_kind = {kind}"))
             })
         });
-        let ends = Select::from(sql::nested(union(ends))).item("_og_end").then("GROUP BY _og_end");
+        let ends = Select::from(union(ends)).item("_og_end").group_by(["_og_end"]);
         let rows = self.view(&node.table).items(names(fields));
         over(rows.named(format!("toInt64({ID})"), "_og_id"))
-            .join(format!("LEFT SEMI JOIN {} AS _og_ends ON _og_id = _og_end", sql::nested(ends)))
+            .join(Join::new(JoinKind::LeftSemi, ends, "_og_ends").on("_og_id = _og_end"))
     }
 
     fn view(&self, view: &TableName) -> Select {
@@ -181,5 +188,5 @@ fn names(fields: &[Field]) -> impl Iterator<Item = String> {
 
 /// Filters stay in the inner query, where no converted column's alias hides the stored one.
 fn over(rows: Select) -> Select {
-    Select::from(format!("{} AS _og_rows", sql::nested(rows)))
+    Select::from(rows.aliased("_og_rows"))
 }

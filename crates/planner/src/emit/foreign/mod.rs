@@ -1,10 +1,12 @@
 //! Rows that others write: the nodes of a type without a source, and the edges of a variant that no
-//! mapping or join table yields. They cannot be built again, so they are [passed on](Passage).
+//! mapping or join table yields. They cannot be built again, so they are [copied](Passage) from
+//! one build's tables to the next.
 
 mod passage;
 mod values;
 
 use ontograph_ontology::{NodeName, NodeType, Ontology, Relationship, TableName};
+use sql::{Select, TableRef};
 
 pub use passage::{Passage, Side, seen_table};
 
@@ -14,7 +16,6 @@ use crate::lake::Columns;
 use crate::names::layout::Layout;
 use crate::schema::Table;
 use crate::schema::{EDGE_KEY, edge_table, node_table, property_column, stored_properties};
-use sql::Select;
 
 /// The rows that others write of one node type or relationship.
 #[derive(Debug, Clone)]
@@ -29,7 +30,7 @@ pub struct Foreign<'a> {
 #[derive(Debug, Clone)]
 enum Kind<'a> {
     Nodes(&'a NodeType),
-    /// Of these variants. With none, nothing fills the relationship and all its edges count.
+    /// The edges of these variants. With none listed, nothing fills the relationship, so all its edges.
     Edges(&'a Relationship, Vec<(NodeName, NodeName)>),
 }
 
@@ -89,8 +90,8 @@ impl<'a> Foreign<'a> {
         nodes.chain(edges).collect()
     }
 
-    /// The same rows in another ontology, unless we fill them there. A node type may be renamed, or
-    /// its view.
+    /// The same rows in another ontology, unless a source fills them there. A node type is found if it
+    /// kept its name or its view.
     pub fn counterpart<'b>(&self, other: &'b Ontology) -> Option<Foreign<'b>> {
         let name = match &self.kind {
             Kind::Nodes(node) => renamed(node.name.as_str(), self.ontology, other)?,
@@ -99,29 +100,27 @@ impl<'a> Foreign<'a> {
         Foreign::all(other).into_iter().find(|it| it.name == name && it.is_node() == self.is_node())
     }
 
-    /// Selects as `rows` how many of those in `table` have no place in any of the `heirs`.
-    pub fn count_without_place(&self, table: &str, heirs: &[&Ontology]) -> String {
-        let counterparts = heirs.iter().filter_map(|heir| self.counterpart(heir));
+    /// Selects as `rows` how many of those in `table` none of the `successors` would keep.
+    // SHIM: return the `Select`.
+    pub fn count_without_place(&self, table: &TableRef, successors: &[&Ontology]) -> String {
+        let counterparts = successors.iter().filter_map(|later| self.counterpart(later));
         let kept = counterparts.map(|other| other.condition_in(self.ontology));
-        Select::from(format!("{table} FINAL"))
-            .named("count()", "rows")
-            .filter(format!("NOT _deleted AND {}", self.condition()))
-            .filters(kept.map(|kept| format!("NOT ({kept})")))
-            .to_string()
+        self.count(table).filters(kept.map(|kept| format!("NOT ({kept})"))).to_string()
     }
 
-    /// The `stored` columns of `table` that none of the `heirs` has, each with a query that selects
+    /// The `stored` columns of `table` that none of the `successors` has, each with a query that selects
     /// as `rows` how many have a value in it.
+    // SHIM: return each `Select`.
     pub fn count_stranded<'b>(
         &self,
-        table: &str,
+        table: &TableRef,
         stored: &'b Columns,
         layout: &Layout,
-        heirs: &[&Ontology],
+        successors: &[&Ontology],
     ) -> Vec<(&'b str, String)> {
         let names = |rows: &Foreign<'_>| rows.columns(&rows.table(layout));
-        let heirs = heirs.iter().filter_map(|heir| self.counterpart(heir));
-        let places: Vec<_> = heirs.flat_map(|it| names(&it)).map(|(name, _)| name).collect();
+        let successors = successors.iter().filter_map(|later| self.counterpart(later));
+        let places: Vec<_> = successors.flat_map(|it| names(&it)).map(|(name, _)| name).collect();
         let (own, planned) = (names(self), self.table(layout).columns);
         let is_stranded = |column: &&String| match own.iter().find(|it| it.1 == **column) {
             Some((name, _)) => !places.contains(name),
@@ -129,20 +128,22 @@ impl<'a> Foreign<'a> {
             None => planned.iter().all(|it| it.name != **column),
         };
         let count = |column: &String| {
-            // A passage fills the tenant column with its type's default.
+            // A copy fills the tenant column with its type's default.
             let value = match self.tenant_column() == Some(column) {
                 true => format!("assumeNotNull({})", sql::name(column)),
                 false => sql::name(column),
             };
             let empty = format!("defaultValueOfArgumentType({value})");
-            Select::from(format!("{table} FINAL"))
-                .named("count()", "rows")
-                .filter(format!("NOT _deleted AND {}", self.condition()))
+            self.count(table)
                 .filter(format!("toString(tuple({value})) != toString(tuple({empty}))"))
-                .to_string()
         };
         let stranded = stored.keys().filter(|_| !places.is_empty()).filter(is_stranded);
-        stranded.map(|column| (column.as_str(), count(column))).collect()
+        stranded.map(|column| (column.as_str(), count(column).to_string())).collect()
+    }
+
+    fn count(&self, table: &TableRef) -> Select {
+        let rows = Select::from_final(table.clone()).named("count()", "rows");
+        rows.filter("NOT _deleted").filter(self.condition())
     }
 
     fn tenant_column(&self) -> Option<&String> {
@@ -164,10 +165,11 @@ impl<'a> Foreign<'a> {
     }
 
     /// Selects a `digest` that changes when rows are written to `table`, or removed from it.
-    pub fn parts(&self, table: &str) -> String {
+    // SHIM: return the `Select`.
+    pub fn parts(&self, table: &TableRef) -> String {
         let parts = Select::from(table).item("_part").named("count()", "_og_rows");
-        let parts = parts.filter(self.condition()).then("GROUP BY _part");
-        let digest = Select::from(sql::nested(parts));
+        let parts = parts.filter(self.condition()).group_by(["_part"]);
+        let digest = Select::from(parts);
         digest.named("toString(sum(cityHash64(_part, _og_rows)))", "digest").to_string()
     }
 
@@ -175,7 +177,7 @@ impl<'a> Foreign<'a> {
         matches!(self.kind, Kind::Nodes(_))
     }
 
-    /// Picks them in their table.
+    /// The condition that picks these rows in their table.
     pub fn condition(&self) -> String {
         self.condition_in(self.ontology)
     }
@@ -232,6 +234,6 @@ impl<'a> Foreign<'a> {
 /// What a node type of `old` is called in `new`: the same, or else as the new type with its view.
 fn renamed<'a>(name: &str, old: &Ontology, new: &'a Ontology) -> Option<&'a str> {
     let view = &old.node(name)?.table;
-    let heir = |it: &&NodeType| it.table == *view && old.node(it.name.as_str()).is_none();
-    new.node(name).or_else(|| new.nodes.iter().find(heir)).map(|it| it.name.as_str())
+    let is_successor = |it: &&NodeType| it.table == *view && old.node(it.name.as_str()).is_none();
+    new.node(name).or_else(|| new.nodes.iter().find(is_successor)).map(|it| it.name.as_str())
 }

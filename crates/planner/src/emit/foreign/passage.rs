@@ -1,4 +1,4 @@
-//! Passes what others have written to one table on to the same rows' table in another build.
+//! Copies the rows that others write from one build's table to another's.
 //!
 //! Both tables can be written at any time. A third one holds a hash of each row as each side last
 //! had it, so only what has changed on one side goes to the other, and nothing comes back.
@@ -7,8 +7,10 @@
 //! note the rows that changed -> copy them -> note that both sides have them
 //! ```
 
+use sql::{Insert, Join, Query, Select, TableRef, union};
+
 use super::Foreign;
-use super::values::{Conversion, nobodys, value};
+use super::values::{Conversion, unowned_tenant, value};
 use crate::bind::arrival;
 use crate::emit::parameters::STAMP;
 use crate::lake::Columns;
@@ -17,9 +19,8 @@ use crate::names::layout::FOREIGN_ROWS;
 use crate::names::layout::Layout;
 use crate::schema::Address;
 use crate::schema::{Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
-use sql::{Insert, Select, union};
 
-/// One end of a passage.
+/// One of the two tables.
 #[derive(Debug, Clone, Copy)]
 pub struct Side<'a> {
     pub rows: &'a Foreign<'a>,
@@ -30,10 +31,12 @@ pub struct Side<'a> {
     pub number: u32,
 }
 
+/// The statements that copy one type's rows in one direction. Run [`find`](Self::find), the checks,
+/// [`copy`](Self::copy) and [`settle`](Self::settle), in that order.
 #[derive(Debug, Clone)]
 pub struct Passage {
     /// The table of hashes.
-    seen: String,
+    seen: TableRef,
     /// Names the two builds. The rows of a link are dropped together.
     link: String,
     /// Names the rows, and the columns that the two builds share.
@@ -53,13 +56,13 @@ pub struct Passage {
 
 #[derive(Debug, Clone)]
 struct End {
-    table: String,
+    table: TableRef,
     number: u32,
     condition: String,
     /// The shared columns.
     columns: Vec<String>,
     stored: Columns,
-    /// It is sorted by more than the passage's key, so a new row may not replace its old one.
+    /// It is sorted by more than the shared key, so a new row may not replace its old one.
     has_longer_key: bool,
     /// Their values as they are hashed, which is the same whichever way the rows go.
     compared: Vec<String>,
@@ -115,7 +118,7 @@ impl Passage {
         let end = |side: Side<'_>, other: Side<'_>, table: &Table, columns: Vec<String>| End {
             has_longer_key: (table.order_by.iter())
                 .any(|it| key.iter().all(|at| columns.get(*at) != Some(it))),
-            table: layout.qualify(side.table).to_string(),
+            table: layout.qualify(side.table),
             number: side.number,
             condition: format!(
                 "{} AND {}",
@@ -129,17 +132,17 @@ impl Passage {
         };
         let mut kept: Vec<_> = theirs.into_iter().map(|(_, column)| column).collect();
         kept.retain(|column| shared.iter().all(|it| it.2 != *column));
-        let filler = nobodys(from.rows, to.rows).filter(|(name, _)| kept.contains(name));
+        let filler = unowned_tenant(from.rows, to.rows).filter(|(name, _)| kept.contains(name));
         kept.retain(|column| filler.iter().all(|(name, _)| name != column));
         Self {
-            seen: layout.qualify(FOREIGN_ROWS).to_string(),
+            seen: layout.qualify(FOREIGN_ROWS),
             link: sql::text(link),
             subject: sql::text(crate::digest::digest(facts.chain([sql::list(&key)]))),
             from: end(from, to, &source, shared.iter().map(|it| it.1.clone()).collect()),
             to: end(to, from, &target, shared.iter().map(|it| it.2.clone()).collect()),
             filler,
             kept,
-            target: Address { table: layout.qualify(to.table).to_string(), ..target.address() },
+            target: Address { table: layout.qualify(to.table).into(), ..target.address() },
             key,
             leads,
         }
@@ -148,7 +151,7 @@ impl Passage {
     /// Notes under `{stamp}` the rows that have changed in the source, and whether the target needs them.
     pub fn find(&self) -> Insert {
         let side = |rows: Select, side: &str| {
-            Select::from(sql::nested(rows))
+            Select::from(rows)
                 .items(["_og_key", "_og_hash", "_og_version", "_og_is_open"])
                 .named(sql::text(side), "_og_side")
         };
@@ -175,39 +178,38 @@ impl Passage {
             "{here} != {there} AND multiIf({here} = 0, {leads}, {there} = 0, true, \
              {version} != {their_version}, {version} > {their_version}, {wins_a_tie})"
         );
-        let changed = Select::from(sql::nested(union(sides)))
+        let changed = Select::from(union(sides))
             .items([&self.link, &self.subject, &self.from.number.to_string()])
             .items(["_og_key", &here, &format!("if({is_needed}, 'copy', 'skip')"), STAMP])
-            .then("GROUP BY _og_key")
-            .then(format!("HAVING {here} != {seen} OR {}", of("is_open", "seen")));
+            .group_by(["_og_key"])
+            .having(format!("{here} != {seen} OR {}", of("is_open", "seen")));
         self.note(changed)
     }
 
     /// For each column whose type changes: its name, its new type, and a query for a noted `value`
     /// that would not arrive as it is.
-    pub fn misfits(&self) -> impl Iterator<Item = (&str, &DataType, String)> {
+    pub fn misfits(&self) -> impl Iterator<Item = (&str, &DataType, Select)> {
         (0..self.to.columns.len()).filter_map(|at| {
             let (new, conversion) = self.conversion(at)?;
             let value = format!("toValidUTF8(left(ifNull(toString(_og_value_{at}), 'NULL'), 100))");
             let misfit = (self.changed().named(value, "value"))
                 .filter(format!("NOT _og_deleted AND NOT {}", conversion.fits));
-            Some((&**self.from.columns.get(at)?, new, misfit.then("LIMIT 1").to_string()))
+            Some((&**self.from.columns.get(at)?, new, misfit.limit(1)))
         })
     }
 
     /// Selects the `value` of a noted key under which the source has several live rows, where the target
     /// has room for one.
-    pub fn repeated_key(&self) -> Option<String> {
+    pub fn repeated_key(&self) -> Option<Select> {
         let key = sql::list(self.key.iter().filter_map(|at| self.from.compared.get(*at)));
-        let noted = sql::nested(self.noted("hash != 0"));
-        let repeated = Select::from(format!("{} FINAL", self.from.table))
+        let repeated = Select::from_final(self.from.table.clone())
             .named(format!("toValidUTF8(toString(tuple({key})))"), "value")
             .filter(format!("NOT _deleted AND {}", self.from.condition))
-            .filter(format!("{} GLOBAL IN {noted}", self.key_of(&self.from)))
-            .then("GROUP BY value")
-            .then("HAVING count() > 1")
-            .then("LIMIT 1");
-        self.from.has_longer_key.then(|| repeated.to_string())
+            .filter(sql::global_in(self.key_of(&self.from), self.noted("hash != 0")))
+            .group_by(["value"])
+            .having("count() > 1")
+            .limit(1);
+        self.from.has_longer_key.then(|| repeated)
     }
 
     /// Of the shared column at this position, with its new type, unless that is the old one.
@@ -229,63 +231,56 @@ impl Passage {
         let columns = self.to.columns.iter().chain(filler().map(|(name, _)| name));
         let columns = columns.map(String::as_str).chain(STAMP_COLUMNS);
         if self.kept.is_empty() {
-            return vec![
-                self.bury(),
-                Insert::new(&sql::TableRef::from(&self.to.table), columns, changed),
-            ];
+            return vec![self.tombstones(), Insert::new(&self.to.table, columns, changed)];
         }
-        let held = sql::nested(self.held());
-        let updated = (changed.clone())
-            .items((0..self.kept.len()).map(|at| format!("_og_kept_{at}")))
-            .join(format!("GLOBAL INNER JOIN {held} AS _og_held ON _og_key = _og_held_key"));
-        let added =
-            changed.filter(format!("_og_key GLOBAL NOT IN (SELECT _og_held_key FROM {held})"));
+        let updated =
+            (changed.clone()).items((0..self.kept.len()).map(|at| format!("_og_kept_{at}"))).join(
+                Join::inner(self.kept_values(), "_og_held").global().on("_og_key = _og_held_key"),
+            );
+        let held = Select::from(self.kept_values()).item("_og_held_key");
+        let added = changed.filter(sql::global_not_in("_og_key", held));
         let with_kept = columns.clone().chain(self.kept.iter().map(String::as_str));
         vec![
-            self.bury(),
-            Insert::new(&sql::TableRef::from(&self.to.table), with_kept, updated),
-            Insert::new(&sql::TableRef::from(&self.to.table), columns, added),
+            self.tombstones(),
+            Insert::new(&self.to.table, with_kept, updated),
+            Insert::new(&self.to.table, columns, added),
         ]
     }
 
     /// The target's [kept](Self::kept) values of each noted row. Under a longer key that row has just
-    /// been buried.
-    fn held(&self) -> Select {
+    /// got its tombstone, so `FINAL` would hide it.
+    fn kept_values(&self) -> Select {
         let rows = match self.to.has_longer_key {
             true => Select::from(&self.to.table),
-            false => Select::from(format!("{} FINAL", self.to.table)).filter("NOT _deleted"),
+            false => Select::from_final(self.to.table.clone()).filter("NOT _deleted"),
         };
         let kept = self.kept.iter().enumerate();
         rows.items(kept.map(|(at, column)| format!("{} AS _og_kept_{at}", sql::name(column))))
             .named(self.key_of(&self.to), "_og_held_key")
             .filter(&self.to.condition)
-            .filter(format!("_og_held_key GLOBAL IN {}", sql::nested(self.noted("hash != 0"))))
-            .then(format!("ORDER BY _version DESC, {} DESC", arrival(true)))
-            .then("LIMIT 1 BY _og_held_key")
+            .filter(sql::global_in("_og_held_key", self.noted("hash != 0")))
+            .order_by(["_version DESC".into(), format!("{} DESC", arrival(true))])
+            .limit_by(1, ["_og_held_key"])
     }
 
-    /// Tombstones for the target's rows that the source has lost, or has a successor for that would
-    /// not replace them.
-    fn bury(&self) -> Insert {
+    /// For the target's rows that the source has lost, and for those whose new version would land
+    /// under another sorting key.
+    fn tombstones(&self) -> Insert {
         let lost = self.noted("hash = 0").named(u64::MAX, "_og_last");
         let replaced =
             self.to.has_longer_key.then(|| self.changed().items(["_og_key", "_og_version"]));
-        let doomed = sql::nested(union([lost].into_iter().chain(replaced)));
+        let outdated = union([lost].into_iter().chain(replaced));
         let columns = || self.to.stored.keys().filter(|it| *it != "_deleted");
-        let live = Select::from(format!("{} FINAL", self.to.table))
+        let live = Select::from_final(self.to.table.clone())
             .items(columns().map(sql::name))
             .named(self.key_of(&self.to), "_og_key")
             .filter(format!("NOT _deleted AND {}", self.to.condition));
-        let rows = Select::from(format!("{} AS _og_live", sql::nested(live)))
+        let rows = Select::from(live.aliased("_og_live"))
             .items(columns().map(|it| format!("_og_live.{}", sql::name(it))))
             .item(true)
-            .join(format!("GLOBAL INNER JOIN {doomed} AS _og_doomed ON _og_key = _og_noted"))
+            .join(Join::inner(outdated, "_og_doomed").global().on("_og_key = _og_noted"))
             .filter("_version <= _og_last");
-        Insert::new(
-            &sql::TableRef::from(&self.to.table),
-            columns().map(String::as_str).chain(["_deleted"]),
-            rows,
-        )
+        Insert::new(&self.to.table, columns().map(String::as_str).chain(["_deleted"]), rows)
     }
 
     fn noted(&self, condition: &str) -> Select {
@@ -295,36 +290,36 @@ impl Passage {
 
     /// The source's rows that the target needs.
     fn changed(&self) -> Select {
-        Select::from(format!("{} AS _og_changed", sql::nested(self.rows(&self.from))))
-            .filter(format!("_og_key GLOBAL IN {}", sql::nested(self.noted("hash != 0"))))
+        Select::from(self.rows(&self.from).aliased("_og_changed"))
+            .filter(sql::global_in("_og_key", self.noted("hash != 0")))
     }
 
     /// Notes under `{stamp}` what each side now has of the noted rows.
     pub fn settle(&self) -> Insert {
         let head = |end: &End| [self.link.clone(), self.subject.clone(), end.number.to_string()];
         let open = || self.seen(&self.from).filter("step != 'done'");
-        let theirs = Select::from(sql::nested(self.rows(&self.to))).items(["_og_key", "_og_hash"]);
+        let theirs = Select::from(self.rows(&self.to)).items(["_og_key", "_og_hash"]);
         let noted = open().items(["key", "hash", "step"]);
         // A row that the target holds in another form is still to come back from there.
-        let received = Select::from(format!("{} AS _og_noted", sql::nested(noted)))
+        let received = Select::from(noted.aliased("_og_noted"))
             .items(head(&self.to))
             .items(["key", "if(step = 'copy', _og_hash, hash)", "'done'", STAMP])
-            .join(format!("GLOBAL LEFT JOIN {} AS _og_rows ON key = _og_key", sql::nested(theirs)));
+            .join(Join::left(theirs, "_og_rows").global().on("key = _og_key"));
         let passed = open().items(head(&self.from)).items(["key", "hash", "'done'", STAMP]);
         self.note(union([passed, received]))
     }
 
-    fn note(&self, rows: impl ToString) -> Insert {
+    fn note(&self, rows: impl Into<Query>) -> Insert {
         Insert::new(
-            &sql::TableRef::from(&self.seen),
+            &self.seen,
             ["link", "subject", "side", "key", "hash", "step", "_version"],
-            rows.to_string(),
+            rows,
         )
     }
 
     fn seen(&self, end: &End) -> Select {
         let (link, subject) = (&self.link, &self.subject);
-        Select::from(format!("{} FINAL", self.seen))
+        Select::from_final(self.seen.clone())
             .filter(format!("link = {link} AND subject = {subject} AND side = {}", end.number))
     }
 
@@ -336,20 +331,19 @@ impl Passage {
     /// Each key's live row, or else its newest tombstone.
     fn rows(&self, end: &End) -> Select {
         let row = format!("tuple({}, _version, _deleted)", sql::list(&end.compared));
-        let read = |relation: String, deleted: &str| {
+        let read = |rows: Select, deleted: &str| {
             let values = end.values.iter().enumerate();
-            Select::from(relation)
-                .items(values.map(|(at, value)| format!("{value} AS _og_value_{at}")))
+            rows.items(values.map(|(at, value)| format!("{value} AS _og_value_{at}")))
                 .items(["_version AS _og_version", "_deleted AS _og_deleted"])
                 .named(self.key_of(end), "_og_key")
                 .named(format!("bitOr(cityHash64(toString({row})), 1)"), "_og_hash")
                 .filter(format!("{deleted} AND {}", end.condition))
         };
-        let live = read(format!("{} FINAL", end.table), "NOT _deleted");
-        let newest = Select::from(sql::nested(union([live, read(end.table.clone(), "_deleted")])))
+        let live = read(Select::from_final(end.table.clone()), "NOT _deleted");
+        let newest = Select::from(union([live, read(Select::from(&end.table), "_deleted")]))
             .item("*")
-            .then("ORDER BY _og_deleted, _og_version DESC, _og_hash")
-            .then("LIMIT 1 BY _og_key");
-        Select::from(sql::nested(newest)).item("*")
+            .order_by(["_og_deleted", "_og_version DESC", "_og_hash"])
+            .limit_by(1, ["_og_key"]);
+        Select::from(newest).item("*")
     }
 }

@@ -5,8 +5,8 @@ use ontograph_ontology::NodeType;
 use super::{Foreign, Kind, renamed};
 use crate::lake::{Class, DataType};
 
-/// A value in another type. It goes by way of its text, and fits if it reads the same afterwards: an
-/// insert would round it, or make it NULL, without a word.
+/// A value converted to another type by way of its text. It fits if it reads the same afterwards. A
+/// plain insert would silently round it, or make it NULL.
 pub(super) struct Conversion {
     /// Never fails, since a tombstone may hold anything.
     pub value: String,
@@ -60,9 +60,9 @@ fn plain(value: &str) -> String {
     })
 }
 
-/// The tenant column of `to`, with a value that is nobody's. Left NULL, it would share the row with all,
-/// now or under a later rule.
-pub(super) fn nobodys(from: &Foreign<'_>, to: &Foreign<'_>) -> Option<(String, String)> {
+/// The tenant column of `to`, with a value that is no tenant's. NULL could share the row with every
+/// tenant, now or under a later rule.
+pub(super) fn unowned_tenant(from: &Foreign<'_>, to: &Foreign<'_>) -> Option<(String, String)> {
     let (Kind::Nodes(old), Kind::Nodes(new)) = (&from.kind, &to.kind) else { return None };
     let is_everyones = |it: &NodeType| it.metadata.shared && it.metadata.tenant_column.is_none();
     let name = new.metadata.tenant_column.as_ref().filter(|_| !is_everyones(old))?;

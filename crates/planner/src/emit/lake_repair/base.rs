@@ -1,6 +1,7 @@
 //! What a base table says of a key: that its row is live or deleted, or that this cannot be told.
 
-use super::feed::cast;
+use sql::{Insert, Join, Select};
+
 use super::wiring::WiredTable;
 use super::{Qualified, ReinsertProblem, Reinsertion, Wiring};
 use crate::bind::{Clock, PathSource, StoredMarks, arrival};
@@ -8,7 +9,6 @@ use crate::emit::parameters::BATCH;
 use crate::emit::paths::{normalized, owner_in};
 use crate::lake::Merging;
 use crate::schema::{Column, Table};
-use sql::{Insert, Select};
 
 /// A column that was added with such a default has a new value at each read.
 const VOLATILE: [&str; 5] = ["now", "today", "yesterday", "rand", "generate"];
@@ -71,16 +71,22 @@ impl Base {
             let mut words = sql::levels(&tokens).into_iter().flatten();
             !words.any(|word| VOLATILE.iter().any(|it| word.text.starts_with(it)))
         };
+        let table = sql::table(&self.name.0, &self.name.1);
         let values = sql::list(self.table.stored().filter(is_steady).map(sql::name));
-        let values = format!("{}, {values}", sql::text(sql::table(&self.name.0, &self.name.1)));
-        Select::from(sql::table(&self.name.0, &self.name.1))
-            .named(repair.key_text(|name, it| cast(&sql::name(name), it)), "_og_key")
+        let values = format!("{}, {values}", sql::text(table.to_string()));
+        Select::from(table)
+            .named(repair.key_text(|name, it| sql::cast(sql::name(name), it)), "_og_key")
             .named(self.table.place(|_| None), "_og_place")
             .named(self.marks.version.as_ref().map_or("0", |(ticks, _)| ticks), "_og_version")
             .named(format!("cityHash64(toString(tuple(_og_version, {values})))"), "_og_hash")
             .filter(repair.has_key_in(keys.clone()))
-            .then(format!("ORDER BY _og_key, _og_place, _og_version DESC, {} DESC", arrival(true)))
-            .then("LIMIT 1 BY _og_key, _og_place")
+            .order_by([
+                "_og_key",
+                "_og_place",
+                "_og_version DESC",
+                &format!("{} DESC", arrival(true)),
+            ])
+            .limit_by(1, ["_og_key", "_og_place"])
     }
 
     /// One row for each of these keys that it holds: the columns of the newest live copy, its
@@ -99,7 +105,7 @@ impl Base {
             .named(&self.marks.tombstone, "_og_tombstone")
             .named(home, "_og_home")
             .named(owner_in("_og_home", repair.starts_with_organization), "_og_owner");
-        let ranked = Select::from(format!("{} AS _og_copies", sql::nested(copies)))
+        let ranked = Select::from(copies.aliased("_og_copies"))
             .item("*")
             .named("row_number() OVER _og_by_rank", "_og_rank")
             .named("count() OVER _og_by_rank", "_og_all_copies")
@@ -114,17 +120,16 @@ impl Base {
             true => {
                 let history = "arraySort(groupArray((version, recorded, traversal_path)))";
                 let owners = repair.history.namespaces(None).named(history, "_og_history");
-                let join = sql::nested(owners);
-                let join = format!("LEFT JOIN {join} AS _og_owners ON _og_owner = _og_namespace");
+                let join = Join::left(owners, "_og_owners").on("_og_owner = _og_namespace");
                 (ranked.join(join), " _og_home != _og_current,")
             }
             false => (ranked, ""),
         };
-        let ranked = ranked.then(format!(
-            "WINDOW _og_by_rank AS (\n    PARTITION BY _og_key\n    \
-             ORDER BY _og_tombstone, _og_version DESC,{away} _og_place\n    \
-             ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING\n)"
-        ));
+        let window = format!(
+            "PARTITION BY _og_key ORDER BY _og_tombstone, _og_version DESC,{away} _og_place \
+             ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
+        );
+        let ranked = ranked.window("_og_by_rank", window);
         let meanings = format!(
             "arrayMap(_og_grave -> if(_og_grave.1 > _og_version, {}, 'live'), _og_graves)",
             if has_paths { self.meaning_by_path() } else { sql::text("unclear") }
@@ -136,7 +141,7 @@ impl Base {
              has({meanings} AS _og_meanings, 'deleted'), 'deleted', \
              has(_og_meanings, 'unclear'), 'unclear', 'live')"
         );
-        Select::from(sql::nested(ranked))
+        Select::from(ranked)
             .item("_og_key")
             .named(state, "_og_state")
             .items(["_og_live_copies", "_og_is_divided", "_og_seen"])
@@ -145,7 +150,8 @@ impl Base {
     }
 
     /// What a newer tombstone in another copy says of the row. These are the graph's rules, except
-    /// that where those choose the likelier reading, this says `unclear`.
+    /// that where those choose the likelier reading, this says `unclear`. `_og_grave` is the
+    /// tombstone's version, path, owner and the rest of its sorting key.
     fn meaning_by_path(&self) -> String {
         let held = |end: &str, path: &str, when: &str| {
             format!("array{end}Index(_og_entry -> _og_entry.3 = {path}{when}, _og_history)")
@@ -180,12 +186,12 @@ impl Base {
     }
 
     pub fn stage_current(&self, repair: &Reinsertion, keys: &Select) -> Insert {
-        let rows = Select::from(sql::nested(self.current(repair, keys)));
+        let rows = Select::from(self.current(repair, keys));
         let columns = self.stage.columns.iter().map(|it| &it.name);
         Insert::new(&self.stage.qualified(), columns, rows.items([BATCH, "*"])).reading_lake()
     }
 
     pub fn staged(&self) -> Select {
-        Select::from(self.stage.qualified()).filter(format!("_og_batch = {}", BATCH))
+        Select::from(self.stage.qualified()).filter(format!("_og_batch = {BATCH}"))
     }
 }

@@ -3,36 +3,38 @@
 //! The entries are listed before the repair starts, and marked by their values after it. So none
 //! that arrives meanwhile is marked, and a mutation reads no table that could be gone when it runs.
 
+use sql::{Alteration, Command, Insert, Join, Relation, Select, TableRef};
+
 use super::{ReinsertProblem, Wiring, hierarchy};
 use crate::bind::{Clock, PathRole, Plan, column_ticks};
 use crate::emit::paths::normalized;
 use crate::lake::Merging;
 use crate::schema::history::History;
-use sql::{Insert, Select};
 
 const DELETED: &str = "deleted";
 
 #[derive(Debug, Clone)]
 pub struct ChangeTable {
-    relation: String,
-    /// With `FINAL`, where it has that.
-    current: String,
+    table: TableRef,
+    /// The table, with `FINAL` if its engine replaces rows.
+    current: Relation,
     namespace: String,
     /// A hash of what tells one entry from another.
     identity: String,
     /// An entry's part, where nothing else tells it from a later one that says the same.
     part: &'static str,
-    outdated: String,
-    /// The stored columns, if an insert can replace an entry and no other.
+    outdated: Select,
+    /// The stored columns, if an insert can mark an entry without replacing any other.
     insertable: Option<Vec<String>>,
 }
 
 /// A row of [`ChangeTable::outdated`]: the namespace, the entry's identity, and its part.
 pub type ChangeEntry = (i64, u64, String);
 
+/// The statement that marks entries as done.
 pub enum Marking {
     Insert(Insert),
-    Update(String),
+    Update(Command),
 }
 
 impl ChangeTable {
@@ -69,18 +71,18 @@ impl ChangeTable {
         let has_parts = is_replacing || shape.merging() == Merging::Keeps;
         let mut changes = Self {
             current: if is_replacing {
-                format!("{relation} FINAL")
+                Relation::merged(relation.clone())
             } else {
-                relation.clone().to_string()
+                (&relation).into()
             },
-            relation: relation.to_string(),
+            table: relation,
             namespace: format!("ifNull(toInt64({}), 0)", sql::name(namespace)),
             identity: format!(
                 "cityHash64(toString(tuple({})))",
                 sql::list(identity.map(sql::name))
             ),
             part: if order.is_none() && has_parts { "_part" } else { "''" },
-            outdated: String::new(),
+            outdated: Select::default(),
             insertable: is_insert_safe.then(|| table.stored().cloned().collect()),
         };
         let recorded = plan
@@ -105,34 +107,34 @@ impl ChangeTable {
     }
 
     /// `_og_caught_up` is the time of the newest entry that has the current path.
-    fn list(&self, history: &History, path: &str, ticks: &str, is_older: &str) -> String {
-        let entries = Select::from(&self.current)
+    fn list(&self, history: &History, path: &str, ticks: &str, is_older: &str) -> Select {
+        let entries = Select::from(self.current.clone())
             .named(&self.namespace, "_og_id")
             .named(&self.identity, "_og_entry")
             .named(self.part, "_og_part")
             .named(normalized(&format!("ifNull({}, '')", sql::name(path))), "_og_path")
             .named(ticks, "_og_ticks")
             .filter(format!("NOT {DELETED}"));
-        let named = Select::from(&self.relation).item(&self.namespace).to_string();
+        let named = Select::from(&self.table).item(&self.namespace).into();
         let owners = history
             .namespaces(Some(named))
             .named("groupArray((version, traversal_path))", "_og_history");
-        let entries = Select::from(format!("{} AS _og_entries", sql::nested(entries)))
+        let entries = Select::from(entries.aliased("_og_entries"))
             .item("*")
             .named(
                 "maxOrNullIf(_og_ticks, _og_path = _og_current) OVER (PARTITION BY _og_id)",
                 "_og_caught_up",
             )
-            .join(format!("JOIN {} AS _og_owners ON _og_id = _og_namespace", sql::nested(owners)));
-        Select::from(sql::nested(entries))
-            .item("DISTINCT _og_id AS namespace, _og_entry AS identity, _og_part AS part")
+            .join(Join::inner(owners, "_og_owners").on("_og_id = _og_namespace"));
+        Select::from(entries)
+            .distinct()
+            .items(["_og_id AS namespace", "_og_entry AS identity", "_og_part AS part"])
             .filters(["_og_path != _og_current", is_older])
-            .to_string()
     }
 
     /// The `namespace`, `identity` and `part` of each entry that is older than its current path.
-    pub fn outdated(&self) -> &str {
-        &self.outdated
+    pub fn outdated(&self) -> Select {
+        self.outdated.clone()
     }
 
     pub fn mark(&self, entries: &[ChangeEntry]) -> Marking {
@@ -144,17 +146,14 @@ impl ChangeTable {
             format!("({}, {}) IN ({})", self.identity, self.part, sql::list(pairs)),
         ];
         let Some(columns) = &self.insertable else {
-            let (table, conditions) = (&self.relation, conditions.join(" AND "));
-            return Marking::Update(format!(
-                "ALTER TABLE {table} UPDATE {DELETED} = true WHERE {conditions}"
-            ));
+            let (value, condition) = ("true".into(), conditions.join(" AND "));
+            let update = Alteration::Update { column: DELETED, value, condition };
+            return Marking::Update(Command::alter(self.table.clone(), update));
         };
         let values = columns
             .iter()
             .map(|it| if it == DELETED { "true AS _og_done".into() } else { sql::name(it) });
-        let rows = Select::from(&self.current).items(values).filters(conditions);
-        Marking::Insert(
-            Insert::new(&sql::TableRef::from(&self.relation), columns, rows).writing_lake(),
-        )
+        let rows = Select::from(self.current.clone()).items(values).filters(conditions);
+        Marking::Insert(Insert::new(&self.table, columns, rows).writing_lake())
     }
 }

@@ -1,11 +1,12 @@
 //! Finds the copies that are live under an outdated path.
 
+use sql::{Command, Insert, Join, Select};
+
 use super::Reinsertion;
 use super::successor;
 use crate::emit::paths::normalized;
 use crate::emit::source::selection::Blocks;
 use crate::schema::Column;
-use sql::{Insert, Select};
 
 pub(super) fn copy_columns(repair: &Reinsertion) -> Vec<Column> {
     let keys = sql::list(repair.keys.iter().map(|key| repair.type_of(key)));
@@ -19,9 +20,9 @@ pub(super) fn copy_columns(repair: &Reinsertion) -> Vec<Column> {
 }
 
 /// The `_og_rows` that are live under each path, `_og_from`.
-pub fn rows_by_path(repair: &Reinsertion) -> String {
+pub fn rows_by_path(repair: &Reinsertion) -> Select {
     let rows = repair.live_rows().named(normalized(&sql::name(&repair.path)), "_og_from");
-    rows.named("count()", "_og_rows").then("GROUP BY _og_from").to_string()
+    rows.named("count()", "_og_rows").group_by(["_og_from"])
 }
 
 /// The live rows whose path is not the current one among `owners`, or has no owner. Only paths
@@ -29,20 +30,22 @@ pub fn rows_by_path(repair: &Reinsertion) -> String {
 pub(super) fn outdated(repair: &Reinsertion, owners: Select, blocks: Option<&Blocks>) -> Select {
     let (path, owner) = (sql::name(&repair.path), repair.owner("_og_at"));
     let stored = Select::from(&repair.relation)
-        .item(format!("DISTINCT {path} AS _og_at"))
+        .distinct()
+        .named(&path, "_og_at")
         .filters(blocks.iter().flat_map(|blocks| blocks.conditions()));
-    let paths = Select::from(format!("{} AS _og_stored", sql::nested(stored)))
+    let paths = Select::from(stored.aliased("_og_stored"))
         .item("_og_at")
-        .join(format!("LEFT JOIN {} AS _og_owners ON {owner} = _og_namespace", sql::nested(owners)))
+        .join(Join::left(owners, "_og_owners").on(format!("{owner} = _og_namespace")))
         .filter(format!(
             "({owner} = 0 OR _og_current != '' AND _og_current != {})",
             normalized("_og_at")
         ));
     let rows = repair.live_rows().named(repair.key_tuple(), "_og_keys");
-    rows.filter(format!("{path} IN {}", sql::nested(paths)))
+    rows.filter(sql::is_in(&path, paths))
 }
 
-/// Each of the `lanes` gets whole owners, and the chunks whose number leaves its own as the rest.
+/// Splits the outdated copies into chunks. All chunks of one owner have the same number modulo
+/// `lanes`, so one worker repairs them.
 pub fn stage_outdated(repair: &Reinsertion, blocks: Option<&Blocks>, lanes: u64) -> Insert {
     let copies = (outdated(repair, repair.history.namespaces(None), blocks))
         .named(sql::name(&repair.path), "_og_from")
@@ -51,18 +54,19 @@ pub fn stage_outdated(repair: &Reinsertion, blocks: Option<&Blocks>, lanes: u64)
     let lane = format!("cityHash64({}) % {lanes}", repair.owner("_og_from"));
     let position = format!("row_number() OVER (PARTITION BY {lane} ORDER BY _og_from) - 1");
     let chunk = format!("{lane} + {lanes} * intDiv({position}, {{chunk_rows:UInt64}})");
-    let query = Select::from(sql::nested(copies)).items([&chunk, "*"]);
+    let query = Select::from(copies).items([&chunk, "*"]);
     Insert::new(&repair.copies.qualified(), repair.copies.columns.iter().map(|it| &it.name), query)
         .reading_lake()
 }
 
 /// Each chunk's `number`.
-pub fn chunks(repair: &Reinsertion) -> String {
-    let chunks = Select::from(repair.copies.qualified()).item("DISTINCT _og_chunk AS number");
-    chunks.then("ORDER BY number").to_string()
+pub fn chunks(repair: &Reinsertion) -> Select {
+    let chunks = Select::from(repair.copies.qualified()).distinct().named("_og_chunk", "number");
+    chunks.order_by(["number"])
 }
 
 /// For each view, its name and a `DESCRIBE` that fails if it cannot be run over other rows.
+// SHIM: return each `Command`.
 pub fn trials(repair: &Reinsertion) -> Vec<(String, String)> {
     let trials = repair.feeds.iter().enumerate().map(|(at, feed)| {
         let rows = repair.bases.iter().find(|base| base.name == feed.base);
@@ -70,10 +74,10 @@ pub fn trials(repair: &Reinsertion) -> Vec<(String, String)> {
             let value = sql::default(&column.data_type);
             format!("materialize({value}) AS {}", sql::name(&column.name))
         });
-        let rows = Select::from("numbers(0)").items(rows);
+        let rows = Select::from(sql::function("numbers", [0])).items(rows);
         (
             feed.label.clone(),
-            format!("DESCRIBE {}", sql::nested(successor::yielded(repair, at, feed, rows))),
+            Command::Describe(successor::yielded(repair, at, feed, rows).into()).to_string(),
         )
     });
     trials.collect()

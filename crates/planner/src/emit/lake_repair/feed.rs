@@ -1,11 +1,12 @@
 //! The ways by which rows reach a table: from a base table through one view, or through several
 //! with `Null` tables between them.
 
+use sql::{Query, Select};
+
 use super::view::ViewQuery;
 use super::wiring::{WiredTable, WiredView};
 use super::{Qualified, ReinsertProblem, Wiring};
 use crate::lake::{Columns, DataType, Merging};
-use sql::Select;
 
 #[derive(Debug, Clone)]
 pub(super) struct Feed {
@@ -82,10 +83,10 @@ impl Feed {
         let passed = [passed, std::slice::from_ref(&source)].concat();
         let earlier = Self::all(wiring, &source, keys, &passed);
         if !earlier.as_ref().is_ok_and(|it| !it.is_empty())
-            && let Some((keeper, kept)) = keeper(wiring, table, &view.target, keys)
+            && let Some((archive, kept)) = archive(wiring, table, &view.target, keys)
         {
             let inputs = visible.into_iter().filter(|it| kept.contains(it)).map(sql::name);
-            return Ok(vec![feed(keeper, vec![link(inputs.collect())])]);
+            return Ok(vec![feed(archive, vec![link(inputs.collect())])]);
         }
         let extended = |mut earlier: Self| {
             let inputs = visible.iter().filter_map(|name| input(table, name, &earlier.yields));
@@ -101,33 +102,33 @@ impl Feed {
     }
 
     /// What the views would write if `rows` were inserted into the base.
-    pub fn over(&self, rows: String) -> String {
-        self.links.iter().fold(rows, |rows, link| {
-            let input = Select::from(format!("{} AS _og_input", sql::nested(rows)));
-            ViewQuery::new(&link.query).over(&link.source, &input.items(&link.inputs).to_string())
+    pub fn over(&self, rows: Select) -> Query {
+        self.links.iter().fold(rows.into(), |rows, link| {
+            let input = Select::from(rows.aliased("_og_input")).items(&link.inputs);
+            ViewQuery::new(&link.query).over(&link.source, &input)
         })
     }
 }
 
 /// A table into which a view copies the rows of a `Null` table, and the columns that it copies.
-fn keeper(
+fn archive(
     wiring: &Wiring,
     passing: &WiredTable,
     other_than: &Qualified,
     keys: &[String],
 ) -> Option<(Qualified, Vec<String>)> {
     let views = passing.readers.iter().filter_map(|it| wiring.views.get(it));
-    let keepers = views.filter(|view| view.target != *other_than).filter_map(|view| {
-        let (query, keeper) =
+    let archives = views.filter(|view| view.target != *other_than).filter_map(|view| {
+        let (query, archive) =
             (ViewQuery::new(&view.query), &wiring.tables.get(&view.target)?.shape);
         let copied = passing.shape.columns.iter().filter(|(name, data_type)| {
-            keeper.columns.get(*name) == Some(data_type) && query.copies(name)
+            archive.columns.get(*name) == Some(data_type) && query.copies(name)
         });
         let copied: Vec<_> = copied.map(|(name, _)| name.clone()).collect();
-        (keeper.merging() == Merging::Replaces && keys.iter().all(|key| copied.contains(key)))
+        (archive.merging() == Merging::Replaces && keys.iter().all(|key| copied.contains(key)))
             .then(|| (view.target.clone(), copied))
     });
-    keepers.max_by_key(|(_, copied)| copied.len())
+    archives.max_by_key(|(_, copied)| copied.len())
 }
 
 /// A column of a `Null` table, as an insert of `given` fills it.
@@ -135,20 +136,16 @@ fn input(table: &WiredTable, name: &str, given: &Columns) -> Option<String> {
     let data_type = table.shape.columns.get(name)?;
     let value = match (given.get(name), table.formulas.get(name)) {
         (Some(given), _) => converted(&format!("_og_input.{}", sql::name(name)), given, data_type),
-        (None, Some(formula)) => cast(&formula.expression, data_type),
+        (None, Some(formula)) => sql::cast(&formula.expression, data_type),
         (None, None) => sql::default(data_type),
     };
     Some(format!("{value} AS {}", sql::name(name)))
 }
 
-/// As an insert converts it.
+/// Converts a value as an insert does: NULL becomes the default where the column cannot hold it.
 pub(super) fn converted(value: &str, from: &DataType, to: &DataType) -> String {
     match from.nullable && !to.nullable {
-        true => cast(&format!("ifNull({value}, {})", sql::default(from.bare())), to),
-        false => cast(value, to),
+        true => sql::cast(format!("ifNull({value}, {})", sql::default(from.bare())), to),
+        false => sql::cast(value, to),
     }
-}
-
-pub(super) fn cast(value: &str, to: &DataType) -> String {
-    format!("CAST({value}, {})", sql::text(to.to_string()))
 }

@@ -1,5 +1,7 @@
-//! Looks for signs that `target_keys` do not identify a row. One row would be taken for another's
-//! successor.
+//! Looks for signs that `target_keys` do not identify a row. A repair would then take one row for
+//! another's successor.
+
+use sql::{Query, Select, union};
 
 use super::base::Base;
 use super::copies;
@@ -8,11 +10,10 @@ use super::{ReinsertProblem, Reinsertion, WiredTable};
 use crate::bind::{PathRole, Plan};
 use crate::emit::moves::preview;
 use crate::emit::source::selection::Blocks;
-use sql::{Select, union};
 
 pub struct KeyCheck {
     /// Selects one `key` that stands for several rows, if there is one.
-    pub query: String,
+    pub query: Select,
     /// The table that holds them and the columns in which they differ, unless they are in two.
     within: Option<(String, String)>,
 }
@@ -20,13 +21,13 @@ pub struct KeyCheck {
 impl KeyCheck {
     /// Selects the first `_og_key` of `rows` whose group meets `condition`.
     fn new(rows: Select, condition: &str, within: Option<(String, String)>) -> Self {
-        let query = Select::from(sql::nested(rows))
+        let query = Select::from(rows)
             .named("toValidUTF8(_og_key)", "key")
-            .then("GROUP BY _og_key")
-            .then(format!("HAVING {condition}"))
-            .then("ORDER BY key")
-            .then("LIMIT 1");
-        Self { query: query.to_string(), within }
+            .group_by(["_og_key"])
+            .having(condition)
+            .order_by(["key"])
+            .limit(1);
+        Self { query, within }
     }
 
     pub fn refusal(self, repaired: &str, key: String) -> ReinsertProblem {
@@ -46,27 +47,27 @@ pub fn key_checks(
     blocks: Option<&Blocks>,
 ) -> Vec<KeyCheck> {
     let sources: Vec<_> = plan.paths.iter().filter(|it| it.role != PathRole::Lookup).collect();
-    let owners = Select::from(preview::foreseen(plan, &sources, has_history))
+    let owners = Select::from(preview::next_paths(&sources, has_history))
         .named("_og_id", "_og_namespace")
         .named("_og_to", "_og_current");
-    let keys = Select::from(sql::nested(copies::outdated(repair, owners, blocks)));
+    let keys = Select::from(copies::outdated(repair, owners, blocks));
     let repeated = repair.bases.iter().filter_map(|base| repeated_key(repair, base, &keys));
     repeated.chain(repeated_copy(repair, &keys)).chain(shared_key(repair, &keys)).collect()
 }
 
-/// A column that sorts ahead of the keys says where a row is, and can change. Any other but the
-/// path says which row it is.
-fn telling_columns(repair: &Reinsertion, table: &WiredTable) -> String {
+/// The sorting columns that tell rows of one key apart: those after the keys, except the path. A
+/// column that sorts ahead of the keys only says where a row is, and can change.
+fn distinguishing_columns(repair: &Reinsertion, table: &WiredTable) -> String {
     let sorted_by = sql::variables(&table.shape.sorting_key);
     let last = sorted_by.iter().rposition(|(_, name)| repair.keys.contains(name));
     let others = sorted_by.iter().skip(last.map_or(0, |at| at + 1)).map(|(_, name)| name);
     sql::list(others.filter(|name| **name != repair.path).map(sql::name))
 }
 
-/// In the repaired table itself, as when it keeps a history of each base row. Rows that the views
-/// yield together are carried one by one, and so are safe.
+/// Finds a key with several rows in the repaired table itself, as when that keeps a history of each
+/// base row. Rows that the views yield together are carried one by one, and so are safe.
 fn repeated_copy(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
-    let others = telling_columns(repair, &repair.table);
+    let others = distinguishing_columns(repair, &repair.table);
     let stored = (repair.live_rows())
         .named(repair.key_text(|column, _| sql::name(column)), "_og_key")
         .named(format!("CAST({}, 'String')", sql::name(&repair.path)), "_og_path")
@@ -74,7 +75,7 @@ fn repeated_copy(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
         .named(format!("toString({})", sql::name(&repair.version)), "_og_version")
         .named(true, "_og_is_stored")
         .filter(repair.has_key_in(keys.clone()));
-    let yielded = Select::from(sql::nested(current_yields(repair, keys))).items([
+    let yielded = Select::from(current_yields(repair, keys)).items([
         "_og_yielded",
         "_og_given_path",
         "'' AS _og_row",
@@ -92,18 +93,17 @@ fn repeated_copy(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
         shares_a_path(is_yielded),
         repair.owner("_og_path"),
     );
-    let rows = Select::from(sql::nested(union([stored, yielded]))).item("*");
+    let rows = Select::from(union([stored, yielded])).item("*");
     (!others.is_empty())
         .then(|| KeyCheck::new(rows, &condition, Some((repair.name.clone(), others))))
 }
 
-fn current_yields(repair: &Reinsertion, keys: &Select) -> String {
-    union(successor::yields(repair, |base| Select::from(sql::nested(base.current(repair, keys)))))
-        .to_string()
+fn current_yields(repair: &Reinsertion, keys: &Select) -> Query {
+    union(successor::yields(repair, |base| Select::from(base.current(repair, keys))))
 }
 
 fn repeated_key(repair: &Reinsertion, base: &Base, keys: &Select) -> Option<KeyCheck> {
-    let others = telling_columns(repair, &base.table);
+    let others = distinguishing_columns(repair, &base.table);
     let copies = (base.copies(repair, keys))
         .named(format!("toString(tuple({others}))"), "_og_row")
         .named(format!("NOT ({})", base.marks.tombstone), "_og_is_live");
@@ -114,7 +114,6 @@ fn repeated_key(repair: &Reinsertion, base: &Base, keys: &Select) -> Option<KeyC
 
 fn shared_key(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
     repair.bases.get(1)?;
-    let rows =
-        Select::from(sql::nested(current_yields(repair, keys))).named("_og_yielded", "_og_key");
+    let rows = Select::from(current_yields(repair, keys)).named("_og_yielded", "_og_key");
     Some(KeyCheck::new(rows.item("_og_base"), "uniqExact(_og_base) > 1", None))
 }

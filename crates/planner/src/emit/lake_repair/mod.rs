@@ -5,34 +5,41 @@
 //! the bases --current rows of those keys-'                            '------> tombstones
 //! ```
 //!
-//! Both writes carry the old copy's version, which no later write of the replicator is below. The
+//! A *base* is a table that such a view reads. A *copy* is a row under one value of the sorting key,
+//! and its *successor* is the same row under the current path.
+//!
+//! Both writes carry the old copy's version, so any later write of the replicator replaces them. The
 //! work is read from the table each time, so a repair that was cut short needs no record.
 
-pub mod base;
-pub mod changes;
+mod base;
+mod changes;
 pub mod copies;
-pub mod feed;
+mod feed;
 pub mod keys;
-pub mod problem;
-pub mod successor;
+mod problem;
+mod successor;
 pub mod verdicts;
-pub mod view;
-pub mod wiring;
+mod view;
+mod wiring;
 pub mod writes;
+
+use sql::{Select, TableRef};
 
 pub use changes::{ChangeEntry, ChangeTable, Marking};
 pub use problem::ReinsertProblem;
-pub use wiring::{Formula, Qualified, WiredTable, WiredView, Wiring};
+pub use wiring::{Formula, WiredTable, WiredView, Wiring};
 
 use base::Base;
-use feed::{Feed, cast};
+use feed::Feed;
 
 use super::paths::owner_in;
 use crate::bind::{PathRole, PathSource, Plan};
 use crate::lake::DataType;
 use crate::schema::history::History;
 use crate::schema::{Column, Table};
-use sql::Select;
+
+/// A database, and a table or a view in it.
+pub type Qualified = (String, String);
 
 /// The names of a repair's tables in the graph database start with it.
 pub const REPAIR_PREFIX: &str = "ontograph_repair_";
@@ -41,8 +48,7 @@ pub const REPAIR_PREFIX: &str = "ontograph_repair_";
 #[derive(Debug, Clone)]
 pub struct Reinsertion {
     name: String,
-    /// Quoted, and with its database.
-    relation: String,
+    relation: TableRef,
     table: WiredTable,
     keys: Vec<String>,
     path: String,
@@ -92,7 +98,7 @@ impl Reinsertion {
         }
         let mut repair = Self {
             name: names.table.to_owned(),
-            relation: sql::table(&wiring.lake, names.table).to_string(),
+            relation: sql::table(&wiring.lake, names.table),
             table: table.clone(),
             keys: names.keys.to_vec(),
             path: names.path.to_owned(),
@@ -129,7 +135,7 @@ impl Reinsertion {
     }
 
     fn live_rows(&self) -> Select {
-        Select::from(format!("{} FINAL", self.relation))
+        Select::from_final(self.relation.clone())
             .filter(format!("NOT {}", sql::name(&self.deleted)))
     }
 
@@ -151,21 +157,21 @@ impl Reinsertion {
             // NULL is in no set.
             let text = |value: String| format!("toString(tuple({value}))");
             match data_type.nullable {
-                true => (text(cast(&column, &data_type)), text(member)),
+                true => (text(sql::cast(column, &data_type)), text(member)),
                 false => (column, member),
             }
         });
         let (keys, members): (Vec<_>, Vec<_>) = pairs.unzip();
-        format!("({}) IN {}", sql::list(keys), sql::nested(rows.items(members)))
+        sql::is_in(sql::tuple(keys), rows.items(members))
     }
 
     /// The conditions for the table's rows of these keys, under the paths in their column `path`.
     fn among(&self, rows: &Select, path: &str) -> [String; 2] {
-        let paths = sql::nested(rows.clone().item(path));
-        [format!("{} IN {paths}", sql::name(&self.path)), self.has_key_in(rows.clone())]
+        let paths = rows.clone().item(path);
+        [sql::is_in(sql::name(&self.path), paths), self.has_key_in(rows.clone())]
     }
 
-    /// A row's copy: the value of the sorting key.
+    /// The value of the sorting key, as text. It tells a row's copies apart.
     fn place(&self) -> String {
         self.table.place(|_| None)
     }

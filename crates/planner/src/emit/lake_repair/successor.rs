@@ -1,9 +1,10 @@
 //! The row that takes an old copy's place. A column has the view's value, or else its stored one.
 
+use sql::Select;
+
 use super::Reinsertion;
 use super::base::Base;
-use super::feed::{Feed, cast, converted};
-use sql::Select;
+use super::feed::{Feed, converted};
 
 /// Our alias for a column in one of its roles: `old`, `given` by a view, or `new`. The column's
 /// own name as an alias would hide the column.
@@ -41,10 +42,10 @@ pub(super) fn yielded(repair: &Reinsertion, at: usize, feed: &Feed, rows: Select
     let given = given(repair).filter_map(|column| {
         Some(format!("{} AS {}", value(column), alias(repair, "given", column)?))
     });
-    Select::from(sql::nested(feed.over(rows.to_string())))
+    Select::from(feed.over(rows))
         .named(repair.key_text(|column, _| value(column)), "_og_yielded")
         .named(format!("toUInt64({})", at + 1), "_og_view")
-        .named(sql::text(sql::table(&feed.base.0, &feed.base.1)), "_og_base")
+        .named(sql::text(sql::table(&feed.base.0, &feed.base.1).to_string()), "_og_base")
         .named(format!("toBool(ifNull({}, false))", value(&repair.deleted)), "_og_is_gone")
         .named(format!("CAST({}, 'String')", value(&repair.path)), "_og_given_path")
         .items(given)
@@ -68,11 +69,11 @@ pub(super) fn new_values(repair: &Reinsertion) -> impl Iterator<Item = String> {
         } else {
             kept
         };
-        Some(format!("{} AS {new}", cast(&value, data_type)))
+        Some(format!("{} AS {new}", sql::cast(value, data_type)))
     })
 }
 
-/// A computed column keeps its stored value while its inputs do. One that is cut from the path
+/// A computed column keeps its stored value while its inputs do. One that is derived from the path
 /// would otherwise go on naming the former owner.
 fn recomputed(repair: &Reinsertion, column: &str, old: &str) -> Option<String> {
     let formula = &repair.table.formulas.get(column)?.expression;
@@ -85,6 +86,6 @@ fn recomputed(repair: &Reinsertion, column: &str, old: &str) -> Option<String> {
         (!inputs.is_empty()).then(|| format!("toString(tuple({inputs}))"))
     };
     let edits = names.iter().filter_map(|(at, it)| Some((at.clone(), alias(repair, "new", it)?)));
-    let value = cast(&sql::replaced(formula, edits.collect()), &repair.type_of(column));
+    let value = sql::cast(sql::replaced(formula, edits.collect()), &repair.type_of(column));
     Some(format!("if({} = {}, {old}, {value})", inputs("old")?, inputs("new")?))
 }

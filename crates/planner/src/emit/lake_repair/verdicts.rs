@@ -12,6 +12,8 @@
 //! That no base table holds a key proves nothing, since a TTL or a truncation does that too. Only
 //! the table's own tombstones can then show that the row was deleted.
 
+use sql::{Insert, Join, Select, union};
+
 use super::Reinsertion;
 use super::base::Base;
 use super::copies;
@@ -20,7 +22,6 @@ use crate::bind::arrival;
 use crate::emit::parameters::BATCH;
 use crate::emit::paths::normalized;
 use crate::schema::Column;
-use sql::{Insert, Select, union};
 
 const VERDICT: &str = "multiIf(
     _og_unclear > 0 OR _og_bases > 1, if(_og_home = '', 'unowned', 'unclear'),
@@ -62,16 +63,19 @@ pub fn judge(repair: &Reinsertion) -> Vec<Insert> {
 fn stage_verdicts(repair: &Reinsertion, chunk: &Select) -> Insert {
     let to = "if(_og_verdict = 'viewed', _og_given_path, \
               if(endsWith(_og_from, '/'), _og_home, replaceRegexpOne(_og_home, '/$', '')))";
-    let judged = Select::from(format!("{} AS _og_copies", sql::nested(still_live(repair, chunk))))
+    let judged = Select::from(still_live(repair, chunk).aliased("_og_copies"))
         .item("*")
         .named(VERDICT, "_og_verdict")
         .named(to, "_og_to")
         .named("if(_og_verdict = 'viewed', _og_view, 0)", "_og_used_view")
-        .join(left_join(states(repair), "_og_states", "_og_key = _og_stated"))
-        .join(left_join(best_yields(repair), "_og_yields", "_og_key = _og_yielded"))
-        .join(left_join(graves(repair, chunk), "_og_graves", "(_og_key, _og_owner) = _og_buried"))
-        .join(left_join(homes(repair, chunk), "_og_homes", "_og_owner = _og_housed"));
-    let rows = Select::from(sql::nested(judged))
+        .join(Join::left(states(repair), "_og_states").on("_og_key = _og_stated"))
+        .join(Join::left(best_yields(repair), "_og_yields").on("_og_key = _og_yielded"))
+        .join(
+            Join::left(newest_rows(repair, chunk), "_og_graves")
+                .on("(_og_key, _og_owner) = _og_buried"),
+        )
+        .join(Join::left(current_paths(repair, chunk), "_og_homes").on("_og_owner = _og_housed"));
+    let rows = Select::from(judged)
         .item("*")
         .named("{chunk:UInt64}", "_og_chunk")
         .named(BATCH, "_og_batch")
@@ -81,7 +85,7 @@ fn stage_verdicts(repair: &Reinsertion, chunk: &Select) -> Insert {
             "_og_next_place",
         );
     let columns = || repair.verdicts.columns.iter().map(|it| &it.name);
-    let rows = Select::from(sql::nested(rows)).items(columns());
+    let rows = Select::from(rows).items(columns());
     Insert::new(&repair.verdicts.qualified(), columns(), rows).reading_lake()
 }
 
@@ -90,7 +94,7 @@ fn still_live(repair: &Reinsertion, chunk: &Select) -> Select {
     let old = repair.table.shape.columns.keys().filter_map(|column| {
         Some(format!("{} AS {}", sql::name(column), successor::alias(repair, "old", column)?))
     });
-    let staged = sql::nested(chunk.clone().items(["_og_place", "_og_version"]));
+    let staged = chunk.clone().items(["_og_place", "_og_version"]);
     let rows = repair
         .live_rows()
         .named(repair.key_tuple(), "_og_keys")
@@ -100,17 +104,19 @@ fn still_live(repair: &Reinsertion, chunk: &Select) -> Select {
         .named(repair.place(), "_og_place")
         .named(sql::name(&repair.version), "_og_version");
     (rows.items(old).filters(repair.among(chunk, "_og_from")))
-        .filter(format!("(_og_place, _og_version) IN {staged}"))
+        .filter(sql::is_in("(_og_place, _og_version)", staged))
 }
 
-fn homes(repair: &Reinsertion, chunk: &Select) -> Select {
-    let owners = chunk.clone().item(repair.owner("_og_from")).to_string();
-    Select::from(sql::nested(repair.history.namespaces(Some(owners))))
+/// Each owner's current path, as `_og_home`.
+fn current_paths(repair: &Reinsertion, chunk: &Select) -> Select {
+    let owners = chunk.clone().item(repair.owner("_og_from")).into();
+    Select::from(repair.history.namespaces(Some(owners)))
         .named("_og_namespace", "_og_housed")
         .named("_og_current", "_og_home")
 }
 
-/// What all base tables together say of each key. One with a TTL must not merely lack it.
+/// What all base tables together say of each key. A key counts as deleted only if every table with
+/// a TTL holds its tombstone, since its row may have expired there.
 fn states(repair: &Reinsertion) -> Select {
     let of = |base: &Base| {
         let rows = base.staged().items(["_og_state", "_og_live_copies", "_og_is_divided"]);
@@ -119,36 +125,36 @@ fn states(repair: &Reinsertion) -> Select {
     };
     let expiring = repair.bases.iter().filter(|base| base.expires()).count();
     let is_deleted = format!("min(_og_state = 'deleted') AND countIf(_og_expires) = {expiring}");
-    Select::from(sql::nested(union(repair.bases.iter().map(of))))
+    Select::from(union(repair.bases.iter().map(of)))
         .item("_og_stated")
         .named("sumIf(_og_live_copies, _og_state = 'live')", "_og_live")
         .named(is_deleted, "_og_is_deleted")
         .named("max(_og_is_divided)", "_og_divided")
         .named("countIf(_og_state = 'unclear')", "_og_unclear")
         .named("groupBitXor(_og_hash)", "_og_seen")
-        .then("GROUP BY _og_stated")
+        .group_by(["_og_stated"])
 }
 
 /// For the keys that the base tables do not settle: the table's newest row under each owner,
 /// with its path as `_og_grave` if it is a tombstone.
-fn graves(repair: &Reinsertion, chunk: &Select) -> Select {
-    let settled = Select::from(sql::nested(states(repair))).item("_og_stated");
-    let settled = sql::nested(settled.filter("(_og_live > 0 OR _og_is_deleted)"));
+fn newest_rows(repair: &Reinsertion, chunk: &Select) -> Select {
+    let settled = Select::from(states(repair)).item("_og_stated");
+    let settled = settled.filter("(_og_live > 0 OR _og_is_deleted)");
     let keys = (chunk.clone().filter(format!("{} != 0", repair.owner("_og_from"))))
-        .filter(format!("toString(_og_keys) NOT IN {settled}"));
+        .filter(sql::not_in("toString(_og_keys)", settled));
     let (path, key) = (sql::name(&repair.path), repair.key_text(|column, _| sql::name(column)));
-    let grave = format!("if({}, {}, '')", sql::name(&repair.deleted), normalized(&path));
+    let deleted_at = format!("if({}, {}, '')", sql::name(&repair.deleted), normalized(&path));
     let copies = Select::from(&repair.relation)
         .named(format!("({key}, {})", repair.owner(&path)), "_og_buried")
         .named(sql::name(&repair.version), "_og_last_version")
-        .named(format!("CAST({grave}, 'String')"), "_og_grave")
+        .named(format!("CAST({deleted_at}, 'String')"), "_og_grave")
         .filter(repair.has_key_in(keys))
-        .then(format!("ORDER BY _og_last_version DESC, {} DESC", arrival(true)))
-        .then(format!("LIMIT 1 BY {}", repair.place()));
-    Select::from(sql::nested(copies))
+        .order_by(["_og_last_version DESC", &format!("{} DESC", arrival(true))])
+        .limit_by(1, [repair.place()]);
+    Select::from(copies)
         .item("*")
-        .then("ORDER BY _og_last_version DESC, _og_grave")
-        .then("LIMIT 1 BY _og_buried")
+        .order_by(["_og_last_version DESC", "_og_grave"])
+        .limit_by(1, ["_og_buried"])
 }
 
 /// One row for each key. A view that joins a table without `FINAL` can yield several.
@@ -164,21 +170,14 @@ fn best_yields(repair: &Reinsertion) -> Select {
          AND uniqExact({owner}) OVER (PARTITION BY _og_yielded) = 1"
     );
     let owners = repair.history.namespaces(None);
-    Select::from(format!(
-        "{} AS _og_rows",
-        sql::nested(union(successor::yields(repair, Base::staged)))
-    ))
-    .item("_og_rows.*")
-    .named(fit, "_og_fit")
-    .named(&owner, "_og_given_owner")
-    .named(is_single, "_og_is_single")
-    .named("max(_og_is_gone) OVER (PARTITION BY _og_yielded)", "_og_any_gone")
-    .named("uniqExact(_og_base) OVER (PARTITION BY _og_yielded)", "_og_bases")
-    .join(left_join(owners, "_og_owners", &format!("{owner} = _og_namespace")))
-    .then("ORDER BY indexOf(['current', 'outdated', 'unowned', 'gone'], _og_fit)")
-    .then("LIMIT 1 BY _og_yielded")
-}
-
-pub(super) fn left_join(rows: Select, alias: &str, condition: &str) -> String {
-    format!("LEFT JOIN {} AS {alias} ON {condition}", sql::nested(rows))
+    Select::from(union(successor::yields(repair, Base::staged)).aliased("_og_rows"))
+        .item("_og_rows.*")
+        .named(fit, "_og_fit")
+        .named(&owner, "_og_given_owner")
+        .named(is_single, "_og_is_single")
+        .named("max(_og_is_gone) OVER (PARTITION BY _og_yielded)", "_og_any_gone")
+        .named("uniqExact(_og_base) OVER (PARTITION BY _og_yielded)", "_og_bases")
+        .join(Join::left(owners, "_og_owners").on(format!("{owner} = _og_namespace")))
+        .order_by(["indexOf(['current', 'outdated', 'unowned', 'gone'], _og_fit)"])
+        .limit_by(1, ["_og_yielded"])
 }

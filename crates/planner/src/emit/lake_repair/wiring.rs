@@ -2,14 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ReinsertProblem;
 use super::view::ViewQuery;
+use super::{Qualified, ReinsertProblem};
 use crate::lake::{Columns, LakeTable};
 
-/// A database, and a table or a view in it.
-pub type Qualified = (String, String);
-
-/// What a repair must know beyond what a plan does.
+/// The part of the server's catalog that a repair needs, and that a plan lacks.
 #[derive(Debug, Clone, Default)]
 pub struct Wiring {
     /// The lake's database.

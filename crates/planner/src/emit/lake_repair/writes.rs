@@ -4,17 +4,17 @@
 //! wrote a moment before. That row's base has then changed. Neither statement touches a key whose
 //! base has changed since it was judged: its old copy stays live, and so is judged again.
 
+use sql::{Insert, Join, Select, union};
+
 use super::Reinsertion;
 use super::successor;
-use super::verdicts::left_join;
 use crate::emit::parameters::BATCH;
-use sql::{Insert, Select, union};
 
 const MOVES: &str = "_og_verdict IN ('viewed', 'carried')";
 const HAS_SUCCESSOR: &str = "(_og_has_live AND _og_live_version >= _og_version)";
 const IS_OUTRANKED: &str = "(_og_next_place = _og_there AND _og_top_version > _og_version)";
 
-/// Of all tries at the chunk.
+/// The verdicts of every try at `{chunk}`.
 fn all_verdicts(repair: &Reinsertion) -> Select {
     Select::from(repair.verdicts.qualified()).filter("_og_chunk = {chunk:UInt64}")
 }
@@ -42,34 +42,36 @@ fn with_destinations(repair: &Reinsertion) -> Select {
         rows(repair.live_rows(), true, content(repair, |column| Some(sql::name(column)))),
         rows(Select::from(&repair.relation), false, "sipHash128('')".into()),
     ]);
-    let there = Select::from(sql::nested(both))
+    let there = Select::from(both)
         .item("_og_there")
         .named("max(_og_its_version)", "_og_top_version")
         .named("max(_og_is_live)", "_og_has_live")
         .named("maxIf(_og_its_version, _og_is_live)", "_og_live_version")
         .named("anyIf(_og_its_content, _og_is_live)", "_og_live_content")
-        .then("GROUP BY _og_there");
-    Select::from(format!("{} AS _og_verdicts", sql::nested(verdicts(repair).item("*"))))
-        .join(left_join(there, "_og_destinations", "_og_next_place = _og_there"))
+        .group_by(["_og_there"]);
+    Select::from(verdicts(repair).item("*").aliased("_og_verdicts"))
+        .join(Join::left(there, "_og_destinations").on("_og_next_place = _og_there"))
 }
 
 /// Only those whose rows in the base tables are still the ones that were judged.
 fn unchanged(repair: &Reinsertion, verdicts: Select) -> Select {
     let keys = self::verdicts(repair).filter(format!("({MOVES} OR _og_verdict = 'deleted')"));
-    let copies = repair.bases.iter().map(|base| {
-        Select::from(sql::nested(base.copies(repair, &keys))).items(["_og_key", "_og_hash"])
-    });
-    let now = Select::from(sql::nested(union(copies)))
+    let copies = repair
+        .bases
+        .iter()
+        .map(|base| Select::from(base.copies(repair, &keys)).items(["_og_key", "_og_hash"]));
+    let now = Select::from(union(copies))
         .named("_og_key", "_og_reread")
         .named("groupBitXor(_og_hash)", "_og_seen_now")
-        .then("GROUP BY _og_reread");
+        .group_by(["_og_reread"]);
     verdicts
-        .join(left_join(now, "_og_now", "_og_key = _og_reread"))
+        .join(Join::left(now, "_og_now").on("_og_key = _og_reread"))
         .filter("_og_seen = _og_seen_now")
 }
 
-/// A tombstone at the copy's own version gives way: a move back finds ours there. A live row
-/// at that version gives way only if it is not what the base's current row yields.
+/// A successor replaces a tombstone of its own version, since a row that moves back finds our
+/// tombstone there. It replaces a live row of that version only if that differs from what the views
+/// yield now.
 pub fn write_successors(repair: &Reinsertion) -> Insert {
     let content = content(repair, |column| successor::alias(repair, "new", column));
     let rows = (unchanged(repair, with_destinations(repair))
@@ -78,10 +80,10 @@ pub fn write_successors(repair: &Reinsertion) -> Insert {
     .filter(format!(
         "(NOT {HAS_SUCCESSOR} OR _og_verdict = 'viewed' AND _og_live_content != {content})"
     ));
-    Insert::new(&sql::TableRef::from(&repair.relation), repair.table.stored(), rows).writing_lake()
+    Insert::new(&repair.relation, repair.table.stored(), rows).writing_lake()
 }
 
-/// Each is the stored row itself, so it lands in that row's partition.
+/// A tombstone repeats the stored row's values, so it lands in that row's partition.
 pub fn write_tombstones(repair: &Reinsertion) -> Insert {
     let done = (unchanged(repair, with_destinations(repair)))
         .filter(format!("(_og_verdict = 'deleted' OR {MOVES} AND {HAS_SUCCESSOR})"));
@@ -90,10 +92,10 @@ pub fn write_tombstones(repair: &Reinsertion) -> Insert {
     // An earlier try may have written a successor for a row that was deleted meanwhile.
     let places =
         all_verdicts(repair).items(["_og_place AS _og_origin", "_og_next_place AS _og_stray"]);
-    let doomed = Select::from(format!("{} AS _og_done", sql::nested(done)))
+    let outdated = Select::from(done.aliased("_og_done"))
         .item("arrayJoin(if(_og_is_deleted, [_og_place, _og_stray], [_og_place]))")
         .item("_og_version")
-        .join(left_join(places, "_og_tries", "_og_place = _og_origin"));
+        .join(Join::left(places, "_og_tries").on("_og_place = _og_origin"));
     let values = repair.table.stored().map(|column| match *column == repair.deleted {
         true => "true AS _og_gone".to_owned(),
         false => sql::name(column),
@@ -103,21 +105,21 @@ pub fn write_tombstones(repair: &Reinsertion) -> Insert {
     let version = sql::name(&repair.version);
     let rows =
         (repair.live_rows().items(values).filters(repair.among(&all_verdicts(repair), paths)))
-            .filter(format!("({}, {version}) IN {}", repair.place(), sql::nested(doomed)));
-    Insert::new(&sql::TableRef::from(&repair.relation), repair.table.stored(), rows).writing_lake()
+            .filter(sql::is_in(sql::tuple([repair.place(), version]), outdated));
+    Insert::new(&repair.relation, repair.table.stored(), rows).writing_lake()
 }
 
 /// How many `copies` of the batch have each `fate`: `moved`, `removed`, `stuck`, `unclear`,
 /// `unowned`, `outranked` by a tombstone, or `changed` since they were judged.
-pub fn fates(repair: &Reinsertion) -> String {
+pub fn fates(repair: &Reinsertion) -> Select {
     let live = (repair.live_rows().items([repair.place(), sql::name(&repair.version)]))
         .filters(repair.among(&verdicts(repair), "_og_from"));
     let fate = format!(
         "multiIf(_og_verdict IN ('stuck', 'unclear', 'unowned'), _og_verdict, \
-         (_og_place, _og_version) NOT IN {}, if({MOVES} AND {HAS_SUCCESSOR}, 'moved', 'removed'), \
+         {}, if({MOVES} AND {HAS_SUCCESSOR}, 'moved', 'removed'), \
          {MOVES} AND {IS_OUTRANKED} AND NOT {HAS_SUCCESSOR}, 'outranked', 'changed')",
-        sql::nested(live)
+        sql::not_in("(_og_place, _og_version)", live)
     );
     let fates = with_destinations(repair).named(fate, "fate").named("count()", "copies");
-    fates.then("GROUP BY fate").to_string()
+    fates.group_by(["fate"])
 }

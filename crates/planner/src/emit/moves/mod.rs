@@ -1,4 +1,5 @@
-//! What a repair of moved namespaces would do, and how wrong paths are taken back.
+//! Statements about namespaces that moved: a preview of what a repair would move, and the removal
+//! of wrong entries from the history of paths.
 
 pub mod preview;
 pub mod retract;

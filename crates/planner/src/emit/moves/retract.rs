@@ -1,14 +1,14 @@
-//! Takes entries out of the history of paths that the lake no longer bears out. Older entries stay,
+//! Takes entries out of the history of paths that the lake no longer supports. Older entries stay,
 //! since they tell what a tombstone under a former path means.
 
 use serde::Deserialize;
+use sql::{Alteration, Insert, Join, Select, union};
 
 use crate::bind::{PathRole, PathSource, Plan};
 use crate::emit::parameters::STAMP;
 use crate::emit::paths;
-use sql::{Insert, Select, union};
 
-/// How many are found at once. They come back in a statement's text.
+/// How many entries are found at once. The statement that deletes them lists each.
 const PAGE: usize = 5000;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -20,45 +20,41 @@ pub struct WrongEntry {
 
 const IDENTITY: &str = "toString((version, recorded, from_hierarchy))";
 
-/// Some [`WrongEntry`]s of a hierarchy or a lookup table: changes that have left the change
-/// table and outrank all that the lake says, and if it `forgets`, all entries of an id that the
-/// lake lacks.
-pub fn wrong_entries(plan: &Plan, source: &PathSource, forgets: bool) -> String {
+/// Selects a page of [`WrongEntry`]s of a hierarchy or a lookup table. An entry is wrong if it came
+/// from the change table, is no longer there, and is newer than all that the lake says of its id.
+/// With `forgets`, so is every entry of an id that the lake lacks.
+pub fn wrong_entries(plan: &Plan, source: &PathSource, forgets: bool) -> Select {
     let is_hierarchy = source.role == PathRole::Hierarchy;
     let changes = plan.paths.iter().filter(|it| is_hierarchy && it.role == PathRole::ChangeTable);
     let said = [source].into_iter().chain(changes).map(|it| {
-        Select::from(sql::nested(paths::entries(it, None)))
+        Select::from(paths::entries(it, None))
             .items(["_og_id", "_og_version"])
             .named(it.role != PathRole::ChangeTable, "_og_is_own")
             .filters((it.role == PathRole::ChangeTable).then_some("_og_path != ''"))
     });
-    let newest = Select::from(sql::nested(union(said)))
+    let newest = Select::from(union(said))
         .item("_og_id")
         .named("max(_og_version)", "_og_newest")
         .named("max(_og_is_own)", "_og_is_known")
-        .then("GROUP BY _og_id");
+        .group_by(["_og_id"]);
     let outranks = "_og_is_known AND NOT from_hierarchy AND version > _og_newest";
     paths::recorded(source)
         .named(paths::history_id(source), "owner")
         .named(IDENTITY, "identity")
-        .join(format!(
-            "LEFT JOIN {} AS _og_lake ON {} = _og_id",
-            sql::nested(newest),
-            paths::history_id(source)
-        ))
+        .join(Join::left(newest, "_og_lake").on(format!("{} = _og_id", paths::history_id(source))))
         .filter("traversal_path != ''")
         .filter(format!("({outranks} OR {forgets} AND NOT _og_is_known)"))
-        .then(format!("LIMIT {PAGE}"))
-        .to_string()
+        .limit(PAGE)
 }
 
-/// Notes under `{stamp}` that the paths of these ids have changed, by entries that never count.
+/// Makes the consumers look at these ids again. It records an entry for each under `{stamp}`, with
+/// a version so low that it is never current.
 pub fn touch(source: &PathSource, entries: &[WrongEntry]) -> Insert {
     let label = (source.role == PathRole::Lookup).then(|| sql::text(&source.table));
     let ids = sql::list(entries.iter().map(|it| it.owner));
     let columns = label.iter().map(|_| "source");
     let columns = columns.chain([paths::history_id(source), "version", "recorded"]);
-    let rows = Select::from("system.one").items(label.clone()).items([
+    let rows = Select::from(sql::system("one")).items(label.clone()).items([
         format!("arrayJoin(arrayDistinct(CAST([{ids}], 'Array(Int64)')))"),
         sql::int128(i128::MIN),
         STAMP.into(),
@@ -66,13 +62,13 @@ pub fn touch(source: &PathSource, entries: &[WrongEntry]) -> Insert {
     Insert::new(&paths::history_table(source), columns, rows)
 }
 
-/// The action of an `ALTER TABLE` on [`PathSource::history_table`].
-pub fn retract(source: &PathSource, entries: &[WrongEntry]) -> String {
+/// Deletes the entries from the source's [history table](paths::history_table).
+pub fn retract(source: &PathSource, entries: &[WrongEntry]) -> Alteration {
     let listed = entries.iter().map(|it| sql::text(format!("{}{}", it.owner, it.identity)));
     let of_source = match source.role {
         PathRole::Lookup => format!(" AND source = {}", sql::text(&source.table)),
         _ => String::new(),
     };
     let entry = format!("concat(toString({}), {IDENTITY})", paths::history_id(source));
-    format!("DELETE WHERE {entry} IN ({}){of_source}", sql::list(listed))
+    Alteration::Delete(format!("{entry} IN {}{of_source}", sql::tuple(listed)))
 }

@@ -1,40 +1,37 @@
 //! The statements that invalidate a rollup's cells, and those that refresh them.
 
-use super::moves;
+use sql::{Insert, Query, Select, step, union};
+
+use super::{Range, invalid_cells, moves};
 use crate::bind::rollup::{BUCKET, PlannedRollup, buckets, measures};
 use crate::bind::{Definition, TargetKind};
-use crate::emit::batch::apply;
-use crate::emit::batch::apply::stamp;
-use crate::emit::parameters::STAMP;
+use crate::emit::batch::stage;
+use crate::emit::parameters::{STAMP, stamp};
 use crate::lake::DataType;
 use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
-use sql::{Insert, Select, union};
 
-/// Nanoseconds since 1970, with both ends included.
-pub(crate) type Range = (i128, i128);
-
-/// Lists the cells in which the nodes of `{batch}` are, before it is applied.
+/// Marks as invalid the cells that the nodes of `{batch}` are in before it is applied.
 pub fn invalidate_replaced(rollup: &PlannedRollup, definition: &Definition) -> Option<Insert> {
-    let product = definition.product.as_ref()?;
+    let target = definition.product.as_ref()?;
     // A shared node may be where a row outside the batch has put it.
-    let identity = product
+    let identity = target
         .columns
         .iter()
-        .filter(|(name, _)| name == "id" || (name == PATH && product.kind == TargetKind::Nodes));
+        .filter(|(name, _)| name == "id" || (name == PATH && target.kind == TargetKind::Nodes));
     let (ours, staged): (Vec<_>, Vec<_>) =
         identity.map(|(name, staged)| (sql::name(name), sql::column(staged))).unzip();
-    let batch = sql::nested(apply::applied(definition, &["old", "new"]).items(staged));
-    let nodes = live_nodes(rollup).filter(format!("({}) IN {batch}", sql::list(ours)));
+    let batch = stage::applied(definition, &["old", "new"]).items(staged);
+    let nodes = live_nodes(rollup).filter(sql::is_in(sql::tuple(ours), batch));
     let flags = moves::flags(rollup, definition, &nodes);
-    Some(list(rollup, union([cells_of(rollup, nodes)].into_iter().chain(flags)), false))
+    Some(write_list(rollup, union([cells_of(rollup, nodes)].into_iter().chain(flags)), false))
 }
 
-/// Lists the cells of the nodes that were written after `{since}`, and those in `marked`.
+/// Marks as invalid the cells of the nodes that were written after `{since}`, and those in `marked`.
 pub fn invalidate_written(rollup: &PlannedRollup, marked: &[Range]) -> Insert {
-    list(rollup, unlisted(rollup, marked), false)
+    write_list(rollup, newly_invalid(rollup, marked), false)
 }
 
-pub(crate) fn unlisted(rollup: &PlannedRollup, marked: &[Range]) -> String {
+pub(crate) fn newly_invalid(rollup: &PlannedRollup, marked: &[Range]) -> Query {
     // Without `FINAL`, so that the index of stamps applies.
     let written =
         Select::from(rollup.nodes.qualified()).filter("_version > {since:UInt64} AND NOT _deleted");
@@ -43,51 +40,48 @@ pub(crate) fn unlisted(rollup: &PlannedRollup, marked: &[Range]) -> String {
         let both =
             union([cells_of(rollup, live_nodes(rollup)), stored(rollup).items(rollup.cell())]);
         let is_marked = buckets::overlaps(rollup.declared.bucket, marked);
-        cells.push(Select::from(sql::nested(both)).items(rollup.cell()).filter(is_marked));
+        cells.push(Select::from(both).items(rollup.cell()).filter(is_marked));
     }
-    union(cells).to_string()
+    union(cells)
 }
 
 /// Writes the first `{cells}` invalid cells again that are in `window`, or that a move has
 /// touched. A group that has lost its last node gets a tombstone.
 pub fn recompute(rollup: &PlannedRollup, window: Range) -> Insert {
-    let cell = sql::list(rollup.cell());
-    let is_due = format!("({cell}) IN (SELECT {cell} FROM _og_due)");
-    let in_paths = rollup.has_path.then(|| format!("{PATH} IN (SELECT {PATH} FROM _og_due)"));
-    let nothing =
-        rollup.arguments.iter().map(|it| format!("CAST(NULL, {})", sql::text(&it.data_type)));
+    let due_cells = || Select::from(step("_og_due"));
+    let is_due = sql::is_in(sql::tuple(rollup.cell()), due_cells().items(rollup.cell()));
+    let in_paths = rollup.has_path.then(|| sql::is_in(PATH, due_cells().item(PATH)));
+    let nothing = rollup.arguments.iter().map(|it| sql::cast("NULL", &it.data_type));
     let rows = union([
-        Select::from(sql::nested(contributions(rollup, in_paths)))
+        Select::from(contributions(rollup, in_paths))
             .item("*")
             .named(true, "_og_is_node")
             .filter(&is_due),
         stored(rollup).items(rollup.key()).items(nothing).item(false).filter(&is_due),
     ]);
-    let groups = Select::from(sql::nested(rows))
+    let groups = Select::from(rows)
         .with("_og_due", due(rollup, window))
         .items(rollup.key())
         .items(states(rollup))
         .items(stamp("max(_og_is_node)"))
-        .then(format!("GROUP BY {}", sql::list(rollup.key())));
+        .group_by(rollup.key());
     Insert::new(&rollup.table.qualified(), rollup.table.columns.iter().map(|it| &it.name), groups)
 }
 
 /// Takes the cells that [`recompute`] has written off the list.
 pub fn validate(rollup: &PlannedRollup, window: Range) -> Insert {
-    list(rollup, due(rollup, window), true)
+    write_list(rollup, due(rollup, window).into(), true)
 }
 
 /// The `first` and the `last` nanosecond, as text, of each bucket with an invalid cell.
-pub fn invalid_buckets(rollup: &PlannedRollup) -> String {
+pub fn invalid_buckets(rollup: &PlannedRollup) -> Select {
     let [first, last] = buckets::span(rollup.declared.bucket);
-    let buckets = listed(rollup).named(format!("toString({first})"), "first");
-    buckets
-        .named(format!("toString({last})"), "last")
-        .then(format!("GROUP BY {BUCKET}"))
-        .to_string()
+    let buckets = invalid_cells(rollup).named(format!("toString({first})"), "first");
+    buckets.named(format!("toString({last})"), "last").group_by([BUCKET])
 }
 
 /// Its live `rows`.
+// SHIM: return the `Select`.
 pub fn count(rollup: &PlannedRollup) -> String {
     stored(rollup).named("count()", "rows").to_string()
 }
@@ -114,34 +108,31 @@ pub(crate) fn contributions(rollup: &PlannedRollup, among: Option<String>) -> Se
         .filter(format!("isNotNull({})", time(rollup)))
         .filters(among)
         .filters(declared.filter.iter().map(|filter| format!("({})", filter.text())));
-    Select::from(format!("{} AS _og_nodes", sql::nested(nodes)))
+    Select::from(nodes.aliased("_og_nodes"))
         .items(rollup.has_path.then_some(PATH))
         .named("_og_bucket", BUCKET)
         .items(groups)
         .items((1..=declared.measures.len()).map(|number| format!("_og_value_{number}")))
 }
 
-/// Of a group of [`contributions`].
+/// Aggregates a group of [`contributions`] into the state of each measure.
 pub(crate) fn states(rollup: &PlannedRollup) -> impl Iterator<Item = String> {
     let measures = rollup.declared.measures.iter().zip(1..);
     measures.map(|(measure, number)| measures::state(measure, &format!("_og_value_{number}")))
 }
 
 pub(crate) fn stored(rollup: &PlannedRollup) -> Select {
-    Select::from(format!("{} FINAL", rollup.table.qualified())).filter("NOT _deleted")
-}
-
-pub(crate) fn listed(rollup: &PlannedRollup) -> Select {
-    Select::from(format!("{} FINAL", rollup.invalid.qualified())).filter("NOT _deleted")
+    Select::from_final(rollup.table.qualified()).filter("NOT _deleted")
 }
 
 fn due(rollup: &PlannedRollup, window: Range) -> Select {
-    listed(rollup)
+    invalid_cells(rollup)
         .items(rollup.cell())
         .filters(moves::is_due(rollup, window))
         // A flag must stay until the last cell of its path is done.
-        .then(format!("ORDER BY {}, {}", moves::is_flag(), sql::list(rollup.cell())))
-        .then("LIMIT {cells:UInt64}")
+        .order_by([moves::is_flag()])
+        .order_by(rollup.cell())
+        .limit("{cells:UInt64}")
 }
 
 fn time(rollup: &PlannedRollup) -> String {
@@ -149,7 +140,7 @@ fn time(rollup: &PlannedRollup) -> String {
 }
 
 fn live_nodes(rollup: &PlannedRollup) -> Select {
-    Select::from(format!("{} FINAL", rollup.nodes.qualified())).filter("NOT _deleted")
+    Select::from_final(rollup.nodes.qualified()).filter("NOT _deleted")
 }
 
 /// It holds none of the author's SQL, whose failure would hold up the node type's batches.
@@ -157,15 +148,15 @@ fn cells_of(rollup: &PlannedRollup, nodes: Select) -> Select {
     let path = rollup.has_path.then_some(PATH);
     let times = nodes.items(path).named(time(rollup), "_og_time").filter("isNotNull(_og_time)");
     let bucket = buckets::start_of("_og_time", rollup.declared.bucket);
-    Select::from(sql::nested(times)).items(path).named(bucket, BUCKET)
+    Select::from(times).items(path).named(bucket, BUCKET)
 }
 
-fn list(rollup: &PlannedRollup, cells: impl ToString, is_done: bool) -> Insert {
-    let rows = Select::from(sql::nested(cells))
+fn write_list(rollup: &PlannedRollup, cells: Query, is_done: bool) -> Insert {
+    let rows = Select::from(cells)
         .items(rollup.cell())
         .named(STAMP, "_og_stamp")
         .named(is_done, "_og_is_done")
-        .then(format!("GROUP BY {}", sql::list(rollup.cell())));
+        .group_by(rollup.cell());
     let columns = rollup.invalid.order_by.iter().map(String::as_str).chain(STAMP_COLUMNS);
     Insert::new(&rollup.invalid.qualified(), columns, rows)
 }

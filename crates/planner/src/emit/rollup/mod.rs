@@ -1,4 +1,17 @@
-//! The statements that keep a rollup up to date.
+//! The statements that keep a rollup up to date. A *cell* is one bucket of time under one path.
+//! A change to a node puts its cells on a list of invalid ones, and a refresh aggregates them again.
 
 pub mod cells;
 pub mod moves;
+
+use sql::Select;
+
+use crate::bind::rollup::PlannedRollup;
+
+/// Nanoseconds since 1970, with both ends included.
+type Range = (i128, i128);
+
+/// The list of invalid cells.
+pub(crate) fn invalid_cells(rollup: &PlannedRollup) -> Select {
+    Select::from_final(rollup.invalid.qualified()).filter("NOT _deleted")
+}

@@ -1,21 +1,20 @@
-//! A cell that still counts a node which has moved shows it to the wrong people, so it cannot wait
-//! for a window that holds its bucket.
+//! Refreshes the cells of moved nodes at once. Until then such a cell shows a node to the wrong
+//! people, so it cannot wait for a run whose window holds its bucket.
 //!
 //! A batch *flags* the paths that nodes leave or enter, by listing a cell that is no bucket's. Every
 //! invalid cell of a flagged path is due in any run.
 
-use super::cells;
-use super::cells::Range;
+use sql::Select;
+
+use super::{Range, invalid_cells};
+use crate::bind::Definition;
 use crate::bind::rollup::{BUCKET, PlannedRollup, buckets};
-use crate::bind::{Definition, TargetKind};
-use crate::emit::batch::apply;
 use crate::emit::batch::stage;
 use crate::schema::PATH;
-use sql::Select;
 
 /// No bucket starts a second after the hour.
 fn flag() -> String {
-    format!("CAST(1, {})", sql::text(buckets::TYPE))
+    sql::cast("1", buckets::TYPE)
 }
 
 pub(crate) fn is_flag() -> String {
@@ -23,19 +22,19 @@ pub(crate) fn is_flag() -> String {
 }
 
 /// Selects as `flags` how many paths are flagged.
-pub fn count_flags(rollup: &PlannedRollup) -> String {
-    cells::listed(rollup).named("count()", "flags").filter(is_flag()).to_string()
+pub fn count_flags(rollup: &PlannedRollup) -> Select {
+    invalid_cells(rollup).named("count()", "flags").filter(is_flag())
 }
 
 pub(crate) fn moved_paths(rollup: &PlannedRollup) -> Option<Select> {
-    rollup.has_path.then(|| cells::listed(rollup).item(PATH).filter(is_flag()))
+    rollup.has_path.then(|| invalid_cells(rollup).item(PATH).filter(is_flag()))
 }
 
 /// The condition on the listed cells to take in a run with this window.
 pub(crate) fn is_due(rollup: &PlannedRollup, window: Range) -> Option<String> {
     let inside = buckets::is_inside(rollup.declared.bucket, window);
     let is_flagged = match moved_paths(rollup) {
-        Some(paths) => format!("{PATH} IN {}", sql::nested(paths)),
+        Some(paths) => sql::is_in(PATH, paths),
         None => format!("{} > 0", sql::nested(count_flags(rollup))),
     };
     (!inside.is_empty()).then(|| format!("({} OR {is_flagged})", inside.join(" AND ")))
@@ -50,42 +49,37 @@ pub(crate) fn flags(
 ) -> Vec<Select> {
     let flagged = |rows: Select, path: &str| {
         let path = rollup.has_path.then(|| format!("{path} AS {PATH}"));
-        Select::from(sql::nested(rows.item("*"))).items(path).named(flag(), BUCKET)
+        Select::from(rows.item("*")).items(path).named(flag(), BUCKET)
     };
-    let new = || apply::applied(definition, &["new"]);
+    let new = || stage::applied(definition, &["new"]);
     let mut flags = Vec::new();
-    let Some(product) = &definition.product else { return flags };
-    let staged = |name: &str| {
-        product.columns.iter().find(|(column, _)| column == name).map(|(_, it)| sql::column(it))
-    };
+    let staged = |name: &str| stage::staged_as(definition, name).map(sql::column);
     let Some(id) = staged("id") else { return flags };
-    if rollup.has_path && product.kind == TargetKind::SharedNodes {
+    if rollup.has_path && definition.shares_nodes() {
         // When one row of a shared node goes, another can take the node to its own path.
-        let taken = sql::nested(new().items([&id, "_og_path"]));
-        let left = stored.clone().filter(format!("(id, {PATH}) GLOBAL NOT IN {taken}"));
+        let taken = new().items([&id, "_og_path"]);
+        let left = stored.clone().filter(sql::global_not_in(sql::tuple(["id", PATH]), taken));
         flags.push(flagged(left, PATH));
     }
     if rollup.has_path {
-        let moved = (apply::applied(definition, &["old", "new"]))
+        let moved = (stage::applied(definition, &["old", "new"]))
             .item("arrayJoin(groupUniqArray(CAST(_og_path, 'String'))) AS _og_at")
-            .then(format!("GROUP BY {id}"))
-            .then("HAVING uniqExact(_og_path) > 1");
-        flags.push(flagged(Select::from(sql::nested(moved)), "_og_at"));
+            .group_by([&id])
+            .having("uniqExact(_og_path) > 1");
+        flags.push(flagged(Select::from(moved), "_og_at"));
     }
     if let Some((name, tenant)) = rollup.tenant.as_ref().and_then(|it| Some((it, staged(it)?))) {
         // Only the rows that were read hold every property.
         let rows = match stage::needs_lake_row(definition) {
-            true => stage::staged(definition, &["read"]).filter(format!(
-                "(_og_key, _og_hash) IN {}",
-                sql::nested(new().items(["_og_key", "_og_hash"]))
-            )),
+            true => stage::staged(definition, &["read"])
+                .filter(sql::is_in("(_og_key, _og_hash)", new().items(["_og_key", "_og_hash"]))),
             false => new(),
         };
         let owned = |tenant: &str| format!("toString(tuple({tenant}))");
-        let kept = sql::nested(rows.items([id.clone(), owned(&tenant)]));
+        let kept = rows.items([id.clone(), owned(&tenant)]);
         let changed = (stored.clone())
-            .filter(format!("id GLOBAL IN {}", sql::nested(new().item(&id))))
-            .filter(format!("(id, {}) GLOBAL NOT IN {kept}", owned(&sql::name(name))));
+            .filter(sql::global_in("id", new().item(&id)))
+            .filter(sql::global_not_in(format!("(id, {})", owned(&sql::name(name))), kept));
         flags.push(flagged(changed, PATH));
     }
     flags

@@ -1,21 +1,22 @@
 //! Compares the expected rows of one type with the graph's.
 
 use ontograph_ontology::Ontology;
+use sql::{Insert, Relation, Select, union};
 
 use super::Scratch;
 use super::expected;
 use crate::bind::{Definition, Route, TargetKind};
-use crate::emit::batch::apply;
+use crate::emit::batch::{apply, edges};
 use crate::emit::foreign::Foreign;
 use crate::meaning::inheritance;
 use crate::schema::{Column, EDGE_KEY, Table};
-use sql::{Insert, Select, union};
 
 /// How many examples are kept of each kind of finding, and how much of a value they show.
 pub(crate) const EXAMPLES: u32 = 3;
 const SHOWN_CHARACTERS: u32 = 60;
 
-/// A node type or a relationship. An edge table is one too, for its rows of unknown relationships.
+/// What is compared at one time: a node type, a relationship, or an edge table's rows of unknown
+/// relationships.
 #[derive(Debug, Clone)]
 pub struct Subject<'a> {
     pub name: String,
@@ -61,13 +62,13 @@ pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<Subject<'
         }
         subject(name.as_str(), &relationship.table, Writers::Edges(routes), Some(filter))
     });
-    let strays = ontology.edge_tables.iter().map(|table| {
+    let unknown = ontology.edge_tables.iter().map(|table| {
         let held = ontology.relationships.iter().filter(|it| it.table == table.name);
         let held = sql::list(held.map(|it| sql::text(&it.name.value)));
         let filter = (!held.is_empty()).then(|| format!("relationship_kind NOT IN ({held})"));
         subject(table.name.as_str(), &table.name, Writers::Edges(Vec::new()), filter)
     });
-    let mut all: Vec<_> = nodes.chain(relationships).chain(strays).flatten().collect();
+    let mut all: Vec<_> = nodes.chain(relationships).chain(unknown).flatten().collect();
     // The view of parallel edges shows their claims.
     let claimed = all.iter().filter(|it| !it.is_node()).filter_map(|subject| {
         let relationship = ontology.relationship(&subject.name).filter(|it| it.is_parallel)?;
@@ -82,10 +83,10 @@ pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<Subject<'
 }
 
 /// Notes each row that is `missing`, `extra` or `differing`.
-pub fn compare<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>) -> Insert {
+pub fn compare(scratch: &Scratch<'_>, subject: &Subject<'_>) -> Insert {
     let compared = compared(scratch, subject, &subject.values_hash(), None)
-        .then("HAVING NOT _og_is_expected OR _og_stored != 1 OR _og_wanted != _og_found");
-    let rows = Select::from(sql::nested(compared)).items([
+        .having("NOT _og_is_expected OR _og_stored != 1 OR _og_wanted != _og_found");
+    let rows = Select::from(compared).items([
         subject.tag(),
         subject.identity_hash(),
         "multiIf(_og_stored = 0, 'missing', NOT _og_is_expected OR _og_stored > 1, 'extra', 'differing')".into(),
@@ -96,24 +97,26 @@ pub fn compare<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>) -> Insert {
 }
 
 /// Each `state` with its `total`, and `examples` as a label and an identity. A difference that
-/// was [excused](Scratch::excuse) is `pending`.
-pub fn findings<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>) -> String {
+/// was [excused](super::pending::excuse) is `pending`.
+// SHIM: return the `Select`.
+pub fn findings(scratch: &Scratch<'_>, subject: &Subject<'_>) -> String {
     let rows = Select::from(scratch.qualified("differences"))
         .named("if(max(_og_state = 'pending'), 'pending', toString(min(_og_state)))", "state")
         .named("(toValidUTF8(max(_og_label)), toString(_og_identity))", "_og_example")
         .filter(format!("_og_subject = {}", subject.tag()))
-        .then("GROUP BY _og_identity")
-        .then("HAVING max(_og_state != 'pending')");
-    Select::from(sql::nested(rows))
+        .group_by(["_og_identity"])
+        .having("max(_og_state != 'pending')");
+    Select::from(rows)
         .item("state")
         .named("count()", "total")
         .named(format!("groupArraySorted({EXAMPLES})(_og_example)"), "examples")
-        .then("GROUP BY state")
+        .group_by(["state"])
         .to_string()
 }
 
 /// For each `identity`, the `columns` that differ: a name, the graph's value and the lake's.
-pub fn details<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>, identities: &[&str]) -> String {
+// SHIM: return the `Select`.
+pub fn details(scratch: &Scratch<'_>, subject: &Subject<'_>, identities: &[&str]) -> String {
     let values = subject.values();
     let shown = values.iter().map(|column| {
         let text = format!("toValidUTF8(toString(tuple({})))", cast(column));
@@ -127,7 +130,7 @@ pub fn details<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>, identities: &[&
     let differing = format!(
         "arrayFilter(_og_it -> _og_it.2.1 != _og_it.3.1, arrayZip([{names}], _og_found, _og_wanted))"
     );
-    Select::from(sql::nested(compared.then("HAVING _og_is_expected AND _og_stored = 1")))
+    Select::from(compared.having("_og_is_expected AND _og_stored = 1"))
         .named(format!("toString({})", subject.identity_hash()), "identity")
         .named(
             format!("arrayMap(_og_it -> (_og_it.1, _og_it.2.2, _og_it.3.2), {differing})"),
@@ -137,16 +140,16 @@ pub fn details<'a>(scratch: &Scratch<'a>, subject: &Subject<'_>, identities: &[&
 }
 
 /// One row for each identity on either side, with `value` as each side has it.
-fn compared<'a>(
-    scratch: &Scratch<'a>,
+fn compared(
+    scratch: &Scratch<'_>,
     subject: &Subject<'_>,
     value: &str,
     among: Option<String>,
 ) -> Select {
     let identity = subject.identity();
-    let is_ranked = subject.is_contested();
+    let is_ranked = subject.is_ranked();
     let side = |rows: Select, is_expected: bool, rank: &str| {
-        let rows = Select::from(sql::nested(rows)).filters(&among);
+        let rows = Select::from(rows).filters(&among);
         rows.items(identity.iter().zip(1..).map(|(it, at)| format!("{} AS _og_{at}", cast(it))))
             .named(is_expected, "_og_in_lake")
             .named(value, "_og_value")
@@ -165,13 +168,13 @@ fn compared<'a>(
         false => "anyIf(_og_value, _og_in_lake)",
     };
     let keys = || (1..=identity.len()).map(|at| format!("_og_{at}"));
-    Select::from(sql::nested(union(sides)))
+    Select::from(union(sides))
         .items(keys().zip(&identity).map(|(key, it)| format!("{key} AS {}", sql::name(&it.name))))
         .named("max(_og_in_lake)", "_og_is_expected")
         .named("countIf(NOT _og_in_lake)", "_og_stored")
         .named(wanted, "_og_wanted")
         .named("anyIf(_og_value, NOT _og_in_lake)", "_og_found")
-        .then(format!("GROUP BY {}", sql::list(keys())))
+        .group_by(keys())
 }
 
 impl<'a> Subject<'a> {
@@ -179,7 +182,7 @@ impl<'a> Subject<'a> {
         matches!(self.writers, Writers::Node(_))
     }
 
-    /// Whether it is a relationship's parallel edges, which another subject has one of for each pair.
+    /// Whether it is a relationship's parallel edges. Another subject covers its one edge for each pair.
     pub fn is_parallel(&self) -> bool {
         self.table.column("_og_definition").is_some()
     }
@@ -199,7 +202,7 @@ impl<'a> Subject<'a> {
 
     /// Its live rows in the graph.
     pub(super) fn stored(&self) -> Select {
-        let table = format!("{} AS _og_graph FINAL", self.table.qualified());
+        let table = Relation::merged(self.table.qualified()).aliased("_og_graph");
         Select::from(table).filter("NOT _deleted").filters(&self.filter)
     }
 
@@ -215,7 +218,7 @@ impl<'a> Subject<'a> {
                 Some(apply::producing(definition, rows(definition)?).items(columns).items(ranks))
             })),
             Writers::Edges(routes) => (routes.iter())
-                .filter_map(|(it, route)| Some(route.claims(rows(it)?, it)))
+                .filter_map(|(it, route)| Some(edges::claims(route, rows(it)?, it)))
                 .collect(),
         }
     }
@@ -243,8 +246,8 @@ impl<'a> Subject<'a> {
         self.identity().into_iter().chain(self.values())
     }
 
-    /// Whether several rows can yield one of its rows, and disagree about its values.
-    pub(super) fn is_contested(&self) -> bool {
+    /// Whether several lake rows can yield one of its rows with different values, so that one must win.
+    pub(super) fn is_ranked(&self) -> bool {
         match &self.writers {
             Writers::Node(it) => it.is_some_and(|it| it.target_is(TargetKind::SharedNodes)),
             Writers::Edges(_) => !self.values().is_empty(),
@@ -278,5 +281,5 @@ impl<'a> Subject<'a> {
 
 /// Equal values hash alike only in one type.
 fn cast(column: &Column) -> String {
-    format!("CAST({}, {})", sql::name(&column.name), sql::text(&column.data_type))
+    sql::cast(sql::name(&column.name), &column.data_type)
 }

@@ -1,6 +1,8 @@
 //! What a definition's source says today. The lake is read by one statement, so that a row that
 //! changes meanwhile is seen in one state.
 
+use sql::{Insert, Select};
+
 use super::Scratch;
 use crate::bind::Definition;
 use crate::emit::batch::apply;
@@ -9,7 +11,6 @@ use crate::emit::source::rows;
 use crate::emit::source::rules;
 use crate::emit::source::rules::Reach;
 use crate::schema::{Column, STAMP, Table};
-use sql::{Insert, Select};
 
 /// Where a row was found, which tells later whether a run has seen it.
 fn provenance() -> [Column; 2] {

@@ -13,6 +13,8 @@ pub mod pending;
 pub mod rollups;
 
 pub(crate) use compare::EXAMPLES;
+use sql::{Insert, Select};
+
 pub use compare::Subject;
 pub use pending::PendingWork;
 
@@ -20,9 +22,8 @@ use super::paths;
 use crate::bind::{Definition, PathSource, Plan};
 use crate::names::layout::Layout;
 use crate::schema::{Column, PATH_TYPE, Table};
-use sql::{Insert, Select};
 
-const MARK: &str = "verify_";
+const INFIX: &str = "verify_";
 
 /// The tables of one verification.
 #[derive(Debug, Clone)]
@@ -32,20 +33,20 @@ pub struct Scratch<'a> {
 }
 
 impl<'a> Scratch<'a> {
-    /// No build may have `generation`, so that any run takes what a crash leaves for retired.
+    /// `generation` must be one that no build has. Then any run drops the tables that a crash leaves.
     pub fn new(plan: &'a Plan, generation: u32, epoch: u32) -> Self {
         let unused = Layout { generation, ..plan.layout.clone() };
-        Self { plan, prefix: format!("{}{MARK}{epoch}_", unused.prefix()) }
+        Self { plan, prefix: format!("{}{INFIX}{epoch}_", unused.prefix()) }
     }
 
     /// The epoch of the verification that a table belongs to, if it is a scratch table.
     pub fn epoch_of(table: &str) -> Option<u32> {
         let (generation, rest) = table.strip_prefix("ontograph_")?.split_once('_')?;
         generation.parse::<u32>().ok()?;
-        rest.strip_prefix(MARK)?.split_once('_')?.0.parse().ok()
+        rest.strip_prefix(INFIX)?.split_once('_')?.0.parse().ok()
     }
 
-    /// Those that all definitions share.
+    /// The scratch tables that all definitions share.
     pub fn tables(&self) -> Vec<Table> {
         let copies = self.plan.history.tables().into_iter().map(|table| self.stand_in(&table));
         let identity = [("_og_subject", PATH_TYPE), ("_og_identity", "UInt128")];

@@ -1,16 +1,17 @@
 //! Tells which differences the next run will mend. That the ledger lacks a row is not enough, since
 //! the ledger may be what is damaged: something must also lead the run to that row.
 
+use sql::{Insert, Join, Relation, Select, union};
+
 use super::expected;
 use super::{Scratch, Subject};
 use crate::bind::Definition;
 use crate::emit::source::selection::{Blocks, Spans};
-use sql::{Insert, Select, union};
 
 /// What the next run will take up for one definition.
 #[derive(Debug, Clone, Default)]
 pub struct PendingWork {
-    /// Without, it has no ledger and will read everything.
+    /// If not, it has no ledger and will read everything.
     pub has_written: bool,
     /// It will compare its whole source with the ledger.
     pub doubts_all: bool,
@@ -32,9 +33,9 @@ pub struct PendingWork {
 pub fn find_pending(
     scratch: &Scratch<'_>,
     definition: &Definition,
-    backlogs: impl Fn(&Definition) -> PendingWork,
+    work_of: impl Fn(&Definition) -> PendingWork,
 ) -> Insert {
-    let backlog = backlogs(definition);
+    let work = work_of(definition);
     // A join's rows are not written again when their path changes.
     let verdict = [
         (true, "_og_hash, _og_applied"),
@@ -44,10 +45,10 @@ pub fn find_pending(
     ];
     let verdict =
         format!("cityHash64({})", sql::list(verdict.iter().filter(|it| it.0).map(|it| it.1)));
-    let mut due = moved(scratch, definition, backlog.paths_done);
-    due.push(backlog.suspected.hold_ledger_row());
-    due.push((backlog.doubts_all || !backlog.has_written).to_string());
-    let rejoined = any_of(rejoined(scratch, definition, backlog.joins_done, &backlogs));
+    let mut due = moved(scratch, definition, work.paths_done);
+    due.push(work.suspected.hold_ledger_row());
+    due.push((work.doubts_all || !work.has_written).to_string());
+    let rejoined = any_of(rejoined(scratch, definition, work.joins_done, &work_of));
     let side = |rows: Select, due: Vec<String>, is_marked: String| {
         rows.named("toInt128(_og_key)", "_og_pending")
             .named(&verdict, "_og_verdict")
@@ -55,18 +56,15 @@ pub fn find_pending(
             .named(&rejoined, "_og_is_rejoined")
             .named(is_marked, "_og_is_marked")
     };
-    let known = ledger(definition, &backlog).map(|it| side(it, due.clone(), "false".into()));
-    due.extend([arrived(&backlog.arrivals), within(&backlog.doubted)]);
+    let known = ledger(definition, &work).map(|it| side(it, due.clone(), "false".into()));
+    due.extend([arrived(&work.arrivals), within(&work.doubted)]);
     let expected = Select::from(expected::expected_table(scratch, definition).qualified());
-    let sides = [side(expected, due, within(&backlog.marked))].into_iter().chain(known);
-    let keys = Select::from(sql::nested(union(sides)))
+    let sides = [side(expected, due, within(&work.marked))].into_iter().chain(known);
+    let keys = Select::from(union(sides))
         .items([sql::text(&definition.name).as_str(), "_og_pending"])
         .named("max(_og_is_marked)", "_og_forced")
-        .then("GROUP BY _og_pending")
-        .then(
-            "HAVING _og_forced OR max(_og_is_rejoined) \
-             OR (max(_og_is_due) AND groupBitXor(_og_verdict) != 0)",
-        );
+        .group_by(["_og_pending"])
+        .having("_og_forced OR max(_og_is_rejoined) OR (max(_og_is_due) AND groupBitXor(_og_verdict) != 0)");
     let columns = ["_og_definition", "_og_pending", "_og_forced"];
     Insert::new(&scratch.qualified("pending"), columns, keys)
 }
@@ -75,7 +73,7 @@ pub fn find_pending(
 pub fn excuse(
     scratch: &Scratch<'_>,
     subject: &Subject<'_>,
-    backlogs: impl Fn(&Definition) -> PendingWork,
+    work_of: impl Fn(&Definition) -> PendingWork,
 ) -> Insert {
     let of_pending = |rows: Select, definition: &Definition| {
         among_pending(scratch, rows, definition).item("_og_forced")
@@ -83,15 +81,15 @@ pub fn excuse(
     let sides = [
         subject.yielded(|it| Some(of_pending(expected::expected(scratch, it), it))),
         retracted(subject, |it| {
-            Some(of_pending(ledger(it, &backlogs(it))?.filter("_og_applied"), it))
+            Some(of_pending(ledger(it, &work_of(it))?.filter("_og_applied"), it))
         }),
-        retracted(subject, |it| Some(unfinished(it, &backlogs(it))?.named(true, "_og_forced"))),
+        retracted(subject, |it| Some(unfinished(it, &work_of(it))?.named(true, "_og_forced"))),
     ];
     // A run writes a changed row's node, but only those of its edges that have changed.
     let (claim, is_forced) = match subject.is_node() {
         true => ("toUInt64(0)".to_owned(), "true"),
         false => {
-            let rank = if subject.is_contested() { "_og_version" } else { "0" };
+            let rank = if subject.is_ranked() { "_og_version" } else { "0" };
             let values = subject.values_hash();
             (format!("cityHash64(tuple(_og_definition, _og_key, {rank}, {values}))"), "_og_forced")
         }
@@ -101,16 +99,16 @@ pub fn excuse(
         .zip(0..)
         .flat_map(|(yielded, side)| yielded.into_iter().map(move |rows| (rows, side)));
     let sides = sides.map(|(rows, side)| {
-        Select::from(sql::nested(rows))
+        Select::from(rows)
             .named(subject.identity_hash(), "_og_identity")
             .named(&claim, "_og_claim")
             .named(is_forced, "_og_is_forced")
             .named(side, "_og_from")
     });
-    let rows = Select::from(sql::nested(union(sides)))
+    let rows = Select::from(union(sides))
         .items([subject.tag().as_str(), "_og_identity", "'pending'"])
-        .then("GROUP BY _og_identity, _og_claim")
-        .then("HAVING max(_og_is_forced) OR min(_og_from) = max(_og_from)");
+        .group_by(["_og_identity", "_og_claim"])
+        .having("max(_og_is_forced) OR min(_og_from) = max(_og_from)");
     Insert::new(
         &scratch.qualified("differences"),
         ["_og_subject", "_og_identity", "_og_state"],
@@ -122,8 +120,7 @@ fn among_pending(scratch: &Scratch<'_>, rows: Select, definition: &Definition) -
     let keys = Select::from(scratch.qualified("pending"))
         .items(["_og_pending", "_og_forced"])
         .filter(format!("_og_definition = {}", sql::text(&definition.name)));
-    let keys = sql::nested(keys);
-    rows.join(format!("GLOBAL INNER JOIN {keys} AS _og_keys ON toInt128(_og_key) = _og_pending"))
+    rows.join(Join::inner(keys, "_og_keys").global().on("toInt128(_og_key) = _og_pending"))
 }
 
 /// Tests for a row whose owner has a path that the definition has not taken in.
@@ -131,16 +128,14 @@ fn moved(scratch: &Scratch<'_>, definition: &Definition, since: u64) -> Vec<Stri
     let recent = |table, id| {
         Select::from(scratch.qualified(table)).item(id).filter(format!("recorded > {since}"))
     };
-    let owners = definition.placement.follows_hierarchy.then(|| {
-        format!(
-            "_og_owner GLOBAL IN {}",
-            sql::nested(recent(&scratch.plan.history.paths, "namespace_id"))
-        )
-    });
+    let owners = definition
+        .placement
+        .follows_hierarchy
+        .then(|| sql::global_in("_og_owner", recent(&scratch.plan.history.paths, "namespace_id")));
     let looked_up = definition.lookup_table().map(|table| {
         let ids = recent(&scratch.plan.history.lookups, "id")
             .filter(format!("source = {}", sql::text(table)));
-        format!("ifNull(_og_lookup GLOBAL IN {}, false)", sql::nested(ids))
+        format!("ifNull({}, false)", sql::global_in("_og_lookup", ids))
     });
     owners.into_iter().chain(looked_up).collect()
 }
@@ -150,17 +145,17 @@ fn rejoined(
     scratch: &Scratch<'_>,
     definition: &Definition,
     since: u64,
-    backlogs: &impl Fn(&Definition) -> PendingWork,
+    work_of: &impl Fn(&Definition) -> PendingWork,
 ) -> Vec<String> {
     let tests = definition.joins.iter().filter_map(|joined| {
         let join = scratch.plan.definition(joined.definition.as_ref()?)?;
-        let (backlog, fold) = (backlogs(join), &join.product.as_ref()?.table);
-        let written = Select::from(fold.qualified()).filter(format!("_version > {since}"));
+        let (work, cache) = (work_of(join), &join.product.as_ref()?.table);
+        let written = Select::from(cache.qualified()).filter(format!("_version > {since}"));
         let touched = [
             Some(among_pending(scratch, expected::expected(scratch, join), join)),
-            ledger(join, &backlog).map(|rows| among_pending(scratch, rows, join)),
-            unfinished(join, &backlog),
-            backlog.has_written.then_some(written),
+            ledger(join, &work).map(|rows| among_pending(scratch, rows, join)),
+            unfinished(join, &work),
+            work.has_written.then_some(written),
         ];
         let touched = touched.into_iter().flatten().map(|rows| rows.item("_og_on"));
         Some(format!("ifNull({}, false)", sql::in_any(sql::column(&joined.on_column), touched)))
@@ -168,7 +163,7 @@ fn rejoined(
     tests.collect()
 }
 
-/// As [`Subject::yielded`], from no more than a ledger holds.
+/// As [`Subject::yielded`], but from only the columns that a ledger holds.
 fn retracted(subject: &Subject<'_>, rows: impl Fn(&Definition) -> Option<Select>) -> Vec<Select> {
     if !subject.is_node() {
         return subject.yielded(rows);
@@ -180,15 +175,15 @@ fn retracted(subject: &Subject<'_>, rows: impl Fn(&Definition) -> Option<Select>
     ids.collect()
 }
 
-fn ledger(definition: &Definition, backlog: &PendingWork) -> Option<Select> {
-    let table = format!("{} AS _og_ledger FINAL", definition.own_table("ledger"));
-    backlog.has_written.then(|| Select::from(table).filter("NOT _deleted"))
+fn ledger(definition: &Definition, work: &PendingWork) -> Option<Select> {
+    let table = Relation::merged(definition.own_table("ledger")).aliased("_og_ledger");
+    work.has_written.then(|| Select::from(table).filter("NOT _deleted"))
 }
 
-fn unfinished(definition: &Definition, backlog: &PendingWork) -> Option<Select> {
-    (!backlog.batches.is_empty()).then(|| {
+fn unfinished(definition: &Definition, work: &PendingWork) -> Option<Select> {
+    (!work.batches.is_empty()).then(|| {
         Select::from(definition.own_table("stage"))
-            .filter(format!("_og_batch IN ({})", sql::list(&backlog.batches)))
+            .filter(format!("_og_batch IN ({})", sql::list(&work.batches)))
             .filter("_og_side IN ('old', 'new') AND _og_applied")
     })
 }

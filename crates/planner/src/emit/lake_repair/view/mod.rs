@@ -7,7 +7,7 @@ mod query;
 use query::{Query, Relation};
 
 use super::Qualified;
-use sql::Token;
+use sql::{Select, Token};
 
 pub(super) struct ViewQuery<'a> {
     text: &'a str,
@@ -19,19 +19,19 @@ impl<'a> ViewQuery<'a> {
         Self { text, tokens: sql::tokens(text) }
     }
 
-    /// From the outermost query to the one that reads the base table.
-    fn spine(&self) -> Vec<Query<'_>> {
+    /// The nested queries, from the outermost to the one that reads the base table.
+    fn nesting(&self) -> Vec<Query<'_>> {
         let outermost = Some(Query::new(&self.tokens, &[]));
-        let spine = std::iter::successors(outermost, |query| match query.left() {
+        let nesting = std::iter::successors(outermost, |query| match query.left() {
             Relation::Query(inner) => Some(inner),
             _ => None,
         });
-        spine.collect()
+        nesting.collect()
     }
 
     /// The table whose inserts fire the view: the leftmost.
     pub fn source(&self) -> Option<Qualified> {
-        match self.spine().last()?.left() {
+        match self.nesting().last()?.left() {
             Relation::Table(table) => Some(table),
             _ => None,
         }
@@ -39,7 +39,7 @@ impl<'a> ViewQuery<'a> {
 
     /// Whether it yields the base's column of this name, and as it is.
     pub fn passes_on(&self, column: &str) -> bool {
-        self.spine().iter().all(|query| query.output(column) == Some(column))
+        self.nesting().iter().all(|query| query.output(column) == Some(column))
     }
 
     /// The same, and exactly once for each row.
@@ -47,7 +47,7 @@ impl<'a> ViewQuery<'a> {
         let is_plain = |query: &Query<'_>| {
             matches!(query.clauses[..], [("SELECT", _), ("FROM", _)]) && query.parts().len() == 1
         };
-        self.passes_on(column) && self.spine().iter().all(is_plain) && !self.mentions("arrayJoin")
+        self.passes_on(column) && self.nesting().iter().all(is_plain) && !self.mentions("arrayJoin")
     }
 
     pub fn mentions(&self, name: &str) -> bool {
@@ -59,8 +59,8 @@ impl<'a> ViewQuery<'a> {
         block::dependence(&Query::new(&self.tokens, &[]), base, keys)
     }
 
-    /// As on an insert of `rows`, which stand for the base wherever it is named.
-    pub fn over(&self, base: &Qualified, rows: &str) -> String {
+    /// The view's query with `rows` wherever it names the base, as on an insert of those rows.
+    pub fn over(&self, base: &Qualified, rows: &Select) -> sql::Query {
         let (name, mut edits) = (sql::name(&base.1), Vec::new());
         for level in sql::levels(&self.tokens) {
             for at in 0..level.len() {
@@ -78,7 +78,7 @@ impl<'a> ViewQuery<'a> {
                 edits.extend(last.map(|it| (it.at..it.end(), String::new())));
             }
         }
-        sql::replaced(self.text, edits)
+        sql::Query::Authored(sql::replaced(self.text, edits))
     }
 }
 
