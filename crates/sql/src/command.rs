@@ -136,7 +136,8 @@ impl Command {
                 commented(definition.to_string(), comment),
             ),
             Self::CreateView { view, query, comment, reads_as_definer } => {
-                // A caller's filter on a table would run with the definer's rights, subqueries and all.
+                // A caller's filter on a table would run with the definer's rights, subqueries and
+                // all.
                 let unfiltered =
                     when(*reads_as_definer, "\nSETTINGS additional_table_filters = {}");
                 let query = in_parentheses(&format!("{query}{unfiltered}"));

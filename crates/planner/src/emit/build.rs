@@ -7,10 +7,8 @@ use super::parameters::{JOB, STAMP, names};
 use super::source::rules::Reach;
 use super::topology::Topology;
 use crate::bind::{Definition, TargetKind};
-use crate::emit::batch::apply;
-use crate::emit::batch::edges;
-use crate::emit::batch::find;
 use crate::emit::batch::stage::as_key;
+use crate::emit::batch::{apply, edges, find};
 use crate::emit::source::rows;
 use crate::emit::source::rules;
 use crate::names::layout::QUEUE;
@@ -51,7 +49,7 @@ pub fn note_duplicate_keys(definition: &Definition, slice: u64, slices: u64) -> 
         .named(key, "_og_repeated")
         .group_by(["_og_repeated"])
         .having("count() > 1");
-    let rows = rows::identities(definition, &[sql::is_in(&key, repeated)]);
+    let rows = rows::identities(definition, &[sql::is_in(key, repeated)]);
     let one_row = if definition.has_siblings() { "min(_og_row) = max(_og_row) AND " } else { "" };
     let keys = Select::from(rows)
         .item("_og_key")

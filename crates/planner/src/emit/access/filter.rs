@@ -27,8 +27,8 @@ pub const READER_SETTINGS: [(&str, u8); 8] = [
 const OUT_OF_DATE: &str = "the rules for tenants have changed; run `ontograph access apply`";
 const OTHER_SETTINGS: &str = "a tenant cannot read the graph with these settings";
 
-/// A digest of the view's rule, for its comment. A policy lets rows pass only while it finds its own
-/// seal there, so a policy from an earlier rule shows nothing.
+/// A digest of the view's rule, for its comment. A policy lets rows pass only while it finds its
+/// own seal there, so a policy from an earlier rule shows nothing.
 pub(super) fn seal(view: &ViewRule, roles: &Roles) -> String {
     let rule = [is_readers_row(view, roles)].into_iter().chain(view.hidden.iter().cloned());
     format!("rule {}", crate::digest::digest(rule))

@@ -1,4 +1,5 @@
-//! The rules as SQL. Each statement can be run again, and none leaves a view unguarded for a moment.
+//! The rules as SQL. Each statement can be run again, and none leaves a view unguarded for a
+//! moment.
 
 use std::collections::BTreeSet;
 

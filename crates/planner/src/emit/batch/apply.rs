@@ -28,7 +28,7 @@ pub fn apply(definition: &Definition, force: Force) -> Application {
         Some(target) if target.kind == TargetKind::SharedNodes => {
             derived.push(derive_nodes(definition, target, true));
         }
-        Some(target) => direct.push(write_product(definition, target)),
+        Some(target) => direct.push(write_target(definition, target)),
         None => {}
     }
     for routes in edges::routes_by_table(definition, false) {
@@ -42,7 +42,7 @@ pub fn apply(definition: &Definition, force: Force) -> Application {
 }
 
 /// The applied rows that go to the target table. Of a node's siblings, only the first does.
-pub(crate) fn producing(definition: &Definition, applied: Select) -> Select {
+pub(crate) fn reaching_target(definition: &Definition, applied: Select) -> Select {
     applied.filters(
         (definition.has_siblings() && !definition.is_join()).then_some("NOT _og_is_sibling"),
     )
@@ -50,7 +50,7 @@ pub(crate) fn producing(definition: &Definition, applied: Select) -> Select {
 
 /// What fills each column of the target table. A join cache keeps siblings under keys of their own,
 /// which sort below the others.
-pub(crate) fn product_values(definition: &Definition, target: &Target) -> Vec<String> {
+pub(crate) fn target_values(definition: &Definition, target: &Target) -> Vec<String> {
     let lowest = if definition.key().data_type == "Int64" { i64::MIN.into() } else { i128::MIN };
     let own_key = format!(
         "if(_og_is_sibling, CAST({} + bitShiftRight(cityHash64(_og_key, _og_row), 2), {}), _og_key)",
@@ -70,8 +70,9 @@ fn write_ledger(definition: &Definition) -> Insert {
     Insert::new(&definition.own_table("ledger"), columns, rows.items(stamp("_og_side != 'old'")))
 }
 
-fn write_product(definition: &Definition, target: &Target) -> Insert {
-    let [old, new] = ["old", "new"].map(|side| producing(definition, applied(definition, &[side])));
+fn write_target(definition: &Definition, target: &Target) -> Insert {
+    let [old, new] =
+        ["old", "new"].map(|side| reaching_target(definition, applied(definition, &[side])));
     let live = match stage::needs_lake_row(definition) {
         true => {
             let read = stage::staged(definition, &["read"])
@@ -89,12 +90,8 @@ fn write_product(definition: &Definition, target: &Target) -> Insert {
     );
     let left = old.filter(sql::not_in(&place, new.item(&place)));
     let rows = [(live, "true"), (left, "false")];
-    insert(
-        target,
-        union(rows.map(|(rows, is_live)| {
-            rows.items(product_values(definition, target)).items(stamp(is_live))
-        })),
-    )
+    let values = target_values(definition, target);
+    insert(target, union(rows.map(|(rows, is_live)| rows.items(&values).items(stamp(is_live)))))
 }
 
 /// Writes each node from the newest row that yields it: the batch's nodes, or else all.
@@ -118,15 +115,11 @@ pub(crate) fn derive_nodes(definition: &Definition, target: &Target, only_touche
     }
     rows.insert(0, holders);
     let nodes = Select::from(union(rows)).items(staged_values(target)).items(stamp("_og_wins"));
-    insert(
-        target,
-        match only_touched {
-            true => {
-                nodes.order_by(["_og_wins DESC"]).limit_by(1, target.place.iter().map(sql::column))
-            }
-            false => nodes.filter("_og_wins"),
-        },
-    )
+    let nodes = match only_touched {
+        true => nodes.order_by(["_og_wins DESC"]).limit_by(1, target.place.iter().map(sql::column)),
+        false => nodes.filter("_og_wins"),
+    };
+    insert(target, nodes)
 }
 
 /// The staged columns that fill the target's.

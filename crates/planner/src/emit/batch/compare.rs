@@ -1,6 +1,6 @@
 //! Finds the keys on which the lake and the ledger differ. A small comparison is one statement. A
-//! large one first copies the hashes of the lake's rows to the queue, and then takes a range of keys
-//! at a time.
+//! large one first copies the hashes of the lake's rows to the queue, and then takes a range of
+//! keys at a time.
 
 use sql::{Insert, Select, TableRef, union};
 
@@ -61,7 +61,8 @@ pub fn count_recorded(definition: &Definition, comparison: &Comparison) -> Strin
     ledger_rows(definition, comparison, Select::from).named("count()", "rows").to_string()
 }
 
-/// Lists under `{job}` the buckets of keys whose checksums differ, with the rows on their larger side.
+/// Lists under `{job}` the buckets of keys whose checksums differ, with the rows on their larger
+/// side.
 pub fn find_buckets(definition: &Definition, buckets: u64) -> Insert {
     let sums = |rows: Select, is_doubtful: &str| {
         rows.named(bucket("_og_key", buckets), "_og_bucket")
@@ -110,7 +111,8 @@ pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert 
     find::enqueue(definition, differing(definition, comparison, lake, ledger)).reading_lake()
 }
 
-/// Copies what tells the lake's rows apart to the queue, under `{job}` and in the order of their keys.
+/// Copies what tells the lake's rows apart to the queue, under `{job}` and in the order of their
+/// keys.
 pub fn copy_identities(definition: &Definition, comparison: &Comparison) -> Insert {
     let columns =
         || rules::row_columns(definition).split(", ").chain(COLUMNS).chain(["_og_arrival"]);
@@ -120,7 +122,8 @@ pub fn copy_identities(definition: &Definition, comparison: &Comparison) -> Inse
     Insert::new(&definition.layout.qualify(QUEUE), columns, rows).reading_lake()
 }
 
-/// Each `bound`, as text, at which to cut `{copy}` and the ledger into slices of about this many rows.
+/// Each `bound`, as text, at which to cut `{copy}` and the ledger into slices of about this many
+/// rows.
 pub fn slice_bounds(definition: &Definition, comparison: &Comparison, rows: u64) -> Select {
     let stride = (rows / 256).max(1);
     let ledger =

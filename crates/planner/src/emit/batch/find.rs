@@ -33,8 +33,8 @@ fn in_ledger(definition: &Definition) -> Select {
     Select::from(definition.own_table("ledger")).items(columns).filter("NOT _deleted")
 }
 
-/// The keys that paths recorded after `{since}` can affect. All chunks of one namespace have the same
-/// number modulo `lanes`, so one worker moves it.
+/// The keys that paths recorded after `{since}` can affect. All chunks of one namespace have the
+/// same number modulo `lanes`, so one worker moves it.
 pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     let is_recent = format!("recorded > {SINCE}");
     let mut found = Vec::new();

@@ -79,8 +79,8 @@ impl Excerpt<'_> {
         over(rows).items(fields.iter().map(Field::typed)).to_string()
     }
 
-    /// The edges from one node type to another: the ids of both ends, then [`Self::edge_fields`]. An id is
-    /// NULL if the export has no such node.
+    /// The edges from one node type to another: the ids of both ends, then [`Self::edge_fields`].
+    /// An id is NULL if the export has no such node.
     // SHIM: return the `Select`.
     pub fn spelled_edges(&self, relationship: &Relationship, ends: [&NodeType; 2]) -> String {
         let fields = self.edge_fields(relationship);

@@ -14,8 +14,7 @@ use crate::bind::join_table_name;
 use crate::bind::{join_table_pairs, mapping_pairs};
 use crate::lake::Columns;
 use crate::names::layout::Layout;
-use crate::schema::Table;
-use crate::schema::{EDGE_KEY, edge_table, node_table, property_column, stored_properties};
+use crate::schema::{EDGE_KEY, Table, edge_table, node_table, property_column, stored_properties};
 
 /// The rows that others write of one node type or relationship.
 #[derive(Debug, Clone)]
@@ -30,7 +29,7 @@ pub struct Foreign<'a> {
 #[derive(Debug, Clone)]
 enum Kind<'a> {
     Nodes(&'a NodeType),
-    /// The edges of these variants. With none listed, nothing fills the relationship, so all its edges.
+    /// The edges of these variants, or with none listed all edges of the relationship.
     Edges(&'a Relationship, Vec<(NodeName, NodeName)>),
 }
 
@@ -90,8 +89,8 @@ impl<'a> Foreign<'a> {
         nodes.chain(edges).collect()
     }
 
-    /// The same rows in another ontology, unless a source fills them there. A node type is found if it
-    /// kept its name or its view.
+    /// The same rows in another ontology, unless a source fills them there. A node type is found if
+    /// it kept its name or its view.
     pub fn counterpart<'b>(&self, other: &'b Ontology) -> Option<Foreign<'b>> {
         let name = match &self.kind {
             Kind::Nodes(node) => renamed(node.name.as_str(), self.ontology, other)?,
@@ -108,8 +107,8 @@ impl<'a> Foreign<'a> {
         self.count(table).filters(kept.map(|kept| format!("NOT ({kept})"))).to_string()
     }
 
-    /// The `stored` columns of `table` that none of the `successors` has, each with a query that selects
-    /// as `rows` how many have a value in it.
+    /// The `stored` columns of `table` that none of the `successors` has, each with a query that
+    /// selects as `rows` how many have a value in it.
     // SHIM: return each `Select`.
     pub fn count_stranded<'b>(
         &self,
@@ -151,7 +150,8 @@ impl<'a> Foreign<'a> {
         node.metadata.tenant_column.as_ref()
     }
 
-    /// Whether its rows have come from `before` with a NULL tenant that did not mean everyone there.
+    /// Whether its rows have come from `before` with a NULL tenant that did not mean everyone
+    /// there.
     pub fn inherits_null_tenants(&self, before: &Ontology) -> bool {
         let old = self.counterpart(before).map(|it| it.kind);
         let (Some(name), Some(Kind::Nodes(old))) = (self.tenant_column(), old) else {

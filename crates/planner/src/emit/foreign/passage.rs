@@ -13,12 +13,9 @@ use super::Foreign;
 use super::values::{Conversion, unowned_tenant, value};
 use crate::bind::arrival;
 use crate::emit::parameters::STAMP;
-use crate::lake::Columns;
-use crate::lake::DataType;
-use crate::names::layout::FOREIGN_ROWS;
-use crate::names::layout::Layout;
-use crate::schema::Address;
-use crate::schema::{Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
+use crate::lake::{Columns, DataType};
+use crate::names::layout::{FOREIGN_ROWS, Layout};
+use crate::schema::{Address, Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
 
 /// One of the two tables.
 #[derive(Debug, Clone, Copy)]
@@ -70,7 +67,8 @@ struct End {
     values: Vec<String>,
 }
 
-/// For each row and side, the hash that was last passed on or received. A row that is not there has 0.
+/// For each row and side, the hash that was last passed on or received. A row that is not there has
+/// 0.
 pub fn seen_table(database: &str) -> Table {
     let columns = vec![
         Column::new("link", PATH_TYPE),
@@ -148,7 +146,8 @@ impl Passage {
         }
     }
 
-    /// Notes under `{stamp}` the rows that have changed in the source, and whether the target needs them.
+    /// Notes under `{stamp}` the rows that have changed in the source, and whether the target needs
+    /// them.
     pub fn find(&self) -> Insert {
         let side = |rows: Select, side: &str| {
             Select::from(rows)
@@ -198,8 +197,8 @@ impl Passage {
         })
     }
 
-    /// Selects the `value` of a noted key under which the source has several live rows, where the target
-    /// has room for one.
+    /// Selects the `value` of a noted key under which the source has several live rows, where the
+    /// target has room for one.
     pub fn repeated_key(&self) -> Option<Select> {
         let key = sql::list(self.key.iter().filter_map(|at| self.from.compared.get(*at)));
         let repeated = Select::from_final(self.from.table.clone())
@@ -209,7 +208,7 @@ impl Passage {
             .group_by(["value"])
             .having("count() > 1")
             .limit(1);
-        self.from.has_longer_key.then(|| repeated)
+        self.from.has_longer_key.then_some(repeated)
     }
 
     /// Of the shared column at this position, with its new type, unless that is the old one.
@@ -247,8 +246,8 @@ impl Passage {
         ]
     }
 
-    /// The target's [kept](Self::kept) values of each noted row. Under a longer key that row has just
-    /// got its tombstone, so `FINAL` would hide it.
+    /// The target's [kept](Self::kept) values of each noted row. Under a longer key that row has
+    /// just got its tombstone, so `FINAL` would hide it.
     fn kept_values(&self) -> Select {
         let rows = match self.to.has_longer_key {
             true => Select::from(&self.to.table),

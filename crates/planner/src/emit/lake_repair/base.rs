@@ -90,8 +90,8 @@ impl Base {
     }
 
     /// One row for each of these keys that it holds: the columns of the newest live copy, its
-    /// `_og_state`, and in `_og_seen` a hash of all copies. It `_og_is_divided` if live copies differ
-    /// in more than the path, and so may be different rows.
+    /// `_og_state`, and in `_og_seen` a hash of all copies. It `_og_is_divided` if live copies
+    /// differ in more than the path, and so may be different rows.
     pub fn current(&self, repair: &Reinsertion, keys: &Select) -> Select {
         let columns = || self.table.shape.columns.keys().map(sql::name);
         let has_paths = self.table.shape.columns.contains_key(&repair.path);

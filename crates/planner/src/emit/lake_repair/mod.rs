@@ -5,11 +5,11 @@
 //! the bases --current rows of those keys-'                            '------> tombstones
 //! ```
 //!
-//! A *base* is a table that such a view reads. A *copy* is a row under one value of the sorting key,
-//! and its *successor* is the same row under the current path.
+//! A *base* is a table that such a view reads. A *copy* is a row under one value of the sorting
+//! key, and its *successor* is the same row under the current path.
 //!
-//! Both writes carry the old copy's version, so any later write of the replicator replaces them. The
-//! work is read from the table each time, so a repair that was cut short needs no record.
+//! Both writes carry the old copy's version, so any later write of the replicator replaces them.
+//! The work is read from the table each time, so a repair that was cut short needs no record.
 
 mod base;
 mod changes;

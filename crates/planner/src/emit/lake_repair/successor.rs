@@ -86,6 +86,6 @@ fn recomputed(repair: &Reinsertion, column: &str, old: &str) -> Option<String> {
         (!inputs.is_empty()).then(|| format!("toString(tuple({inputs}))"))
     };
     let edits = names.iter().filter_map(|(at, it)| Some((at.clone(), alias(repair, "new", it)?)));
-    let value = sql::cast(sql::replaced(formula, edits.collect()), &repair.type_of(column));
+    let value = sql::cast(sql::replaced(formula, edits.collect()), repair.type_of(column));
     Some(format!("if({} = {}, {old}, {value})", inputs("old")?, inputs("new")?))
 }

@@ -76,7 +76,7 @@ pub fn moves(
         .filter("`from` != `to`")
         .group_by(["namespace", "`from`", "`to`"])
         .order_by(["namespace", "`from`"]);
-    is_possible.then(|| moves)
+    is_possible.then_some(moves)
 }
 
 /// Counts a definition's nodes and edges by the path that they have, with the path and the owner

@@ -26,7 +26,8 @@ pub fn invalidate_replaced(rollup: &PlannedRollup, definition: &Definition) -> O
     Some(write_list(rollup, union([cells_of(rollup, nodes)].into_iter().chain(flags)), false))
 }
 
-/// Marks as invalid the cells of the nodes that were written after `{since}`, and those in `marked`.
+/// Marks as invalid the cells of the nodes that were written after `{since}`, and those in
+/// `marked`.
 pub fn invalidate_written(rollup: &PlannedRollup, marked: &[Range]) -> Insert {
     write_list(rollup, newly_invalid(rollup, marked), false)
 }

@@ -1,5 +1,6 @@
 //! The statements that keep a rollup up to date. A *cell* is one bucket of time under one path.
-//! A change to a node puts its cells on a list of invalid ones, and a refresh aggregates them again.
+//! A change to a node puts its cells on a list of invalid ones, and a refresh aggregates them
+//! again.
 
 pub mod cells;
 pub mod moves;

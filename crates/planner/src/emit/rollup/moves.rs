@@ -1,8 +1,8 @@
 //! Refreshes the cells of moved nodes at once. Until then such a cell shows a node to the wrong
 //! people, so it cannot wait for a run whose window holds its bucket.
 //!
-//! A batch *flags* the paths that nodes leave or enter, by listing a cell that is no bucket's. Every
-//! invalid cell of a flagged path is due in any run.
+//! A batch *flags* the paths that nodes leave or enter, by listing a cell that is no bucket's.
+//! Every invalid cell of a flagged path is due in any run.
 
 use sql::Select;
 

@@ -182,7 +182,8 @@ impl<'a> Subject<'a> {
         matches!(self.writers, Writers::Node(_))
     }
 
-    /// Whether it is a relationship's parallel edges. Another subject covers its one edge for each pair.
+    /// Whether it is a relationship's parallel edges. Another subject covers its one edge for each
+    /// pair.
     pub fn is_parallel(&self) -> bool {
         self.table.column("_og_definition").is_some()
     }
@@ -215,7 +216,11 @@ impl<'a> Subject<'a> {
                     format!("{} AS {}", sql::column(staged), sql::name(name))
                 });
                 let ranks = ["'' AS _og_definition", "_og_key", "_og_version"];
-                Some(apply::producing(definition, rows(definition)?).items(columns).items(ranks))
+                Some(
+                    apply::reaching_target(definition, rows(definition)?)
+                        .items(columns)
+                        .items(ranks),
+                )
             })),
             Writers::Edges(routes) => (routes.iter())
                 .filter_map(|(it, route)| Some(edges::claims(route, rows(it)?, it)))
@@ -246,7 +251,8 @@ impl<'a> Subject<'a> {
         self.identity().into_iter().chain(self.values())
     }
 
-    /// Whether several lake rows can yield one of its rows with different values, so that one must win.
+    /// Whether several lake rows can yield one of its rows with different values, so that one must
+    /// win.
     pub(super) fn is_ranked(&self) -> bool {
         match &self.writers {
             Writers::Node(it) => it.is_some_and(|it| it.target_is(TargetKind::SharedNodes)),

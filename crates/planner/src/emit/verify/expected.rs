@@ -1,7 +1,7 @@
 //! What a definition's source says today. The lake is read by one statement, so that a row that
 //! changes meanwhile is seen in one state.
 
-use sql::{Insert, Select};
+use sql::{Insert, Select, step};
 
 use super::Scratch;
 use crate::bind::Definition;
@@ -27,7 +27,7 @@ pub fn expect(
     let expected = expected_table(scratch, definition);
     let judge = |rows: Select, reach| {
         let columns = names(expected.columns.clone());
-        let query = Select::from("_og_judged").with("_og_rows", rows);
+        let query = Select::from(step("_og_judged")).with("_og_rows", rows);
         let query = rules::judge(definition, rules::place(definition, query, reach));
         Insert::new(&expected.qualified(), &columns, query.items(columns.iter().map(sql::column)))
     };
@@ -43,11 +43,11 @@ pub fn expect(
     } else {
         inserts.push(judge(lake_rows(definition), Reach::All).reading_lake());
     }
-    if let Some(fold) = definition.product.as_ref().filter(|_| definition.is_join()) {
-        let table = scratch.stand_in(&fold.table);
-        let columns = fold.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP);
+    if let Some(cache) = definition.product.as_ref().filter(|_| definition.is_join()) {
+        let table = scratch.stand_in(&cache.table);
+        let columns = cache.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP);
         let rows = self::expected(scratch, definition)
-            .items(apply::product_values(definition, fold))
+            .items(apply::target_values(definition, cache))
             .items(["1", "false"]);
         inserts.push(Insert::new(&table.qualified(), columns, rows));
         tables.push(table);
@@ -70,7 +70,7 @@ fn copy(scratch: &Scratch<'_>, definition: &Definition, slices: u64) -> (Table, 
     let outputs = definition.outputs.iter().map(|output| output.column.clone());
     let mut columns: Vec<_> =
         definition.read_columns().into_iter().chain(outputs).chain(provenance()).collect();
-    let rows = Select::from("_og_rows")
+    let rows = Select::from(step("_og_rows"))
         .with("_og_rows", lake_rows(definition))
         .items(columns.iter().map(|column| sql::column(&column.name)))
         .item(format!("cityHash64(_og_key) % {slices}"));

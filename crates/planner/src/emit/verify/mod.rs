@@ -12,9 +12,9 @@ pub mod information;
 pub mod pending;
 pub mod rollups;
 
-pub(crate) use compare::EXAMPLES;
 use sql::{Insert, Select};
 
+pub(crate) use compare::EXAMPLES;
 pub use compare::Subject;
 pub use pending::PendingWork;
 
@@ -33,7 +33,8 @@ pub struct Scratch<'a> {
 }
 
 impl<'a> Scratch<'a> {
-    /// `generation` must be one that no build has. Then any run drops the tables that a crash leaves.
+    /// `generation` must be one that no build has. Then any run drops the tables that a crash
+    /// leaves.
     pub fn new(plan: &'a Plan, generation: u32, epoch: u32) -> Self {
         let unused = Layout { generation, ..plan.layout.clone() };
         Self { plan, prefix: format!("{}{INFIX}{epoch}_", unused.prefix()) }
