@@ -1,63 +1,55 @@
-//! The way in: runs under the lease, with retries.
-
-use std::pin::pin;
-use std::time::Duration;
+//! The public way in. Each method hands over to the folder that does the work.
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{FOREIGN_ROWS, Layout, PATH_CHANGES, QUEUE, Schema};
-use ontograph_warehouse::Warehouse;
+use ontograph_planner::PathPrefix;
+use ontograph_warehouse::{Engine, Warehouse};
 
-use crate::catalog::GraphCatalog;
-use crate::client::Client;
-use crate::lease::{Holder, Lease, Post};
-use crate::run::{self, Effort, Task};
-use crate::state::Generation;
-use crate::upgrade::Lineage;
-use crate::writer::Writer;
-use crate::{
-    CancellationToken, Cluster, Error, Event, IndexOptions, Observer, RunReport, access, replicas,
-    state,
+use crate::access::{AccessFinding, access_plan, apply_access, check_access, check_engine_access};
+use crate::attempt::{Pause, pausing_runs};
+use crate::client::{Cluster, Databases};
+use crate::context::Mode;
+use crate::error::Error;
+use crate::inspect::{
+    Diagnosis, Move, Script, SourceReport, Status, TypeScripts, Verification, check_sources,
+    diagnose, preview_moves, read_past_runs, read_status, type_scripts, verify, whole_script,
 };
-
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-/// How long a run that failed may take to stop its statements and give the lease back.
-const PARTING: Duration = Duration::from_secs(10);
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Databases {
-    pub lake: String,
-    pub graph: String,
-}
-
-impl Databases {
-    pub(crate) fn check(&self) -> Result<(), Error> {
-        if self.lake == self.graph {
-            return Err(Error::SameDatabase(self.graph.clone()));
-        }
-        Ok(())
-    }
-}
+use crate::invalidate::invalidate;
+use crate::lake::Watermark;
+use crate::migrate::{
+    MigrateOptions, Migration, RollbackPreview, Step, migrate, migrate_automatically,
+    migration_steps, preview_rollback, roll_back,
+};
+use crate::options::IndexOptions;
+use crate::report::{Observer, PastRun, RunReport};
+use crate::run::run;
+use crate::spec::{GraphSpec, OntologyOrigin};
 
 /// Holds no state of its own: all that it knows between runs is in the graph database.
 #[derive(Debug, Clone)]
 pub struct Indexer {
-    pub(crate) warehouse: Warehouse,
-    pub(crate) ontology: Ontology,
-    pub(crate) databases: Databases,
-    pub(crate) cluster: Option<Cluster>,
-    pub(crate) lineage: Lineage,
+    pub(crate) spec: GraphSpec,
 }
 
 impl Indexer {
     pub fn new(warehouse: Warehouse, ontology: Ontology, databases: Databases) -> Self {
-        Self { warehouse, ontology, databases, cluster: None, lineage: Lineage::default() }
+        let origin = OntologyOrigin::default();
+        Self { spec: GraphSpec { warehouse, ontology, databases, cluster: None, origin } }
     }
 
     /// Keeps the graph on a cluster. The warehouse must be one of its servers.
     #[must_use]
     pub fn on_cluster(self, cluster: Cluster) -> Self {
-        Self { cluster: Some(cluster), ..self }
+        Self { spec: GraphSpec { cluster: Some(cluster), ..self.spec } }
+    }
+
+    /// Says that the ontology is part of the program, so that [`Self::index`] migrates a graph of an
+    /// earlier version of it. A graph records this; `unmarked` are the fingerprints of the
+    /// ontologies that were built in before graphs did.
+    #[must_use]
+    pub fn built_in(self, unmarked: &'static [&'static str]) -> Self {
+        Self {
+            spec: GraphSpec { origin: OntologyOrigin { is_built_in: true, unmarked }, ..self.spec },
+        }
     }
 
     /// Creates what is missing and brings the graph up to date. A consumer that fails holds up no
@@ -67,9 +59,11 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<RunReport, Error> {
-        let report = self.run(Task::Index, options, observer).await?;
+        let report = run(&self.spec, Mode::Index, options, observer).await?;
         match report.outdated {
-            Some(from) => Box::pin(self.upgrade(from, report, options, observer)).await,
+            Some(from) => {
+                Box::pin(migrate_automatically(&self.spec, from, report, options, observer)).await
+            }
             None => Ok(report),
         }
     }
@@ -80,110 +74,136 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<RunReport, Error> {
-        self.run(Task::Repair, options, observer).await
+        run(&self.spec, Mode::Repair, options, observer).await
     }
 
-    /// Counts its own cost.
-    pub(crate) fn client(&self) -> Client {
-        Client::new(self.warehouse.clone(), self.databases.clone()).on(self.cluster.clone())
-    }
-
-    pub(crate) fn layout(&self, generation: u32) -> Layout {
-        let database = self.databases.graph.clone();
-        Layout { database, version: self.ontology.version, generation, is_beside: false }
-    }
-
-    /// Those in the graph database that this ontology needs, whichever build it gets.
-    pub(crate) fn names(&self) -> Vec<String> {
-        let (ontology, layout) = (&self.ontology, self.layout(0));
-        let Schema { tables, views, .. } = Schema::new(ontology, &layout);
-        let own = [QUEUE, PATH_CHANGES, FOREIGN_ROWS, access::RECORD_TABLE, run::WRITES_TABLE];
-        (views.into_iter().map(|view| view.name.to_string()))
-            .chain(tables.into_iter().map(|(_, table)| table.name))
-            .chain(Generation::history(ontology))
-            .chain(own.map(String::from))
-            .collect()
-    }
-
-    pub(crate) async fn run(
+    /// The next run writes the rows in this range again, both ends included. `name` is a node type,
+    /// a relationship, a rollup or a lake table. Returns the consumers that it stands for.
+    pub async fn invalidate(
         &self,
-        task: Task,
+        name: &str,
+        from: Option<Watermark>,
+        to: Option<Watermark>,
+    ) -> Result<Vec<String>, Error> {
+        invalidate(&self.spec, name, from, to).await
+    }
+
+    /// Waits for a run to end, and lets none start until `work` has. Of the options it uses `wait`,
+    /// `lease` and `cancel`.
+    pub async fn pausing_runs<T>(
+        &self,
         options: &IndexOptions,
         observer: &dyn Observer,
-    ) -> Result<RunReport, Error> {
-        options.check()?;
-        self.databases.check()?;
-        let (client, holder, mut effort) =
-            (self.client().needing(self.names()), options.holder(), Effort::default());
-        let (mut backoff, mut retries) = (FIRST_BACKOFF, options.retries);
-        loop {
-            let work = async |writer: &Writer, graph| {
-                Box::pin(run::run(self, task, options, observer, writer, graph, &mut effort)).await
-            };
-            let outcome = Box::pin(under_lease(&client, &holder, options, observer, work)).await;
-            let passing = match &outcome {
-                Ok(report) => report.failures().map(|it| &it.error).find(|it| it.is_transient()),
-                Err(error) => Some(error).filter(|error| error.is_transient()),
-            };
-            let Some(error) = passing.filter(|_| retries > 0) else {
-                return outcome.map(|report| RunReport { cost: client.cost(), ..report });
-            };
-            observer.observe(Event::Retrying { error, after: backoff });
-            options
-                .cancel
-                .run_until_cancelled(tokio::time::sleep(backoff))
-                .await
-                .ok_or(Error::Interrupted)?;
-            (backoff, retries) = ((backoff * 2).min(LONGEST_BACKOFF), retries - 1);
-        }
+        work: impl AsyncFnOnce(Pause) -> T,
+    ) -> Result<T, Error> {
+        pausing_runs(&self.spec, options, observer, work).await
     }
-}
 
-/// A retry takes a new epoch, and so stops whatever the failed try left running.
-pub(crate) async fn under_lease<T>(
-    client: &Client,
-    holder: &Holder,
-    options: &IndexOptions,
-    observer: &dyn Observer,
-    work: impl AsyncFnOnce(&Writer, GraphCatalog) -> Result<T, Error>,
-) -> Result<T, Error> {
-    let acquiring = async {
-        let client = replicas::on_one_server(client).await?;
-        let IndexOptions { lease, wait, .. } = *options;
-        let (lease, graph) =
-            Lease::acquire(Post::Writer, &client, holder, lease, wait, observer).await?;
-        Ok::<_, Error>((Writer::new(client, lease), graph))
-    };
-    let (writer, graph) =
-        options.cancel.run_until_cancelled(acquiring).await.ok_or(Error::Interrupted)??;
-    let lease = &writer.lease;
-    let done = CancellationToken::new();
-    let mut keeping = pin!(lease.keep(&done));
-    let working = async {
-        let graph = match state::is_outdated(&graph)? {
-            true => Box::pin(state::upgrade(&writer, graph, options.full)).await?,
-            false => writer.learn_taken(graph).await?,
-        };
-        work(&writer, graph).await
-    };
-    let outcome = tokio::select! {
-        outcome = working => outcome,
-        // The successor stops our statements.
-        _ = &mut keeping => return Err(Error::LeaseLost),
-        () = options.cancel.cancelled() => Err(Error::Interrupted),
-    };
-    done.cancel();
-    if outcome.is_ok() {
-        let _ = tokio::time::timeout(PARTING, keeping).await;
-        lease.release(true).await?;
-    } else {
-        let parting = async {
-            let _ = lease.kill_own().await;
-            keeping.await?;
-            lease.release(false).await
-        };
-        // If this fails too, the lease runs out and the next holder stops the statements.
-        let _ = tokio::time::timeout(PARTING, parting).await;
+    /// Builds this ontology's version beside the one that readers see, and then switches the views.
+    /// It can be stopped and run again at any point.
+    pub async fn migrate(
+        &self,
+        how: MigrateOptions,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Migration, Error> {
+        migrate(&self.spec, how, options, observer).await
     }
-    outcome
+
+    /// What [`Self::migrate`] would do. It writes nothing, and takes no lease.
+    pub async fn migration_steps(&self, how: MigrateOptions) -> Result<Vec<Step>, Error> {
+        migration_steps(&self.spec, how).await
+    }
+
+    /// Brings the previous version up to date, with the ontology that the graph keeps for it, and
+    /// switches the views back unless a consumer fails. After a rollback, another only catches up.
+    pub async fn rollback(
+        &self,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Migration, Error> {
+        roll_back(&self.spec, false, options, observer).await
+    }
+
+    /// The same, but the views switch although a consumer fails. Its rows are then out of date,
+    /// except that those which have moved are not shown at their former path.
+    pub async fn force_rollback(
+        &self,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Migration, Error> {
+        roll_back(&self.spec, true, options, observer).await
+    }
+
+    /// It writes nothing, and takes no lease.
+    pub async fn preview_rollback(&self) -> Result<RollbackPreview, Error> {
+        preview_rollback(&self.spec).await
+    }
+
+    pub async fn status(&self) -> Result<Status, Error> {
+        read_status(&self.spec).await
+    }
+
+    /// The scheduled runs that are still on record, the newest first.
+    pub async fn history(&self) -> Result<Vec<PastRun>, Error> {
+        read_past_runs(&self.spec).await
+    }
+
+    /// Computes the graph again from the lake, without the ledger, and compares the two. It holds
+    /// the lease, and writes only scratch tables. Of `options`, only the limits apply.
+    pub async fn verify(
+        &self,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Verification, Error> {
+        verify(&self.spec, options, observer).await
+    }
+
+    /// Checks the server, the grants and the row policies, and sets each source's rows beside the
+    /// graph's: all of them, or those whose current path is `under` a prefix.
+    pub async fn diagnose(&self, under: Option<&PathPrefix>) -> Result<Diagnosis, Error> {
+        diagnose(&self.spec, under).await
+    }
+
+    /// `progress` is told how many sources are done, and of how many.
+    pub async fn check_sources(&self, progress: impl Fn(u64, u64)) -> Result<SourceReport, Error> {
+        check_sources(&self.spec, progress).await
+    }
+
+    /// The moves that [`Self::repair`] would make. It writes nothing, and takes no lease.
+    pub async fn moves(&self, options: &IndexOptions) -> Result<Vec<Move>, Error> {
+        preview_moves(&self.spec, options).await
+    }
+
+    /// For the whole ontology, or for what `name` stands for, as in [`crate::IndexOptions::only`].
+    pub async fn script(&self, name: Option<&str>) -> Result<Script, Error> {
+        whole_script(&self.spec, name).await
+    }
+
+    /// What [`Self::script`] says of each type, from one plan.
+    pub async fn type_scripts(&self) -> Result<TypeScripts, Error> {
+        type_scripts(&self.spec).await
+    }
+
+    /// The statements that give each tenant a role and each view a policy, and that let `readers`,
+    /// who are existing users, read as any one tenant. It changes nothing.
+    pub async fn access_plan(&self, readers: &[String]) -> Result<Vec<String>, Error> {
+        access_plan(&self.spec, readers).await
+    }
+
+    /// Runs [`Self::access_plan`] on a server, and has every later run keep it current. It can be
+    /// repeated, and then also restores what was changed by hand.
+    pub async fn apply_access(&self, readers: &[String]) -> Result<(), Error> {
+        apply_access(&self.spec, readers).await
+    }
+
+    /// Finds each view, tenant and reader that is not covered as the ontology says. It changes nothing.
+    pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
+        check_access(&self.spec).await
+    }
+
+    /// [`Self::check_access`] for the embedded engine, which is first told the current rules.
+    pub async fn check_engine_access(&self, engine: &Engine) -> Result<Vec<AccessFinding>, Error> {
+        check_engine_access(&self.spec, engine).await
+    }
 }

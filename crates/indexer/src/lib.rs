@@ -1,73 +1,59 @@
-//! Builds the graph from the lake and keeps the two in step.
+//! Builds the graph from the lake and keeps the two in step. Rows never leave ClickHouse: the indexer
+//! plans, orders and records.
+//!
+//! Each module uses only those below it. To follow a run, start in `run.rs`.
 //!
 //! ```text
-//! Indexer::index:  lease -> plan -> observe the lake -> record paths -> refresh each consumer
+//! schedule                       runs an Indexer's tasks on a timetable
+//! indexer                        the public methods
+//! migrate, invalidate            commands that chain runs, or leave work for one
+//! run        inspect             the phases in order | verify, doctor, status, audit, scripts
+//! versions                       which builds exist, and which one readers see
+//! sync       access              one build up to date with the lake | tenants' roles and policies
+//! context, attempt               what a phase may read | the lease and retries around some work
+//! spec, options                  which graph | what is asked of it
+//! store      export              the graph database: catalog, state, lease, writer | files from it
+//! lake       draft               the lake's catalog, and what changed | an ontology from it
+//! client                         the connection and the cluster
+//! report, error, util
 //! ```
-//!
-//! Rows never leave ClickHouse. The indexer plans, orders and records.
 
 mod access;
-mod audit;
-mod catalog;
+mod attempt;
 mod client;
-mod cluster;
-pub mod doctor;
+mod context;
 pub mod draft;
 mod error;
 pub mod export;
 mod indexer;
-mod inspection;
+mod inspect;
 mod invalidate;
-mod lease;
-mod log;
+mod lake;
 mod migrate;
-mod moves;
-mod observer;
 mod options;
-mod pause;
-mod reinsert;
-mod replicas;
 mod report;
-mod rollback;
 mod run;
 pub mod schedule;
-mod script;
-mod state;
-mod status;
-mod type_scripts;
-mod upgrade;
-mod verify;
-mod views;
-mod writer;
+mod spec;
+mod store;
+mod sync;
+mod util;
+mod versions;
 pub mod xml;
 
-use sha2::{Digest, Sha256};
-
-pub use access::{AccessError, AccessFinding, Reader};
-pub use audit::SourceReport;
-pub use cluster::{Cluster, ClusterError, Replication};
-pub use error::{Error, Failure};
-pub use indexer::{Databases, Indexer};
-pub use log::{InvalidWatermark, Watermark};
-pub use migrate::{Action, MigrateOptions, Migration, Step};
-pub use moves::Move;
-pub use observer::{Event, Observer, Silent};
+pub use access::{AccessFinding, Reader};
+pub use attempt::Pause;
+pub use client::{Cluster, Databases, Replication};
+pub use error::{AccessError, ClusterError, Error, Failure};
+pub use indexer::Indexer;
+pub use inspect::doctor;
+pub use inspect::{
+    ConsumerScript, ConsumerStatus, Move, Script, SourceReport, Status, TypeScripts, Verification,
+    Verified,
+};
+pub use lake::{InvalidWatermark, Watermark};
+pub use migrate::{Action, MigrateOptions, Migration, RollbackPreview, RollbackStep, Step};
 pub use ontograph_planner::{InvalidTenant, Tenant};
-pub use options::IndexOptions;
-pub use pause::Pause;
-pub use reinsert::{LakeRepair, RepairedTable};
-pub use report::{Cost, Kind, RunReport, Unfit, Written};
-pub use rollback::{RollbackPreview, RollbackStep};
-pub use script::Script;
-pub use status::{ConsumerStatus, Status};
+pub use options::{IndexOptions, LakeRepair, RepairedTable};
+pub use report::{Cost, Event, Kind, Observer, RunReport, Silent, Unfit, Written};
 pub use tokio_util::sync::CancellationToken;
-pub use type_scripts::{ConsumerScript, TypeScripts};
-pub use verify::{Verification, Verified};
-
-/// A short hash of a list.
-fn digest(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
-    let hash = items.into_iter().fold(Sha256::new(), |hash, item| {
-        hash.chain_update(item.as_ref().len().to_string()).chain_update(":").chain_update(item)
-    });
-    hex::encode(&hash.finalize()[..12])
-}

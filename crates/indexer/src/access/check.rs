@@ -5,10 +5,13 @@ use std::fmt;
 
 use ontograph_planner::{Access, Grant, READER_SETTINGS, Tenant};
 
-use super::survey::{Grantee, Privilege, Survey};
-use super::{replicas, require_reader_settings};
-use crate::catalog::GraphCatalog;
-use crate::{Databases, Error, Indexer};
+use super::actual::{ActualAccess, Grantee, Privilege};
+use super::replicas;
+use super::{current_access, require_reader_settings};
+use crate::client::Databases;
+use crate::error::Error;
+use crate::spec::GraphSpec;
+use crate::store::GraphCatalog;
 
 /// Something that is not as the rules say.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,31 +29,28 @@ impl fmt::Display for AccessFinding {
     }
 }
 
-impl Indexer {
-    /// Finds each view, tenant and reader that is not covered as the ontology says. It changes nothing.
-    pub async fn check_access(&self) -> Result<Vec<AccessFinding>, Error> {
-        let client = self.client();
-        require_reader_settings(&self.warehouse).await?;
-        let graph = GraphCatalog::read(&client).await?;
-        let shown = self.current_access(&client, &graph).await?;
-        let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
-        let survey = Survey::take(&client, access).await?;
-        // Unless the replicas share their access, this server's says nothing of the others'.
-        let mut found = replicas::findings(&client, &[]).await?;
-        found.extend(findings(&survey, access, &tenants, &self.databases));
-        let closed =
-            access.views().filter(|view| graph.tables.get(*view).is_some_and(|it| !it.is_open));
-        found.extend(closed.map(|view| AccessFinding {
-            kind: "view",
-            name: view.into(),
-            problem: "reads with its caller's rights, and so is closed to readers".into(),
-        }));
-        Ok(found)
-    }
+pub(crate) async fn check_access(spec: &GraphSpec) -> Result<Vec<AccessFinding>, Error> {
+    let client = spec.client();
+    require_reader_settings(&spec.warehouse).await?;
+    let graph = GraphCatalog::read(&client).await?;
+    let shown = current_access(spec, &client, &graph).await?;
+    let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
+    let actual = ActualAccess::read(&client, access).await?;
+    // Unless the replicas share their access, this server's says nothing of the others'.
+    let mut found = replicas::findings(&client, &[]).await?;
+    found.extend(findings(&actual, access, &tenants, &spec.databases));
+    let closed =
+        access.views().filter(|view| graph.tables.get(*view).is_some_and(|it| !it.is_open));
+    found.extend(closed.map(|view| AccessFinding {
+        kind: "view",
+        name: view.into(),
+        problem: "reads with its caller's rights, and so is closed to readers".into(),
+    }));
+    Ok(found)
 }
 
 pub(super) fn findings(
-    survey: &Survey,
+    actual: &ActualAccess,
     access: &Access,
     tenants: &[Tenant],
     databases: &Databases,
@@ -60,7 +60,7 @@ pub(super) fn findings(
         found.insert(AccessFinding { kind, name: name.into(), problem: problem.into() });
     };
     let (reader, grants) = (access.roles.reader(), access.grants());
-    let mut readers = survey.held_roles();
+    let mut readers = actual.held_roles();
     readers.retain(|_, roles| roles.contains(reader.as_str()));
     let users: Vec<_> = readers.keys().filter(|it| it.is_user).map(|it| &it.name).collect();
     let reading_roles: BTreeSet<_> = (readers.keys().filter(|it| !it.is_user))
@@ -70,16 +70,16 @@ pub(super) fn findings(
 
     let has_setting = |(name, value): &(&str, u8)| {
         let same = |text: &str| text == value.to_string() || text == (*value == 1).to_string();
-        survey.facts.settings.iter().any(|(other, text)| other == name && same(text))
+        actual.reader_role.settings.iter().any(|(other, text)| other == name && same(text))
     };
-    if !survey.facts.has_reader_role {
+    if !actual.reader_role.has_reader_role {
         report("role", &reader, "does not exist");
     } else if let Some((name, value)) = READER_SETTINGS.iter().find(|it| !has_setting(it)) {
         report("role", &reader, &format!("does not fix the setting {name} at {value}"));
     }
 
     for view in access.views() {
-        let policies = || survey.policies.iter().filter(|it| it.table == view);
+        let policies = || actual.policies.iter().filter(|it| it.table == view);
         // The engine has policies for users only.
         let covers =
             |name: &String| policies().any(|it| it.is_current && it.applies_to.contains(name));
@@ -90,8 +90,8 @@ pub(super) fn findings(
         }
     }
     let own = Grantee { is_user: false, name: reader.clone() };
-    let granted: Vec<_> = survey.privileges.iter().filter(|it| it.holder == own).collect();
-    for grant in grants.iter().filter(|_| survey.facts.has_reader_role) {
+    let granted: Vec<_> = actual.privileges.iter().filter(|it| it.holder == own).collect();
+    for grant in grants.iter().filter(|_| actual.reader_role.has_reader_role) {
         if !is_granted(grant, &granted, &access.database) {
             report("view", grant.view, "is not granted to readers");
         }
@@ -104,7 +104,7 @@ pub(super) fn findings(
 
     // A reader can activate any role that it holds, so all of them count.
     let reachable: BTreeSet<_> = readers.values().flatten().chain(&reading_roles).collect();
-    for privilege in &survey.privileges {
+    for privilege in &actual.privileges {
         let Grantee { is_user, name } = &privilege.holder;
         let is_readers =
             if *is_user { users.contains(&name) } else { reachable.contains(&name.as_str()) };
@@ -115,7 +115,7 @@ pub(super) fn findings(
     }
     for user in users {
         let mut roles =
-            survey.memberships.iter().filter(|it| it.holder.is_user && it.holder.name == *user);
+            actual.memberships.iter().filter(|it| it.holder.is_user && it.holder.name == *user);
         if !roles.any(|it| it.is_default && reading_roles.contains(it.role.as_str())) {
             report(
                 "user",

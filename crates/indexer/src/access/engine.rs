@@ -6,25 +6,26 @@ use std::sync::Arc;
 use ontograph_planner::{Access, READER_SETTINGS, Tenant};
 use ontograph_warehouse::{Engine, Readers, Warehouse};
 
-use super::survey::Survey;
-use super::{AccessError, AccessFinding, Shown, check, shown_access};
-use crate::catalog::GraphCatalog;
-use crate::client::Client;
-use crate::indexer::under_lease;
-use crate::lease::Holder;
-use crate::state::State;
-use crate::writer::Writer;
-use crate::{Databases, Error, IndexOptions, Indexer, Silent, views};
+use super::actual::ActualAccess;
+use super::check::AccessFinding;
+use super::{ShownRules, check, current_access, shown_access};
+use crate::attempt::under_lease;
+use crate::client::{Client, Databases};
+use crate::error::{AccessError, Error};
+use crate::options::IndexOptions;
+use crate::report::Silent;
+use crate::spec::GraphSpec;
+use crate::store::{GraphCatalog, Holder, State, Writer, views};
 
-impl Indexer {
-    /// [`Self::check_access`] for the embedded engine, which is first told the current rules.
-    pub async fn check_engine_access(&self, engine: &Engine) -> Result<Vec<AccessFinding>, Error> {
-        let client = administrator(engine, &self.databases)?;
-        let graph = GraphCatalog::read(&client).await?;
-        let shown = self.current_access(&client, &graph).await?;
-        let tenants = shown.tenants(&client, &graph, 0).await?;
-        enforce(engine, client, &shown, &tenants).await
-    }
+pub(crate) async fn check_engine_access(
+    spec: &GraphSpec,
+    engine: &Engine,
+) -> Result<Vec<AccessFinding>, Error> {
+    let client = administrator(engine, &spec.databases)?;
+    let graph = GraphCatalog::read(&client).await?;
+    let shown = current_access(spec, &client, &graph).await?;
+    let tenants = shown.tenants(&client, &graph, 0).await?;
+    enforce(engine, client, &shown, &tenants).await
 }
 
 /// Makes sure that the engine enforces the graph's rules, and has a role for `tenant`.
@@ -41,7 +42,7 @@ pub(super) async fn prepare(
     let shown = match look().await {
         Err(Error::Access(AccessError::StaleViews)) => {
             let show = async |writer: &Writer, mut graph| {
-                writer.lease.tidies_nothing();
+                writer.lease.leave_recovery_to_next();
                 views::show_current(writer, &mut graph).await
             };
             under_lease(&client, &Holder::this_call(), &IndexOptions::default(), &Silent, show)
@@ -61,22 +62,22 @@ fn administrator(engine: &Engine, databases: &Databases) -> Result<Client, Error
     Ok(Client::new(Warehouse::connect(&engine.connection())?, databases.clone()))
 }
 
-/// Returns what is still amiss.
+/// Restarts the engine with the rules if it lacks them, and returns what is still wrong.
 async fn enforce(
     engine: &Engine,
     mut client: Client,
-    shown: &Shown,
+    shown: &ShownRules,
     needed: &[Tenant],
 ) -> Result<Vec<AccessFinding>, Error> {
     let (access, databases) = (&shown.access, client.databases.clone());
-    let (mut survey, graph) =
-        (Survey::take(&client, access).await?, GraphCatalog::read(&client).await?);
-    if !check::findings(&survey, access, needed, &databases).is_empty() {
+    let (mut actual, graph) =
+        (ActualAccess::read(&client, access).await?, GraphCatalog::read(&client).await?);
+    if !check::findings(&actual, access, needed, &databases).is_empty() {
         // All tenants at once, so that the next one needs no restart. Open readers keep their roles.
         let present = shown.tenants(&client, &graph, 0).await?;
         let mut roles: Vec<_> =
             present.iter().chain(needed).map(|it| access.roles.tenant(*it)).collect();
-        roles.extend(survey.roles_holding(&access.roles.reader()).map(String::from));
+        roles.extend(actual.roles_holding(&access.roles.reader()).map(String::from));
         roles.sort();
         roles.dedup();
         // The restart would wait for its connections.
@@ -84,9 +85,9 @@ async fn enforce(
         let admitted = engine.admit(&readers(access, roles)).await;
         admitted.map_err(|error| AccessError::Engine(Arc::new(error)))?;
         client = administrator(engine, &databases)?;
-        survey = Survey::take(&client, access).await?;
+        actual = ActualAccess::read(&client, access).await?;
     }
-    let findings = check::findings(&survey, access, needed, &databases);
+    let findings = check::findings(&actual, access, needed, &databases);
     for opening in shown.openings(&graph).into_iter().filter(|_| findings.is_empty()) {
         client.execute(opening).await?;
     }

@@ -1,14 +1,18 @@
-//! Tenant isolation. ClickHouse enforces it; this tells it how, and checks that it was told.
+//! Tenant isolation. ClickHouse enforces it; this folder sets up the roles and row policies, and
+//! checks them.
 
+mod actual;
 mod check;
 mod engine;
-mod error;
 mod reader;
 mod replicas;
 mod send;
 mod server;
-mod survey;
 mod trial;
+
+pub(crate) use check::check_access;
+pub(crate) use engine::check_engine_access;
+pub(crate) use server::{access_plan, apply_access};
 
 use std::collections::BTreeSet;
 
@@ -17,25 +21,25 @@ use ontograph_planner::{Access, Foreign, READER_SETTINGS, Rules, Tenant};
 use ontograph_warehouse::Warehouse;
 use serde::Deserialize;
 
-pub use check::AccessFinding;
-pub use error::AccessError;
-pub use reader::Reader;
-pub(crate) use server::{RECORD_TABLE, keep_rules, keep_tenants};
-
-use crate::catalog::GraphCatalog;
 use crate::client::Client;
-use crate::state::{Generation, State};
-use crate::{Error, Indexer};
+use crate::error::{AccessError, Error};
+use crate::spec::GraphSpec;
+use crate::store::{Generation, GraphCatalog, State};
+
+pub use check::AccessFinding;
+
+pub use reader::Reader;
+pub(crate) use server::{add_new_tenants, apply_changed_rules};
 
 /// The rules in force, for the views of the version that readers see.
 async fn shown_access(
     client: &Client,
     graph: &GraphCatalog,
     state: &State,
-) -> Result<Option<Shown>, Error> {
+) -> Result<Option<ShownRules>, Error> {
     let Some((version, build)) = state.shown() else { return Ok(None) };
     let ontology = build.ontology(client, version).await?;
-    let shown = Shown::new(client, (build, &ontology), &state.head.tenants.rules);
+    let shown = ShownRules::new(client, (build, &ontology), &state.head.tenants.rules);
     // The views of a graph that was only just upgraded say nothing of their rules yet.
     let is_sealed = |view: &str| {
         let seal = shown.access.seal(view).unwrap_or_default();
@@ -49,13 +53,13 @@ async fn shown_access(
 }
 
 /// The rules for one build's views.
-pub(crate) struct Shown {
+pub(crate) struct ShownRules {
     access: Access,
-    /// The views whose rows are not all in their table, under a stamp of ours and at their path.
+    /// The views with foreign rows or detours, whose tenants cannot be found from our stamps alone.
     unstamped: BTreeSet<String>,
 }
 
-impl Shown {
+impl ShownRules {
     pub fn new(
         client: &Client,
         (build, ontology): (&Generation, &Ontology),
@@ -102,22 +106,24 @@ async fn require_reader_settings(warehouse: &Warehouse) -> Result<(), Error> {
     Ok(())
 }
 
-impl Indexer {
-    /// The graph's rules, or before its first build this ontology's.
-    async fn current_access(&self, client: &Client, graph: &GraphCatalog) -> Result<Shown, Error> {
-        let state = State::load(client, graph).await?;
-        let (own, tenants) = (Rules::of(&self.ontology), &state.head.tenants);
-        let Some(shown) = shown_access(client, graph, &state).await? else {
-            return Ok(Shown::new(client, (&Generation::default(), &self.ontology), &own));
-        };
-        // Otherwise an edit to who sees what would seem applied, and not be.
-        let is_applied = match &tenants.held {
-            Some(_) => tenants.rules.narrowed_by(&own).is_empty(),
-            None => tenants.rules == own,
-        };
-        match is_applied || state.head.published != Some(self.ontology.version.0) {
-            true => Ok(shown),
-            false => Err(AccessError::OtherRules.into()),
-        }
+/// The graph's rules, or before its first build this ontology's.
+async fn current_access(
+    spec: &GraphSpec,
+    client: &Client,
+    graph: &GraphCatalog,
+) -> Result<ShownRules, Error> {
+    let state = State::load(client, graph).await?;
+    let (own, tenants) = (Rules::of(&spec.ontology), &state.head.tenants);
+    let Some(shown) = shown_access(client, graph, &state).await? else {
+        return Ok(ShownRules::new(client, (&Generation::default(), &spec.ontology), &own));
+    };
+    // Otherwise an edit to who sees what would seem applied, and not be.
+    let is_applied = match &tenants.held {
+        Some(_) => tenants.rules.narrowed_by(&own).is_empty(),
+        None => tenants.rules == own,
+    };
+    match is_applied || state.head.published != Some(spec.ontology.version.0) {
+        true => Ok(shown),
+        false => Err(AccessError::OtherRules.into()),
     }
 }

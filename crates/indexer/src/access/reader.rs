@@ -6,8 +6,9 @@ use ontograph_planner::{Roles, Tenant};
 use ontograph_warehouse::{Engine, Statement, Warehouse};
 use serde::Deserialize;
 
-use super::{AccessError, engine};
-use crate::{Databases, Error};
+use super::{engine, require_reader_settings};
+use crate::client::Databases;
+use crate::error::{AccessError, Error};
 
 const UNKNOWN_ROLE: u32 = 511;
 const ROLE_NOT_GRANTED: u32 = 512;
@@ -58,7 +59,7 @@ impl Reader {
             Err(error) => match error.code() {
                 Some(UNKNOWN_ROLE) => {
                     // `access apply` would be no help on a server that is too old.
-                    super::require_reader_settings(user).await?;
+                    require_reader_settings(user).await?;
                     AccessError::NoRole { graph: databases.graph.clone(), tenant }
                 }
                 Some(ROLE_NOT_GRANTED) => AccessError::RoleNotHeld { role },

@@ -6,11 +6,11 @@
 use ontograph_planner::{Roles, Topology};
 use serde::Deserialize;
 
+use super::check::AccessFinding;
 use super::send::explain;
-use super::{AccessError, AccessFinding};
-use crate::Error;
-use crate::catalog::GraphCatalog;
 use crate::client::Client;
+use crate::error::{AccessError, Error};
+use crate::store::GraphCatalog;
 
 /// A place where a server keeps users, roles and policies.
 #[derive(Deserialize)]
@@ -60,7 +60,7 @@ pub(super) async fn findings(
         found.push(AccessFinding { kind: "server", name, problem });
     }
     for (kind, query) in entity_queries(&client.databases.graph, readers) {
-        found.extend(strays(kind, client.fetch(query).await?, &directories));
+        found.extend(unreplicated(kind, client.fetch(query).await?, &directories));
     }
     Ok(found)
 }
@@ -86,7 +86,7 @@ fn misplacement(directories: &[Directory]) -> Option<String> {
     }
 }
 
-fn strays(
+fn unreplicated(
     kind: &'static str,
     mut entities: Vec<Entity>,
     directories: &[Directory],
@@ -150,7 +150,8 @@ mod tests {
         let entity =
             |name: &str, storage: &str| Entity { name: name.into(), storage: storage.into() };
         let entities = vec![entity("new", "replicated"), entity("old", "local_directory")];
-        let found = strays("role", entities, &directories(&["replicated", "local_directory"]));
+        let found =
+            unreplicated("role", entities, &directories(&["replicated", "local_directory"]));
         assert_eq!(
             found.map(|it| it.to_string()).collect::<Vec<_>>(),
             ["role `old` is kept in `local_directory`, which no other replica reads"]

@@ -1,13 +1,12 @@
 //! Sends statements about roles and policies, and names the reason when a server refuses one.
 
-use super::AccessError;
-use crate::Error;
-use crate::writer::Writer;
+use crate::error::{AccessError, Error};
+use crate::store::Writer;
 
 const NO_ACCESS_STORAGE: u32 = 514;
 
 /// One at a time, since their order is what keeps a table from being open.
-pub(super) async fn run(
+pub(super) async fn send_in_order(
     writer: &Writer,
     statements: impl IntoIterator<Item = String>,
 ) -> Result<(), Error> {

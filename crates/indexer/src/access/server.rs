@@ -4,18 +4,17 @@ use ontograph_planner::{Access, Table};
 use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
 
-use super::send::{explain, run};
-use super::{AccessError, Shown, replicas, require_reader_settings, trial};
-use crate::catalog::GraphCatalog;
+use super::replicas;
+use super::send::{explain, send_in_order};
+use super::{ShownRules, current_access, require_reader_settings, trial};
+use crate::attempt::under_lease;
 use crate::client::Client;
-use crate::indexer::under_lease;
-use crate::lease::Holder;
-use crate::writer::Writer;
-use crate::{Error, IndexOptions, Indexer, Silent, views};
-
-/// Exists once access was applied, and has a [`Record`] in its comment. Every run lists the graph's
-/// tables, so none needs a grant or a statement to find that out.
-pub(crate) const RECORD_TABLE: &str = "ontograph_access";
+use crate::error::{AccessError, Error};
+use crate::options::IndexOptions;
+use crate::report::Silent;
+use crate::spec::GraphSpec;
+use crate::store::{ACCESS_TABLE, GraphCatalog, Holder, Writer, views};
+use crate::util::digest;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Record {
@@ -25,71 +24,71 @@ struct Record {
     tenants_below: u64,
 }
 
-impl Indexer {
-    /// The statements that give each tenant a role and each view a policy, and that let `readers`,
-    /// who are existing users, read as any one tenant. It changes nothing.
-    pub async fn access_plan(&self, readers: &[String]) -> Result<Vec<String>, Error> {
-        require_reader_settings(&self.warehouse).await?;
-        let client = self.client();
-        let graph = GraphCatalog::read(&client).await?;
-        let shown = self.current_access(&client, &graph).await?;
-        let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
-        let (users, roles) =
-            (access.user_statements(readers), access.tenant_statements(&tenants, readers));
-        Ok([access.rule_statements(), shown.openings(&graph), users, roles].concat())
-    }
+pub(crate) async fn access_plan(
+    spec: &GraphSpec,
+    readers: &[String],
+) -> Result<Vec<String>, Error> {
+    require_reader_settings(&spec.warehouse).await?;
+    let client = spec.client();
+    let graph = GraphCatalog::read(&client).await?;
+    let shown = current_access(spec, &client, &graph).await?;
+    let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
+    let (users, roles) =
+        (access.user_statements(readers), access.tenant_statements(&tenants, readers));
+    Ok([access.rule_statements(), shown.openings(&graph), users, roles].concat())
+}
 
-    /// Runs [`Self::access_plan`] on a server, and has every later run keep it current. It can be
-    /// repeated, and then also restores what was changed by hand.
-    pub async fn apply_access(&self, readers: &[String]) -> Result<(), Error> {
-        let own = names(&self.client(), Statement::new("SELECT currentUser() AS name")).await?;
-        if let Some(user) = own.into_iter().find(|user| readers.contains(user)) {
-            return Err(AccessError::OwnUser { user }.into());
-        }
-        require_reader_settings(&self.warehouse).await?;
-        replicas::require_shared_storage(&self.client(), readers).await?;
-        let apply = async |writer: &Writer, mut graph: GraphCatalog| {
-            let client = &writer.client;
-            writer.lease.tidies_nothing();
-            views::show_current(writer, &mut graph).await?;
-            let shown = self.current_access(client, &graph).await?;
-            let access = &shown.access;
-            run(writer, [access.create_roles()]).await?;
-            if !graph.has(RECORD_TABLE) {
-                // Once the record exists, any run writes policies. So the trial comes first.
-                trial::require_others_to_see_rows(writer, access).await?;
-                writer.create([Table::small(&access.database, RECORD_TABLE, "Null")]).await?;
-            }
-            write_rules(writer, access).await?;
-            run(writer, shown.openings(&graph)).await?;
-            graph = writer.look().await?;
-            views::show_current(writer, &mut graph).await?;
-            run(writer, access.user_statements(readers)).await?;
-            let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
-            let tenants = shown.tenants(client, &graph, 0).await?;
-            run(writer, access.tenant_statements(&tenants, &users)).await
-        };
-        under_lease(&self.client(), &Holder::this_call(), &IndexOptions::default(), &Silent, apply)
-            .await
+pub(crate) async fn apply_access(spec: &GraphSpec, readers: &[String]) -> Result<(), Error> {
+    let own = names(&spec.client(), Statement::new("SELECT currentUser() AS name")).await?;
+    if let Some(user) = own.into_iter().find(|user| readers.contains(user)) {
+        return Err(AccessError::OwnUser { user }.into());
     }
+    require_reader_settings(&spec.warehouse).await?;
+    replicas::require_shared_storage(&spec.client(), readers).await?;
+    let apply = async |writer: &Writer, mut graph: GraphCatalog| {
+        let client = &writer.client;
+        writer.lease.leave_recovery_to_next();
+        views::show_current(writer, &mut graph).await?;
+        let shown = current_access(spec, client, &graph).await?;
+        let access = &shown.access;
+        send_in_order(writer, [access.create_roles()]).await?;
+        if !graph.has(ACCESS_TABLE) {
+            // Once the record exists, any run writes policies. So the trial comes first.
+            trial::require_others_to_see_rows(writer, access).await?;
+            writer.create([Table::small(&access.database, ACCESS_TABLE, "Null")]).await?;
+        }
+        write_rules(writer, access).await?;
+        send_in_order(writer, shown.openings(&graph)).await?;
+        graph = writer.read_catalog().await?;
+        views::show_current(writer, &mut graph).await?;
+        send_in_order(writer, access.user_statements(readers)).await?;
+        let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
+        let tenants = shown.tenants(client, &graph, 0).await?;
+        send_in_order(writer, access.tenant_statements(&tenants, &users)).await
+    };
+    under_lease(&spec.client(), &Holder::this_call(), &IndexOptions::default(), &Silent, apply)
+        .await
 }
 
 /// Brings the policies and grants in line with `shown`, if they are not, and opens its views.
 /// Returns whether it opened any, which must then be [written again](views::show).
-pub(crate) async fn keep_rules(writer: &Writer, shown: &Shown) -> Result<bool, Error> {
+pub(crate) async fn apply_changed_rules(
+    writer: &Writer,
+    shown: &ShownRules,
+) -> Result<bool, Error> {
     let graph = GraphCatalog::read(&writer.client).await?;
-    if Record::read(&graph).rules != crate::digest(shown.access.rule_statements()) {
+    if Record::read(&graph).rules != digest(shown.access.rule_statements()) {
         replicas::require_shared_storage(&writer.client, &[]).await?;
         write_rules(writer, &shown.access).await?;
     }
     let openings = shown.openings(&graph);
-    run(writer, openings.clone()).await.map(|()| !openings.is_empty())
+    send_in_order(writer, openings.clone()).await.map(|()| !openings.is_empty())
 }
 
 /// Gives new tenants their roles. Unless `is_settled`, rows with earlier stamps may still come.
-pub(crate) async fn keep_tenants(
+pub(crate) async fn add_new_tenants(
     writer: &Writer,
-    shown: &Shown,
+    shown: &ShownRules,
     is_settled: bool,
 ) -> Result<(), Error> {
     let (client, access) = (&writer.client, &shown.access);
@@ -104,7 +103,7 @@ pub(crate) async fn keep_tenants(
     if !new.is_empty() {
         replicas::require_shared_storage(client, &[]).await?;
         let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
-        run(writer, access.tenant_statements(&new, &users)).await?;
+        send_in_order(writer, access.tenant_statements(&new, &users)).await?;
     }
     if is_settled {
         Record { tenants_below: writer.stamp(), ..record }.save(writer).await?;
@@ -124,9 +123,9 @@ async fn write_rules(writer: &Writer, access: &Access) -> Result<(), Error> {
     // If this is cut short, neither the old rules nor the new may pass for being in effect.
     Record::default().save(writer).await?;
     let statements = access.rule_statements();
-    let record = Record { rules: crate::digest(&statements), tenants_below: 0 };
-    run(writer, statements).await?;
-    run(writer, stale.iter().map(|table| access.drop_policy(table))).await?;
+    let record = Record { rules: digest(&statements), tenants_below: 0 };
+    send_in_order(writer, statements).await?;
+    send_in_order(writer, stale.iter().map(|table| access.drop_policy(table))).await?;
     record.save(writer).await
 }
 
@@ -151,11 +150,11 @@ async fn names(client: &Client, query: Statement) -> Result<Vec<String>, Error> 
 impl Record {
     /// One that cannot be read says that nothing is in effect.
     fn read(graph: &GraphCatalog) -> Self {
-        let table = graph.tables.get(RECORD_TABLE);
+        let table = graph.tables.get(ACCESS_TABLE);
         table.and_then(|table| serde_json::from_str(table.note()).ok()).unwrap_or_default()
     }
 
     async fn save(&self, writer: &Writer) -> Result<(), Error> {
-        writer.keep_note(RECORD_TABLE, self).await
+        writer.keep_note(ACCESS_TABLE, self).await
     }
 }

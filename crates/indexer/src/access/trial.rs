@@ -1,15 +1,14 @@
-//! Tries whether a row policy leaves other users their rows. Otherwise the views would be empty
-//! for everyone but the tenants.
+//! Tests, on a scratch table, that a row policy does not hide rows from users whom it does not
+//! name. Otherwise the views would be empty for everyone but the tenants.
 
 use std::time::{Duration, Instant};
 
 use ontograph_planner::{Access, Table};
 use serde::Deserialize;
 
-use super::AccessError;
-use super::send::{explain, run};
-use crate::Error;
-use crate::writer::Writer;
+use super::send::{explain, send_in_order};
+use crate::error::{AccessError, Error};
+use crate::store::Writer;
 
 const TABLE: &str = "ontograph_access_trial";
 /// How long a policy may take to reach another replica.
@@ -30,9 +29,9 @@ pub(super) async fn require_others_to_see_rows(
     writer.create([Table::small(&access.database, TABLE, "MergeTree")]).await?;
     let fill = format!("INSERT INTO {} SELECT 1", writer.graph_table(TABLE));
     let trial = async {
-        run(writer, [fill, access.create_policy(TABLE, "0")]).await?;
+        send_in_order(writer, [fill, access.create_policy(TABLE, "0")]).await?;
         let seen = look(writer).await;
-        run(writer, [access.drop_policy(TABLE)]).await?;
+        send_in_order(writer, [access.drop_policy(TABLE)]).await?;
         if seen?.has_row { Ok(()) } else { Err(AccessError::BlindsOthers.into()) }
     };
     let outcome = trial.await;

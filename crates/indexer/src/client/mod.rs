@@ -1,17 +1,45 @@
-//! Sends our statements with the settings that their meaning depends on, and counts their cost.
+//! The connection. It sends each statement with the [`settings`] that its meaning depends on,
+//! counts the cost, and knows the [`cluster`].
 
+mod cluster;
 pub(crate) mod settings;
+
+pub(crate) use cluster::ShardLayout;
+pub use cluster::{Cluster, Replication};
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ontograph_planner::{Ddl, FENCE, Topology};
 use ontograph_warehouse::{Statement, Summary, Warehouse};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sql::LakeUse;
 use tokio::sync::OnceCell;
 
-use crate::cluster::Survey;
-use crate::{Cluster, Cost, Databases, Error};
+use crate::error::Error;
+use crate::report::Cost;
+use cluster::ClusterInfo;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Databases {
+    pub lake: String,
+    pub graph: String,
+}
+
+impl Databases {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.lake == self.graph {
+            return Err(Error::SameDatabase(self.graph.clone()));
+        }
+        Ok(())
+    }
+}
+
+/// The answer to a query that selects one count, as `rows`.
+#[derive(Deserialize)]
+pub(crate) struct RowCount {
+    pub rows: u64,
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Client {
@@ -20,16 +48,16 @@ pub(crate) struct Client {
     pub topology: Topology,
     /// Whether the graph's tables have replicas. On Cloud they do, whatever the topology says.
     pub is_replicated: bool,
-    /// The names that a new graph needs. If one is taken, not even a lease is made.
+    /// The names that a new graph needs. If one is taken, the run creates nothing, not even a lease.
     pub first_names: Arc<[String]>,
     cluster: Option<Cluster>,
-    survey: Arc<OnceCell<Survey>>,
+    cluster_info: Arc<OnceCell<ClusterInfo>>,
     cost: Arc<Mutex<Cost>>,
 }
 
 impl Client {
     pub fn new(warehouse: Warehouse, databases: Databases) -> Self {
-        let (topology, first_names, cluster, survey, cost) = Default::default();
+        let (topology, first_names, cluster, cluster_info, cost) = Default::default();
         Self {
             warehouse,
             databases,
@@ -37,7 +65,7 @@ impl Client {
             is_replicated: false,
             first_names,
             cluster,
-            survey,
+            cluster_info,
             cost,
         }
     }
@@ -60,24 +88,25 @@ impl Client {
         &self.warehouse
     }
 
-    /// The cluster is asked once.
-    pub async fn survey(&self) -> Result<&Survey, Error> {
+    /// The cluster's shards, which are read once and then cached.
+    pub async fn cluster_info(&self) -> Result<&ClusterInfo, Error> {
         let ask = async || match &self.cluster {
-            Some(cluster) => cluster.survey(self).await,
-            None => Ok(Survey::default()),
+            Some(cluster) => cluster.describe(self).await,
+            None => Ok(ClusterInfo::default()),
         };
-        self.survey.get_or_try_init(ask).await
+        self.cluster_info.get_or_try_init(ask).await
     }
 
-    /// A run learns of a shard's tables from those of its own server. So they come first and go last.
+    /// Sends DDL to each server that needs it. A run learns of a shard's tables from those on its own
+    /// server, so these are created first and dropped last.
     pub async fn define(
         &self,
         ddl: Ddl,
-        dress: impl Fn(Statement) -> Statement,
+        adjust: impl Fn(Statement) -> Statement,
     ) -> Result<(), Error> {
         let mut servers = vec![self.clone()];
         if ddl.is_for_each_shard {
-            servers.extend(self.survey().await?.others.iter().map(|it| self.through(it)));
+            servers.extend(self.cluster_info().await?.others.iter().map(|it| self.through(it)));
         }
         if ddl.sql.starts_with("DROP") || ddl.sql.starts_with("EXCHANGE") {
             servers.reverse();
@@ -85,7 +114,7 @@ impl Client {
         let waiting = ddl.rewrites_rows.then(|| settings::for_rewriting(&self.topology));
         let statement = Statement::new(&ddl.sql).settings(waiting.unwrap_or_default());
         for server in servers {
-            match server.execute(dress(statement.clone())).await {
+            match server.execute(adjust(statement.clone())).await {
                 Err(error)
                     if ddl.may_lack_table
                         && error.missing_table().is_some_and(|it| !it.contains(FENCE)) => {}
@@ -93,6 +122,10 @@ impl Client {
             }
         }
         Ok(())
+    }
+
+    pub fn no_graph(&self) -> Error {
+        Error::NoGraph { database: self.databases.graph.clone() }
     }
 
     pub fn cost(&self) -> Cost {

@@ -4,7 +4,7 @@ use super::names;
 use super::probe::Probe;
 use super::references::{Reference, likeness};
 use super::table::{Column, Table};
-use crate::Error;
+use crate::error::Error;
 
 #[derive(Debug, Clone)]
 pub(super) struct Key {

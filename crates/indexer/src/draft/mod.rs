@@ -20,9 +20,9 @@ use ontograph_warehouse::Warehouse;
 
 pub use yaml::scalar as yaml_text;
 
-use crate::catalog::LakeCatalog;
-use crate::client::Client;
-use crate::{Databases, Error};
+use crate::client::{Client, Databases};
+use crate::error::Error;
+use crate::lake::LakeCatalog;
 use probe::Probe;
 use table::Table;
 

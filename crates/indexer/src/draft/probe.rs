@@ -4,8 +4,8 @@ use ontograph_planner::Class;
 use serde::Deserialize;
 
 use super::table::{Column, Table};
-use crate::Error;
 use crate::client::Client;
+use crate::error::Error;
 
 const SAMPLED_ROWS: u64 = 1_000_000;
 const SAMPLED_VALUES: u64 = 10_000;

@@ -6,7 +6,7 @@ use super::keys::Key;
 use super::names;
 use super::probe::{Overlap, Probe};
 use super::table::{Column, Table};
-use crate::Error;
+use crate::error::Error;
 
 /// The last words of `ReportsTo` and `created_by`, which refer to something without naming it.
 pub(super) const POINTING_WORDS: [&str; 4] = ["to", "by", "via", "from"];

@@ -9,7 +9,7 @@ use super::names::{self, Names};
 use super::probe::Probe;
 use super::references::{POINTING_WORDS, Reference};
 use super::table::{PATH, Table};
-use crate::Error;
+use crate::error::Error;
 
 pub(super) struct Drafted<'a> {
     pub table: &'a Table,

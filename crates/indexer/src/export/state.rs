@@ -4,8 +4,8 @@ use ontograph_planner::Excerpt;
 
 use super::Error;
 use super::source::Source;
-use crate::catalog::{GraphCatalog, GraphTable};
-use crate::lease::{Post, Terms};
+use crate::store::{GraphCatalog, GraphTable};
+use crate::store::{LeaseKind, Terms};
 
 /// Equal as long as the exported rows are.
 pub(super) async fn checksums(
@@ -49,6 +49,8 @@ pub(super) async fn unfinished_run(source: Source<'_>) -> Result<Option<Unfinish
         catalog.now = now.parse().unwrap_or_default();
         catalog.tables.insert(name, GraphTable { comment, ..GraphTable::default() });
     }
-    let Some((epoch, Some(terms))) = Terms::newest(Post::Writer, &catalog) else { return Ok(None) };
+    let Some((epoch, Some(terms))) = Terms::newest(LeaseKind::Writer, &catalog) else {
+        return Ok(None);
+    };
     Ok(terms.is_unfinished().then(|| UnfinishedRun { epoch, is_alive: terms.is_held(catalog.now) }))
 }

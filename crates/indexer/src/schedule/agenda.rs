@@ -1,15 +1,17 @@
 //! Which task runs next, and when. It reads no clock.
 
-use super::backoff::{self, Rests};
-use super::{Cadence, Moment, Schedule, Task};
-use crate::Error;
+use super::backoff::Backoffs;
+use super::cadence::Cadence;
+use super::{Moment, Schedule, backoff};
+use crate::error::Error;
+use crate::report::Task;
 
 /// Each task has one due time, so the runs that it missed cannot pile up.
-pub(super) struct Agenda(Vec<Slot>);
+pub(super) struct Agenda(Vec<ScheduledTask>);
 
-pub(super) struct Slot {
+pub(super) struct ScheduledTask {
     pub task: Task,
-    pub rests: Rests,
+    pub backoffs: Backoffs,
     cadence: Cadence,
     due: Moment,
     /// The start of the run from which `due` was counted.
@@ -34,18 +36,25 @@ impl Agenda {
                 None => cadence.first(now),
             };
             let (cadence, counted_from) = (cadence.clone(), last.unwrap_or(now));
-            Slot { task, rests: Rests::default(), cadence, due, counted_from, errors: 0 }
+            ScheduledTask {
+                task,
+                backoffs: Backoffs::default(),
+                cadence,
+                due,
+                counted_from,
+                errors: 0,
+            }
         });
         Self(slots.collect())
     }
 
     /// The one that has been due the longest, so that a slow task starves no other.
-    pub fn next(&mut self, now: Moment) -> Option<&mut Slot> {
+    pub fn next(&mut self, now: Moment) -> Option<&mut ScheduledTask> {
         self.0.iter_mut().min_by_key(|slot| slot.due(now))
     }
 }
 
-impl Slot {
+impl ScheduledTask {
     /// A clock that was set back must not hold a task up until it has come round again.
     pub fn due(&self, now: Moment) -> Moment {
         if now < self.counted_from { now } else { self.due }
@@ -53,13 +62,13 @@ impl Slot {
 
     /// After a run that came to its end, even if some consumers failed.
     pub fn ended(&mut self, start: Moment) {
-        let retry = self.rests.first_retry().unwrap_or(Moment::NEVER);
+        let retry = self.backoffs.first_retry().unwrap_or(Moment::NEVER);
         (self.due, self.counted_from, self.errors) =
             (self.cadence.after(start).min(retry), start, 0);
     }
 
-    /// A run is made up for only if its error may pass.
-    pub fn broke_off(&mut self, error: &Error, start: Moment, now: Moment) {
+    /// After a run that ended in an error. It is repeated early only if the error is transient.
+    pub fn failed(&mut self, error: &Error, start: Moment, now: Moment) {
         self.errors = self.errors.saturating_add(1);
         let retry = now.plus(backoff::pause(error, self.errors));
         self.due = if error.is_transient() { retry } else { retry.max(self.cadence.after(start)) };
@@ -133,7 +142,7 @@ mod tests {
     fn only_an_error_that_may_pass_is_tried_again_before_its_time() {
         for (error, due) in [(outage(), Moment(5250)), (Error::NoPreviousVersion, at(60))] {
             let mut agenda = Agenda::new(&schedule(60, "0 3 * * *"), |_| None, at(0));
-            agenda.next(at(0)).unwrap().broke_off(&error, at(0), at(5));
+            agenda.next(at(0)).unwrap().failed(&error, at(0), at(5));
             assert_eq!(agenda.next(at(5)).unwrap().due(at(5)), due);
         }
     }

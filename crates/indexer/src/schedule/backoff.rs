@@ -4,64 +4,75 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Moment;
-use crate::{Error, Failure};
+use crate::error::{Error, Failure};
+use crate::util::exponential_backoff;
 
-/// Doubles with each error in a row. Asking whether the server is back costs it nothing.
+/// The pause doubles with each error in a row. It stays short during an outage, since asking a server
+/// that is down costs nothing.
 pub(super) fn pause(error: &Error, errors: u32) -> Duration {
     let (first, longest) = match error.is_transient() && error.ends_the_run() {
         true => (Duration::from_millis(250), Duration::from_secs(5)),
         false => (Duration::from_secs(2), Duration::from_mins(5)),
     };
-    first.saturating_mul(2u32.saturating_pow(errors.saturating_sub(1))).min(longest)
+    exponential_backoff(first, longest, errors)
 }
 
 /// The consumers that failed in a task's last run.
 #[derive(Default)]
-pub(super) struct Rests(BTreeMap<String, Rest>);
+pub(super) struct Backoffs(BTreeMap<String, Backoff>);
 
-struct Rest {
+struct Backoff {
     error: Error,
     errors: u32,
     until: Moment,
 }
 
-impl Rests {
+impl Backoffs {
     /// Those that a run which starts now leaves out, each with its error.
     pub fn at(&self, start: Moment) -> BTreeMap<String, Error> {
-        let resting = self.0.iter().filter(|(_, it)| it.until > start && is_its_own(&it.error));
-        resting.map(|(name, rest)| (name.clone(), rest.error.clone())).collect()
+        let backing_off = self.0.iter().filter(|(_, it)| it.until > start && is_its_own(&it.error));
+        backing_off.map(|(name, backoff)| (name.clone(), backoff.error.clone())).collect()
     }
 
-    /// Takes in all failures of a run, and returns those that are news.
+    /// Records all failures of a run, and returns those that are new.
     pub fn note<'a>(
         &mut self,
         failures: impl Iterator<Item = &'a Failure>,
         start: Moment,
         now: Moment,
     ) -> Vec<Failure> {
-        let (mut before, mut news) = (std::mem::take(&mut self.0), Vec::new());
+        let (mut before, mut new_failures) = (std::mem::take(&mut self.0), Vec::new());
         for failure in failures {
-            let rest = match before.remove(&failure.consumer) {
-                Some(rest) if rest.until > start && is_same(&rest.error, &failure.error) => rest,
+            let backoff = match before.remove(&failure.consumer) {
+                Some(backoff)
+                    if backoff.until > start && is_same(&backoff.error, &failure.error) =>
+                {
+                    backoff
+                }
                 earlier => {
-                    news.push(failure.clone());
-                    let errors = earlier.map_or(1, |rest| rest.errors.saturating_add(1));
+                    new_failures.push(failure.clone());
+                    let errors = earlier.map_or(1, |backoff| backoff.errors.saturating_add(1));
                     let until = now.plus(pause(&failure.error, errors));
-                    Rest { error: failure.error.clone(), errors, until }
+                    Backoff { error: failure.error.clone(), errors, until }
                 }
             };
-            self.0.insert(failure.consumer.clone(), rest);
+            self.0.insert(failure.consumer.clone(), backoff);
         }
-        news
+        new_failures
     }
 
     /// An error that may pass is worth a run before the task's next.
     pub fn first_retry(&self) -> Option<Moment> {
-        self.0.values().filter(|rest| rest.error.is_transient()).map(|rest| rest.until).min()
+        self.0
+            .values()
+            .filter(|backoff| backoff.error.is_transient())
+            .map(|backoff| backoff.until)
+            .min()
     }
 }
 
-/// The others cost no statement to find again, and may end at any moment.
+/// Whether the error is worth a backoff. The others are found without a statement, and may end at any
+/// moment.
 fn is_its_own(error: &Error) -> bool {
     !matches!(error, Error::Needs(_) | Error::AwaitsRebuild | Error::Plan(_))
 }
@@ -82,11 +93,12 @@ pub(super) mod tests {
 
     /// The seconds at which a consumer that always fails is tried, with a run in each second.
     fn tries(error: Error, seconds: i64) -> Vec<i64> {
-        let (mut rests, failure) = (Rests::default(), Failure { consumer: "Job".into(), error });
+        let (mut backoffs, failure) =
+            (Backoffs::default(), Failure { consumer: "Job".into(), error });
         let is_tried = |second: &i64| {
             let now = Moment(second * 1000);
-            let is_tried = rests.at(now).is_empty();
-            rests.note([&failure].into_iter(), now, now);
+            let is_tried = backoffs.at(now).is_empty();
+            backoffs.note([&failure].into_iter(), now, now);
             is_tried
         };
         (0..seconds).filter(is_tried).collect()

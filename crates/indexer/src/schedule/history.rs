@@ -1,71 +1,17 @@
 //! The last runs of each task. They are one record for each task in the state table.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Moment, Schedule, Task};
-use crate::catalog::GraphCatalog;
+use super::{Moment, Schedule};
 use crate::client::Client;
-use crate::state::{self, Entry};
-use crate::{Error, Indexer};
+use crate::error::Error;
+use crate::report::{Outcome, PastRun, Task};
+use crate::store::{Entry, GraphCatalog, PAST_RUNS, state};
 
-const KIND: &str = "history";
 const RUNS_PER_TASK: usize = 50;
 const LONGEST_KEPT: Duration = Duration::from_hours(30 * 24);
 const ERROR_CHARACTERS: usize = 500;
-
-/// It is stored as JSON, so a field's name is part of the format.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct PastRun {
-    pub task: String,
-    pub started: SystemTime,
-    pub duration: Duration,
-    pub outcome: Outcome,
-    /// New and changed rows.
-    pub written: u64,
-    /// Tombstones.
-    pub removed: u64,
-    pub error: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Outcome {
-    Succeeded,
-    /// The run or one of its consumers did, or a verification found something.
-    Failed,
-    /// By an error that may pass. The run is made up for.
-    Aborted,
-}
-
-impl Outcome {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::Aborted => "aborted",
-        }
-    }
-}
-
-impl Indexer {
-    /// The scheduled runs that are still on record, the newest first.
-    pub async fn history(&self) -> Result<Vec<PastRun>, Error> {
-        let client = self.client();
-        let graph = GraphCatalog::read(&client).await?;
-        if !graph.has(state::TABLE) {
-            return Err(Error::NoGraph { database: client.databases.graph.clone() });
-        }
-        let history = History::load(&client, &graph).await?;
-        let mut runs: Vec<_> = history.0.into_values().flatten().collect();
-        runs.sort_by_key(|run| std::cmp::Reverse(run.started));
-        Ok(runs)
-    }
-}
 
 /// By task, the oldest first.
 #[derive(Default)]
@@ -73,7 +19,7 @@ pub(super) struct History(BTreeMap<String, Vec<PastRun>>);
 
 impl History {
     pub async fn load(client: &Client, graph: &GraphCatalog) -> Result<Self, Error> {
-        state::load_kind(client, graph, KIND).await.map(Self)
+        state::load_kind(client, graph, PAST_RUNS).await.map(Self)
     }
 
     pub fn last_start(&self, task: &Task) -> Option<Moment> {
@@ -81,7 +27,8 @@ impl History {
         runs.iter().rfind(|run| run.outcome != Outcome::Aborted).map(|run| run.started.into())
     }
 
-    /// Of like runs in a row that wrote nothing only the last is kept, or they would soon be all.
+    /// Consecutive idle runs with the same outcome are recorded as one, or they would crowd out the
+    /// rest.
     pub fn add(&mut self, mut run: PastRun) -> Entry {
         run.error = run.error.map(|error| error.chars().take(ERROR_CHARACTERS).collect());
         let task = run.task.clone();
@@ -94,7 +41,7 @@ impl History {
         });
         runs.push(run);
         runs.drain(..runs.len().saturating_sub(RUNS_PER_TASK));
-        Entry::of_kind(KIND, &task, Some(runs))
+        Entry::of_kind(PAST_RUNS, &task, Some(runs))
     }
 
     /// A task that is still scheduled keeps its last run, from which its next is counted.
@@ -106,7 +53,11 @@ impl History {
             let old = old.count().min(runs.len().saturating_sub(is_scheduled.into()));
             if old > 0 {
                 runs.drain(..old);
-                entries.push(Entry::of_kind(KIND, name, Some(&*runs).filter(|it| !it.is_empty())));
+                entries.push(Entry::of_kind(
+                    PAST_RUNS,
+                    name,
+                    Some(&*runs).filter(|it| !it.is_empty()),
+                ));
             }
             !runs.is_empty()
         });

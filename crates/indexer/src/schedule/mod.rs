@@ -8,27 +8,22 @@ mod agenda;
 mod backoff;
 mod cadence;
 mod history;
-mod progress;
+mod leader;
 mod scheduler;
-mod standing;
+mod status;
 mod tasks;
-mod term;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use ontograph_ontology::{Bucket, Ontology, nearest};
 
-pub use cadence::Cadence;
-pub use history::{Outcome, PastRun};
-pub(crate) use progress::Backlog;
-pub use progress::Progress;
-pub use scheduler::Scheduler;
-pub use standing::{Role, Standing};
-pub use tasks::TaskReport;
+use crate::util::{from_millis, millis};
 
-use crate::lease::millis;
+pub use cadence::Cadence;
+pub use scheduler::Scheduler;
+
+pub use crate::report::{Outcome, PastRun, Progress, Role, Standing, Task, TaskReport};
 
 /// Start from the default, and give a cadence to each task that should run.
 #[derive(Debug, Clone, Default)]
@@ -50,16 +45,6 @@ pub struct RollupSchedule {
     pub start_offset: Option<Duration>,
     /// Without one, no bucket is too new.
     pub end_offset: Option<Duration>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Task {
-    Refresh,
-    Repair,
-    Rollup(String),
-    Verify,
-    Cleanup,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -126,18 +111,6 @@ fn two_buckets(bucket: Bucket) -> (u64, &'static str) {
     }
 }
 
-impl fmt::Display for Task {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Refresh => formatter.write_str("refresh"),
-            Self::Repair => formatter.write_str("repair"),
-            Self::Rollup(name) => write!(formatter, "rollup/{name}"),
-            Self::Verify => formatter.write_str("verify"),
-            Self::Cleanup => formatter.write_str("cleanup"),
-        }
-    }
-}
-
 /// Milliseconds since 1970, by this machine's clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Moment(i64);
@@ -158,7 +131,7 @@ impl Moment {
     }
 
     fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or_default())
+        from_millis(self.0.saturating_sub(earlier.0))
     }
 
     fn time(self) -> SystemTime {

@@ -5,21 +5,22 @@ use std::time::Duration;
 
 use ontograph_ontology::Ontology;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
-use super::standing::Herald;
-use super::term::Term;
-use super::{InvalidSchedule, Role, Schedule};
-use crate::catalog::GraphCatalog;
+use super::leader::Leader;
+use super::status::StatusReporter;
+use super::{InvalidSchedule, Schedule};
 use crate::client::Client;
-use crate::lease::{Holder, Lease, Post};
-use crate::state::State;
-use crate::writer::Writer;
-use crate::{CancellationToken, Error, IndexOptions, Indexer, Observer, Silent};
+use crate::error::Error;
+use crate::indexer::Indexer;
+use crate::options::IndexOptions;
+use crate::report::{Observer, Role, Silent};
+use crate::store::{GraphCatalog, Holder, Lease, LeaseKind, State, Writer};
 
 /// How often an instance that does not lead asks whether it can.
-const CANDIDACY: Duration = Duration::from_secs(1);
+const ELECTION_INTERVAL: Duration = Duration::from_secs(1);
 /// How long each step of giving up the lead may take. After that the lease just runs out.
-const PARTING: Duration = Duration::from_secs(5);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Of all schedulers of a graph one leads, and runs the tasks. It holds the graph's lease only
 /// during a run, so other commands get their turn.
@@ -31,7 +32,8 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Of `limits`, those apply that do not choose the work, nor how long to wait or to retry.
+    /// Takes only the limits from `limits`: not the options that choose the work, nor `wait` or
+    /// `retries`.
     pub fn new(
         schedule: Schedule,
         ontology: &Ontology,
@@ -66,49 +68,54 @@ impl Scheduler {
         observer: &dyn Observer,
     ) -> Result<(), Error> {
         self.options.check()?;
-        indexer.databases.check()?;
-        let (client, herald) = (indexer.client(), Herald::new(observer));
-        while let Some(election) = stop.run_until_cancelled(self.stand(indexer, &client)).await {
+        indexer.spec.databases.check()?;
+        let (client, reporter) = (indexer.spec.client(), StatusReporter::new(observer));
+        while let Some(election) =
+            stop.run_until_cancelled(self.try_to_lead(indexer, &client)).await
+        {
             match election {
                 Ok((lease, graph)) => {
-                    herald.elected(Role::Leader);
+                    reporter.set_role(Role::Leader);
                     let writer = Writer::new(client.clone(), lease);
-                    let ended = self.lead(indexer, &writer, &graph, stop, &herald).await;
-                    herald.out_of_office(ended.err());
+                    let ended = self.lead(indexer, &writer, &graph, stop, &reporter).await;
+                    reporter.stepped_down(ended.err());
                 }
-                Err(Error::Busy { holder }) => herald.elected(Role::Standby { leader: holder }),
-                Err(error) => herald.out_of_office(Some(error)),
+                Err(Error::Busy { holder }) => reporter.set_role(Role::Standby { leader: holder }),
+                Err(error) => reporter.stepped_down(Some(error)),
             }
-            stop.run_until_cancelled(sleep(CANDIDACY)).await;
+            stop.run_until_cancelled(sleep(ELECTION_INTERVAL)).await;
         }
         Ok(())
     }
 
     /// An instance whose ontology or cluster does not fit the graph must not keep out one whose does.
-    async fn stand(
+    async fn try_to_lead(
         &self,
         indexer: &Indexer,
         client: &Client,
     ) -> Result<(Lease, GraphCatalog), Error> {
         let state = State::load(client, &GraphCatalog::read(client).await?).await?;
-        let predecessor = indexer.predecessor(&state)?.map(|(version, _)| version);
-        let own = predecessor.unwrap_or(indexer.ontology.version.0);
+        let predecessor = indexer.spec.predecessor(&state)?.map(|(version, _)| version);
+        let own = predecessor.unwrap_or(indexer.spec.ontology.version.0);
         if let Some(graph) = state.head.published.filter(|_| predecessor.is_none()) {
             if graph != own {
                 return Err(Error::OtherVersion { graph, ontology: own });
             }
             if let Some(build) = state.current(own)
-                && !build.serves(client, &indexer.ontology).await?
+                && !build.serves(client, &indexer.spec.ontology).await?
             {
                 return Err(Error::OtherOntology { version: own });
             }
         }
         if let Some(build) = state.current(own) {
             // A new client, since the cluster may have changed since this one asked.
-            build.placement.admit(&indexer.client().survey().await?.placement, false)?;
+            build
+                .shard_layout
+                .require_same(&indexer.spec.client().cluster_info().await?.shard_layout, false)?;
         }
         let (holder, duration) = (&self.holder, self.options.lease);
-        Lease::acquire(Post::Scheduler, client, holder, duration, Duration::ZERO, &Silent).await
+        Lease::acquire(LeaseKind::Scheduler, client, holder, duration, Duration::ZERO, &Silent)
+            .await
     }
 
     async fn lead(
@@ -117,14 +124,15 @@ impl Scheduler {
         writer: &Writer,
         graph: &GraphCatalog,
         stop: &CancellationToken,
-        herald: &Herald<'_>,
+        reporter: &StatusReporter<'_>,
     ) -> Result<(), Error> {
         let (lease, over) = (&writer.lease, stop.child_token());
         let options = IndexOptions { cancel: over.clone(), ..self.options.clone() };
-        let term = Term { schedule: &self.schedule, options: &options, indexer, writer, herald };
-        let mut serving = pin!(term.serve(graph));
+        let leader =
+            Leader { schedule: &self.schedule, options: &options, indexer, writer, reporter };
+        let mut serving = pin!(leader.serve(graph));
         let done = CancellationToken::new();
-        let mut renewing = pin!(self.renew(lease, &done, herald));
+        let mut renewing = pin!(self.renew(lease, &done, reporter));
         let ended = tokio::select! {
             ended = &mut serving => ended,
             () = &mut renewing => {
@@ -135,17 +143,17 @@ impl Scheduler {
         };
         // A renewal that is on its way would undo the release.
         done.cancel();
-        let _ = timeout(PARTING, renewing).await;
-        let _ = timeout(PARTING, lease.release(true)).await;
+        let _ = timeout(CLEANUP_TIMEOUT, renewing).await;
+        let _ = timeout(CLEANUP_TIMEOUT, lease.release(true)).await;
         ended
     }
 
     /// Until it is `done`, or the lead is lost. Between rare runs, only this notices an outage.
-    async fn renew(&self, lease: &Lease, done: &CancellationToken, herald: &Herald<'_>) {
+    async fn renew(&self, lease: &Lease, done: &CancellationToken, reporter: &StatusReporter<'_>) {
         while done.run_until_cancelled(sleep(self.options.lease / 3)).await.is_some() {
             match lease.renew().await {
-                Ok(()) => herald.in_touch(),
-                Err(error) if error.is_transient() => herald.set_obstacle(Some(&error)),
+                Ok(()) => reporter.server_answered(),
+                Err(error) if error.is_transient() => reporter.set_obstacle(Some(&error)),
                 // The next election tells a successor from a lost grant or a dropped graph.
                 Err(_) => return,
             }

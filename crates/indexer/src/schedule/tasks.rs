@@ -1,32 +1,15 @@
-//! What each task does, and what is told of it.
+//! Runs one task, and makes its report.
 
 use std::time::Duration;
 
-use super::{Moment, Outcome, PastRun, Progress, Schedule, Task};
-use crate::{
-    Error, Failure, IndexOptions, Indexer, Observer, RunReport, Unfit, Verification, Watermark,
-    Written,
-};
-
-const NANOS_PER_MILLI: i128 = 1_000_000;
-
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct TaskReport {
-    pub run: PastRun,
-    pub written: Vec<Written>,
-    /// The source rows that were put under another path.
-    pub moved: u64,
-    /// The consumers that failed anew. Those that still back off are not listed again.
-    pub failures: Vec<Failure>,
-    pub warnings: Vec<String>,
-    /// Empty after a verification, and after a run that broke off.
-    pub progress: Vec<Progress>,
-    /// Of the whole graph, wherever `progress` is not empty.
-    pub unfit: Vec<Unfit>,
-    /// The missing, extra and differing rows, if it was a verification.
-    pub differences: Option<u64>,
-}
+use super::{Moment, Schedule};
+use crate::error::{Error, Failure};
+use crate::indexer::Indexer;
+use crate::inspect::Verification;
+use crate::lake::Watermark;
+use crate::options::IndexOptions;
+use crate::report::{Observer, Outcome, PastRun, RunReport, Task, TaskReport};
+use crate::util::{NANOS_PER_MILLI, joined};
 
 pub(super) enum Done {
     Indexed(RunReport),
@@ -60,37 +43,6 @@ pub(super) async fn run(
     indexer.index(&options, observer).await.map(Done::Indexed)
 }
 
-impl TaskReport {
-    pub(super) fn new(task: &Task, start: Moment, end: Moment, done: &Result<Done, Error>) -> Self {
-        let error = match done {
-            Ok(Done::Indexed(run)) => joined(run.failures().map(Failure::to_string)),
-            Ok(Done::Verified(verification)) => findings(verification),
-            Err(error) => Some(error.to_string()),
-        };
-        let outcome = match done {
-            Err(error) if error.is_transient() => Outcome::Aborted,
-            _ if error.is_some() => Outcome::Failed,
-            _ => Outcome::Succeeded,
-        };
-        let (written, moved, warnings, differences) = match done {
-            Ok(Done::Indexed(it)) => (it.written.clone(), it.moved, it.warnings.clone(), None),
-            Ok(Done::Verified(it)) => (Vec::new(), 0, it.warnings.clone(), Some(it.differences())),
-            Err(_) => Default::default(),
-        };
-        let run = PastRun {
-            task: task.to_string(),
-            started: start.time(),
-            duration: end.since(start),
-            outcome,
-            written: written.iter().map(|it| it.live).sum(),
-            removed: written.iter().map(|it| it.removed).sum(),
-            error,
-        };
-        let (failures, progress, unfit) = Default::default();
-        Self { run, written, moved, failures, warnings, progress, unfit, differences }
-    }
-}
-
 fn findings(verification: &Verification) -> Option<String> {
     let counts = [
         (verification.differences(), "rows that differ"),
@@ -101,6 +53,36 @@ fn findings(verification: &Verification) -> Option<String> {
     joined(found.chain(verification.failures.iter().map(Failure::to_string)))
 }
 
-fn joined(errors: impl Iterator<Item = String>) -> Option<String> {
-    errors.reduce(|all, next| format!("{all}; {next}"))
+pub(super) fn task_report(
+    task: &Task,
+    start: Moment,
+    end: Moment,
+    done: &Result<Done, Error>,
+) -> TaskReport {
+    let error = match done {
+        Ok(Done::Indexed(run)) => joined(run.failures().map(Failure::to_string)),
+        Ok(Done::Verified(verification)) => findings(verification),
+        Err(error) => Some(error.to_string()),
+    };
+    let outcome = match done {
+        Err(error) if error.is_transient() => Outcome::Aborted,
+        _ if error.is_some() => Outcome::Failed,
+        _ => Outcome::Succeeded,
+    };
+    let (written, moved, warnings, differences) = match done {
+        Ok(Done::Indexed(it)) => (it.written.clone(), it.moved, it.warnings.clone(), None),
+        Ok(Done::Verified(it)) => (Vec::new(), 0, it.warnings.clone(), Some(it.differences())),
+        Err(_) => Default::default(),
+    };
+    let run = PastRun {
+        task: task.to_string(),
+        started: start.time(),
+        duration: end.since(start),
+        outcome,
+        written: written.iter().map(|it| it.live).sum(),
+        removed: written.iter().map(|it| it.removed).sum(),
+        error,
+    };
+    let (failures, progress, unfit) = Default::default();
+    TaskReport { run, written, moved, failures, warnings, progress, unfit, differences }
 }

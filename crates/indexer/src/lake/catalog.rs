@@ -1,0 +1,267 @@
+//! The lake's tables: a plan that fits them, and snapshots that show how they change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ontograph_ontology::Ontology;
+use ontograph_planner::{Behind, Lake, LakeTable, Layout, Merging, Plan};
+use serde::{Deserialize, Serialize};
+
+use super::log::{Change, Contents, Merges, Snapshot};
+use super::parts;
+use super::parts::{Listing, MergeDefaults};
+use super::tables::{Described, TableInfo, columns};
+use super::trace::{Home, Trace, Tracer};
+use crate::client::Client;
+use crate::error::Error;
+use crate::util::digest;
+
+/// By the name of the table.
+pub(crate) type Snapshots = BTreeMap<String, Snapshot>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct LakeCatalog {
+    pub lake: Lake,
+    facts: BTreeMap<String, TableInfo>,
+    /// Of the tables that a plan has asked about.
+    traces: BTreeMap<String, Trace>,
+    server_start: i64,
+}
+
+/// What `DESCRIBE` answered, kept so that a run with nothing to do need not ask again.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Answers {
+    /// A digest of the lake's tables. The answers are valid while it is the same.
+    lake: String,
+    columns: BTreeMap<String, Vec<(String, String)>>,
+}
+
+impl LakeCatalog {
+    pub async fn read(client: &Client) -> Result<Self, Error> {
+        let database = client.databases.lake.clone();
+        let facts = TableInfo::list(client, None, &database).await?;
+        // A view without a `TO` keeps the rows itself. One in another database is named in their place.
+        let filled_by = |view: &(String, String)| {
+            let found = facts.iter().find(|it| view.0 == database && it.name == view.1);
+            let target = found.map(|it| &it.target).filter(|(_, table)| !table.is_empty());
+            let (home, table) = target.unwrap_or(view);
+            let (home, table) = (sql::unquote(home), sql::unquote(table));
+            if home == database { table } else { format!("{home}.{table}") }
+        };
+        let tables = facts.iter().map(|facts| {
+            let fills = facts.views.iter().map(filled_by).collect();
+            (facts.name.clone(), LakeTable { fills, ..facts.shape() })
+        });
+        let mut tables: BTreeMap<_, _> = tables.collect();
+        // Such a view shows the table that it fills.
+        for view in facts.iter().filter(|it| !it.target.1.is_empty()) {
+            let target = tables.get(&filled_by(&(database.clone(), view.name.clone())));
+            if let Some(passing) = target.filter(|it| !it.keeps_rows()).cloned() {
+                tables.insert(view.name.clone(), passing);
+            }
+        }
+        Ok(Self {
+            lake: Lake { database, tables, ..Lake::default() },
+            traces: BTreeMap::new(),
+            server_start: facts.first().map_or(0, |facts| facts.server_start),
+            facts: facts.into_iter().map(|facts| (facts.name.clone(), facts)).collect(),
+        })
+    }
+
+    fn merging(&self, table: &TableInfo) -> Merging {
+        self.lake.tables.get(&table.name).map_or(Merging::Unknown, LakeTable::merging)
+    }
+
+    fn tracer<'a>(&self, client: &'a Client) -> Tracer<'a> {
+        Tracer::new(client, &self.lake.database, self.facts.values().cloned().collect())
+    }
+
+    async fn trace_fronts(
+        &mut self,
+        client: &Client,
+        fronts: BTreeSet<String>,
+    ) -> Result<(), Error> {
+        let mut tracer = self.tracer(client);
+        for name in fronts {
+            let trace = tracer.trace(&name).await?;
+            let (mut behind, doubt) =
+                self.lake.tables.get(&name).map(|front| trace.behind(front)).unwrap_or_default();
+            if let Behind::Alike(keeper, _) = &mut behind {
+                let own = trace.passing.iter().filter_map(|it| self.lake.tables.get(it));
+                keeper.fills = own.flat_map(|it| it.fills.clone()).collect();
+            }
+            let front = self.lake.tables.entry(name.clone()).or_default();
+            (front.behind, front.doubt) = (behind, doubt);
+            self.traces.insert(name, trace);
+        }
+        Ok(())
+    }
+
+    /// Plans, and asks the server what the planner cannot know. `answers` is read and updated.
+    pub async fn plan(
+        &mut self,
+        client: &Client,
+        ontology: &Ontology,
+        layout: &Layout,
+        answers: &mut Answers,
+    ) -> Result<Plan, Error> {
+        let lake = digest(self.facts.values().map(TableInfo::identity));
+        if answers.lake != lake {
+            *answers = Answers { lake, columns: BTreeMap::new() };
+        }
+        // A lake with no tables may have no database either.
+        let has_database = !self.facts.is_empty();
+        let ask = |sql: &String| match has_database {
+            true => client.over_lake(sql),
+            false => client.over_lake(sql).database("system"),
+        };
+        loop {
+            let plan = Plan::new(ontology, &self.lake, layout);
+            if !plan.fronts.is_empty() {
+                self.trace_fronts(client, plan.fronts).await?;
+                continue;
+            } else if plan.questions.is_empty() {
+                return Ok(plan);
+            }
+            for question in plan.questions {
+                let key = digest([&question]);
+                let answer = match answers.columns.get(&key) {
+                    Some(known) => Ok(known.clone()),
+                    None => match client.fetch::<Described>(ask(&question)).await {
+                        Ok(rows) => Ok(rows.into_iter().map(|it| (it.name, it.r#type)).collect()),
+                        Err(error) if error.ends_the_run() || error.is_transient() => {
+                            return Err(error);
+                        }
+                        Err(error) => Err(without_our_sql(&error.to_string())),
+                    },
+                };
+                answers
+                    .columns
+                    .extend(answer.iter().map(|described| (key.clone(), described.clone())));
+                let answer =
+                    answer.map(|described| columns(described.iter().map(|(name, it)| (name, it))));
+                self.lake.answers.insert(question, answer);
+            }
+        }
+    }
+
+    /// A snapshot of each of these tables, except those whose changes cannot be seen.
+    pub async fn snapshots(
+        &self,
+        client: &Client,
+        tables: &BTreeSet<String>,
+    ) -> Result<Snapshots, Error> {
+        let shows_parts = |it: &&TableInfo| self.merging(it) != Merging::Unknown;
+        let own: Vec<_> =
+            tables.iter().filter_map(|it| self.facts.get(it)).filter(shows_parts).collect();
+        let mut listing = parts::list(client, &self.lake.database, &own).await?;
+        let mut snapshots = Snapshots::new();
+        for facts in &own {
+            // A name that we cannot read leaves the table to be compared on every run.
+            snapshots.extend(listing.remove(&facts.name).map(|parts| {
+                let snapshot = Snapshot {
+                    parts,
+                    altered_at: facts.altered_at,
+                    ..self.blank(facts.identity())
+                };
+                (facts.name.clone(), snapshot)
+            }));
+        }
+        let others = tables.iter().filter(|name| own.iter().all(|it| it.name != **name));
+        snapshots.extend(self.snapshots_behind(client, others.collect()).await?);
+        Ok(snapshots)
+    }
+
+    fn blank(&self, identity: String) -> Snapshot {
+        Snapshot { identity, server_start: self.server_start, ..Snapshot::default() }
+    }
+
+    async fn snapshots_behind(
+        &self,
+        client: &Client,
+        names: Vec<&String>,
+    ) -> Result<Snapshots, Error> {
+        if names.is_empty() {
+            return Ok(Snapshots::new());
+        }
+        let (mut tracer, mut traces) = (self.tracer(client), Vec::new());
+        for name in names {
+            let trace = match self.traces.get(name) {
+                Some(known) => known.clone(),
+                None => tracer.trace(name).await?,
+            };
+            traces.extend((!trace.is_blind).then_some((name, trace)));
+        }
+        let mut homes: BTreeMap<&Home, BTreeMap<&String, &TableInfo>> = BTreeMap::new();
+        for (home, facts) in traces.iter().flat_map(|(_, trace)| &trace.ends) {
+            homes.entry(home).or_default().insert(&facts.name, facts);
+        }
+        let mut listings = BTreeMap::new();
+        for (home, tables) in homes {
+            let tables: Vec<_> = tables.into_values().collect();
+            let listing = match &home.cluster {
+                Some(cluster) => parts::list_on(cluster, client, &home.database, &tables).await,
+                None => parts::list(client, &home.database, &tables).await,
+            };
+            match listing {
+                Ok(listing) => drop(listings.insert(home, listing)),
+                Err(error) if error.ends_the_run() => return Err(error),
+                // The views over these tables get no snapshot, and are compared on every run.
+                Err(_) => {}
+            }
+        }
+        let snapshots = traces.iter().filter_map(|(name, trace)| {
+            let identity = self.facts.get(*name).map(TableInfo::identity).unwrap_or_default();
+            let contents = Some(contents(trace, &listings)?);
+            Some(((*name).clone(), Snapshot { contents, ..self.blank(identity) }))
+        });
+        Ok(snapshots.collect())
+    }
+
+    /// What has happened to each table of `new` or `old`.
+    pub async fn changes(
+        &self,
+        client: &Client,
+        new: &Snapshots,
+        old: &Snapshots,
+    ) -> Result<BTreeMap<String, Change>, Error> {
+        let has_tombstones = |name: &String| {
+            self.lake.tables.get(name).is_some_and(|it| it.replacing_columns().len() > 1)
+        };
+        let may_be_cleaned = new.iter().any(|(name, snapshot)| {
+            has_tombstones(name) && old.get(name).is_some_and(|old| snapshot.has_merged(old))
+        });
+        let server_cleans_up = may_be_cleaned && MergeDefaults::read(client).await?.may_clean_up;
+        let merges = |name: &String| match self.facts.get(name) {
+            Some(it) if it.has_ttl || self.merging(it) == Merging::Combines => Merges::Rewrite,
+            Some(it) if has_tombstones(name) && (it.may_clean_up || server_cleans_up) => {
+                Merges::Delete
+            }
+            _ => Merges::Replace,
+        };
+        let change = |name: &String| match (new.get(name), old.get(name)) {
+            (Some(new), Some(old)) => new.since(old, merges(name)),
+            _ => Change::Whole,
+        };
+        Ok(new.keys().chain(old.keys()).map(|name| (name.clone(), change(name))).collect())
+    }
+}
+
+/// Cuts off the whole query that the server quotes after an author's mistake.
+pub(crate) fn without_our_sql(message: &str) -> String {
+    let end = [" In scope ", " in scope "].iter().filter_map(|mark| message.find(mark)).min();
+    message[..end.unwrap_or(message.len())].trim_end_matches(['.', ':']).to_owned()
+}
+
+fn contents(trace: &Trace, listings: &BTreeMap<&Home, Listing>) -> Option<Contents> {
+    let (mut facts, mut outlasts_restart) = (trace.marks.clone(), !trace.has_buffer);
+    for (home, table) in &trace.ends {
+        let parts = listings.get(home)?.get(&table.name)?;
+        let mut unverified = parts.iter().filter(|it| it.checksum.is_empty()).peekable();
+        outlasts_restart &= unverified.peek().is_none();
+        if unverified.any(|it| it.is_patch()) {
+            return None;
+        }
+        facts.insert(serde_json::to_string(&(&home.database, &table.name, parts)).ok()?);
+    }
+    Some(Contents { digest: digest(facts), outlasts_restart })
+}

@@ -1,0 +1,19 @@
+//! What the lake holds, and what has changed in it. Nothing here writes, or knows of the graph database.
+//!
+//! [`catalog`] lists the tables, plans against them and takes snapshots of their parts. [`log`] turns
+//! two snapshots into the work that a consumer has to do.
+
+mod catalog;
+mod log;
+mod parts;
+mod tables;
+mod trace;
+mod wiring;
+
+pub(crate) use catalog::{Answers, LakeCatalog, Snapshots, without_our_sql};
+pub(crate) use log::{
+    BlockChanges, BlockSet, Change, Part, Pending, Range, Ranges, Snapshot, Window,
+};
+pub use log::{InvalidWatermark, Watermark};
+pub(crate) use tables::Described;
+pub(crate) use wiring::read_wiring;

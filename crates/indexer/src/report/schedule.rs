@@ -1,0 +1,113 @@
+//! What a scheduler reports. The public `schedule` module exports these.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Unfit, Written};
+use crate::error::{Error, Failure};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Task {
+    Refresh,
+    Repair,
+    Rollup(String),
+    Verify,
+    Cleanup,
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refresh => formatter.write_str("refresh"),
+            Self::Repair => formatter.write_str("repair"),
+            Self::Rollup(name) => write!(formatter, "rollup/{name}"),
+            Self::Verify => formatter.write_str("verify"),
+            Self::Cleanup => formatter.write_str("cleanup"),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TaskReport {
+    pub run: PastRun,
+    pub written: Vec<Written>,
+    /// The source rows that were put under another path.
+    pub moved: u64,
+    /// The consumers that failed anew. Those that still back off are not listed again.
+    pub failures: Vec<Failure>,
+    pub warnings: Vec<String>,
+    /// Empty after a verification, and after a run that broke off.
+    pub progress: Vec<Progress>,
+    /// Of the whole graph, wherever `progress` is not empty.
+    pub unfit: Vec<Unfit>,
+    /// The missing, extra and differing rows, if it was a verification.
+    pub differences: Option<u64>,
+}
+
+/// It is stored as JSON, so a field's name is part of the format.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PastRun {
+    pub task: String,
+    pub started: SystemTime,
+    pub duration: Duration,
+    pub outcome: Outcome,
+    /// New and changed rows.
+    pub written: u64,
+    /// Tombstones.
+    pub removed: u64,
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outcome {
+    Succeeded,
+    /// The run or one of its consumers did, or a verification found something.
+    Failed,
+    /// A transient error ended it, and it is run again soon.
+    Aborted,
+}
+
+impl Outcome {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Aborted => "aborted",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    pub consumer: String,
+    /// It has all that the lake held at this time.
+    pub current_as_of: SystemTime,
+    pub pending_ranges: usize,
+}
+
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Standing {
+    pub role: Role,
+    /// Why it cannot keep the graph up to date. A consumer that fails is no such reason.
+    pub obstacle: Option<Error>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Role {
+    /// It does not lead, and knows of no one who does.
+    #[default]
+    Candidate,
+    Leader,
+    Standby {
+        leader: String,
+    },
+}

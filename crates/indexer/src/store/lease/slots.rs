@@ -1,0 +1,87 @@
+//! Names a lease's statements, so that they can be stopped. `KILL QUERY` needs a grant on
+//! `system.processes`, but anyone may replace a statement of their own whose `query_id` they know.
+//! So an epoch has only a few ids, which its statements take in turn.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+
+use futures_util::future::try_join_all;
+use ontograph_planner::Topology;
+use ontograph_warehouse::Statement;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::client::Client;
+use crate::error::Error;
+use crate::store::names::LeaseKind;
+
+/// The most statements that a run has on the server at once. A successor relies on it.
+const SLOTS: usize = 16;
+const LONGEST_STOP_MILLIS: u32 = 60_000;
+
+#[derive(Debug)]
+pub(super) struct Slots {
+    prefix: String,
+    free: Mutex<VecDeque<usize>>,
+    permits: Semaphore,
+}
+
+/// Hold it until the statement has ended.
+pub(crate) struct Slot<'a> {
+    slots: &'a Slots,
+    number: usize,
+    _permit: Option<SemaphorePermit<'a>>,
+}
+
+impl Slots {
+    pub fn new(kind: LeaseKind, client: &Client, epoch: u32) -> Self {
+        let graph = &client.databases.graph;
+        Self {
+            prefix: format!("{}:{graph}:{epoch}:", kind.statement_prefix()),
+            free: Mutex::new((0..SLOTS).collect()),
+            permits: Semaphore::new(if client.topology.has_keeper_tables() { 1 } else { SLOTS }),
+        }
+    }
+
+    pub async fn take(&self) -> Slot<'_> {
+        // Nothing closes the semaphore, and each permit stands for a free number.
+        let _permit = self.permits.acquire().await.ok();
+        let number = self.free.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
+        Slot { slots: self, number: number.unwrap_or_default(), _permit }
+    }
+
+    /// Returns once none of the epoch's statements runs any more.
+    pub async fn stop_all(&self, client: &Client) -> Result<(), Error> {
+        let kill = client.topology.kill((0..SLOTS).map(|number| self.id(number)));
+        match client.define(kill, |it| it).await {
+            // Replacing a statement reaches only this server.
+            Err(error) if error.is_denied() && client.topology == Topology::Single => {}
+            killed => return killed,
+        }
+        let replace = |number| client.execute(self.name("SELECT 1".into(), number));
+        try_join_all((0..SLOTS).map(replace)).await.map(drop)
+    }
+
+    fn id(&self, number: usize) -> String {
+        format!("{}{number}", self.prefix)
+    }
+
+    /// Replacing also waits for an id that the server keeps for a moment after its answer.
+    fn name(&self, statement: Statement, number: usize) -> Statement {
+        statement
+            .id(self.id(number))
+            .setting("replace_running_query", 1)
+            .setting("replace_running_query_max_wait_ms", LONGEST_STOP_MILLIS)
+    }
+}
+
+impl Slot<'_> {
+    pub fn name(&self, statement: impl Into<Statement>) -> Statement {
+        self.slots.name(statement.into(), self.number)
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        self.slots.free.lock().unwrap_or_else(PoisonError::into_inner).push_back(self.number);
+    }
+}

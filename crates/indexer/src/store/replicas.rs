@@ -1,0 +1,61 @@
+//! Keeps a try on one replica.
+//!
+//! A run lists a table's parts, reads them, and records them as read. Behind a load balancer the
+//! read could reach a replica that lacks one, whose rows would then be lost for good. One server
+//! never loses a part without a later listing showing that.
+
+use ontograph_planner::{History, QUEUE};
+use ontograph_warehouse::Statement;
+use serde::Deserialize;
+
+use super::catalog::GraphCatalog;
+use super::lease::Terms;
+use super::names::LeaseKind;
+use crate::client::Client;
+use crate::error::{ClusterError, Error};
+
+/// How often to ask which server answers, to learn whether there are several.
+const SAMPLES: usize = 8;
+
+/// The client for one try. Where no table has replicas, no other server can have the lake.
+pub async fn on_one_server(client: &Client) -> Result<Client, Error> {
+    #[derive(Deserialize, Default)]
+    struct Replicated {
+        lake: bool,
+        graph: bool,
+    }
+    let mut client = client.through(&client.warehouse().renewed());
+    let query = "
+        SELECT toBool(countIf(database = {lake:String})) AS lake, toBool(countIf(database = {graph:String})) AS graph
+        FROM system.tables
+        WHERE database IN ({lake:String}, {graph:String}) AND match(engine, '^(Replicated|Shared)')";
+    let query = Statement::new(query).param("lake", &client.databases.lake);
+    let found = client.fetch(query.param("graph", &client.databases.graph)).await?.pop();
+    let Replicated { lake, graph } = found.unwrap_or_default();
+    client.is_replicated |= graph;
+    if !lake && !client.is_replicated {
+        return Ok(client);
+    }
+
+    // Another replica may be behind the last run's, and the tables would have to be compared.
+    let lease = Terms::newest(LeaseKind::Writer, &GraphCatalog::read(&client).await?);
+    let last = lease.and_then(|(_, terms)| terms?.replica).filter(|_| client.is_replicated);
+    let server = client.warehouse().on_one_replica(last.as_deref()).await?;
+    for _ in (0..SAMPLES).filter(|_| !client.is_replicated) {
+        if server.replica() != Some(&server.any_replica().await?) {
+            return Err(ClusterError::SeveralServers.into());
+        }
+    }
+    Ok(client.through(&server))
+}
+
+/// A statement that reads the lake is not sequential, and reads these tables too. This fails with an
+/// error that may pass unless the replica has all that earlier runs wrote to them.
+pub async fn catch_up(client: &Client, graph: &GraphCatalog) -> Result<(), Error> {
+    let tables = graph.tables.keys().filter(|name| *name == QUEUE || History::is_table(name));
+    for table in tables.filter(|_| client.is_replicated) {
+        let table = sql::table(&client.databases.graph, table);
+        client.execute(format!("SELECT 1 FROM {table} LIMIT 1")).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,270 @@
+//! Our own state: one table of named records, any number of which can be saved in one step.
+
+mod generation;
+mod records;
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::catalog::{GraphCatalog, has_old_format};
+use super::names::{STATE_TABLE, format_comment};
+use crate::client::Client;
+use crate::error::Error;
+use crate::lake::{Answers, Snapshot};
+
+pub(crate) use generation::{Generation, fingerprint, ontology_entry, ontology_removal};
+pub(crate) use records::*;
+
+/// The kind of the records that hold the scheduled runs, one for each task.
+pub(crate) const PAST_RUNS: &str = "history";
+/// How many marked ranges are read at once.
+pub(crate) const INVALIDATION_PAGE: usize = 20_000;
+
+/// The generation number of the consumers that serve all builds: path tables and lake repairs.
+pub(crate) const SHARED: u32 = 0;
+
+/// A generation, and a definition's or a table's name.
+pub(crate) type ConsumerId = (u32, String);
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct State {
+    pub head: Head,
+    pub versions: BTreeMap<u32, Version>,
+    pub sources: BTreeMap<String, Snapshot>,
+    pub consumers: BTreeMap<ConsumerId, Consumer>,
+    pub invalidations: BTreeMap<String, Invalidation>,
+    pub answers: Answers,
+}
+
+/// A [`State`] that a run changes, with a copy of what is stored, so that only the changes are saved.
+pub(crate) struct TrackedState {
+    state: State,
+    pub saved: State,
+}
+
+impl From<State> for TrackedState {
+    fn from(state: State) -> Self {
+        Self { saved: state.clone(), state }
+    }
+}
+
+impl std::ops::Deref for TrackedState {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl std::ops::DerefMut for TrackedState {
+    fn deref_mut(&mut self) -> &mut State {
+        &mut self.state
+    }
+}
+
+/// A record to save, or without a value to remove.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    name: String,
+    value: Option<String>,
+}
+
+impl Entry {
+    fn new(name: String, value: &impl Serialize) -> Self {
+        Self { name, value: Some(serde_json::to_string(value).unwrap_or_default()) }
+    }
+
+    pub fn consumer((generation, name): &ConsumerId, consumer: &Consumer) -> Self {
+        Self::new(format!("consumer/{generation}/{name}"), consumer)
+    }
+
+    pub fn invalidation(id: &str, invalidation: &Invalidation) -> Self {
+        Self::new(format!("invalidation/{id}"), invalidation)
+    }
+
+    fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_json::from_str(self.value.as_deref().unwrap_or_default()).map_err(|error| {
+            Error::DamagedState { name: self.name.clone(), reason: error.to_string() }
+        })
+    }
+
+    /// Without a value, it removes the record.
+    pub fn of_kind(kind: &str, name: &str, value: Option<&impl Serialize>) -> Self {
+        let name = format!("{kind}/{name}");
+        match value {
+            Some(value) => Self::new(name, value),
+            None => Self { name, value: None },
+        }
+    }
+}
+
+impl State {
+    pub async fn load(client: &Client, catalog: &GraphCatalog) -> Result<Self, Error> {
+        has_old_format(catalog)?;
+        let mut state = Self::default();
+        if !catalog.has(STATE_TABLE) {
+            return Ok(state);
+        }
+        let query = format!(
+            "SELECT name, value FROM {} FINAL WHERE NOT _deleted AND NOT startsWith(name, 'ontology/') \
+             ORDER BY name \
+             LIMIT {INVALIDATION_PAGE} BY if(startsWith(name, 'invalidation/'), '', name)",
+            table(client),
+        );
+        let entries: Vec<Entry> = client.fetch(query).await?;
+        for entry in entries {
+            let (kind, name) = entry.name.split_once('/').unwrap_or((&entry.name, ""));
+            let (number, rest) = name.split_once('/').unwrap_or((name, ""));
+            match (kind, number.parse()) {
+                ("head", _) => state.head = entry.read()?,
+                ("answers", _) => state.answers = entry.read()?,
+                ("version", Ok(version)) => drop(state.versions.insert(version, entry.read()?)),
+                ("source", _) => drop(state.sources.insert(name.into(), entry.read()?)),
+                ("consumer", Ok(generation)) => {
+                    drop(state.consumers.insert((generation, rest.into()), entry.read()?))
+                }
+                ("invalidation", _) => drop(state.invalidations.insert(name.into(), entry.read()?)),
+                _ => {}
+            }
+        }
+        Ok(state)
+    }
+
+    pub fn consumer(&self, generation: u32, name: &str) -> Option<&Consumer> {
+        self.consumers.get(&(generation, name.to_owned()))
+    }
+
+    /// Adds the version if it is new.
+    pub fn version_mut(&mut self, version: u32) -> &mut Version {
+        self.versions.entry(version).or_default()
+    }
+
+    /// The build in a schema version's tables.
+    pub fn current(&self, version: u32) -> Option<&Generation> {
+        self.versions.get(&version)?.current.as_ref()
+    }
+
+    /// The version that the views show, and its build.
+    pub fn shown(&self) -> Option<(u32, &Generation)> {
+        self.head.published.and_then(|version| Some((version, self.current(version)?)))
+    }
+
+    /// Whether readers see some of a run's rows without the rest.
+    pub fn is_half_updated(&self) -> bool {
+        let Some((_, build)) = self.shown() else { return false };
+        let mut own = self.consumers.iter().filter(|((number, _), _)| *number == build.number);
+        build.withholds
+            || own.any(|(_, it)| {
+                !it.batches.is_empty() || it.build.is_some() || it.last_error.is_some()
+            })
+    }
+
+    /// Whether the views, or the tables behind them, are partly of one build and partly of another.
+    pub fn is_switching(&self) -> bool {
+        let shown = self.head.published.and_then(|version| self.versions.get(&version));
+        self.head.switching_to.is_some() || shown.is_some_and(|it| !it.switching.is_empty())
+    }
+
+    /// Of every version.
+    pub fn builds(&self) -> impl Iterator<Item = &Generation> {
+        self.versions.values().flat_map(|it| it.current.iter().chain(&it.next))
+    }
+
+    /// What must be saved to turn `saved` into this.
+    pub fn changes(&self, saved: &Self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        entries.extend((self.head != saved.head).then(|| Entry::new("head".into(), &self.head)));
+        entries.extend(
+            (self.answers != saved.answers).then(|| Entry::new("answers".into(), &self.answers)),
+        );
+        entries.extend(differences(&self.versions, &saved.versions, |it| format!("version/{it}")));
+        entries.extend(differences(&self.sources, &saved.sources, |it| format!("source/{it}")));
+        entries.extend(differences(&self.consumers, &saved.consumers, |(generation, name)| {
+            format!("consumer/{generation}/{name}")
+        }));
+        entries.extend(differences(&self.invalidations, &saved.invalidations, |it| {
+            format!("invalidation/{it}")
+        }));
+        entries
+    }
+}
+
+fn differences<K: Ord, V: PartialEq + Serialize>(
+    new: &BTreeMap<K, V>,
+    old: &BTreeMap<K, V>,
+    name: impl Fn(&K) -> String,
+) -> Vec<Entry> {
+    let changed = new.iter().filter(|(key, value)| old.get(key) != Some(value));
+    let removed = old.keys().filter(|key| !new.contains_key(key));
+    let removed = removed.map(|key| Entry { name: name(key), value: None });
+    changed.map(|(key, value)| Entry::new(name(key), value)).chain(removed).collect()
+}
+
+pub(crate) fn table(client: &Client) -> String {
+    sql::table(&client.databases.graph, STATE_TABLE).to_string()
+}
+
+pub(crate) fn create(client: &Client) -> String {
+    format!(
+        "CREATE TABLE IF NOT EXISTS {} (name String, value String, _version UInt64, _deleted Bool) \
+         ENGINE = {} ORDER BY name SETTINGS old_parts_lifetime = 10 \
+         COMMENT {}",
+        table(client),
+        client.topology.engine("ReplacingMergeTree(_version, _deleted)"),
+        format_comment(),
+    )
+}
+
+/// Takes [`lines`].
+pub(crate) fn insert(client: &Client, lease: Option<&str>) -> ontograph_warehouse::Statement {
+    let fence =
+        lease.map(|lease| format!("WHERE (SELECT count() FROM {lease}) = 0")).unwrap_or_default();
+    let insert = format!(
+        "INSERT INTO {} SELECT name, ifNull(value, ''), stamp, isNull(value) \
+         FROM input('name String, value Nullable(String), stamp UInt64') {fence} FORMAT JSONCompactEachRow",
+        table(client),
+    );
+    // One block, so one part, which is what makes it atomic.
+    let statement = ontograph_warehouse::Statement::new(insert);
+    statement.setting("input_format_parallel_parsing", 0).setting("max_insert_block_size", 1 << 20)
+}
+
+pub(crate) fn lines(entries: impl IntoIterator<Item = Entry>, stamp: u64) -> String {
+    let line = |entry: Entry| format!("{}\n", serde_json::json!([entry.name, entry.value, stamp]));
+    entries.into_iter().map(line).collect()
+}
+
+/// For when the lease's table was dropped by hand: stamps must still rise.
+pub(crate) async fn last_epoch(client: &Client, catalog: &GraphCatalog) -> Result<u32, Error> {
+    #[derive(Deserialize)]
+    struct Row {
+        epoch: u32,
+    }
+    if !catalog.has(STATE_TABLE) {
+        return Ok(0);
+    }
+    let query = format!("SELECT bitShiftRight(max(_version), 32) AS epoch FROM {}", table(client));
+    Ok(client.fetch::<Row>(query).await?.first().map_or(0, |row| row.epoch))
+}
+
+/// The records named `<kind>/<name>`, which are no part of [`State`], by name.
+pub(crate) async fn load_kind<T: DeserializeOwned>(
+    client: &Client,
+    graph: &GraphCatalog,
+    kind: &str,
+) -> Result<BTreeMap<String, T>, Error> {
+    has_old_format(graph)?;
+    if !graph.has(STATE_TABLE) {
+        return Ok(BTreeMap::new());
+    }
+    let prefix = format!("{kind}/");
+    let query = format!(
+        "SELECT name, value FROM {} FINAL WHERE startsWith(name, {}) AND NOT _deleted",
+        table(client),
+        sql::text(&prefix),
+    );
+    let entries: Vec<Entry> = client.fetch(query).await?;
+    entries.iter().map(|it| Ok((it.name.replacen(&prefix, "", 1), it.read()?))).collect()
+}

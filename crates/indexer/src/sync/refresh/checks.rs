@@ -1,0 +1,125 @@
+//! Checks and counts of a staged batch before it is applied.
+
+use ontograph_planner::emit::batch::checks;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use sql::LakeUse;
+
+use super::Refresh;
+use crate::error::Error;
+use crate::lake::BlockSet;
+use crate::store::Consumer;
+
+#[derive(Deserialize)]
+struct Block {
+    partition: String,
+    block: u64,
+}
+
+#[derive(Deserialize)]
+struct Id {
+    id: i64,
+}
+
+/// Two keys that hash to one id.
+#[derive(Deserialize)]
+pub(crate) struct Collision {
+    pub id: i64,
+    pub first: String,
+    pub last: String,
+}
+
+/// The blocks that `query` selects and that are newer than this run's snapshot. If they were dropped
+/// before the next snapshot, nothing else would show it.
+pub(super) async fn unlisted_blocks(
+    refresh: &Refresh<'_>,
+    query: Option<String>,
+    batch: u64,
+) -> Result<BlockSet, Error> {
+    let mut unlisted = BlockSet::default();
+    let Some(listed) = refresh.snapshot().map(|it| it.blocks()) else { return Ok(unlisted) };
+    for Block { partition, block } in fetch_for_batch(refresh, query, batch, LakeUse::None).await? {
+        if !listed.holds(&partition, (block, block)) {
+            unlisted.add_ranges(&partition, [(block, block)]);
+        }
+    }
+    Ok(unlisted)
+}
+
+pub(super) async fn require_distinct_ids(refresh: &Refresh<'_>, batch: u64) -> Result<(), Error> {
+    let shared: Vec<Id> =
+        fetch_for_batch(refresh, checks::shared_ids(refresh.definition), batch, LakeUse::None)
+            .await?;
+    let ids: Vec<_> = shared.iter().map(|it| it.id).collect();
+    // The ledger may still hold a key that has left the lake.
+    match if ids.is_empty() { None } else { find_collision(refresh, &ids).await? } {
+        Some(Collision { id, first, last }) => Err(Error::SharedId { id, keys: [first, last] }),
+        None => Ok(()),
+    }
+}
+
+/// Two keys that hash to one of these ids. With no ids given, to any id.
+pub(super) async fn find_collision(
+    refresh: &Refresh<'_>,
+    ids: &[i64],
+) -> Result<Option<Collision>, Error> {
+    Ok(fetch_for_batch(refresh, checks::keys_sharing(refresh.definition, ids), 0, LakeUse::Reads)
+        .await?
+        .pop())
+}
+
+async fn fetch_for_batch<T: DeserializeOwned>(
+    refresh: &Refresh<'_>,
+    query: Option<String>,
+    batch: u64,
+    lake_use: LakeUse,
+) -> Result<Vec<T>, Error> {
+    let writer = refresh.cx.writer;
+    let Some(query) = query else { return Ok(Vec::new()) };
+    writer.fetch(writer.client.statement(query, lake_use).param("batch", batch)).await
+}
+
+/// Values that do not fit. A batch's share is saved with the batch, so it counts once however often
+/// the batch is applied, and no run has to read the whole ledger.
+#[derive(Deserialize)]
+pub(super) struct UnfitCount {
+    name: String,
+    rows: i64,
+}
+
+pub(super) async fn unfit_of_batch(
+    refresh: &Refresh<'_>,
+    batch: u64,
+) -> Result<Vec<UnfitCount>, Error> {
+    count_unfit(refresh, refresh.definition.count_unfit_of_batch(), batch).await
+}
+
+/// Counts from the whole ledger, for when it was written without batches or is not trusted.
+pub(super) async fn recount_unfit(refresh: &Refresh<'_>) -> Result<(), Error> {
+    let counts = count_unfit(refresh, refresh.definition.count_unfit(), 0).await?;
+    refresh
+        .update(|record| {
+            record.unfit.clear();
+            add_unfit(record, counts);
+        })
+        .await;
+    Ok(())
+}
+
+async fn count_unfit(
+    refresh: &Refresh<'_>,
+    query: Option<String>,
+    batch: u64,
+) -> Result<Vec<UnfitCount>, Error> {
+    let may_have_any =
+        refresh.definition.can_lose_values() || !refresh.record.lock().await.unfit.is_empty();
+    fetch_for_batch(refresh, query.filter(|_| may_have_any), batch, LakeUse::None).await
+}
+
+pub(super) fn add_unfit(record: &mut Consumer, counts: Vec<UnfitCount>) {
+    for UnfitCount { name, rows } in counts {
+        let total = record.unfit.entry(name).or_default();
+        *total = total.saturating_add_signed(rows);
+    }
+    record.unfit.retain(|_, rows| *rows > 0);
+}

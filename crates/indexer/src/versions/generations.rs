@@ -1,0 +1,165 @@
+//! Decides which builds of the graph a run works on: the current one, and one beside it if the
+//! current one must be replaced.
+
+use std::borrow::Cow;
+
+use ontograph_ontology::Ontology;
+use ontograph_planner::{Foreign, Layout, Plan};
+
+use super::retire::forget_retired_consumers;
+use super::shards::extend_to_new_shards;
+use crate::context::Context;
+use crate::error::Error;
+use crate::lake::LakeCatalog;
+use crate::report::Event;
+use crate::store::{
+    Generation, GraphCatalog, Shard, State, Version, fingerprint, identities, ontology_entry,
+    own_generation,
+};
+use crate::sync::reason_to_rebuild;
+
+/// Plans the current build, unless another ontology or cluster made it, and the next build, if a
+/// rebuild is due or under way.
+pub(crate) async fn plan_generations(
+    cx: &Context<'_>,
+    state: &mut State,
+    graph: &GraphCatalog,
+    lake: &mut LakeCatalog,
+    shards: &mut Vec<Shard>,
+    may_rebuild_on_request: bool,
+) -> Result<(Option<Plan>, Option<Plan>), Error> {
+    let fingerprint = fingerprint(&cx.spec.ontology);
+    let shard_layout = &cx.writer.client.cluster_info().await?.shard_layout;
+    let layout = cx.spec.layout(0);
+    let is_taken = view_names(&cx.spec.ontology).any(|view| graph.has(&layout.published(view)));
+    let version = state.version_mut(cx.version());
+    if version.current.is_none() && version.next.is_none() && !is_taken {
+        let first = new_generation(cx, state, graph, shards).await?;
+        state.version_mut(cx.version()).current = Some(first);
+    }
+    let has_parallel_edges = has_parallel_edges(&cx.spec.ontology);
+    let Version { current, next, .. } = state.version_mut(cx.version());
+    for build in current.iter_mut().chain(next).filter(|it| it.fingerprint == fingerprint) {
+        build.has_parallel_edges = has_parallel_edges;
+    }
+    let shard_ids = identities(shards);
+    let is_here =
+        |build: &Generation| build.shard_layout == *shard_layout && build.shards == shard_ids;
+    let own = |it: &Option<Generation>| {
+        it.clone().filter(|it| it.fingerprint == fingerprint && is_here(it))
+    };
+    // A version that is refreshed from its stored files keeps its format 1 tables.
+    let is_exact = !cx.spec.ontology.is_in_first_format;
+
+    let (stored, mut current) = (state.version_mut(cx.version()).clone(), None);
+    if let Some(build) = own(&stored.current) {
+        current = Some(plan_build(cx, state, lake, &build, false).await?);
+    }
+    let is_upgraded = stored.current.iter().all(|it| it.has_exact_values == is_exact);
+
+    let is_asked = cx.options.full && cx.options.only.is_empty() && may_rebuild_on_request;
+    let reason = match &current {
+        None => Some(String::from(match &stored.current {
+            Some(build) if !is_here(build) => "the cluster has changed",
+            Some(_) => "the ontology has changed",
+            None => "its tables have no bookkeeping",
+        })),
+        Some(_) if !is_upgraded => Some("its tables do not keep every NULL yet".to_owned()),
+        Some(plan) => reason_to_rebuild(plan, state, graph)
+            .or_else(|| is_asked.then(|| "as asked".to_owned())),
+    };
+
+    let mut next = None;
+    if let Some(build) = own(&stored.next).filter(|it| it.has_exact_values == is_exact) {
+        next = Some(plan_build(cx, state, lake, &build, true).await?)
+            .filter(|plan| reason_to_rebuild(plan, state, graph).is_none());
+    }
+    if next.is_none() {
+        state.version_mut(cx.version()).next = None;
+        if reason.is_some() {
+            let mut generation = new_generation(cx, state, graph, shards).await?;
+            // A migration must verify all of it.
+            generation.rebuilt = match state.head.published == Some(layout.version.0) {
+                true => Default::default(),
+                false => {
+                    consumer_names(&plan_build(cx, state, lake, &generation, true).await?).collect()
+                }
+            };
+            next = Some(plan_build(cx, state, lake, &generation, true).await?);
+            state.version_mut(cx.version()).next = Some(generation);
+            extend_to_new_shards(cx, state, graph, shards).await?;
+        }
+    }
+    if next.is_some() {
+        let reason = reason.as_deref().unwrap_or("an earlier run began it");
+        cx.observer.observe(Event::Rebuilding { reason });
+    }
+    forget_retired_consumers(state);
+    Ok((current, next))
+}
+
+pub(super) async fn plan_build(
+    cx: &Context<'_>,
+    state: &mut State,
+    lake: &mut LakeCatalog,
+    build: &Generation,
+    is_beside: bool,
+) -> Result<Plan, Error> {
+    let layout = Layout { is_beside, ..cx.spec.layout(build.number) };
+    let ontology = build.as_built(Cow::Borrowed(&cx.spec.ontology));
+    lake.plan(&cx.writer.client, &ontology, &layout, &mut state.answers).await
+}
+
+pub(super) async fn new_generation(
+    cx: &Context<'_>,
+    state: &mut State,
+    graph: &GraphCatalog,
+    shards: &mut Vec<Shard>,
+) -> Result<Generation, Error> {
+    let ontology = &cx.spec.ontology;
+    // The state may have been dropped while tables of its generations remain.
+    let seen = graph.tables.keys().filter_map(|name| own_generation(name)).max();
+    let taken: Vec<_> = graph.taken.iter().filter_map(|name| own_generation(name)).collect();
+    let head = &mut state.head;
+    head.generations = head.generations.max(seen.unwrap_or(0)) + 1;
+    while taken.contains(&head.generations) {
+        head.generations += 1;
+    }
+    cx.writer.save([ontology_entry(ontology)]).await?;
+    let client = &cx.writer.client;
+    if client.topology.shards().is_some() {
+        // A shard may have joined since the database was made.
+        cx.writer.define([vec![client.topology.create_database(&client.databases.graph)]]).await?;
+        *shards = Shard::all(client).await?;
+    }
+    Ok(Generation {
+        number: state.head.generations,
+        fingerprint: fingerprint(ontology),
+        tables: view_names(ontology).map(ToString::to_string).collect(),
+        history: Generation::history(ontology),
+        has_foreign_rows: !Foreign::all(ontology).is_empty(),
+        shards: identities(shards),
+        shard_layout: client.cluster_info().await?.shard_layout.clone(),
+        is_built_in: cx.spec.origin.is_built_in,
+        has_parallel_edges: has_parallel_edges(ontology),
+        has_exact_values: !ontology.is_in_first_format,
+        ..Generation::default()
+    })
+}
+
+pub(crate) fn consumer_names(plan: &Plan) -> impl Iterator<Item = String> {
+    let definitions = plan.definitions.iter().map(|it| it.name.clone());
+    // One that does not fit the lake yet is built later, and must be verified like the others.
+    let definitions = definitions.chain(plan.unplanned.iter().map(|it| it.name.clone()));
+    definitions.chain(plan.rollups.iter().map(|it| it.name().to_owned()))
+}
+
+fn view_names(ontology: &Ontology) -> impl Iterator<Item = &ontograph_ontology::TableName> {
+    let nodes = ontology.nodes.iter().map(|node| &node.table);
+    let edges = ontology.edge_tables.iter().map(|table| &table.name);
+    nodes.chain(edges).chain(ontology.rollups.iter().map(|rollup| &rollup.table))
+}
+
+fn has_parallel_edges(ontology: &Ontology) -> bool {
+    ontology.relationships.iter().any(|relationship| relationship.is_parallel)
+}

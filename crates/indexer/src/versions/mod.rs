@@ -1,0 +1,33 @@
+//! The phases that decide which builds exist and which one readers see.
+//!
+//! A *build*, or generation, is one set of tables for one schema version.
+//!
+//! ```text
+//! start (may this version run? clone the last) -> generations (plan the current build, and the next)
+//!     -> rebuild (fill the next, exchange the tables) -> publish (views, rules) -> retire
+//! ```
+//!
+//! [`foreign`] keeps the rows that others write across all of that. The commands that chain several
+//! runs are in `migrate`.
+
+mod detours;
+mod foreign;
+mod generations;
+mod predecessor;
+mod publish;
+mod rebuild;
+mod retire;
+mod rules;
+mod shards;
+mod start;
+
+pub(crate) use foreign::leaving::attach_leaving_tables;
+pub(crate) use foreign::update_foreign_rows;
+pub(crate) use generations::{consumer_names, plan_generations};
+pub(crate) use predecessor::{Predecessor, find_predecessor};
+pub(crate) use publish::publish;
+pub(crate) use rebuild::{finish_switch, rebuild};
+pub(crate) use retire::{drop_retired_tables, prune};
+pub(crate) use rules::{tighten_rules, update_access};
+pub(crate) use shards::check_shard_layout;
+pub(crate) use start::{check_or_start_version, plan_inheritance};

@@ -1,0 +1,182 @@
+//! Checks that a run's schema version may be written, and starts a new version from clones of the
+//! old.
+
+use ontograph_planner::meaning::inheritance;
+use ontograph_planner::{Definition, Inheritance, Layout, Plan, TableCopy};
+use serde::Deserialize;
+
+use super::generations::{consumer_names, new_generation, plan_build};
+use super::rebuild::switch_to;
+use super::retire::drop_version;
+use crate::client::Client;
+use crate::context::{Context, Mode};
+use crate::error::Error;
+use crate::lake::LakeCatalog;
+use crate::options::AutoMigration;
+use crate::store::{
+    Consumer, GraphCatalog, Shard, State, TrackedState, fingerprint, identities, ontology_entry,
+};
+
+/// Refuses an ontology other than the one that built the graph, unless this is a migration. For a
+/// migration to a new version, it creates that version's tables.
+pub(crate) async fn check_or_start_version(
+    cx: &Context<'_>,
+    state: &mut TrackedState,
+    graph: &mut GraphCatalog,
+    lake: &mut LakeCatalog,
+    shards: &mut Vec<Shard>,
+) -> Result<(), Error> {
+    let (client, ontology) = (&cx.writer.client, &cx.spec.ontology);
+    let own = ontology.version.0;
+    let Some(shown) = state.head.published else { return Ok(()) };
+    let may_differ = match cx.mode {
+        Mode::Index | Mode::Repair => false,
+        Mode::Prepare { .. } | Mode::Publish { .. } => {
+            let is_unasked = cx.options.auto_migration == AutoMigration::UnderWay;
+            own > shown && !(is_unasked && state.head.was_rolled_back)
+        }
+        Mode::Rollback { .. } => state.head.previous == Some(own),
+    };
+    if own != shown && !may_differ {
+        return Err(Error::OtherVersion { graph: shown, ontology: own });
+    }
+    let Some(mut current) = state.versions.get(&own).and_then(|it| it.current.clone()) else {
+        return if own == shown {
+            Ok(())
+        } else {
+            start_from_clones(cx, state, graph, lake, shards, shown).await
+        };
+    };
+    let shard_layout = &client.cluster_info().await?.shard_layout;
+    let is_here = own == shown
+        || (current.shard_layout == *shard_layout && current.shards == identities(shards));
+    if is_here && current.serves(client, ontology).await? {
+        // So that the next run need not compare again, and a rollback gets today's queries.
+        if current.fingerprint != fingerprint(ontology)
+            && (current.has_exact_values || current.is_filled_by(client, ontology).await?)
+        {
+            cx.writer.save([ontology_entry(ontology)]).await?;
+            let before = std::mem::replace(&mut current.fingerprint, fingerprint(ontology));
+            let version = state.version_mut(cx.version());
+            for generation in version.current.iter_mut().chain(&mut version.next) {
+                if generation.fingerprint == before {
+                    generation.fingerprint.clone_from(&current.fingerprint);
+                }
+            }
+        }
+        // The same files can be run from a folder, or as the built-in ones. The last run decides.
+        let (is_built_in, version) = (cx.spec.origin.is_built_in, state.version_mut(cx.version()));
+        for generation in version.current.iter_mut().chain(&mut version.next) {
+            generation.is_built_in = is_built_in;
+        }
+        return Ok(());
+    }
+    match cx.mode {
+        // No reader sees it: it was rolled back, or its migration never finished. A rebuild keeps
+        // what others wrote to it.
+        Mode::Prepare { .. } if own != shown && current.has_foreign_rows => Ok(()),
+        Mode::Prepare { .. } if own != shown => {
+            drop_version(cx, state, graph, own).await?;
+            start_from_clones(cx, state, graph, lake, shards, shown).await
+        }
+        Mode::Prepare { is_dev: true } => Ok(()),
+        _ => Err(Error::OtherOntology { version: own }),
+    }
+}
+
+/// Starts this version with clones of all that has not changed. It is not saved until they
+/// are all there, so a run that is stopped starts over.
+async fn start_from_clones(
+    cx: &Context<'_>,
+    state: &mut TrackedState,
+    graph: &mut GraphCatalog,
+    lake: &mut LakeCatalog,
+    shards: &mut Vec<Shard>,
+    from: u32,
+) -> Result<(), Error> {
+    let mut generation = new_generation(cx, state, graph, shards).await?;
+    // Saving the generation's number gives this try table names that no earlier try can still write
+    // to.
+    cx.writer.save_state(state).await?;
+    let plan = plan_build(cx, state, lake, &generation, true).await?;
+    let client = &cx.writer.client;
+    let (old, inheritance) = plan_inheritance(client, &plan, from, graph, lake, state).await?;
+    let topology = &client.topology;
+    let clone = |it: &TableCopy| topology.create_clone(&it.table, it.original.as_ref()?);
+    let create = |it: &TableCopy| clone(it).unwrap_or_else(|| topology.create(&it.table));
+    cx.writer.define(inheritance.bequests.iter().map(create).collect::<Vec<_>>()).await?;
+    for table_copy in &inheritance.bequests {
+        if clone(table_copy).is_some() {
+            drop_stale_partitions(cx, table_copy).await?;
+        } else if let Some(copy) = &table_copy.copy {
+            cx.writer.insert(copy, &[]).await?;
+        }
+    }
+    for name in &inheritance.kept {
+        let Some(record) = state.consumer(old.layout.generation, name) else {
+            continue;
+        };
+        let record = Consumer { last_error: None, ..record.clone() };
+        state.consumers.insert((generation.number, name.clone()), record);
+    }
+    generation.rebuilt =
+        consumer_names(&plan).filter(|name| !inheritance.kept.contains(name)).collect();
+    state.version_mut(cx.version()).next = Some(generation);
+    *graph = cx.writer.read_catalog().await?;
+    switch_to(cx, state, graph, &plan).await
+}
+
+async fn drop_stale_partitions(cx: &Context<'_>, table_copy: &TableCopy) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Partition {
+        id: String,
+    }
+    let Some(query) = &table_copy.stale_partitions else { return Ok(()) };
+    let stale: Vec<Partition> = cx.writer.fetch(query).await?;
+    let drops =
+        sql::list(stale.iter().map(|it| format!("DROP PARTITION ID {}", sql::text(&it.id))));
+    if !drops.is_empty() {
+        let topology = &cx.writer.client.topology;
+        cx.writer.define([vec![topology.alter(&table_copy.table.address(), &drops)]]).await?;
+    }
+    Ok(())
+}
+
+/// The plan of version `from`, and what `plan` can take over from it.
+pub(crate) async fn plan_inheritance(
+    client: &Client,
+    plan: &Plan,
+    from: u32,
+    graph: &GraphCatalog,
+    lake: &mut LakeCatalog,
+    state: &State,
+) -> Result<(Plan, Inheritance), Error> {
+    let lost =
+        || Error::DamagedState { name: format!("version/{from}"), reason: "it is missing".into() };
+    let generation = state.current(from).ok_or_else(lost)?;
+    let before = generation.ontology(client, from).await?;
+    let layout = Layout {
+        version: before.version,
+        generation: generation.number,
+        is_beside: false,
+        ..plan.layout.clone()
+    };
+    let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
+
+    let is_sound = !generation.may_have_lost_writes
+        && generation.has_exact_values
+        && old.common_tables().all(|it| graph.has(&it.name))
+        && state.versions.get(&from).is_some_and(|it| it.switching.is_empty());
+    let record = |it: &Definition| state.consumers.get(&(generation.number, it.name.clone()));
+    let is_whole = |it: &Definition| {
+        let has_tables = it.own_tables().iter().all(|table| graph.has(&table.name));
+        is_sound
+            && record(it).is_some_and(|record| {
+                let is_idle = record.batches.is_empty() && record.build.is_none();
+                is_idle && record.structure == it.structure && (has_tables || !record.has_written)
+            })
+    };
+    let has_written = |it: &Definition| record(it).is_some_and(|record| record.has_written);
+    let inheritance = inheritance::inherit(plan, &old, is_whole, has_written);
+    Ok((old, inheritance))
+}
