@@ -1,4 +1,4 @@
-//! From the paths that were named to the files to load.
+//! Expands the given paths into the files to load.
 
 use std::fs;
 use std::path::{Path, PathBuf};

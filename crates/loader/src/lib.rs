@@ -1,22 +1,23 @@
 //! Puts files into the lake.
 //!
 //! ```text
-//! file --text--> records --survey--> columns --values--> ClickHouse --> stage --> table
+//! file --text--> records --schema--> columns --values--> ClickHouse --> stage --> table
 //! ```
 //!
-//! ClickHouse parses the values, but it wraps a number that is too large and moves a date that does
-//! not exist. So a text file is read twice: once to learn its columns and its spellings, and once
-//! to send each value checked, in the one spelling that ClickHouse reads exactly.
+//! ClickHouse silently wraps a number that is too large, and changes a date that does not exist. So
+//! a text file is read twice: once to learn its columns and their spellings, and once to check each
+//! value and send it in a spelling that ClickHouse reads exactly.
 
+mod cell;
 mod error;
 mod files;
 mod limits;
 mod options;
 mod parquet;
 mod rows;
+mod schema;
 mod script;
 mod stage;
-mod survey;
 mod table;
 mod text;
 mod values;
@@ -69,7 +70,7 @@ impl Loader {
         Ok(Self { warehouse, database: database.into(), options, filled: Vec::new() })
     }
 
-    /// Await it to its end, so that it cleans up. [`Watch::stop`] ends it early.
+    /// Dropping the future leaves a staging table behind. To end a load early, use [`Watch::stop`].
     pub async fn load(&mut self, input: &Input, watch: &Watch) -> Result<Outcome, LoadError> {
         let outcome = match input.table() {
             Some(table) => self.fill(table, input, watch).await,

@@ -1,4 +1,4 @@
-//! How much a file may hold in one place. These bound the memory that reading it takes.
+//! Limits on a file's records and columns, which bound the memory that reading it takes.
 
 /// For a line, and for a record of several lines. The last line break does not count.
 pub const LONGEST_RECORD: usize = 64 << 20;

@@ -1,4 +1,4 @@
-//! What the caller may say about the files. What is left open is found out from each file.
+//! How to read the files. An option that is `None` is detected from each file.
 
 use std::str::FromStr;
 
@@ -10,7 +10,7 @@ pub struct Options {
     pub ignore_unknown_columns: bool,
     /// Let a float round, and a time lose its last digits, where the column is too narrow.
     pub allow_rounding: bool,
-    /// UTF-8 if there is none. A byte-order mark overrules it.
+    /// The default is UTF-8. A byte-order mark overrules it.
     pub encoding: Option<Encoding>,
     pub delimiter: Option<char>,
     /// The line of the column names, from 1.

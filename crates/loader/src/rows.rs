@@ -5,21 +5,23 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use super::cell::Cell;
 use super::error::excerpt;
+use super::schema::{Field, FileSchema};
 use super::stage::{Stage, in_order};
-use super::survey::{Field, Survey};
-use super::text::{Cell, DataFile, Pass, Record, Source};
+use super::text::{DataFile, Pass, Record, Source};
 use super::values::{Kind, respell};
 use super::{Input, Options, Problem, Watch};
 
 const CHUNK_BYTES: usize = 256 * 1024;
-/// The server holds a block in memory. Its own limit is a million rows, however wide they are.
+/// Bounds the server's memory. Its own limit for a block is a million rows, however wide they are.
 const CELLS_PER_BLOCK: usize = 1 << 25;
 
 const SETTINGS: [(&str, &str); 13] = [
     ("date_time_input_format", "best_effort"),
     ("precise_float_parsing", "1"),
-    // Inside a `JSON` or a `Dynamic`, the server would guess which text is a date, and in which order.
+    // Inside a `JSON` or a `Dynamic`, the server would guess which text is a date, and in which
+    // order.
     ("input_format_try_infer_dates", "0"),
     ("input_format_try_infer_datetimes", "0"),
     ("input_format_null_as_default", "1"),
@@ -30,7 +32,7 @@ const SETTINGS: [(&str, &str); 13] = [
     ("input_format_csv_detect_header", "0"),
     ("input_format_csv_empty_as_default", "0"),
     ("input_format_json_ignore_unknown_keys_in_named_tuple", "0"),
-    // Its threads could not tell the number of a row that they refuse.
+    // With parallel parsing, an error would not name its row.
     ("input_format_parallel_parsing", "0"),
 ];
 
@@ -42,24 +44,24 @@ pub async fn stage(
 ) -> Result<(), Problem> {
     let (input, table, options, watch) =
         (input.clone(), stage.table.clone(), options.clone(), watch.clone());
-    let surveying = tokio::task::spawn_blocking(move || {
+    let detecting = tokio::task::spawn_blocking(move || {
         let source = Source::open(input.path(), &options, &watch)?;
         let file = DataFile::open(source, input.format, table.as_ref(), &options)?;
-        let survey = Survey::take(&file, table.as_ref(), &options)?;
-        Ok::<_, Problem>((file, survey))
+        let schema = FileSchema::detect(&file, table.as_ref(), &options)?;
+        Ok::<_, Problem>((file, schema))
     });
-    let (file, mut survey) = surveying.await.map_err(std::io::Error::from)??;
+    let (file, mut schema) = detecting.await.map_err(std::io::Error::from)??;
 
     let columns: Vec<_> =
-        survey.fields.iter().flatten().map(|field| field.column.clone()).collect();
+        schema.fields.iter().flatten().map(|field| field.column.clone()).collect();
     let insert = stage.create(&columns).await?;
-    if survey.records == 0 {
+    if schema.records == 0 {
         return Ok(());
     }
     if columns.iter().any(|column| column.type_name.contains("DateTime64"))
         && misreads_early_fractions(stage.warehouse).await?
     {
-        for field in survey.fields.iter_mut().flatten() {
+        for field in schema.fields.iter_mut().flatten() {
             field.spelling.refuses_early_fractions = true;
         }
     }
@@ -72,7 +74,7 @@ pub async fn stage(
         .tuning("max_insert_block_size", CELLS_PER_BLOCK / columns.len().max(32));
 
     let (sender, mut chunks) = mpsc::channel(4);
-    let reading = tokio::task::spawn_blocking(move || read(&file, &survey, &sender));
+    let reading = tokio::task::spawn_blocking(move || read(&file, &schema, &sender));
     let mut upload = stage.warehouse.upload(statement).await?;
     while let Some(chunk) = chunks.recv().await {
         upload.send(chunk).await?;
@@ -81,22 +83,26 @@ pub async fn stage(
     Ok(upload.finish().await?)
 }
 
-/// ClickHouse 25.8 does.
+/// Whether the server misreads the digits after the second in a time before 1970, as 25.8 does.
 async fn misreads_early_fractions(warehouse: &Warehouse) -> Result<bool, Problem> {
     let time = "parseDateTime64BestEffort('1969-12-31 23:59:58.75', 3, 'UTC')";
     let ask = format!("SELECT 1 WHERE toUnixTimestamp64Milli({time}) != -1250");
     Ok(!warehouse.fetch::<IgnoredAny>(ask).await?.is_empty())
 }
 
-fn read(file: &DataFile, survey: &Survey, sender: &mpsc::Sender<Vec<u8>>) -> Result<(), Problem> {
+fn read(
+    file: &DataFile,
+    schema: &FileSchema,
+    sender: &mpsc::Sender<Vec<u8>>,
+) -> Result<(), Problem> {
     let mut records = file.records(Pass::Send)?;
     let mut chunks = Chunks { sender, next: Vec::new() };
-    for _ in 0..survey.records {
+    for _ in 0..schema.records {
         let changed = || Problem::Content("it changed while it was read; load it again".into());
-        let record = records.next()?.filter(|_| records.names().len() <= survey.fields.len());
+        let record = records.next()?.filter(|_| records.names().len() <= schema.fields.len());
         write(
             &record.ok_or_else(changed)?,
-            &survey.fields,
+            &schema.fields,
             file.delimiter().is_none(),
             &mut chunks,
         )?;

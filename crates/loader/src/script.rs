@@ -1,6 +1,7 @@
 //! Runs an SQL file. ClickHouse takes one statement at a time, so the file is cut at semicolons.
 
 use ontograph_warehouse::{Statement, Warehouse};
+use sql::lexer::{self, Kind, Unclosed};
 
 use super::text::{Line, Lines, Pass, Source};
 use super::{Input, Options, Outcome, Problem, Watch, stage};
@@ -13,9 +14,9 @@ pub async fn run(
     watch: &Watch,
 ) -> Result<Outcome, Problem> {
     let source = Source::open(input.path(), options, watch)?;
-    // A file that is cut short is found out before any of it runs.
-    let mut rehearsal = Statements::new(source.lines(Pass::Check)?);
-    while rehearsal.next()?.is_some() {}
+    // Read it once first, so that nothing of a truncated file runs.
+    let mut check = Statements::new(source.lines(Pass::Check)?);
+    while check.next()?.is_some() {}
 
     // In one session, `SET` and `USE` last to the end of the file.
     let session = format!("ontograph-load-{}", stage::unique_suffix());
@@ -36,20 +37,14 @@ pub async fn run(
     Ok(Outcome::Ran { statements })
 }
 
+/// A statement's first line and its text so far, once it has begun.
+type Started = Option<(u64, String)>;
+
 struct Statements {
     lines: Lines,
     line: Line,
     /// How much of `line` is used up.
     position: usize,
-}
-
-enum Inside {
-    Code,
-    Quotes(char),
-    /// Comments nest.
-    Comments(u32),
-    /// Between two `$tag$`.
-    Heredoc(String),
 }
 
 impl Statements {
@@ -58,82 +53,64 @@ impl Statements {
     }
 
     /// The next statement, without the comments before it, and the line that it starts on.
-    fn next(&mut self) -> Result<Option<(u64, String)>, Problem> {
-        let (mut text, mut first_line) = (String::new(), None);
-        let (mut inside, mut opened) = (Inside::Code, 0);
+    fn next(&mut self) -> Result<Started, Problem> {
+        let mut statement = None;
         loop {
-            while let Some(rest) = self.line.text.get(self.position..).filter(|r| !r.is_empty()) {
-                let in_code = matches!(inside, Inside::Code);
-                if in_code && rest.starts_with(';') {
-                    self.position += 1;
-                    match first_line {
-                        Some(line) => return Ok(Some((line, text))),
-                        None => continue,
-                    }
+            let rest = &self.line.text[self.position..];
+            let Some(token) = lexer::tokens(rest).next() else {
+                if self.next_line(&mut statement)? {
+                    continue;
                 }
-                let (token, after) = rest.split_at(advance(&mut inside, rest));
-                self.position = self.line.text.len() - after.len();
-                if in_code {
-                    opened = self.line.number;
-                    if !token.trim().is_empty() && !is_line_comment(token) && token != "/*" {
-                        first_line.get_or_insert(self.line.number);
-                    }
-                }
-                if first_line.is_some() {
-                    text += token;
-                }
+                return Ok(statement);
+            };
+            // Dumps have lines of a lone `#`, which ClickHouse would refuse.
+            let is_code = !matches!(token.kind, Kind::Space | Kind::Comment) && rest != "#";
+            let (length, unclosed) = (token.text.len(), Unclosed::of(&token));
+            if token.is(";") && statement.is_some() {
+                self.position += length;
+                return Ok(statement);
             }
-            if first_line.is_some() {
-                text += self.line.end;
+            if is_code && !token.is(";") {
+                statement.get_or_insert((self.line.number, String::new()));
             }
-            self.position = 0;
-            let Some(line) = self.lines.next()? else { break };
-            self.line = line;
-        }
-        self.line = Line::default();
-        match inside {
-            Inside::Code => Ok(first_line.map(|line| (line, text))),
-            Inside::Comments(_) => Err(Problem::at(opened, "a comment is never closed; add `*/`")),
-            _ => Err(Problem::at(opened, "a quote is never closed; is the file cut short?")),
+            self.take(length, &mut statement);
+            if let Some(unclosed) = unclosed {
+                self.close(unclosed, &mut statement)?;
+            }
         }
     }
-}
 
-/// Steps over the token that `rest` starts with, and returns its length.
-fn advance(inside: &mut Inside, rest: &str) -> usize {
-    let mut characters = rest.chars();
-    let Some(first) = characters.next() else { return 0 };
-    let (next, length) = match &*inside {
-        Inside::Code if is_line_comment(rest) => return rest.len(),
-        Inside::Code if rest.starts_with("/*") => (Inside::Comments(1), 2),
-        Inside::Code if matches!(first, '\'' | '"' | '`') => (Inside::Quotes(first), 1),
-        Inside::Code if is_word(first) => {
-            return rest.find(|c| !is_word(c) && c != '$').unwrap_or(rest.len());
-        }
-        Inside::Code if first == '$' => match rest[1..].split_once('$') {
-            Some((tag, _)) if tag.chars().all(is_word) => {
-                (Inside::Heredoc(format!("${tag}$")), tag.len() + 2)
+    /// Reads to the end of a quote or a comment that spans several lines.
+    fn close(&mut self, mut open: Unclosed, statement: &mut Started) -> Result<(), Problem> {
+        let first_line = self.line.number;
+        while self.next_line(statement)? {
+            let end = open.end_in(&self.line.text);
+            self.take(end.unwrap_or(self.line.text.len()), statement);
+            if end.is_some() {
+                return Ok(());
             }
-            _ => return 1,
-        },
-        Inside::Quotes(_) if first == '\\' => {
-            return 1 + characters.next().map_or(0, char::len_utf8);
         }
-        Inside::Quotes(mark) if first == *mark => (Inside::Code, 1),
-        Inside::Comments(depth) if rest.starts_with("/*") => (Inside::Comments(depth + 1), 2),
-        Inside::Comments(1) if rest.starts_with("*/") => (Inside::Code, 2),
-        Inside::Comments(depth) if rest.starts_with("*/") => (Inside::Comments(depth - 1), 2),
-        Inside::Heredoc(tag) if rest.starts_with(tag) => (Inside::Code, tag.len()),
-        _ => return first.len_utf8(),
-    };
-    *inside = next;
-    length
-}
+        Err(match open.is_comment() {
+            true => Problem::at(first_line, "a comment is never closed; add `*/`"),
+            false => Problem::at(first_line, "a quote is never closed; is the file cut short?"),
+        })
+    }
 
-fn is_line_comment(text: &str) -> bool {
-    text == "#" || ["--", "//", "# ", "#!"].iter().any(|mark| text.starts_with(mark))
-}
+    fn take(&mut self, length: usize, statement: &mut Started) {
+        if let Some((_, text)) = statement {
+            *text += &self.line.text[self.position..][..length];
+        }
+        self.position += length;
+    }
 
-fn is_word(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
+    /// False at the end of the file.
+    fn next_line(&mut self, statement: &mut Started) -> Result<bool, Problem> {
+        if let Some((_, text)) = statement {
+            *text += self.line.end;
+        }
+        let next = self.lines.next()?;
+        let has_next = next.is_some();
+        (self.line, self.position) = (next.unwrap_or_default(), 0);
+        Ok(has_next)
+    }
 }

@@ -11,9 +11,9 @@ use super::table::{self, Column, Table};
 use super::{Outcome, Problem, views};
 
 const SCRATCH_PREFIX: &str = "_ontograph_stage_";
-/// Not swept: after a crash it holds the only copy of the rows that were being replaced.
+/// [`sweep`] leaves a backup alone: after a crash it holds the only copy of the replaced rows.
 const BACKUP_PREFIX: &str = "_ontograph_backup_";
-/// A large part has up to four files for each column, and all are open while it is written.
+/// A wider table gets compact parts, since a wide part keeps up to four files open for each column.
 const MOST_COLUMNS_IN_OWN_FILES: usize = 500;
 
 pub struct Stage<'a> {
@@ -21,7 +21,7 @@ pub struct Stage<'a> {
     /// The table to fill, if it exists.
     pub table: Option<Table>,
     database: &'a str,
-    /// These two are quoted.
+    /// The quoted names of the table to fill and of the staging table.
     target: String,
     rows: String,
     /// The columns that are published.
@@ -48,12 +48,14 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// Makes room for a file with these columns, and returns the start of the insert that fills it.
+    /// Creates the staging table for these columns, and returns the start of the insert that fills
+    /// it.
     pub async fn create(&mut self, given: &[Column]) -> Result<String, Error> {
         let rows = &self.rows;
         self.to_drop.push(rows.clone());
         match &self.table {
-            // With the table's defaults and constraints, so that they fail here.
+            // Copy the table's defaults and constraints, so that a bad row fails before it is
+            // published.
             Some(table) => {
                 let engine = engine(table.columns.len());
                 let create = format!("CREATE TABLE {rows} AS {} {engine}", self.target);
@@ -65,7 +67,8 @@ impl<'a> Stage<'a> {
                     let alter = format!("ALTER TABLE {rows} MODIFY COLUMN {name} {default}");
                     self.warehouse.execute(alter).await?;
                 }
-                // The table computes the columns left out, unless an ephemeral one went into them.
+                // The target fills in the other columns itself. But defaults that read an ephemeral
+                // column can only be computed in the stage, so then all columns are copied.
                 let takes_all = given.iter().any(Column::is_ephemeral);
                 let columns = if takes_all { &table.columns } else { given };
                 self.columns = columns.iter().filter(|c| c.is_stored_as_given()).cloned().collect();
@@ -78,7 +81,7 @@ impl<'a> Stage<'a> {
         Ok(format!("INSERT INTO {rows} ({})", table::names(given)))
     }
 
-    /// One more table that goes with the stage. Returns its quoted name.
+    /// Creates another table that is dropped with the stage. Returns its quoted name.
     pub async fn scratch(&mut self, columns: &[Column]) -> Result<String, Error> {
         let name = unique(self.database, SCRATCH_PREFIX);
         self.to_drop.push(name.clone());
@@ -89,7 +92,7 @@ impl<'a> Stage<'a> {
     pub async fn publish(&mut self, replace: bool) -> Result<Outcome, Problem> {
         let rows = self.count(&self.rows).await?;
         if let Some(table) = &self.table {
-            views::rehearse(self.warehouse, self.database, &table.name, &self.rows).await?;
+            views::try_on_stage(self.warehouse, self.database, &table.name, &self.rows).await?;
         }
         if self.table.is_none() {
             self.warehouse
@@ -127,7 +130,8 @@ impl<'a> Stage<'a> {
     async fn replace(&mut self) -> Result<(), Problem> {
         let (warehouse, target) = (self.warehouse, &self.target);
         let backup = unique(self.database, BACKUP_PREFIX);
-        // A clone shares its table's files, so it costs nothing. A replicated table's would clash.
+        // A clone shares its table's files, so it costs nothing. The clone of a replicated table
+        // would claim the same path in Keeper.
         let can_clone = self.table.as_ref().is_some_and(|Table { engine, .. }| {
             engine.ends_with("MergeTree")
                 && !engine.starts_with("Replicated")
@@ -210,7 +214,8 @@ pub async fn sweep(warehouse: &Warehouse, database: &str) {
         "SELECT name FROM system.tables WHERE database = {} AND match(name, {})
          AND metadata_modification_time < now() - INTERVAL 1 DAY",
         sql::text(database),
-        // A stage may become the user's table, so it has no comment: its whole name is its mark.
+        // A stage is known by its name alone. A comment would stay when it becomes the user's
+        // table.
         sql::text(format!("^{SCRATCH_PREFIX}[0-9a-f]{{13}}_[0-9]+_[0-9]+$")),
     );
     for Stale { name } in warehouse.fetch(find).await.unwrap_or_default() {

@@ -1,4 +1,4 @@
-//! A table of the lake, and which of its columns a file means.
+//! A table of the lake, and how a file's column names map to its columns.
 
 use std::collections::HashMap;
 
@@ -19,9 +19,9 @@ pub struct Table {
     /// Positions in `columns`.
     #[serde(skip)]
     by_name: HashMap<String, usize>,
-    /// `None` where several names fold alike.
+    /// `None` where several columns have the same normalized name.
     #[serde(skip)]
-    by_folded_name: HashMap<String, Option<usize>>,
+    by_normalized_name: HashMap<String, Option<usize>>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -69,17 +69,17 @@ impl Table {
         table.columns = warehouse.fetch(columns).await?;
         for (position, Column { name, .. }) in table.columns.iter().enumerate() {
             table.by_name.insert(name.clone(), position);
-            let alike = table.by_folded_name.entry(fold(name));
+            let alike = table.by_normalized_name.entry(normalize(name));
             alike.and_modify(|only| *only = None).or_insert(Some(position));
         }
-        table.by_folded_name.remove("");
+        table.by_normalized_name.remove("");
         Ok(Some(table))
     }
 
     /// The column of that name, or else the only one that differs in case, spaces and punctuation.
     pub fn column(&self, name: &str) -> Option<&Column> {
         let exact = self.by_name.get(name).copied();
-        self.columns.get(exact.or_else(|| *self.by_folded_name.get(&fold(name))?)?)
+        self.columns.get(exact.or_else(|| *self.by_normalized_name.get(&normalize(name))?)?)
     }
 
     /// The column that a file's `name` fills, or `None` if it is to be left out.
@@ -122,6 +122,6 @@ pub fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
     columns.into_iter().map(|column| sql::name(&column.name)).collect::<Vec<_>>().join(", ")
 }
 
-fn fold(name: &str) -> String {
+fn normalize(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Problem;
 
-/// These speak of the trial itself: a name that the swap broke, or a right that only the view has.
+/// Errors that say nothing about the rows: [`swap`] broke a name, or only the view has the grant.
 const INCONCLUSIVE: [u32; 4] = [
     47,  // UNKNOWN_IDENTIFIER
     60,  // UNKNOWN_TABLE
@@ -17,12 +17,12 @@ const INCONCLUSIVE: [u32; 4] = [
 #[derive(Deserialize)]
 struct View {
     name: String,
-    /// Both as the server prints them.
     as_select: String,
+    /// `SELECT 1 FROM <table>`, which shows how the server spells the table in `as_select`.
     source: String,
 }
 
-pub async fn rehearse(
+pub async fn try_on_stage(
     warehouse: &Warehouse,
     database: &str,
     table: &str,

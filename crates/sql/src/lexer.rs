@@ -19,7 +19,7 @@ pub struct Token<'a> {
     pub text: &'a str,
     /// Where it starts in the whole text.
     pub at: usize,
-    /// The quote or comment that it opens, if that runs to the end of the text.
+    /// Its opening mark, if it is a quote or a comment that is never closed.
     pub unclosed: Option<&'a str>,
 }
 
@@ -36,13 +36,13 @@ pub fn tokens(sql: &str) -> impl Iterator<Item = Token<'_>> {
     })
 }
 
-/// The same without spaces and comments.
+/// The tokens without spaces and comments.
 pub fn code(sql: &str) -> impl Iterator<Item = Token<'_>> {
     tokens(sql).filter(|token| !matches!(token.kind, Kind::Space | Kind::Comment))
 }
 
 impl Token<'_> {
-    /// For a keyword, in any case, or a sign.
+    /// Whether it is this keyword, in upper or lower case, or this sign.
     pub fn is(&self, text: &str) -> bool {
         self.text.eq_ignore_ascii_case(text)
     }
@@ -109,29 +109,55 @@ fn unescaped(mut rest: &[u8], mark: u8) -> String {
     }
 }
 
-/// The first token's kind, and its length or else that of the mark which is never closed.
+/// A quote or a comment that is still open, for a text that is read one line at a time.
+#[derive(Debug)]
+pub struct Unclosed {
+    mark: String,
+    /// Comments nest.
+    depth: usize,
+}
+
+impl Unclosed {
+    pub fn of(token: &Token<'_>) -> Option<Self> {
+        let mut unclosed = Self { mark: token.unclosed?.into(), depth: 1 };
+        unclosed.end_in(&token.text[unclosed.mark.len()..]);
+        Some(unclosed)
+    }
+
+    pub fn is_comment(&self) -> bool {
+        self.mark == "/*"
+    }
+
+    /// Reads the next line. If the quote or comment ends there, returns the position after it.
+    pub fn end_in(&mut self, line: &str) -> Option<usize> {
+        closing(&self.mark, line, &mut self.depth)
+    }
+}
+
+/// The first token's kind and length. If it is never closed, the error is its opening mark's
+/// length.
 fn measure(sql: &str, first: char) -> (Kind, Result<usize, usize>) {
     let until = |end: fn(char) -> bool| sql.find(end).unwrap_or(sql.len());
-    let closed_by = |close: char| sql.find(close).map(|at| at + close.len_utf8());
+    let opened_by = |length: usize| {
+        let (mark, body) = sql.split_at(length);
+        closing(mark, body, &mut 1).map(|end| length + end).ok_or(length)
+    };
     match first {
         _ if is_in_word(first) => (Kind::Word, Ok(until(|it| !is_in_word(it) && it != '$'))),
         _ if first.is_whitespace() => (Kind::Space, Ok(until(|it| !it.is_whitespace()))),
-        '\'' => (Kind::Text, quoted(sql, b'\'')),
-        '"' | '`' => (Kind::QuotedName, quoted(sql, first as u8)),
-        '‘' => (Kind::Text, closed_by('’').ok_or(first.len_utf8())),
-        '“' => (Kind::QuotedName, closed_by('”').ok_or(first.len_utf8())),
+        '\'' | '‘' => (Kind::Text, opened_by(first.len_utf8())),
+        '"' | '`' | '“' => (Kind::QuotedName, opened_by(first.len_utf8())),
         '$' => {
             let tag = sql[1..].find(|it| !is_in_word(it)).map_or(sql.len(), |at| at + 1);
-            if !sql[tag..].starts_with('$') {
-                return (Kind::Word, Ok(tag));
+            match sql[tag..].starts_with('$') {
+                true => (Kind::Text, opened_by(tag + 1)),
+                false => (Kind::Word, Ok(tag)),
             }
-            let (mark, body) = sql.split_at(tag + 1);
-            (Kind::Text, body.find(mark).map(|end| end + 2 * mark.len()).ok_or(mark.len()))
         }
         _ if ["--", "//", "# ", "#!"].iter().any(|start| sql.starts_with(start)) => {
             (Kind::Comment, Ok(until(|it| it == '\n')))
         }
-        _ if sql.starts_with("/*") => (Kind::Comment, nested_comment(sql)),
+        _ if sql.starts_with("/*") => (Kind::Comment, opened_by(2)),
         _ => (Kind::Sign, Ok(first.len_utf8())),
     }
 }
@@ -140,30 +166,41 @@ fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-fn quoted(sql: &str, mark: u8) -> Result<usize, usize> {
-    let mut at = 1;
+/// The position in `body` just after the end of the quote or comment that `mark` opened.
+fn closing(mark: &str, body: &str, comment_depth: &mut usize) -> Option<usize> {
+    let after = |end: &str| body.find(end).map(|at| at + end.len());
+    match mark {
+        "'" | "\"" | "`" => closing_quote(body, mark.as_bytes()[0]),
+        "/*" => closing_comment(body, comment_depth),
+        "‘" => after("’"),
+        "“" => after("”"),
+        heredoc => after(heredoc),
+    }
+}
+
+fn closing_quote(body: &str, mark: u8) -> Option<usize> {
+    let mut at = 0;
     loop {
-        at += match sql.as_bytes().get(at..).unwrap_or_default() {
-            [] => return Err(1),
+        at += match body.as_bytes().get(at..)? {
+            [] => return None,
             [b'\\', ..] => 2,
             [first, second, ..] if [*first, *second] == [mark; 2] => 2,
-            [byte, ..] if *byte == mark => return Ok(at + 1),
+            [byte, ..] if *byte == mark => return Some(at + 1),
             _ => 1,
         };
     }
 }
 
-fn nested_comment(sql: &str) -> Result<usize, usize> {
-    let (mut depth, mut at) = (1, 2);
-    while depth > 0 {
-        match sql.as_bytes().get(at..at + 2) {
-            Some(b"/*") => (depth, at) = (depth + 1, at + 2),
-            Some(b"*/") => (depth, at) = (depth - 1, at + 2),
-            Some(_) => at += 1,
-            None => return Err(2),
+fn closing_comment(body: &str, depth: &mut usize) -> Option<usize> {
+    let mut at = 0;
+    while *depth > 0 {
+        match body.as_bytes().get(at..at + 2)? {
+            b"/*" => (*depth, at) = (*depth + 1, at + 2),
+            b"*/" => (*depth, at) = (*depth - 1, at + 2),
+            _ => at += 1,
         }
     }
-    Ok(at)
+    Some(at)
 }
 
 /// The statements of a script, each without its `;` and the comments before it. An unclosed quote

@@ -72,7 +72,7 @@ impl Comparison {
         Some(format!("arrayExists(({a}, {b}) -> {changes}, {old}, {new})"))
     }
 
-    /// For two single values.
+    /// SQL that is true where two values differ that are not arrays, maps or tuples.
     fn differs(self, old: &str, new: &str, from: &Kind, to: &Kind) -> String {
         let (old_number, new_number) = (as_number(old, from), as_number(new, to));
         let other_digits = format!(
@@ -120,7 +120,8 @@ impl Comparison {
         }
     }
 
-    /// Text that is not as the column prints it may still be right: it has an offset, or is a Unix time.
+    /// SQL that is true where `text` was parsed as another time. Other digits alone do not prove
+    /// that, since the text may have an offset or be a Unix time.
     fn misread_time(self, text: &str, new: &str, to: &TimeKind) -> String {
         let printed = format!("toString({new})");
         let [given, kept] =
@@ -154,7 +155,7 @@ pub fn any(conditions: impl Iterator<Item = String>) -> Option<String> {
     conditions.reduce(|all, next| format!("{all} OR {next}")).map(|all| format!("({all})"))
 }
 
-/// As text. A date counts days, and a time has the digits of its seconds.
+/// SQL for the value as the text of a number: days for a date, and nanoseconds for a time.
 fn as_number(value: &str, kind: &Kind) -> String {
     match kind {
         Kind::Time(TimeKind { precision: None, .. }) => format!("toString(toInt32({value}))"),
@@ -173,7 +174,7 @@ fn digits(number: &str) -> String {
     )
 }
 
-/// Since 1970, in an integer that holds any year.
+/// SQL for the nanoseconds since 1970, in an integer wide enough for any year.
 pub fn nanos(time: &str, kind: &TimeKind) -> String {
     match kind.precision {
         None => format!("(toInt128(toInt32({time})) * {NANOS_PER_DAY})"),

@@ -50,7 +50,7 @@ impl Conversion {
     fn misfit(&self, allow_rounding: bool) -> Option<String> {
         let (from, to) = (&self.source.type_name, &self.target.type_name);
         let kinds = (Kind::of(from), Kind::of(to));
-        // Any other type refuses by itself what it cannot take.
+        // For such a type the server itself refuses a value that does not fit.
         if kinds.1 == Kind::Other && !to.contains("Nullable") {
             return None;
         }
@@ -117,7 +117,7 @@ fn dates(days: &str, kind: &Kind) -> String {
     }
 }
 
-/// NULL stays NULL, and text that is no value of the type becomes it.
+/// NULL stays NULL. Text that does not parse as the type becomes NULL too.
 fn convert(value: &str, from: &str, to: &str) -> String {
     let (from, bare) = (bare_type(from), bare_type(to));
     let cast = |value: &str| format!("CAST({value}, {})", sql::text(format!("Nullable({bare})")));
@@ -133,7 +133,7 @@ fn convert(value: &str, from: &str, to: &str) -> String {
         // Through text, since a cast makes the decimal 0.28 of the float 0.29.
         (Kind::Float(_) | Kind::Integer(_) | Kind::Decimal { .. }, Kind::Decimal { .. })
         | (Kind::Decimal { .. }, Kind::Float(_)) => cast(&format!("toString({value})")),
-        // These two count, since a cast clamps a far year.
+        // These two cases compute with days, since a cast would clamp a year outside 1900 to 2299.
         (
             Kind::Time(from @ TimeKind { precision: Some(_), .. }),
             Kind::Time(TimeKind { precision: None, .. }),

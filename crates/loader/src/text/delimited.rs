@@ -1,9 +1,9 @@
 //! Cuts CSV and TSV into fields. The `csv` crate does not tell a quoted field from a bare one, and
 //! that is what tells empty text from NULL.
 
-use super::layout::Layout;
-use super::{Cell, Lines, Record, Records};
+use super::{Lines, Record, Records};
 use crate::Problem;
+use crate::cell::Cell;
 use crate::limits::{self, LONGEST_RECORD, MOST_COLUMNS};
 
 #[derive(Clone, Copy)]
@@ -15,7 +15,8 @@ pub struct Dialect {
 
 pub struct Row {
     pub line: u64,
-    /// Of those past the limit on columns, only the first that is filled.
+    /// Past the limit on columns, only the first filled cell is kept: it is enough to refuse the
+    /// row.
     pub cells: Vec<Cell>,
 }
 
@@ -92,7 +93,7 @@ impl Dialect {
     /// What follows the opening quote, if the field at the start of `rest` is quoted.
     fn opening(self, rest: &str) -> Option<&str> {
         let inner = rest.trim_start_matches(' ').strip_prefix('"').filter(|_| !self.escapes)?;
-        // Many who write TSV quote nothing, so `"Hi" he said` is a bare field there.
+        // Many programs write TSV without quoting, so `"Hi" he said` is a bare field there.
         let is_bare = self.delimiter == '\t'
             && unquote(inner, &mut String::new())
                 .is_some_and(|after| !after.is_empty() && !after.starts_with('\t'));
@@ -151,15 +152,15 @@ pub struct DelimitedRecords {
 }
 
 impl DelimitedRecords {
-    pub fn new(mut lines: Lines, layout: &Layout) -> Result<Self, Problem> {
-        for _ in 1..layout.header_line {
+    pub fn new(mut lines: Lines, dialect: Dialect, header_line: u64) -> Result<Self, Problem> {
+        for _ in 1..header_line {
             lines.next()?;
         }
-        let header = layout.dialect.read(&mut lines)?.map(|row| row.cells).unwrap_or_default();
+        let header = dialect.read(&mut lines)?.map(|row| row.cells).unwrap_or_default();
         let names: Vec<String> = header.iter().map(|cell| cell.text().trim().into()).collect();
         limits::check_columns(names.len(), names.iter().map(String::len).sum())
-            .map_err(|reason| Problem::at(layout.header_line, reason))?;
-        Ok(Self { lines, dialect: layout.dialect, names })
+            .map_err(|reason| Problem::at(header_line, reason))?;
+        Ok(Self { lines, dialect, names })
     }
 
     fn repeats_header(&self, row: &Row) -> bool {

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Cell, Line, Lines, Record, Records};
+use super::{Line, Lines, Record, Records};
 use crate::Problem;
+use crate::cell::Cell;
 use crate::error::excerpt;
 use crate::limits::{self, LONGEST_RECORD, MOST_COLUMNS};
 
@@ -30,7 +31,8 @@ impl JsonRecords {
         Self { lines, line, position: 0, in_array: false, names, name_bytes: 0, keys, records: 0 }
     }
 
-    /// Moves to the next `{`. False at the end of the file.
+    /// Moves to the next `{`, past commas, comments and Markdown fences, which `serde_json` would
+    /// refuse. False at the end of the file.
     fn seek_object(&mut self) -> Result<bool, Problem> {
         loop {
             let rest = self.line.text[self.position..].trim_start();
@@ -62,7 +64,27 @@ impl JsonRecords {
         }
     }
 
-    /// Takes the text up to the matching `}`.
+    fn read_object(&mut self) -> Result<Members, Problem> {
+        let rest = &self.line.text[self.position..];
+        let mut objects = serde_json::Deserializer::from_str(rest).into_iter();
+        if let Some(Ok(members)) = objects.next() {
+            self.position += objects.byte_offset();
+            return Ok(members);
+        }
+        let line = self.line.number;
+        let object = self.take_object()?;
+        serde_json::from_str(&object).map_err(|error| {
+            let text = error.to_string();
+            let cause = text.split(" at line ").next().unwrap_or_default();
+            let at = object.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            let near = &at[at.floor_char_boundary(error.column().saturating_sub(20))..];
+            let reason = format!("not valid JSON ({cause}) near {}; mend it", excerpt(near));
+            Problem::at(line + error.line().saturating_sub(1) as u64, reason)
+        })
+    }
+
+    /// The text up to the matching `}`, for an object that is broken or spans lines. `serde_json`
+    /// stops at the first mistake, so for an object that is cut short it would blame the next one.
     fn take_object(&mut self) -> Result<String, Problem> {
         let (first_line, mut object, mut depth) = (self.line.number, String::new(), 0_usize);
         let too_long =
@@ -127,18 +149,7 @@ impl Records for JsonRecords {
             return Ok(None);
         }
         let line = self.line.number;
-        let object = self.take_object()?;
-        let members = serde_json::Deserializer::from_str(&object)
-            .deserialize_map(Members)
-            .map_err(|error| {
-                let text = error.to_string();
-                let cause = text.split(" at line ").next().unwrap_or_default();
-                let at = object.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-                let near = &at[at.floor_char_boundary(error.column().saturating_sub(20))..];
-                let reason = format!("not valid JSON ({cause}) near {}; mend it", excerpt(near));
-                Problem::at(line + error.line().saturating_sub(1) as u64, reason)
-            })?;
-
+        let Members(members) = self.read_object()?;
         self.records += 1;
         let mut cells = Vec::with_capacity(members.len());
         for (key, value) in members {
@@ -156,21 +167,17 @@ impl Records for JsonRecords {
     }
 }
 
-impl Cell {
-    pub fn from_json(json: &str) -> serde_json::Result<Self> {
-        Ok(match json {
-            "null" => Self::Null,
-            string if string.starts_with('"') => Self::Quoted(serde_json::from_str(string)?),
-            other => Self::Json(other.into()),
-        })
+/// An object's members as they are written. A map would hide a repeated key.
+struct Members(Vec<(String, Box<RawValue>)>);
+
+impl<'a> Deserialize<'a> for Members {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
     }
 }
 
-/// An object's members as they are written. A map would hide a repeated key.
-struct Members;
-
 impl<'a> Visitor<'a> for Members {
-    type Value = Vec<(String, &'a RawValue)>;
+    type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("an object")
@@ -183,6 +190,6 @@ impl<'a> Visitor<'a> for Members {
         while members.len() > MOST_COLUMNS && map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some()
         {
         }
-        Ok(members)
+        Ok(Self(members))
     }
 }

@@ -1,7 +1,8 @@
 //! Finds a delimited file's delimiter and its header.
 
 use super::delimited::{Dialect, Row, unescape};
-use super::{Cell, Pass, Source};
+use super::{Pass, Source};
+use crate::cell::Cell;
 use crate::error::excerpt;
 use crate::table::Table;
 use crate::values::looks_like_a_value;
@@ -10,7 +11,7 @@ use crate::{Options, Problem};
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 const SAMPLE_ROWS: usize = 100;
 const SAMPLE_BYTES: usize = 4 << 20;
-/// The start of a cell tells enough.
+/// The start of a cell is enough to tell a name from a value.
 const SAMPLE_CELL_BYTES: usize = 256;
 
 pub struct Layout {
@@ -22,7 +23,7 @@ pub struct Layout {
 struct Sample {
     delimiter: char,
     rows: Vec<Row>,
-    /// What ended it early.
+    /// The error that ended the sample early.
     problem: Option<Problem>,
 }
 
@@ -114,7 +115,8 @@ impl Sample {
             .max_by_key(|(known, _)| *known)
     }
 
-    /// The table's names count most, then whether the first row fits the others, then their shape.
+    /// Ranks a delimiter: by how many of the table's columns it finds, then by whether the first
+    /// row is as wide as the others, then by [`Self::shape`].
     fn merit(&self, table: Option<&Table>) -> (usize, bool, (usize, usize)) {
         let known = self.best_match(table).map_or(0, |(known, _)| known);
         let (rows, width) = self.shape();
@@ -150,7 +152,7 @@ impl Sample {
         let guessed =
             self.content().find(|row| !self.is_title(row, width)).or(self.content().next());
         let matched = self.best_match(table).map(|(_, row)| row);
-        // Rows of the table's own width that come before the names are data, not a title.
+        // A match below the guessed header is ignored, since full rows above it are no title.
         let matched = matched.filter(|row| guessed.is_none_or(|guess| row.line <= guess.line));
         let Some(header) = matched.or(guessed) else {
             let empty = Problem::Content("it is empty; a header row is the least it needs".into());
@@ -194,7 +196,7 @@ impl Sample {
     }
 }
 
-/// Returns the memory that the cell still takes.
+/// Cuts the cell's text short, and returns the memory that it then takes.
 fn shorten(cell: &mut Cell) -> usize {
     if let Cell::Bare(text) | Cell::Quoted(text) = cell {
         *text = text[..text.floor_char_boundary(SAMPLE_CELL_BYTES)].into();

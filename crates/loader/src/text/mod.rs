@@ -7,34 +7,13 @@ mod source;
 
 pub use source::{Line, Lines, Pass, Source};
 
+use super::cell::Cell;
 use super::files::Format;
 use super::table::Table;
 use super::{Options, Problem};
 use delimited::DelimitedRecords;
 use json::JsonRecords;
 use layout::Layout;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Cell {
-    Null,
-    Bare(String),
-    Quoted(String),
-    /// A JSON number, boolean, array or object, as it is written.
-    Json(String),
-}
-
-impl Cell {
-    pub fn text(&self) -> &str {
-        match self {
-            Self::Null => "",
-            Self::Bare(text) | Self::Quoted(text) | Self::Json(text) => text,
-        }
-    }
-
-    pub fn is_blank(&self) -> bool {
-        self.text().trim().is_empty()
-    }
-}
 
 pub struct Record {
     pub line: u64,
@@ -82,7 +61,9 @@ impl DataFile {
     pub fn records(&self, pass: Pass) -> Result<Box<dyn Records>, Problem> {
         let lines = self.source.lines(pass)?;
         Ok(match &self.layout {
-            Some(layout) => Box::new(DelimitedRecords::new(lines, layout)?),
+            Some(layout) => {
+                Box::new(DelimitedRecords::new(lines, layout.dialect, layout.header_line)?)
+            }
             None => Box::new(JsonRecords::new(lines)),
         })
     }

@@ -15,7 +15,7 @@ const BUFFER_BYTES: usize = 1 << 16;
 
 pub struct Source {
     path: PathBuf,
-    /// A byte-order mark overrules it.
+    /// Used unless the file has a byte-order mark.
     encoding: &'static Encoding,
     watch: Watch,
 }
@@ -135,7 +135,7 @@ impl Lines {
             return Err(self.undecodable());
         }
         self.has_had_text |= !text.is_empty();
-        // On any line, since files get joined.
+        // A byte-order mark may start any line, since people concatenate files.
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }

@@ -38,7 +38,8 @@ impl Width {
         shortest.is_some_and(|text| spells(&text, number))
     }
 
-    /// The same, or the number is a float written out in full, as 0.10000000000000001 is.
+    /// Whether it [prints](Self::prints) again, or is a float written in full, such as
+    /// 0.10000000000000001.
     pub fn keeps(self, number: &Number) -> bool {
         let digits = number.significant_digits();
         let in_full = if self == Self::Double { 17..=767 } else { 9..=112 };
@@ -52,11 +53,12 @@ fn spells(text: &str, number: &Number) -> bool {
     Number::parse(text, DecimalMark::Point).as_ref() == Some(number)
 }
 
-/// Older servers round the whole part, the fraction and the exponent one by one, and so read 1.14 as
-/// 1.1400000000000001. With 20 digits of the float's own fraction and no exponent, each step is exact.
+/// Older servers round the whole part, the fraction and the exponent one by one, and so read 1.14
+/// as 1.1400000000000001. With 20 digits of the float's own fraction and no exponent, each step is
+/// exact.
 pub fn spell(float: f64) -> String {
     let fraction = float.fract().abs();
-    // Their powers of ten end here.
+    // Those servers have no powers of ten outside this range.
     if !(1e-304..1e308).contains(&float.abs()) {
         return format!("{float:e}");
     }

@@ -2,13 +2,13 @@
 //!
 //! A column is text unless another type keeps every value.
 
+use super::brackets::{inside, split};
 use super::float::Width;
 use super::kind::{NANOSECOND_DAYS, WIDEST_DAYS};
-use super::nested::{inside, split};
 use super::number::{Number, not_finite};
 use super::{Choice, Evidence, Readings, means_missing};
+use crate::cell::Cell;
 use crate::error::excerpt;
-use crate::text::Cell;
 
 const DECIMAL_DIGITS: usize = 38;
 const DEEPEST_ARRAY: usize = 8;
@@ -21,7 +21,7 @@ pub struct Profile {
     pub first_line: Option<u64>,
     counts: Counts,
     /// The first value that is neither a number nor a date, with its line.
-    oddity: Option<(u64, String)>,
+    first_text: Option<(u64, String)>,
     has_unquoted: bool,
     has_quoted_number: bool,
     /// `1,2` may be a list.
@@ -30,7 +30,7 @@ pub struct Profile {
     has_not_finite: bool,
     /// A `Float64` would change a digit of some number.
     outgrows_float: bool,
-    /// Under a decimal point, and under a decimal comma.
+    /// Read with a decimal point, and with a decimal comma.
     places: [Places; 2],
     /// The least and the greatest integer.
     range: (i128, i128),
@@ -60,12 +60,12 @@ struct Counts {
     arrays: u64,
 }
 
-/// What the rest of the file says.
+/// What the file as a whole says about how to read a column.
 #[derive(Clone, Copy)]
 pub struct Context {
     /// Some values have no quotes, so those that have them are meant as text.
     pub quotes_mean_text: bool,
-    /// A comma in a number is not enough to make it one.
+    /// `1,2` may be a list, so a comma alone does not make a value a number.
     pub doubts_commas: bool,
 }
 
@@ -87,7 +87,7 @@ impl Profile {
             return;
         }
         let text = cell.text().trim();
-        // A value that holds the delimiter had no choice.
+        // A value that holds the delimiter must be quoted, so its quotes do not mark it as text.
         let is_quoted =
             matches!(cell, Cell::Quoted(_)) && !delimiter.is_some_and(|d| text.contains(d));
         self.first_line.get_or_insert(line);
@@ -115,7 +115,7 @@ impl Profile {
                 profile.add_at_depth(&element, line, None, depth + 1);
             }
         } else {
-            self.oddity.get_or_insert_with(|| (line, excerpt(text)));
+            self.first_text.get_or_insert_with(|| (line, excerpt(text)));
         }
     }
 
@@ -225,7 +225,7 @@ impl Profile {
     }
 
     /// Why a column that is mostly numbers or dates is text all the same.
-    pub fn surprise(&self, context: Context) -> Option<String> {
+    pub fn why_text(&self, context: Context) -> Option<String> {
         let Counts { all, numbers, moments, .. } = self.counts;
         if all == 0 {
             return Some("it has no value".into());
@@ -235,7 +235,7 @@ impl Profile {
         if !is_expected || self.type_name(context) != "Nullable(String)" {
             return None;
         }
-        Some(match &self.oddity {
+        Some(match &self.first_text {
             Some((line, value)) => format!("line {line} has {value}"),
             None if self.has_comma && context.doubts_commas => {
                 "its commas may separate a list; --decimal point or --decimal comma makes it numbers".into()
@@ -257,7 +257,7 @@ impl From<&Number> for Places {
     }
 }
 
-/// A postal code, a telephone number or a hash, whose spelling a number would lose.
+/// Whether it looks like a postal code, a telephone number or a hash, which must stay text.
 fn is_code(text: &str) -> bool {
     let has_leading_zero =
         matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);

@@ -1,11 +1,11 @@
-//! As much of a ClickHouse type as checking a value needs.
+//! A ClickHouse type, in as much detail as is needed to check a value.
 
 use std::ops::RangeInclusive;
 
+use chrono::NaiveDate;
+
+use super::brackets::split;
 use super::float::Width;
-use super::loose::Loose;
-use super::moment::Day;
-use super::nested::split;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
@@ -27,6 +27,15 @@ pub enum Kind {
     Other,
 }
 
+/// The types that the server may pick from. If both lists are empty, a number gets 64 bits.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Loose {
+    /// The paths of a `JSON` that have a type of their own.
+    pub paths: Vec<(String, Kind)>,
+    /// The types that a value may be given.
+    pub choices: Vec<Kind>,
+}
+
 /// As digits, since no integer of Rust's holds 256 bits.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Bounds {
@@ -36,13 +45,20 @@ pub struct Bounds {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TimeKind {
-    pub days: RangeInclusive<Day>,
+    pub days: RangeInclusive<NaiveDate>,
     /// The digits after the second. A date has none.
     pub precision: Option<usize>,
 }
 
-pub const WIDEST_DAYS: RangeInclusive<Day> = (1900, 1, 1)..=(2299, 12, 31);
-pub const NANOSECOND_DAYS: RangeInclusive<Day> = (1900, 1, 1)..=(2262, 4, 10);
+pub const WIDEST_DAYS: RangeInclusive<NaiveDate> = day(1900, 1, 1)..=day(2299, 12, 31);
+pub const NANOSECOND_DAYS: RangeInclusive<NaiveDate> = day(1900, 1, 1)..=day(2262, 4, 10);
+
+const fn day(year: i32, month: u32, day: u32) -> NaiveDate {
+    match NaiveDate::from_ymd_opt(year, month, day) {
+        Some(day) => day,
+        None => NaiveDate::MIN,
+    }
+}
 
 impl Kind {
     pub fn of(type_name: &str) -> Self {
@@ -77,9 +93,9 @@ impl Kind {
                 let (precision, fraction) = (number(), number());
                 Self::Decimal { whole: precision.saturating_sub(fraction), fraction }
             }
-            "Date" => time((1970, 1, 1)..=(2149, 6, 6), None),
+            "Date" => time(day(1970, 1, 1)..=day(2149, 6, 6), None),
             "Date32" => time(WIDEST_DAYS, None),
-            "DateTime" => time((1970, 1, 1)..=(2106, 2, 6), Some(0)),
+            "DateTime" => time(day(1970, 1, 1)..=day(2106, 2, 6), Some(0)),
             "DateTime64" => match number() {
                 9 => time(NANOSECOND_DAYS, Some(9)),
                 precision => time(WIDEST_DAYS, Some(precision)),
@@ -128,14 +144,14 @@ impl Bounds {
         Some(Self { least, greatest })
     }
 
-    /// `integer` has no zeros to spare.
+    /// `integer` must have no leading zeros.
     pub fn contain(&self, integer: &str) -> bool {
         let bound = if integer.starts_with('-') { &self.least } else { &self.greatest };
         (integer.len(), integer) <= (bound.len(), bound)
     }
 }
 
-/// Without the wrappers that leave its values as they are.
+/// The type without wrappers such as `Nullable`, which do not change its values.
 pub fn bare_type(type_name: &str) -> &str {
     match head_and_arguments(type_name) {
         ("Nullable" | "LowCardinality" | "SimpleAggregateFunction", inner) => {

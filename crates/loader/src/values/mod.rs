@@ -1,5 +1,6 @@
 //! Checks a value against its column's type, and spells it as ClickHouse reads it.
 
+mod brackets;
 mod float;
 mod inference;
 mod kind;
@@ -11,14 +12,15 @@ mod spelling;
 
 use std::borrow::Cow;
 
+use chrono::DateTime;
+
 pub use inference::{Context, Profile};
 pub use kind::{Kind, TimeKind, bare_type, head_and_arguments};
 pub use spelling::{Choice, Evidence, Readings, Spelling};
 
-use super::text::Cell;
+use super::cell::Cell;
 use float::Width;
 use kind::Bounds;
-use moment::Moment;
 use number::{Number, is_digits, not_finite};
 
 /// What programs write for a missing value. In a column of text, they are text.
@@ -46,8 +48,8 @@ pub fn respell<'a>(
     let spelled = match kind {
         _ if *cell == Cell::Null => return Ok(None),
         Kind::Text => cell.text().into(),
-        Kind::Loose(loose) if !text.is_empty() => {
-            loose.check(text, matches!(cell, Cell::Json(_)), spelling)?;
+        Kind::Loose(types) if !text.is_empty() => {
+            loose::check(types, text, matches!(cell, Cell::Json(_)), spelling)?;
             cell.text().into()
         }
         Kind::Other if !text.is_empty() => cell.text().into(),
@@ -120,7 +122,7 @@ fn read_float(
     if !spelling.allow_rounding && !width.keeps(number) {
         return Err(format!("has digits that the column's floats would change; {ROUNDING}"));
     }
-    // A `Number` has one zero, and a float two.
+    // A `Number` has lost the sign of -0, which a float keeps.
     Ok(float::spell(if text.starts_with('-') { -float.abs() } else { float }))
 }
 
@@ -156,11 +158,11 @@ fn read_time(text: &str, kind: &TimeKind, spelling: Spelling) -> Result<String, 
     if !kind.days.contains(&moment.day)
         || kind.precision.is_some() && !kind.days.contains(&moment.utc_day())
     {
-        let [first, last] =
-            [kind.days.start(), kind.days.end()].map(|&day| Moment { day, time: None });
+        let (first, last) = (kind.days.start(), kind.days.end());
         return Err(format!("is not between {first} and {last}; {MISFIT}"));
     }
-    let is_early_fraction = !moment.fraction().is_empty() && moment.utc_day() <= (1970, 1, 1);
+    let is_early_fraction =
+        !moment.fraction().is_empty() && moment.utc_day() <= DateTime::UNIX_EPOCH.date_naive();
     match kind.precision {
         Some(1..) if is_early_fraction && spelling.refuses_early_fractions => {
             Err("has digits after the second, which this server misreads before 1970; load it \
@@ -168,7 +170,7 @@ fn read_time(text: &str, kind: &TimeKind, spelling: Spelling) -> Result<String, 
                 .into())
         }
         Some(_) => check_fraction(moment.fraction()).map(|()| moment.to_string()),
-        None if moment.is_midnight() => Ok(Moment { time: None, ..moment }.to_string()),
+        None if moment.is_midnight() => Ok(moment.day.to_string()),
         None => Err(format!("has a time of day, which would be lost; {MISFIT}")),
     }
 }

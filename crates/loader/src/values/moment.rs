@@ -1,43 +1,29 @@
 //! Dates and times as people write them.
+//!
+//! `chrono` has the calendar and the clock. The text is cut into fields here, since its parser
+//! takes too much (`1/2/24` as the year 24, a 60th second) and too little (`Sept`, and it drops
+//! digits after the nanosecond).
 
 use std::fmt;
 
-use chrono::{Datelike, NaiveDate, TimeDelta};
+use chrono::{FixedOffset, Month, NaiveDate, NaiveTime};
 
 use super::number::is_digits;
 use crate::DateOrder;
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-
-/// Year, month and day.
-pub type Day = (u32, u32, u32);
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Moment {
-    pub day: Day,
+    pub day: NaiveDate,
     pub time: Option<Time>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Time {
-    seconds: u32,
+    clock: NaiveTime,
     /// Digits, without zeros at the end.
     fraction: String,
-    /// In minutes. Without one, the column's time zone applies.
-    offset: Option<i32>,
+    /// Without one, the column's time zone applies.
+    offset: Option<FixedOffset>,
 }
 
 impl Moment {
@@ -60,38 +46,29 @@ impl Moment {
     }
 
     /// Without an offset, the day as it is written.
-    pub fn utc_day(&self) -> Day {
-        let moved = || {
-            let (time, (year, month, day)) = (self.time.as_ref()?, self.day);
-            let days = (i64::from(time.seconds) - i64::from(time.offset?) * 60).div_euclid(86_400);
-            let date = NaiveDate::from_ymd_opt(year.try_into().ok()?, month, day)?;
-            let date = date.checked_add_signed(TimeDelta::days(days))?;
-            Some((date.year().try_into().ok()?, date.month(), date.day()))
-        };
-        moved().unwrap_or(self.day)
+    pub fn utc_day(&self) -> NaiveDate {
+        let in_utc = |time: &Time| self.day.and_time(time.clock).checked_sub_offset(time.offset?);
+        self.time.as_ref().and_then(in_utc).map_or(self.day, |utc| utc.date())
     }
 
     pub fn is_midnight(&self) -> bool {
-        self.time.as_ref().is_none_or(|time| time.seconds == 0 && time.fraction.is_empty())
+        self.time
+            .as_ref()
+            .is_none_or(|time| time.clock == NaiveTime::MIN && time.fraction.is_empty())
     }
 }
 
 impl fmt::Display for Moment {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (year, month, day) = self.day;
-        write!(formatter, "{year:04}-{month:02}-{day:02}")?;
-        let Some(Time { seconds, fraction, offset }) = &self.time else { return Ok(()) };
-        write!(formatter, " {:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)?;
-        if !fraction.is_empty() {
-            write!(formatter, ".{fraction}")?;
-        }
-        let Some(offset) = *offset else { return Ok(()) };
-        let sign = if offset < 0 { '-' } else { '+' };
-        write!(formatter, "{sign}{:02}:{:02}", offset.abs() / 60, offset.abs() % 60)
+        write!(formatter, "{}", self.day)?;
+        let Some(Time { clock, fraction, offset }) = &self.time else { return Ok(()) };
+        let point = if fraction.is_empty() { "" } else { "." };
+        write!(formatter, " {clock}{point}{fraction}")?;
+        offset.map_or(Ok(()), |offset| write!(formatter, "{offset}"))
     }
 }
 
-fn parse_day(text: &str, order: DateOrder) -> Option<Day> {
+fn parse_day(text: &str, order: DateOrder) -> Option<NaiveDate> {
     let mut parts = text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
     let (first, second, third) = (parts.next()?, parts.next()?, parts.next()?);
     if parts.next().is_some() || !text.starts_with(first) || !text.ends_with(third) {
@@ -107,22 +84,14 @@ fn parse_day(text: &str, order: DateOrder) -> Option<Day> {
         }
         _ => (third, first, second),
     };
-    let year = digits(year, 4..=4)?;
     let month = month_name(month).or(digits(month, 1..=2))?;
-    let day = digits(day, 1..=2)?;
-    let length = match month {
-        2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-        4 | 6 | 9 | 11 => 30,
-        1..=12 => 31,
-        _ => return None,
-    };
-    (1..=length).contains(&day).then_some((year, month, day))
+    NaiveDate::from_ymd_opt(digits(year, 4..=4)?.try_into().ok()?, month, digits(day, 1..=2)?)
 }
 
+/// The number of the month whose name starts with these three or more letters.
 fn month_name(text: &str) -> Option<u32> {
-    let is_start_of =
-        |name: &str| name.get(..text.len()).is_some_and(|s| s.eq_ignore_ascii_case(text));
-    (1..).zip(MONTHS).find(|(_, name)| text.len() >= 3 && is_start_of(name)).map(|(month, _)| month)
+    let month: Month = text.get(..3)?.parse().ok()?;
+    month.name().get(..text.len())?.eq_ignore_ascii_case(text).then(|| month.number_from_month())
 }
 
 fn parse_time(text: &str) -> Option<Time> {
@@ -142,24 +111,21 @@ fn parse_time(text: &str) -> Option<Time> {
     }
     let offset = match zone {
         "" => None,
-        "Z" | "UTC" | "GMT" => Some(0),
+        "Z" | "UTC" | "GMT" => FixedOffset::east_opt(0),
         _ => Some(parse_offset(zone)?),
     };
-    let is_valid = hour < 24 && minute < 60 && second < 60 && is_digits(fraction);
-    (is_valid && parts.next().is_none()).then(|| Time {
-        seconds: hour * 3600 + minute * 60 + second,
-        fraction: fraction.trim_end_matches('0').into(),
-        offset,
-    })
+    let clock = NaiveTime::from_hms_opt(hour, minute, second)?;
+    let is_valid = is_digits(fraction) && parts.next().is_none();
+    is_valid.then(|| Time { clock, fraction: fraction.trim_end_matches('0').into(), offset })
 }
 
-fn parse_offset(text: &str) -> Option<i32> {
+fn parse_offset(text: &str) -> Option<FixedOffset> {
     let clock = text.strip_prefix(['+', '-'])?;
     let (hours, minutes) = clock.split_once(':').or(clock.split_at_checked(2))?;
     let minutes =
         if minutes.is_empty() { 0 } else { digits(minutes, 2..=2).filter(|m| *m < 60)? };
     let offset = i32::try_from(digits(hours, 2..=2).filter(|h| *h < 15)? * 60 + minutes).ok()?;
-    Some(if text.starts_with('-') { -offset } else { offset })
+    FixedOffset::east_opt(60 * if text.starts_with('-') { -offset } else { offset })
 }
 
 fn digits(text: &str, length: std::ops::RangeInclusive<usize>) -> Option<u32> {
@@ -182,6 +148,9 @@ mod tests {
             ("2024-01-31T10:00:00.1200Z", Some("2024-01-31 10:00:00.12+00:00")),
             ("2024-01-31 10:00:00 -0530", Some("2024-01-31 10:00:00-05:30")),
             ("2024-01-31 10:00:00+02", Some("2024-01-31 10:00:00+02:00")),
+            ("5 Sept 2024 1:02:03.0123456789", Some("2024-09-05 01:02:03.0123456789")),
+            ("5 Se 2024", None),
+            ("2024-01-31 23:59:60", None),
             ("2023-02-29", None),
             ("1900-02-29", None),
             ("2024-01-31 24:00", None),

@@ -1,14 +1,15 @@
 //! Arrays, maps and tuples, written as JSON or as ClickHouse writes them.
 
-use super::{Kind, Spelling, respell};
+use super::brackets::{cell, inside, split};
+use super::{Kind, Spelling, loose, respell};
 use crate::error::excerpt;
 use crate::limits::LONGEST_RECORD;
-use crate::text::Cell;
 
-/// A float takes more room than it had in the file.
+/// Above the limit on a record, since a respelled float is longer than it was in the file.
 const LONGEST_SPELLED: usize = 8 * LONGEST_RECORD;
 
-/// Checks and spells each element. What has not the shape of `kind` is left for ClickHouse to refuse.
+/// Checks and respells each element. Text of another shape than `kind` is left for ClickHouse to
+/// refuse.
 pub fn respell_nested(
     text: &str,
     kind: &Kind,
@@ -18,35 +19,6 @@ pub fn respell_nested(
     let mut writer = Writer { spelled: String::new(), spelling, is_json };
     writer.nested(text, kind)?;
     Ok(writer.spelled)
-}
-
-/// What is between the brackets.
-pub fn inside(text: &str) -> Option<&str> {
-    let pairs = [('[', ']'), ('{', '}'), ('(', ')')];
-    pairs.into_iter().find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close))
-}
-
-/// Cuts at each separator that is outside quotes and brackets, and trims the parts.
-pub fn split(text: &str, separator: u8) -> impl Iterator<Item = &str> {
-    let mut rest = Some(text).filter(|text| !text.trim().is_empty());
-    std::iter::from_fn(move || {
-        let text = rest?;
-        let (mut depth, mut quote, mut is_escaped) = (0_usize, None, false);
-        let end = text.bytes().position(|byte| {
-            match byte {
-                _ if is_escaped => is_escaped = false,
-                b'\\' => is_escaped = quote.is_some(),
-                _ if quote.is_some() => quote = quote.filter(|mark| *mark != byte),
-                b'"' | b'\'' | b'`' => quote = Some(byte),
-                b'[' | b'{' | b'(' => depth += 1,
-                b']' | b'}' | b')' => depth = depth.saturating_sub(1),
-                _ => return byte == separator && depth == 0,
-            }
-            false
-        });
-        rest = end.map(|end| &text[end + 1..]);
-        Some(text[..end.unwrap_or(text.len())].trim())
-    })
 }
 
 struct Writer {
@@ -99,8 +71,8 @@ impl Writer {
         if kind.is_nested() {
             return self.nested(text, kind);
         }
-        if let Kind::Loose(loose) = kind {
-            loose.check(text, true, self.spelling)?;
+        if let Kind::Loose(types) = kind {
+            loose::check(types, text, true, self.spelling)?;
         }
         if text.is_empty() || matches!(kind, Kind::Text | Kind::Loose(_) | Kind::Other) {
             self.spelled += text;
@@ -125,12 +97,5 @@ fn kind_at(kind: &Kind, position: usize) -> &Kind {
         Kind::Array(element) => element,
         Kind::Tuple(members) => members.get(position).map_or(&Kind::Other, |(_, kind)| kind),
         _ => &Kind::Other,
-    }
-}
-
-pub fn cell(text: &str) -> Result<Cell, String> {
-    match text.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
-        Some(inner) => Ok(Cell::Quoted(inner.into())),
-        None => Cell::from_json(text).map_err(|error| format!("is not valid JSON: {error}")),
     }
 }

@@ -7,7 +7,7 @@ use crate::DecimalMark;
 /// Beyond any type's range, and so the most zeros that are ever written out.
 const LARGEST_EXPONENT: i64 = 400;
 
-/// Equal numbers are equal here: neither part has zeros to spare.
+/// Without leading or trailing zeros, so that equal numbers compare equal.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Number {
     is_negative: bool,
@@ -70,7 +70,7 @@ impl fmt::Display for Number {
     }
 }
 
-/// ClickHouse's spelling of a float that is no number.
+/// ClickHouse's spelling of NaN or an infinity, if `text` is one.
 pub fn not_finite(text: &str) -> Option<&'static str> {
     let is = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     [

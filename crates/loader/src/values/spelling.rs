@@ -1,4 +1,5 @@
-//! `1,234` and `01/02/2024` have two readings. The other values of the file may tell which is meant.
+//! `1,234` and `01/02/2024` have two readings. The other values of the file may tell which is
+//! meant.
 
 use super::moment::Moment;
 use super::number::Number;
@@ -77,7 +78,7 @@ impl<T: PartialEq> Readings<T> {
         }
     }
 
-    /// Gives the readings back if they do not settle under `choice`.
+    /// The value under `choice`. If there is not exactly one, the error holds the readings.
     pub fn choose(self, choice: Option<Choice>) -> Result<T, Self> {
         match (self, choice) {
             (Self::Same(value), _)
@@ -108,7 +109,8 @@ impl Evidence {
         self.first && self.second
     }
 
-    /// A column with both goes by the first, so that its other values are refused.
+    /// The column's convention, or else the whole file's. A column that mixes both gets the first,
+    /// so that its other values are refused.
     pub fn verdict(self, whole_file: Self) -> Option<Choice> {
         let evidence = if self.first || self.second { self } else { whole_file };
         match (evidence.first, evidence.second) {

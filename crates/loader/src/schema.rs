@@ -1,16 +1,17 @@
 //! The first reading of a data file: which columns it fills, and how their values are spelled.
 
+use super::cell::Cell;
 use super::table::{self, Column, Table};
-use super::text::{Cell, DataFile, Pass, Record};
+use super::text::{DataFile, Pass, Record};
 use super::values::{Choice, Context, Evidence, Kind, Profile, Readings, Spelling};
 use super::{Options, Problem, error::excerpt};
 
 const TOTAL_LABELS: [&str; 5] = ["total", "totals", "grand total", "sum", "summe"];
 
-pub struct Survey {
-    /// One for each of the file's columns. `None` is left out.
+pub struct FileSchema {
+    /// One for each of the file's columns, or `None` for a column that is not loaded.
     pub fields: Vec<Option<Field>>,
-    /// Without a row of totals.
+    /// How many records to load. A last row of totals is not counted.
     pub records: u64,
 }
 
@@ -21,20 +22,21 @@ pub struct Field {
 }
 
 #[derive(Default)]
-struct Tally {
+struct ColumnStatistics {
     profile: Profile,
-    /// Under a decimal point, and under a decimal comma.
+    /// The sum of the values read with a decimal point, and with a decimal comma.
     sums: [f64; 2],
 }
 
-impl Survey {
-    pub fn take(
+impl FileSchema {
+    pub fn detect(
         file: &DataFile,
         table: Option<&Table>,
         options: &Options,
     ) -> Result<Self, Problem> {
         let mut reader = file.records(Pass::Check)?;
-        let (mut tallies, mut targets, mut records) = (Vec::<Tally>::new(), Vec::new(), 0);
+        let (mut statistics, mut targets, mut records) =
+            (Vec::<ColumnStatistics>::new(), Vec::new(), 0);
         let (mut quotes_all, mut has_empty_text) = (file.delimiter().is_some(), false);
         let mut next = reader.next()?;
         loop {
@@ -48,14 +50,14 @@ impl Survey {
                     })?,
                 };
                 targets.push(target);
-                tallies.push(Tally::default());
+                statistics.push(ColumnStatistics::default());
             }
             let Some(record) = next else { break };
             next = reader.next()?;
             if next.is_none()
                 && records > 1
                 && file.delimiter().is_some()
-                && is_totals(&record, &tallies)
+                && is_totals(&record, &statistics)
             {
                 file.warn(format_args!(
                     "line {} adds up the rows above it, and is skipped",
@@ -71,7 +73,7 @@ impl Survey {
                     .as_ref()
                     .is_some_and(|c: &Column| c.type_name.contains("String"));
                 if !is_text {
-                    tallies[*index].add(cell, record.line, file.delimiter());
+                    statistics[*index].add(cell, record.line, file.delimiter());
                 }
             }
         }
@@ -80,7 +82,7 @@ impl Survey {
             file.warn("every field is in quotes, so in a column of text an empty one is not NULL");
         }
 
-        let profiles: Vec<_> = tallies.into_iter().map(|tally| tally.profile).collect();
+        let profiles: Vec<_> = statistics.into_iter().map(|column| column.profile).collect();
         for (position, (name, profile)) in (1..).zip(reader.names().iter().zip(&profiles)) {
             if let Some(line) =
                 profile.first_line.filter(|_| name.is_empty() && !options.ignore_unknown_columns)
@@ -105,11 +107,14 @@ impl Survey {
             };
         }
         table::check_distinct(targets.iter().flatten())?;
-        Ok(Self { fields: settle(targets, &profiles, file.delimiter(), options), records })
+        Ok(Self {
+            fields: choose_spellings(targets, &profiles, file.delimiter(), options),
+            records,
+        })
     }
 }
 
-impl Tally {
+impl ColumnStatistics {
     fn add(&mut self, cell: &Cell, line: u64, delimiter: Option<char>) {
         self.profile.add(cell, line, delimiter);
         if delimiter.is_some() {
@@ -130,11 +135,11 @@ fn values(cell: &Cell) -> [Option<f64>; 2] {
 }
 
 /// A label alone is not enough, since a company may be called Total.
-fn is_totals(record: &Record, tallies: &[Tally]) -> bool {
+fn is_totals(record: &Record, statistics: &[ColumnStatistics]) -> bool {
     let mut filled = record.cells.iter().filter(|(_, cell)| !cell.is_blank()).peekable();
     let label = filled.next().map(|(_, cell)| cell.text().trim_matches([' ', ':']).to_lowercase());
     let adds_up = |(index, cell): &(usize, Cell)| {
-        let mut pairs = values(cell).into_iter().zip(tallies[*index].sums);
+        let mut pairs = values(cell).into_iter().zip(statistics[*index].sums);
         pairs.any(|(value, sum)| {
             sum != 0.0 && value.is_some_and(|value| (value - sum).abs() < 0.006)
         })
@@ -158,7 +163,7 @@ fn infer(
         if name.is_empty() {
             return None;
         }
-        if let Some(reason) = profile.surprise(context) {
+        if let Some(reason) = profile.why_text(context) {
             file.warn(format_args!("column {} becomes text, since {reason}", excerpt(name)));
         }
         if profile.may_be_serial_dates(context) && suggests_dates(name) {
@@ -178,8 +183,9 @@ fn suggests_dates(name: &str) -> bool {
     name.contains("date") || ["at", "on", "day", "timestamp"].contains(&last_word)
 }
 
-/// An option decides first, then the column's own values, then those of the other columns.
-fn settle(
+/// Chooses each column's decimal mark and date order: by an option, else by the column's own
+/// values, else by those of the other columns.
+fn choose_spellings(
     targets: Vec<Option<Column>>,
     profiles: &[Profile],
     delimiter: Option<char>,
@@ -210,7 +216,7 @@ fn settle(
     }
     for (field, profile) in fields.iter_mut().zip(profiles) {
         let Some(Field { spelling, kind, .. }) = field else { continue };
-        // Only where semicolons separate is `1.234` in doubt, or where it has to be whole.
+        // `1.234` may mean 1234 only in a file with semicolons, or in a column of integers.
         let point_is_plain =
             delimiter != Some(';') && !matches!(kind.innermost(), Kind::Integer(_));
         let usual = (point_is_plain && !profile.has_comma()).then_some(Choice::First);
