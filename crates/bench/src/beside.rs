@@ -34,7 +34,7 @@ pub async fn all(bench: &Bench, checkout: &Path, report: &mut Report) -> Result<
             if work == Work::RecentJobs {
                 lake.change_recent_jobs(CHANGED_JOBS).await?;
             }
-            // The second finds the lake's caches warm.
+            // The order alternates, since the second to run finds the lake's caches warm.
             for at in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
                 if work == Work::FirstBuild {
                     drop_database(bench, &sides[at].database).await?;

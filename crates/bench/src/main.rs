@@ -45,7 +45,8 @@ struct Arguments {
     /// A dbt that is already installed [default: one is installed under target/]
     #[arg(long, value_name = "PATH")]
     dbt: Option<PathBuf>,
-    /// Only measure a first build, a small change and an idle run, in turns with this other checkout
+    /// Only measure a first build, a small change and an idle run, in turns with this other
+    /// checkout
     #[arg(long, value_name = "DIR")]
     beside: Option<PathBuf>,
 }
@@ -55,8 +56,9 @@ struct Bench {
     arguments: Arguments,
     binary: PathBuf,
     shipped: Ontology,
-    /// The same without its rollups, which the other sides do not build, and the folder that holds it.
+    /// `shipped` without its rollups, which the other sides do not build.
     ontology: Ontology,
+    /// Holds the files of `ontology`.
     folder: TempDir,
     connection: Connection,
     warehouse: Warehouse,

@@ -13,7 +13,7 @@ pub struct Measurement {
     pub statements: u64,
     pub read_rows: u64,
     pub written_rows: u64,
-    /// Of the hungriest statement.
+    /// The peak of the statement that used the most.
     pub query_memory: u64,
     /// Of the process that sent them, where that is measured.
     #[serde(skip)]

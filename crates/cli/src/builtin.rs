@@ -1,4 +1,4 @@
-//! The ontology that is compiled in. It is reached through links, which `cargo package` follows.
+//! The ontology that is compiled in. Its paths are symbolic links, which `cargo package` follows.
 
 use include_dir::{Dir, include_dir};
 use ontograph_ontology::{Loaded, Ontology, SchemaVersion};

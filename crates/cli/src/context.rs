@@ -60,11 +60,11 @@ impl Context {
         Ok(cluster.into_iter().fold(indexer, Indexer::on_cluster))
     }
 
-    fn databases(&self) -> Databases {
+    pub fn databases(&self) -> Databases {
         Databases { lake: self.lake().into(), graph: self.graph().into() }
     }
 
-    /// Reads only a tenant's rows, or without one all that the user may.
+    /// A connection that sees only this tenant's rows. Without a tenant it is the user's own.
     pub async fn warehouse_for(&self, tenant: Option<Tenant>) -> Result<Warehouse, Failure> {
         let Some(tenant) = tenant else { return self.warehouse().await };
         let reader = match self.embedded()? {
@@ -87,7 +87,7 @@ impl Context {
             };
             let warehouse = Warehouse::connect(&connection)?;
             match warehouse.version().await {
-                // The address is right, and a run knows how long to try again.
+                // After an outage the address is still right, and a run retries by itself.
                 Ok(_) | Err(Error::Outage { .. }) => Ok(warehouse),
                 Err(error) => Err(error.into()),
             }
@@ -110,7 +110,7 @@ impl Context {
         Ok(Engine::start(EngineOptions { data_dir, port, ..self.engine_options()? })?)
     }
 
-    /// For a throwaway engine that this program hosts, and whose first fetch is shown.
+    /// Options for a throwaway engine that this binary hosts, with a progress bar for its download.
     pub fn engine_options(&self) -> Result<EngineOptions, Failure> {
         let console = self.console.clone();
         let shown: Mutex<Option<(&str, Progress)>> = Mutex::new(None);

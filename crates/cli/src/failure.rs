@@ -1,11 +1,7 @@
 //! How a command ends when it does not succeed.
 
-use std::process::ExitCode;
-
 use ontograph_indexer::Error as Indexing;
 use ontograph_ontology::Diagnostics;
-
-use crate::output::Console;
 
 /// Any error converts into it with `?`.
 #[derive(Debug)]
@@ -20,20 +16,6 @@ pub enum Failure {
     Interrupted,
     /// Exit 0: the reader of our output has all that it wants, as `head` does.
     OutputClosed,
-}
-
-impl Failure {
-    pub fn report(self, console: &Console) -> ExitCode {
-        let (text, code) = match self {
-            Self::Error(message) => (format!("error: {message}"), 1),
-            Self::Finding(text) => (text, 1),
-            Self::Usage(message) => (format!("error: {message}"), 2),
-            Self::Interrupted => ("interrupted".into(), 130),
-            Self::OutputClosed => return ExitCode::SUCCESS,
-        };
-        console.note(text.trim_end());
-        ExitCode::from(code)
-    }
 }
 
 impl<E: std::error::Error + 'static> From<E> for Failure {

@@ -7,6 +7,7 @@ mod duration;
 mod failure;
 mod output;
 mod settings;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
     let console = Console::install();
     match run(arguments, console.clone()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(&console),
+        Err(failure) => report(failure, &console),
     }
 }
 
@@ -50,4 +51,16 @@ fn run(arguments: Arguments, console: Console) -> Result<(), Failure> {
     // Dropped before the context, so that no connection is open when the engine stops.
     let runtime = tokio::runtime::Runtime::new()?;
     runtime.block_on(arguments.command.run(&context))
+}
+
+fn report(failure: Failure, console: &Console) -> ExitCode {
+    let (text, code) = match failure {
+        Failure::Error(message) => (format!("error: {message}"), 1),
+        Failure::Finding(text) => (text, 1),
+        Failure::Usage(message) => (format!("error: {message}"), 2),
+        Failure::Interrupted => ("interrupted".into(), 130),
+        Failure::OutputClosed => return ExitCode::SUCCESS,
+    };
+    console.note(text.trim_end());
+    ExitCode::from(code)
 }

@@ -56,15 +56,6 @@ fn loosen(schema: &mut Schema) {
     }
 }
 
-/// Adds a variant's `#[serde(alias)]`, which the derive leaves out.
-pub(crate) fn alias(name: &'static str) -> impl FnMut(&mut Schema) {
-    move |schema| {
-        if let Some(names) = schema.get_mut("enum").and_then(|names| names.as_array_mut()) {
-            names.push(name.into());
-        }
-    }
-}
-
 impl<T: JsonSchema> JsonSchema for Located<T> {
     fn inline_schema() -> bool {
         true

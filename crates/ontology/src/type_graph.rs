@@ -24,12 +24,12 @@ pub struct Link<'a> {
     pub to: &'a NodeType,
 }
 
-impl Ontology {
-    pub fn type_graph(&self) -> TypeGraph<'_> {
+impl<'a> TypeGraph<'a> {
+    pub fn of(ontology: &'a Ontology) -> Self {
         let mut graph = DiGraph::new();
         let indexes: HashMap<_, _> =
-            self.nodes.iter().map(|node| (node.name.as_str(), graph.add_node(node))).collect();
-        for relationship in &self.relationships {
+            ontology.nodes.iter().map(|node| (node.name.as_str(), graph.add_node(node))).collect();
+        for relationship in &ontology.relationships {
             for variant in &relationship.variants {
                 let ends = indexes.get(variant.from.as_str()).zip(indexes.get(variant.to.as_str()));
                 if let Some((from, to)) = ends {
@@ -37,11 +37,9 @@ impl Ontology {
                 }
             }
         }
-        TypeGraph { graph, indexes }
+        Self { graph, indexes }
     }
-}
 
-impl<'a> TypeGraph<'a> {
     pub fn links(&self) -> Vec<Link<'a>> {
         self.graph.edge_references().map(|edge| self.link(edge)).collect()
     }

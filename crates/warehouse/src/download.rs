@@ -8,10 +8,10 @@ use hyper::Response;
 use hyper::body::Incoming;
 use serde_json::Value;
 
-use crate::Error;
 use crate::connection::Endpoint;
+use crate::{Error, explain};
 
-/// The server cuts a late exception to 16 KiB.
+/// Enough for an exception that follows the first rows, which the server cuts to 16 KiB.
 const TAIL_BYTES: usize = 17 * 1024;
 const FRAME: &str = "\r\n__exception__\r\n";
 
@@ -50,6 +50,8 @@ pub struct Download {
     endpoint: Arc<Endpoint>,
     /// The last bytes read, since an exception can span chunks.
     tail: Vec<u8>,
+    /// The chunk that [`Self::started`] has read ahead.
+    first: Option<Bytes>,
 }
 
 impl Download {
@@ -69,7 +71,7 @@ impl Download {
                 page.extend(frame.into_data().unwrap_or_default());
             }
             let page = String::from_utf8_lossy(&page);
-            return Err(Error::from_answer(head.status, code, &page, &endpoint));
+            return Err(explain::from_answer(head.status, code, &page, &endpoint));
         }
         let summary = header("X-ClickHouse-Summary").and_then(Summary::parse);
         let summary = summary.ok_or_else(|| Error::NotClickHouse {
@@ -77,15 +79,24 @@ impl Download {
             answer: "a page without ClickHouse's headers".into(),
         })?;
         let failure_mark = header("X-ClickHouse-Exception-Tag").map(|tag| format!("{tag}{FRAME}"));
-        Ok(Self { body, summary, failure_mark, endpoint, tail: Vec::new() })
+        Ok(Self { body, summary, failure_mark, endpoint, tail: Vec::new(), first: None })
+    }
+
+    /// Waits for the first bytes, so that a statement which fails early does so here.
+    pub async fn started(mut self) -> Result<Self, Error> {
+        self.first = self.next().await?;
+        Ok(self)
     }
 
     /// The next bytes, which may end in the middle of a row.
     pub async fn next(&mut self) -> Result<Option<Bytes>, Error> {
+        if let Some(first) = self.first.take() {
+            return Ok(Some(first));
+        }
         let chunk = match self.body.frame().await {
             Some(Ok(frame)) => frame.into_data().unwrap_or_default(),
             Some(Err(error)) => {
-                let broken = || Error::from_network(&error, self.endpoint.address());
+                let broken = || explain::from_network(&error, self.endpoint.address());
                 return Err(self.late_exception().unwrap_or_else(broken));
             }
             None => return self.late_exception().map_or(Ok(None), Err),
@@ -115,6 +126,6 @@ impl Download {
             Some(framed) => framed.rsplit_once(FRAME)?.1,
             None => tail.get(tail.rfind("Code: ")?..).filter(|text| text.contains("(version "))?,
         };
-        Error::from_exception(exception, &self.endpoint)
+        explain::from_exception(exception, &self.endpoint)
     }
 }

@@ -1,12 +1,6 @@
 //! Why a statement failed, in one line, and whether trying again can help.
 
-mod exception;
-
-use hyper::StatusCode;
-
-use crate::connection::Endpoint;
-use crate::version::OLDEST;
-use exception::Exception;
+use crate::OLDEST_SERVER;
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
@@ -25,7 +19,7 @@ pub enum Error {
     Interrupted { address: String, reason: String },
     #[error("the proxy at {address} cannot pass a statement on: HTTP {status}{page}")]
     Outage { address: String, status: u16, page: String },
-    #[error("the proxy at {address} refuses a statement: HTTP {status}{page}; {}", mend_refusal(*status))]
+    #[error("the proxy at {address} refuses a statement: HTTP {status}{page}; {}", refusal_advice(*status))]
     RefusedByProxy { address: String, status: u16, page: String },
     #[error(
         "the connection to ClickHouse at {address} broke after {seconds} s of silence, and the statement \
@@ -56,7 +50,7 @@ pub enum Error {
          it short; remove that from the proxy's configuration"
     )]
     ForcedSetting { name: String, value: String },
-    #[error("ClickHouse {version} is too old: ontograph needs {}.{} or later", OLDEST.0, OLDEST.1)]
+    #[error("ClickHouse {version} is too old: ontograph needs {}.{} or later", OLDEST_SERVER.0, OLDEST_SERVER.1)]
     OldServer { version: String },
     #[error(
         "{address} is ClickHouse's native port; use its HTTP port, usually 8123, or 8443 for HTTPS"
@@ -78,13 +72,9 @@ pub enum Error {
     UnexpectedRows { reason: String },
 }
 
-const UNKNOWN_USER: u32 = 192;
-const WRONG_PASSWORD: u32 = 193;
-const REQUIRED_PASSWORD: u32 = 194;
 const MEMORY_LIMIT_EXCEEDED: u32 = 241;
-const AUTHENTICATION_FAILED: u32 = 516;
 
-const PASSING: &[u32] = &[
+const TRANSIENT: &[u32] = &[
     3,   // UNEXPECTED_END_OF_FILE
     32,  // ATTEMPT_TO_READ_AFTER_EOF
     159, // TIMEOUT_EXCEEDED
@@ -140,7 +130,7 @@ impl Error {
                 let message = message.to_lowercase();
                 !message.contains("query memory limit") && !message.contains("(for query)")
             }
-            Self::Server { code, .. } => PASSING.contains(code),
+            Self::Server { code, .. } => TRANSIENT.contains(code),
             _ => false,
         }
     }
@@ -149,72 +139,9 @@ impl Error {
     pub(crate) fn leaves_outcome_open(&self) -> bool {
         matches!(self, Self::Interrupted { .. } | Self::Outage { .. })
     }
-
-    /// `code` is the header with which ClickHouse marks an exception.
-    pub(crate) fn from_answer(
-        status: StatusCode,
-        code: Option<u32>,
-        body: &str,
-        endpoint: &Endpoint,
-    ) -> Self {
-        let marked = || Some(Self::Server { code: code?, message: "no details".into() });
-        (Self::from_exception(body, endpoint).or_else(marked))
-            .unwrap_or_else(|| Self::from_page(status, body, endpoint.address()))
-    }
-
-    pub(crate) fn from_exception(text: &str, endpoint: &Endpoint) -> Option<Self> {
-        let Exception { code, message } = Exception::parse(text)?;
-        Some(match code {
-            UNKNOWN_USER | WRONG_PASSWORD | REQUIRED_PASSWORD | AUTHENTICATION_FAILED
-                // The same codes speak of other logins, such as a dictionary's.
-                if message.starts_with(&format!("{}:", endpoint.user)) =>
-            {
-                Self::Login { address: endpoint.address(), user: endpoint.user.clone(), code }
-            }
-            _ => Self::Server { code, message },
-        })
-    }
-
-    /// An answer that is no exception: from a proxy, or from some other server.
-    fn from_page(status: StatusCode, body: &str, address: String) -> Self {
-        if body.contains("is for clickhouse-client") {
-            return Self::NativePort { address };
-        }
-        // A page of HTML says no more than its status.
-        let words = Some(exception::one_line(body, 80));
-        let words = words.filter(|words| !words.is_empty() && !words.starts_with('<'));
-        let words = words.or(status.canonical_reason().map(str::to_owned));
-        let page = words.map(|words| format!(", {words}")).unwrap_or_default();
-        let status = status.as_u16();
-        match status {
-            408 | 425 | 429 | 500 | 502..=504 | 506.. => Self::Outage { address, status, page },
-            401 | 403 | 407 | 413 | 414 | 431 => Self::RefusedByProxy { address, status, page },
-            _ => Self::NotClickHouse { address, answer: format!("HTTP {status}{page}") },
-        }
-    }
-
-    pub(crate) fn from_network(error: &(dyn std::error::Error + 'static), address: String) -> Self {
-        let causes: Vec<_> = std::iter::successors(Some(error), |&cause| cause.source()).collect();
-        let reason = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
-        let connecting = causes.iter().any(|cause| {
-            cause
-                .downcast_ref::<hyper_util::client::legacy::Error>()
-                .is_some_and(|error| error.is_connect())
-        });
-        let refusal = causes.iter().find_map(|&cause| crate::transport::explain_tls(cause));
-        if let Some(reason) = refusal.filter(|_| connecting) {
-            Self::Tls { address, reason }
-        } else if connecting {
-            Self::Unreachable { address, reason }
-        } else if reason.starts_with("invalid HTTP") {
-            Self::NotClickHouse { address, answer: "not HTTP".into() }
-        } else {
-            Self::Interrupted { address, reason }
-        }
-    }
 }
 
-fn mend_refusal(status: u16) -> &'static str {
+fn refusal_advice(status: u16) -> &'static str {
     match status {
         413 => "raise its limit on a request's body",
         414 | 431 => "raise its limit on a request's URL and headers",

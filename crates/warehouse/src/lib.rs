@@ -11,16 +11,17 @@ mod connection;
 mod download;
 mod engine;
 mod error;
-mod follow;
+mod explain;
 mod link;
 mod replica;
+mod rows;
 mod session;
 mod setting;
 mod statement;
 mod transport;
-mod upload;
 mod version;
 mod warehouse;
+pub mod xml;
 
 pub use connection::{Connection, Secret};
 pub use download::{Download, Summary};
@@ -29,10 +30,13 @@ pub use engine::{
     host_engine_if_asked,
 };
 pub use error::Error;
+pub use rows::Rows;
 pub use setting::Setting;
 pub use statement::Statement;
-pub use upload::Upload;
-pub use warehouse::Warehouse;
+pub use warehouse::{Upload, Warehouse};
+
+/// The year and the month of the oldest ClickHouse that is supported.
+const OLDEST_SERVER: (u32, u32) = (25, 8);
 
 /// A name that no other statement or session has.
 fn unique_name() -> String {

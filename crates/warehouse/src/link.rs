@@ -12,7 +12,7 @@ use url::form_urlencoded;
 use crate::connection::Endpoint;
 use crate::statement::HttpSession;
 use crate::transport::{Body, Transport};
-use crate::{Connection, Download, Error, Statement};
+use crate::{Connection, Download, Error, Statement, explain};
 
 /// nginx takes a request line of 8 KiB.
 const LONGEST_URL: usize = 7_500;
@@ -28,13 +28,13 @@ pub(crate) struct Link {
     role: Option<Arc<str>>,
 }
 
-/// It can be sent more than once.
+/// A statement as HTTP carries it. It can be sent more than once.
 #[derive(Clone)]
 pub(crate) struct Request {
     query: Vec<(String, String)>,
     pub body: Bytes,
     pub http_session: Option<HttpSession>,
-    /// Its connection is not used again, so that a balancer of connections chooses anew.
+    /// Its connection is not reused, so that a load balancer picks a server anew for the next one.
     pub closes_connection: bool,
 }
 
@@ -60,7 +60,8 @@ impl Request {
         self
     }
 
-    /// For an `INSERT … FORMAT name`. Its SQL goes into the URL if it fits, or else before the data.
+    /// For an `INSERT … FORMAT name`. Its SQL goes into the URL if it fits, or else before the
+    /// data.
     pub fn with_data(mut self, data: &[u8]) -> Self {
         self.query.push(("query".into(), String::from_utf8_lossy(&self.body).into()));
         let encoded =
@@ -92,7 +93,7 @@ impl Link {
     }
 
     pub fn exception(&self, code: u32, text: &str) -> Error {
-        Error::from_answer(hyper::StatusCode::OK, Some(code), text, &self.endpoint)
+        explain::from_answer(hyper::StatusCode::OK, Some(code), text, &self.endpoint)
     }
 
     pub async fn send(&self, request: &Request) -> Result<Download, Error> {
@@ -106,7 +107,7 @@ impl Link {
         self.exchange(head, body)?.await
     }
 
-    /// With another body than the request's own.
+    /// Sends the request with `body` in place of its own.
     pub fn send_body(
         &self,
         request: &Request,
@@ -125,7 +126,7 @@ impl Link {
         Ok(async move {
             match response.await {
                 Ok(response) => Download::open(response, endpoint).await,
-                Err(error) => Err(Error::from_network(&error, endpoint.address())),
+                Err(error) => Err(explain::from_network(&error, endpoint.address())),
             }
         })
     }

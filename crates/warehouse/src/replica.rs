@@ -1,27 +1,27 @@
 //! Keeps statements on one server behind a load balancer.
 //!
-//! An HTTP session exists only in the process that opened it, and any other refuses a statement
-//! that names it. So a statement is sent until it is taken, and none runs on another server.
+//! An HTTP session exists only on the server that opened it, and any other refuses a statement that
+//! names it. So a statement is sent again until it reaches that server, and never runs elsewhere.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::link::{Link, Request};
-use crate::setting::SHIELD;
+use crate::setting::SAFE_DEFAULTS;
 use crate::statement::HttpSession;
 use crate::{Download, Error, Statement, unique_name};
 
 const SESSION_NOT_FOUND: u32 = 372;
 const SESSION_IS_LOCKED: u32 = 373;
 
-/// Among 20 replicas, all of these miss one time in five million.
+/// With 20 replicas, the chance that every try misses the right one is one in five million.
 const TRIES: usize = 300;
-/// How often to look for a server that would only be the better choice.
+/// Fewer for a preferred server, since any other will do.
 const TRIES_FOR_PREFERRED: usize = 30;
 /// The server ends a session that has been idle for 60 s.
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
 
-/// The way of a statement: to any server at the address, or to one.
+/// Where statements go: to any server at the address, or always to the same one.
 #[derive(Clone)]
 pub(crate) struct Route {
     pub link: Link,
@@ -38,7 +38,7 @@ pub(crate) struct Replica {
 #[derive(Debug, Clone)]
 pub(crate) struct Server {
     pub name: String,
-    /// In seconds. It is the time less the uptime, so it wavers.
+    /// Unix time. It is computed from the uptime, so two readings can differ by a second or two.
     started: i64,
 }
 
@@ -121,12 +121,12 @@ impl Replica {
     }
 }
 
-/// On whichever server takes the request.
+/// Opens a session on whichever server takes the request.
 pub(crate) async fn open_session(link: &Link) -> Result<(Server, String), Error> {
     let session = unique_name();
     let question = "SELECT concatWithSeparator(' ', toString(toInt64(now()) - uptime()), \
                     hostName(), toString(tcpPort()), displayName(), toString(serverUUID()))";
-    let settings = SHIELD.map(|(name, value)| (name.into(), value.into())).into();
+    let settings = SAFE_DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
     let request = Request::new(&Statement::new(question).in_session(&session), settings, "RawBLOB");
     let mut request = request.answered_at_end();
     request.closes_connection = true;

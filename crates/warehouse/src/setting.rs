@@ -1,7 +1,8 @@
 //! A ClickHouse setting, and how much a statement depends on it.
 
-/// Keeps a profile from spoiling the questions that we ask before we know it. These are the defaults.
-pub(crate) const SHIELD: [(&str, &str); 9] = [
+/// Default values for the queries that we send before we know the user's profile, which could
+/// otherwise change their results.
+pub(crate) const SAFE_DEFAULTS: [(&str, &str); 9] = [
     ("additional_result_filter", ""),
     ("aggregate_functions_null_for_empty", "0"),
     ("dialect", "clickhouse"),
@@ -28,13 +29,14 @@ pub(crate) enum Need {
 }
 
 impl Setting {
-    /// We may write equal rows twice, and mean it. These outrank `insert_deduplicate`.
+    /// For an insert that may repeat an earlier one on purpose. These override
+    /// `insert_deduplicate`.
     pub fn without_deduplication() -> [Self; 2] {
         ["deduplicate_insert", "deduplicate_insert_select"]
             .map(|it| Self::where_known(it, "disable"))
     }
 
-    /// The result depends on it. A server that lacks or forbids it refuses the statement by its name.
+    /// The result depends on it. If the server lacks or forbids it, the statement fails.
     pub fn required(name: impl Into<String>, value: impl ToString) -> Self {
         Self { name: name.into(), value: value.to_string(), need: Need::Required }
     }

@@ -1,4 +1,4 @@
-//! One SQL statement, with all that travels beside it.
+//! One SQL statement, with its settings and parameters.
 
 use crate::Setting;
 
@@ -19,7 +19,7 @@ pub struct Statement {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ProfileUse {
     Kept,
-    /// As far as a read-only user may undo it. For any other user, wholly.
+    /// A read-only user may keep the settings that they cannot change. No other user may.
     Undone,
     WhollyUndone,
 }
@@ -72,8 +72,8 @@ impl Statement {
         Self { profile: ProfileUse::Kept, ..self }
     }
 
-    /// For bytes that another program will read. It is refused where a read-only user's profile
-    /// could change them, as any statement is for another user.
+    /// For output that another program will read. The statement is refused if the profile fixes a
+    /// setting that could change the output, even for a read-only user.
     pub fn exact(self) -> Self {
         Self { profile: ProfileUse::WhollyUndone, ..self }
     }

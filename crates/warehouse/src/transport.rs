@@ -11,7 +11,7 @@ use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::{Client, ResponseFuture, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-use rustls::{CertificateError, ClientConfig, RootCertStore};
+use rustls::{ClientConfig, RootCertStore};
 use url::Url;
 
 use crate::Error;
@@ -19,9 +19,10 @@ use crate::Error;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Shorter than any server's `keep_alive_timeout`, so no statement meets a closing connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
-/// A statement may run for hours in silence. Only TCP's probes can tell that from a dead server.
+/// A statement may run for hours without a byte. Only TCP keepalive tells that from a dead server.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
-/// A connection that breaks sooner has met an outage, and not a proxy's timeout.
+/// The shortest timeout that we expect of a proxy. A connection that breaks sooner has met an
+/// outage.
 pub const SILENCE: Duration = Duration::from_secs(1);
 
 pub type Body = UnsyncBoxBody<Bytes, io::Error>;
@@ -93,30 +94,4 @@ fn trusted(ca_file: Option<&Path>) -> Result<RootCertStore, Error> {
         return Err(Error::Certificates { reason: format!("{holder} holds none") });
     }
     Ok(roots)
-}
-
-/// What went wrong and what to do, if this is an error of TLS.
-pub fn explain_tls(error: &(dyn std::error::Error + 'static)) -> Option<String> {
-    let Some(error) = error.downcast_ref::<rustls::Error>() else {
-        // An I/O error hides the error that it wraps from `source`.
-        return explain_tls(error.downcast_ref::<io::Error>()?.get_ref()?);
-    };
-    let rustls::Error::InvalidCertificate(fault) = error else {
-        return Some(format!("{error}; check that this port speaks HTTPS"));
-    };
-    Some(match fault {
-        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
-            "its certificate is not signed by a trusted authority; name the CA's PEM file with --ca-file"
-                .into()
-        }
-        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
-            format!("{fault}; put a host name that its subjectAltName lists in the URL")
-        }
-        // What `openssl req -x509` makes by default. rustls has no variant for it.
-        CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => {
-            "its certificate is an authority's own; give the server one with `basicConstraints=CA:FALSE`"
-                .into()
-        }
-        _ => format!("{error}; check the server's certificate, and this machine's clock"),
-    })
 }

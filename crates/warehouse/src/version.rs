@@ -1,14 +1,11 @@
 //! Which releases of ClickHouse are supported.
 
-use crate::Error;
-
-/// The year and the month.
-pub const OLDEST: (u32, u32) = (25, 8);
+use crate::{Error, OLDEST_SERVER};
 
 pub fn check(version: &str) -> Result<(), Error> {
     let mut numbers = version.split('.').map_while(|number| number.parse().ok());
     match numbers.next().zip(numbers.next()) {
-        Some(release) if release >= OLDEST => Ok(()),
+        Some(release) if release >= OLDEST_SERVER => Ok(()),
         _ => Err(Error::OldServer { version: version.chars().take(40).collect() }),
     }
 }

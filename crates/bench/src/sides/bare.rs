@@ -1,4 +1,4 @@
-//! Plain `INSERT … SELECT`s into the same tables, with no bookkeeping. This is the limit.
+//! Plain `INSERT … SELECT`s into the same tables, with no bookkeeping. No side can be faster.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use ontograph_ontology::TableName;
@@ -21,7 +21,7 @@ fn layout(bench: &Bench) -> Layout {
     }
 }
 
-/// Not timed, though our own side's tables and views are.
+/// Not timed, although ontograph's time includes creating its tables and views.
 pub async fn create_tables(bench: &Bench) -> Result<()> {
     bench.warehouse.execute(format!("DROP DATABASE IF EXISTS {DATABASE} SYNC")).await?;
     bench.warehouse.execute(format!("CREATE DATABASE {DATABASE}")).await?;

@@ -2,12 +2,13 @@
 
 use ontograph_indexer::doctor::{Diagnosis, Finding, Severity, SourceCount};
 use ontograph_indexer::export::PathPrefix;
+use ontograph_ontology::counted;
 
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{self, Cell, Format};
 
-const SUBJECT: [&str; 2] = ["consumer", "table"];
+const NAMES: [&str; 2] = ["consumer", "table"];
 const COUNTS: [&str; 4] = ["lake_rows", "graph_rows", "not_indexed", "last_arrival"];
 
 #[derive(clap::Args)]
@@ -28,8 +29,7 @@ pub async fn run(Arguments { path, format }: Arguments, context: &Context) -> Re
     let count = |severity| diagnosis.findings.iter().filter(|it| it.severity == severity).count();
     let tally = [Severity::Error, Severity::Warning].map(|severity| match count(severity) {
         0 => format!("no {}s", severity.as_str()),
-        1 => format!("1 {}", severity.as_str()),
-        many => format!("{many} {}s", severity.as_str()),
+        count => counted(count, severity.as_str()),
     });
     let summary = format!("ClickHouse {}: {}.", diagnosis.server_version, tally.join(", "));
     if !diagnosis.is_healthy() {
@@ -42,10 +42,10 @@ pub async fn run(Arguments { path, format }: Arguments, context: &Context) -> Re
 fn print_for_people(diagnosis: &Diagnosis) -> Result<(), Failure> {
     if !diagnosis.sources.is_empty() {
         let rows = diagnosis.sources.iter().map(|source| cells(source, "".into()));
-        output::rows(Format::Table, &[SUBJECT.as_slice(), &COUNTS].concat(), rows)?;
+        output::rows(Format::Table, &[NAMES.as_slice(), &COUNTS].concat(), rows)?;
     }
     for Finding { severity, code, message, help, .. } in &diagnosis.findings {
-        // They quote the server, which must not steer a terminal.
+        // They quote the server, and a terminal would obey any control characters.
         let [message, help] = [message, help].map(|it| it.replace(char::is_control, " "));
         output::line(format_args!("\n{}[{code}]: {message}\n  help: {help}", severity.as_str()))?;
     }
@@ -56,14 +56,14 @@ fn print_for_people(diagnosis: &Diagnosis) -> Result<(), Failure> {
 fn print_rows(diagnosis: &Diagnosis, format: Format) -> Result<(), Failure> {
     let findings = diagnosis.findings.iter().map(|it| {
         let head = [it.severity.as_str(), it.code].map(Cell::from);
-        let subject = [it.consumer.as_deref(), it.table.as_deref()].map(Cell::from);
+        let names = [it.consumer.as_deref(), it.table.as_deref()].map(Cell::from);
         let texts = [it.message.as_str(), it.help.as_str()].map(Cell::from);
-        head.into_iter().chain(subject).chain(COUNTS.map(|_| Cell::Null)).chain(texts).collect()
+        head.into_iter().chain(names).chain(COUNTS.map(|_| Cell::Null)).chain(texts).collect()
     });
     let sources = diagnosis.sources.iter().map(|source| {
         [vec![Cell::Null, "rows".into()], cells(source, Cell::Null), vec![Cell::Null; 2]].concat()
     });
-    let columns = [["severity", "code"].as_slice(), &SUBJECT, &COUNTS, &["message", "help"]];
+    let columns = [["severity", "code"].as_slice(), &NAMES, &COUNTS, &["message", "help"]];
     output::rows(format, &columns.concat(), findings.chain(sources))
 }
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::sleep;
 
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output;
+use crate::{output, signals};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,8 +20,7 @@ pub enum Command {
 
 pub async fn run(Command::Serve { port }: Command, context: &Context) -> Result<(), Failure> {
     let mut engine = context.start_engine(port)?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let stop = signals::cancellation()?;
 
     let connection = engine.connection();
     output::line(format_args!(
@@ -32,16 +31,12 @@ pub async fn run(Command::Serve { port }: Command, context: &Context) -> Result<
     ))?;
     context.console.note("Other commands on this data folder use this engine. Ctrl-C stops it.");
 
-    loop {
-        tokio::select! {
-            _ = interrupt.recv() => return Ok(()),
-            _ = terminate.recv() => return Ok(()),
-            () = tokio::time::sleep(Duration::from_millis(500)) => {}
-        }
+    while stop.run_until_cancelled(sleep(Duration::from_millis(500))).await.is_some() {
         // It has crashed, or a command was killed while it restarted the engine.
         if !engine.is_running() {
             context.console.note("The engine has stopped, and starts again.");
             engine = context.start_engine(Some(engine.port()))?;
         }
     }
+    Ok(())
 }

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use indicatif::HumanBytes;
 use ontograph_indexer::export::{self, Exported, Exporter, PathPrefix, Report};
 use ontograph_indexer::{IndexOptions, Kind, Tenant};
+use ontograph_ontology::counted;
 
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{self, Cell, Console, Format, RunDisplay, Unit};
+use crate::signals;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -114,7 +116,7 @@ async fn write_paused(
     context: &Context,
 ) -> Result<Report, Failure> {
     let (indexer, mut options) = (context.indexer().await?, IndexOptions::default());
-    options.cancel = super::index::cancelled_by_signals()?;
+    options.cancel = signals::cancellation()?;
     let work =
         async |pause| write(exporter.during(pause), form, destination, &context.console).await;
     indexer.pausing_runs(&options, &RunDisplay::new(&context.console), work).await?
@@ -137,10 +139,10 @@ fn row(exported: &Exported, format: Format) -> Vec<Cell> {
 
 fn summarize(report: &Report, console: &Console) {
     let rows = |kind| report.types.iter().filter(|it| it.kind == kind).map(|it| it.rows).sum();
-    let (nodes, edges) = (rows(Kind::Node), rows(Kind::Edge));
-    console.note(format_args!("Wrote {} and {}.", count(nodes, "node"), count(edges, "edge")));
+    let (nodes, edges): (u64, u64) = (rows(Kind::Node), rows(Kind::Edge));
+    console.note(format_args!("Wrote {} and {}.", counted(nodes, "node"), counted(edges, "edge")));
     if let Some(dangling) = report.types.iter().filter_map(|it| it.dangling).reduce(|a, b| a + b) {
-        console.note(format_args!("Left out {}.", count(dangling, "dangling edge")));
+        console.note(format_args!("Left out {}.", counted(dangling, "dangling edge")));
     }
     if nodes + edges == 0 {
         console.note("warning: the export is empty; check any --prefix or --tenant");
@@ -160,11 +162,7 @@ fn summarize(report: &Report, console: &Console) {
         console.note(format_args!(
             "warning: in {}, a character that this form cannot hold is spelled like \\u{{1f}}; \
              Parquet keeps it",
-            count(report.respelled, "text"),
+            counted(report.respelled, "text"),
         ));
     }
-}
-
-fn count(number: u64, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }

@@ -7,6 +7,7 @@ use clap::builder::BoolishValueParser;
 use ontograph_loader::{
     self as load, DateOrder, DecimalMark, Encoding, Input, Loader, Options, Outcome, Problem, Watch,
 };
+use ontograph_ontology::counted;
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -96,7 +97,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     };
     show(None);
 
-    // After a failure too, so that no one loads these files a second time.
+    // Printed after a failure too, so that the user does not load these files again.
     let printed = match report.is_empty() {
         true => Ok(()),
         false => output::rows(format, &["file", "table", "rows", "result"], report),
@@ -113,8 +114,7 @@ async fn interrupted_twice(watch: &Watch, console: &Console) -> std::io::Result<
 
 fn row(input: &Input, outcome: Outcome) -> Vec<Cell> {
     let (rows, result) = match outcome {
-        Outcome::Ran { statements: 1 } => (None, "ran 1 statement".into()),
-        Outcome::Ran { statements } => (None, format!("ran {statements} statements")),
+        Outcome::Ran { statements } => (None, format!("ran {}", counted(statements, "statement"))),
         Outcome::Created { rows } => (Some(rows), "created".into()),
         Outcome::Appended { rows } => (Some(rows), "appended".into()),
         Outcome::Replaced { rows } => (Some(rows), "replaced".into()),

@@ -2,7 +2,7 @@
 
 use ontograph_indexer::{Action, MigrateOptions, Migration, RollbackPreview};
 
-use super::index::Limits;
+use super::limits::Limits;
 use super::verify;
 use crate::context::Context;
 use crate::failure::Failure;

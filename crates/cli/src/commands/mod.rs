@@ -12,6 +12,7 @@ mod export;
 mod index;
 mod init;
 mod invalidate;
+mod limits;
 mod load;
 mod migrate;
 mod plan;

@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ontograph_indexer::Tenant;
-use ontograph_warehouse::{Download, Error, Statement, Warehouse};
+use ontograph_warehouse::{Download, Error, Rows, Statement, Warehouse};
 use serde_json::value::RawValue;
 
 use crate::context::Context;
@@ -60,7 +60,7 @@ pub async fn print_for(
     // Before the first `index` there is no graph, but the lake can be queried by its full names.
     let has_graph = exists(&warehouse, graph).await?;
     let statement = if has_graph { statement.database(graph) } else { statement };
-    // A reader on a server may not use KILL QUERY.
+    // A tenant's reader may not use KILL QUERY, so closing the connection must end the statement.
     let statement = match tenant {
         Some(_) => statement.tuning("cancel_http_readonly_queries_on_client_close", 1),
         None => statement,
@@ -68,6 +68,7 @@ pub async fn print_for(
 
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let id = format!("ontograph-sql-{}-{}", std::process::id(), now.as_nanos());
+    let is_formatted = names_a_format(statement.sql());
     let printing = async {
         match start(&warehouse, statement.id(&id)).await {
             Err(error) if error.code() == Some(UNKNOWN_TABLE) && !has_graph => Err(Failure::Error(
@@ -79,7 +80,8 @@ pub async fn print_for(
                      properties, so where a view has one, name the columns or write `* EXCEPT (name)`"
                 )))
             }
-            started => relay(started?, format).await,
+            started if is_formatted => print_bytes(started?).await,
+            started => print_rows(Rows::new(started?), format).await,
         }
     };
     let outcome = tokio::select! {
@@ -87,8 +89,8 @@ pub async fn print_for(
         Ok(()) = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
     };
     if let Err(Failure::Interrupted | Failure::OutputClosed) = outcome {
-        // A statement outlives the client that sent it.
-        // On the engine a tenant has a login of its own, which may not look for statements.
+        // The server would keep running the statement. Kill it as the user, since on the embedded
+        // engine a tenant has a login of its own, which may not.
         let owner = context.warehouse().await?;
         let kill = Statement::new(format!("KILL QUERY WHERE query_id = {}", sql::text(&id)));
         let kill = owner.execute(kill.under_users_profile());
@@ -97,7 +99,7 @@ pub async fn print_for(
     outcome
 }
 
-/// It is no `SELECT`, which the user's profile could spoil.
+/// Uses `EXISTS`, since the user's profile could change the result of a `SELECT`.
 async fn exists(warehouse: &Warehouse, database: &str) -> Result<bool, Error> {
     let ask = Statement::new(format!("EXISTS DATABASE {}", sql::name(database)));
     match warehouse.fetch::<serde_json::Value>(ask.under_users_profile()).await {
@@ -106,66 +108,51 @@ async fn exists(warehouse: &Warehouse, database: &str) -> Result<bool, Error> {
     }
 }
 
-struct Answer {
-    download: Download,
-    pending: Vec<u8>,
-    /// The statement has a `FORMAT` clause of its own.
-    is_formatted: bool,
-}
-
-async fn start(warehouse: &Warehouse, statement: Statement) -> Result<Answer, Error> {
-    let is_formatted = names_a_format(statement.sql());
-    // A read-only user may change no setting.
+async fn start(warehouse: &Warehouse, statement: Statement) -> Result<Download, Error> {
+    // As tunings, which are left out for a read-only user.
     let statement = statement
         .tuning("output_format_json_quote_64bit_integers", 0)
         .tuning("output_format_json_quote_denormals", 1)
         .tuning("output_format_json_escape_forward_slashes", 0);
-    let mut download = warehouse.stream(statement, WIRE_FORMAT).await?;
-    let pending = download.next().await?.unwrap_or_default().into();
-    Ok(Answer { download, pending, is_formatted })
+    warehouse.stream(statement, WIRE_FORMAT).await?.started().await
 }
 
-async fn relay(answer: Answer, format: Format) -> Result<(), Failure> {
-    let Answer { mut download, mut pending, is_formatted } = answer;
-    let mut writer = None;
-    loop {
-        if is_formatted {
-            output::bytes(&std::mem::take(&mut pending))?;
+async fn print_bytes(mut download: Download) -> Result<(), Failure> {
+    while let Some(chunk) = download.next().await? {
+        output::bytes(&chunk)?;
+    }
+    Ok(())
+}
+
+async fn print_rows(mut rows: Rows, format: Format) -> Result<(), Failure> {
+    let explain = |error| match error {
+        Error::UnexpectedRows { .. } => {
+            Failure::Error("the result ends in the middle of a row".into())
         }
-        let whole = pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        error => error.into(),
+    };
+    let mut writer = None;
+    while let Some(lines) = rows.next_lines().await.map_err(explain)? {
         // Totals come after an empty line.
-        for line in String::from_utf8_lossy(&pending[..whole]).lines().filter(|l| !l.is_empty()) {
-            let Ok(cells) = parse(line) else { return Err(explain(download).await) };
+        for line in String::from_utf8_lossy(&lines).lines().filter(|line| !line.is_empty()) {
+            let Ok(cells) = parse(line) else {
+                rows.skip_rest().await?;
+                return Err(Failure::Usage(
+                    "replace the query's FORMAT clause with --format".into(),
+                ));
+            };
             match &mut writer {
                 None => writer = Some(RowWriter::new(format, serde_json::from_str(line)?)),
                 Some(writer) => writer.write(cells)?,
             }
         }
-        pending.drain(..whole);
         writer.as_mut().map_or(Ok(()), RowWriter::flush)?;
-        match download.next().await? {
-            Some(chunk) => pending.extend_from_slice(&chunk),
-            None if pending.is_empty() => return writer.map_or(Ok(()), RowWriter::finish),
-            None => return Err(Failure::Error("the result ends in the middle of a row".into())),
-        }
     }
+    writer.map_or(Ok(()), RowWriter::finish)
 }
 
 fn parse(line: &str) -> serde_json::Result<Vec<Cell>> {
     serde_json::from_str::<Vec<&RawValue>>(line)?.into_iter().map(Cell::from_json).collect()
-}
-
-/// A line that is no row is most likely the start of a late exception.
-async fn explain(mut download: Download) -> Failure {
-    loop {
-        match download.next().await {
-            Ok(Some(_)) => {}
-            Ok(None) => {
-                return Failure::Usage("replace the query's FORMAT clause with --format".into());
-            }
-            Err(error) => return error.into(),
-        }
-    }
 }
 
 /// Whether the query ends in `FORMAT Name`, and not in something like `ORDER BY format DESC`.

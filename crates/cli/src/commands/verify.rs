@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 
 use ontograph_indexer::{Event, IndexOptions, Indexer, Observer, Verification, Verified};
+use ontograph_ontology::counted;
 
-use super::index::Limits;
+use super::limits::Limits;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output::{self, Cell, Console, Format, Progress, RunDisplay, Unit};
@@ -83,7 +84,7 @@ fn row(it: &Verified, format: Format) -> Vec<Cell> {
     names.into_iter().chain(counts.map(Cell::from)).chain(examples).collect()
 }
 
-/// They quote the data, which must not steer a terminal.
+/// Without control characters, since they quote the data and a terminal would obey those.
 fn examples(verification: &Verification) -> impl Iterator<Item = String> {
     verification.types.iter().flat_map(|verified| {
         let lines = verified.examples.iter().map(|it| format!("{} {it}", verified.name));
@@ -98,7 +99,10 @@ pub fn conclude(
 ) -> Result<(), Failure> {
     let behind = verification.not_indexed();
     if behind > 0 {
-        console.note(format_args!("Not indexed yet: {}. Run `ontograph index`.", rows(behind)));
+        console.note(format_args!(
+            "Not indexed yet: {}. Run `ontograph index`.",
+            counted(behind, "row")
+        ));
     }
     if verification.is_clean() {
         let rest = if behind > 0 { "Otherwise the" } else { "The" };
@@ -114,7 +118,7 @@ pub fn conclude(
             }
             false => "`ontograph verify --fix` builds it again.",
         };
-        let rows = rows(verification.differences());
+        let rows = counted(verification.differences(), "row");
         lines.push(format!("The graph differs from the lake in {rows}. {advice}"));
     }
     if verification.collisions() > 0 {
@@ -124,10 +128,6 @@ pub fn conclude(
         );
     }
     Err(Failure::Finding(lines.join("\n")))
-}
-
-fn rows(count: u64) -> String {
-    format!("{count} {}", if count == 1 { "row" } else { "rows" })
 }
 
 struct Display<'a> {

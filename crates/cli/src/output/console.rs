@@ -11,7 +11,7 @@ use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
 use super::log::{Line, LogFormat};
 
-/// How often a log that is no terminal hears that work goes on.
+/// How often progress is printed where standard error is not a terminal.
 const PLAIN_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
@@ -36,7 +36,7 @@ impl Console {
         console
     }
 
-    /// From here on, every line is a log's: it has a time, and no bar is drawn.
+    /// From here on, each line has a time, and no bar is drawn.
     pub fn log_as(&self, format: LogFormat) {
         let _ = self.log_format.set(format);
     }

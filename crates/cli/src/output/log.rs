@@ -24,7 +24,7 @@ pub(super) struct Line {
 }
 
 impl Line {
-    /// Its first word may say how grave it is.
+    /// A leading `error: ` or `warning: ` sets its level.
     pub fn from_note(note: &str) -> Self {
         let grave = PREFIXES.iter().find_map(|(level, it)| Some((*level, note.strip_prefix(it)?)));
         let (level, message) = grave.unwrap_or((Level::INFO, note));

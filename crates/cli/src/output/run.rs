@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use ontograph_indexer::{Event, Move, Observer, RunReport, Unfit};
+use ontograph_ontology::counted;
 
 use super::{Cell, Console, Format, Progress, Unit};
 use crate::failure::Failure;
@@ -25,9 +26,9 @@ impl RunDisplay {
             self.console.note(format_args!("warning: {warning}"));
         }
         for Unfit { consumer, name, rows, .. } in &report.unfit {
-            let rows = if *rows == 1 { "1 row has".into() } else { format!("{rows} rows have") };
+            let (rows, have) = (counted(rows, "row"), if *rows == 1 { "has" } else { "have" });
             self.console.note(format_args!(
-                "warning: {consumer}: {rows} a value that does not fit `{name}`"
+                "warning: {consumer}: {rows} {have} a value that does not fit `{name}`"
             ));
         }
         if !report.unfit.is_empty() {

@@ -11,7 +11,8 @@ use ontograph_warehouse::{Connection, Secret};
 
 use crate::failure::Failure;
 
-// Paths are `OsString`, since clap refuses an empty `PathBuf` and an empty variable means "not set".
+// Paths are `OsString`, since clap refuses an empty `PathBuf` and an empty variable means "not
+// set".
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Options {
@@ -83,7 +84,7 @@ impl Settings {
             })
             .or(file.password_file.map(Password::InFile));
         let url = text(options.url);
-        // Whoever names a data folder does not mean the servers in the file.
+        // --data-dir without --url asks for the embedded engine, even if the file names a server.
         let is_embedded = url.is_none() && data_dir.is_some();
         Ok(Self {
             ontology: path(options.ontology).or(file.ontology),

@@ -1,7 +1,7 @@
 //! Copies each node type and relationship from the server into a file.
 //!
-//! Edges are read before nodes. A run that writes meanwhile mostly adds, and a node that came after
-//! its file was closed would leave edges dangling.
+//! Edges are read before nodes. A concurrent run mostly adds rows, so in the other order a new edge
+//! could refer to a node that the export has missed.
 
 use ontograph_ontology::{NodeType, Relationship};
 use ontograph_planner::Excerpt;
@@ -22,7 +22,7 @@ pub(super) struct Copier<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Subject<'a> {
+enum GraphType<'a> {
     Nodes(&'a NodeType),
     Edges(&'a Relationship),
 }
@@ -42,11 +42,15 @@ impl<'a> Copier<'a> {
     /// ClickHouse writes the files, and we only count their rows.
     pub async fn parquet(mut self) -> Result<Vec<Exported>, Error> {
         let mut types = Vec::new();
-        for (subject, name) in self.subjects("parquet") {
-            let mut file = self.begin(subject, &name).await?;
-            let (count, query) = match subject {
-                Subject::Nodes(it) => (self.excerpt.count_nodes(it), self.excerpt.typed_nodes(it)),
-                Subject::Edges(it) => (self.excerpt.count_edges(it), self.excerpt.typed_edges(it)),
+        for (graph_type, name) in self.graph_types("parquet") {
+            let mut file = self.begin(graph_type, &name).await?;
+            let (count, query) = match graph_type {
+                GraphType::Nodes(it) => {
+                    (self.excerpt.count_nodes(it), self.excerpt.typed_nodes(it))
+                }
+                GraphType::Edges(it) => {
+                    (self.excerpt.count_edges(it), self.excerpt.typed_edges(it))
+                }
             };
             let counts: Vec<Vec<String>> = self.source.all(&count).await?;
             let counts = counts.iter().filter_map(|row| row.last());
@@ -55,23 +59,23 @@ impl<'a> Copier<'a> {
             while let Some(chunk) = chunks.next().await? {
                 self.write(&mut file, &chunk).await?;
             }
-            types.push(self.finish(subject, file, name, rows, None).await?);
+            types.push(self.finish(graph_type, file, name, rows, None).await?);
         }
         Ok(nodes_first(types))
     }
 
     pub async fn text<F: TextFormat>(mut self, format: &mut F) -> Result<Vec<Exported>, Error> {
         let mut types = Vec::new();
-        for (subject, name) in self.subjects(F::EXTENSION) {
-            let mut file = self.begin(subject, &name).await?;
-            let (rows, dangling) = match subject {
-                Subject::Nodes(node) => (self.nodes(node, format, &mut file).await?, None),
-                Subject::Edges(relationship) => {
+        for (graph_type, name) in self.graph_types(F::EXTENSION) {
+            let mut file = self.begin(graph_type, &name).await?;
+            let (rows, dangling) = match graph_type {
+                GraphType::Nodes(node) => (self.nodes(node, format, &mut file).await?, None),
+                GraphType::Edges(relationship) => {
                     let (rows, dangling) = self.edges(relationship, format, &mut file).await?;
                     (rows, Some(dangling))
                 }
             };
-            types.push(self.finish(subject, file, name, rows, dangling).await?);
+            types.push(self.finish(graph_type, file, name, rows, dangling).await?);
         }
         Ok(nodes_first(types))
     }
@@ -140,19 +144,24 @@ impl<'a> Copier<'a> {
     }
 
     /// Each with the name of its file.
-    fn subjects(&self, extension: &str) -> Vec<(Subject<'a>, String)> {
+    fn graph_types(&self, extension: &str) -> Vec<(GraphType<'a>, String)> {
         let ontology = self.excerpt.ontology;
-        let in_folder = |folder: &str, subjects: Vec<Subject<'a>>| {
-            let stems = names::stems(subjects.iter().map(|it| it.name()));
+        let in_folder = |folder: &str, graph_types: Vec<GraphType<'a>>| {
+            let stems = names::stems(graph_types.iter().map(|it| it.name()));
             let files = stems.iter().map(|stem| format!("{folder}/{stem}.{extension}"));
-            subjects.into_iter().zip(files).collect::<Vec<_>>()
+            graph_types.into_iter().zip(files).collect::<Vec<_>>()
         };
-        let edges = in_folder("edges", ontology.relationships.iter().map(Subject::Edges).collect());
-        [edges, in_folder("nodes", ontology.nodes.iter().map(Subject::Nodes).collect())].concat()
+        let edges =
+            in_folder("edges", ontology.relationships.iter().map(GraphType::Edges).collect());
+        [edges, in_folder("nodes", ontology.nodes.iter().map(GraphType::Nodes).collect())].concat()
     }
 
-    async fn begin(&mut self, subject: Subject<'a>, name: &str) -> Result<StagedFile<'a>, Error> {
-        self.progress.name = subject.name();
+    async fn begin(
+        &mut self,
+        graph_type: GraphType<'a>,
+        name: &str,
+    ) -> Result<StagedFile<'a>, Error> {
+        self.progress.name = graph_type.name();
         (self.listener)(self.progress);
         self.staging.create(name).await
     }
@@ -172,7 +181,7 @@ impl<'a> Copier<'a> {
 
     async fn finish(
         &mut self,
-        subject: Subject<'_>,
+        graph_type: GraphType<'_>,
         file: StagedFile<'_>,
         file_name: String,
         rows: u64,
@@ -180,15 +189,15 @@ impl<'a> Copier<'a> {
     ) -> Result<Exported, Error> {
         file.finish().await?;
         self.progress.done += 1;
-        let kind = match subject {
-            Subject::Nodes(_) => Kind::Node,
-            Subject::Edges(_) => Kind::Edge,
+        let kind = match graph_type {
+            GraphType::Nodes(_) => Kind::Node,
+            GraphType::Edges(_) => Kind::Edge,
         };
-        Ok(Exported { kind, name: subject.name().into(), rows, dangling, file: Some(file_name) })
+        Ok(Exported { kind, name: graph_type.name().into(), rows, dangling, file: Some(file_name) })
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> GraphType<'a> {
     fn name(self) -> &'a str {
         match self {
             Self::Nodes(node) => node.name.as_str(),

@@ -4,21 +4,22 @@ use std::fmt::Write;
 
 use ontograph_ontology::PropertyKind;
 use ontograph_planner::Field;
+use ontograph_warehouse::xml::{escape, is_forbidden};
 use serde_json::Value;
 
 use super::names;
 use super::text::{NodeId, TextFormat};
-use crate::xml::{escape, is_forbidden};
 
 pub(super) const TAIL: &str = "</graph>\n</graphml>\n";
 
 pub(super) struct GraphMl {
     /// Declared before the graph. A key's id is its position.
     keys: Vec<Key>,
-    /// The name under which a node says its type.
+    /// The name of the attribute that holds a node's type.
     node_kind: String,
-    /// Of the rows being written: the element that says their kind, and each field's key.
+    /// The `<data>` element with the type of the rows being written.
     kind: String,
+    /// The key of each of their fields.
     fields: Vec<(usize, PropertyKind)>,
     edges: u64,
     respelled: u64,
@@ -64,7 +65,7 @@ impl TextFormat for GraphMl {
 }
 
 impl GraphMl {
-    /// Takes the names of all nodes' properties, so that `node_kind` hides none.
+    /// Takes the names of all nodes' properties, so that `node_kind` can avoid them.
     pub fn new<'a>(properties: impl Iterator<Item = &'a str>) -> Self {
         let names = names::fitted(properties.chain(["node_kind"]), str::to_owned, str::to_owned);
         Self {

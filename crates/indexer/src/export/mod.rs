@@ -137,7 +137,8 @@ impl<'a> Exporter<'a> {
         for _ in 0..TRIES {
             let staging = Staging::beside(destination)?;
             let before = state::checksums(source, self.excerpt).await?;
-            // Between the checksums: if the graph is finished at one such moment, so is the export.
+            // If no run is unfinished at some moment between two equal checksums, the export is
+            // whole.
             let run = state::unfinished_run(source).await?;
             let copier = Copier::new(self.excerpt, source, &staging, progress);
             let (mut report, head) = self.copy(format, copier, &staging).await?;

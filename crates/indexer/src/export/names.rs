@@ -1,4 +1,4 @@
-//! An author's names, fitted to places that cannot hold every name.
+//! Makes an author's names valid and unique in file names and headers.
 
 /// In bytes. It leaves a file's name room for a number and an extension.
 const LONGEST_STEM: usize = 200;
@@ -12,8 +12,8 @@ pub(super) fn stems<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String>
     fitted(names, fit, str::to_lowercase)
 }
 
-/// Each name as `fit` makes it, with a number where two would have the same `identity`. A name
-/// that fits already has the first claim.
+/// Applies `fit` to each name, and adds a number where two would have the same `identity`. A name
+/// that `fit` leaves unchanged is the last to get a number.
 pub(super) fn fitted<'a>(
     names: impl IntoIterator<Item = &'a str>,
     fit: impl Fn(&str) -> String,

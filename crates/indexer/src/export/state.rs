@@ -25,14 +25,15 @@ pub(super) struct UnfinishedRun {
 }
 
 impl UnfinishedRun {
-    /// What a dead run left stays unfinished while its successor works.
+    /// Whether the graph was unfinished from then until `later`: the same run goes on, or it had
+    /// died and its successor has not finished.
     pub fn lasts_until(self, later: Option<Self>) -> bool {
         later.is_some_and(|later| later.epoch == self.epoch || !self.is_alive)
     }
 }
 
-/// `None` too for a user who cannot see the lease. The catalog is not read as a run reads it, since
-/// a reader may not be allowed a run's settings.
+/// Also `None` for a user who cannot see the lease. This has its own query, since a reader may not
+/// be allowed the settings with which a run reads the catalog.
 pub(super) async fn unfinished_run(source: Source<'_>) -> Result<Option<UnfinishedRun>, Error> {
     let query = format!(
         "SELECT name, comment, toString(toUnixTimestamp64Milli(now64(3))) FROM system.tables \

@@ -17,7 +17,7 @@ pub(super) trait TextFormat: Send {
     fn node(&mut self, id: NodeId<'_>, values: &[Value], out: &mut String);
     fn edge(&mut self, ends: [NodeId<'_>; 2], values: &[Value], out: &mut String);
 
-    /// How many texts so far held a character that the format cannot.
+    /// How many texts so far had a character that the format cannot hold.
     fn respelled(&self) -> u64;
 }
 

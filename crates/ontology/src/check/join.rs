@@ -1,4 +1,4 @@
-//! Tables that are folded into a node.
+//! Tables that are joined to a node's source.
 
 use super::{Settings, source, text};
 use crate::{

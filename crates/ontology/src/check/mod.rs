@@ -25,7 +25,7 @@ use settings::Settings;
 use views::Views;
 
 use crate::{
-    Diagnostics, Domain, Ontology, OntologyMetadata, SchemaVersion,
+    Diagnostics, Domain, EdgeTable, Hierarchy, NamedQuery, NodeType, Relationship, Rollup,
     raw::{self, Text},
 };
 
@@ -53,12 +53,17 @@ pub(crate) struct WrittenNode {
     pub listed_as: Option<Text>,
 }
 
-pub(crate) fn ontology(
-    written: &Written,
-    version: SchemaVersion,
-    found: &mut Diagnostics,
-) -> Ontology {
-    let schema = &written.schema;
+pub(crate) struct Checked {
+    pub domains: Vec<Domain>,
+    pub hierarchy: Option<Hierarchy>,
+    pub nodes: Vec<NodeType>,
+    pub relationships: Vec<Relationship>,
+    pub edge_tables: Vec<EdgeTable>,
+    pub queries: Vec<NamedQuery>,
+    pub rollups: Vec<Rollup>,
+}
+
+pub(crate) fn all(written: &Written, found: &mut Diagnostics) -> Checked {
     let settings = Settings::check(written, found);
     let mut views = Views::default();
     let edge_tables = edge_table::check_all(written, &settings, &mut views, found);
@@ -68,28 +73,11 @@ pub(crate) fn ontology(
     stored_type::check_all(&mut nodes, &mut relationships, &edge_tables, found);
     let types = (nodes.as_slice(), relationships.as_slice());
     let rollups = rollup::check_all(&written.rollups, types, &settings, &mut views, found);
-    let domains = schema.domains.iter().map(|(name, domain)| Domain {
+    let domains = written.schema.domains.iter().map(|(name, domain)| Domain {
         name: name.value.clone(),
         description: domain.description.clone(),
     });
-    Ontology {
-        version,
-        description: schema.description.clone(),
-        hierarchy: settings.hierarchy,
-        nodes,
-        relationships,
-        edge_tables,
-        queries: query::check_all(&written.queries, found),
-        rollups,
-        metadata: OntologyMetadata {
-            kind: schema.kind.clone(),
-            schema_version: schema.schema_version.clone(),
-            domains: domains.collect(),
-            local_db: schema.settings.local_db.clone(),
-            auxiliary_tables: schema.settings.auxiliary_tables.clone(),
-        },
-        is_in_first_format: false,
-        files: [].into(),
-        texts: [].into(),
-    }
+    let (domains, queries) = (domains.collect(), query::check_all(&written.queries, found));
+    let hierarchy = settings.hierarchy;
+    Checked { domains, hierarchy, nodes, relationships, edge_tables, queries, rollups }
 }

@@ -86,10 +86,6 @@ fn check(file: &raw::NodeFile, settings: &Settings<'_>, found: &mut Diagnostics)
         storage,
         etl,
         metadata: NodeMetadata {
-            label: file.label.clone(),
-            default_columns: file.default_columns.clone(),
-            style: file.style.clone(),
-            redaction: file.redaction.clone(),
             shared: file.shared || shared.iter().any(|it| it.as_str() == name.as_str()),
             tenant_column: tenant_column.map(|column| column.value.to_string()),
         },

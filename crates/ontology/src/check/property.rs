@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{EDGE_COLUMNS, ENGINE_COLUMNS, ID, PATH, Settings, text};
 use crate::{
-    Code, ColumnName, DateFormat, Diagnostics, Located, Origin, Property, PropertyKind,
-    PropertyMetadata, Scale,
+    Code, ColumnName, DateFormat, Diagnostics, Located, Origin, Property, PropertyKind, Scale,
     diagnostic::choices,
     raw::{self, Text},
     yaml::Entries,
@@ -72,12 +71,6 @@ pub(super) fn check_all(
             says_nullable: written.nullable,
             description: written.description.clone(),
             admin_only: written.admin_only,
-            metadata: PropertyMetadata {
-                filterable: written.filterable,
-                like_allowed: written.like_allowed,
-                enum_type: written.enum_type,
-                served_by: written.served_by.as_ref().map(|service| service.value.clone()),
-            },
         }
     };
     written.iter().map(check).collect()
@@ -100,7 +93,7 @@ pub(super) fn parse_kind(written: &str) -> Option<(PropertyKind, bool)> {
     known.map(|(_, kind)| (*kind, element.is_some()))
 }
 
-/// `kind` is `None` where the type is a mistake of its own.
+/// `kind` is `None` if the type is unknown, which has been reported already.
 pub(super) fn scale(
     written: Option<&Located<u32>>,
     kind: Option<PropertyKind>,

@@ -75,7 +75,7 @@ fn parameter(
     })
 }
 
-/// The server judges dates and the like, of which it knows many spellings.
+/// Only numbers are checked here. The server accepts many spellings of the other types.
 fn fits(value: &str, kind: PropertyKind) -> bool {
     match kind {
         PropertyKind::Int64 => value.parse::<i64>().is_ok(),

@@ -92,7 +92,7 @@ fn join_table(
     Some(JoinTable { source: source?, from: from?, to: to? })
 }
 
-/// Any name in `as` makes a relationship, so a slip of one letter would go unnoticed.
+/// Any name in `as` makes a relationship, so a typo would go unnoticed.
 fn warn_if_misspelled(
     name: &Located<RelationshipName>,
     declared: &[Relationship],

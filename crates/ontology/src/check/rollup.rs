@@ -1,4 +1,4 @@
-//! Rollups, held against the properties of their node types.
+//! Rollups, checked against the properties of their node types.
 
 use super::{ENGINE_COLUMNS, PATH, Settings, Views, property, storage::Table, text};
 use crate::{

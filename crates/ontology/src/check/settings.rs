@@ -1,4 +1,4 @@
-//! What holds for the whole ontology.
+//! The `settings` of `schema.yaml`, with their defaults filled in.
 
 use super::{PATH, Written, text};
 use crate::{

@@ -79,7 +79,8 @@ fn clause(
     Some(written.location.with(fragment.text))
 }
 
-/// Checks the parameters of a part that `lead` makes a statement of, and adds its tables.
+/// Checks a clause's parameters, and adds its tables to `all`. `lead` goes before it to make a
+/// query.
 fn inspect(lead: &str, part: &Text, all: &mut Vec<Located<TableName>>, found: &mut Diagnostics) {
     // A flaw is reported where the part is read.
     let Ok(statement) = Fragment::scan(&format!("{lead} {}", part.value)) else { return };

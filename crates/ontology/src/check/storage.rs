@@ -1,4 +1,4 @@
-//! `storage`, held against the columns that the table will have.
+//! `storage`, checked against the columns that the table will have.
 
 use std::collections::HashSet;
 

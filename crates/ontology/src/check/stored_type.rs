@@ -1,4 +1,4 @@
-//! A type under `storage.columns`, held against the property that the column stores.
+//! A type under `storage.columns`, checked against the property that the column stores.
 
 use super::ID;
 use crate::{
@@ -47,7 +47,7 @@ fn check_table(
     }
 }
 
-/// A type or an index that cannot take NULL says `nullable: false` for its property.
+/// A stored type or an index that cannot take NULL implies `nullable: false` for its property.
 fn admits_null(storage: &Storage, name: &ColumnName) -> bool {
     let columns = storage.columns.iter().filter(|it| it.name.value == *name);
     let mut types = columns.filter_map(|it| it.data_type.as_ref());

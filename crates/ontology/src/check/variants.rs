@@ -1,4 +1,5 @@
-//! Holds each mapping and join table against its relationship's variants, or derives those.
+//! Checks each mapping and join table against its relationship's variants. Where a relationship
+//! lists none, they are derived.
 
 use std::collections::{HashMap, HashSet};
 
@@ -72,7 +73,7 @@ impl<'a> Pairs<'a> {
         }
     }
 
-    /// Whatever fills a type that has no source may write its edges too.
+    /// Skips a type without a source, since the program that writes it may write its edges too.
     fn warn_of_unfilled(&self, sourceless: &HashSet<NodeName>, found: &mut Diagnostics) {
         if !self.are_listed || self.has_stray {
             return;
@@ -138,7 +139,8 @@ fn types(end: &EndpointType) -> Vec<NodeName> {
     }
 }
 
-/// How many columns a reference to the node has. An expression or another writer may use any number.
+/// How many columns a reference to the node has. An expression or another writer may use any
+/// number.
 fn key_width(node: &NodeType) -> Option<usize> {
     node.etl.as_ref()?;
     match &node.properties.iter().find(|property| property.name.as_str() == ID)?.origin {

@@ -51,7 +51,7 @@ codes! {
     WholeQuery = "whole-query",
     OutsideVariants = "outside-variants",
     UnfilledVariant = "unfilled-variant",
-    // The rest are found by holding the ontology against the lake.
+    // The rest are found by comparing the ontology with the lake.
     MissingTable = "missing-table",
     MissingColumn = "missing-column",
     WrongType = "wrong-type",

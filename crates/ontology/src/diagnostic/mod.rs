@@ -1,12 +1,14 @@
 //! Mistakes in an author's files, and how they are shown.
 
 mod code;
+mod plural;
 mod suggest;
 
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 pub use code::Code;
+pub use plural::counted;
 pub(crate) use suggest::choices;
 pub use suggest::nearest;
 

@@ -42,7 +42,7 @@ const TAKE_A_TABLE: [&str; 2] = ["dict", "joinget"];
 struct Level {
     /// In lower case and without underscores.
     function: String,
-    /// Those of the lambda that its current argument is.
+    /// If its current argument is a lambda, that lambda's parameters.
     parameters: Vec<String>,
 }
 
@@ -198,7 +198,7 @@ pub(super) fn path(tokens: &[Token<'_>]) -> Vec<String> {
     names
 }
 
-/// How many tokens the first one takes up: all to its partner if it opens a bracket.
+/// The number of tokens up to the closing bracket if the first one opens a bracket, and else 1.
 fn group(tokens: &[Token<'_>]) -> usize {
     let mut depth = 0_usize;
     let last = tokens.iter().position(|token| {

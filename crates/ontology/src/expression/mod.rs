@@ -9,6 +9,8 @@ mod tables;
 pub use reads::Reads;
 pub use tables::TablePath;
 
+use std::collections::BTreeSet;
+
 use crate::ColumnName;
 use fragment::{Flaw, Fragment};
 use sql::lexer;
@@ -55,8 +57,8 @@ impl Expression {
         &self.text
     }
 
-    /// The names in it that can only be columns. It may read [more](Self::may_read). `None` for a
-    /// form that only the server knows.
+    /// The names in it that can only be columns. It may read [more](Self::may_read). `None` if it
+    /// has syntax that we do not know.
     pub fn columns(&self) -> Option<&[ColumnReference]> {
         self.columns.as_deref()
     }
@@ -64,6 +66,10 @@ impl Expression {
     /// False only where it provably does not read this column.
     pub fn may_read(&self, column: &str) -> bool {
         self.columns.is_none() || self.reads.mentions(column)
+    }
+
+    pub(crate) fn reads_only_its_row_without(&self, columns: &BTreeSet<String>) -> bool {
+        reach::reads_only_its_row_without(&self.text, columns)
     }
 
     pub fn reads(&self) -> &Reads {

@@ -1,9 +1,8 @@
-//! Proves that an expression keeps away from some columns. It goes by the words alone, so no form
-//! that a parser misreads can hide one.
+//! Proves that an expression does not read certain columns. It looks at each word and does not
+//! parse, so no unusual syntax can hide a column from it.
 
 use std::collections::BTreeSet;
 
-use super::Expression;
 use sql::lexer;
 
 /// These read other tables, or columns that they do not name.
@@ -15,40 +14,35 @@ const KEYWORDS: [&str; 13] = [
     "interval", "like",
 ];
 
-impl Expression {
-    /// False wherever it might read one of `columns`, or anything outside its row.
-    pub(crate) fn reads_only_its_row_without(&self, columns: &BTreeSet<String>) -> bool {
-        let tokens: Vec<_> = lexer::code(&self.text).map(|token| token.text).collect();
-        let token =
-            |at: Option<usize>| at.and_then(|at| tokens.get(at)).copied().unwrap_or_default();
-        tokens.iter().enumerate().all(|(at, &word)| {
-            let (before, after) = (token(at.checked_sub(1)), token(Some(at + 1)));
-            let name = word.trim_matches(['`', '"']);
-            let lower = name.to_lowercase();
-            let is_far = FAR_WORDS.contains(&lower.as_str())
-                || FAR_PREFIXES.iter().any(|it| lower.starts_with(it));
-            match word {
-                _ if word.starts_with('\'') => true,
-                "*" => ends_a_value(before),
-                // A name with an escape, or a dot, can spell another or one of its parts.
-                _ if name.contains(['\\', '`', '"'])
-                    || !name.is_ascii() && !name.chars().all(char::is_alphanumeric) =>
-                {
-                    false
-                }
-                _ if columns.contains(name) || name.split('.').any(|it| columns.contains(it)) => {
-                    false
-                }
-                // Without a list, `IN` reads a table.
-                _ if lower == "in"
-                    || lower.ends_with("in") && after == "(" && is_in_function(&lower) =>
-                {
-                    lower == "in" && ["(", "["].contains(&after) && !is_table(&tokens[at + 1..])
-                }
-                _ => lower != "select" && !(is_far && after == "("),
+/// False wherever it might read one of `columns`, or anything outside its row.
+pub(super) fn reads_only_its_row_without(sql: &str, columns: &BTreeSet<String>) -> bool {
+    let tokens: Vec<_> = lexer::code(sql).map(|token| token.text).collect();
+    let token = |at: Option<usize>| at.and_then(|at| tokens.get(at)).copied().unwrap_or_default();
+    tokens.iter().enumerate().all(|(at, &word)| {
+        let (before, after) = (token(at.checked_sub(1)), token(Some(at + 1)));
+        let name = word.trim_matches(['`', '"']);
+        let lower = name.to_lowercase();
+        let is_far = FAR_WORDS.contains(&lower.as_str())
+            || FAR_PREFIXES.iter().any(|it| lower.starts_with(it));
+        match word {
+            _ if word.starts_with('\'') => true,
+            "*" => ends_a_value(before),
+            // A name with an escape, or a dot, can spell another or one of its parts.
+            _ if name.contains(['\\', '`', '"'])
+                || !name.is_ascii() && !name.chars().all(char::is_alphanumeric) =>
+            {
+                false
             }
-        })
-    }
+            _ if columns.contains(name) || name.split('.').any(|it| columns.contains(it)) => false,
+            // Without a list, `IN` reads a table.
+            _ if lower == "in"
+                || lower.ends_with("in") && after == "(" && is_in_function(&lower) =>
+            {
+                lower == "in" && ["(", "["].contains(&after) && !is_table(&tokens[at + 1..])
+            }
+            _ => lower != "select" && !(is_far && after == "("),
+        }
+    })
 }
 
 fn ends_a_value(token: &str) -> bool {
@@ -76,7 +70,7 @@ mod tests {
     use super::*;
 
     fn is_safe(sql: &str) -> bool {
-        Expression::parse(sql).unwrap().reads_only_its_row_without(&["born".into()].into())
+        reads_only_its_row_without(sql, &["born".into()].into())
     }
 
     #[test]

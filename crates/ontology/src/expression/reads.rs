@@ -1,4 +1,5 @@
-//! All that a piece of SQL may read. It goes by the words alone, so no form can hide one.
+//! All that a piece of SQL may read. It looks at each word and does not parse, so no unusual
+//! syntax can hide a name from it.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +16,7 @@ pub(super) const BARE_FUNCTIONS: [&str; 6] = [
     "localtimestamp",
     "utc_timestamp",
 ];
-/// These give a value for every row, if they do for one.
+/// No value makes these fail, once their arguments have the right types.
 const TOTAL_FUNCTIONS: [&str; 18] = [
     "and",
     "or",
@@ -42,13 +43,13 @@ const PARTIAL_WORDS: [&str; 10] =
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reads {
-    /// Each name that is not called, and each two around a dot.
+    /// Each name that is not called, and each pair `a.b`.
     pub names: BTreeSet<String>,
     /// Each name that is called, in lower case. Some are keywords or types.
     pub functions: BTreeSet<String>,
     /// In the order written.
     pub tables: Vec<TablePath>,
-    /// What follows `IN` alone: each is a table, unless it is a column.
+    /// Each lone name after `IN`, which may be a table or a column.
     pub sets: Vec<TablePath>,
     /// It reads something that has no table's name, as a table function does.
     pub is_opaque: bool,
@@ -75,7 +76,7 @@ impl Reads {
                 reads.names.extend((!is_called).then_some(name));
             }
             reads.has_star |= token.is("*") || (is_called && token.is("columns"));
-            // It shows changes that no part does yet.
+            // With this setting, a query sees changes that are in no part yet.
             reads.is_opaque |= token.is("apply_mutations_on_fly");
             reads.can_fail |= !is_total(token, is_called);
         }

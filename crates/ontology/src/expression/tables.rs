@@ -37,7 +37,7 @@ const GENERATORS: [&str; 8] = [
 /// `IN` as a function, whose second argument may be a table.
 const IN_FUNCTIONS: [&str; 7] =
     ["notin", "globalin", "globalnotin", "nullin", "notnullin", "globalnullin", "globalnotnullin"];
-/// Their value is not that of one row.
+/// These read other rows than the current one, or make several rows of it.
 const SPANNING_FUNCTIONS: [&str; 9] = [
     "arrayjoin",
     "unnest",

@@ -22,12 +22,29 @@ pub struct NodeType {
     pub storage: Storage,
     /// `None` when something else fills the table.
     pub etl: Option<NodeEtl>,
-    pub metadata: crate::NodeMetadata,
+    pub metadata: NodeMetadata,
+}
+
+/// Which tenants may see a type's nodes, apart from what their paths say.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct NodeMetadata {
+    /// Set by `shared`, or by `settings.skip_security_filter_for_entities`.
+    pub shared: bool,
+    pub tenant_column: Option<String>,
+}
+
+/// A group of node types, for the documentation.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Domain {
+    pub name: String,
+    pub description: Option<String>,
 }
 
 impl NodeType {
-    /// Whether a row whose `tenant_column` is NULL is everyone's. Its property must say `nullable`,
-    /// since any other may be NULL by an oversight.
+    /// Whether every tenant sees a row whose `tenant_column` is NULL. The property must say
+    /// `nullable: true`, so that a NULL by oversight exposes nothing.
     pub fn shares_null_tenant(&self) -> bool {
         let is_tenant =
             |it: &&Property| self.metadata.tenant_column.as_deref() == Some(it.name.as_str());
@@ -44,7 +61,7 @@ pub struct NodeEtl {
     pub mappings: Vec<EdgeMapping>,
 }
 
-/// Another table, folded into a node. Properties and mappings read it as `name.column`.
+/// Another table, joined to a node's source. Properties and mappings read it as `name.column`.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Join {

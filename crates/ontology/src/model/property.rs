@@ -22,7 +22,6 @@ pub struct Property {
     pub labels: BTreeMap<i64, String>,
     pub description: Option<String>,
     pub admin_only: bool,
-    pub metadata: crate::PropertyMetadata,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

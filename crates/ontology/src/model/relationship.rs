@@ -25,7 +25,7 @@ impl Relationship {
     /// The column that tells parallel edges apart.
     pub const EDGE_ID: &str = "edge_id";
 
-    /// Whether its view has that column from us. A property of that name takes its place.
+    /// Whether we add that column to its view. We do not if a stored property has its name.
     pub fn has_edge_id(&self) -> bool {
         let is_stored = |it: &&Property| !matches!(it.origin, Origin::Virtual);
         let mut stored = self.properties.iter().filter(is_stored);
@@ -60,7 +60,7 @@ pub struct Endpoint {
     pub columns: Vec<Located<ColumnName>>,
     pub cardinality: Cardinality,
     pub node: EndpointType,
-    /// `None` leaves it to the replicator of the table.
+    /// With `None`, it depends on which replicator writes the table.
     pub zero_is_null: Option<bool>,
 }
 

@@ -47,7 +47,8 @@ pub struct SourceQuery {
     pub defaults: SourceDefaults,
 }
 
-/// What the settings say of every table. A query's own keys are about its result instead.
+/// The settings' defaults, which apply to each table that a query reads. The query's own `version`
+/// and `deleted` apply to its result.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct SourceDefaults {
@@ -57,14 +58,14 @@ pub struct SourceDefaults {
 }
 
 impl SourceDefaults {
-    /// As a source without a watermark of its own would have it.
+    /// The replication of a table whose watermark is its version.
     pub fn replication(&self) -> Option<Replication> {
         let version = self.version.clone()?;
         Some(Replication { watermark: version.clone(), version, preferred_watermark: None })
     }
 }
 
-/// What the columns that a replicator has added to a table may decide.
+/// What we may infer from the columns that a replicator has added to a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Recognition {
     Off,

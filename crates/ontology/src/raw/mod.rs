@@ -1,4 +1,6 @@
 //! The files as they are written: one type per YAML map, with no defaults filled in.
+//!
+//! A field that starts with `_` is a key for other tools, which is accepted and never read.
 
 mod edge;
 mod node;

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Names, Storage, Text};
-use crate::{EnumType, Located, Redaction, Style, VirtualService, yaml::Entries};
+use crate::{
+    Located,
+    yaml::{Entries, Value},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -22,11 +25,14 @@ pub(crate) struct NodeFile {
     pub tenant_column: Option<Text>,
     pub domain: Option<String>,
     pub description: Option<String>,
-    pub label: Option<String>,
-    #[serde(default)]
-    pub default_columns: Vec<String>,
-    pub style: Option<Style>,
-    pub redaction: Option<Redaction>,
+    #[serde(rename = "label")]
+    _label: Option<String>,
+    #[serde(rename = "default_columns", default)]
+    _default_columns: Vec<String>,
+    #[serde(rename = "style")]
+    _style: Option<Entries<Value>>,
+    #[serde(rename = "redaction")]
+    _redaction: Option<Entries<Value>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -41,12 +47,15 @@ pub(crate) struct Property {
     pub format: Option<Text>,
     #[serde(default)]
     pub values: Entries<String, i64>,
-    pub enum_type: Option<EnumType>,
+    #[serde(rename = "enum_type")]
+    _enum_type: Option<String>,
     #[serde(rename = "virtual")]
-    pub served_by: Option<Located<VirtualService>>,
+    pub served_by: Option<Entries<Value>>,
     pub description: Option<String>,
-    pub filterable: Option<bool>,
-    pub like_allowed: Option<bool>,
+    #[serde(rename = "filterable")]
+    _filterable: Option<bool>,
+    #[serde(rename = "like_allowed")]
+    _like_allowed: Option<bool>,
     #[serde(default)]
     pub admin_only: bool,
 }

@@ -1,6 +1,6 @@
 //! `schema.yaml`.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 
 use super::{Names, Storage, Text};
@@ -13,8 +13,9 @@ use crate::{
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SchemaFile {
     #[serde(rename = "type")]
-    pub kind: Option<String>,
-    pub schema_version: Option<String>,
+    _kind: Option<String>,
+    #[serde(rename = "schema_version")]
+    _schema_version: Option<String>,
     pub description: Option<String>,
     pub settings: Settings,
     pub domains: Entries<Domain>,
@@ -40,8 +41,10 @@ pub(crate) struct Settings {
     pub etl: EtlSettings,
     pub hierarchy: Option<Hierarchy>,
     pub internal_column_prefix: Option<String>,
-    pub local_db: Option<Value>,
-    pub auxiliary_tables: Option<Value>,
+    #[serde(rename = "local_db")]
+    _local_db: Option<Value>,
+    #[serde(rename = "auxiliary_tables")]
+    _auxiliary_tables: Option<Value>,
     pub skip_security_filter_for_entities: Vec<Text>,
 }
 
@@ -58,7 +61,7 @@ pub(crate) struct EtlSettings {
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[schemars(transform = crate::json_schema::alias("clickpipes"))]
+#[schemars(transform = add_clickpipes)]
 pub(crate) enum Preset {
     Siphon,
     #[serde(alias = "clickpipes")]
@@ -66,6 +69,13 @@ pub(crate) enum Preset {
     Altinity,
     Debezium,
     None,
+}
+
+/// The derive of `JsonSchema` leaves out a `#[serde(alias)]`.
+fn add_clickpipes(schema: &mut Schema) {
+    if let Some(names) = schema.get_mut("enum").and_then(|names| names.as_array_mut()) {
+        names.push("clickpipes".into());
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -35,10 +35,10 @@ pub(super) fn deserialize<T: DeserializeOwned>(
     blank: Blank,
     found: &mut Diagnostics,
 ) -> Option<T> {
-    let mut run = Run { blank, ..Run::default() };
+    let mut attempts = Attempts { blank, ..Attempts::default() };
     let mut value = None;
     for _ in 0..MAX_ATTEMPTS {
-        let mistake = match T::deserialize(Reader { node: root, run: &run }) {
+        let mistake = match T::deserialize(Reader { node: root, attempts: &attempts }) {
             Ok(read) => {
                 value = Some(read);
                 break;
@@ -49,22 +49,23 @@ pub(super) fn deserialize<T: DeserializeOwned>(
         if !mistake.is_echo {
             found.error(mistake.code, &location, mistake.message, mistake.help);
         }
-        if culprit == NodeId::of(root) || !run.left_out.insert(culprit) {
+        if culprit == NodeId::of(root) || !attempts.left_out.insert(culprit) {
             break;
         }
     }
-    found.append(run.unknown_keys.into_inner().1);
+    found.append(attempts.unknown_keys.into_inner().1);
     value
 }
 
+/// State that survives from one attempt to the next.
 #[derive(Default)]
-struct Run {
+struct Attempts {
     blank: Blank,
     left_out: HashSet<NodeId>,
     unknown_keys: RefCell<(HashSet<NodeId>, Diagnostics)>,
 }
 
-impl Run {
+impl Attempts {
     fn keeps(&self, node: &Node) -> bool {
         !self.left_out.contains(&NodeId::of(node))
     }
@@ -86,7 +87,7 @@ impl Run {
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     node: &'a Node,
-    run: &'a Run,
+    attempts: &'a Attempts,
 }
 
 impl<'a> Reader<'a> {
@@ -102,8 +103,12 @@ impl<'a> Reader<'a> {
         self,
         entries: impl Iterator<Item = &'a (Node, Node)>,
     ) -> impl de::MapAccess<'a, Error = Mistake> {
-        let run = self.run;
-        MapReader { entries: entries.filter(move |(_, value)| run.keeps(value)), value: None, run }
+        let attempts = self.attempts;
+        MapReader {
+            entries: entries.filter(move |(_, value)| attempts.keeps(value)),
+            value: None,
+            attempts,
+        }
     }
 
     fn integer<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
@@ -184,7 +189,7 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
-        if self.node.is_blank() && self.run.blank == Blank::Refused {
+        if self.node.is_blank() && self.attempts.blank == Blank::Refused {
             let help = "write one, in quotes if it starts with `#`, or remove the key";
             return Err(Mistake::new(Code::InvalidValue, "this key has no value", help));
         }
@@ -212,7 +217,7 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
             Content::Scalar(Meaning::Null, _) => &[],
             _ => std::slice::from_ref(self.node),
         };
-        visitor.visit_seq(ListReader { items: items.iter(), run: self.run })
+        visitor.visit_seq(ListReader { items: items.iter(), attempts: self.attempts })
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
@@ -230,7 +235,7 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
             ..mistake
         })?;
         let mut known: Vec<_> =
-            entries.iter().filter(|(key, _)| self.run.knows(key, keys)).collect();
+            entries.iter().filter(|(key, _)| self.attempts.knows(key, keys)).collect();
         known.retain(|(key, value)| {
             !(value.is_blank() && key.text().is_some_and(|it| PROSE.contains(&it)))
         });
@@ -257,7 +262,7 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
                 visitor.visit_enum(known.copied().unwrap_or(text).into_deserializer())
             }
             Content::Map(entries) if entries.len() == 1 => {
-                let is_echo = entries.iter().any(|(_, value)| !self.run.keeps(value));
+                let is_echo = entries.iter().any(|(_, value)| !self.attempts.keeps(value));
                 visitor
                     .visit_enum(MapAccessDeserializer::new(self.map(entries.iter())))
                     .map_err(|mistake| Mistake { is_echo: is_echo || mistake.is_echo, ..mistake })
@@ -272,7 +277,7 @@ impl<'de> de::Deserializer<'de> for Reader<'de> {
 
 struct ListReader<'a> {
     items: std::slice::Iter<'a, Node>,
-    run: &'a Run,
+    attempts: &'a Attempts,
 }
 
 impl<'de> de::SeqAccess<'de> for ListReader<'de> {
@@ -282,8 +287,8 @@ impl<'de> de::SeqAccess<'de> for ListReader<'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Mistake> {
-        let Some(node) = self.items.find(|item| self.run.keeps(item)) else { return Ok(None) };
-        let item = seed.deserialize(Reader { node, run: self.run });
+        let Some(node) = self.items.find(|item| self.attempts.keeps(item)) else { return Ok(None) };
+        let item = seed.deserialize(Reader { node, attempts: self.attempts });
         item.map(Some).map_err(|mistake| mistake.blame(node, &node.location))
     }
 }
@@ -291,7 +296,7 @@ impl<'de> de::SeqAccess<'de> for ListReader<'de> {
 struct MapReader<'a, I> {
     entries: I,
     value: Option<&'a Node>,
-    run: &'a Run,
+    attempts: &'a Attempts,
 }
 
 impl<'de, I: Iterator<Item = &'de (Node, Node)>> de::MapAccess<'de> for MapReader<'de, I> {
@@ -303,13 +308,13 @@ impl<'de, I: Iterator<Item = &'de (Node, Node)>> de::MapAccess<'de> for MapReade
     ) -> Result<Option<S::Value>, Mistake> {
         let Some((key, value)) = self.entries.next() else { return Ok(None) };
         self.value = Some(value);
-        let read = seed.deserialize(Reader { node: key, run: self.run });
+        let read = seed.deserialize(Reader { node: key, attempts: self.attempts });
         read.map(Some).map_err(|mistake| mistake.blame(value, &key.location))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Mistake> {
         let node = self.value.take().ok_or_else(|| Mistake::custom("a value has no key"))?;
-        let value = seed.deserialize(Reader { node, run: self.run });
+        let value = seed.deserialize(Reader { node, attempts: self.attempts });
         value.map_err(|mistake| mistake.blame(node, &node.location))
     }
 }

@@ -13,7 +13,7 @@ const MAX_VALUES: usize = 100_000;
 const MAX_EXPANDED_BYTES: usize = 8 << 20;
 
 pub(super) struct Node {
-    /// That of its key, for a list, a map or an empty value under one.
+    /// A list, a map or an empty value has the location of its key, if it has one.
     pub location: Location,
     pub content: Content,
 }

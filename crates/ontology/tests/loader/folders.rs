@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use ontograph_ontology::{Code, Diagnostics, Ontology, SchemaVersion};
+use ontograph_ontology::{Code, Diagnostics, Ontology, SchemaVersion, TypeGraph};
 
 use crate::support::USER;
 
@@ -26,7 +26,7 @@ fn the_shipped_ontologies_load_without_a_diagnostic() {
     for (path, node) in [("config/ontology", "Job"), ("examples/northwind/ontology", "Order")] {
         let loaded = Ontology::load(&root.join(path)).unwrap();
         assert!(loaded.warnings.is_empty(), "{}", loaded.warnings);
-        assert!(!loaded.ontology.type_graph().outgoing(node).is_empty());
+        assert!(!TypeGraph::of(&loaded.ontology).outgoing(node).is_empty());
 
         let files = loaded.ontology.files().clone();
         let again = Ontology::from_files(files, loaded.ontology.version).unwrap();

@@ -1,4 +1,4 @@
-//! Each key of the format reaches the model, and so does each default.
+//! Each key of the format is accepted. Those that are used reach the model, as does each default.
 
 use ontograph_ontology::{
     Cardinality, Code, Direction, Endpoint, EndpointType, Expression, Located, Origin, Projection,
@@ -104,26 +104,18 @@ fn a_node_and_its_properties() {
     let node = ontology.node("MergeRequest").unwrap();
     assert_eq!((node.table.as_str(), columns(&node.sort_key)), ("requests", vec!["title", "id"]));
     let metadata = &node.metadata;
-    let role = &metadata.redaction.as_ref().unwrap().required_role;
-    let texts = [&node.domain, &node.description, &metadata.label, &metadata.tenant_column, role];
-    assert_eq!(
-        texts.map(|it| it.as_deref().unwrap()),
-        ["review", "A change", "title", "title", "guest"]
-    );
-    assert_eq!(metadata.default_columns, ["id", "title"]);
-    assert_eq!(metadata.style.as_ref().unwrap().size, Some(32.0));
+    let texts = [&node.domain, &node.description, &metadata.tenant_column];
+    assert_eq!(texts.map(|it| it.as_deref().unwrap()), ["review", "A change", "title"]);
 
     let [id, title, state, age, label_ids, diff] = &node.properties[..] else { panic!() };
     assert!(matches!(&id.origin, Origin::CompositeKey(key) if names(key) == ["project", "iid"]));
     assert!(title.admin_only && !title.nullable && title.description.is_some());
-    assert_eq!((title.metadata.filterable, title.metadata.like_allowed), (Some(false), Some(true)));
     assert_eq!(state.labels, [(-1, "no".to_owned()), (1, "opened".to_owned())].into());
     assert_eq!((age.kind, age.nullable), (PropertyKind::Float64, true));
     assert!(matches!(&age.origin, Origin::Expression(it) if it.text() == "now() - created"));
     assert_eq!((label_ids.kind, label_ids.list), (PropertyKind::Int64, true));
     assert!(matches!(&label_ids.origin, Origin::Column(it) if it.as_str() == "labels.label_id"));
     assert!(matches!(diff.origin, Origin::Virtual));
-    assert_eq!(diff.metadata.served_by.as_ref().unwrap().depends_on, ["id"]);
 }
 
 #[test]
@@ -337,7 +329,7 @@ settings:
         columns(&[tree.id, tree.path, tree.version, tree.deleted]),
         ["node", "route", "at", "gone"]
     );
-    assert_eq!(ontology.metadata.schema_version.as_deref(), Some("1.10"));
+    assert_eq!(ontology.domains[0].description.as_deref(), Some("People"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 const LONGEST_MESSAGE: usize = 600;
 
-/// What follows these repeats the statement, or speaks of the server's insides.
+/// What follows these repeats the statement, or describes the server's internals.
 const NOISE: &[&str] = &[
     " in scope ",
     " In scope ",

@@ -1,4 +1,4 @@
-//! What a setting in a user's profile is, by its name. A setting that is not known to be harmless
+//! Classifies the settings in a user's profile by name. A setting that is not known to be harmless
 //! is taken to change results, since every release of ClickHouse adds some that do.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub enum Kind {
     Meaning,
 }
 
-/// Each `*` stands for any text. These come first, since the lists below would take them in.
+/// Each `*` stands for any text. These are tried first, since patterns below match them too.
 const MEANING: &[&str] = &[
     "*_overflow_mode*",
     "*fault*probability",
@@ -75,7 +75,7 @@ const OPERATORS: &[&str] = &[
     "default_*_sql_security",
     "default_view_definer",
     "fsync_metadata",
-    // A tenant's reader must keep these. A run says for itself what it needs of `final`.
+    // A tenant's reader must keep these. A run sets `final` itself where it matters.
     "final",
     "apply_*_after_final",
 ];
@@ -111,7 +111,7 @@ const TUNING: &[&str] = &[
 
 impl Kind {
     pub fn of(name: &str, value: &str) -> Self {
-        // No limit: it lets DDL return before it has run.
+        // This value is not a limit: it lets DDL return before it has run.
         if (name, value) == ("distributed_ddl_task_timeout", "0") {
             return Self::Meaning;
         }

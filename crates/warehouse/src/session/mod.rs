@@ -10,7 +10,7 @@ use kinds::Kind;
 use profile::Profile;
 
 use crate::replica::Route;
-use crate::setting::{Need, SHIELD};
+use crate::setting::{Need, SAFE_DEFAULTS};
 use crate::statement::ProfileUse;
 use crate::transport::SILENCE;
 use crate::{Error, Statement};
@@ -18,11 +18,11 @@ use crate::{Error, Statement};
 #[derive(Debug)]
 pub(crate) struct Session {
     profile: Profile,
-    /// They undo the profile.
+    /// The settings that undo the profile.
     resets: BTreeMap<String, String>,
-    /// What could not be undone.
+    /// A setting that could not be undone, for which statements are refused.
     obstacle: Option<Error>,
-    /// The same, where only an [exact](Statement::exact) statement is refused for it.
+    /// Like `obstacle`, but only [exact](Statement::exact) statements are refused.
     doubt: Option<Error>,
     address: String,
 }
@@ -36,10 +36,10 @@ impl Session {
             overrides.push(("compatibility", ""));
             profile = Profile::read(route, &overrides).await?;
         }
-        // These are always sent, since they end a statement early and without an error.
+        // These are always sent, since other values cut a result short without an error.
         let cutting = profile.known.iter().filter(|name| name.contains("_overflow_mode"));
         overrides.extend(cutting.map(|name| (name.as_str(), "throw")));
-        overrides.extend(SHIELD.into_iter().chain([("limit", "0")]));
+        overrides.extend(SAFE_DEFAULTS.into_iter().chain([("limit", "0")]));
         let mut resets: BTreeMap<String, String> =
             overrides.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
 
@@ -109,7 +109,8 @@ impl Session {
     }
 }
 
-/// A setting that a proxy adds to each request looks like the profile's, and outranks ours.
+/// Finds a setting that a proxy adds to each request. It looks like the profile's, but overrides
+/// ours.
 async fn forced_by_proxy(
     route: &Route,
     resets: &BTreeMap<String, String>,
@@ -122,8 +123,8 @@ async fn forced_by_proxy(
         .map(|(name, value)| Error::ForcedSetting { name: name.clone(), value: value.into() }))
 }
 
-/// The query log tells how a statement ended whose connection was cut. Where the profile logs less
-/// than that takes, only such slow statements are added.
+/// After a cut connection, we learn a statement's outcome from the query log. If the profile turns
+/// that log down, these settings turn it on for the statements that are slow enough to be cut.
 fn slow_statements_logged(profile: &Profile) -> Vec<(String, String)> {
     let (duration, slow) = ("log_queries_min_query_duration_ms", SILENCE.as_millis());
     let logs_less = ["log_queries", "log_queries_probability", "log_queries_min_type"]

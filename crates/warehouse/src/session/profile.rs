@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::link::Request;
 use crate::replica::Route;
-use crate::setting::SHIELD;
+use crate::setting::SAFE_DEFAULTS;
 use crate::{Error, Statement, version};
 
 const READONLY: u32 = 164;
 const SETTING_CONSTRAINT_VIOLATION: u32 = 452;
 
-/// One value in a format that has no options, so that little in a profile can reach it.
+/// Returns one value, read in a format without options, so that few settings can affect it.
 const QUESTION: &str = "
     SELECT concat(
         '[', toJSONString(version()), ',', toJSONString(groupArray(name)), ',',
@@ -59,9 +59,9 @@ impl Entry {
 impl Profile {
     /// The profile as it is under `overrides`.
     pub async fn read(route: &Route, overrides: &[(&str, &str)]) -> Result<Self, Error> {
-        let shielded = [&SHIELD, overrides, &[TRACER]].concat();
-        match Self::ask(route, &shielded).await {
-            // The user may not change them. Then they show in the answer, if there is one.
+        let settings = [&SAFE_DEFAULTS, overrides, &[TRACER]].concat();
+        match Self::ask(route, &settings).await {
+            // The user may not change these settings, so ask without them.
             Err(error) if matches!(error.code(), Some(READONLY | SETTING_CONSTRAINT_VIOLATION)) => {
                 let bare = Self::ask(route, overrides).await.map_err(|_| error)?;
                 Ok(Self { loses_settings: false, ..bare })

@@ -1,14 +1,15 @@
 //! Learns how a statement ended after its connection was cut.
 //!
-//! Proxies end a request that stays silent, often after 60 s, and the server runs the statement on.
+//! Proxies end a request that stays silent, often after 60 s, while the statement goes on running.
 //! Progress headers cannot prevent that: they stop while no row is read, and proxies limit them.
 
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
+use super::Warehouse;
 use crate::transport::SILENCE;
-use crate::{Error, Statement, Summary, Warehouse};
+use crate::{Error, Statement, Summary};
 
 const QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING: u32 = 216;
 const UNKNOWN_TABLE: u32 = 60;
@@ -72,7 +73,7 @@ impl Sent {
             match look.await {
                 Ok((Some(logged), _)) => return logged.outcome(warehouse),
                 Ok((None, is_so)) => is_running = is_so,
-                // An hour's work should outlast a short outage of the proxy.
+                // A short outage of the proxy must not fail a statement that has run for long.
                 Err(error) if was_seen && error.is_transient() => is_running = false,
                 Err(error) => return Err(cut_off(error.to_string())),
             }
@@ -86,7 +87,7 @@ impl Sent {
         }
     }
 
-    /// Unlike `system.processes`, this needs no grant.
+    /// Tries to reuse the statement's id. Unlike reading `system.processes`, that needs no grant.
     async fn is_running(&self, warehouse: &Warehouse) -> Result<bool, Error> {
         let twin = Statement::new("SELECT 1").id(&self.id).setting("replace_running_query", 0);
         match warehouse.answer(twin, "Null").await {
@@ -98,10 +99,10 @@ impl Sent {
     async fn find_in_log(
         &self,
         warehouse: &Warehouse,
-        hurries: bool,
+        flushes_log: bool,
     ) -> Result<Option<Logged>, Error> {
-        if hurries {
-            // A user who may not ask for this waits for the log's own turn.
+        if flushes_log {
+            // Without the grant for this, we wait until the server flushes the log by itself.
             let _ = warehouse.answer("SYSTEM FLUSH LOGS query_log".into(), "Null").await;
         }
         let query = "

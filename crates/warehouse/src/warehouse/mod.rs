@@ -1,5 +1,8 @@
 //! Runs statements.
 
+mod follow;
+mod upload;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,13 +10,14 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use crate::follow::Sent;
 use crate::link::{Link, Request};
 use crate::replica::{Replica, Route, open_session};
 use crate::session::Session;
 use crate::statement::{HttpSession, ProfileUse};
-use crate::{Connection, Download, Error, Setting, Statement, Summary, Upload};
+use crate::{Connection, Download, Error, Setting, Statement, Summary};
 use crate::{unique_name, version};
+use follow::Sent;
+pub use upload::Upload;
 
 const SYNTAX_ERROR: u32 = 62;
 const READONLY: u32 = 164;
@@ -25,8 +29,8 @@ const LARGE_SQL_BYTES: usize = 32 * 1024;
 
 /// A pool of connections to one server. Clones share it. It belongs to one tokio runtime.
 ///
-/// Its first statement asks the server what it knows. Each is then sent with the settings that undo
-/// the user's profile, apart from the operator's limits.
+/// Before its first statement it reads the server's settings. Each statement then carries settings
+/// that undo the user's profile, apart from the operator's limits.
 #[derive(Clone)]
 pub struct Warehouse {
     route: Route,
@@ -48,13 +52,13 @@ impl Warehouse {
         Self::on(Route { link: self.route.link.with_role(role), replica: None })
     }
 
-    /// The same login and pool. It asks the server anew, whose release or profiles may have changed.
+    /// The same login and pool, but it reads the server's settings again, which may have changed.
     pub fn renewed(&self) -> Self {
         Self::on(self.route.clone())
     }
 
     /// Every statement of the result runs in one server process, whatever a load balancer does, or
-    /// fails with an error that may pass. `preferred` is the [name](Self::replica) of an earlier one.
+    /// fails with a transient error. `preferred` is the [name](Self::replica) of an earlier one.
     pub async fn on_one_replica(&self, preferred: Option<&str>) -> Result<Self, Error> {
         let link = self.route.link.clone();
         Ok(Self::on(Route { replica: Some(Replica::choose(&link, preferred).await?), link }))
@@ -70,12 +74,12 @@ impl Warehouse {
         Ok(open_session(&self.route.link).await?.0.name)
     }
 
-    /// The server's version, unless it is too old. It alone has a time limit, so it also finds out
-    /// a silent server.
+    /// The server's version. Fails if that is too old, or if the server does not answer: this is
+    /// the only request with a time limit.
     pub async fn version(&self) -> Result<String, Error> {
         let silent = |_| Error::Unreachable { address: self.address(), reason: "no answer".into() };
         match tokio::time::timeout(GREETING_TIMEOUT, self.bare_version()).await.map_err(silent)? {
-            // The user's profile can hide the row, or spoil the question.
+            // The user's profile can hide the row, or make the query fail.
             Ok(None) | Err(Error::Server { .. }) => Ok(self.session().await?.version().into()),
             answer => answer.map(Option::unwrap_or_default),
         }
@@ -175,8 +179,8 @@ impl Warehouse {
         Ok((parse_rows(&kept.answer(read, "RawBLOB").await?.0)?, summary))
     }
 
-    /// One try, which is not followed.
-    pub(crate) async fn rows<T: DeserializeOwned>(
+    /// One try, with no recovery if the connection is cut.
+    async fn rows<T: DeserializeOwned>(
         &self,
         query: Statement,
     ) -> Result<(Vec<T>, Summary), Error> {
@@ -185,8 +189,8 @@ impl Warehouse {
         Ok((parse_rows(&body)?, summary))
     }
 
-    /// One try, which is not followed.
-    pub(crate) async fn answer(
+    /// One try, with no recovery if the connection is cut.
+    async fn answer(
         &self,
         statement: Statement,
         format: &str,
@@ -195,15 +199,16 @@ impl Warehouse {
         self.route.send(request).await?.read_to_end().await
     }
 
-    pub(crate) fn address(&self) -> String {
+    fn address(&self) -> String {
         self.route.link.address()
     }
 
-    pub(crate) fn exception(&self, code: u32, text: &str) -> Error {
+    fn exception(&self, code: u32, text: &str) -> Error {
         self.route.link.exception(code, text)
     }
 
-    /// Gives it an id, unless it has one, and starts its clock once it can be sent.
+    /// Gives the statement an id unless it has one, and notes the time at which it is ready to
+    /// send.
     async fn named(&self, statement: Statement) -> Result<(Statement, Sent), Error> {
         self.session_for(&statement).await?;
         let mark = unique_name();
@@ -211,7 +216,7 @@ impl Warehouse {
         Ok((statement.id(&id), Sent { id, mark, at: Instant::now() }))
     }
 
-    /// The same, and it can be found in the query log.
+    /// Like [`Self::named`], and adds a comment by which it can be found in the query log.
     async fn marked(&self, statement: Statement) -> Result<(Statement, Sent), Error> {
         let (statement, sent) = self.named(statement).await?;
         Ok((statement.tuning("log_comment", &sent.mark), sent))
@@ -226,7 +231,7 @@ impl Warehouse {
         Ok(Request::new(&statement, settings.transpose()?.unwrap_or_default(), format))
     }
 
-    /// A user whose limits forbid our question can still run their own SQL.
+    /// `None` lets a user's own SQL run even if their limits forbid reading `system.settings`.
     async fn session_for(&self, statement: &Statement) -> Result<Option<&Session>, Error> {
         match self.session().await {
             Err(Error::Server { .. } | Error::UnexpectedRows { .. })
@@ -240,7 +245,7 @@ impl Warehouse {
 
     async fn session(&self) -> Result<&Session, Error> {
         let negotiate = async || match Session::negotiate(&self.route).await {
-            // An old server may not understand the question, and its age says more.
+            // If the query failed because the server is too old, report that instead.
             Err(error @ Error::Server { .. }) if !error.is_transient() => {
                 let is_old = |it: &Error| matches!(it, Error::OldServer { .. });
                 Err(self.bare_version().await.err().filter(is_old).unwrap_or(error))

@@ -8,9 +8,10 @@ use http_body_util::BodyExt;
 use http_body_util::channel::{Channel, Sender};
 use tokio::task::JoinHandle;
 
-use crate::follow::Sent;
+use super::Warehouse;
+use super::follow::Sent;
 use crate::link::{Link, Request};
-use crate::{Error, Summary, Warehouse};
+use crate::{Error, Summary};
 
 /// Dropping it breaks the insert off; blocks already written stay.
 #[must_use]
@@ -24,7 +25,7 @@ pub struct Upload {
 }
 
 impl Upload {
-    pub(crate) async fn start(
+    pub(super) async fn start(
         warehouse: &Warehouse,
         link: &Link,
         request: &Request,
@@ -56,7 +57,7 @@ impl Upload {
     /// Waits until the server has taken all of it.
     pub async fn finish(mut self) -> Result<(), Error> {
         self.sender = None;
-        // The silence begins with the end of the data.
+        // A proxy's timeout starts when the data ends.
         self.sent.at = Instant::now();
         let answer = self.answer.take().ok_or_else(|| self.ended_early())?;
         let answer = answer.await.unwrap_or_else(|_| Err(self.ended_early()));
@@ -71,7 +72,7 @@ impl Upload {
 
 impl Drop for Upload {
     fn drop(&mut self) {
-        // A body that merely ends would pass for the whole.
+        // If the body simply ended, the server would take it as complete.
         if let Some(sender) = self.sender.take() {
             sender.abort(io::ErrorKind::Interrupted.into());
         }

@@ -2,8 +2,8 @@
 
 mod annotations;
 
-use ontograph_indexer::{Databases, Indexer, SourceReport};
-use ontograph_ontology::{Diagnostics, Loaded, Ontology};
+use ontograph_indexer::{Indexer, SourceReport};
+use ontograph_ontology::{Diagnostics, Loaded, Ontology, counted};
 
 use crate::builtin;
 use crate::context::Context;
@@ -53,8 +53,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
 }
 
 async fn check_sources(ontology: &Ontology, context: &Context) -> Result<Diagnostics, Failure> {
-    let databases = Databases { lake: context.lake().into(), graph: context.graph().into() };
-    let indexer = Indexer::new(context.warehouse().await?, ontology.clone(), databases);
+    let indexer = Indexer::new(context.warehouse().await?, ontology.clone(), context.databases());
     let bar = context.console.progress("Sampling the sources", Unit::Count("sources"));
     let report = indexer.check_sources(|done, total| bar.set(done, Some(total))).await?;
     drop(bar);
@@ -87,8 +86,8 @@ fn print(found: &Diagnostics, format: Format, context: &Context) -> Result<(), F
 fn tally(found: &Diagnostics) -> String {
     let errors =
         found.iter().filter(|it| it.severity == ontograph_ontology::Severity::Error).count();
-    let warnings = count(found.len() - errors, "warning", "warnings");
-    format!("Found {} and {warnings}.", count(errors, "error", "errors"))
+    let warnings = counted(found.len() - errors, "warning");
+    format!("Found {} and {warnings}.", counted(errors, "error"))
 }
 
 fn verdict(ontology: &Ontology, with_sources: bool, context: &Context) -> String {
@@ -103,13 +102,9 @@ fn verdict(ontology: &Ontology, with_sources: bool, context: &Context) -> String
         } else {
             String::new()
         },
-        count(ontology.nodes.len(), "node type", "node types"),
-        count(ontology.relationships.len(), "relationship", "relationships"),
-        count(ontology.queries.len(), "query", "queries"),
+        counted(ontology.nodes.len(), "node type"),
+        counted(ontology.relationships.len(), "relationship"),
+        counted(ontology.queries.len(), "query"),
         ontology.version,
     )
-}
-
-fn count(number: usize, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
 }

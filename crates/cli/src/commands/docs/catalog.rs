@@ -1,10 +1,10 @@
 //! What both forms of the page say about an ontology, as plain text that is not yet escaped.
 
 use ontograph_indexer::TypeScripts;
-use ontograph_ontology::{self as model, Ontology, PropertyKind};
+use ontograph_ontology::{self as model, Ontology, PropertyKind, Rollup};
 use serde::Serialize;
 
-use super::sources::{self, Link, Source};
+use super::sources::{self, Fact, Link, Source};
 
 #[derive(Serialize)]
 pub struct Catalog {
@@ -106,11 +106,7 @@ impl Catalog {
             domains,
             nodes,
             relationships: relationships.collect(),
-            rollups: ontology
-                .rollups
-                .iter()
-                .map(|it| super::rollups::describe(it, ontology))
-                .collect(),
+            rollups: ontology.rollups.iter().map(|it| rollup(it, ontology)).collect(),
             queries: ontology.queries.iter().map(query).collect(),
             assumed: Vec::new(),
         }
@@ -136,7 +132,7 @@ impl Catalog {
 }
 
 fn domains(ontology: &Ontology) -> Vec<Domain> {
-    let declared = ontology.metadata.domains.iter();
+    let declared = ontology.domains.iter();
     let declared = declared.map(|it| (Some(it.name.clone()), it.description.clone()));
     let named = ontology.nodes.iter().filter_map(|it| Some((Some(it.domain.clone()?), None)));
     let mut domains: Vec<Domain> = Vec::new();
@@ -187,7 +183,43 @@ fn relationship(relationship: &model::Relationship, ontology: &Ontology) -> Rela
     Relationship { about, table: relationship.table.to_string(), links }
 }
 
-pub fn property(property: &model::Property) -> Property {
+fn rollup(rollup: &Rollup, ontology: &Ontology) -> Type {
+    let node = ontology.node(rollup.node.as_str());
+    let bucket = Property {
+        name: Rollup::BUCKET.into(),
+        kind: "timestamp".into(),
+        origin: Some(rollup.time.to_string()),
+        description: Some(format!("The start of the {}, in UTC", rollup.bucket.as_str())),
+        ..Property::default()
+    };
+    let groups = node.iter().flat_map(|it| &it.properties);
+    let groups = groups.filter(|it| rollup.group_by.contains(&it.name.value));
+    let groups = groups.map(|it| Property { origin: None, ..property(it) });
+    let measures = rollup.measures.iter().map(|it| Property {
+        name: it.name.to_string(),
+        kind: kind(it.kind).into(),
+        origin: Some(it.to_string()),
+        description: it.description.clone(),
+        ..Property::default()
+    });
+    let path = node.filter(|it| it.has_path).map(|_| Fact("grouped by path", None));
+    let filter = rollup.filter.iter().map(|it| Fact("only where", Some(it.text().into())));
+    let states = Fact("with its aggregate states in", Some(rollup.states.to_string()));
+    let facts = path.into_iter().chain(filter).chain([states]).collect();
+    Type {
+        name: rollup.name.clone(),
+        description: rollup.description.clone(),
+        view: rollup.table.to_string(),
+        properties: [bucket].into_iter().chain(groups).chain(measures).collect(),
+        sources: vec![Source {
+            table: node.map(|it| it.table.to_string()).unwrap_or_default(),
+            facts,
+        }],
+        ..Type::default()
+    }
+}
+
+fn property(property: &model::Property) -> Property {
     let name = property.name.to_string();
     let notes = [
         (property.says_nullable == Some(false), "never NULL"),
@@ -219,7 +251,7 @@ fn query(query: &model::NamedQuery) -> Query {
     }
 }
 
-pub fn kind(kind: PropertyKind) -> &'static str {
+fn kind(kind: PropertyKind) -> &'static str {
     match kind {
         PropertyKind::String => "string",
         PropertyKind::Int64 => "int64",

@@ -1,4 +1,4 @@
-//! An author's text, made to stay text in each place where it is written.
+//! Escapes an author's text for each place in which a page shows it.
 
 /// JSON that can stand in a `<script>` element, which only a `<` could end.
 pub fn embedded_json(json: &str) -> String {

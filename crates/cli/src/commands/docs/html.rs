@@ -1,4 +1,5 @@
-//! The HTML page. An author's text enters it only as JSON, and its scripts make only text nodes of that.
+//! The HTML page. An author's text enters it only as JSON, and its scripts make only text nodes of
+//! that.
 
 use super::catalog::Catalog;
 use super::{MARK, escape};
@@ -12,7 +13,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/details.js"),
     include_str!("page/main.js"),
 );
-/// The browser then fetches nothing, whatever the page holds.
+/// Forbids the browser to fetch anything, whatever the page holds.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 pub fn page(catalog: &Catalog) -> Result<String, serde_json::Error> {

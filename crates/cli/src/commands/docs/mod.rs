@@ -10,13 +10,12 @@ mod escape;
 mod html;
 mod markdown;
 mod mermaid;
-mod rollups;
 mod sources;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use ontograph_indexer::{Databases, Indexer};
+use ontograph_indexer::Indexer;
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -60,8 +59,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     let mut catalog = Catalog::of(&ontology);
     let mut failures = Vec::new();
     if form == Form::Html && !arguments.no_sql {
-        let databases = Databases { lake: context.lake().into(), graph: context.graph().into() };
-        let indexer = Indexer::new(context.warehouse().await?, ontology, databases);
+        let indexer = Indexer::new(context.warehouse().await?, ontology, context.databases());
         let scripts = indexer.type_scripts().await?;
         catalog.add_sql(&scripts);
         if !scripts.assumed.is_empty() {

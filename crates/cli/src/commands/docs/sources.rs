@@ -15,7 +15,7 @@ pub struct Source {
     pub facts: Vec<Fact>,
 }
 
-/// Our words, and the author's text that they introduce.
+/// A phrase such as "keyed by", and the author's text that follows it.
 #[derive(Serialize)]
 pub struct Fact(pub &'static str, pub Option<String>);
 
@@ -42,7 +42,7 @@ pub fn of_node(etl: &NodeEtl) -> Vec<Source> {
         let on = Fact(words, Some(on.collect::<Vec<_>>().join(" AND ")));
         source(&join.source, vec![on], Vec::new())
     });
-    [source(&etl.source, Vec::new(), placement(&etl.source))].into_iter().chain(joins).collect()
+    [source(&etl.source, Vec::new(), path_facts(&etl.source))].into_iter().chain(joins).collect()
 }
 
 pub fn of_join_table(table: &JoinTable) -> Source {
@@ -55,10 +55,10 @@ pub fn of_join_table(table: &JoinTable) -> Source {
         };
         [Fact(words, Some(list(&end.columns)))].into_iter().chain(typed)
     });
-    source(&table.source, ends.collect(), placement(&table.source))
+    source(&table.source, ends.collect(), path_facts(&table.source))
 }
 
-fn source(source: &model::Source, mut facts: Vec<Fact>, placement: Vec<Fact>) -> Source {
+fn source(source: &model::Source, mut facts: Vec<Fact>, path_facts: Vec<Fact>) -> Source {
     let fallbacks = source.fallbacks.iter().map(|it| Fact("or else", Some(it.to_string())));
     facts.splice(0..0, fallbacks);
     facts.extend(source.query.iter().map(|it| {
@@ -68,12 +68,12 @@ fn source(source: &model::Source, mut facts: Vec<Fact>, placement: Vec<Fact>) ->
     facts.extend(source.key.iter().map(|it| Fact("keyed by", Some(list(it)))));
     let optional = Some(&source.optional_columns).filter(|it| !it.is_empty());
     facts.extend(optional.map(|it| Fact("may lack", Some(list(it)))));
-    facts.extend(placement);
+    facts.extend(path_facts);
     facts.extend(source.optional.then_some(Fact("optional", None)));
     Source { table: source.table.to_string(), facts }
 }
 
-fn placement(source: &model::Source) -> Vec<Fact> {
+fn path_facts(source: &model::Source) -> Vec<Fact> {
     match (&source.path_from, source.scope) {
         (_, Scope::Global) => vec![Fact("global", None)],
         (Some(path), _) => {

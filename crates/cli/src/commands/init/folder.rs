@@ -26,7 +26,7 @@ impl Project {
         self.files.push((self.root.join(path), content.into()));
     }
 
-    /// For a file of which the user's own serves as well.
+    /// If the user has such a file already, it is kept, and `advice` is shown.
     pub fn add_unless_present(&mut self, name: &str, content: String, advice: &str) {
         let path = self.root.join(name);
         match exists(&path) {

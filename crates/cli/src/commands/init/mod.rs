@@ -5,7 +5,6 @@ mod options;
 
 use std::path::PathBuf;
 
-use ontograph_indexer::Databases;
 use ontograph_indexer::draft::Draft;
 use ontograph_ontology::{Ontology, SchemaVersion};
 
@@ -82,10 +81,9 @@ fn gitlab(project: &mut Project) -> Result<SchemaVersion, Failure> {
 
 async fn draft(project: &mut Project, context: &Context) -> Result<(), Failure> {
     let warehouse = context.warehouse().await?;
-    let databases = Databases { lake: context.lake().into(), graph: context.graph().into() };
     let bar = context.console.progress("Reading the lake's tables", Unit::Count("steps"));
     let progress = |done: u64, total: u64| bar.set(done, Some(total));
-    let draft = Draft::from_lake(warehouse, databases, progress).await?;
+    let draft = Draft::from_lake(warehouse, context.databases(), progress).await?;
     drop(bar);
 
     let files = draft.ontology.iter().map(|(path, text)| (path.clone(), text.clone().into_bytes()));

@@ -36,7 +36,7 @@ pub fn same_lake(settings: &Settings, project: &Path) -> Result<String, Failure>
     Ok(text)
 }
 
-/// The way from `folder`, which need not exist yet, to `target`.
+/// The relative path from `folder`, which need not exist yet, to `target`.
 fn relative(target: &Path, folder: &Path) -> std::io::Result<PathBuf> {
     let (target, folder) = (resolved(target)?, resolved(folder)?);
     let shared = target.components().zip(folder.components()).take_while(|(a, b)| a == b).count();

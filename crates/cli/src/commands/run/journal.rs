@@ -1,4 +1,4 @@
-//! Logs the runs. It is silent while nothing happens, and does not repeat itself every second.
+//! Logs the runs. Idle runs, and warnings that the previous run had too, are left out.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -11,27 +11,27 @@ use tracing::{error, info, warn};
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Journal {
-    last_sign_of_life: Instant,
+    last_progress: Instant,
     /// The run is a verification or a clean-up, which is worth a line even if it writes nothing.
     is_notable: bool,
-    last_runs: HashMap<String, Said>,
+    last_runs: HashMap<String, Logged>,
 }
 
 #[derive(Default)]
-struct Said {
+struct Logged {
     warnings: Vec<String>,
     error: Option<String>,
 }
 
 impl Journal {
     pub fn new() -> Self {
-        Self { last_sign_of_life: Instant::now(), is_notable: false, last_runs: HashMap::new() }
+        Self { last_progress: Instant::now(), is_notable: false, last_runs: HashMap::new() }
     }
 
     pub fn write(&mut self, event: &Event<'_>) {
         match *event {
             Event::Starting(task) => {
-                self.last_sign_of_life = Instant::now();
+                self.last_progress = Instant::now();
                 self.is_notable = matches!(task, Task::Verify | Task::Cleanup);
             }
             Event::Waiting { holder } => info!(holder, "waiting for another run"),
@@ -50,17 +50,17 @@ impl Journal {
     }
 
     fn is_overdue(&mut self) -> bool {
-        let is_overdue = self.last_sign_of_life.elapsed() >= PROGRESS_INTERVAL;
+        let is_overdue = self.last_progress.elapsed() >= PROGRESS_INTERVAL;
         if is_overdue {
-            self.last_sign_of_life = Instant::now();
+            self.last_progress = Instant::now();
         }
         is_overdue
     }
 
     fn ran(&mut self, report: &TaskReport) {
         let PastRun { task, written, removed, error, .. } = &report.run;
-        let said = Said { warnings: report.warnings.clone(), error: error.clone() };
-        let before = self.last_runs.insert(task.clone(), said).unwrap_or_default();
+        let logged = Logged { warnings: report.warnings.clone(), error: error.clone() };
+        let before = self.last_runs.insert(task.clone(), logged).unwrap_or_default();
         for warning in report.warnings.iter().filter(|it| !before.warnings.contains(it)) {
             warn!(task, "{warning}");
         }

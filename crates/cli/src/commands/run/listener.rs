@@ -1,17 +1,20 @@
 //! Serves the metrics and the probes over HTTP.
 
-use std::convert::Infallible;
-use std::future::ready;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{ALLOW, CONTENT_TYPE};
+use axum::http::{Method, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::IntoResponse;
+use axum::routing::get;
 use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use tokio::net::{TcpListener, TcpStream};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
@@ -23,7 +26,6 @@ const MOST_CONNECTIONS: usize = 64;
 const LONGEST_CONNECTION: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
-const PLAIN: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -40,48 +42,51 @@ pub async fn start(address: SocketAddr, monitor: Arc<Monitor>) -> Result<(), Fai
         Failure::Error(format!("cannot listen on {address}: {error}; choose another with --listen"))
     })?;
     tracing::info!(address = %listener.local_addr()?, "listening");
-    tokio::spawn(async move {
-        let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-        while let Ok(place) = room.clone().acquire_owned().await {
-            let Ok((stream, _)) = listener.accept().await else {
-                sleep(PAUSE_AFTER_ERROR).await;
-                continue;
-            };
-            let monitor = monitor.clone();
-            tokio::spawn(async move {
-                serve(stream, &monitor).await;
-                drop(place);
-            });
-        }
-    });
+    let router = Router::new()
+        .route("/metrics", get(metrics))
+        .route("/livez", get("alive\n"))
+        .route("/readyz", get(readiness))
+        .fallback((StatusCode::NOT_FOUND, "there are /metrics, /livez and /readyz\n"))
+        .layer(middleware::from_fn(only_get))
+        .with_state(monitor);
+    tokio::spawn(serve(listener, router));
     Ok(())
 }
 
-async fn serve(stream: TcpStream, monitor: &Monitor) {
-    let service = service_fn(|request| ready(Ok::<_, Infallible>(answer(&request, monitor))));
-    let connection =
-        http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
-    // A client's failure is its own.
-    let _ = timeout(LONGEST_CONNECTION, connection).await;
+/// In place of `axum::serve`, which limits neither the number of connections nor their duration.
+async fn serve(listener: TcpListener, router: Router) {
+    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    while let Ok(place) = room.clone().acquire_owned().await {
+        let Ok((stream, _)) = listener.accept().await else {
+            sleep(PAUSE_AFTER_ERROR).await;
+            continue;
+        };
+        let service = TowerToHyperService::new(router.clone());
+        let connection =
+            http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+        tokio::spawn(async move {
+            // A broken connection concerns only its client.
+            let _ = timeout(LONGEST_CONNECTION, connection).await;
+            drop(place);
+        });
+    }
 }
 
-fn answer<B>(request: &Request<B>, monitor: &Monitor) -> Response<String> {
-    let line = |status, text: &str| (status, PLAIN, format!("{text}\n"));
-    let (status, kind, body) = match request.uri().path() {
-        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
-            line(StatusCode::METHOD_NOT_ALLOWED, "use GET")
-        }
-        "/metrics" => (StatusCode::OK, OPEN_METRICS, monitor.metrics()),
-        "/livez" => line(StatusCode::OK, "alive"),
-        "/readyz" => match monitor.readiness() {
-            Ok(role) => line(StatusCode::OK, &role),
-            Err(obstacle) => line(StatusCode::SERVICE_UNAVAILABLE, &obstacle),
-        },
-        _ => line(StatusCode::NOT_FOUND, "there are /metrics, /livez and /readyz"),
+async fn metrics(State(monitor): State<Arc<Monitor>>) -> impl IntoResponse {
+    ([(CONTENT_TYPE, OPEN_METRICS)], monitor.metrics())
+}
+
+async fn readiness(State(monitor): State<Arc<Monitor>>) -> impl IntoResponse {
+    match monitor.readiness() {
+        Ok(role) => (StatusCode::OK, role + "\n"),
+        Err(obstacle) => (StatusCode::SERVICE_UNAVAILABLE, obstacle + "\n"),
+    }
+}
+
+async fn only_get(request: Request, next: Next) -> impl IntoResponse {
+    let response = match *request.method() {
+        Method::GET | Method::HEAD => next.run(request).await,
+        _ => (StatusCode::METHOD_NOT_ALLOWED, "use GET\n").into_response(),
     };
-    let mut response = Response::new(body);
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
-    response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
-    response
+    ([(ALLOW, "GET, HEAD")], response)
 }

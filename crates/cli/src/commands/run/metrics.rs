@@ -66,7 +66,8 @@ impl Metrics {
     pub fn count(&mut self, report: &TaskReport) {
         let run = &report.run;
         let task = labels([("task", &run.task)]);
-        // A counter that first appears at 1 shows no increase.
+        // Each outcome starts at 0, since Prometheus sees no increase in a counter that appears at
+        // 1.
         for outcome in [Outcome::Succeeded, Outcome::Failed, Outcome::Aborted] {
             let labels = labels([("task", &run.task), ("outcome", outcome.as_str())]);
             self.runs.get_or_create(&labels).inc_by((outcome == run.outcome).into());
@@ -88,7 +89,7 @@ impl Metrics {
             self.removed.get_or_create(&labels).inc_by(written.removed);
         }
         self.moved.inc_by(report.moved);
-        // As a family it is absent until then, where a gauge would claim 0.
+        // It is a family so that it is absent before the first verify. A plain gauge would show 0.
         if let Some(differences) = report.differences {
             self.differences.get_or_create(&task).set(differences as f64);
         }

@@ -15,11 +15,11 @@ use ontograph_ontology::Ontology;
 use ontograph_warehouse::Warehouse;
 use tokio::time::sleep;
 
-use super::index::cancelled_by_signals;
+use super::limits::{Batches, Lookback};
 use crate::context::Context;
-use crate::duration;
 use crate::failure::Failure;
 use crate::output::LogFormat;
+use crate::{duration, signals};
 use monitor::Monitor;
 
 /// How often a server that has yet to answer, or the embedded engine, is looked for.
@@ -36,18 +36,10 @@ pub struct Arguments {
     /// How to write the log on standard error
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     pub log_format: LogFormat,
-    /// Read a large view or Distributed table only this far back, and accept late rows
-    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
-    lookback: Option<Duration>,
-    /// With --lookback, how often to compare such a source as a whole [default: 24h]
-    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
-    compare_every: Option<Duration>,
-    /// The most keys in a batch [default: 250000]
-    #[arg(long, value_name = "N")]
-    batch_rows: Option<u64>,
-    /// How many batches of moved rows to work on at once, split by namespace [default: 1]
-    #[arg(long, value_name = "N")]
-    workers: Option<u64>,
+    #[command(flatten)]
+    lookback: Lookback,
+    #[command(flatten)]
+    batches: Batches,
     /// How long an instance that dies on another host keeps the others out [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     lease: Option<Duration>,
@@ -58,7 +50,7 @@ fn interval(text: &str) -> Result<Cadence, String> {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
-    let stop = cancelled_by_signals()?;
+    let stop = signals::cancellation()?;
     let ontology = context.ontology()?;
     let mut scheduler = scheduler(&arguments, &ontology, context)?;
     let monitor = Arc::new(Monitor::new());
@@ -67,7 +59,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     }
     stop.run_until_cancelled(await_server(context, &monitor)).await.transpose()?;
     while !stop.is_cancelled() {
-        // A context keeps to the engine that it first found.
+        // A new context, since the old one would keep the engine that has died.
         let context = Arc::new(Context::new(context.settings.clone(), context.console.clone()));
         let Some(indexer) = stop.run_until_cancelled(context.indexer_of(ontology.clone())).await
         else {
@@ -98,15 +90,13 @@ fn scheduler(
     schedule.refresh = arguments.every.clone().or(schedule.refresh);
     let mut limits = IndexOptions::default();
     limits.lake_repairs.clone_from(&context.settings.lake_repairs);
-    limits.lookback = arguments.lookback;
-    limits.compare_every = arguments.compare_every.unwrap_or(limits.compare_every);
-    limits.batch_rows = arguments.batch_rows.unwrap_or(limits.batch_rows);
-    limits.workers = arguments.workers.unwrap_or(limits.workers);
+    arguments.lookback.apply(&mut limits);
+    arguments.batches.apply(&mut limits);
     limits.lease = arguments.lease.unwrap_or(limits.lease);
     Scheduler::new(schedule, ontology, &limits).map_err(|error| Failure::Usage(error.to_string()))
 }
 
-/// A server that is down may be starting too. One that refuses us will go on doing so.
+/// Waits for a server that is down, which may be starting. Fails at once if it refuses us.
 async fn await_server(context: &Context, monitor: &Monitor) -> Result<(), Failure> {
     let Some(connection) = context.settings.server()? else { return Ok(()) };
     let warehouse = Warehouse::connect(&connection)?;

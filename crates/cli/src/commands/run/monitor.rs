@@ -1,4 +1,4 @@
-//! Hears the scheduler, and keeps what the log, the probes and the metrics say of it.
+//! Turns the scheduler's events into the log, the probes' answers and the metrics.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -8,9 +8,9 @@ use ontograph_indexer::{Event, Observer};
 use super::journal::Journal;
 use super::metrics::Metrics;
 
-pub struct Monitor(Mutex<Known>);
+pub struct Monitor(Mutex<State>);
 
-struct Known {
+struct State {
     role: Role,
     obstacle: Option<String>,
     journal: Journal,
@@ -20,30 +20,30 @@ struct Known {
 impl Monitor {
     pub fn new() -> Self {
         let (journal, metrics) = (Journal::new(), Metrics::new());
-        Self(Mutex::new(Known { role: Role::Candidate, obstacle: None, journal, metrics }))
+        Self(Mutex::new(State { role: Role::Candidate, obstacle: None, journal, metrics }))
     }
 
-    /// For trouble while no scheduler runs.
+    /// Reports why it is not ready, while no scheduler runs.
     pub fn obstruct(&self, obstacle: &str) {
-        self.known().set_obstacle(Some(obstacle.into()), true);
+        self.state().set_obstacle(Some(obstacle.into()), true);
     }
 
-    /// What it does, or why it cannot.
+    /// Its role if it is ready, or else the reason why it is not.
     pub fn readiness(&self) -> Result<String, String> {
-        self.known().readiness()
+        self.state().readiness()
     }
 
     pub fn metrics(&self) -> String {
-        let known = self.known();
-        known.metrics.encode(known.role == Role::Leader, known.readiness().is_ok())
+        let state = self.state();
+        state.metrics.encode(state.role == Role::Leader, state.readiness().is_ok())
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
+    fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Known {
+impl State {
     fn readiness(&self) -> Result<String, String> {
         match (&self.obstacle, &self.role) {
             (Some(obstacle), _) => Err(obstacle.clone()),
@@ -53,9 +53,9 @@ impl Known {
         }
     }
 
-    fn stand(&mut self, Standing { role, obstacle, .. }: &Standing) {
-        let may_pass = obstacle.as_ref().is_some_and(|it| it.is_transient());
-        self.set_obstacle(obstacle.as_ref().map(ToString::to_string), may_pass);
+    fn set_standing(&mut self, Standing { role, obstacle, .. }: &Standing) {
+        let is_transient = obstacle.as_ref().is_some_and(|it| it.is_transient());
+        self.set_obstacle(obstacle.as_ref().map(ToString::to_string), is_transient);
         if *role == self.role {
             return;
         }
@@ -71,10 +71,10 @@ impl Known {
         self.role = role.clone();
     }
 
-    fn set_obstacle(&mut self, obstacle: Option<String>, may_pass: bool) {
+    fn set_obstacle(&mut self, obstacle: Option<String>, is_transient: bool) {
         match &obstacle {
             _ if obstacle == self.obstacle => {}
-            Some(error) if may_pass => tracing::warn!(error, "not ready"),
+            Some(error) if is_transient => tracing::warn!(error, "not ready"),
             Some(error) => tracing::error!(error, "not ready"),
             None => tracing::info!("ready again"),
         }
@@ -84,12 +84,12 @@ impl Known {
 
 impl Observer for Monitor {
     fn observe(&self, event: Event<'_>) {
-        let mut known = self.known();
+        let mut state = self.state();
         match event {
-            Event::Standing(standing) => known.stand(standing),
-            Event::Ran(report) => known.metrics.count(report),
+            Event::Standing(standing) => state.set_standing(standing),
+            Event::Ran(report) => state.metrics.count(report),
             _ => {}
         }
-        known.journal.write(&event);
+        state.journal.write(&event);
     }
 }

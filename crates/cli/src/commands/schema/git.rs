@@ -117,7 +117,7 @@ impl Repository {
                  history (GIT_DEPTH: 0 in GitLab CI, fetch-depth: 0 in GitHub Actions)"
             )));
         }
-        // CI names the commit before a branch's first by zeros.
+        // For a new branch, CI services give zeros as the previous commit.
         let is_null = name.len() >= 40 && name.bytes().all(|byte| byte == b'0');
         let start = name.split(['~', '^']).next().unwrap_or(name);
         let is_before_first = start != name && self.commit(start)?.is_some();

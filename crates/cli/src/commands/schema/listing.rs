@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_ontology::SchemaVersion;
+use ontograph_ontology::{SchemaVersion, counted};
 use ontograph_planner::Change;
 use serde_json::json;
 
@@ -41,6 +41,26 @@ impl Listing {
         }
     }
 
+    /// Why this edit must not be merged.
+    pub fn objection(&self) -> Option<String> {
+        let (Self { base, new_version: new, .. }, old) = (self, self.old_version?);
+        let next = SchemaVersion(old.0.saturating_add(1));
+        let is_stored = |changes: &Vec<Change>| changes.iter().any(|change| change.is_stored);
+        if *new < old {
+            Some(format!(
+                "SCHEMA_VERSION fell from {old} to {new}; merge or rebase on {base}, and keep it at {old} or above"
+            ))
+        } else if *new == old && self.changes.as_ref().is_none_or(is_stored) {
+            let may = if self.changes.is_some() { "would" } else { "may" };
+            Some(format!(
+                "stored data {may} change, but SCHEMA_VERSION is still {old}; write {next} in it, commit that with the \
+                 edit, and run `ontograph migrate` when you deploy"
+            ))
+        } else {
+            None
+        }
+    }
+
     fn summary(&self) -> String {
         let Self { base, new_version: new, .. } = self;
         let Some(old) = self.old_version else {
@@ -53,8 +73,7 @@ impl Listing {
                 format!("The ontology at {base} does not load, so its changes cannot be listed.")
             }
             Some(0) => format!("No change since {base}."),
-            Some(1) => format!("1 change since {base}."),
-            Some(count) => format!("{count} changes since {base}."),
+            Some(count) => format!("{} since {base}.", counted(count, "change")),
         };
         match old == *new {
             true => format!("{count} The schema version stays {old}."),

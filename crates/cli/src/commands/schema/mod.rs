@@ -5,10 +5,10 @@ mod listing;
 
 use std::path::PathBuf;
 
-use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_ontology::Ontology;
 use ontograph_planner::diff;
 use ontograph_planner::emit::script;
-use ontograph_planner::{Change, Layout, Schema};
+use ontograph_planner::{Layout, Schema};
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -85,7 +85,7 @@ fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure>
         Base::Absent => (None, Some(diff(None, &new))),
         Base::Invalid(version) => (Some(version), None),
     };
-    // In CI, that would pass whatever the commit has changed.
+    // In CI, comparing a commit with itself would pass whatever it has changed.
     let is_same = old_version == Some(new.version) && changes.as_ref().is_some_and(Vec::is_empty);
     if is_same && !arguments.staged && repository.is_head(&base)? {
         context.console.note(format_args!(
@@ -94,26 +94,4 @@ fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure>
         ));
     }
     Ok(Listing { base, old_version, new_version: new.version, changes })
-}
-
-impl Listing {
-    /// Why this edit must not be merged.
-    fn objection(&self) -> Option<String> {
-        let (Self { base, new_version: new, .. }, old) = (self, self.old_version?);
-        let next = SchemaVersion(old.0.saturating_add(1));
-        let is_stored = |changes: &Vec<Change>| changes.iter().any(|change| change.is_stored);
-        if *new < old {
-            Some(format!(
-                "SCHEMA_VERSION fell from {old} to {new}; merge or rebase on {base}, and keep it at {old} or above"
-            ))
-        } else if *new == old && self.changes.as_ref().is_none_or(is_stored) {
-            let may = if self.changes.is_some() { "would" } else { "may" };
-            Some(format!(
-                "stored data {may} change, but SCHEMA_VERSION is still {old}; write {next} in it, commit that with the \
-                 edit, and run `ontograph migrate` when you deploy"
-            ))
-        } else {
-            None
-        }
-    }
 }

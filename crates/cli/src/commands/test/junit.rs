@@ -1,6 +1,6 @@
 //! Results as JUnit XML, which CI services show.
 
-use ontograph_indexer::xml::escape;
+use ontograph_warehouse::xml::escape;
 
 use super::{Played, Verdict};
 

@@ -68,7 +68,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
                 return Err(Failure::Interrupted);
             }
         };
-        // A reader that has gone must not turn a failure into exit 0.
+        // A closed pipe must not turn a failure into exit 0.
         drop(output::line(match &played.verdict {
             Verdict::Passed => format!("ok      {}", played.path),
             Verdict::Failed(why) | Verdict::Unreadable(why) => {
