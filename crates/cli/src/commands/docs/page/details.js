@@ -1,22 +1,35 @@
 // The panel beside the diagram: the overview, search results, or one type.
 
+/** @type {(text: string) => Content} */
 const code = (text) => html("code", {}, text);
+/** @type {(...children: Content[]) => Content} */
 const soft = (...children) => html("div", { class: "soft" }, children);
+/** @type {(text: string) => Content} */
 const prose = (text) => text && html("div", { class: "prose" }, text);
+/** @type {(domain: number) => Content} */
 const dot = (domain) => html("span", { class: "dot", style: hue(domain) });
+/** @type {(kind: Kind, name: string, shown?: Content) => Content} */
 const linkTo = (kind, name, shown = name) => html("a", { href: address(kind, name) }, shown);
+/** @type {(left: Content, right: Content, attributes?: Attributes) => Content} */
 const row = (left, right, attributes = {}) => html("tr", attributes, html("td", {}, left), html("td", {}, right));
+/** @type {(rows: Content[]) => Content} */
 const table = (rows) => rows.length > 0 && html("table", {}, rows);
+/** @type {(items: Content[]) => Content[]} */
 const commas = (items) => items.map((item, index) => [index > 0 && ", ", item]);
+/** @type {(number: number, noun: string) => string} */
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-const section = (title, content) => content && [html("h3", {}, title), content];
+/** @type {(title: Content, content: Content) => [HTMLElement, Content] | null} */
+const section = (title, content) => (content ? [html("h3", {}, title), content] : null);
 
+/** @type {(isShown: (node: NodeType) => boolean) => Content} */
 function overview(isShown) {
+  /** @type {(kind: Kind) => (it: Named) => Content} */
   const entry = (kind) => (it) => row(linkTo(kind, it.name), it.description?.split(/(?<=\.)\s+(?=\p{Lu})/u)[0].replace(/\.$/, ""));
   const domains = catalog.domains.map((domain, index) => {
     const rows = table(catalog.nodes.filter((it) => it.domain === index && isShown(it)).map(entry("node")));
     return section([dot(index), domainName(index)], rows && [domain.description && html("p", { class: "soft" }, domain.description), rows]);
   });
+  /** @type {(link: Link) => boolean} */
   const touches = (link) => isShown(nodesByName.get(link.from)) || isShown(nodesByName.get(link.to));
   const relationships = catalog.relationships.filter((it) => it.links.length === 0 || it.links.some(touches));
   const { nodes, version } = catalog;
@@ -30,6 +43,7 @@ function overview(isShown) {
   ];
 }
 
+/** @type {(node: NodeType, words: string[]) => Content} */
 function nodePage(node, words) {
   const edges = allLinks.filter((it) => it.from === node.name || it.to === node.name);
   const outgoing = edges.filter((it) => it.from === node.name).map((it) => edgeRow(it, "→ ", it.to));
@@ -42,14 +56,17 @@ function nodePage(node, words) {
   ]);
 }
 
+/** @type {(link: Link, arrow: string, far: string) => Content} */
 function edgeRow(link, arrow, far) {
   return row([linkTo("edge", link.relationship.name), html("div", {}, arrow, linkTo("node", far))], linkFacts(link));
 }
 
+/** @type {(link: Link) => Content} */
 function linkFacts({ description, relationship, origins }) {
   return [prose(description ?? relationship?.description), origins.map((it) => soft(code(it)))];
 }
 
+/** @type {(relationship: Relationship, words: string[]) => Content} */
 function relationshipPage(relationship, words) {
   const edges = relationship.links.map((it) => row([linkTo("node", it.from), " → ", linkTo("node", it.to)], linkFacts(it)));
   const writers = [...new Set(relationship.links.flatMap((it) => it.mapped_by))].map((it) => linkTo("node", it));
@@ -63,9 +80,11 @@ function relationshipPage(relationship, words) {
   ]);
 }
 
+/** @type {(rollup: Type, words: string[]) => Content} */
 const rollupPage = (rollup, words) =>
   typePage(rollup, "Rollup", [["Columns", properties(rollup, words)], ["Source", sources(rollup)]]);
 
+/** @type {(type: Type, kind: Content, parts: [string, Content][]) => Content} */
 function typePage(type, kind, parts) {
   const sections = parts.map(([title, content]) => section(title, content)).filter(Boolean);
   const jumps = sections.map(([heading]) => {
@@ -82,6 +101,7 @@ function typePage(type, kind, parts) {
   ];
 }
 
+/** @type {(type: Type, words: string[]) => Content} */
 function properties(type, words) {
   const rows = type.properties.map((it) => {
     const isFound = words.length > 0 && holdsAll(propertyText(it), words);
@@ -97,12 +117,16 @@ function properties(type, words) {
   return table(rows);
 }
 
+/** @type {(type: Type) => Content} */
 function sources(type) {
+  /** @type {(fact: [string, string]) => Content} */
   const fact = ([words, value]) => html("li", {}, words, value && [" ", code(value)]);
+  /** @type {(source: Source) => Content} */
   const source = (it) => html("div", { class: "source" }, code(it.table), html("ul", {}, it.facts.map(fact)));
   return type.sources.length > 0 && type.sources.map(source);
 }
 
+/** @type {(type: Type) => Content} */
 function sql(type) {
   if (type.sql.length === 0) return null;
   const guessed = [...new Set(type.sources.map((it) => it.table))].filter((it) => catalog.assumed.includes(it));
@@ -113,6 +137,7 @@ function sql(type) {
   ];
 }
 
+/** @type {(query: Query) => Content} */
 function queryPage(query) {
   const parameters = query.parameters.map((it) => {
     const terms = it.default === null ? "required" : ["default ", code(it.default)];
@@ -127,11 +152,17 @@ function queryPage(query) {
   ];
 }
 
+/** @type {(property: Property) => string} */
 const propertyText = (it) => [it.name, it.origin, it.description, ...it.labels.map(([, label]) => label)].join(" ");
+/** @type {(text: string, words: string[]) => boolean} */
 const holdsAll = (text, words) => words.every((word) => text.toLowerCase().includes(word));
 
-/** The types that hold every word, those named so first, each with the texts that matched. */
+/**
+ * The types that hold every word, those named so first, each with the texts that matched.
+ * @type {(words: string[]) => SearchResult[]}
+ */
 function search(words) {
+  /** @type {[Kind, Searchable[]][]} */
   const kinds = [["node", catalog.nodes], ["edge", catalog.relationships], ["rollup", catalog.rollups], ["query", catalog.queries]];
   const results = kinds.flatMap(([kind, types]) =>
     types.map((type) => {
@@ -144,6 +175,7 @@ function search(words) {
   return results.filter((it) => it.rank < Infinity || it.matches.length > 0).sort((a, b) => a.rank - b.rank || 0);
 }
 
+/** @type {(type: Searchable) => string[]} */
 function searchable({ description, view, properties = [], parameters = [], sources = [], links = [] }) {
   const texts = [
     description,
@@ -153,11 +185,13 @@ function searchable({ description, view, properties = [], parameters = [], sourc
     sources.map((it) => it.table),
     links.map((it) => [it.description, it.origins]),
   ];
-  return [...new Set(texts.flat(Infinity).filter(Boolean))];
+  return [...new Set(texts.flat(3).filter(Boolean))];
 }
 
+/** @type {(results: SearchResult[], words: string[]) => Content} */
 function resultsPage(results, words) {
   const SHOWN = 4;
+  /** @type {(result: SearchResult) => Content} */
   const kindOf = ({ kind, type }) =>
     kind === "node" ? [dot(type.domain), domainName(type.domain)] : { edge: "Relationship", rollup: "Rollup", query: "Named query" }[kind];
   const rows = results.map((result) => {
@@ -171,6 +205,7 @@ function resultsPage(results, words) {
   return [html("p", { class: "soft", role: "status" }, count(rows.length, "result")), table(rows)];
 }
 
+/** @type {(text: string, words: string[]) => Content} */
 function marked(text, words) {
   const literal = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   return text.split(new RegExp(`(${literal.join("|")})`, "i")).map((it, index) => (index % 2 ? html("mark", {}, it) : it));

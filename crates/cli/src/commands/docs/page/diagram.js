@@ -1,10 +1,13 @@
 // Draws node types as boxes, with one arrow for all the relationships between two types.
 
 const LINE_HEIGHT = 13;
-// With more, the finer choices of a label's place take too long.
+// With more arrows, it takes too long to keep each label off the other arrows.
 const MANY_ARROWS = 80;
 
-/** Returns the SVG element, its natural size, and a function that stresses a part of it. */
+/**
+ * Returns the SVG element, its natural size, and a function that stresses a part of it.
+ * @type {(nodes: NodeType[], links: Link[], isNeighbour: (node: NodeType) => boolean) => Diagram}
+ */
 function drawDiagram(nodes, links, isNeighbour) {
   const boxes = nodes.map((node) => shape(0, 0, textWidth(clipped(node.name), 14) + 26, 34, node));
   const arrows = arrowsBetween(boxes, links);
@@ -29,7 +32,10 @@ function drawDiagram(nodes, links, isNeighbour) {
   return { element, width, height, stress: (focus) => stress(drawn, arrows, focus) };
 }
 
-/** `focus` is nothing, or `hasNode` and `hasLink` to say what stands out. */
+/**
+ * Without a `focus`, nothing stands out.
+ * @type {(drawn: Map<Shape, SVGElement>, arrows: Arrow[], focus: Focus) => void}
+ */
 function stress(drawn, arrows, focus) {
   const ends = new Set();
   for (const arrow of arrows) {
@@ -47,8 +53,10 @@ function stress(drawn, arrows, focus) {
   }
 }
 
+/** @type {(boxes: Shape[], links: Link[]) => Arrow[]} */
 function arrowsBetween(boxes, links) {
   const positions = new Map(boxes.map((box, index) => [box.owner.name, index]));
+  /** @type {Map<string, Arrow>} */
   const arrows = new Map();
   for (const link of links) {
     const [from, to] = [positions.get(link.from), positions.get(link.to)];
@@ -59,17 +67,22 @@ function arrowsBetween(boxes, links) {
     arrow.isMutual ||= arrow.from !== boxes[from];
   }
   for (const arrow of arrows.values()) {
-    arrow.links.sort((a, b) => isBackward(a, arrow) - isBackward(b, arrow));
+    arrow.links.sort((a, b) => Number(isBackward(a, arrow)) - Number(isBackward(b, arrow)));
     const widths = arrow.links.map((link) => textWidth(caption(link, arrow), 11));
     arrow.size = { width: Math.max(...widths) + 4, height: widths.length * LINE_HEIGHT };
   }
   return [...arrows.values()];
 }
 
+/** @type {(link: Link, arrow: Arrow) => boolean} */
 const isBackward = (link, arrow) => link.from !== arrow.from.owner.name;
+/** @type {(arrow: Arrow) => number} */
 const labelArea = ({ size }) => size.width * size.height;
 
-/** On an arrow with two heads, each relationship says which way it goes. */
+/**
+ * On an arrow with two heads, each relationship says which way it goes.
+ * @type {(link: Link, arrow: Arrow) => string}
+ */
 function caption(link, arrow) {
   const name = clipped(link.relationship.name);
   if (!arrow.isMutual) return name;
@@ -78,7 +91,10 @@ function caption(link, arrow) {
   return `${Math.abs(across) > Math.abs(down) ? "◄►"[Number(across > 0)] : "▲▼"[Number(down > 0)]} ${name}`;
 }
 
-/** Above the box or below it, wherever fewest arrows are in the way. */
+/**
+ * An arrow from a box to itself: above it or below it, wherever the fewest arrows are in the way.
+ * @type {(box: Shape, arrows: Arrow[]) => Shape[]}
+ */
 function loop(box, arrows) {
   const own = arrows.filter((it) => it.from === box || it.to === box);
   const places = [0, -1, 1].flatMap((across) =>
@@ -92,20 +108,27 @@ function loop(box, arrows) {
   return trace([{ x, y: box.y }, { x: x - 46, y }, { x: x + 46, y }, { x, y: box.y }], box, box);
 }
 
+/** @type {<T extends { cost: number }>(choices: T[]) => T} */
 const cheapest = (choices) => choices.reduce((best, it) => (it.cost < best.cost ? it : best));
 
+/** @type {(arrow: Arrow, area: Shape) => boolean} */
 function runsThrough({ points }, area) {
   for (let index = 0; index < points.length; index += 4) if (overlaps(points[index], area)) return true;
   return false;
 }
 
-/** The points of a Bézier curve of up to four controls that lie outside both boxes. */
+/**
+ * The points of a Bézier curve of up to four controls that lie outside both boxes.
+ * @type {(controls: Point[], from: Shape, to: Shape) => Shape[]}
+ */
 function trace(controls, from, to) {
   const steps = Math.ceil((distance(from, to) + 150) / 2);
   const points = Array.from({ length: steps }, (_, step) => {
     const t = step / steps;
     const degree = controls.length - 1;
+    /** @type {(index: number) => number} */
     const weight = (index) => (index % degree === 0 ? 1 : degree) * t ** index * (1 - t) ** (degree - index);
+    /** @type {(axis: keyof Point) => number} */
     const along = (axis) => controls.reduce((sum, control, index) => sum + weight(index) * control[axis], 0);
     return shape(along("x"), along("y"));
   });
@@ -115,6 +138,7 @@ function trace(controls, from, to) {
 /**
  * Each label takes the spot on its arrow that hides least, and one with no room shows only when it is
  * stressed. Returns how much is hidden in all.
+ * @type {(arrows: Arrow[], boxes: Shape[]) => number}
  */
 function placeLabels(arrows, boxes) {
   const taken = [...boxes];
@@ -125,11 +149,12 @@ function placeLabels(arrows, boxes) {
     reach.height += Math.abs(arrow.from.y - arrow.to.y);
     const near = arrows.length > MANY_ARROWS ? [] : arrows.filter((it) => it !== arrow && runsThrough(it, reach));
     const heads = [arrow, ...near].flatMap((it) => [it.points.at(-3), ...(it.isMutual ? [it.points[2]] : [])]);
+    /** @type {(choice: Spot) => Spot} */
     const rate = ({ spot, cost }) => {
       const isCrowded = taken.some((it) => overlaps(it, spot));
       const lines = near.filter((it) => runsThrough(it, spot)).length;
       const hidesHead = heads.some((it) => overlaps(it, spot));
-      return { spot, isCrowded, cost: cost + 1.5 * lines + 4 * hidesHead + 30 * isCrowded };
+      return { spot, isCrowded, cost: cost + 1.5 * lines + (hidesHead ? 4 : 0) + (isCrowded ? 30 : 0) };
     };
     arrow.label = cheapest(spots(arrow).map(rate));
     if (!arrow.label.isCrowded) taken.push(arrow.label.spot);
@@ -137,8 +162,11 @@ function placeLabels(arrows, boxes) {
   return arrows.reduce((sum, it) => sum + it.label.cost, 0);
 }
 
+/** @type {(arrow: Arrow) => Spot[]} */
 function spots({ from, to, points, size }) {
+  /** @type {(share: number) => Shape} */
   const at = (share) => points[Math.floor(points.length * share)];
+  /** @type {(x: number, y: number, cost: number) => Spot} */
   const choice = (x, y, cost) => ({ spot: shape(x, y, size.width, size.height), cost });
   if (from === to) {
     const { x, y } = at(0.5);
@@ -155,6 +183,7 @@ function spots({ from, to, points, size }) {
   );
 }
 
+/** @type {(box: Shape, isNeighbour: boolean) => SVGElement} */
 function drawBox(box, isNeighbour) {
   const { name, description } = box.owner;
   const attributes = { href: address("node", name), class: isNeighbour ? "node neighbour" : "node" };
@@ -162,17 +191,20 @@ function drawBox(box, isNeighbour) {
   return svg("a", { ...attributes, style: hue(box.owner.domain) }, svg("title", {}, description ?? name), rectangle(box, 7), text);
 }
 
+/** @type {(arrow: Arrow) => SVGElement} */
 function drawArrow({ points, isMutual }) {
   const line = points.slice(isMutual ? 2 : 0, -2).map(({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`);
   const heads = [drawHead(points.at(-4), points.at(-1)), isMutual && drawHead(points[3], points[0])];
   return svg("g", { class: "arrow" }, svg("path", { d: `M${line.join("L")}` }), heads);
 }
 
+/** @type {(base: Point, tip: Point) => SVGElement} */
 function drawHead(base, tip) {
   const angle = (Math.atan2(tip.y - base.y, tip.x - base.x) * 180) / Math.PI;
   return svg("polygon", { points: "1,0 -9,-4 -9,4", transform: `translate(${tip.x} ${tip.y}) rotate(${angle})` });
 }
 
+/** @type {(arrow: Arrow) => SVGElement} */
 function drawLabel(arrow) {
   const { spot, isCrowded } = arrow.label;
   const lines = arrow.links.map((link, index) => {
@@ -183,17 +215,22 @@ function drawLabel(arrow) {
   return svg("g", { class: isCrowded ? "label crowded" : "label" }, rectangle(spot, 3), lines);
 }
 
+/** @type {(area: Shape, rx: number) => SVGElement} */
 const rectangle = ({ x, y, width, height }, rx) => svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx });
 
+/** @type {(shapes: Shape[]) => number[]} */
 function bounds(shapes) {
   const MARGIN = 30;
+  /** @type {(pick: typeof Math.min, value: (shape: Shape) => number) => number} */
   const edge = (pick, value) => pick(...shapes.map(value));
   const [left, right] = [edge(Math.min, (it) => it.x - it.width / 2), edge(Math.max, (it) => it.x + it.width / 2)];
   const [top, bottom] = [edge(Math.min, (it) => it.y - it.height / 2), edge(Math.max, (it) => it.y + it.height / 2)];
   return [left - MARGIN, top - MARGIN, right - left + 2 * MARGIN, bottom - top + 2 * MARGIN];
 }
 
+/** @type {(name: string) => string} */
 const clipped = (name) => ([...name].length > 28 ? `${[...name].slice(0, 27).join("")}…` : name);
 
 // Counted rather than measured, so that the drawing does not depend on the reader's fonts.
+/** @type {(text: string, size: number) => number} */
 const textWidth = (text, size) => [...text].reduce((sum, it) => sum + (it > "\u2e7f" ? 1 : 0.61) * size, 0);

@@ -1,11 +1,15 @@
 // Places boxes on a staggered grid by simulated annealing. The same graph always gets the same places.
 
-/** A rectangle by its centre. All are made here, since the loops below are far slower on mixed kinds of object. */
+/**
+ * A rectangle by its centre. All are made here, since the loops below are far slower on mixed kinds of object.
+ * @type {(x: number, y: number, width?: number, height?: number, owner?: NodeType) => Shape}
+ */
 const shape = (x, y, width = 0, height = 0, owner = null) => ({ x, y, width, height, owner });
 
 /**
- * Moves `boxes`, which are shapes whose owner has a `domain`. `pairs` are two linked boxes and the size
- * of their label. Of several tries, the one wins whose labels `clutter` finds most room for.
+ * Places `boxes`. It tries several times, and keeps the layout with the lowest cost, to which `clutter`
+ * adds what the labels would hide.
+ * @type {(boxes: Shape[], pairs: Pair[], clutter: () => number) => void}
  */
 function arrange(boxes, pairs, clutter) {
   const ASPECT = 1.15;
@@ -23,11 +27,13 @@ function arrange(boxes, pairs, clutter) {
   const random = seededRandom();
   const pairsOf = new Map(boxes.map((box) => [box, pairs.filter((pair) => pair.includes(box))]));
   const tall = pairs.filter((pair) => pair[2].height > 30).slice(0, 4);
+  /** @type {(moved: Shape[]) => number} */
   const costOf = (moved) => cost(moved, boxes, pairs, pairsOf) + covered(tall, boxes, pairs);
   // A step's work grows with the graph, so a large one gets fewer, and still opens at once.
   const work = (pairs.length + boxes.length) * (1 + (2 * pairs.length) / boxes.length);
   const budget = Math.min(boxes.length ** 2 * 90, 6e6 / work);
   const tries = Math.max(1, Math.min(6, Math.floor(budget / (boxes.length * 250))));
+  /** @type {{ cost: number, places?: Point[] }} */
   let best = { cost: Infinity };
   for (let attempt = 0; attempt < tries; attempt++) {
     anneal(boxes, cells, budget / tries, random, costOf);
@@ -37,11 +43,14 @@ function arrange(boxes, pairs, clutter) {
   boxes.forEach((box, index) => Object.assign(box, best.places[index]));
 }
 
+/** @type {(boxes: Shape[], cells: Point[], steps: number, random: () => number, costOf: (moved: Shape[]) => number) => void} */
 function anneal(boxes, cells, steps, random, costOf) {
-  const tenants = cells.map(() => null);
+  /** @type {Shape[]} */
+  const occupants = Array(cells.length).fill(null);
   const homes = new Map();
+  /** @type {(box: Shape, cell: number) => void} */
   const settle = (box, cell) => {
-    tenants[cell] = box;
+    occupants[cell] = box;
     if (!box) return;
     homes.set(box, cell);
     box.x = cells[cell].x;
@@ -53,7 +62,7 @@ function anneal(boxes, cells, steps, random, costOf) {
     const box = boxes[Math.floor(random() * boxes.length)];
     const [from, to] = [homes.get(box), Math.floor(random() * cells.length)];
     if (from === to) continue;
-    const other = tenants[to];
+    const other = occupants[to];
     const moved = other ? [box, other] : [box];
     const before = costOf(moved);
     settle(box, to);
@@ -65,7 +74,10 @@ function anneal(boxes, cells, steps, random, costOf) {
   }
 }
 
-/** The part of a drawing's cost that `moved` can change. */
+/**
+ * The part of a drawing's cost that `moved` can change.
+ * @type {(moved: Shape[], boxes: Shape[], pairs: Pair[], pairsOf: Map<Shape, Pair[]>) => number}
+ */
 function cost(moved, boxes, pairs, pairsOf) {
   const [CROSSING, HIDDEN_LINE, SCATTER] = [2, 14, 0.25];
   let total = 0;
@@ -88,7 +100,10 @@ function cost(moved, boxes, pairs, pairsOf) {
   return total;
 }
 
-/** What the tall labels would hide, if each sat halfway. */
+/**
+ * What the tall labels would hide, if each sat halfway.
+ * @type {(tall: Pair[], boxes: Shape[], pairs: Pair[]) => number}
+ */
 function covered(tall, boxes, pairs) {
   let total = 0;
   for (const pair of tall) {
@@ -99,9 +114,12 @@ function covered(tall, boxes, pairs) {
   return total;
 }
 
+/** @type {(a: Point, b: Point) => number} */
 const distance = (a, b) => Math.sqrt((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y));
+/** @type {(a: Point, b: Point, point: Point) => number} */
 const side = (a, b, point) => (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x);
 
+/** @type {(one: Pair, other: Pair) => boolean} */
 function crosses(one, other) {
   return (
     side(one[0], one[1], other[0]) * side(one[0], one[1], other[1]) < 0 &&
@@ -109,6 +127,7 @@ function crosses(one, other) {
   );
 }
 
+/** @type {(pair: Pair, box: Shape) => boolean} */
 function passesThrough(pair, box) {
   const a = pair[0], b = pair[1];
   if (box === a || box === b) return false;
@@ -119,6 +138,7 @@ function passesThrough(pair, box) {
   return Math.abs(side(a, b, box)) < width * down + height * across;
 }
 
+/** @type {(a: Shape, b: Shape) => boolean} */
 function overlaps(a, b) {
   return Math.abs(a.x - b.x) < (a.width + b.width) / 2 + 2 && Math.abs(a.y - b.y) < (a.height + b.height) / 2 + 2;
 }

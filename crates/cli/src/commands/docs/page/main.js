@@ -1,23 +1,31 @@
 // The reader's choices: domains, search words, zoom, and the type that the address names.
 
+/** @type {(id: string) => HTMLElement} */
 const byId = (id) => document.getElementById(id);
-const [canvas, panel, searchBox, neighbours] = ["canvas", "panel", "search", "neighbours"].map(byId);
+const [canvas, panel] = ["canvas", "panel"].map(byId);
+const [searchBox, neighbours] = /** @type {HTMLInputElement[]} */ (["search", "neighbours"].map(byId));
 const chosenDomains = new Set();
+/** @type {Diagram} */
 let diagram;
-let focus;
+/** @type {Focus | null} */
+let stressed;
 let zoom = 1;
 
+/** @type {(node: NodeType) => boolean} */
 const isShown = (node) => chosenDomains.size === 0 || chosenDomains.has(node.domain);
+/** @type {(event: Event, selector: string) => Element} */
+const closest = (event, selector) => /** @type {Element} */ (event.target).closest(selector);
 const searchWords = () => searchBox.value.toLowerCase().split(/\s+/).filter(Boolean);
+/** @type {(name: string) => Focus} */
 const around = (name) => ({ hasNode: (it) => it.name === name, hasLink: (it) => it.from === name || it.to === name });
 
 function showDomains() {
-  byId("domains").childNodes.forEach((button, index) => {
-    button.setAttribute("aria-pressed", index === 0 ? chosenDomains.size === 0 : chosenDomains.has(index - 1));
+  byId("domains").querySelectorAll("button").forEach((button, index) => {
+    button.setAttribute("aria-pressed", String(index === 0 ? chosenDomains.size === 0 : chosenDomains.has(index - 1)));
   });
   neighbours.parentElement.hidden = chosenDomains.size === 0;
   const wanted = neighbours.checked ? 1 : 2;
-  const links = allLinks.filter((it) => isShown(nodesByName.get(it.from)) + isShown(nodesByName.get(it.to)) >= wanted);
+  const links = allLinks.filter((it) => [it.from, it.to].filter((end) => isShown(nodesByName.get(end))).length >= wanted);
   const linked = new Set(links.flatMap((it) => [it.from, it.to]));
   const nodes = catalog.nodes.filter((it) => isShown(it) || linked.has(it.name));
   diagram = drawDiagram(nodes, links, (it) => !isShown(it));
@@ -31,22 +39,23 @@ function showDomains() {
 function resize() {
   const fit = Math.min(canvas.offsetWidth / diagram.width, canvas.offsetHeight / diagram.height);
   const scale = Math.max(0.75, Math.min(1.25, fit)) * zoom;
-  diagram.element.setAttribute("width", Math.floor(diagram.width * scale));
-  diagram.element.setAttribute("height", Math.floor(diagram.height * scale));
+  diagram.element.setAttribute("width", String(Math.floor(diagram.width * scale)));
+  diagram.element.setAttribute("height", String(Math.floor(diagram.height * scale)));
 }
 
 function showPanel() {
   const words = searchWords();
+  /** @type {<T extends Named>(kind: Kind, types: T[]) => T} */
   const named = (kind, types) => types.find((it) => address(kind, it.name) === normalAddress());
   const [node, relationship, query] = [named("node", catalog.nodes), named("edge", catalog.relationships), named("query", catalog.queries)];
   const rollup = named("rollup", catalog.rollups);
   let content;
-  focus = null;
+  stressed = null;
   if (node) {
-    [content, focus] = [nodePage(node, words), around(node.name)];
+    [content, stressed] = [nodePage(node, words), around(node.name)];
   } else if (relationship) {
     content = relationshipPage(relationship, words);
-    focus = { hasNode: () => false, hasLink: (it) => it.relationship === relationship };
+    stressed = { hasNode: () => false, hasLink: (it) => it.relationship === relationship };
   } else if (rollup) {
     content = rollupPage(rollup, words);
   } else if (query) {
@@ -55,7 +64,7 @@ function showPanel() {
     const results = search(words);
     const found = new Set(results.map((it) => it.type));
     content = resultsPage(results, words);
-    focus = { hasNode: (it) => found.has(it), hasLink: (it) => found.has(it.relationship) };
+    stressed = { hasNode: (it) => found.has(it), hasLink: (it) => found.has(it.relationship) };
   } else {
     content = overview(isShown);
   }
@@ -65,7 +74,7 @@ function showPanel() {
   panel.replaceChildren(html("div", {}, back, content));
   panel.scrollTop = 0;
   panel.querySelector(".found")?.scrollIntoView({ block: "nearest" });
-  diagram.stress(focus);
+  diagram.stress(stressed);
   if (node) canvas.querySelector(".chosen")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
@@ -79,6 +88,7 @@ function normalAddress() {
   }
 }
 
+/** @type {(label: Content, choose: () => void) => void} */
 function addDomainButton(label, choose) {
   const button = byId("domains").appendChild(html("button", {}, label));
   button.addEventListener("click", () => {
@@ -93,7 +103,7 @@ if (catalog.domains.length > 1) {
     addDomainButton([dot(index), domainName(index)], () => chosenDomains.delete(index) || chosenDomains.add(index));
   });
 }
-for (const [id, factor] of [["smaller", 0.8], ["larger", 1.25]]) {
+for (const [id, factor] of Object.entries({ smaller: 0.8, larger: 1.25 })) {
   byId(id).addEventListener("click", () => {
     zoom = Math.max(0.2, Math.min(4, zoom * factor));
     resize();
@@ -101,14 +111,14 @@ for (const [id, factor] of [["smaller", 0.8], ["larger", 1.25]]) {
 }
 neighbours.addEventListener("change", showDomains);
 searchBox.addEventListener("input", () => (location.hash ? (location.hash = "") : showPanel()));
-searchBox.addEventListener("keydown", (event) => event.key === "Enter" && panel.querySelector("td a")?.click());
-canvas.addEventListener("click", (event) => event.target.closest("a") || (location.hash = ""));
+searchBox.addEventListener("keydown", (event) => event.key === "Enter" && panel.querySelector("table")?.querySelector("a")?.click());
+canvas.addEventListener("click", (event) => closest(event, "a") || (location.hash = ""));
 canvas.addEventListener("mouseover", (event) => {
-  const href = event.target.closest(".node")?.getAttribute("href");
+  const href = closest(event, ".node")?.getAttribute("href");
   const node = href && catalog.nodes.find((it) => address("node", it.name) === href);
-  diagram.stress(node ? around(node.name) : focus);
+  diagram.stress(node ? around(node.name) : stressed);
 });
-canvas.addEventListener("mouseleave", () => diagram.stress(focus));
+canvas.addEventListener("mouseleave", () => diagram.stress(stressed));
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === searchBox) return;
   event.preventDefault();
