@@ -88,7 +88,7 @@ async fn enforce(
         actual = ActualAccess::read(&client, access).await?;
     }
     let findings = check::findings(&actual, access, needed, &databases);
-    for opening in shown.openings(&graph).into_iter().filter(|_| findings.is_empty()) {
+    for opening in shown.statements_to_open(&graph).into_iter().filter(|_| findings.is_empty()) {
         client.execute(opening).await?;
     }
     Ok(findings)

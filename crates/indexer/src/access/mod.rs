@@ -8,7 +8,6 @@ mod reader;
 mod replicas;
 mod send;
 mod server;
-mod trial;
 
 pub(crate) use check::check_access;
 pub(crate) use engine::check_engine_access;
@@ -90,7 +89,7 @@ impl ShownRules {
     }
 
     /// The statements for the views that are not open yet. They follow the policies and the grants.
-    fn openings(&self, graph: &GraphCatalog) -> Vec<String> {
+    fn statements_to_open(&self, graph: &GraphCatalog) -> Vec<String> {
         let is_closed = |view: &&str| graph.tables.get(*view).is_some_and(|it| !it.is_open);
         self.access.views().filter(is_closed).map(|view| self.access.open(view)).collect()
     }

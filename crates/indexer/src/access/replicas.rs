@@ -55,7 +55,7 @@ pub(super) async fn findings(
     }
     let directories: Vec<Directory> = client.fetch(DIRECTORIES).await?;
     let mut found = Vec::new();
-    if let Some(problem) = misplacement(&directories) {
+    if let Some(problem) = unreplicated_directory(&directories) {
         let name = directories.first().map(|it| it.host.clone()).unwrap_or_default();
         found.push(AccessFinding { kind: "server", name, problem });
     }
@@ -75,7 +75,7 @@ async fn has_own_replicas(client: &Client) -> Result<bool, Error> {
 }
 
 /// A server puts what is new into its first writable directory.
-fn misplacement(directories: &[Directory]) -> Option<String> {
+fn unreplicated_directory(directories: &[Directory]) -> Option<String> {
     match directories.iter().find(|it| it.is_writable) {
         Some(first) if first.is_replicated => None,
         Some(first) => Some(format!(
@@ -138,7 +138,7 @@ mod tests {
 
     #[test]
     fn the_first_writable_directory_must_be_replicated() {
-        let problem = |names| misplacement(&directories(names));
+        let problem = |names| unreplicated_directory(&directories(names));
         assert_eq!(problem(&["users_xml", "replicated", "local_directory"]), None);
         let behind = problem(&["users_xml", "local_directory", "replicated"]);
         assert!(behind.is_some_and(|it| it.contains("`local_directory`")));

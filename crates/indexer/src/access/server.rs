@@ -1,12 +1,13 @@
 //! Puts the rules into effect on a server, by SQL, and keeps them current.
 
+use std::time::{Duration, Instant};
+
 use ontograph_planner::{Access, Table};
 use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
 
-use super::replicas;
 use super::send::{explain, send_in_order};
-use super::{ShownRules, current_access, require_reader_settings, trial};
+use super::{ShownRules, current_access, replicas, require_reader_settings};
 use crate::attempt::under_lease;
 use crate::client::Client;
 use crate::error::{AccessError, Error};
@@ -35,7 +36,7 @@ pub(crate) async fn access_plan(
     let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
     let (users, roles) =
         (access.user_statements(readers), access.tenant_statements(&tenants, readers));
-    Ok([access.rule_statements(), shown.openings(&graph), users, roles].concat())
+    Ok([access.rule_statements(), shown.statements_to_open(&graph), users, roles].concat())
 }
 
 pub(crate) async fn apply_access(spec: &GraphSpec, readers: &[String]) -> Result<(), Error> {
@@ -54,11 +55,11 @@ pub(crate) async fn apply_access(spec: &GraphSpec, readers: &[String]) -> Result
         send_in_order(writer, [access.create_roles()]).await?;
         if !graph.has(ACCESS_TABLE) {
             // Once the record exists, any run writes policies. So the trial comes first.
-            trial::require_others_to_see_rows(writer, access).await?;
+            require_others_to_see_rows(writer, access).await?;
             writer.create([Table::small(&access.database, ACCESS_TABLE, "Null")]).await?;
         }
         write_rules(writer, access).await?;
-        send_in_order(writer, shown.openings(&graph)).await?;
+        send_in_order(writer, shown.statements_to_open(&graph)).await?;
         graph = writer.read_catalog().await?;
         views::show_current(writer, &mut graph).await?;
         send_in_order(writer, access.user_statements(readers)).await?;
@@ -81,8 +82,8 @@ pub(crate) async fn apply_changed_rules(
         replicas::require_shared_storage(&writer.client, &[]).await?;
         write_rules(writer, &shown.access).await?;
     }
-    let openings = shown.openings(&graph);
-    send_in_order(writer, openings.clone()).await.map(|()| !openings.is_empty())
+    let statements = shown.statements_to_open(&graph);
+    send_in_order(writer, statements.clone()).await.map(|()| !statements.is_empty())
 }
 
 /// Gives new tenants their roles. Unless `is_settled`, rows with earlier stamps may still come.
@@ -157,4 +158,52 @@ impl Record {
     async fn save(&self, writer: &Writer) -> Result<(), Error> {
         writer.keep_note(ACCESS_TABLE, self).await
     }
+}
+
+const TRIAL_TABLE: &str = "ontograph_access_trial";
+/// How long a policy may take to reach another replica.
+const PATIENCE: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(100);
+
+#[derive(Default, Deserialize)]
+struct Seen {
+    has_row: bool,
+    has_policy: bool,
+}
+
+/// Tests, on a scratch table, that a row policy does not hide rows from users whom it does not name.
+/// Otherwise the views would be empty for everyone but the tenants.
+async fn require_others_to_see_rows(writer: &Writer, access: &Access) -> Result<(), Error> {
+    // A `Replicated` database refuses to create and fill a table in one statement.
+    writer.create([Table::small(&access.database, TRIAL_TABLE, "MergeTree")]).await?;
+    let fill = format!("INSERT INTO {} SELECT 1", writer.graph_table(TRIAL_TABLE));
+    let trial = async {
+        send_in_order(writer, [fill, access.create_policy(TRIAL_TABLE, "0")]).await?;
+        let seen = read_trial_table(writer).await;
+        send_in_order(writer, [access.drop_policy(TRIAL_TABLE)]).await?;
+        if seen?.has_row { Ok(()) } else { Err(AccessError::BlindsOthers.into()) }
+    };
+    let outcome = trial.await;
+    outcome.and(writer.drop(&[TRIAL_TABLE.into()]).await)
+}
+
+/// The read may reach a replica that lacks the policy as yet, where it would prove nothing.
+async fn read_trial_table(writer: &Writer) -> Result<Seen, Error> {
+    let query = format!(
+        "SELECT toBool(count()) AS has_row, \
+             (SELECT toBool(count()) FROM system.row_policies WHERE database = {} AND table = {}) AS has_policy \
+         FROM {} WHERE one = 1",
+        sql::text(&writer.client.databases.graph),
+        sql::text(TRIAL_TABLE),
+        writer.graph_table(TRIAL_TABLE),
+    );
+    let deadline = Instant::now() + PATIENCE;
+    while Instant::now() < deadline {
+        let seen: Seen = writer.fetch(&query).await.map_err(explain)?.pop().unwrap_or_default();
+        if seen.has_policy || !writer.client.topology.is_replicated() {
+            return Ok(seen);
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+    Err(AccessError::ReplicaBehind { seconds: PATIENCE.as_secs() }.into())
 }

@@ -2,7 +2,7 @@
 
 use super::names;
 use super::probe::Probe;
-use super::references::{Reference, likeness};
+use super::references::{Reference, name_distance};
 use super::table::{Column, Table};
 use crate::error::Error;
 
@@ -20,8 +20,8 @@ pub(super) async fn own(
 ) -> Result<Option<Key>, Error> {
     let usable = || table.columns.iter().filter(|column| column.can_be_key());
     let is_named = |column: &&Column| {
-        names::keyed(&column.name)
-            .is_some_and(|it| it.is_empty() || it.concat() == table.thing.concat())
+        names::key_subject(&column.name)
+            .is_some_and(|it| it.is_empty() || it.concat() == table.row_noun.concat())
     };
     let (mut ids, others): (Vec<&Column>, Vec<&Column>) =
         usable().filter(is_named).partition(|it| it.name.to_lowercase().ends_with("id"));
@@ -29,8 +29,10 @@ pub(super) async fn own(
 
     let mut candidates: Vec<_> = ids.iter().map(|it| (vec![it.name.clone()], "its name")).collect();
     let refers = |name: &str| {
-        let stem = names::keyed(name).unwrap_or_default();
-        all.iter().any(|other| other.name != table.name && likeness(&stem, &other.thing).is_some())
+        let stem = names::key_subject(name).unwrap_or_default();
+        all.iter().any(|other| {
+            other.name != table.name && name_distance(&stem, &other.row_noun).is_some()
+        })
     };
     // Two references and no id make a join table, whatever else is unique in it.
     let may_join = usable().filter(|it| refers(&it.name)).count() == 2;
@@ -58,8 +60,8 @@ pub(super) async fn own(
     first_unique(table, candidates, probe).await
 }
 
-/// For a table with no key of its own that is no join table either.
-pub(super) async fn borrowed(
+/// The key for a table that has none of its own, and is not a join table either.
+pub(super) async fn fallback_key(
     table: &Table,
     references: &[Reference],
     probe: &Probe<'_>,

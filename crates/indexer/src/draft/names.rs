@@ -6,7 +6,7 @@ use heck::ToSnakeCase;
 
 /// A name ends up in those of files and tables, which are limited.
 const MAX_BYTES: usize = 48;
-/// What follows a thing's name in the name of its key.
+/// The endings of a key's name, as in `customer_id`.
 const KEY_WORDS: [&str; 9] = ["id", "ids", "key", "code", "uuid", "guid", "no", "number", "fk"];
 /// What replicators and naming schemes put before a table's name.
 const TABLE_PREFIXES: [&str; 5] = ["siphon", "public", "dbo", "tbl", "dim"];
@@ -17,7 +17,7 @@ pub(super) fn words(name: &str) -> Vec<String> {
 }
 
 /// What one row of a table is: `order detail` for `tbl_OrderDetails`.
-pub(super) fn thing(table: &str) -> Vec<String> {
+pub(super) fn row_noun(table: &str) -> Vec<String> {
     let mut words = words(table);
     if matches!(words.as_slice(), [first, _, ..] if TABLE_PREFIXES.contains(&first.as_str())) {
         words.remove(0);
@@ -29,7 +29,7 @@ pub(super) fn thing(table: &str) -> Vec<String> {
 }
 
 /// What a column is the key of, if its name says: `customer` for `CustomerID`, nothing for `id`.
-pub(super) fn keyed(column: &str) -> Option<Vec<String>> {
+pub(super) fn key_subject(column: &str) -> Option<Vec<String>> {
     let mut words = words(column);
     let last = words.pop()?;
     if !KEY_WORDS.contains(&last.as_str()) {
@@ -113,8 +113,8 @@ mod tests {
             ("people", "id_person"),
             ("tags", "TagIDs"),
         ] {
-            assert_eq!(Some(thing(table)), keyed(column), "{table}");
+            assert_eq!(Some(row_noun(table)), key_subject(column), "{table}");
         }
-        assert_eq!(keyed("paid"), None);
+        assert_eq!(key_subject("paid"), None);
     }
 }

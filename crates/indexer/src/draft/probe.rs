@@ -1,4 +1,4 @@
-//! Holds a guess against the lake's rows, in bounded memory.
+//! Tests a guess against the lake's rows, in bounded memory.
 
 use ontograph_planner::Class;
 use serde::Deserialize;

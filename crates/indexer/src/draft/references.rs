@@ -11,16 +11,16 @@ use crate::error::Error;
 /// The last words of `ReportsTo` and `created_by`, which refer to something without naming it.
 pub(super) const POINTING_WORDS: [&str; 4] = ["to", "by", "via", "from"];
 const PEOPLE: [&str; 3] = ["user", "person", "employee"];
-/// The most tables that one column is held against.
+/// The most tables that one column is compared with.
 const MAX_TRIES: usize = 4;
-/// From this likeness on, a column names only the end of a table's name.
+/// From this distance on, a column names only the end of a table's name.
 const PARTIAL: usize = 100;
 
 #[derive(Debug, Clone)]
 pub(super) struct Reference {
     pub column: String,
     pub is_list: bool,
-    /// The place of the table that it refers to.
+    /// The index of the table that it refers to.
     pub target: usize,
     pub overlap: Overlap,
     pub verdict: Verdict,
@@ -28,9 +28,9 @@ pub(super) struct Reference {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
-    /// The name says so, and the data does not object.
+    /// The name says so, and the data does not contradict it.
     Accepted,
-    /// The name says so, and the data objects.
+    /// The name says so, but the data contradicts it.
     Refuted,
     /// The data fits, but the name does not say so. Small numbers fit many tables.
     Offered,
@@ -43,18 +43,18 @@ impl Reference {
     }
 }
 
-/// How well a column's stem names a thing; lower is better.
-pub(super) fn likeness(stem: &[String], thing: &[String]) -> Option<usize> {
-    if stem.is_empty() || thing.is_empty() {
+/// How far a column's stem is from the words for a table's row. Lower is closer.
+pub(super) fn name_distance(stem: &[String], row_noun: &[String]) -> Option<usize> {
+    if stem.is_empty() || row_noun.is_empty() {
         None
-    } else if stem.concat() == thing.concat() {
+    } else if stem.concat() == row_noun.concat() {
         Some(0)
-    } else if stem.ends_with(thing) {
+    } else if stem.ends_with(row_noun) {
         // `source_project_id` and `projects`.
-        Some(stem.len() - thing.len())
+        Some(stem.len() - row_noun.len())
     } else {
         // `pipeline_id` and `ci_pipelines`.
-        thing.ends_with(stem).then(|| PARTIAL + thing.len() - stem.len())
+        row_noun.ends_with(stem).then(|| PARTIAL + row_noun.len() - stem.len())
     }
 }
 
@@ -90,13 +90,13 @@ async fn of_column(
     targets: &[Target<'_>],
     probe: &Probe<'_>,
 ) -> Result<Option<Reference>, Error> {
-    let (words, keyed) = (names::words(&column.name), names::keyed(&column.name));
-    let stem = keyed.clone().unwrap_or_else(|| names::thing(&column.name));
+    let (words, key_subject) = (names::words(&column.name), names::key_subject(&column.name));
+    let stem = key_subject.clone().unwrap_or_else(|| names::row_noun(&column.name));
     // Beside `owner_type`, `owner_id` refers to several tables.
     let type_column = [stem.concat(), "type".into()].concat();
-    if keyed.is_some()
+    if key_subject.is_some()
         && table.columns.iter().any(|it| names::words(&it.name).concat() == type_column)
-        && !targets.iter().any(|it| likeness(&stem, &it.table.thing) == Some(0))
+        && !targets.iter().any(|it| name_distance(&stem, &it.table.row_noun) == Some(0))
     {
         return Ok(None);
     }
@@ -107,8 +107,8 @@ async fn of_column(
     };
 
     let rank = |target: &Target<'_>| {
-        let by_table = likeness(&stem, &target.table.thing);
-        if keyed.is_none() {
+        let by_table = name_distance(&stem, &target.table.row_noun);
+        if key_subject.is_none() {
             return by_table.filter(|rank| *rank == 0 && target.at != at);
         }
         let is_its_key = !stem.is_empty() && names::words(&target.key.name) == words;
@@ -124,22 +124,22 @@ async fn of_column(
         let reference = try_out(target, Verdict::Accepted).await?;
         let Overlap { values, found, .. } = reference.overlap;
         // With no values to go by, the name must leave no doubt, and the types must agree.
-        let is_clear = keyed.is_some() && (rank < PARTIAL || is_only);
+        let is_clear = key_subject.is_some() && (rank < PARTIAL || is_only);
         let is_alike = column.element() == target.key.element() || is_untyped(column);
         if found * 2 > values || (values == 0 && is_clear && is_alike) {
             return Ok(Some(reference));
-        } else if keyed.is_some() && values > 0 {
+        } else if key_subject.is_some() && values > 0 {
             refuted.get_or_insert(Reference { verdict: Verdict::Refuted, ..reference });
         }
     }
 
     let points =
         words.len() > 1 && words.last().is_some_and(|it| POINTING_WORDS.contains(&it.as_str()));
-    if refuted.is_some() || stem.is_empty() || !(points || keyed.is_some()) {
+    if refuted.is_some() || stem.is_empty() || !(points || key_subject.is_some()) {
         return Ok(refuted);
     }
     let hint = |target: &Target<'_>| {
-        let last = target.table.thing.last()?;
+        let last = target.table.row_noun.last()?;
         let starts_alike =
             stem.iter().any(|word| word.len() > 3 && last.starts_with(word.as_str()));
         [starts_alike, PEOPLE.contains(&last.as_str()), target.at == at].iter().position(|it| *it)

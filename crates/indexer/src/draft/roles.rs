@@ -13,7 +13,7 @@ use crate::error::Error;
 
 pub(super) struct Drafted<'a> {
     pub table: &'a Table,
-    /// Its place among all tables, by which a reference names it.
+    /// Its index among all tables, by which a reference names it.
     pub at: usize,
     /// In snake case: its file's stem.
     pub name: String,
@@ -34,7 +34,7 @@ impl Drafted<'_> {
 
 /// The relationship that a node's column fills, in snake case.
 pub(super) fn relationship(column: &str) -> String {
-    let stem = names::keyed(column).unwrap_or_else(|| names::words(column));
+    let stem = names::key_subject(column).unwrap_or_else(|| names::words(column));
     let is_phrase = stem.last().is_some_and(|it| POINTING_WORDS.contains(&it.as_str()));
     if is_phrase { names::joined(&stem) } else { format!("has_{}", names::joined(&stem)) }
 }
@@ -62,7 +62,7 @@ pub(super) async fn assign<'a>(
                 Role::Join { ends, key: Some(key) }
             }
             (_, Some(key)) => Role::Node(key),
-            (_, None) => match keys::borrowed(table, &references, probe).await? {
+            (_, None) => match keys::fallback_key(table, &references, probe).await? {
                 Some(key) => Role::Node(key),
                 None => {
                     let reason = "no key was found, and it does not link two tables".into();
@@ -71,7 +71,7 @@ pub(super) async fn assign<'a>(
                 }
             },
         };
-        let mut words = table.thing.clone();
+        let mut words = table.row_noun.clone();
         // The views of relationships start with this word.
         if words.first().is_some_and(|it| it == "edge") {
             words.insert(0, "lake".into());

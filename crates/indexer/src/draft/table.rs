@@ -14,7 +14,7 @@ pub(super) struct Table {
     pub name: String,
     pub stored: LakeTable,
     /// The words for one of its rows.
-    pub thing: Vec<String>,
+    pub row_noun: Vec<String>,
     pub replicator: Option<Replicator>,
     /// It has the columns [`PLAIN_MARKS`].
     pub has_plain_marks: bool,
@@ -48,7 +48,14 @@ impl Table {
             .filter(|(name, _)| tombstone.as_ref() != Some(*name))
             .map(|(name, data_type)| Column { name: name.clone(), data_type: data_type.clone() })
             .collect();
-        Self { thing: names::thing(&name), name, stored, replicator, has_plain_marks, columns }
+        Self {
+            row_noun: names::row_noun(&name),
+            name,
+            stored,
+            replicator,
+            has_plain_marks,
+            columns,
+        }
     }
 
     /// Why it is not to be read at all. Reading a queue's table would take its messages away.

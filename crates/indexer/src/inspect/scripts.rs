@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use ontograph_ontology::TableName;
-use ontograph_planner::Schema;
 use ontograph_planner::emit::script;
+use ontograph_planner::{Plan, Schema};
 
+use crate::client::Client;
 use crate::error::{Error, Failure};
 use crate::lake::{Answers, LakeCatalog};
 use crate::options::select;
@@ -22,9 +23,7 @@ pub struct Script {
 
 pub(crate) async fn whole_script(spec: &GraphSpec, name: Option<&str>) -> Result<Script, Error> {
     let client = spec.client();
-    let mut lake = LakeCatalog::read(&client).await?;
-    let mut assumed = lake.lake.assume(&spec.ontology);
-    let plan = lake.plan(&client, &spec.ontology, &spec.layout(1), &mut Answers::default()).await?;
+    let (plan, mut assumed) = plan_first_build(spec, &client).await?;
     let selected = select(&plan, name.map(str::to_owned).as_slice())?;
     let definitions = plan.definitions.iter().filter(|it| selected.contains(&it.name));
 
@@ -78,9 +77,7 @@ pub struct ConsumerScript {
 
 pub(crate) async fn type_scripts(spec: &GraphSpec) -> Result<TypeScripts, Error> {
     let client = spec.client();
-    let mut lake = LakeCatalog::read(&client).await?;
-    let assumed = lake.lake.assume(&spec.ontology);
-    let plan = lake.plan(&client, &spec.ontology, &spec.layout(1), &mut Answers::default()).await?;
+    let (plan, assumed) = plan_first_build(spec, &client).await?;
 
     let nodes = spec.ontology.nodes.iter().map(|it| (&it.table, &it.table));
     let relationships = spec.ontology.relationships.iter().map(|it| (&it.view, &it.table));
@@ -105,4 +102,14 @@ pub(crate) async fn type_scripts(spec: &GraphSpec) -> Result<TypeScripts, Error>
         .into_iter()
         .map(|it| (it.declared_by, Failure { consumer: it.name, error: it.problem.into() }));
     Ok(TypeScripts { views, consumers, assumed, failures: failures.collect() })
+}
+
+/// Also returns the tables that the lake lacks, whose columns were guessed.
+async fn plan_first_build(spec: &GraphSpec, client: &Client) -> Result<(Plan, Vec<String>), Error> {
+    let mut lake = LakeCatalog::read(client).await?;
+    let assumed = lake.lake.assume(&spec.ontology);
+    Ok((
+        lake.plan(client, &spec.ontology, &spec.layout(1), &mut Answers::default()).await?,
+        assumed,
+    ))
 }

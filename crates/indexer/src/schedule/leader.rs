@@ -7,12 +7,15 @@ use tokio::time::{sleep, timeout};
 use super::agenda::{Agenda, ScheduledTask};
 use super::history::History;
 use super::status::{Freshness, StatusReporter};
-use super::{Moment, Schedule, tasks};
-use crate::error::Error;
+use super::{Moment, Schedule};
+use crate::error::{Error, Failure};
 use crate::indexer::Indexer;
+use crate::inspect::Verification;
+use crate::lake::Watermark;
 use crate::options::{AutoMigration, IndexOptions};
-use crate::report::{Event, Task, TaskReport};
+use crate::report::{Event, Observer, Outcome, PastRun, RunReport, Task, TaskReport};
 use crate::store::{Entry, GraphCatalog, POLL, Writer};
+use crate::util::{NANOS_PER_MILLI, joined};
 
 /// Between two runs the graph's lease is free for longer than a waiting command takes to ask again.
 const GAP: Duration = POLL.saturating_add(Duration::from_millis(100));
@@ -77,9 +80,9 @@ impl Leader<'_> {
             ..self.options.clone()
         };
         let done =
-            tasks::run(self.indexer, self.schedule, &task, start, options, reporter.observer).await;
+            perform(self.indexer, self.schedule, &task, start, options, reporter.observer).await;
         let now = Moment::now();
-        let mut report = tasks::task_report(&task, start, now, &done);
+        let mut report = task_report(&task, start, now, &done);
         match &done {
             Err(Error::Interrupted) => return Ok(None),
             Err(error) => {
@@ -89,7 +92,7 @@ impl Leader<'_> {
                 }
             }
             Ok(done) => {
-                if let tasks::Done::Indexed(run) = done {
+                if let Done::Indexed(run) = done {
                     if run.has_failed_to_migrate {
                         *migrate_from = now.plus(now.since(start).saturating_mul(MIGRATION_PAUSE));
                     }
@@ -133,4 +136,75 @@ fn must_step_down(error: &Error) -> bool {
             | Error::Cluster(_)
             | Error::Warehouse(ontograph_warehouse::Error::Login { .. })
     )
+}
+
+enum Done {
+    Indexed(RunReport),
+    Verified(Verification),
+}
+
+async fn perform(
+    indexer: &Indexer,
+    schedule: &Schedule,
+    task: &Task,
+    start: Moment,
+    mut options: IndexOptions,
+    observer: &dyn Observer,
+) -> Result<Done, Error> {
+    match task {
+        Task::Verify => return indexer.verify(&options, observer).await.map(Done::Verified),
+        Task::Repair => return indexer.repair(&options, observer).await.map(Done::Indexed),
+        Task::Refresh => {}
+        Task::Cleanup => options.purge = true,
+        Task::Rollup(name) => {
+            let ago = |offset: Duration| {
+                Watermark::Time(i128::from(start.minus(offset).0) * NANOS_PER_MILLI)
+            };
+            let own = schedule.rollups.get(name);
+            options.from = own.and_then(|it| it.start_offset).map(ago);
+            options.to = own.and_then(|it| it.end_offset).map(ago);
+            options.only = vec![name.clone()];
+            options.deferred_rollups.retain(|it| it != name);
+        }
+    }
+    indexer.index(&options, observer).await.map(Done::Indexed)
+}
+
+fn findings(verification: &Verification) -> Option<String> {
+    let counts = [
+        (verification.differences(), "rows that differ"),
+        (verification.collisions(), "collisions"),
+    ];
+    let found = counts.into_iter().filter(|(count, _)| *count > 0);
+    let found = found.map(|(count, what)| format!("{what}: {count}; run `ontograph verify`"));
+    joined(found.chain(verification.failures.iter().map(Failure::to_string)))
+}
+
+fn task_report(task: &Task, start: Moment, end: Moment, done: &Result<Done, Error>) -> TaskReport {
+    let error = match done {
+        Ok(Done::Indexed(run)) => joined(run.failures().map(Failure::to_string)),
+        Ok(Done::Verified(verification)) => findings(verification),
+        Err(error) => Some(error.to_string()),
+    };
+    let outcome = match done {
+        Err(error) if error.is_transient() => Outcome::Aborted,
+        _ if error.is_some() => Outcome::Failed,
+        _ => Outcome::Succeeded,
+    };
+    let (written, moved, warnings, differences) = match done {
+        Ok(Done::Indexed(it)) => (it.written.clone(), it.moved, it.warnings.clone(), None),
+        Ok(Done::Verified(it)) => (Vec::new(), 0, it.warnings.clone(), Some(it.differences())),
+        Err(_) => Default::default(),
+    };
+    let run = PastRun {
+        task: task.to_string(),
+        started: start.time(),
+        duration: end.since(start),
+        outcome,
+        written: written.iter().map(|it| it.live).sum(),
+        removed: written.iter().map(|it| it.removed).sum(),
+        error,
+    };
+    let (failures, progress, unfit) = Default::default();
+    TaskReport { run, written, moved, failures, warnings, progress, unfit, differences }
 }

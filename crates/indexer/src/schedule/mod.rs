@@ -11,7 +11,6 @@ mod history;
 mod leader;
 mod scheduler;
 mod status;
-mod tasks;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};

@@ -11,17 +11,17 @@ mod lease;
 mod names;
 pub(crate) mod replicas;
 mod restart;
-mod servers;
 pub(crate) mod state;
 mod upgrade;
 pub(crate) mod views;
 mod writer;
 
-pub(crate) use catalog::{GraphCatalog, GraphTable, has_old_format, require_free};
+pub(crate) use catalog::{
+    GraphCatalog, GraphTable, Shard, has_old_format, identities, require_free,
+};
 pub(crate) use lease::{Holder, Lease, POLL, Terms};
 pub(crate) use names::{ACCESS_TABLE, LeaseKind, STATE_TABLE, WRITES_TABLE, own_generation};
 pub(crate) use restart::{can_lose_writes, detect_lost_writes, note_young_parts};
-pub(crate) use servers::{Shard, identities};
 pub(crate) use state::{
     Batch, Build, Consumer, ConsumerId, Entry, Generation, INVALIDATION_PAGE, Invalidation, Link,
     PAST_RUNS, SHARED, State, Tenants, TrackedState, Version, fingerprint, ontology_entry,

@@ -10,9 +10,8 @@ use std::time::Duration;
 use ontograph_planner::{QUEUE, Table};
 use serde::{Deserialize, Serialize};
 
-use super::catalog::GraphCatalog;
+use super::catalog::{GraphCatalog, Server, Shard};
 use super::names::WRITES_TABLE;
-use super::servers::{Server, Shard};
 use super::state::{SHARED, TrackedState};
 use super::writer::Writer;
 use crate::error::Error;

@@ -12,9 +12,8 @@ use ontograph_planner::{
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
-use super::catalog::GraphCatalog;
+use super::catalog::{GraphCatalog, Shard, identities};
 use super::names::{ACCESS_TABLE, format_comment};
-use super::servers::{Shard, identities};
 use super::state::{Generation, SHARED, State};
 use super::writer::Writer;
 use super::{state, views};

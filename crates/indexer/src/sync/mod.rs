@@ -6,7 +6,6 @@
 //!
 //! Which build that is, and who sees it, is decided in `versions`.
 
-mod changes;
 mod consumers;
 mod lake_repair;
 mod misfit;
@@ -17,12 +16,11 @@ mod refresh;
 mod rollups;
 mod summary;
 
-pub(crate) use changes::SourceChanges;
 pub(crate) use consumers::{Workload, drop_abandoned_jobs, refresh_all};
 pub(crate) use lake_repair::preflight::{Preflight, Refusal};
 pub(crate) use lake_repair::{register_lake_repairs, repair_lake};
 pub(crate) use misfit::reason_to_rebuild;
-pub(crate) use observe::observe_lake;
+pub(crate) use observe::{SourceChanges, observe_lake};
 pub(crate) use paths::{history_changed, record_paths};
 pub(crate) use purge::purge_tombstones;
 pub(crate) use refresh::checks::Collision;

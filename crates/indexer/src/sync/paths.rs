@@ -9,7 +9,6 @@ use serde::Deserialize;
 
 use crate::context::Context;
 use crate::error::Error;
-use crate::lake::Pending;
 use crate::report::Problems;
 use crate::store::{ConsumerId, GraphCatalog, SHARED, State, TrackedState};
 use crate::util::digest;
@@ -109,8 +108,8 @@ pub(crate) async fn record_paths(
                 {
                     consumer.changed = stamp;
                 }
-                (consumer.log, consumer.pending_since, consumer.last_error) =
-                    (Pending::default(), None, None);
+                consumer.clear_log();
+                consumer.last_error = None;
                 recorded.push((source, blocks));
                 if source.role == PathRole::ChangeTable {
                     recheck_hierarchy(state, plan);
@@ -158,7 +157,7 @@ async fn retract_wrong_entries(
         }
         retracted += writer.insert(&retract::touch(source, &wrong), &[("stamp", stamp)]).await?;
         writer
-            .define([vec![writer.client.topology.alter(&table, &retract::retract(source, &wrong))]])
+            .define([vec![writer.client.topology.alter(&table, retract::retract(source, &wrong))]])
             .await?;
     }
 }

@@ -13,21 +13,15 @@
 mod detours;
 mod foreign;
 mod generations;
-mod predecessor;
 mod publish;
 mod rebuild;
 mod retire;
-mod rules;
-mod shards;
 mod start;
 
 pub(crate) use foreign::leaving::attach_leaving_tables;
 pub(crate) use foreign::update_foreign_rows;
-pub(crate) use generations::{consumer_names, plan_generations};
-pub(crate) use predecessor::{Predecessor, find_predecessor};
-pub(crate) use publish::publish;
+pub(crate) use generations::{check_shard_layout, consumer_names, plan_generations};
+pub(crate) use publish::{publish, tighten_rules, update_access};
 pub(crate) use rebuild::{finish_switch, rebuild};
 pub(crate) use retire::{drop_retired_tables, prune};
-pub(crate) use rules::{tighten_rules, update_access};
-pub(crate) use shards::check_shard_layout;
-pub(crate) use start::{check_or_start_version, plan_inheritance};
+pub(crate) use start::{Predecessor, check_or_start_version, find_predecessor, plan_inheritance};

@@ -8,8 +8,7 @@ use ontograph_ontology::{Ontology, TableName};
 use ontograph_planner::{Foreign, Plan, Rules, Staged};
 
 use super::foreign::leaving::{await_writers, require_room_for_rows};
-use super::foreign::links::rebuild_link;
-use super::foreign::{Tables, copy_foreign_rows, tables_of};
+use super::foreign::{Tables, copy_foreign_rows, rebuild_link, tables_of};
 use super::retire::{drop_retired_tables, forget_retired_consumers};
 use crate::context::{Context, RetryState};
 use crate::error::Error;

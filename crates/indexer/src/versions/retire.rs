@@ -6,8 +6,7 @@ use ontograph_ontology::TableName;
 use ontograph_planner::{History, Staged};
 
 use super::foreign::leaving::{await_writers, require_room_for_rows};
-use super::foreign::links::{forget_old_links, link_versions, route_to};
-use super::foreign::{copy_between_versions, tables_of};
+use super::foreign::{copy_between_versions, forget_old_links, link_versions, route_to, tables_of};
 use crate::context::Context;
 use crate::error::Error;
 use crate::report::Problems;

@@ -8,7 +8,6 @@ mod consumers;
 mod drift;
 mod grants;
 mod neighbours;
-mod policies;
 mod report;
 mod sources;
 
@@ -25,9 +24,8 @@ use crate::spec::GraphSpec;
 use crate::store::{Consumer, GraphCatalog, State};
 use consumers::{check_build, check_consumers};
 use drift::check_drift;
-use grants::check_grants;
+use grants::{check_grants, check_policies};
 use neighbours::check_neighbours;
-use policies::check_policies;
 use sources::count_sources;
 
 pub use report::{Diagnosis, Finding, Severity, SourceCount};

@@ -5,7 +5,6 @@ mod compare;
 mod expect;
 mod pending;
 mod report;
-mod rollups;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -27,9 +26,8 @@ use crate::options::IndexOptions;
 use crate::report::{Event, Observer};
 use crate::spec::GraphSpec;
 use crate::store::{Consumer, GraphCatalog, Holder, STATE_TABLE, Shard, State, Writer, identities};
-use compare::compare_types;
+use compare::{compare_rollups, compare_types};
 use expect::compute_expected;
-use rollups::compare_rollups;
 
 pub use report::{Verification, Verified};
 

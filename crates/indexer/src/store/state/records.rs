@@ -148,6 +148,10 @@ impl Consumer {
             .map(|(name, &rows)| Unfit { consumer: consumer.into(), name: name.clone(), rows })
             .collect()
     }
+
+    pub fn clear_log(&mut self) {
+        (self.log, self.pending_since) = (Pending::default(), None);
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,23 +1,23 @@
 //! The opt-in repair of the lake's own denormalized tables. Each is a consumer of its table and of
 //! the history of paths.
 
-mod entries;
 pub(crate) mod preflight;
 mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Blocks, Plan, REPAIR_PREFIX};
+use ontograph_planner::{Blocks, ChangeEntry, ChangeTable, Marking, Plan, REPAIR_PREFIX};
+use serde::Deserialize;
+use sql::LakeUse;
 
 use super::paths::path_consumer;
 use crate::context::{Context, Mode};
 use crate::error::Error;
-use crate::lake::Pending;
 use crate::options::LakeRepair;
 use crate::report::{Problems, Written};
-use crate::store::{ConsumerId, GraphCatalog, SHARED, State};
+use crate::store::{ConsumerId, GraphCatalog, SHARED, State, Writer};
 use preflight::{Preflight, Refusal};
-use table::repair_table;
+use table::{repair_table, write_to_lake};
 
 fn consumer_of(table: &str) -> ConsumerId {
     (SHARED, format!("repair/{table}"))
@@ -66,7 +66,7 @@ pub(crate) async fn repair_lake(
         Preflight::run(&writer.client, plan, true, repairs, work).await?;
     let mut read = BTreeMap::new();
     for (name, changes) in &change_tables {
-        match entries::outdated(writer, changes).await {
+        match outdated_entries(writer, changes).await {
             Ok(entries) => drop(read.insert(name, (changes, entries))),
             Err(error) => refusals.push(Refusal { table: name.clone(), error }),
         }
@@ -96,7 +96,7 @@ pub(crate) async fn repair_lake(
         let mut served = repairs.iter().filter(|it| it.table == *name).flat_map(listed);
         let is_repaired = !served.any(|it| unfinished.contains(it));
         let marked = match read.get(name).filter(|_| is_repaired) {
-            Some((changes, entries)) => entries::mark(writer, changes, entries).await,
+            Some((changes, entries)) => mark_entries(writer, changes, entries).await,
             None => Ok(is_repaired),
         };
         record_repair(cx, state, &mut problems, name, marked)?;
@@ -137,11 +137,53 @@ fn record_repair(
     consumer.last_run = Some(cx.writer.lease.now());
     consumer.last_error = is_finished.as_ref().err().map(ToString::to_string);
     if let Ok(true) = is_finished {
-        (consumer.log, consumer.pending_since, consumer.paths_done) =
-            (Pending::default(), None, cx.writer.stamp());
+        consumer.clear_log();
+        consumer.paths_done = cx.writer.stamp();
         return Ok(true);
     }
     consumer.log.recheck_everything();
     problems.isolate(table, is_finished)?;
     Ok(false)
+}
+
+/// So many entries of a change table fit into one statement.
+const PAGE: usize = 1500;
+
+/// The entries of a change table that a repair has yet to deal with.
+async fn outdated_entries(
+    writer: &Writer,
+    changes: &ChangeTable,
+) -> Result<Vec<ChangeEntry>, Error> {
+    #[derive(Deserialize)]
+    struct Row {
+        namespace: i64,
+        identity: u64,
+        part: String,
+    }
+    let rows: Vec<Row> = writer.fetch(writer.client.over_lake(changes.outdated())).await?;
+    Ok(rows.into_iter().map(|it| (it.namespace, it.identity, it.part)).collect())
+}
+
+/// Returns whether all are marked. One that is known by its part is missed after a merge.
+async fn mark_entries(
+    writer: &Writer,
+    changes: &ChangeTable,
+    entries: &[ChangeEntry],
+) -> Result<bool, Error> {
+    for page in entries.chunks(PAGE) {
+        match changes.mark(page) {
+            Marking::Insert(insert) => write_to_lake(writer, &insert, &[]).await?,
+            Marking::Update(update) => {
+                writer.execute_unfenced(writer.client.statement(update, LakeUse::Writes)).await?;
+            }
+        }
+    }
+    if entries.iter().all(|(.., part)| part.is_empty()) {
+        return Ok(true);
+    }
+    let read: BTreeSet<_> = entries.iter().map(|(_, identity, _)| identity).collect();
+    Ok(outdated_entries(writer, changes)
+        .await?
+        .iter()
+        .all(|(_, identity, _)| !read.contains(identity)))
 }

@@ -11,7 +11,7 @@ use super::batch::{apply_arrivals, reread_keys};
 use super::checks::{find_collision, recount_unfit, unlisted_blocks};
 use super::compare::source_rows;
 use crate::error::Error;
-use crate::lake::{BlockSet, Pending, Range, Ranges};
+use crate::lake::{BlockSet, Range, Ranges};
 use crate::store::{Build, Consumer};
 use crate::sync::observe::has_empty_source;
 use crate::util::digest;
@@ -31,10 +31,6 @@ const FEED_SETTINGS: [(&str, u64); 5] = [
     ("min_insert_block_size_rows_for_materialized_views", 500_000),
     ("min_insert_block_size_bytes_for_materialized_views", 64_000_000),
 ];
-
-fn clear_log(record: &mut Consumer) {
-    (record.log, record.pending_since) = (Pending::default(), None);
-}
 
 /// Creates the consumer's tables and starts its first build. With a window it only creates the tables,
 /// and the log says what to read.
@@ -57,7 +53,7 @@ pub(super) async fn start_first_build(refresh: &Refresh<'_>, window: Range) -> R
         return begin_build(refresh, rows).await;
     }
     if rows == 0 || apply_arrivals(refresh, &Selection::default(), rows).await? {
-        refresh.update(clear_log).await;
+        refresh.update(Consumer::clear_log).await;
     }
     Ok(())
 }
@@ -99,7 +95,7 @@ async fn begin_build(refresh: &Refresh<'_>, rows: u64) -> Result<(), Error> {
     // Whatever the lake does from here on is logged by the next run.
     refresh
         .save(|record| {
-            clear_log(record);
+            record.clear_log();
             refresh.note_writing(record, &BlockSet::default());
             record.build = Some(build);
         })

@@ -3,8 +3,7 @@
 use ontograph_ontology::Ontology;
 use ontograph_planner::Foreign;
 
-use super::Tables;
-use super::copy::columns_of;
+use super::{Tables, columns_of};
 use crate::client::RowCount;
 use crate::context::Context;
 use crate::error::Error;

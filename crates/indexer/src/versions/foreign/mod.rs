@@ -4,25 +4,23 @@
 //! Each stored version is linked to the one that readers saw when it was made. Every run copies new
 //! foreign rows along those links to the version that readers see now.
 
-mod copy;
 pub(crate) mod leaving;
-pub(crate) mod links;
 
 use std::collections::BTreeMap;
 
 use ontograph_ontology::{Ontology, TableName};
 use ontograph_planner::{
-    Detours, FOREIGN_ROWS, Foreign, Layout, Passage, Side, Staged, seen_table,
+    Columns, Detours, FOREIGN_ROWS, Foreign, Layout, Passage, Side, Staged, seen_table,
 };
 use serde::Deserialize;
+use sql::Insert;
 
 use crate::context::Context;
 use crate::error::Error;
+use crate::lake::Described;
 use crate::report::Problems;
-use crate::store::{GraphCatalog, State, TrackedState};
+use crate::store::{GraphCatalog, Link, State, TrackedState, can_lose_writes};
 use crate::util::digest;
-use copy::{columns_of, copy_changed_rows};
-use links::{link_versions, route_to};
 
 /// One build's tables.
 pub(crate) struct Tables<'a> {
@@ -190,4 +188,130 @@ async fn delete_replaced_rows(
         problems.isolate("the rows that others wrote", cx.writer.insert(&insert, &[]).await)?;
     }
     Ok(problems)
+}
+
+/// Links each stored version that has no route to the one that readers see.
+pub(crate) async fn link_versions(cx: &Context<'_>, state: &mut TrackedState) -> Result<(), Error> {
+    let Some(shown) = state.head.published else { return Ok(()) };
+    for number in state.versions.keys().copied().collect::<Vec<_>>() {
+        let is_linked =
+            number == shown || route_to(state, shown).iter().any(|(from, _)| *from == number);
+        if let Some(version) = state.versions.get_mut(&number).filter(|_| !is_linked) {
+            let name = format!("link {}", cx.writer.stamp());
+            version.link = Some(Link { version: shown, name, digests: BTreeMap::new() });
+        }
+    }
+    cx.writer.save_state(state).await
+}
+
+/// Each version with its neighbour on the way to `goal`, the farthest first.
+pub(crate) fn route_to(state: &State, goal: u32) -> Vec<(u32, u32)> {
+    let links = state.versions.iter();
+    let links: Vec<_> =
+        links.filter_map(|(&number, it)| Some((number, it.link.as_ref()?.version))).collect();
+    let (mut reached, mut route, mut next) = (vec![goal], Vec::new(), 0);
+    while let Some(&near) = reached.get(next) {
+        for (far, _) in links.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).filter(|it| it.1 == near)
+        {
+            if !reached.contains(&far) {
+                reached.push(far);
+                route.insert(0, (far, near));
+            }
+        }
+        next += 1;
+    }
+    route
+}
+
+/// Drops the row hashes of the links and rebuilds that have ended. The state must be saved first.
+pub(crate) async fn forget_old_links(
+    cx: &Context<'_>,
+    state: &State,
+    graph: &GraphCatalog,
+) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Row {
+        link: String,
+    }
+    if !graph.has(FOREIGN_ROWS) {
+        return Ok(());
+    }
+    let versions = state.versions.values();
+    let links = versions.clone().flat_map(|it| &it.link).map(|it| it.name.clone());
+    let live: Vec<_> =
+        links.chain(versions.flat_map(|it| &it.next).map(|it| rebuild_link(it.number))).collect();
+    let table = cx.writer.graph_table(FOREIGN_ROWS);
+    let listed: Vec<Row> = cx.writer.fetch(format!("SELECT DISTINCT link FROM {table}")).await?;
+    // A successor's link would be among them, unless the lease is still ours after the listing.
+    cx.writer.lease.renew().await?;
+    for Row { link } in listed.iter().filter(|it| !live.contains(&it.link)) {
+        cx.writer
+            .execute(format!("ALTER TABLE {table} DROP PARTITION {}", sql::text(link)))
+            .await?;
+    }
+    Ok(())
+}
+
+/// The name of the link between a build and the one that it replaces.
+pub(crate) fn rebuild_link(generation: u32) -> String {
+    format!("build {generation}")
+}
+
+/// `fsync_part_directory` fails where the data path is relative. A journal keeps renames in order anyway.
+const SYNC: &str = "MODIFY SETTING fsync_after_insert = 1";
+const NO_SYNC: &str = "RESET SETTING fsync_after_insert";
+
+/// Returns whether anything had changed in the table `source`.
+async fn copy_changed_rows(
+    cx: &Context<'_>,
+    passage: &Passage,
+    source: &str,
+) -> Result<bool, Error> {
+    if insert_in_graph(cx, &passage.find()).await? == 0 {
+        return Ok(false);
+    }
+    require_fit(cx, passage, source).await?;
+    // The source may be dropped next, and no rebuild brings back a copy that a power cut lost.
+    let alter = async |action| {
+        let ddl = cx.writer.client.topology.alter(&passage.target, action);
+        cx.writer.define(can_lose_writes(cx.writer).then(|| vec![ddl])).await
+    };
+    alter(SYNC).await?;
+    for copy in passage.copy() {
+        insert_in_graph(cx, &copy).await?;
+    }
+    alter(NO_SYNC).await?;
+    insert_in_graph(cx, &passage.settle()).await?;
+    Ok(true)
+}
+
+async fn require_fit(cx: &Context<'_>, passage: &Passage, source: &str) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Misfit {
+        value: String,
+    }
+    if let Some(query) = passage.repeated_key()
+        && let Some(Misfit { value: key }) = cx.writer.fetch(query).await?.pop()
+    {
+        return Err(Error::ForeignKey { table: source.into(), key });
+    }
+    for (column, data_type, query) in passage.misfits().collect::<Vec<_>>() {
+        if let Some(Misfit { value }) = cx.writer.fetch(query).await?.pop() {
+            let (table, column, data_type) = (source.into(), column.into(), data_type.to_string());
+            return Err(Error::ForeignValue { table, column, value, data_type });
+        }
+    }
+    Ok(())
+}
+
+/// An ontology without a source needs no lake database.
+async fn insert_in_graph(cx: &Context<'_>, insert: &Insert) -> Result<u64, Error> {
+    let statement = cx.writer.statement(insert, &[("stamp", cx.writer.stamp())]);
+    cx.writer.execute(statement.database(&cx.writer.client.databases.graph)).await
+}
+
+async fn columns_of(cx: &Context<'_>, table: &str) -> Result<Columns, Error> {
+    let columns: Vec<Described> =
+        cx.writer.fetch(format!("DESCRIBE {}", cx.writer.graph_table(table))).await?;
+    Ok(columns.into_iter().map(Described::parse).collect())
 }
