@@ -1,4 +1,4 @@
-//! Where the ontology and the lake disagree.
+//! Why a part of the ontology does not fit the lake.
 
 use ontograph_ontology::Location;
 

@@ -8,6 +8,7 @@
 //! Tables, steps, joins and clauses are nodes of the tree. An expression is a leaf: text whose
 //! names and values went through [`name`] and [`text`].
 
+mod authored;
 mod brackets;
 mod command;
 mod expression;
@@ -20,6 +21,7 @@ mod raw;
 mod scan;
 mod table;
 
+pub use authored::authored;
 pub use brackets::{Token, levels, replaced, tokens, variables};
 pub use command::{Command, SelectPrivilege};
 pub use expression::{

@@ -1,4 +1,4 @@
-//! The lake as a plan sees it, and what could not be told from it yet.
+//! Looks things up in the lake, and collects the questions that only the server can answer.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -7,7 +7,7 @@ use ontograph_ontology::{Located, Location, Reads, TableName, TablePath, nearest
 
 use crate::lake::{Behind, Columns, DataType, Lake, LakeTable, Merging, ask_unsettled};
 use crate::problem::{Cause, Problem};
-use sql::Select;
+use sql::{Command, Relation, Select};
 
 pub(crate) struct Catalog<'a> {
     pub lake: &'a Lake,
@@ -19,14 +19,14 @@ pub(crate) struct Catalog<'a> {
 
 /// What an author's SQL depends on besides the row that it is computed for.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Outside {
+pub(crate) struct Dependencies {
     /// One of another database is quoted, with that database.
     pub tables: BTreeSet<String>,
     /// The clock, a dictionary, or anything else that shows no change.
     pub is_unsettled: bool,
 }
 
-impl Outside {
+impl Dependencies {
     pub fn is_empty(&self) -> bool {
         self.tables.is_empty() && !self.is_unsettled
     }
@@ -56,7 +56,8 @@ impl<'a> Catalog<'a> {
         })?;
         let cause = match &table.behind {
             _ if !table.keeps_rows() => {
-                let (engine, keepers) = (table.keeper().engine(), self.lake.keepers_of(table));
+                let (engine, keepers) =
+                    (table.storing_table().engine(), self.lake.destinations_of(table));
                 Cause::KeepsNoRows { table: name.to_string(), engine, keepers }
             }
             Behind::Unreachable(reason) => {
@@ -73,11 +74,11 @@ impl<'a> Catalog<'a> {
 
     pub fn describe(
         &self,
-        query: &Select,
+        query: Select,
         table: &str,
         at: &Location,
     ) -> Result<&'a Columns, Problem> {
-        let question = format!("DESCRIBE {}", sql::nested(query));
+        let question = Command::Describe(query.into()).to_string();
         match self.lake.answers.get(&question) {
             Some(Ok(columns)) => Ok(columns),
             Some(Err(reason)) => {
@@ -101,38 +102,45 @@ impl<'a> Catalog<'a> {
     ) -> Result<&'a DataType, Problem> {
         let stand_ins = columns
             .map(|(name, it)| format!("materialize({}) AS {}", sql::default(it), sql::name(name)));
-        let row = sql::nested(Select::from("numbers(0)").items(stand_ins));
-        let query =
-            Select::from(format!("{row} AS {}", sql::name(table))).named(expression, "_og_value");
-        self.describe(&query, table, at)?.values().next().ok_or_else(|| Cause::Unanswered.at(at))
+        let row = Relation::from(Select::from(sql::function("numbers", [0])).items(stand_ins));
+        let query = Select::from(row.aliased(sql::name(table))).named(expression, "_og_value");
+        self.describe(query, table, at)?.values().next().ok_or_else(|| Cause::Unanswered.at(at))
     }
 
     /// `is_column` says which of the names after an `IN` are no tables.
-    pub fn outside(&self, reads: &Reads, is_column: impl Fn(&TablePath) -> bool) -> Outside {
-        let mut outside = self.named_by(reads, is_column);
-        for table in outside.tables.clone().iter().filter_map(|it| self.lake.tables.get(it)) {
+    pub fn dependencies(
+        &self,
+        reads: &Reads,
+        is_column: impl Fn(&TablePath) -> bool,
+    ) -> Dependencies {
+        let mut dependencies = self.named_by(reads, is_column);
+        for table in dependencies.tables.clone().iter().filter_map(|it| self.lake.tables.get(it)) {
             // A `*` may stand for any of them.
-            outside.add(self.behind_columns(table, |it| reads.has_star || reads.mentions(it)));
+            dependencies.add(self.behind_columns(table, |it| reads.has_star || reads.mentions(it)));
         }
-        outside
+        dependencies
     }
 
     /// What the server reads to compute these columns of a table.
-    pub fn behind_columns(&self, table: &LakeTable, is_read: impl Fn(&str) -> bool) -> Outside {
+    pub fn behind_columns(
+        &self,
+        table: &LakeTable,
+        is_read: impl Fn(&str) -> bool,
+    ) -> Dependencies {
         // An `ALIAS` may be computed from any other column.
         let reads_alias = table.aliases.keys().any(|it| is_read(it));
         let is_unsettled = table.looked_up.iter().any(|it| reads_alias || is_read(it));
-        let mut outside = Outside { is_unsettled, ..Outside::default() };
+        let mut dependencies = Dependencies { is_unsettled, ..Dependencies::default() };
         for alias in table.aliases.values().filter(|_| reads_alias) {
             let is_column =
                 |path: &TablePath| path.first().is_some_and(|it| table.columns.contains_key(it));
-            outside.add(self.named_by(&Reads::of(alias), is_column));
+            dependencies.add(self.named_by(&Reads::of(alias), is_column));
         }
-        outside
+        dependencies
     }
 
-    fn named_by(&self, reads: &Reads, is_column: impl Fn(&TablePath) -> bool) -> Outside {
-        // The others are known to be settled, and need no question.
+    fn named_by(&self, reads: &Reads, is_column: impl Fn(&TablePath) -> bool) -> Dependencies {
+        // An expression that cannot fail calls only functions that are known to be settled.
         let functions = reads.functions.iter().filter(|_| reads.can_fail);
         self.functions.borrow_mut().extend(functions.cloned());
         let tables = reads.tables.iter().chain(reads.sets.iter().filter(|it| !is_column(it)));
@@ -141,17 +149,17 @@ impl<'a> Catalog<'a> {
             [database, table] => sql::table(database, table).to_string(),
             _ => path.join("."),
         };
-        Outside {
+        Dependencies {
             tables: tables.map(name).collect(),
             is_unsettled: reads.is_opaque
                 || reads.functions.iter().any(|it| self.lake.is_unsettled(it)),
         }
     }
 
-    /// Last comes one for all the functions that are called.
+    /// The question about functions waits until all others are answered, so that it is asked once.
     pub fn take_questions(&self) -> BTreeSet<String> {
         let (mut questions, functions) = (self.questions.take(), self.functions.take());
-        let question = ask_unsettled(&functions);
+        let question = ask_unsettled(&functions).to_string();
         if questions.is_empty()
             && !functions.is_empty()
             && !self.lake.answers.contains_key(&question)

@@ -1,11 +1,12 @@
 //! The lake tables that give ids their paths.
 
 use ontograph_ontology::{Hierarchy, Located, Location, TableName};
+use sql::Relation;
 
-use super::convert::{self, Clock, Range};
 use super::input::Input;
-use super::marks::Deletion;
+use super::markers::Deletion;
 use super::plan::Context;
+use crate::convert::{self, Clock, Range};
 use crate::problem::Problem;
 use crate::schema::history::History;
 
@@ -18,7 +19,7 @@ pub struct PathSource {
     pub has_parts: bool,
     pub role: PathRole,
     pub(crate) history: History,
-    pub(crate) relation: String,
+    pub(crate) relation: Relation,
     /// The id's column, as it is.
     pub(crate) id_column: String,
     pub(crate) id: String,
@@ -57,7 +58,7 @@ impl PathSource {
     ) -> Result<Self, Problem> {
         let columns = ["namespace_id", "traversal_path", "timestamp", "deleted"];
         let mut source = Self::new(table, PathRole::ChangeTable, columns, context)?;
-        // On two clocks nothing says which entry is newer, so the hierarchy's always are.
+        // Versions of different kinds cannot be compared, so the hierarchy's always count as newer.
         if hierarchy_clock != Some(source.clock) {
             source.version = format!("{} - {}", source.version, sql::int128(1 << 100));
             source.clock = Clock::Number;

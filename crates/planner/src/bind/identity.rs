@@ -9,10 +9,10 @@
 
 use ontograph_ontology::{Origin, Source};
 
-use super::convert;
 use super::ids::{Id, IdShape};
-use super::input::{Input, Value};
-use super::marks::Mark;
+use super::input::Input;
+use super::markers::Marker;
+use crate::convert::{self, Value};
 use crate::lake::{Class, DataType, Doubt, Merging, Replicator};
 use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
@@ -99,7 +99,7 @@ impl Key {
 }
 
 /// The source's sorting key, as columns where its items are columns.
-pub(super) struct SortingKey {
+pub(crate) struct SortingKey {
     /// SQL, and the column that it is.
     pub items: Vec<(String, Option<String>)>,
     /// Whether one sorting key means one row: merges say so, or the author does.
@@ -108,7 +108,7 @@ pub(super) struct SortingKey {
 
 impl SortingKey {
     pub fn of(source: &Source, input: &Input<'_>) -> Result<Self, Problem> {
-        let keeper = input.table.keeper();
+        let keeper = input.table.storing_table();
         let mut items: Vec<_> = sql::split_list(&keeper.sorting_key)
             .into_iter()
             .map(|item| match Some(sql::unquote(item)).filter(|name| input.has(name)) {
@@ -134,19 +134,19 @@ impl SortingKey {
 
 /// What the rows of a join table or a join become.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Link {
+pub(super) enum LinkKind {
     Edge {
         is_parallel: bool,
     },
-    /// The first `on` of its ends say whose row it is. The others are its values.
+    /// The first `on` of its ends are the join's key. The others are its values.
     Join {
         on: usize,
         many: bool,
     },
 }
 
-impl Link {
-    /// Whether rows that agree in `key` can stand for one another.
+impl LinkKind {
+    /// Whether rows with an equal `key` yield the same link.
     fn is_told_apart(self, ends: &[Value], key: &[Value]) -> bool {
         let covers = |all: &[Value], some: &[Value]| {
             some.iter().all(|it| all.iter().any(|other| other.sql == it.sql))
@@ -165,16 +165,16 @@ impl Link {
 }
 
 /// What a source's identity is derived from.
-pub(super) struct Clues<'a> {
+pub(super) struct Evidence<'a> {
     pub source: &'a Source,
     pub input: &'a Input<'a>,
     pub sorting: &'a SortingKey,
-    /// Where a row says its path.
+    /// The column or expression that holds a row's path.
     pub path: Option<&'a Value>,
 }
 
-impl Clues<'_> {
-    /// Of a node's rows, and whether its key is the node's id, which has these `values`.
+impl Evidence<'_> {
+    /// The identity of a node's rows, and whether their key is the node's id. `values` make up that id.
     pub fn of_node(&self, origin: &Origin, values: &[Value]) -> Result<(Identity, bool), Problem> {
         let shape = IdShape::of(values);
         let columns = match origin {
@@ -201,17 +201,17 @@ impl Clues<'_> {
         Ok((Identity { key, rows, trusts_merges }, true))
     }
 
-    /// Of rows that link others, such as `ends`.
-    pub fn of_link(&self, ends: Vec<Value>, link: Link) -> Result<Identity, Problem> {
+    /// The identity of the rows of a join table or a join. `ends` are the values that they link by.
+    pub fn of_link(&self, ends: Vec<Value>, link: LinkKind) -> Result<Identity, Problem> {
         if let Some(given) = self.given()? {
             return Ok(self.by_values(&given, Rows::One));
         }
-        let (input, marks, at) = (self.input, &self.input.marks, &self.source.table.location);
+        let (input, markers, at) = (self.input, &self.input.markers, &self.source.table.location);
         let whole_row = || -> Result<Vec<_>, Problem> {
             let stored =
                 input.table.columns.keys().filter(|it| !input.table.aliases.contains_key(*it));
             let wanted =
-                stored.filter(|_| link == Link::Edge { is_parallel: true } && self.is_plain());
+                stored.filter(|_| link == LinkKind::Edge { is_parallel: true } && self.is_plain());
             wanted.map(|column| input.column_at(column, at).map(unambiguous)).collect()
         };
         let by_id = || {
@@ -225,29 +225,30 @@ impl Clues<'_> {
         }
         let mut values = self.unique_columns()?;
         // A later copy of a row may have other ends, so those cannot be its key.
-        let is_marked = marks.is_replicated || !marks.deletions.is_empty();
+        let is_marked = markers.is_replicated || !markers.deletions.is_empty();
         let is_told_apart = link.is_told_apart(&ends, &values);
         if has_id && is_marked && (values.is_empty() || !self.sorting.is_unique) {
             // In a log of events, `id` numbers the versions and not the rows.
-            if is_told_apart && marks.is_replicated && Replicator::of(&input.table).is_none() {
+            if is_told_apart && markers.is_replicated && Replicator::of(&input.table).is_none() {
                 let sorted_by = sql::list(values.iter().map(|it| &it.written.value));
                 return Err(Cause::TwoKeys { table: input.name.clone(), sorted_by }.at(at));
             }
             return by_id();
         }
-        let is_recognized = !marks.recognized.is_empty();
+        let is_recognized = !markers.recognized.is_empty();
         let is_too_coarse = !self.sorting.is_unique && !values.is_empty() && !is_told_apart;
-        if (is_recognized && values.is_empty()) || (marks.is_replicated && is_too_coarse) {
+        if (is_recognized && values.is_empty()) || (markers.is_replicated && is_too_coarse) {
             return Err(Cause::NoKey { table: input.name.clone() }.at(at));
         }
         // Nothing keeps the sorting key of a plain `MergeTree` unique.
-        if values.is_empty() || (!self.sorting.is_unique && !marks.is_replicated) {
+        if values.is_empty() || (!self.sorting.is_unique && !markers.is_replicated) {
             values.extend(ends);
         }
         let rows = if self.is_plain() { Rows::Each } else { Rows::One };
         Ok(match whole_row()?.as_slice() {
             [] => self.by_values(&values, rows),
-            // So that an edge keeps its id whatever other rows come. A new column needs no rebuild.
+            // Keyed by the whole row, an edge keeps its id whatever other rows come. `parts` leaves
+            // those columns out, so that a new one needs no rebuild.
             columns => {
                 let key = Key { parts: parts(&values), ..Key::from_values(columns) };
                 Identity { key, rows: Rows::One, trusts_merges: false }
@@ -268,12 +269,13 @@ impl Clues<'_> {
     /// The author's `key`.
     fn given(&self) -> Result<Option<Vec<Value>>, Problem> {
         let Source { key, order_by, table, .. } = self.source;
-        let marks = &self.input.marks;
-        let (has_key, has_version) = (key.is_some() || order_by.is_some(), marks.version.is_some());
-        let has_marks = |deletes: bool| has_version && !(deletes && marks.deletions.is_empty());
+        let markers = &self.input.markers;
+        let (has_key, has_version) =
+            (key.is_some() || order_by.is_some(), markers.version.is_some());
+        let has_markers = |deletes: bool| has_version && !(deletes && markers.deletions.is_empty());
         let is_settled = |doubt: &Doubt| match *doubt {
-            Doubt::Unlike { deletes } => has_key && has_marks(deletes),
-            Doubt::Hidden { deletes } => has_marks(deletes),
+            Doubt::Unlike { deletes } => has_key && has_markers(deletes),
+            Doubt::Hidden { deletes } => has_markers(deletes),
             Doubt::Relayed => has_key || has_version,
             Doubt::Scattered => has_key,
             Doubt::Uncombined => false,
@@ -292,36 +294,37 @@ impl Clues<'_> {
     }
 
     fn is_plain(&self) -> bool {
-        let marks = &self.input.marks;
-        let is_marked = marks.version.is_some() || !marks.deletions.is_empty();
-        let is_merged = self.input.table.keeper().merging() == Merging::Replaces;
+        let markers = &self.input.markers;
+        let is_marked = markers.version.is_some() || !markers.deletions.is_empty();
+        let is_merged = self.input.table.storing_table().merging() == Merging::Replaces;
         !is_marked && !is_merged && !self.sorting.is_unique && self.source.key.is_none()
     }
 
     /// For a key that is made of the columns `id`.
-    fn rows_of(&self, id: &[String], mut telling: Vec<String>) -> Rows {
+    fn rows_of(&self, id: &[String], mut columns_of_row: Vec<String>) -> Rows {
         if self.is_plain() {
             return Rows::Each;
         }
         let is_id =
             |item: &(String, Option<String>)| item.1.as_ref().is_some_and(|it| id.contains(it));
         let items = &self.sorting.items;
-        // What sorts ahead of the id can change as a path does, and the version says which copy is
-        // the row. What sorts after it can only be there since the id is not unique.
-        let start = match self.input.marks.version {
+        // Columns ahead of the id in the sorting key may change, as a path does, and the version then
+        // picks the current copy. A column after the id can only be there because the id is not unique.
+        let start = match self.input.markers.version {
             Some(_) => items.iter().position(is_id).unwrap_or(items.len()),
             None => 0,
         };
         let others = items[start..].iter().filter(|it| !is_id(it) && !self.varies(it, true));
         let is_derived = self.sorting.is_unique && self.source.key.is_none();
-        telling.extend(others.filter(|_| is_derived).map(|(item, _)| item.clone()));
-        if telling.is_empty() { Rows::One } else { Rows::By(telling) }
+        columns_of_row.extend(others.filter(|_| is_derived).map(|(item, _)| item.clone()));
+        if columns_of_row.is_empty() { Rows::One } else { Rows::By(columns_of_row) }
     }
 
     /// The sorting key, without what differs among the copies of one row.
     fn unique_columns(&self) -> Result<Vec<Value>, Problem> {
         let (input, at) = (self.input, &self.source.table.location);
-        let has_versions = input.marks.is_replicated || input.table.collapsing_columns().len() > 1;
+        let has_versions =
+            input.markers.is_replicated || input.table.collapsing_columns().len() > 1;
         let items = self.sorting.items.iter().filter(|it| !self.varies(it, has_versions));
         let value = |(item, name): &(String, Option<String>)| match name {
             Some(name) => input.column_at(name, at),
@@ -330,25 +333,25 @@ impl Clues<'_> {
         items.map(value).collect()
     }
 
-    /// Whether an item of the sorting key is the path, a replicator's column or, `with_marks`, one
+    /// Whether an item of the sorting key is the path, a replicator's column or, `with_markers`, one
     /// that says how new a row is or whether it is deleted.
-    fn varies(&self, (item, name): &(String, Option<String>), with_marks: bool) -> bool {
-        let marks = &self.input.marks;
+    fn varies(&self, (item, name): &(String, Option<String>), with_markers: bool) -> bool {
+        let markers = &self.input.markers;
         let is_path = name.as_deref() == Some(PATH) || self.path.is_some_and(|it| it.sql == *item);
         is_path
             || name.as_deref().is_some_and(|name| {
-                marks.recognized.contains(&name) || (with_marks && marks.reads(name))
+                markers.recognized.contains(&name) || (with_markers && markers.reads(name))
             })
     }
 
     fn merges_by_our_version(&self) -> bool {
-        let (table, marks) = (&self.input.table, &self.input.marks);
+        let (table, markers) = (&self.input.table, &self.input.markers);
         let engine = table.replacing_columns().into_iter().next();
         let is_wide =
             |name| table.columns.get(name).is_some_and(|it| it.class == Class::WideInteger);
         table.merging() == Merging::Replaces
             && !table.sorting_key.is_empty()
-            && marks.version.as_ref().map(Mark::column) == engine.clone().map(Some)
+            && markers.version.as_ref().map(Marker::column) == engine.clone().map(Some)
             && !engine.as_ref().is_some_and(is_wide)
     }
 }

@@ -2,49 +2,41 @@
 
 use ontograph_ontology::{Cardinality, Endpoint, NodeName, NodeType, Origin, PropertyKind};
 
-use super::convert::{self, Converted, Part, Range};
-use super::input::{Input, Value};
+use super::input::Input;
+use crate::convert::{self, Converted, KeyPart, Range, Value};
 use crate::lake::{Class, DataType};
 use crate::problem::{Cause, Problem};
 
 /// What the key of a node type is made of: one part for each of its columns.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct IdShape(Vec<Part>);
+pub(crate) struct IdShape(pub Vec<KeyPart>);
 
 impl IdShape {
     pub fn of(values: &[Value]) -> Self {
-        Self(values.iter().map(|value| Part::of(&value.data_type)).collect())
+        Self(values.iter().map(|value| KeyPart::of(&value.data_type)).collect())
     }
 
     pub fn texts(width: usize) -> Self {
-        Self(vec![Part::Text; width])
+        Self(vec![KeyPart::Text; width])
     }
 
     /// For a type whose table cannot be seen.
     pub fn declared(node: &NodeType) -> Self {
         let id = node.properties.iter().find(|property| property.name.as_str() == "id");
         Self(match id.map(|id| (&id.origin, id.kind)) {
-            Some((Origin::CompositeKey(columns), _)) => vec![Part::Text; columns.len()],
-            Some((_, PropertyKind::Int64)) | None => vec![Part::Integer(Range::Either)],
-            Some((_, PropertyKind::Uuid)) => vec![Part::Uuid],
-            Some(_) => vec![Part::Text],
+            Some((Origin::CompositeKey(columns), _)) => vec![KeyPart::Text; columns.len()],
+            Some((_, PropertyKind::Int64)) | None => vec![KeyPart::Integer(Range::Either)],
+            Some((_, PropertyKind::Uuid)) => vec![KeyPart::Uuid],
+            Some(_) => vec![KeyPart::Text],
         })
     }
 
     /// How two lists of columns that must be equal are compared.
     pub fn common(left: &[Value], right: &[Value]) -> Self {
         let pairs = left.iter().zip(right);
-        Self(pairs.map(|(left, right)| Part::common(&left.data_type, &right.data_type)).collect())
-    }
-
-    /// Goes into a digest that graphs store, so it must never change.
-    pub fn stored_form(&self) -> String {
-        let parts = self.0.iter().map(|part| match part {
-            Part::Integer(_) => "Integer",
-            Part::Uuid => "Uuid",
-            Part::Text | Part::Typed(_) => "Text",
-        });
-        format!("IdShape([{}])", parts.collect::<Vec<_>>().join(", "))
+        Self(
+            pairs.map(|(left, right)| KeyPart::common(&left.data_type, &right.data_type)).collect(),
+        )
     }
 
     /// The id that these values stand for, or NULL.
@@ -52,7 +44,7 @@ impl IdShape {
         let parts = self.parts(values)?;
         let nullable = zero_is_null || parts.iter().any(|part| part.value.data_type.nullable);
         let mut id = match (self.0.as_slice(), parts.as_slice()) {
-            ([Part::Integer(_)], [only]) => only.value.sql.clone(),
+            ([KeyPart::Integer(_)], [only]) => only.value.sql.clone(),
             _ => format!("toInt64(sipHash64({}))", sql::list(texts(&parts))),
         };
         let mut lost = convert::any(parts.iter().filter_map(|part| part.lost.clone()));
@@ -69,7 +61,7 @@ impl IdShape {
     pub fn hashed_text(&self, values: &[Value]) -> Option<String> {
         let texts = texts(&self.parts(values).ok()?);
         match (self.0.as_slice(), texts.as_slice()) {
-            ([Part::Integer(_)], _) => None,
+            ([KeyPart::Integer(_)], _) => None,
             (_, [only]) => Some(only.clone()),
             _ => Some(format!("toString(tuple({}))", sql::list(texts))),
         }
@@ -78,7 +70,7 @@ impl IdShape {
     fn parts(&self, values: &[Value]) -> Result<Vec<Converted>, Problem> {
         let many = "name one id here; a list needs `array: true` or `array_field`";
         let fix = "check which type it refers to, or convert one of the two in a view";
-        let part = |(value, part): (&Value, &Part)| match value.data_type.class {
+        let part = |(value, part): (&Value, &KeyPart)| match value.data_type.class {
             Class::Array(_) => Err(value.wrong_type("one id", many)),
             _ => part.canonical(value).ok_or_else(|| value.wrong_type(part.needs(), fix)),
         };
@@ -114,7 +106,7 @@ fn is_zero(given: &Value, part: &Value) -> String {
 }
 
 /// The values of a node's `id` property.
-pub(super) fn id_values(node: &NodeType, input: &Input<'_>) -> Result<Vec<Value>, Problem> {
+pub(crate) fn id_values(node: &NodeType, input: &Input<'_>) -> Result<Vec<Value>, Problem> {
     let id = node.properties.iter().find(|property| property.name.as_str() == "id");
     match id.map(|id| &id.origin) {
         Some(Origin::Column(column)) => Ok(vec![input.column(column)?]),
@@ -125,7 +117,7 @@ pub(super) fn id_values(node: &NodeType, input: &Input<'_>) -> Result<Vec<Value>
 }
 
 /// The ids that an endpoint names if it points at `node`: one or NULL, or else an array.
-pub(super) fn reference(
+pub(crate) fn reference(
     endpoint: &Endpoint,
     node: &NodeName,
     shape: &IdShape,
@@ -140,7 +132,7 @@ pub(super) fn reference(
         let (node, given, needed) = (node.to_string(), values.len(), shape.0.len());
         return Err(Cause::KeyWidth { node, given, needed }.at(&list.written.location));
     }
-    let zero_is_null = endpoint.zero_is_null.unwrap_or(input.marks.zero_is_null);
+    let zero_is_null = endpoint.zero_is_null.unwrap_or(input.markers.zero_is_null);
     let elements = || {
         let fix = "for text, give a `delimiter` instead";
         convert::elements(list).ok_or_else(|| list.wrong_type("an array", fix))
@@ -166,10 +158,10 @@ pub(super) fn reference(
     Ok(Id { sql: format!("arrayDistinct({})", ids.value.sql), nullable: false, lost: ids.lost })
 }
 
-/// Whether a row names any id there.
-pub(super) fn is_given(endpoint: &Endpoint, input: &Input<'_>) -> Result<Option<String>, Problem> {
-    let first = endpoint.columns.first().map(|it| input.column(it)).transpose()?;
-    Ok(first.as_ref().map(convert::is_given))
+/// Whether a row gives a `type_name` and an `id`, but yields no edge since the name is not known.
+pub(crate) fn names_unknown_type(is_known: &str, type_name: &Value, id: &Value) -> String {
+    let [is_named, has_id] = [type_name, id].map(convert::is_given);
+    format!("NOT {is_known} AND {is_named} AND {has_id}")
 }
 
 fn member(tuple: &Value, field: &str) -> Result<Value, Problem> {

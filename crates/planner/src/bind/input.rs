@@ -9,49 +9,20 @@ use ontograph_ontology::{
     ColumnName, Expression, Located, Location, Origin, Reads, Source, TableName, TablePath, nearest,
 };
 
-use super::catalog::{Catalog, Outside};
-use super::marks::{Mark, Marks};
-use super::order::Order;
-use super::query;
+use super::catalog::{Catalog, Dependencies};
+use super::markers::{Marker, Markers};
+use super::order::RowOrder;
+use super::query::{self, BoundQuery};
+use crate::convert::Value;
 use crate::lake::{Columns, DataType, LakeTable, is_known_unsettled};
-use crate::problem::{Cause, Problem, WrongType};
-
-/// A column or an expression of the input.
-#[derive(Debug, Clone)]
-pub(crate) struct Value {
-    pub sql: String,
-    pub data_type: DataType,
-    pub table: String,
-    /// As the author wrote it.
-    pub written: Located<String>,
-    /// For a join's column whose type has no NULL: whether the join has found a row.
-    pub present: Option<String>,
-}
-
-impl Value {
-    /// Something computed from this value, which errors still blame on it.
-    pub fn derive(&self, sql: impl Into<String>, data_type: DataType) -> Self {
-        Self { sql: sql.into(), data_type, present: None, ..self.clone() }
-    }
-
-    pub fn wrong_type(&self, needed: impl Into<String>, fix: &'static str) -> Problem {
-        Cause::WrongType(Box::new(WrongType {
-            table: self.table.clone(),
-            value: self.written.value.clone(),
-            found: self.data_type.to_string(),
-            needed: needed.into(),
-            fix,
-        }))
-        .at(&self.written.location)
-    }
-}
+use crate::problem::{Cause, Problem};
 
 pub(crate) struct Input<'a> {
     catalog: &'a Catalog<'a>,
     pub name: String,
-    pub order: Order,
+    pub order: RowOrder,
     pub table: Cow<'a, LakeTable>,
-    pub marks: Marks,
+    pub markers: Markers,
     /// The columns that joins add, named `join.column`.
     pub joined: Columns,
     /// For some of those, [`Value::present`].
@@ -60,8 +31,8 @@ pub(crate) struct Input<'a> {
     absent: Vec<Located<ColumnName>>,
     /// Its own columns that have been asked for. A row's hash covers these.
     read: RefCell<IndexSet<String>>,
-    /// What the expressions that have been asked for read besides.
-    pub outside: RefCell<Outside>,
+    /// What the expressions that have been asked for read besides their row.
+    pub dependencies: RefCell<Dependencies>,
     /// Whether some row may make one of them fail.
     pub can_fail: Cell<bool>,
     /// Whether one of those columns is computed from more than its row.
@@ -73,8 +44,8 @@ impl<'a> Input<'a> {
         let Some(query) = &source.query else {
             let input = Self::table(catalog.lake.table_of(source), catalog)?;
             let absent = source.optional_columns.iter().filter(|it| !input.has(it.as_str()));
-            let (absent, marks) = (absent.cloned().collect(), Marks::of(source, &input.table));
-            return Ok(Self { absent, marks, ..input });
+            let (absent, markers) = (absent.cloned().collect(), Markers::of(source, &input.table));
+            return Ok(Self { absent, markers, ..input });
         };
         for table in &query.tables {
             if catalog.lake.assumed.contains(table.as_str()) {
@@ -82,41 +53,41 @@ impl<'a> Input<'a> {
             }
             catalog.table(table)?;
         }
-        let (name, select) = (source.table.to_string(), query::rows(source, query, &[]));
-        let columns = catalog.describe(&select, &name, &query.select.location)?.clone();
-        let order = Order::unknown(query::relation(&select));
+        let (name, select) = (source.table.to_string(), query::rows(source, query));
+        let columns = catalog.describe(select.clone(), &name, &query.select.location)?.clone();
+        let order = RowOrder::unknown(BoundQuery::relation(select));
         let table = LakeTable { columns, ..LakeTable::default() };
         Ok(Self {
-            marks: Marks::of(source, &table),
+            markers: Markers::of(source, &table),
             ..Self::new(catalog, name, order, Cow::Owned(table))
         })
     }
 
     pub fn table(name: &Located<TableName>, catalog: &'a Catalog<'a>) -> Result<Self, Problem> {
         let (table, name) = (catalog.table(name)?, name.to_string());
-        let order = Order::of(&catalog.lake.database, &name, table);
+        let order = RowOrder::of(&catalog.lake.database, &name, table);
         Ok(Self::new(catalog, name, order, Cow::Borrowed(table)))
     }
 
     fn new(
         catalog: &'a Catalog<'a>,
         name: String,
-        order: Order,
+        order: RowOrder,
         table: Cow<'a, LakeTable>,
     ) -> Self {
-        let (marks, joined, present, absent, read, outside, can_fail, has_unsettled_column) =
+        let (markers, joined, present, absent, read, dependencies, can_fail, has_unsettled_column) =
             Default::default();
         Self {
             catalog,
             name,
             order,
             table,
-            marks,
+            markers,
             joined,
             present,
             absent,
             read,
-            outside,
+            dependencies,
             can_fail,
             has_unsettled_column,
         }
@@ -131,16 +102,16 @@ impl<'a> Input<'a> {
         self.absent.iter().map(|column| column.as_str())
     }
 
-    /// Whether the server can take `qualifier.x` for something of the table's own.
-    pub fn claims(&self, qualifier: &str) -> bool {
+    /// Whether the server could read `qualifier.x` as one of the table's own columns or members.
+    pub fn shadows(&self, qualifier: &str) -> bool {
         let mut columns = self.table.columns.keys();
         qualifier == self.name || columns.any(|it| it.split('.').next() == Some(qualifier))
     }
 
-    /// What SQL calls a join's column: `join.column`, unless the table claims that.
+    /// What SQL calls a join's column: `join.column`, unless the table shadows that name.
     pub fn joined_name(&self, name: &str) -> String {
         match name.split_once('.') {
-            Some((join, _)) if self.claims(join) => format!("_og_of_{name}"),
+            Some((join, _)) if self.shadows(join) => format!("_og_of_{name}"),
             _ => name.to_owned(),
         }
     }
@@ -192,13 +163,13 @@ impl<'a> Input<'a> {
             &self.name,
             location,
         )?;
-        let outside = self.outside_of(expression.reads());
-        self.outside.borrow_mut().add(outside);
+        let dependencies = self.dependencies_of(expression.reads());
+        self.dependencies.borrow_mut().add(dependencies);
         self.can_fail.update(|it| it || expression.reads().can_fail);
         Ok(self.value(self.bound(expression), data_type, text, location))
     }
 
-    fn outside_of(&self, reads: &Reads) -> Outside {
+    fn dependencies_of(&self, reads: &Reads) -> Dependencies {
         let is_column = |path: &TablePath| {
             let name = path.join(".");
             path.first().is_some_and(|it| self.has(it) || (path.len() > 1 && *it == self.name))
@@ -206,7 +177,7 @@ impl<'a> Input<'a> {
                 || self.joined.contains_key(&name)
                 || self.absent().any(|it| it == name)
         };
-        self.catalog.outside(reads, is_column)
+        self.catalog.dependencies(reads, is_column)
     }
 
     /// The author's text, with its joined and its absent columns under names that the server finds.
@@ -240,11 +211,11 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// One of its [`Marks`].
-    pub fn mark(&self, mark: &Mark) -> Result<Value, Problem> {
-        match mark {
-            Mark::Column(column) => self.column(column),
-            Mark::Expression(expression) => self.expression(expression),
+    /// One of its [`Markers`].
+    pub fn marker(&self, marker: &Marker) -> Result<Value, Problem> {
+        match marker {
+            Marker::Column(column) => self.column(column),
+            Marker::Expression(expression) => self.expression(expression),
         }
     }
 
@@ -253,13 +224,16 @@ impl<'a> Input<'a> {
         self.value(sql.to_owned(), &DataType::parse("Unknown"), sql, location)
     }
 
-    /// Reads a value that a row's hash should not depend on.
-    pub fn unread(&self, read: impl FnOnce() -> Result<Value, Problem>) -> Result<Value, Problem> {
-        let (before, outside) = (self.read.borrow().len(), self.outside.borrow().clone());
+    /// Binds a value without noting its columns, so that a row's hash does not depend on them.
+    pub fn unhashed(
+        &self,
+        read: impl FnOnce() -> Result<Value, Problem>,
+    ) -> Result<Value, Problem> {
+        let (before, dependencies) = (self.read.borrow().len(), self.dependencies.borrow().clone());
         let flags = [&self.can_fail, &self.has_unsettled_column].map(|it| (it, it.get()));
         let value = read();
         self.read.borrow_mut().truncate(before);
-        self.outside.replace(outside);
+        self.dependencies.replace(dependencies);
         flags.into_iter().for_each(|(flag, before)| flag.set(before));
         value
     }
@@ -295,7 +269,7 @@ impl<'a> Input<'a> {
                 }
             }
         });
-        // A user's function can name columns of its own accord.
+        // A user-defined function can read columns that the call does not name.
         let is_users =
             |name: &String| !is_known_unsettled(name) && self.catalog.lake.is_unsettled(name);
         let calls_users = expression.reads().functions.iter().any(is_users);
@@ -312,14 +286,7 @@ impl<'a> Input<'a> {
     }
 
     fn value(&self, sql: String, data_type: &DataType, text: &str, location: &Location) -> Value {
-        let written = Located { value: text.to_owned(), location: location.clone() };
-        Value {
-            sql,
-            data_type: data_type.clone(),
-            table: self.name.clone(),
-            written,
-            present: None,
-        }
+        Value::new(sql, data_type.clone(), &self.name, location.with(text.to_owned()))
     }
 }
 

@@ -1,31 +1,34 @@
-//! A node's join: a definition that keeps the joined table's current rows in a fold, from which
-//! the node reads them by what they are joined on.
+//! A node's join: a definition that keeps the joined table's current rows in a *join cache*,
+//! sorted by what they are joined on. The node reads them from there.
 
+use indexmap::IndexMap;
 use ontograph_ontology::{
-    ColumnName, EndpointType, Expression, Join, Located, Location, NodeEtl, NodeType, Origin,
+    ColumnName, Expression, Join, Located, Location, NodeEtl, NodeType, Origin,
 };
 
 use super::builder::DefinitionBuilder;
-use super::identity::Link;
+use super::identity::LinkKind;
 use super::ids::IdShape;
 use super::input::Input;
-use super::{Definition, Joined, Key, Rows, Target, TargetKind, unfit};
+use super::{Definition, Joined, Key, Note, Rows, Target, TargetKind, routes, unfit};
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 use crate::schema::{Column, Table};
 
-pub(super) fn plan<'a>(
+pub(super) fn bind<'a>(
     node: &NodeType,
     etl: &NodeEtl,
     join: &'a Join,
     parent: &mut DefinitionBuilder<'a>,
     parent_key: &Key,
 ) -> Result<Option<Definition>, Problem> {
-    let used = used_columns(node, etl, join, parent);
-    parent.notes.extend(mistaken_name(join, &parent.input));
+    let (used, decides_rows) = used_columns(node, etl, join, parent);
+    parent.assumptions.notes.extend(hidden_column(join, &parent.input));
     let exposed = |column: &str| format!("{}.{column}", join.name.value);
     let (on, on_column) = (String::new(), "_og_key".to_owned());
     let mut joined = Joined {
+        name: join.name.to_string(),
+        decides_rows,
         definition: None,
         on,
         on_column,
@@ -36,42 +39,40 @@ pub(super) fn plan<'a>(
     if parent.context.skips(&join.source) {
         for (column, _) in &used {
             parent.input.joined.insert(exposed(column), nothing(join));
-            joined.columns.push((parent.input.joined_name(&exposed(column)), String::new()));
+            joined.columns.push((parent.input.joined_name(&exposed(column)), None));
         }
         parent.joins.push(joined);
         return Ok(None);
     }
 
-    let mut draft = DefinitionBuilder::open(&join.source, parent.context)?;
+    let mut builder = DefinitionBuilder::open(&join.source, parent.context)?;
     let (mut theirs, mut ours) = (Vec::new(), Vec::new());
     for (their_column, our_column) in &join.on {
-        theirs.push(draft.input.column(their_column)?);
+        theirs.push(builder.input.column(their_column)?);
         ours.push(parent.input.column(our_column)?);
     }
-    // 0.1.0 could keep rows that were hashed in another order. This note has them written again.
+    let their_columns = sql::list(join.on.iter().map(|(theirs, _)| &theirs.value));
     if join.on.len() > 1 {
-        let order = || sql::list(join.on.iter().map(|(theirs, _)| &theirs.value));
-        draft.notes.push(order());
-        parent.notes.push(order());
+        builder.assumptions.notes.push(Note::JoinOrder(their_columns.clone()));
+        parent.assumptions.notes.push(Note::JoinOrder(their_columns.clone()));
     }
     let shape = IdShape::common(&theirs, &ours);
     let their_id = shape.id(&theirs, false)?;
     let mut their_key = Key::from_id(&their_id, &theirs);
-    // A row whose side fits no node's is kept, so that it is counted, and is left out when it is read.
+    // A row whose `on` cannot equal any node's is cached, so that it is counted, but is never read.
     let lost = their_id.lost.filter(|_| !parent.context.ontology.is_in_first_format);
     if let Some(lost) = &lost {
         their_key.sql = format!("ifNull({}, 0)", their_id.sql);
         their_key.present = their_key.present.map(|it| format!("({it} OR {lost})"));
-        draft
-            .losses
-            .add(sql::list(join.on.iter().map(|(theirs, _)| &theirs.value)), Some(lost.clone()));
+        builder.unfit.add(their_columns, Some(lost.clone()));
     }
     joined.has_unfit_rows = lost.is_some();
-    draft.required = their_key.present;
-    let mut columns = vec![Column::new(draft.output("on", "Int64", their_key.sql, true), "Int64")];
+    builder.required = their_key.present;
+    let mut columns =
+        vec![Column::new(builder.output("on", "Int64", their_key.sql, true), "Int64")];
     columns.extend(lost.map(|_| Column::new(unfit::column(0), "UInt64")));
     let our_key = shape.id(&ours, false)?;
-    parent.losses.add(format!("join {}", join.name.value), our_key.lost);
+    parent.unfit.add(format!("join {}", join.name.value), our_key.lost);
     joined.on = our_key.sql;
     if joined.on != parent_key.sql {
         let stem = format!("on_{}", join.name.value);
@@ -79,33 +80,33 @@ pub(super) fn plan<'a>(
     }
 
     for (column, location) in &used {
-        let value = draft.input.column_at(column, location)?;
+        let value = builder.input.column_at(column, location)?;
         // No table can store the type of a bare NULL.
-        if draft.input.absent().any(|it| it == column) {
+        if builder.input.absent().any(|it| it == column) {
             parent.input.joined.insert(exposed(column), nothing(join));
-            joined.columns.push((parent.input.joined_name(&exposed(column)), String::new()));
-            parent.notes.push(format!("without {}", exposed(column)));
+            joined.columns.push((parent.input.joined_name(&exposed(column)), None));
+            parent.assumptions.notes.push(Note::AbsentJoinColumn(exposed(column)));
             continue;
         }
         let stored = value.data_type.or_null();
         let staged =
-            draft.output(&format!("p_{column}"), &stored.to_string(), value.sql.clone(), true);
+            builder.output(&format!("p_{column}"), &stored.to_string(), value.sql.clone(), true);
         columns.push(Column::new(&staged, stored.to_string()));
         if !join.many && !stored.nullable {
-            // No row has the stamp 0, which the join gives where it finds none.
-            let stamp = (format!("_og_stamp_of_{}", join.name.value), "_version".to_owned());
+            // Where the join finds no row it gives the stamp 0, which no real row has.
+            let stamp = (format!("_og_stamp_of_{}", join.name.value), Some("_version".to_owned()));
             parent.input.present.insert(exposed(column), format!("{} != 0", sql::name(&stamp.0)));
             joined.columns.extend((!joined.columns.contains(&stamp)).then_some(stamp));
         }
         let list = DataType::parse(&format!("Array({})", value.data_type.bare()));
         parent.input.joined.insert(exposed(column), if join.many { list } else { stored });
-        joined.columns.push((parent.input.joined_name(&exposed(column)), staged));
+        joined.columns.push((parent.input.joined_name(&exposed(column)), Some(staged)));
         theirs.push(value);
     }
 
     let name = format!("{}.{}", node.name.value, join.name.value);
-    let link = Link::Join { on: join.on.len(), many: join.many };
-    let identity = draft.clues().of_link(theirs, link)?;
+    let link = LinkKind::Join { on: join.on.len(), many: join.many };
+    let identity = builder.evidence().of_link(theirs, link)?;
     let key = &identity.key;
     columns.extend([Column::new("_og_key", key.data_type), Column::new("_og_version", "Int128")]);
     let filled = columns.iter().map(|column| (column.name.clone(), column.name.clone())).collect();
@@ -119,7 +120,7 @@ pub(super) fn plan<'a>(
     let siblings = (identity.rows != Rows::One).then_some(["_og_row", "_og_is_sibling"]);
     let place =
         place.into_iter().chain(siblings.into_iter().flatten()).map(str::to_owned).collect();
-    draft.product = Some(Target {
+    builder.target = Some(Target {
         table,
         columns: filled,
         place,
@@ -128,51 +129,70 @@ pub(super) fn plan<'a>(
     });
     joined.definition = Some(name.clone());
     parent.joins.push(joined);
-    draft.finish(name, node.name.as_str(), identity).map(Some)
+    builder.finish(name, node.name.as_str(), identity).map(Some)
 }
 
 /// The type of a column that the lake lacks.
-pub(super) fn nothing(join: &Join) -> DataType {
+pub(crate) fn nothing(join: &Join) -> DataType {
     DataType::parse(if join.many { "Array(Nothing)" } else { "Nullable(Nothing)" })
 }
 
-/// 0.1.0 read `join.column` from a column of the join's name that has members. This note makes a
-/// run write such rows again.
-fn mistaken_name(join: &Join, input: &Input<'_>) -> Option<String> {
+fn hidden_column(join: &Join, input: &Input<'_>) -> Option<Note> {
     let class = &input.table.columns.get(join.name.as_str())?.class;
     matches!(
         class,
         Class::Array(_) | Class::Tuple(_) | Class::Structure | Class::Dynamic | Class::Other
     )
-    .then(|| format!("{} is the join", join.name.value))
+    .then(|| Note::JoinHidesColumn(join.name.to_string()))
 }
 
-/// The columns of the joined table that the node names, each with a place that does so.
+/// The columns of the joined table that the node names, each with a place that does so. Also whether
+/// its `where` or its `path_from` names one.
 fn used_columns(
     node: &NodeType,
     etl: &NodeEtl,
     join: &Join,
     parent: &DefinitionBuilder<'_>,
-) -> Vec<(String, Location)> {
-    let mut columns: Vec<&Located<ColumnName>> = Vec::new();
-    let mut expressions: Vec<&Located<Expression>> = etl.source.filter.iter().collect();
-    let owner = etl.source.path_from.iter().map(|path_from| &path_from.id);
-    for origin in node.properties.iter().map(|property| &property.origin).chain(owner) {
+) -> (Vec<(String, Location)>, bool) {
+    let (filter, owner) = (&etl.source.filter, etl.source.path_from.iter().map(|it| &it.id));
+    let origins = node.properties.iter().map(|property| &property.origin).chain(owner.clone());
+    let mapped = etl.mappings.iter().flat_map(|mapping| routes::columns_of(&mapping.far));
+
+    // Where both tables could mean the name, the node's own gets only what the joined one lacks.
+    let theirs = Input::open(&join.source, &parent.context.catalog).ok();
+    let prefix = format!("{}.", join.name.value);
+    let their_column = |(name, at): (String, &Location)| {
+        let column = name.strip_prefix(&prefix)?;
+        let is_theirs = !parent.input.shadows(join.name.as_str())
+            || theirs
+                .as_ref()
+                .is_none_or(|it| it.has(column) || it.absent().any(|it| it == column));
+        is_theirs.then(|| (column.to_owned(), at.clone()))
+    };
+    let mut used = IndexMap::new();
+    for (column, at) in names_in(filter, origins, mapped).into_iter().filter_map(their_column) {
+        used.entry(column).or_insert(at);
+    }
+    let decides_rows = names_in(filter, owner, []).into_iter().any(|it| their_column(it).is_some());
+    (used.into_iter().collect(), decides_rows)
+}
+
+/// Each name that these read, with its place. The order decides that of the join cache's columns.
+fn names_in<'a>(
+    filter: &'a Option<Located<Expression>>,
+    origins: impl Iterator<Item = &'a Origin>,
+    mapped: impl IntoIterator<Item = &'a Located<ColumnName>>,
+) -> Vec<(String, &'a Location)> {
+    let (mut columns, mut expressions) = (Vec::new(), Vec::from_iter(filter));
+    for origin in origins {
         match origin {
             Origin::Column(column) => columns.push(column),
             Origin::Expression(expression) => expressions.push(expression),
             Origin::CompositeKey(_) | Origin::Virtual => {}
         }
     }
-    for mapping in &etl.mappings {
-        columns.extend(&mapping.far.columns);
-        if let EndpointType::FromColumn { column, .. } = &mapping.far.node {
-            columns.push(column);
-        }
-    }
-
-    let prefix = format!("{}.", join.name.value);
-    let mut names: Vec<_> = columns.iter().map(|it| (it.to_string(), &it.location)).collect();
+    columns.extend(mapped);
+    let mut names: Vec<_> = columns.into_iter().map(|it| (it.to_string(), &it.location)).collect();
     for expression in expressions {
         // An expression that only the server can read still spells the columns out.
         let is_unsure = expression.columns().is_none();
@@ -185,20 +205,5 @@ fn used_columns(
         });
         names.extend(read.chain(spelled).map(|name| (name, &expression.location)));
     }
-    // Where both tables could mean the name, the node's own gets only what the joined one lacks.
-    let theirs = Input::open(&join.source, &parent.context.catalog).ok();
-    let is_theirs = |column: &str| {
-        !parent.input.claims(join.name.as_str())
-            || theirs.as_ref().is_none_or(|it| it.has(column) || it.absent().any(|it| it == column))
-    };
-    let mut used: Vec<(String, Location)> = Vec::new();
-    for (name, location) in names {
-        if let Some(column) = name.strip_prefix(&prefix)
-            && is_theirs(column)
-            && used.iter().all(|(other, _)| other != column)
-        {
-            used.push((column.to_owned(), location.clone()));
-        }
-    }
-    used
+    names
 }

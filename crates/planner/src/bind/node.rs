@@ -6,33 +6,34 @@ use super::builder::DefinitionBuilder;
 use super::ids::{IdShape, id_values};
 use super::input::Input;
 use super::plan::Context;
-use super::{Definition, Key, Target, TargetKind, join, mapping_pairs};
+use super::{Definition, Key, Target, TargetKind, join, routes};
 use crate::lake::Class;
 use crate::problem::Problem;
+use crate::schema::edge_kinds::{endpoint_text, mapping_pairs};
 use crate::schema::{PATH, node_table, stored_properties};
 
 /// The node type's definition, after those of its joins.
-pub(super) fn plan<'a>(
+pub(super) fn bind<'a>(
     node: &'a NodeType,
     etl: &'a NodeEtl,
     context: &'a Context<'a>,
 ) -> Result<Vec<Definition>, Problem> {
-    let mut draft = DefinitionBuilder::open(&etl.source, context)?;
-    read_declared_path(node, &mut draft)?;
-    let values = id_values(node, &draft.input)?;
+    let mut builder = DefinitionBuilder::open(&etl.source, context)?;
+    read_declared_path(node, &mut builder)?;
+    let values = id_values(node, &builder.input)?;
     let id = IdShape::of(&values).id(&values, false)?;
     let id_key = Key::from_id(&id, &values);
     let origin = node.properties.iter().find(|it| it.name.as_str() == "id").map(|it| &it.origin);
     let origin = origin.unwrap_or(&Origin::Virtual);
-    let (identity, is_keyed_by_id) = draft.clues().of_node(origin, &values)?;
+    let (identity, is_keyed_by_id) = builder.evidence().of_node(origin, &values)?;
     let (mut kind, mut id_column) = (TargetKind::Nodes, "_og_key".to_owned());
     if !is_keyed_by_id {
         let id = match origin {
             Origin::Expression(_) => format!("if(_og_passes, {}, 0)", id_key.sql),
             _ => id_key.sql,
         };
-        draft.required = id_key.present;
-        (kind, id_column) = (TargetKind::SharedNodes, draft.output("id", "Int64", id, true));
+        builder.required = id_key.present;
+        (kind, id_column) = (TargetKind::SharedNodes, builder.output("id", "Int64", id, true));
     }
 
     let mut definitions = Vec::new();
@@ -41,52 +42,58 @@ pub(super) fn plan<'a>(
     joins.sort_by_key(|join| &join.name.value);
     let mut mappings: Vec<_> = etl.mappings.iter().collect();
     mappings.sort_by_cached_key(|it| {
-        (&it.relationship.value, crate::meaning::diff::endpoint(&it.far), mapping_pairs(node, it))
+        (&it.relationship.value, endpoint_text(&it.far), mapping_pairs(node, it))
     });
     for written in joins {
-        definitions.extend(join::plan(node, etl, written, &mut draft, &identity.key)?);
+        definitions.extend(join::bind(node, etl, written, &mut builder, &identity.key)?);
     }
     let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
-    draft.product = Some(Target { hashed_id, ..product(node, kind, &id_column, &mut draft)? });
-    mappings.retain(|mapping| !lacks_array(&mapping.far, &draft.input));
+    builder.target = Some(Target { hashed_id, ..target(node, kind, &id_column, &mut builder)? });
+    mappings.retain(|mapping| !lacks_array(&mapping.far, &builder.input));
     for mapping in mappings {
-        draft.route_mapping(node, mapping, &id_column, kind == TargetKind::SharedNodes)?;
+        routes::add_mapping(
+            &mut builder,
+            node,
+            mapping,
+            &id_column,
+            kind == TargetKind::SharedNodes,
+        )?;
     }
-    definitions.push(draft.finish(node.name.to_string(), node.name.as_str(), identity)?);
+    definitions.push(builder.finish(node.name.to_string(), node.name.as_str(), identity)?);
     Ok(definitions)
 }
 
 /// Whether an array of ids is in an optional column or table that the lake lacks.
-pub(super) fn lacks_array(endpoint: &Endpoint, input: &Input<'_>) -> bool {
+pub(crate) fn lacks_array(endpoint: &Endpoint, input: &Input<'_>) -> bool {
     let mut values = endpoint.columns.iter().filter_map(|column| input.column(column).ok());
     matches!(endpoint.cardinality, Cardinality::Array | Cardinality::ArrayField(_))
         && values.any(|value| value.data_type.class == Class::Nothing)
 }
 
 /// A `traversal_path` property can take the path from another column.
-fn read_declared_path(node: &NodeType, draft: &mut DefinitionBuilder<'_>) -> Result<(), Problem> {
+fn read_declared_path(node: &NodeType, builder: &mut DefinitionBuilder<'_>) -> Result<(), Problem> {
     let declared = node.properties.iter().find(|property| property.name.as_str() == PATH);
-    match declared.filter(|_| draft.source.scope == Scope::Namespaced).map(|it| &it.origin) {
+    match declared.filter(|_| builder.source.scope == Scope::Namespaced).map(|it| &it.origin) {
         Some(Origin::Column(column)) if column.as_str() != PATH => {
-            draft.path = Some(draft.input.column(column)?);
+            builder.path = Some(builder.input.column(column)?);
         }
         Some(Origin::Expression(expression)) => {
-            draft.path = Some(draft.input.expression(expression)?)
+            builder.path = Some(builder.input.expression(expression)?)
         }
         _ => {}
     }
     Ok(())
 }
 
-fn product(
+fn target(
     node: &NodeType,
     kind: TargetKind,
     id_column: &str,
-    draft: &mut DefinitionBuilder<'_>,
+    builder: &mut DefinitionBuilder<'_>,
 ) -> Result<Target, Problem> {
-    let table = node_table(node, draft.context.layout);
+    let table = node_table(node, builder.context.layout);
     let partition = node.storage.partition_by.as_ref();
-    let says_where = |name: &str| {
+    let locates_row = |name: &str| {
         node.sort_key.iter().any(|column| column.as_str() == name)
             || partition.is_some_and(|partition| partition.may_read(name))
     };
@@ -98,16 +105,17 @@ fn product(
             continue;
         }
         let Some(column) = table.column(name) else { continue };
-        let Some(sql) = draft.property(Some(node), name.to_owned(), property, &column.data_type)?
+        let Some(sql) =
+            builder.property(Some(node), name.to_owned(), property, &column.data_type)?
         else {
             continue;
         };
         // When one of a shared node's rows goes, the ledger supplies the next.
-        let is_remembered = says_where(name) || kind == TargetKind::SharedNodes;
-        let staged = draft.output(&format!("p_{name}"), &column.data_type, sql, is_remembered);
+        let is_remembered = locates_row(name) || kind == TargetKind::SharedNodes;
+        let staged = builder.output(&format!("p_{name}"), &column.data_type, sql, is_remembered);
         columns.push((name.to_owned(), staged));
     }
-    let place = columns.iter().filter(|(name, _)| says_where(name));
+    let place = columns.iter().filter(|(name, _)| locates_row(name));
     let place = place.map(|(_, staged)| staged.clone()).collect();
     Ok(Target { table, columns, place, kind, hashed_id: None })
 }

@@ -2,7 +2,7 @@
 //! merge changes that order.
 
 use crate::lake::{Behind, Front, LakeTable, Merging};
-use sql::{Select, union};
+use sql::{Relation, Select, TableRef, union};
 
 /// The highest block number of the row's part, and the lowest.
 pub(crate) const LAST_BLOCK: &str = "toUInt64(splitByChar('_', _part)[3])";
@@ -10,9 +10,8 @@ pub(crate) const FIRST_BLOCK: &str = "toUInt64(splitByChar('_', _part)[2])";
 
 /// How a table's rows are read, and where each stands among them.
 #[derive(Debug, Clone)]
-pub(crate) struct Order {
-    /// What follows `FROM`.
-    pub relation: String,
+pub(crate) struct RowOrder {
+    pub relation: Relation,
     /// Behind a front, it starts with the row's table or shard.
     pub partition: String,
     /// A number that stays within the blocks of the row's part, however that is merged.
@@ -21,9 +20,9 @@ pub(crate) struct Order {
     pub arrival: &'static str,
 }
 
-impl Order {
+impl RowOrder {
     /// For a relation that does not say in which order its rows came.
-    pub fn unknown(relation: String) -> Self {
+    pub fn unknown(relation: Relation) -> Self {
         Self { relation, partition: "''".into(), block: "toUInt64(0)", arrival: arrival(false) }
     }
 
@@ -34,18 +33,18 @@ impl Order {
             _ => &[],
         };
         let is_buffer = |front: &Front| matches!(front, Front::Buffer(_));
-        match (table.keeper().merging(), fronts) {
-            (Merging::Unknown, _) => Self::unknown(relation.to_string()),
-            (Merging::Combines, _) => Self::unknown(format!("{relation} FINAL")),
+        match (table.storing_table().merging(), fronts) {
+            (Merging::Unknown, _) => Self::unknown(relation.into()),
+            (Merging::Combines, _) => Self::unknown(Relation::merged(relation)),
             (_, [Front::Buffer(destination)]) => {
-                Self::by_parts(buffered(&relation, name, destination, table), &[])
+                Self::by_parts(buffered(relation, name, destination, table), &[])
             }
-            _ if fronts.iter().any(is_buffer) => Self::unknown(relation.to_string()),
-            _ => Self::by_parts(relation.to_string(), fronts),
+            _ if fronts.iter().any(is_buffer) => Self::unknown(relation.into()),
+            _ => Self::by_parts(relation.into(), fronts),
         }
     }
 
-    fn by_parts(relation: String, fronts: &[Front]) -> Self {
+    fn by_parts(relation: Relation, fronts: &[Front]) -> Self {
         let places = [(Front::Distributed, "toString(_shard_num)"), (Front::Merge, "_table")];
         let places = places.iter().filter(|(front, _)| fronts.contains(front));
         let partition = match sql::list(places.map(|(_, place)| format!("{place}, ' '"))).as_str() {
@@ -64,20 +63,18 @@ pub(crate) fn arrival(has_parts: bool) -> &'static str {
 }
 
 /// A `Buffer` table shows no parts. So its destination is read directly, and the rows that are still
-/// in memory stand after all of that.
-fn buffered(buffer: &str, name: &str, destination: &str, table: &LakeTable) -> String {
-    let columns = || table.columns.keys().map(sql::name);
-    let cast = table.columns.iter().map(|(column, data_type)| {
-        format!("CAST({0}, {1}) AS {0}", sql::name(column), sql::text(data_type.to_string()))
-    });
-    let flushed = Select::from(destination).items(cast);
-    let waiting = Select::from(buffer).items(columns());
-    let rows = union([
-        flushed
-            .items(["toString(_partition_id) AS _partition_id", "toString(_part) AS _part"])
-            .item("_part_offset"),
-        (waiting.items(["'~'", "'~_0_0_0'", "rowNumberInBlock()"]))
-            .filter(format!("_table = {}", sql::text(name))),
-    ]);
-    format!("{} AS {}", sql::nested(rows), sql::name(name))
+/// in memory count as the newest.
+fn buffered(buffer: TableRef, name: &str, destination: &str, table: &LakeTable) -> Relation {
+    let cast = |rows: Select, (column, data_type)| {
+        rows.named(sql::cast(sql::name(column), data_type), sql::name(column))
+    };
+    let flushed = (table.columns.iter().fold(Select::from(sql::authored(destination)), cast))
+        .named("toString(_partition_id)", "_partition_id")
+        .named("toString(_part)", "_part")
+        .item("_part_offset");
+    let waiting = Select::from(buffer)
+        .items(table.columns.keys().map(sql::name))
+        .items(["'~'", "'~_0_0_0'", "rowNumberInBlock()"])
+        .filter(format!("_table = {}", sql::text(name)));
+    Relation::from(union([flushed, waiting])).aliased(sql::name(name))
 }

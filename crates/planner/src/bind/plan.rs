@@ -1,9 +1,9 @@
-//! Plans a whole ontology. One source that does not fit the lake holds up no other.
+//! Binds a whole ontology. One source that does not fit the lake holds up no other.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{Endpoint, NodeName, Ontology, Relationship, Rollup, Source};
+use ontograph_ontology::{EdgeTable, Endpoint, NodeName, Ontology, Source, TableName};
 
 use super::catalog::Catalog;
 use super::ids::{IdShape, id_values};
@@ -13,9 +13,9 @@ use super::{Definition, PathRole, PathSource, join_table, node};
 use crate::lake::Lake;
 use crate::names::layout::Layout;
 use crate::problem::{Cause, Problem};
-use crate::schema::history::History;
-use crate::schema::history::path_lookups;
-use crate::schema::{Schema, Table, check_partition, claims_table};
+use crate::schema::edge_kinds::join_table_name;
+use crate::schema::history::{History, path_lookups};
+use crate::schema::{EDGE_KEY, Schema, Table, claims_table};
 
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -47,6 +47,7 @@ pub struct Unplanned {
     pub problem: Problem,
 }
 
+/// What all definitions of a plan are bound with.
 pub(super) struct Context<'a> {
     pub ontology: &'a Ontology,
     pub layout: &'a Layout,
@@ -55,66 +56,55 @@ pub(super) struct Context<'a> {
     warnings: RefCell<Vec<Problem>>,
 }
 
-impl Plan {
-    pub fn new(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Self {
-        let catalog = Catalog::new(lake);
-        let history = History::of(ontology, &layout.database);
-        let context = Context { ontology, layout, history, catalog, warnings: RefCell::default() };
-        let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
-        let mut plan = Self {
-            layout: layout.clone(),
-            schema: Schema::new(ontology, layout),
-            history: context.history.clone(),
-            claims: claims.collect(),
-            definitions: Vec::new(),
-            rollups: PlannedRollup::all(ontology, layout),
-            paths: Vec::new(),
-            unplanned: Vec::new(),
-            warnings: Vec::new(),
-            questions: BTreeSet::new(),
-            fronts: BTreeSet::new(),
-            is_focused: false,
-        };
-        plan.add_paths(&context);
-        for table in &ontology.edge_tables {
-            if let Err(problem) = check_partition(table) {
-                plan.add(table.name.as_str(), table.name.as_str(), Err(problem), &context);
-            }
+/// The digests of its definitions are still empty.
+pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
+    let catalog = Catalog::new(lake);
+    let history = History::of(ontology, &layout.database);
+    let context = Context { ontology, layout, history, catalog, warnings: RefCell::default() };
+    let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
+    let mut plan = Plan {
+        layout: layout.clone(),
+        schema: Schema::new(ontology, layout),
+        history: context.history.clone(),
+        claims: claims.collect(),
+        definitions: Vec::new(),
+        rollups: PlannedRollup::all(ontology, layout),
+        paths: Vec::new(),
+        unplanned: Vec::new(),
+        warnings: Vec::new(),
+        questions: BTreeSet::new(),
+        fronts: BTreeSet::new(),
+        is_focused: false,
+    };
+    plan.add_paths(&context);
+    for table in &ontology.edge_tables {
+        if let Err(problem) = check_partition(table) {
+            plan.add(table.name.as_str(), table.name.as_str(), Err(problem), &context);
         }
-        for node in &ontology.nodes {
-            if let Some(etl) = node.etl.as_ref().filter(|etl| !context.skips(&etl.source)) {
-                let name = node.name.as_str();
-                plan.add(name, name, node::plan(node, etl, &context), &context);
-            }
-        }
-        for relationship in &ontology.relationships {
-            for (index, table) in relationship.join_tables.iter().enumerate() {
-                if !context.skips(&table.source) {
-                    let name = join_table_name(ontology, relationship, index);
-                    let planned = join_table::plan(name.clone(), relationship, table, &context);
-                    plan.add(&name, relationship.name.as_str(), planned, &context);
-                }
-            }
-        }
-        for rollup in &mut plan.rollups {
-            rollup.convert_measures(&context.catalog);
-            let Rollup { measures, filter, node, .. } = &rollup.declared;
-            let properties =
-                || ontology.node(node.as_str()).into_iter().flat_map(|it| &it.properties);
-            let is_column = |path: &Vec<String>| {
-                properties().any(|it| path.first().is_some_and(|first| it.name.as_str() == first))
-            };
-            for expression in measures.iter().map(|it| &it.value).chain(filter) {
-                rollup.is_unsettled |=
-                    !context.catalog.outside(expression.reads(), is_column).is_empty();
-            }
-        }
-        plan.warnings = context.warnings.take();
-        (plan.questions, plan.fronts) =
-            (context.catalog.take_questions(), context.catalog.fronts.take());
-        plan
     }
+    for node in &ontology.nodes {
+        if let Some(etl) = node.etl.as_ref().filter(|etl| !context.skips(&etl.source)) {
+            let name = node.name.as_str();
+            plan.add(name, name, node::bind(node, etl, &context), &context);
+        }
+    }
+    for relationship in &ontology.relationships {
+        for (index, table) in relationship.join_tables.iter().enumerate() {
+            if !context.skips(&table.source) {
+                let name = join_table_name(ontology, relationship, index);
+                let bound = join_table::bind(name.clone(), relationship, table, &context);
+                plan.add(&name, relationship.name.as_str(), bound, &context);
+            }
+        }
+    }
+    plan.rollups.iter_mut().for_each(|rollup| rollup.bind(ontology, &context.catalog));
+    plan.warnings = context.warnings.take();
+    plan.questions = context.catalog.take_questions();
+    plan.fronts = context.catalog.fronts.take();
+    plan
+}
 
+impl Plan {
     pub fn definition(&self, name: &str) -> Option<&Definition> {
         self.definitions.iter().find(|definition| definition.name == name)
     }
@@ -123,7 +113,7 @@ impl Plan {
         self.rollups.iter().find(|rollup| rollup.name() == name)
     }
 
-    /// Each definition that is no join, after its joins.
+    /// Each slice is a node type after its joins, or one join table.
     pub fn nodes_with_joins(&self) -> impl Iterator<Item = &[Definition]> {
         self.definitions.split_inclusive(|definition| !definition.is_join())
     }
@@ -138,6 +128,36 @@ impl Plan {
     pub fn tables(&self) -> Vec<Table> {
         let own = self.definitions.iter().flat_map(Definition::own_tables);
         self.common_tables().cloned().chain(own).collect()
+    }
+
+    /// Only these rollups and definitions, those that write the same kinds of edge, and the joins of both.
+    pub fn focused_on(&self, names: &BTreeSet<String>) -> Self {
+        let mut names = names.clone();
+        loop {
+            let (inside, outside): (Vec<_>, Vec<_>) =
+                self.definitions.iter().partition(|it| names.contains(&it.name));
+            let kinds: BTreeSet<_> = inside.iter().flat_map(|it| it.edge_kinds()).collect();
+            let joins: BTreeSet<_> = inside.iter().flat_map(|it| it.joined()).collect();
+            let needed = outside.into_iter().find(|it| {
+                joins.contains(it.name.as_str())
+                    || it.edge_kinds().any(|kind| kinds.contains(&kind))
+            });
+            let Some(needed) = needed else {
+                let rollups = self.rollups.iter().filter(|it| names.contains(it.name()));
+                return Self {
+                    definitions: inside.into_iter().cloned().collect(),
+                    rollups: rollups.cloned().collect(),
+                    is_focused: true,
+                    ..self.clone()
+                };
+            };
+            names.insert(needed.name.clone());
+        }
+    }
+
+    /// The claims on the edges in the table of `view`.
+    pub(crate) fn claims_of(&self, view: &TableName) -> Option<&Table> {
+        self.claims.iter().find(|table| table.name == self.layout.own("claims", view.as_str()))
     }
 
     pub(crate) fn starts_with_organization(&self) -> bool {
@@ -200,21 +220,6 @@ impl Plan {
     }
 }
 
-/// The relationship's name, and as much more as tells its join tables apart.
-pub fn join_table_name(ontology: &Ontology, relationship: &Relationship, index: usize) -> String {
-    let name = relationship.name.as_str();
-    let tables: Vec<_> = relationship.join_tables.iter().map(|it| &it.source.table.value).collect();
-    match tables.get(index) {
-        Some(table) if tables.len() > 1 || ontology.node(name).is_some() => {
-            match tables.iter().take(index).filter(|other| *other == table).count() {
-                0 => format!("{name}.{table}"),
-                earlier => format!("{name}.{table}.{}", earlier + 1),
-            }
-        }
-        _ => name.to_owned(),
-    }
-}
-
 impl Context<'_> {
     pub fn warn(&self, problem: Problem) {
         self.warnings.borrow_mut().push(problem);
@@ -244,5 +249,14 @@ impl Context<'_> {
             Err(problem) if problem.cause == Cause::Unanswered => Err(problem),
             Err(_) => Ok(IdShape::declared(node)),
         }
+    }
+}
+
+/// An edge whose property changed would be left behind in its old partition.
+fn check_partition(edges: &EdgeTable) -> Result<(), Problem> {
+    let Some(partition) = &edges.storage.partition_by else { return Ok(()) };
+    match partition.columns() {
+        Some(read) if read.iter().all(|it| EDGE_KEY.contains(&it.name.as_str())) => Ok(()),
+        _ => Err(Cause::EdgePartition.at(&partition.location)),
     }
 }

@@ -2,20 +2,20 @@
 
 use ontograph_ontology::Source;
 
-use super::convert::{self, Clock};
-use super::identity::{Clues, Identity, Rows};
+use super::identity::{Evidence, Identity, Rows};
 use super::input::Input;
-use super::order::Order;
+use super::order::RowOrder;
 use super::query::QUERY_FILTER;
+use crate::convert::{self, Clock};
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Reading {
-    pub order: Order,
+    pub order: RowOrder,
     pub identity: Identity,
-    /// Leaves out the lake rows that are no rows at all.
-    pub counts: Vec<String>,
+    /// Leave out lake rows without a key, and those that only cancel another.
+    pub conditions: Vec<String>,
     /// Tells the copies of one row apart: a hash of the table's sorting key.
     pub copy: String,
     /// The path as the lake spells it.
@@ -25,9 +25,9 @@ pub(crate) struct Reading {
     pub version: String,
     pub watermark: Option<(String, Clock)>,
     pub tombstone: String,
-    /// Covers every column that the definition reads, so that equal hashes mean equal rows.
-    pub hash: String,
-    /// The column at which a first build is cut.
+    /// Every column that the definition reads, in a form that can be hashed.
+    pub hashed: Vec<String>,
+    /// The column by which a first build is split into key ranges.
     pub cut: Option<(String, DataType)>,
 }
 
@@ -43,11 +43,11 @@ pub(crate) fn filter(source: &Source, input: &Input<'_>) -> Result<Option<String
 
 impl Reading {
     /// Call it last: the hash covers the columns that have been read by then.
-    pub(super) fn new(clues: &Clues<'_>, identity: Identity) -> Result<Self, Problem> {
-        let Clues { input, sorting, path, .. } = *clues;
-        let marks = &input.marks;
-        let version = marks.version.as_ref().map(|it| input.mark(it)).transpose()?;
-        let tombstone = marks.clear_tombstone(input)?;
+    pub(super) fn new(evidence: &Evidence<'_>, identity: Identity) -> Result<Self, Problem> {
+        let Evidence { input, sorting, path, .. } = *evidence;
+        let markers = &input.markers;
+        let version = markers.version.as_ref().map(|it| input.marker(it)).transpose()?;
+        let tombstone = markers.clear_tombstone(input)?;
         let stored = path.map(|path| match path.data_type.nullable {
             true => format!("ifNull({}, '')", convert::text(path)),
             false => convert::text(path),
@@ -63,17 +63,17 @@ impl Reading {
             let is_ordered = matches!(data_type.class, Class::Integer | Class::Text | Class::Date);
             (is_ordered && !data_type.nullable).then(|| (item.clone(), data_type.bare()))
         });
-        let watermark = marks.watermark.as_ref().map(|it| input.unread(|| input.mark(it)));
+        let watermark = markers.watermark.as_ref().map(|it| input.unhashed(|| input.marker(it)));
         let watermark = watermark.map(|value| convert::ticks(&value?)).transpose()?;
         let columns =
             input.read_columns().into_iter().map(|(name, data_type)| match data_type.class {
                 // The text of such a value does not say its type.
                 Class::Dynamic => {
-                    let family = data_type.family().to_lowercase();
-                    format!("toString({0}), {family}Type({0})", sql::name(name))
+                    let base_name = data_type.base_name().to_lowercase();
+                    format!("toString({0}), {base_name}Type({0})", sql::name(name))
                 }
                 Class::Structure | Class::Other => format!("toString({})", sql::name(name)),
-                _ if data_type.holds_dynamic() || data_type.family().starts_with("Time") => {
+                _ if data_type.holds_dynamic() || data_type.base_name().starts_with("Time") => {
                     format!("toString({})", sql::name(name))
                 }
                 _ => sql::name(name),
@@ -83,7 +83,7 @@ impl Reading {
         let is_state = sign.map(|sign| format!("{} > 0", sql::name(sign)));
         Ok(Self {
             order: input.order.clone(),
-            counts: identity.key.present.iter().cloned().chain(is_state).collect(),
+            conditions: identity.key.present.iter().cloned().chain(is_state).collect(),
             identity,
             copy: if copy.is_empty() { "toUInt64(0)".into() } else { hash(copy) },
             stored,
@@ -92,9 +92,14 @@ impl Reading {
                 .map_or(Ok("toInt128(0)".into()), |it| convert::ticks(&it).map(|it| it.0))?,
             watermark,
             tombstone,
-            hash: hash(std::iter::once("_og_copy".into()).chain(columns)),
+            hashed: columns.collect(),
             cut,
         })
+    }
+
+    /// Equal for equal rows. `copy` is [`Self::copy`], or an alias of it.
+    pub fn hash(&self, copy: &str) -> String {
+        hash(std::iter::once(copy.to_owned()).chain(self.hashed.clone()))
     }
 
     /// Tells the rows of a key apart, if it can have several.

@@ -1,10 +1,9 @@
-//! The value of a `tenant_column`. One that does not fit its type must be nobody's: neither another
-//! tenant's, as 1.5 would be, nor everyone's, as NULL is in a `shared` type.
+//! The value of a `tenant_column`. A value that does not fit its type must belong to no tenant. Cut
+//! to 1, the value 1.5 would be another tenant's, and in a `shared` type NULL is everyone's.
 
 use ontograph_ontology::{NodeType, Property};
 
-use super::convert::Converted;
-use super::input::Value;
+use crate::convert::{Converted, Value};
 use crate::lake::{Class, DataType};
 
 /// The SQL for a property that `given` was `converted` to, where being the tenant column changes that.
@@ -18,16 +17,16 @@ pub(super) fn guarded(
     if node.metadata.tenant_column.as_deref() != Some(property.name.as_str()) || property.list {
         return None;
     }
-    // The default is 0 or empty, and no tenant is.
+    // The default is 0 or empty, which is no tenant's id.
     let stored = DataType::parse(stored);
     let (value, nobody) = (&converted.value.sql, sql::default(stored.bare()));
     // A `UInt64` keeps its bits, so it is still its own tenant's.
-    let lost = converted.lost.as_ref().filter(|_| given.data_type.family() != "UInt64");
+    let lost = converted.lost.as_ref().filter(|_| given.data_type.base_name() != "UInt64");
     let shares_null = node.shares_null_tenant();
     let instead = if stored.nullable && !shares_null { "NULL" } else { &nobody };
     let kept = lost.map(|lost| format!("if({lost}, {instead}, {value})"));
     match given.data_type.class {
-        // A column that the lake lacks says nothing.
+        // A column that the lake lacks must not make every row shared.
         Class::Nothing if shares_null => Some(nobody),
         _ if shares_null && converted.lost.is_some() => {
             let kept = kept.as_ref().unwrap_or(value);

@@ -1,12 +1,12 @@
 //! The history of paths: how it is recorded, and how it is read.
 
 use super::parameters::STAMP;
-use super::source::selection::Blocks;
+use super::selection::Blocks;
 use crate::bind::{Clock, PathRole, PathRule, PathSource};
-use sql::{Insert, Select, union};
+use sql::{Insert, Select, TableRef, global_in, is_in, step, union};
 
 /// A path's last segment, or 0.
-pub(crate) fn owner(path: &str) -> String {
+fn owner(path: &str) -> String {
     format!("CAST(toInt64OrZero(extract({path}, '(?:^|/)([0-9]+)/?$')), 'Int64')")
 }
 
@@ -18,8 +18,8 @@ pub(crate) fn owner_in(path: &str, starts_with_organization: bool) -> String {
     }
 }
 
-pub(crate) fn owner_of(placement: &PathRule, path: &str) -> String {
-    owner_in(path, placement.starts_with_organization)
+pub(crate) fn owner_of(rule: &PathRule, path: &str) -> String {
+    owner_in(path, rule.starts_with_organization)
 }
 
 /// With its last slash. No path at all is `0/`.
@@ -33,7 +33,7 @@ pub fn history(source: &PathSource) -> &str {
 }
 
 /// The same, quoted and with its database.
-pub fn history_table(source: &PathSource) -> sql::TableRef {
+pub fn history_table(source: &PathSource) -> TableRef {
     sql::table(&source.history.database, history(source))
 }
 
@@ -42,12 +42,14 @@ pub(crate) fn history_id(source: &PathSource) -> &'static str {
     if source.role == PathRole::Lookup { "id" } else { "namespace_id" }
 }
 
-/// The entries there that its own are ranked with.
+/// The recorded entries that compete with its own.
 pub(crate) fn recorded(source: &PathSource) -> Select {
-    match source.role {
-        PathRole::Lookup => source.history.lookup_entries(source.table.as_str()),
-        PathRole::Hierarchy | PathRole::ChangeTable => source.history.path_entries(),
-    }
+    recorded_in(&history_table(source), source)
+}
+
+fn recorded_in(table: &TableRef, source: &PathSource) -> Select {
+    let is_own = format!("source = {}", sql::text(&source.table));
+    Select::from(table).filters((source.role == PathRole::Lookup).then_some(is_own))
 }
 
 /// What an entry is read from.
@@ -57,20 +59,25 @@ pub fn columns(source: &PathSource) -> [&str; 3] {
 
 /// Appends what the history lacks, for the ids in these blocks or else for all.
 pub fn record(source: &PathSource, blocks: Option<&Blocks>) -> Insert {
+    record_in(&history_table(source), source, blocks)
+}
+
+/// The same for `table`, which may stand in for the history.
+pub(crate) fn record_in(table: &TableRef, source: &PathSource, blocks: Option<&Blocks>) -> Insert {
     let is_lookup = source.role == PathRole::Lookup;
-    let (table, id, label) = (history_table(source), history_id(source), sql::text(&source.table));
+    let (id, label) = (history_id(source), sql::text(&source.table));
     let entry = ["_og_id", "_og_version", "_og_path", "_og_recorded", "_og_own"];
     let seen = entries(source, blocks).named(STAMP, "_og_recorded").named("false", "_og_own");
-    let touched =
-        blocks.map(|it| Select::from(&source.relation).item(&source.id).filters(it.conditions()));
-    let recorded = recorded(source)
+    let touched = blocks
+        .map(|it| Select::from(source.relation.clone()).item(&source.id).filters(it.conditions()));
+    let recorded = recorded_in(table, source)
         .items([id, "version", "traversal_path", "recorded", "from_hierarchy"])
-        .filters(touched.map(|ids| format!("{id} IN {}", sql::nested(ids))));
-    let both = union([Select::from(sql::nested(seen)).items(entry), recorded]);
+        .filters(touched.map(|ids| is_in(id, ids)));
+    let both = union([Select::from(seen).items(entry), recorded]);
 
     let is_seen = format!("_og_recorded = {STAMP}");
-    // The table's own winner is current, even if the table went back to an older version.
-    let ordered = Select::from("_og_both").items(entry).named(
+    // The newest row in the table is current, even if a higher version was recorded before.
+    let ordered = Select::from(step("_og_both")).items(entry).named(
         match source.role {
             PathRole::ChangeTable => "_og_version".to_owned(),
             _ => format!(
@@ -93,46 +100,48 @@ pub fn record(source: &PathSource, blocks: Option<&Blocks>) -> Insert {
         Clock::Time => "fromUnixTimestamp64Micro(toInt64(intDiv(_og_order, 1000)), 'UTC')",
         Clock::Number => "now64(6, 'UTC')",
     };
-    let query = Select::from("_og_ordered")
+    let query = Select::from(step("_og_ordered"))
         .with("_og_both", both)
-        .with("_og_ordered", ordered.then("WINDOW _og_of_id AS (PARTITION BY _og_id)"))
+        .with("_og_ordered", ordered.window("_og_of_id", "PARTITION BY _og_id"))
         .items(is_lookup.then_some(label))
         .items(["_og_id", "_og_path", timestamp, "_og_order", "_og_recorded"])
         .named(source.role != PathRole::ChangeTable, "_og_from_hierarchy")
         .filter("_og_path != ''")
-        .then(
-            "WINDOW _og_in_order AS \
-             (PARTITION BY _og_id ORDER BY _og_order, _og_recorded ROWS UNBOUNDED PRECEDING)",
+        .window(
+            "_og_in_order",
+            "PARTITION BY _og_id ORDER BY _og_order, _og_recorded ROWS UNBOUNDED PRECEDING",
         )
-        .then(format!("QUALIFY {is_seen} AND {is_news}"));
+        .qualify(is_seen)
+        .qualify(is_news);
     let columns = [id, "traversal_path", "timestamp", "version", "recorded", "from_hierarchy"];
-    Insert::new(&table, is_lookup.then_some("source").into_iter().chain(columns), query)
+    Insert::new(table, is_lookup.then_some("source").into_iter().chain(columns), query)
         .reading_lake()
 }
 
 /// One row for each id and version. Its path is empty unless it is well formed.
 pub(crate) fn entries(source: &PathSource, blocks: Option<&Blocks>) -> Select {
-    let touched = blocks
-        .map(|it| Select::from(&source.relation).item(&source.id_column).filters(it.conditions()));
-    let mut rows = Select::from(&source.relation)
+    let touched = blocks.map(|it| {
+        Select::from(source.relation.clone()).item(&source.id_column).filters(it.conditions())
+    });
+    let mut rows = Select::from(source.relation.clone())
         .named(&source.id, "_og_id")
         .named(&source.version, "_og_version")
         .named(
             format!("if({}, {}, '')", is_well_formed(source), normalized(&source.path)),
             "_og_path",
         )
-        .filters(touched.map(|ids| format!("{} IN {}", source.id_column, sql::nested(ids))));
+        .filters(touched.map(|ids| is_in(&source.id_column, ids)));
     let mut arrival = source.arrival.as_str();
     if source.role == PathRole::ChangeTable {
-        // An entry is marked by a later row, which a merge has not always put in its place yet.
+        // A later row marks an entry as deleted, and no merge may have replaced the earlier row yet.
         let last = (rows.named(&source.deleted, "_og_is_marked").named(arrival, "_og_came"))
-            .then("ORDER BY _og_came DESC, _og_is_marked DESC")
-            .then("LIMIT 1 BY _og_id, _og_version, _og_path");
-        rows = Select::from(sql::nested(last)).items(["_og_id", "_og_version", "_og_path"]);
+            .order_by(["_og_came DESC", "_og_is_marked DESC"])
+            .limit_by(1, ["_og_id", "_og_version", "_og_path"]);
+        rows = Select::from(last).items(["_og_id", "_og_version", "_og_path"]);
         (rows, arrival) = (rows.filter("NOT _og_is_marked"), "_og_came");
     }
-    rows.then(format!("ORDER BY _og_id, _og_version, {arrival} DESC, _og_path"))
-        .then("LIMIT 1 BY _og_id, _og_version")
+    rows.order_by(["_og_id", "_og_version", &format!("{arrival} DESC"), "_og_path"])
+        .limit_by(1, ["_og_id", "_og_version"])
 }
 
 fn is_well_formed(source: &PathSource) -> String {
@@ -146,33 +155,32 @@ fn is_well_formed(source: &PathSource) -> String {
 
 /// The entries that cannot be used: up to five `examples`, and their `total`. A `reason` is
 /// `malformed`, or `unknown` for a change to a namespace that has no current path.
-pub fn unusable(source: &PathSource, blocks: Option<&Blocks>) -> String {
+pub fn unusable(source: &PathSource, blocks: Option<&Blocks>) -> Select {
     let mut reason = format!("if({}, '', 'malformed')", is_well_formed(source));
     if source.role == PathRole::ChangeTable {
-        let known = recorded(source).item("namespace_id");
-        let known = sql::nested(known.filter("from_hierarchy"));
-        reason = format!("if({} GLOBAL IN {known}, {reason}, 'unknown')", source.id);
+        let known = recorded(source).item("namespace_id").filter("from_hierarchy");
+        reason = format!("if({}, {reason}, 'unknown')", global_in(&source.id, known));
     }
-    let newest = Select::from(&source.relation)
+    let newest = Select::from(source.relation.clone())
         .named(&source.id, "_og_id")
         .named(&source.path, "_og_path")
         .named(&source.deleted, "_og_deleted")
         .named(reason, "_og_reason")
         .filters(blocks.iter().flat_map(|blocks| blocks.conditions()))
-        .then(format!("ORDER BY _og_id, {} DESC, {} DESC", source.version, source.arrival))
-        .then("LIMIT 1 BY _og_id");
+        .order_by(["_og_id"])
+        .order_by([&source.version, &source.arrival].map(|it| format!("{it} DESC")))
+        .limit_by(1, ["_og_id"]);
     // The hierarchy says `0/`, or only the organization, for a namespace that it cannot place yet.
     let is_placed = match source.starts_with_organization {
         true => "NOT match(_og_path, '^[0-9]+/?$')",
         false => "_og_path NOT IN ('0', '0/')",
     };
     let is_placed = (source.role != PathRole::ChangeTable).then_some(is_placed);
-    Select::from(sql::nested(newest))
+    Select::from(newest)
         .named("_og_reason", "reason")
         .named("count()", "total")
         .named("arraySort(groupArray(5)((_og_id, toValidUTF8(_og_path))))", "examples")
         .filter("_og_reason != '' AND NOT _og_deleted")
         .filters(is_placed)
-        .then("GROUP BY _og_reason")
-        .to_string()
+        .group_by(["_og_reason"])
 }

@@ -4,7 +4,7 @@ use super::batch::stage::Force;
 use super::build;
 use super::build::KeyRange;
 use super::paths;
-use super::source::selection::Selection;
+use super::selection::Selection;
 use super::topology::{Ddl, Topology};
 use crate::bind::rollup::PlannedRollup;
 use crate::bind::{Definition, Plan};

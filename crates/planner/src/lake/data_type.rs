@@ -78,7 +78,7 @@ impl DataType {
     }
 
     /// Its name without wrappers and arguments, such as `Enum8`.
-    pub(crate) fn family(&self) -> &str {
+    pub(crate) fn base_name(&self) -> &str {
         self.bare.split('(').next().unwrap_or_default()
     }
 
@@ -98,12 +98,12 @@ impl DataType {
 
     /// A `FixedString`'s bytes.
     pub(crate) fn width(&self) -> Option<u64> {
-        self.arguments().first().filter(|_| self.family() == "FixedString")?.parse().ok()
+        self.arguments().first().filter(|_| self.base_name() == "FixedString")?.parse().ok()
     }
 
     /// An enum's labels, as literals, and their numbers.
     pub(crate) fn labels(&self) -> Vec<(&str, &str)> {
-        let entries = self.arguments().into_iter().filter(|_| self.family().starts_with("Enum"));
+        let entries = self.arguments().into_iter().filter(|_| self.base_name().starts_with("Enum"));
         entries.filter_map(|it| it.rsplit_once('=')).map(|(a, b)| (a.trim(), b.trim())).collect()
     }
 
@@ -114,8 +114,9 @@ impl DataType {
 
     /// Whether a value inside it has a type of its own, which older servers cannot hash.
     pub(crate) fn holds_dynamic(&self) -> bool {
-        let is_so =
-            |it: &Self| it.class == Class::Dynamic || it.family() == "JSON" || it.holds_dynamic();
+        let is_so = |it: &Self| {
+            it.class == Class::Dynamic || it.base_name() == "JSON" || it.holds_dynamic()
+        };
         self.members().iter().any(|(_, it)| is_so(it))
     }
 
@@ -129,9 +130,9 @@ impl DataType {
             _ => {
                 let types = members.iter().zip(changed);
                 let types = sql::list(types.map(|((_, old), new)| new.unwrap_or(old.to_string())));
-                match self.family() {
+                match self.base_name() {
                     "Nested" => format!("Array(Tuple({types}))"),
-                    family => format!("{family}({types})"),
+                    base_name => format!("{base_name}({types})"),
                 }
             }
         };
@@ -139,7 +140,7 @@ impl DataType {
     }
 
     fn members(&self) -> Vec<(String, Self)> {
-        match self.family() {
+        match self.base_name() {
             "Array" | "Tuple" | "Map" | "Nested" => {
                 self.arguments().iter().zip(1..).map(member).collect()
             }

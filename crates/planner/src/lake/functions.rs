@@ -1,8 +1,9 @@
-//! Which functions can give another value for the same row tomorrow.
+//! Which functions are *unsettled*: they can give another value for the same row tomorrow.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use super::Lake;
+use sql::Select;
 
 /// Starts of such functions' names, for a server that is too old to say which it has.
 const UNSETTLED: [&str; 21] = [
@@ -28,9 +29,6 @@ const UNSETTLED: [&str; 21] = [
     "rownumber",
     "block",
 ];
-const QUESTION: &str = "SELECT lower(name) AS name, 'UInt8' AS type FROM (\
-    SELECT name FROM system.functions WHERE name NOT IN ('arrayJoin', 'unnest') \
-    AND (origin != 'System' OR has([1, COLUMNS('^deterministic$')], 0))) WHERE name IN ";
 
 /// By its name, in lower case.
 pub fn is_known_unsettled(function: &str) -> bool {
@@ -38,15 +36,21 @@ pub fn is_known_unsettled(function: &str) -> bool {
 }
 
 /// Selects the `name` of each of these that is unsettled, or that a user has defined.
-pub fn ask_unsettled(functions: &BTreeSet<String>) -> String {
-    format!("{QUESTION}({})", sql::list(functions.iter().map(sql::text)))
+pub fn ask_unsettled(functions: &BTreeSet<String>) -> Select {
+    all_unsettled().filter(format!("name IN {}", sql::tuple(functions.iter().map(sql::text))))
 }
 
-impl Lake {
-    /// As far as the server has been [asked](ask_unsettled). If it would not say, all are.
-    pub(crate) fn is_unsettled(&self, function: &str) -> bool {
-        let mut answers = self.answers.iter().filter(|(it, _)| it.starts_with(QUESTION));
-        is_known_unsettled(function)
-            || answers.any(|(_, it)| it.as_ref().map_or(true, |it| it.contains_key(function)))
-    }
+/// Whether a key of `Lake::answers` came from [`ask_unsettled`].
+pub(super) fn is_question(key: &str) -> bool {
+    static START: LazyLock<String> = LazyLock::new(|| all_unsettled().to_string());
+    key.starts_with(&*START)
+}
+
+fn all_unsettled() -> Select {
+    // Older servers have no column `deterministic`, and the pattern then matches nothing.
+    let unsettled = Select::from(sql::system("functions"))
+        .item("name")
+        .filter("name NOT IN ('arrayJoin', 'unnest')")
+        .filter("(origin != 'System' OR has([1, COLUMNS('^deterministic$')], 0))");
+    Select::from(unsettled).named("lower(name)", "name").named("'UInt8'", "type")
 }

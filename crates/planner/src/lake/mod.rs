@@ -1,9 +1,10 @@
-//! What the planner is told about the lake. It reads nothing itself.
+//! What the planner is told about the lake: its tables, their types and their engines. Nothing here
+//! knows about definitions or the graph.
 
 mod data_type;
-mod engine;
 mod functions;
 mod replicator;
+mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,9 +12,9 @@ use indexmap::IndexMap;
 use ontograph_ontology::{Located, Source, TableName};
 
 pub use data_type::{Class, DataType};
-pub use engine::{Behind, Doubt, Front, Merging};
 pub use functions::{ask_unsettled, is_known_unsettled};
 pub use replicator::Replicator;
+pub use table::{Behind, Doubt, Front, LakeTable, Merging};
 
 pub type Columns = IndexMap<String, DataType>;
 
@@ -21,7 +22,7 @@ pub type Columns = IndexMap<String, DataType>;
 pub struct Lake {
     pub database: String,
     pub tables: BTreeMap<String, LakeTable>,
-    /// Those of its tables that are only [guessed](Self::assume).
+    /// Those of its tables that are only guessed from the ontology.
     pub assumed: BTreeSet<String>,
     /// What the server said to each of a plan's questions: names and types, or its error.
     pub answers: BTreeMap<String, Result<Columns, String>>,
@@ -38,35 +39,24 @@ impl Lake {
     }
 
     /// The tables in which the rows that pass through this one end up.
-    pub(crate) fn keepers_of(&self, table: &LakeTable) -> Vec<String> {
-        let (mut waiting, mut seen, mut keepers) =
-            (table.keeper().fills.clone(), BTreeSet::new(), Vec::new());
+    pub(crate) fn destinations_of(&self, table: &LakeTable) -> Vec<String> {
+        let (mut waiting, mut seen, mut found) =
+            (table.storing_table().fills.clone(), BTreeSet::new(), Vec::new());
         while let Some(name) = waiting.pop() {
             match self.tables.get(&name).filter(|it| !it.keeps_rows()) {
                 _ if !seen.insert(name.clone()) => {}
                 Some(passing) => waiting.extend(passing.fills.clone()),
-                None => keepers.push(name),
+                None => found.push(name),
             }
         }
-        keepers.sort();
-        keepers
+        found.sort();
+        found
     }
-}
 
-#[derive(Debug, Clone, Default)]
-pub struct LakeTable {
-    pub columns: Columns,
-    /// As in `system.tables`.
-    pub engine_full: String,
-    /// As in `system.tables`.
-    pub sorting_key: String,
-    /// The tables that its materialized views write to. One outside the lake has its database's name.
-    pub fills: Vec<String>,
-    /// The expression of each `ALIAS` column.
-    pub aliases: BTreeMap<String, String>,
-    /// The columns whose default reads a dictionary or a `Join` table. A part that is older than such a
-    /// column computes it on each read.
-    pub looked_up: BTreeSet<String>,
-    pub doubt: Option<Doubt>,
-    pub behind: Behind,
+    /// As far as the server has been [asked](ask_unsettled). If it would not say, all are.
+    pub(crate) fn is_unsettled(&self, function: &str) -> bool {
+        let mut answers = self.answers.iter().filter(|(it, _)| functions::is_question(it));
+        is_known_unsettled(function)
+            || answers.any(|(_, it)| it.as_ref().map_or(true, |it| it.contains_key(function)))
+    }
 }

@@ -4,12 +4,10 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::TableName;
 
+use super::plan::Facts;
 use crate::bind::{Definition, Plan, TargetKind};
 use crate::schema::{EDGE_KEY, Table};
 use sql::{Insert, Select};
-
-/// An edge table, a relationship, and the types at its two ends.
-type EdgeKind = (TableName, String, String, String);
 
 #[derive(Debug, Clone)]
 pub struct Inheritance {
@@ -27,55 +25,8 @@ pub struct TableCopy {
     /// Fills it where it is no clone. Without this it stays empty.
     pub copy: Option<Insert>,
     /// Lists the `id` of each partition of a clone that must be dropped.
+    // SHIM: to be the `Select` that it is printed from, once the indexer takes that.
     pub stale_partitions: Option<String>,
-}
-
-/// Equal for two definitions that write the same rows, into tables of whatever name.
-fn meaning(definition: &Definition) -> String {
-    let product =
-        definition.product.as_ref().map(|it| (&it.columns, &it.place, it.kind, shape(&it.table)));
-    let routes = definition.routes.iter().map(|it| {
-        (
-            &it.relationship,
-            &it.table,
-            &it.source,
-            &it.target,
-            &it.pairs,
-            it.is_shared,
-            &it.properties,
-        )
-    });
-    let reading = (
-        &definition.reading,
-        &definition.filter,
-        &definition.placement,
-        &definition.outputs,
-        &definition.joins,
-    );
-    let history = (
-        definition.placement.follows_hierarchy.then_some(&definition.history.paths),
-        definition.lookup_table().map(|_| &definition.history.lookups),
-    );
-    format!("{:?}", (reading, history, product, routes.collect::<Vec<_>>()))
-}
-
-pub(crate) fn edge_kinds(definition: &Definition) -> impl Iterator<Item = EdgeKind> {
-    definition.routes.iter().flat_map(|route| {
-        let relationship = route.relationship.to_string();
-        (route.pairs.iter()).map(move |(from, to)| {
-            (route.table.clone(), relationship.clone(), from.to_string(), to.to_string())
-        })
-    })
-}
-
-fn shape(table: &Table) -> Table {
-    Table {
-        database: String::new(),
-        name: String::new(),
-        shard: None,
-        final_name: None,
-        ..table.clone()
-    }
 }
 
 impl TableCopy {
@@ -89,14 +40,15 @@ impl TableCopy {
         let columns =
             table.columns.iter().map(|it| &it.name).filter(|name| old.column(name).is_some());
         let rows = Select::from(&old_name).items(columns.clone().map(sql::name)).filters(kept);
-        let stale = |kept| {
-            format!("SELECT DISTINCT _partition_id AS id FROM {old_name} WHERE NOT ({kept})")
-        };
+        let stale = kept.map(|kept| {
+            let partitions = Select::from(&old_name).distinct().named("_partition_id", "id");
+            partitions.filter(format!("NOT ({kept})"))
+        });
         Self {
             table: table.clone(),
             original: (shape(table) == shape(old)).then(|| old.clone()),
             copy: Some(Insert::new(&table.qualified(), columns, rows)),
-            stale_partitions: kept.map(stale),
+            stale_partitions: stale.map(|it| it.to_string()),
         }
     }
 }
@@ -112,10 +64,10 @@ pub fn inherit(
     let pairs = plan.definitions.iter().filter(|it| kept.contains(&it.name));
     let pairs = pairs.filter_map(|new| Some((new, old.definition(&new.name)?)));
     let pairs: Vec<_> = pairs.filter(|(_, old)| has_written(old)).collect();
-    let mut bequests = Vec::new();
+    let mut copies = Vec::new();
     for (new, old) in &pairs {
         for (table, before) in new.own_tables().iter().zip(old.own_tables()) {
-            bequests.push(if table.is_stamped() {
+            copies.push(if table.is_stamped() {
                 TableCopy::of(table, &before, None)
             } else {
                 TableCopy::empty(table)
@@ -123,10 +75,10 @@ pub fn inherit(
         }
         let nodes =
             new.product.iter().zip(&old.product).filter(|(it, _)| it.kind != TargetKind::JoinCache);
-        bequests.extend(nodes.map(|(new, old)| TableCopy::of(&new.table, &old.table, None)));
+        copies.extend(nodes.map(|(new, old)| TableCopy::of(&new.table, &old.table, None)));
     }
 
-    let kinds: BTreeSet<_> = pairs.iter().flat_map(|(new, _)| edge_kinds(new)).collect();
+    let kinds: BTreeSet<_> = pairs.iter().flat_map(|(new, _)| new.edge_kinds()).collect();
     let routes = || pairs.iter().flat_map(|(new, _)| &new.routes);
     for (view, table) in &plan.schema.tables {
         let used = routes().filter(|it| it.table == *view).flat_map(|it| &it.properties);
@@ -134,16 +86,16 @@ pub fn inherit(
         let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else {
             continue;
         };
-        let Some((claims, claimed)) = claims_of(plan, view).zip(claims_of(old, view)) else {
+        let Some((claims, claimed)) = plan.claims_of(view).zip(old.claims_of(view)) else {
             continue;
         };
-        let kinds = kinds.iter().filter(|(table, ..)| table == view);
+        let kinds = kinds.iter().filter(|(table, ..)| *table == view);
         let kinds = sql::list(kinds.map(|(_, name, from, to)| {
-            format!("({})", sql::list([name, from, to].map(sql::text)))
+            sql::tuple([name.as_str(), from.as_str(), to.as_str()].map(sql::text))
         }));
         let kept = format!("(relationship_kind, source_kind, target_kind) IN [{kinds}]");
         let tables = [(table, before), (claims, claimed)].into_iter().filter(|_| !kinds.is_empty());
-        bequests.extend(tables.map(|(new, old)| {
+        copies.extend(tables.map(|(new, old)| {
             // What the kept edges have in another relationship's column may not convert.
             let mut old = old.clone();
             old.columns.retain(|it| {
@@ -155,66 +107,53 @@ pub fn inherit(
         }));
     }
     for rollup in &plan.rollups {
-        let before = old.rollup(rollup.name()).filter(|it| it.meaning() == rollup.meaning());
+        let facts = Facts::of_rollup(rollup);
+        let before =
+            old.rollup(rollup.name()).filter(|it| Facts::of_rollup(it).store_the_same(&facts));
         if let Some(before) = before.filter(|_| kept.contains(rollup.node())) {
-            bequests.push(TableCopy::of(&rollup.table, &before.table, None));
-            bequests.push(TableCopy::of(&rollup.invalid, &before.invalid, None));
+            copies.push(TableCopy::of(&rollup.table, &before.table, None));
+            copies.push(TableCopy::of(&rollup.invalid, &before.invalid, None));
             kept.insert(rollup.name().to_owned());
         }
     }
     for table in plan.common_tables() {
-        if bequests.iter().all(|bequest| bequest.table.name != table.name) {
-            bequests.push(TableCopy::empty(table));
+        if copies.iter().all(|copy| copy.table.name != table.name) {
+            copies.push(TableCopy::empty(table));
         }
     }
-    Inheritance { kept, bequests }
+    Inheritance { kept, bequests: copies }
 }
 
-/// Only these rollups and definitions, those that write the same kinds of edge, and the joins of both.
+// SHIM: call `Plan::focused_on` and `Plan::claims_of`.
 pub fn focused_on(plan: &Plan, names: &BTreeSet<String>) -> Plan {
-    let mut names = names.clone();
-    loop {
-        let (inside, outside): (Vec<_>, Vec<_>) =
-            plan.definitions.iter().partition(|it| names.contains(&it.name));
-        let kinds: BTreeSet<_> = inside.iter().flat_map(|it| edge_kinds(it)).collect();
-        let is_joined = |name: &str| inside.iter().any(|it| it.joined().any(|join| join == name));
-        let is_needed = |it: &&Definition| {
-            is_joined(&it.name) || edge_kinds(it).any(|kind| kinds.contains(&kind))
-        };
-        let Some(needed) = outside.into_iter().find(is_needed) else {
-            return Plan {
-                definitions: inside.into_iter().cloned().collect(),
-                rollups: plan
-                    .rollups
-                    .iter()
-                    .filter(|it| names.contains(it.name()))
-                    .cloned()
-                    .collect(),
-                is_focused: true,
-                ..plan.clone()
-            };
-        };
-        names.insert(needed.name.clone());
-    }
+    plan.focused_on(names)
 }
 
 pub(crate) fn claims_of<'a>(plan: &'a Plan, view: &TableName) -> Option<&'a Table> {
-    plan.claims.iter().find(|table| table.name == plan.layout.own("claims", view.as_str()))
+    plan.claims_of(view)
 }
 
+/// The table without its names.
+fn shape(table: &Table) -> Table {
+    let (database, name, shard, final_name) = Default::default();
+    Table { database, name, shard, final_name, ..table.clone() }
+}
+
+/// The definitions that mean what they meant, and share nothing with one that does not.
 fn unchanged(plan: &Plan, old: &Plan, is_whole: impl Fn(&Definition) -> bool) -> BTreeSet<String> {
     let is_same = |new: &&Definition| {
-        old.definition(&new.name).is_some_and(|old| is_whole(old) && meaning(old) == meaning(new))
+        let old = old.definition(&new.name).filter(|old| is_whole(old));
+        old.is_some_and(|old| Facts::of_definition(old).store_the_same(&Facts::of_definition(new)))
     };
     let mut kept: BTreeSet<_> =
         plan.definitions.iter().filter(is_same).map(|it| it.name.clone()).collect();
     loop {
         // Claims cannot be taken apart by definition without rewriting them.
         let others = old.definitions.iter().filter(|it| !kept.contains(&it.name));
-        let mixed: BTreeSet<_> = others.flat_map(edge_kinds).collect();
+        let mixed: BTreeSet<_> = others.flat_map(Definition::edge_kinds).collect();
         let is_affected = |it: &&Definition| {
             it.joined().any(|join| !kept.contains(join))
-                || edge_kinds(it).any(|kind| mixed.contains(&kind))
+                || it.edge_kinds().any(|kind| mixed.contains(&kind))
                 || (!old.unplanned.is_empty() && it.routes.iter().any(|route| route.is_shared))
         };
         let Some(affected) =

@@ -2,11 +2,10 @@
 
 use ontograph_ontology::{EdgeTable, Ontology, Property, Relationship, TableName};
 
-use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type, stored_properties};
-use crate::emit::foreign::Foreign;
+use super::edge_kinds::foreign_edges;
+use super::{Column, LiveRows, PATH, PATH_TYPE, Table, View, property_type, stored_properties};
 use crate::names::layout::Layout;
-use crate::problem::{Cause, Problem};
-use sql::{Select, union};
+use sql::{Relation, Select, union};
 
 /// The columns that identify an edge, in the order of the views.
 pub(crate) const EDGE_KEY: [&str; 6] =
@@ -19,7 +18,7 @@ const PARTITION: &str = "relationship_kind, source_kind, target_kind";
 const SORT_KEY: [&str; 6] =
     [PATH, "source_id", "target_id", "relationship_kind", "source_kind", "target_kind"];
 
-fn held<'a>(
+fn relationships_in<'a>(
     ontology: &'a Ontology,
     table: &'a TableName,
 ) -> impl Iterator<Item = &'a Relationship> {
@@ -32,11 +31,11 @@ pub(crate) fn property_column(
     relationship: &Relationship,
     property: &Property,
 ) -> String {
-    let is_contested = held(ontology, &relationship.table)
+    let types_differ = relationships_in(ontology, &relationship.table)
         .flat_map(|other| stored_properties(&other.properties))
         .filter(|other| other.name.value == property.name.value)
         .any(|other| property_type(other) != property_type(property));
-    match is_contested {
+    match types_differ {
         true => format!("{}_{}", relationship.view, property.name.value),
         false => property.name.to_string(),
     }
@@ -47,7 +46,7 @@ fn columns(ontology: &Ontology, table: &EdgeTable) -> Vec<Column> {
         true => Column::new(name, "Int64").codec("Delta, LZ4"),
         false => Column::new(name, PATH_TYPE),
     });
-    let properties = held(ontology, &table.name).flat_map(|relationship| {
+    let properties = relationships_in(ontology, &table.name).flat_map(|relationship| {
         stored_properties(&relationship.properties).map(move |property| {
             Column::new(property_column(ontology, relationship, property), property_type(property))
         })
@@ -83,15 +82,6 @@ pub(crate) fn edge_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layout
     table.indexed_by_stamp().tuned(&edges.storage).behind_view(layout, &edges.name)
 }
 
-/// An edge whose property changed would be left behind in its old partition.
-pub(crate) fn check_partition(edges: &EdgeTable) -> Result<(), Problem> {
-    let Some(partition) = &edges.storage.partition_by else { return Ok(()) };
-    match partition.columns() {
-        Some(read) if read.iter().all(|it| EDGE_KEY.contains(&it.name.as_str())) => Ok(()),
-        _ => Err(Cause::EdgePartition.at(&partition.location)),
-    }
-}
-
 /// Lists the rows that support each edge that more than one row can yield.
 pub(crate) fn claims_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layout) -> Table {
     let mut columns = edge_table(ontology, edges, layout).columns;
@@ -109,10 +99,9 @@ pub(crate) fn claims_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layo
         .sharded(layout, "claims", edges.name.as_str())
 }
 
-pub(super) fn views(ontology: &Ontology, rows: &Rows<'_>) -> Vec<View> {
+pub(super) fn views(ontology: &Ontology, rows: &LiveRows<'_>) -> Vec<View> {
     let edges = |table| rows.of(table).items(EDGE_KEY);
-    let whole = ontology.edge_tables.iter().map(|it| rows.view(&it.name, &edges(&it.name)));
-    let foreign = Foreign::all(ontology);
+    let whole = ontology.edge_tables.iter().map(|it| rows.view(&it.name, edges(&it.name)));
     let single = ontology.relationships.iter().map(|relationship| {
         let properties = stored_properties(&relationship.properties).map(|property| {
             let column = property_column(ontology, relationship, property);
@@ -122,7 +111,7 @@ pub(super) fn views(ontology: &Ontology, rows: &Rows<'_>) -> Vec<View> {
             }
         });
         let properties: Vec<_> = properties.collect();
-        // It has no path in it, so that a move keeps it.
+        // An edge's id leaves out the path, so that a move keeps it.
         let shown = |edges: Select, row: &[&str]| {
             let id = format!("toInt64(cityHash64({}))", sql::list(EDGE_KEY[1..].iter().chain(row)));
             let id =
@@ -132,22 +121,20 @@ pub(super) fn views(ontology: &Ontology, rows: &Rows<'_>) -> Vec<View> {
         };
         let table = ontology.edge_tables.iter().find(|it| it.name == relationship.table);
         let Some(table) = table.filter(|_| relationship.is_parallel) else {
-            return rows.view(&relationship.view, &shown(edges(&relationship.table), &[]));
+            return rows.view(&relationship.view, shown(edges(&relationship.table), &[]));
         };
         let claims = rows.stored_in(&table.name, &claims_table(ontology, table, rows.layout));
         let claimed = shown(claims.items(EDGE_KEY), &["_og_definition", "_og_key"]);
         // Others write to the edge table, and make no claims.
-        let theirs =
-            foreign.iter().find(|it| !it.is_node() && it.name == relationship.name.as_str());
-        let theirs = theirs.map(|it| shown(edges(&table.name), &[]).filter(it.condition()));
+        let theirs = foreign_edges(ontology, relationship);
+        let theirs = theirs.map(|condition| shown(edges(&table.name), &[]).filter(condition));
         let query = match theirs {
             Some(theirs) => {
-                Select::from(format!("{} AS _og_rows", sql::nested(union([claimed, theirs]))))
-                    .item("*")
+                Select::from(Relation::from(union([claimed, theirs])).aliased("_og_rows")).item("*")
             }
             None => claimed,
         };
-        rows.view(&relationship.view, &query)
+        rows.view(&relationship.view, query)
     });
     whole.chain(single).collect()
 }
@@ -155,6 +142,7 @@ pub(super) fn views(ontology: &Ontology, rows: &Rows<'_>) -> Vec<View> {
 /// The tables of claims that views read.
 pub(super) fn shown_claims(ontology: &Ontology, layout: &Layout) -> Vec<Table> {
     let tables = ontology.edge_tables.iter();
-    let shown = tables.filter(|table| held(ontology, &table.name).any(|it| it.is_parallel));
+    let shown =
+        tables.filter(|table| relationships_in(ontology, &table.name).any(|it| it.is_parallel));
     shown.map(|table| claims_table(ontology, table, layout)).collect()
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 use ontograph_ontology::{Hierarchy, Ontology, TableName};
 
 use super::{Column, PATH, PATH_TYPE, Table, View};
+use crate::digest::digest;
 use crate::names::layout::PATH_CHANGES;
-use sql::{Insert, Select};
+use sql::{Insert, Query, Relation, Select, is_in};
 
 const PATHS_PREFIX: &str = "ontograph_paths_";
 const LOOKUPS_PREFIX: &str = "ontograph_lookups_";
@@ -27,17 +28,13 @@ impl History {
         let columns = |it: &Hierarchy| [&it.id, &it.path, &it.version].map(ToString::to_string);
         let hierarchy = ontology.hierarchy.as_ref();
         let table = hierarchy.map(|it| it.table.to_string());
-        let own =
-            crate::digest::digest(table.into_iter().chain(hierarchy.into_iter().flat_map(columns)));
+        let own = digest(table.into_iter().chain(hierarchy.into_iter().flat_map(columns)));
         let changes = hierarchy.iter().flat_map(|it| &it.change_table).map(|it| it.to_string());
         let lookups: BTreeSet<_> = path_lookups(ontology).map(columns).collect();
         Self {
             database: database.into(),
-            paths: format!("{PATHS_PREFIX}{own}_{}", crate::digest::digest(changes)),
-            lookups: format!(
-                "{LOOKUPS_PREFIX}{}",
-                crate::digest::digest(lookups.into_iter().flatten())
-            ),
+            paths: format!("{PATHS_PREFIX}{own}_{}", digest(changes)),
+            lookups: format!("{LOOKUPS_PREFIX}{}", digest(lookups.into_iter().flatten())),
         }
     }
 
@@ -65,7 +62,7 @@ impl History {
     /// Shows operators the history of the version that readers see.
     pub fn view(&self) -> View {
         let columns = entry().map(|column| column.name);
-        let entries = self.path_entries().item("namespace_id").items(columns);
+        let entries = self.reader().path_entries().item("namespace_id").items(columns);
         let entries = entries.filter(format!("{PATH} != ''"));
         View {
             note: self.paths.clone(),
@@ -84,32 +81,59 @@ impl History {
             .then(|| Insert::new(&table, &columns, rows.filter("from_hierarchy")))
     }
 
+    pub(crate) fn reader(&self) -> HistoryReader {
+        let [paths, lookups] =
+            [&self.paths, &self.lookups].map(|name| sql::table(&self.database, name).into());
+        HistoryReader { paths, lookups }
+    }
+
+    // SHIM: call these three on `reader()`, or on the `history` of the emitter's `Tables`.
     pub(crate) fn path_entries(&self) -> Select {
-        Select::from(sql::table(&self.database, &self.paths))
+        self.reader().path_entries()
     }
 
     pub(crate) fn lookup_entries(&self, table: &str) -> Select {
-        Select::from(sql::table(&self.database, &self.lookups))
-            .filter(format!("source = {}", sql::text(table)))
+        self.reader().lookup_entries(table)
+    }
+
+    pub(crate) fn namespaces(&self, among: Option<String>) -> Select {
+        self.reader().namespaces(among.map(Query::Authored))
+    }
+}
+
+/// Reads the two tables of a history, or whatever stands in for them.
+#[derive(Debug, Clone)]
+pub(crate) struct HistoryReader {
+    pub paths: Relation,
+    pub lookups: Relation,
+}
+
+impl HistoryReader {
+    pub fn path_entries(&self) -> Select {
+        Select::from(self.paths.clone())
+    }
+
+    pub fn lookup_entries(&self, table: &str) -> Select {
+        Select::from(self.lookups.clone()).filter(format!("source = {}", sql::text(table)))
     }
 
     /// Each namespace that the hierarchy knows, with its current path.
-    pub(crate) fn namespaces(&self, among: Option<String>) -> Select {
+    pub fn namespaces(&self, among: Option<Query>) -> Select {
         self.path_entries()
             .named("namespace_id", "_og_namespace")
             .named(NEWEST, "_og_current")
-            .filters(among.map(|ids| format!("namespace_id IN {}", sql::nested(ids))))
-            .then("GROUP BY namespace_id")
-            .then("HAVING max(from_hierarchy)")
+            .filters(among.map(|ids| is_in("namespace_id", ids)))
+            .group_by(["namespace_id"])
+            .having("max(from_hierarchy)")
     }
 
     /// Each id of a lookup table, with the path that it gives.
-    pub(crate) fn looked_up(&self, table: &str, among: Option<Select>) -> Select {
+    pub fn looked_up(&self, table: &str, among: Option<Select>) -> Select {
         self.lookup_entries(table)
             .named("id", "_og_looked_up")
             .named(NEWEST, "_og_found")
-            .filters(among.map(|ids| format!("id IN {}", sql::nested(ids))))
-            .then("GROUP BY id")
+            .filters(among.map(|ids| is_in("id", ids)))
+            .group_by(["id"])
     }
 }
 

@@ -1,9 +1,13 @@
 //! The graph's tables and views. They follow from the ontology alone, whatever the lake holds.
+//! A definition's own tables depend on the lake's types, and so belong to `bind`.
 
+pub(crate) mod detours;
 mod edge;
+pub(crate) mod edge_kinds;
 pub(crate) mod history;
 mod node;
 pub(crate) mod queue;
+pub(crate) mod rollup;
 mod table;
 mod view;
 
@@ -11,14 +15,12 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, Property, PropertyKind, TableName};
 
-pub(crate) use edge::{EDGE_KEY, check_partition, claims_table, edge_table, property_column};
+pub(crate) use edge::{EDGE_KEY, claims_table, edge_table, property_column};
 pub(crate) use node::{node_table, stored_properties};
-pub(crate) use table::mark_clause;
 pub use table::{Address, Column, Table};
+use view::LiveRows;
 pub use view::View;
-pub(crate) use view::{OWNERS_RIGHTS, Rows};
 
-use crate::bind::rollup::PlannedRollup;
 use crate::names::layout::Layout;
 
 pub(crate) const PATH: &str = "traversal_path";
@@ -39,19 +41,19 @@ impl Schema {
         Self::with_detours(ontology, layout, &BTreeSet::new())
     }
 
-    /// The views of the tables that are `detoured` read the build's [detours](crate::emit::detours::Detours) too.
+    /// The views of the tables that are `detoured` read the build's [detours] too.
     pub fn with_detours(ontology: &Ontology, layout: &Layout, detoured: &BTreeSet<String>) -> Self {
         let nodes = ontology.nodes.iter().map(|it| (it.table.clone(), node_table(it, layout)));
         let edges = ontology.edge_tables.iter();
         let edges = edges.map(|it| (it.name.clone(), edge_table(ontology, it, layout)));
-        let rollups = PlannedRollup::all(ontology, layout);
-        let states = rollups.iter().map(|it| (it.declared.table.clone(), it.table.clone()));
+        let rollups = rollup::all(ontology, layout);
+        let states = rollups.iter().map(|it| (it.declared.table.clone(), it.states.clone()));
         let tables: Vec<_> = nodes.chain(edges).chain(states).collect();
 
-        let rows = Rows { layout, tables: &tables, detoured };
+        let rows = LiveRows { layout, tables: &tables, detoured };
         let views = ontology.nodes.iter().map(|node| node::view(node, &rows));
         let views = views.chain(edge::views(ontology, &rows));
-        let views = views.chain(rollups.iter().flat_map(|it| it.views(&rows))).collect();
+        let views = views.chain(rollups.iter().flat_map(|it| rollup::views(it, &rows))).collect();
         Self { tables, claims: edge::shown_claims(ontology, layout), views }
     }
 }

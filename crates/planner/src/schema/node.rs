@@ -2,7 +2,7 @@
 
 use ontograph_ontology::{NodeType, Origin, Property};
 
-use super::{Column, PATH, PATH_TYPE, Rows, Table, View, property_type};
+use super::{Column, LiveRows, PATH, PATH_TYPE, Table, View, property_type};
 use crate::names::layout::Layout;
 
 /// All but the virtual ones.
@@ -36,7 +36,7 @@ pub(crate) fn node_table(node: &NodeType, layout: &Layout) -> Table {
     table.indexed_by_stamp().tuned(&node.storage)
 }
 
-pub(super) fn view(node: &NodeType, rows: &Rows<'_>) -> View {
+pub(super) fn view(node: &NodeType, rows: &LiveRows<'_>) -> View {
     let names = columns(node).into_iter().map(|column| sql::name(column.name));
-    rows.view(&node.table, &rows.of(&node.table).items(names))
+    rows.view(&node.table, rows.of(&node.table).items(names))
 }

@@ -1,4 +1,4 @@
-//! The table that every build of the graph shares.
+//! The queue of keys that wait to be read again. Every build of the graph shares it.
 
 use super::{Column, PATH_TYPE, Table};
 use crate::names::layout::QUEUE;
@@ -15,7 +15,7 @@ pub fn queue_table(database: &str) -> Table {
     Table::plain(database, QUEUE.into(), columns)
         .partitioned_by("_og_job")
         .sorted_by(["_og_chunk"])
-        .fleeting()
+        .short_lived()
 }
 
 /// For the rows that a large comparison copies there.

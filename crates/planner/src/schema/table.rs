@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ontograph_ontology::{Projection, Storage, TableName};
+use sql::{Command, Relation, Select, TableDefinition};
 
 use crate::names::layout::Layout;
 use crate::names::mark;
@@ -23,6 +24,15 @@ impl Column {
     pub(crate) fn codec(self, codecs: &str) -> Self {
         Self { codecs: vec![codecs.to_owned()], ..self }
     }
+
+    pub(crate) fn definition(&self) -> String {
+        let mut line = format!("{} {}", sql::name(&self.name), self.data_type);
+        line.extend(self.default.iter().map(|default| format!(" DEFAULT {default}")));
+        if !self.codecs.is_empty() {
+            line += &format!(" CODEC{}", sql::tuple(&self.codecs));
+        }
+        line
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -32,7 +42,7 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// On a cluster, the name of its part on each shard. Without one it is not sharded.
     pub shard: Option<String>,
-    /// The name in its mark, if it is built under another than it will have.
+    /// The name that it will have once it is published. Its mark holds that name.
     pub(crate) final_name: Option<String>,
     /// Indexes and projections, as SQL.
     pub(crate) extras: Vec<String>,
@@ -78,7 +88,7 @@ impl Table {
     }
 
     /// For rows that are dropped soon after they are written, and so are not worth a merge.
-    pub(crate) fn fleeting(self) -> Self {
+    pub(crate) fn short_lived(self) -> Self {
         self.setting("old_parts_lifetime", 1).setting("max_bytes_to_merge_at_max_space_in_pool", 0)
     }
 
@@ -135,14 +145,14 @@ impl Table {
         sql::table(&self.database, &self.name)
     }
 
-    /// Lets a cluster shard it. The name of its parts outlasts a change of its own.
+    /// Lets a cluster shard it. The name of its parts stays the same when the table is renamed.
     pub(crate) fn sharded(self, layout: &Layout, kind: &str, name: &str) -> Self {
         Self { shard: Some(layout.own(&format!("shard_{kind}"), name)), ..self }
     }
 
     pub fn address(&self) -> Address {
         let shard = self.shard.as_ref().map(|shard| sql::table(&self.database, shard));
-        Address { table: self.qualified().to_string(), shard: shard.map(String::from) }
+        Address { table: self.qualified().to_string(), shard: shard.map(|it| it.to_string()) }
     }
 
     /// Makes it the table that a view reads.
@@ -153,9 +163,22 @@ impl Table {
         }
     }
 
-    /// The clause that marks it as ours.
-    pub(crate) fn mark(&self) -> String {
-        mark_clause(self.final_name.as_ref().unwrap_or(&self.name))
+    /// Its rows as readers see them.
+    pub(crate) fn live_rows(&self) -> Select {
+        Select::from(Relation::merged(self.qualified())).filter("NOT _deleted")
+    }
+
+    pub(crate) fn definition(&self) -> TableDefinition {
+        let columns = self.columns.iter().map(Column::definition);
+        TableDefinition {
+            like: None,
+            elements: columns.chain(self.extras.clone()).collect(),
+            engine: Some(self.engine.clone()),
+            partition_by: self.partition_by.clone(),
+            primary_key: self.primary_key.clone(),
+            order_by: self.order_by.clone(),
+            settings: self.settings.clone(),
+        }
     }
 
     /// A table of one column, to hold a comment or to be tried on.
@@ -173,67 +196,33 @@ impl Table {
     }
 }
 
-pub(crate) fn mark_clause(name: &str) -> String {
-    format!("\nCOMMENT {}", sql::text(mark::comment(name, "")))
-}
-
-fn projection(projection: &Projection) -> String {
-    match projection {
-        Projection::Reorder { name, order_by } => {
-            let order = sql::list(order_by.iter().map(sql::name));
-            format!("PROJECTION {} (SELECT * ORDER BY ({order}))", sql::name(name))
-        }
-        Projection::Aggregate { name, select, group_by } => {
-            let [select, groups] =
-                [select, group_by].map(|items| sql::list(items.iter().map(|it| it.text())));
-            let groups = if groups.is_empty() { groups } else { format!(" GROUP BY {groups}") };
-            format!("PROJECTION {} (SELECT {select}{groups})", sql::name(name))
-        }
-    }
-}
-
 /// Its `CREATE` statement on a single server.
 impl fmt::Display for Table {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, definition) = (self.qualified(), self.definition());
-        write!(formatter, "CREATE TABLE IF NOT EXISTS {name}{definition}{}", self.mark())
+        let comment = mark::comment(self.final_name.as_ref().unwrap_or(&self.name), "");
+        let (table, definition) = (self.qualified(), Box::new(self.definition()));
+        Command::CreateTable { table, definition, comment, must_be_new: false }.fmt(formatter)
     }
 }
 
-impl Table {
-    /// What follows its name in that statement.
-    pub(crate) fn definition(&self) -> String {
-        let columns = self.columns.iter().map(|column| {
-            let mut line = format!("{} {}", sql::name(&column.name), column.data_type);
-            if let Some(default) = &column.default {
-                line += &format!(" DEFAULT {default}");
-            }
-            if !column.codecs.is_empty() {
-                line += &format!(" CODEC({})", sql::list(&column.codecs));
-            }
-            line
-        });
-        let body = sql::nested(columns.chain(self.extras.clone()).collect::<Vec<_>>().join(",\n"));
-        let mut text = format!(" {body}\nENGINE = {}", self.engine);
-        if let Some(partition) = &self.partition_by {
-            text += &format!("\nPARTITION BY ({partition})");
+fn projection(projection: &Projection) -> String {
+    let (name, query) = match projection {
+        Projection::Reorder { name, order_by } => {
+            let key = sql::tuple(order_by.iter().map(sql::name));
+            (name, Select::constant().item("*").order_by([key]))
         }
-        for (clause, key) in [("PRIMARY KEY", &self.primary_key), ("ORDER BY", &self.order_by)] {
-            if !key.is_empty() {
-                text += &format!("\n{clause} ({})", sql::list(key.iter().map(sql::name)));
-            }
+        Projection::Aggregate { name, select, group_by } => {
+            let [select, groups] = [select, group_by].map(|it| it.iter().map(|it| it.text()));
+            (name, Select::constant().items(select).group_by(groups))
         }
-        if !self.settings.is_empty() {
-            let settings = self.settings.iter().map(|(name, value)| format!("{name} = {value}"));
-            text += &format!("\nSETTINGS {}", sql::list(settings));
-        }
-        text
-    }
+    };
+    format!("PROJECTION {} ({})", sql::name(name), sql::on_one_line(&query.to_string()))
 }
 
 /// A table's name, and that of its part on each shard if it is one that gets sharded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Address {
+    // SHIM: both are to be `TableRef`s, once the indexer and `topology` build them so.
     pub table: String,
     pub shard: Option<String>,
 }

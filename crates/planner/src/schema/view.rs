@@ -1,94 +1,83 @@
-//! A view's definition, and its `CREATE` statement.
+//! A view, and the rows that it reads.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use ontograph_ontology::TableName;
+use sql::{Command, Query, Relation, Select, TableRef};
 
-use super::Table;
-use crate::emit::detours;
+use super::{Table, detours};
 use crate::names::layout::Layout;
 use crate::names::mark;
-
-/// Follows a view's name once readers need no grant on its table.
-pub(crate) const OWNERS_RIGHTS: &str = "DEFINER = CURRENT_USER SQL SECURITY DEFINER";
 
 #[derive(Debug, Clone)]
 pub struct View {
     pub(crate) database: String,
     pub name: TableName,
-    pub query: String,
+    pub query: Query,
     /// Follows the mark in its comment.
     pub note: String,
-    /// It reads with its owner's rights. See [`crate::emit::access::Access`].
+    /// It reads with its owner's rights, so that readers need no grant on its table.
     pub is_open: bool,
 }
 
 impl View {
-    pub(crate) fn new(database: &str, name: &TableName, query: impl ToString) -> Self {
-        let (database, name, query) = (database.into(), name.clone(), query.to_string());
+    pub(crate) fn new(database: &str, name: &TableName, query: Select) -> Self {
+        let (database, name, query) = (database.into(), name.clone(), query.into());
         Self { database, name, query, note: String::new(), is_open: false }
     }
 
-    /// What follows its name in a `CREATE` statement.
-    pub(crate) fn definition(&self) -> String {
-        // A caller's filter on the table would be run with the owner's rights, subqueries and all.
-        let (rights, settings) = match self.is_open {
-            true => (format!(" {OWNERS_RIGHTS}"), "\nSETTINGS additional_table_filters = {}"),
-            false => (String::new(), ""),
-        };
-        let comment = sql::text(mark::comment(self.name.as_str(), &self.note));
-        format!(
-            "{rights} AS {}\nCOMMENT {comment}",
-            sql::nested(format!("{}{settings}", self.query))
-        )
+    /// Creates it under `name`, which need not be its own.
+    pub(crate) fn create(&self, name: &str) -> Command {
+        Command::CreateView {
+            view: sql::table(&self.database, name),
+            query: self.query.clone(),
+            comment: mark::comment(self.name.as_str(), &self.note),
+            reads_as_definer: self.is_open,
+        }
     }
 }
 
 /// Its `CREATE` statement on a single server.
 impl fmt::Display for View {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = sql::table(&self.database, &self.name);
-        write!(formatter, "CREATE VIEW IF NOT EXISTS {name}{}", self.definition())
+        self.create(self.name.as_str()).fmt(formatter)
     }
 }
 
 /// Where a version's views find their rows.
-pub(crate) struct Rows<'a> {
+pub(super) struct LiveRows<'a> {
     /// Of the build in the version's tables.
     pub layout: &'a Layout,
     pub tables: &'a [(TableName, Table)],
-    /// The tables that have [detours](crate::emit::detours::Detours), by their views.
+    /// The tables that have [detours], by their views.
     pub detoured: &'a BTreeSet<String>,
 }
 
-impl Rows<'_> {
+impl LiveRows<'_> {
     /// The live rows of the table of `view`, as `_og_rows`.
-    pub fn of(&self, view: &TableName) -> sql::Select {
+    pub fn of(&self, view: &TableName) -> Select {
         match self.tables.iter().find(|(name, _)| name == view) {
             Some((_, table)) if self.detoured.contains(view.as_str()) => {
                 self.stored_in(view, table)
             }
-            _ => live(&self.layout.qualify(self.layout.published(view))),
+            _ => live(self.layout.qualify(self.layout.published(view))),
         }
     }
 
-    /// The same for another table with the paths and the detours of that one.
-    pub fn stored_in(&self, view: &TableName, table: &Table) -> sql::Select {
-        match self.detoured.contains(view.as_str()) {
-            true => sql::Select::from(format!(
-                "{} AS _og_rows",
-                detours::rows(view, table, self.layout)
-            )),
-            false => live(&table.qualified()),
+    /// The same for another table that has the same paths and detours.
+    pub fn stored_in(&self, view: &TableName, table: &Table) -> Select {
+        if !self.detoured.contains(view.as_str()) {
+            return live(table.qualified());
         }
+        Select::from(Relation::from(detours::rows(view, table, self.layout)).aliased("_og_rows"))
     }
 
-    pub fn view(&self, name: &TableName, query: &sql::Select) -> View {
+    pub fn view(&self, name: &TableName, query: Select) -> View {
         View::new(&self.layout.database, name, query)
     }
 }
 
-fn live(table: &str) -> sql::Select {
-    sql::Select::from(format!("{table} AS _og_rows FINAL")).filter("NOT _deleted")
+fn live(table: TableRef) -> Select {
+    Select::from(Relation::merged(table).aliased("_og_rows")).filter("NOT _deleted")
 }

@@ -103,7 +103,7 @@ pub fn plan_of(ontology: &Ontology, mut lake: Lake, generation: u32) -> Plan {
     let version = SchemaVersion(generation);
     let layout = Layout { database: "graph".into(), version, generation, is_beside: false };
     loop {
-        let plan = Plan::new(ontology, &lake, &layout);
+        let plan = ontograph_planner::plan(ontology, &lake, &layout);
         if plan.questions.is_empty() {
             return plan;
         }

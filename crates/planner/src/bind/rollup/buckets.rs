@@ -1,10 +1,10 @@
-//! Which bucket a time is in, and how a bucket lies to a range of nanoseconds.
+//! Which bucket a time is in, and whether a bucket is in a range of nanoseconds.
 
 use ontograph_ontology::Bucket;
 
 use super::BUCKET;
 
-pub(crate) const TYPE: &str = "DateTime64(0, 'UTC')";
+pub(crate) const TYPE: &str = crate::schema::rollup::BUCKET_TYPE;
 
 const HOUR: i64 = 3_600_000_000;
 const DAY: i64 = 24 * HOUR;

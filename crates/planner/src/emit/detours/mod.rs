@@ -4,33 +4,29 @@
 //! A table lists the outdated paths that hold live rows. The views of those rows read it, and show
 //! each row at its new path, or withhold it where the path alone does not say which that is.
 
-pub mod replaced;
-pub mod rows;
+mod replaced;
 
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, Source, TableName};
+use sql::{Insert, Join, Query, Relation, Select, TableRef, global_in, union};
 
-pub(crate) use rows::rows;
-
-use super::batch::apply::stamp;
 use super::foreign::{Foreign, yielded_edges};
+use super::parameters::stamp;
 use super::paths::{normalized, owner_in};
-use crate::bind::join_table_name;
+use super::rollup::moves;
 use crate::bind::rollup::PlannedRollup;
-use crate::emit::rollup::moves;
 use crate::names::layout::Layout;
-use crate::schema::history::History;
-use crate::schema::{Column, EDGE_KEY, PATH, STAMP as STAMP_COLUMNS, Schema, Table};
-use sql::{Insert, Select, union};
+use crate::schema::detours::{self, KEY, kind};
+use crate::schema::edge_kinds::join_table_name;
+use crate::schema::history::{History, HistoryReader};
+use crate::schema::{PATH, STAMP as STAMP_COLUMNS, Schema, Table};
 
-const KEY: [&str; 4] = ["_og_view", "_og_kind", "_og_from", "_og_to"];
-
-/// A consumer that may not have taken in every move.
+/// A consumer that may not have applied every move.
 #[derive(Debug, Clone)]
 pub struct LaggingConsumer {
     pub name: String,
-    /// It has taken in the paths that were recorded up to this stamp.
+    /// It has applied the paths that were recorded up to this stamp.
     pub paths_done: u64,
     /// It has a batch that is not wholly applied.
     pub has_batches: bool,
@@ -39,24 +35,24 @@ pub struct LaggingConsumer {
 pub struct Detours<'a> {
     ontology: &'a Ontology,
     layout: &'a Layout,
-    history: History,
+    history: HistoryReader,
     pub table: Table,
 }
 
 impl<'a> Detours<'a> {
     pub fn new(ontology: &'a Ontology, layout: &'a Layout) -> Self {
-        let history = History::of(ontology, &layout.database);
-        Self { ontology, layout, history, table: table(layout) }
+        let history = History::of(ontology, &layout.database).reader();
+        Self { ontology, layout, history, table: detours::table(layout) }
     }
 
     /// Brings the list up to date under `{stamp}`. `None` if nothing can belong on it. `exists` says
     /// whether the graph has a table.
     pub fn update(
         &self,
-        laggards: &[LaggingConsumer],
+        lagging: &[LaggingConsumer],
         exists: impl Fn(&str) -> bool,
     ) -> Option<Insert> {
-        let lags = |name: &str| laggards.iter().any(|it| it.name == name);
+        let lags = |name: &str| lagging.iter().any(|it| it.name == name);
         let (edges, foreign) = (yielded_edges(self.ontology), Foreign::all(self.ontology));
         let mut wanted = Vec::new();
         for (view, table) in Schema::new(self.ontology, self.layout).tables {
@@ -74,38 +70,54 @@ impl<'a> Detours<'a> {
                 wanted.push(self.outdated(&view, &table, &condition));
             }
         }
-        wanted.extend(laggards.iter().flat_map(|it| self.withheld(it, &exists)));
+        wanted.extend(lagging.iter().flat_map(|it| self.withheld(it, &exists)));
         if wanted.is_empty() {
             return None;
         }
-        let wanted =
-            Select::from(sql::nested(union(wanted))).items(KEY).named(true, "_og_is_wanted");
-        let listed = self.listed().items(KEY).item(false);
-        let changes = Select::from(sql::nested(union([wanted, listed])))
+        let wanted = Select::from(union(wanted)).items(KEY).named(true, "_og_is_wanted");
+        let listed = self.table.live_rows().items(KEY).item(false);
+        let changes = Select::from(union([wanted, listed]))
             .items(KEY)
             .items(stamp("max(_og_is_wanted)"))
-            .then(format!("GROUP BY {}", sql::list(KEY)))
-            .then("HAVING min(_og_is_wanted) = max(_og_is_wanted)");
+            .group_by(KEY)
+            .having("min(_og_is_wanted) = max(_og_is_wanted)");
         Some(Insert::new(&self.table.qualified(), KEY.into_iter().chain(STAMP_COLUMNS), changes))
     }
 
     /// Selects the `view` of each table that has a detour, and whether it `withholds` rows.
-    pub fn views(&self) -> String {
-        let views = self.listed().named("_og_view", "view");
-        views.named("toBool(min(_og_to) = '')", "withholds").then("GROUP BY view").to_string()
+    pub fn views(&self) -> Select {
+        let views = self.table.live_rows().named("_og_view", "view");
+        views.named("toBool(min(_og_to) = '')", "withholds").group_by(["view"])
     }
 
-    fn listed(&self) -> Select {
-        Select::from(format!("{} FINAL", self.table.qualified())).filter("NOT _deleted")
+    /// For each table of others' rows that is `detoured`, the tombstones of rows that their writer has
+    /// [replaced]. They must be written in order.
+    pub fn bury_replaced(
+        &self,
+        detoured: &BTreeSet<String>,
+        exists: impl Fn(&str) -> bool,
+    ) -> Vec<Insert> {
+        let (foreign, mut inserts) = (Foreign::all(self.ontology), Vec::new());
+        for (view, table) in Schema::new(self.ontology, self.layout).tables {
+            if detoured.contains(view.as_str())
+                && exists(&table.name)
+                && exists(&self.table.name)
+                && let Some(condition) = Foreign::any_in(&foreign, &view)
+            {
+                let of_view = format!("_og_view = {}", sql::text(&view));
+                let detours = self.table.live_rows().filter(of_view);
+                inserts.extend(replaced::tombstones(&detours, &table, &condition));
+            }
+        }
+        inserts
     }
 
     /// Adds `_og_current` for the owner of `path`, or '' if it is unknown.
     fn with_current(&self, rows: Select, path: &str) -> Select {
         let organization = self.ontology.hierarchy.iter().any(|it| it.starts_with_organization);
-        let owners = sql::nested(self.history.namespaces(None));
-        let owner = owner_in(path, organization);
-        Select::from(format!("{} AS _og_rows", sql::nested(rows)))
-            .join(format!("LEFT JOIN {owners} AS _og_owners ON {owner} = _og_namespace"))
+        let owners = Join::left(self.history.namespaces(None), "_og_owners");
+        Select::from(Relation::from(rows).aliased("_og_rows"))
+            .join(owners.on(format!("{} = _og_namespace", owner_in(path, organization))))
     }
 
     /// `rows`, with `name` for where a row at `path` is shown.
@@ -116,20 +128,20 @@ impl<'a> Detours<'a> {
 
     /// The paths of live rows that are not their owner's current one.
     fn outdated(&self, view: &TableName, table: &Table, condition: &str) -> Select {
-        let path = format!("CAST({PATH}, 'String')");
-        let rows = |suffix| {
-            Select::from(format!("{}{suffix}", table.qualified())).filter(format!("({condition})"))
-        };
+        let path = sql::cast(PATH, "String");
+        let rows =
+            |table: Relation| Select::from(table).distinct().filter(format!("({condition})"));
         let is_outdated =
             format!("_og_current != '' AND _og_current != {}", normalized("_og_from"));
         // Without `FINAL` first, which reads one column and mostly finds nothing.
-        let stored = rows("").item(format!("DISTINCT {path} AS _og_from"));
+        let stored = rows(table.qualified().into()).named(&path, "_og_from");
         let candidates =
             self.with_current(stored, "_og_from").item("_og_from").filter(&is_outdated);
-        let live = rows(" FINAL")
-            .item(format!("DISTINCT {} AS _og_kind", kind(table)))
+        let live = rows(Relation::merged(table.qualified()))
+            .named(kind(table), "_og_kind")
             .named(path, "_og_from")
-            .filter(format!("NOT _deleted AND {PATH} GLOBAL IN {}", sql::nested(candidates)));
+            .filter("NOT _deleted")
+            .filter(global_in(PATH, candidates));
         self.with_current(live, "_og_from")
             .named(sql::text(view), "_og_view")
             .items(["_og_kind", "_og_from"])
@@ -137,9 +149,9 @@ impl<'a> Detours<'a> {
             .filter(is_outdated)
     }
 
-    /// The paths that some of a consumer's rows have left on their own, for each kind of row.
-    fn withheld(&self, laggard: &LaggingConsumer, exists: &impl Fn(&str) -> bool) -> Vec<Select> {
-        let name = laggard.name.as_str();
+    /// The paths that some of a consumer's rows have left while the others stayed, for each kind of row.
+    fn withheld(&self, consumer: &LaggingConsumer, exists: &impl Fn(&str) -> bool) -> Vec<Select> {
+        let name = consumer.name.as_str();
         let own = |kind| Some(self.layout.own(kind, name)).filter(|it| exists(it));
         let own = |kind| own(kind).map(|table| self.layout.qualify(table));
         let rollups = PlannedRollup::all(self.ontology, self.layout);
@@ -149,9 +161,9 @@ impl<'a> Detours<'a> {
             .collect();
         let source = self.source_of(name);
         left.extend(
-            source.zip(own("ledger")).and_then(|(it, ledger)| self.looked_up(it, &ledger, laggard)),
+            source.zip(own("ledger")).and_then(|(it, ledger)| self.looked_up(it, ledger, consumer)),
         );
-        left.extend(own("stage").filter(|_| laggard.has_batches).map(|it| self.half_moved(&it)));
+        left.extend(own("stage").filter(|_| consumer.has_batches).map(|it| self.half_moved(it)));
 
         let node = self.ontology.node(name).filter(|it| it.has_path).map(|it| &it.table);
         let rollups = self.ontology.rollups.iter();
@@ -170,14 +182,12 @@ impl<'a> Detours<'a> {
         let kinds = sql::list(kinds);
         left.retain(|_| !kinds.is_empty());
         let each = |paths: Select| {
-            Select::from(format!("{} AS _og_left", sql::nested(paths)))
-                .items([
-                    "_og_each.1 AS _og_view",
-                    "_og_each.2 AS _og_kind",
-                    "_og_from",
-                    "'' AS _og_to",
-                ])
-                .join(format!("ARRAY JOIN [{kinds}] AS _og_each"))
+            Select::from(Relation::from(paths).aliased("_og_left"))
+                .named("_og_each.1", "_og_view")
+                .named("_og_each.2", "_og_kind")
+                .item("_og_from")
+                .named("''", "_og_to")
+                .join(Join::arrays([(format!("[{kinds}]"), "_og_each")]))
         };
         left.into_iter().map(each).collect()
     }
@@ -195,11 +205,12 @@ impl<'a> Detours<'a> {
         })
     }
 
-    /// Of `moves` from `_og_from` to `_og_goal`, those that no detour makes.
-    fn astray(&self, moves: Select) -> Select {
+    /// Of `moves` from `_og_from` to `_og_goal`, the paths whose detour leads somewhere else.
+    fn misplaced(&self, moves: Select) -> Select {
         let shown = self.placed(moves, "_og_from", "_og_shown");
-        Select::from(sql::nested(self.placed(shown, "_og_goal", "_og_due")))
-            .item("DISTINCT _og_from")
+        Select::from(self.placed(shown, "_og_goal", "_og_due"))
+            .distinct()
+            .item("_og_from")
             .filter("_og_shown != _og_due AND _og_from != '0/'")
     }
 
@@ -207,64 +218,48 @@ impl<'a> Detours<'a> {
     fn looked_up(
         &self,
         source: &Source,
-        ledger: &str,
-        laggard: &LaggingConsumer,
+        ledger: TableRef,
+        consumer: &LaggingConsumer,
     ) -> Option<Select> {
         let table = source.path_from.as_ref()?.table.table.as_str();
         let is_hierarchy = self.ontology.hierarchy.iter().any(|it| it.table.as_str() == table);
         let changed = self.history.lookup_entries(table).item("id");
-        let changed = changed.filter(format!("recorded > {}", laggard.paths_done));
-        let rows = Select::from(format!("{ledger} FINAL"))
-            .items(["DISTINCT CAST(_og_path, 'String') AS _og_from", "_og_lookup"])
-            .filter(format!(
-                "_og_applied AND NOT _deleted AND _og_lookup GLOBAL IN {}",
-                sql::nested(&changed)
-            ));
-        let found = sql::nested(self.history.looked_up(table, Some(changed)));
-        let moves = Select::from(format!("{} AS _og_ledger", sql::nested(rows)))
-            .items(["_og_from", "_og_found AS _og_goal"])
-            .join(format!("INNER JOIN {found} AS _og_lookups ON _og_lookup = _og_looked_up"));
-        (!is_hierarchy).then(|| self.astray(moves))
+        let changed = changed.filter(format!("recorded > {}", consumer.paths_done));
+        let rows = Select::from(Relation::merged(ledger))
+            .distinct()
+            .named("CAST(_og_path, 'String')", "_og_from")
+            .item("_og_lookup")
+            .filter("_og_applied AND NOT _deleted")
+            .filter(global_in("_og_lookup", changed.clone()));
+        let found = self.history.looked_up(table, Some(changed));
+        let moves = Select::from(Relation::from(rows).aliased("_og_ledger"))
+            .item("_og_from")
+            .named("_og_found", "_og_goal")
+            .join(Join::inner(found, "_og_lookups").on("_og_lookup = _og_looked_up"));
+        (!is_hierarchy).then(|| self.misplaced(moves))
     }
 
     /// Where a batch that is not wholly applied takes rows from.
-    fn half_moved(&self, stage: &str) -> Select {
+    fn half_moved(&self, stage: TableRef) -> Select {
         let path = |side| format!("maxIf(CAST(_og_path, 'String'), _og_side = '{side}')");
         let moves = Select::from(stage)
             .named(path("old"), "_og_from")
             .named(path("new"), "_og_goal")
             .filter("_og_applied AND _og_side IN ('old', 'new')")
-            .then("GROUP BY _og_batch, _og_key")
-            .then("HAVING _og_from != '' AND _og_goal != ''");
-        self.astray(moves)
+            .group_by(["_og_batch", "_og_key"])
+            .having("_og_from != '' AND _og_goal != ''");
+        self.misplaced(moves)
     }
 
     /// Where a rollup still counts nodes that have left, unless all of the path has moved.
     fn flagged(&self, rollup: &PlannedRollup) -> Select {
         let Some(paths) = moves::moved_paths(rollup) else {
             // Its nodes have changed their tenant, and no path says which rows count them.
-            let flags = Select::from(sql::nested(moves::count_flags(rollup)));
+            let flags = Select::from(Query::from(moves::count_flags(rollup)));
             return flags.named("''", "_og_from").filter("flags > 0");
         };
-        let paths =
-            Select::from(sql::nested(paths)).named(format!("CAST({PATH}, 'String')"), "_og_from");
-        let placed = Select::from(sql::nested(self.placed(paths, "_og_from", "_og_shown")));
+        let paths = Select::from(paths).named(format!("CAST({PATH}, 'String')"), "_og_from");
+        let placed = Select::from(self.placed(paths, "_og_from", "_og_shown"));
         placed.item("_og_from").filter("_og_shown = _og_from")
-    }
-}
-
-/// An empty `_og_to` withholds the rows. It is sharded, so that the views of every shard can read it.
-fn table(layout: &Layout) -> Table {
-    let columns = KEY.map(|name| Column::new(name, "String")).to_vec();
-    Table::stamped(&layout.database, layout.own("detours", "paths"), columns)
-        .sorted_by(KEY)
-        .sharded(layout, "detours", "paths")
-}
-
-/// Tells apart the rows of an edge table that different consumers write.
-fn kind(table: &Table) -> &'static str {
-    match EDGE_KEY.iter().all(|name| table.column(name).is_some()) {
-        true => "CAST(concat(relationship_kind, ' ', source_kind, ' ', target_kind), 'String')",
-        false => "''",
     }
 }

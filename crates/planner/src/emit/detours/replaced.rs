@@ -1,14 +1,10 @@
 //! A writer sees its row at the new path, and writes the next version there. The table takes that for
 //! another row, so the older of the two needs a tombstone.
 
-use std::collections::BTreeSet;
+use sql::{Insert, Join, Relation, Select, global_in, union};
 
-use ontograph_ontology::TableName;
-
-use super::{Detours, kind};
-use crate::emit::foreign::Foreign;
-use crate::schema::{PATH, Schema, Table};
-use sql::{Insert, Select, union};
+use crate::schema::detours::{identity, kind};
+use crate::schema::{PATH, Table};
 
 /// Which of the two rows gets the tombstone: the one at the outdated path, or at the current one.
 #[derive(Clone, Copy)]
@@ -17,75 +13,54 @@ enum Loser {
     Shown,
 }
 
-impl Detours<'_> {
-    /// In order, for each table of others' rows that is `detoured`.
-    pub fn bury_replaced(
-        &self,
-        detoured: &BTreeSet<String>,
-        exists: impl Fn(&str) -> bool,
-    ) -> Vec<Insert> {
-        let foreign = Foreign::all(self.ontology);
-        let tables = Schema::new(self.ontology, self.layout).tables;
-        let tables = tables.iter().filter(|(view, table)| {
-            detoured.contains(view.as_str()) && exists(&table.name) && exists(&self.table.name)
-        });
-        let tables =
-            tables.filter_map(|(view, it)| Some((view, it, Foreign::any_in(&foreign, view)?)));
-        let both = tables.flat_map(|(view, table, condition)| {
-            [Loser::Shown, Loser::Left].map(|loser| self.bury(view, table, &condition, loser))
-        });
-        both.collect()
-    }
+/// `detours` reads those of `table`, and `condition` picks its rows that others write.
+pub(super) fn tombstones(detours: &Select, table: &Table, condition: &str) -> [Insert; 2] {
+    [Loser::Shown, Loser::Left].map(|loser| tombstones_of(loser, detours, table, condition))
+}
 
-    fn bury(&self, view: &TableName, table: &Table, condition: &str, loser: Loser) -> Insert {
-        // A writer that moves a row itself leaves a tombstone at the old path, and if it moves the row
-        // back, one of the row's own version at the new path.
-        let ([here, there], is_outranked) = match loser {
-            Loser::Left => (["_og_from", "_og_to"], "_og_newest > (_og_losing._version, false)"),
-            Loser::Shown => {
-                (["_og_to", "_og_from"], "_og_newest.2 AND _og_newest.1 > _og_losing._version")
-            }
-        };
-        let detours = self.listed().filter(format!("_og_view = {}", sql::text(view)));
-        let at = |relation: String, path: &str| {
-            let paths = sql::nested(detours.clone().item(path));
-            Select::from(relation).filter(format!("({condition}) AND {PATH} GLOBAL IN {paths}"))
-        };
-        let identity = table.order_by.iter().filter(|name| *name != PATH);
-        let identity = format!("toString(tuple({}))", sql::list(identity.map(sql::name)));
-        let path = format!("CAST({PATH}, 'String')");
-        let rivals = |relation: String, state: &str| {
-            at(relation, there)
-                .items([format!("{path} AS _og_there"), format!("{identity} AS _og_other")])
-                .named("(_version, NOT _deleted)", "_og_rank")
-                .filter(state)
-        };
-        let [all, newest] = [table.qualified().to_string(), format!("{} FINAL", table.qualified())];
-        let rival = union([
-            rivals(all.to_string(), "_deleted"),
-            rivals(newest.clone().to_string(), "NOT _deleted"),
-        ]);
-        let rival = Select::from(sql::nested(rival))
-            .items(["_og_there", "_og_other", "max(_og_rank) AS _og_newest"])
-            .then("GROUP BY _og_there, _og_other");
-        let columns = || table.columns.iter().map(|it| &*it.name).filter(|it| *it != "_deleted");
-        let losing = at(newest.to_string(), here)
-            .items(columns().map(sql::name))
-            .items([format!("{path} AS _og_at"), format!("{identity} AS _og_own")])
-            .named(kind(table), "_og_of_kind")
-            .filter("NOT _deleted");
-        let goals = sql::nested(detours.items(["_og_kind", "_og_from", "_og_to"]));
-        let rows = Select::from(format!("{} AS _og_losing", sql::nested(losing)))
-            .items(columns().map(|it| format!("_og_losing.{}", sql::name(it))))
-            .item(true)
-            .join(format!(
-                "GLOBAL INNER JOIN {goals} AS _og_goals ON _og_of_kind = _og_kind AND _og_at = {here}"
-            ))
-            .join(format!(
-                "GLOBAL INNER JOIN {} AS _og_rival ON {there} = _og_there AND _og_own = _og_other",
-                sql::nested(rival)
-            ))
-            .filter(is_outranked);
-        Insert::new(&table.qualified(), columns().chain(["_deleted"]), rows)
-    }
+fn tombstones_of(loser: Loser, detours: &Select, table: &Table, condition: &str) -> Insert {
+    // A writer that moves a row itself leaves a tombstone at the old path, and if it moves the row
+    // back, one of the row's own version at the new path.
+    let ([here, there], is_outranked) = match loser {
+        Loser::Left => (["_og_from", "_og_to"], "_og_newest > (_og_losing._version, false)"),
+        Loser::Shown => {
+            (["_og_to", "_og_from"], "_og_newest.2 AND _og_newest.1 > _og_losing._version")
+        }
+    };
+    let at = |relation: Relation, path: &str| {
+        let is_there = global_in(PATH, detours.clone().item(path));
+        Select::from(relation).filter(format!("({condition})")).filter(is_there)
+    };
+    let (identity, path) = (identity(table), sql::cast(PATH, "String"));
+    let rivals = |relation: Relation, state: &str| {
+        at(relation, there)
+            .named(&path, "_og_there")
+            .named(&identity, "_og_other")
+            .named("(_version, NOT _deleted)", "_og_rank")
+            .filter(state)
+    };
+    let merged = Relation::merged(table.qualified());
+    let rivals =
+        [rivals(table.qualified().into(), "_deleted"), rivals(merged.clone(), "NOT _deleted")];
+    let rival = Select::from(union(rivals))
+        .items(["_og_there", "_og_other"])
+        .named("max(_og_rank)", "_og_newest")
+        .group_by(["_og_there", "_og_other"]);
+    let columns = || table.columns.iter().map(|it| &*it.name).filter(|it| *it != "_deleted");
+    let losing = at(merged, here)
+        .items(columns().map(sql::name))
+        .named(path, "_og_at")
+        .named(identity, "_og_own")
+        .named(kind(table), "_og_of_kind")
+        .filter("NOT _deleted");
+    let goals = detours.clone().items(["_og_kind", "_og_from", "_og_to"]);
+    let goals = Join::inner(goals, "_og_goals").global();
+    let rival = Join::inner(rival, "_og_rival").global();
+    let rows = Select::from(Relation::from(losing).aliased("_og_losing"))
+        .items(columns().map(|it| format!("_og_losing.{}", sql::name(it))))
+        .item(true)
+        .join(goals.on("_og_of_kind = _og_kind").on(format!("_og_at = {here}")))
+        .join(rival.on(format!("{there} = _og_there")).on("_og_own = _og_other"))
+        .filter(is_outranked);
+    Insert::new(&table.qualified(), columns().chain(["_deleted"]), rows)
 }

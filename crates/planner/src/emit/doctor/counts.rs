@@ -1,4 +1,4 @@
-//! Sets the lake beside the ledger, and the ledger beside the graph's tables.
+//! Compares the lake with the ledger, and the ledger with the graph's tables.
 
 use ontograph_ontology::RelationshipName;
 
@@ -9,9 +9,9 @@ use crate::emit::batch::edges;
 use crate::emit::doctor;
 use crate::emit::verify::EXAMPLES;
 use crate::schema::{EDGE_KEY, PATH};
-use sql::{Select, union};
+use sql::{Relation, Select, TableRef, union};
 
-/// One row of counts. All but `keys`, `current` and those of rows at `0/` heed the path.
+/// One row of counts. All but `keys`, `current` and those of rows at `0/` count only under the path.
 ///
 /// | Column | Counts |
 /// |---|---|
@@ -21,16 +21,17 @@ use sql::{Select, union};
 /// | `newest` | is the last arrival in seconds, or 0 |
 /// | `unplaced`, `ownerless` | current rows at `0/`, and those of them with no id to look up |
 /// | `owners` | holds a few of the ids that were not found |
-pub fn source(census: &RowCounter<'_>, definition: &Definition, has_ledger: bool) -> String {
+// SHIM: return the `Select`.
+pub fn source(counter: &RowCounter<'_>, definition: &Definition, has_ledger: bool) -> String {
     let side = |rows: Select, is_lake: bool| {
         rows.items(["_og_key", "_og_hash", "_og_lookup"])
             .named(is_lake, "_og_is_lake")
             .named("toBool(_og_applied)", "_og_is_current")
             .named("CAST(_og_path, 'String')", "_og_place")
     };
-    let lake = side(today::judged(census, definition, &[]), true).item("_og_arrived");
+    let lake = side(today::judged(counter, definition), true).item("_og_arrived");
     let ledger = has_ledger.then(|| side(applied(definition), false).item("toInt64(0)"));
-    let sides = union([Select::from(sql::nested(lake)).item("*")].into_iter().chain(ledger));
+    let sides = union([Select::from(lake).item("*")].into_iter().chain(ledger));
 
     let is_current = "_og_is_lake AND _og_is_current";
     // A join's rows are not written again when their path changes.
@@ -38,8 +39,8 @@ pub fn source(census: &RowCounter<'_>, definition: &Definition, has_ledger: bool
         true => "if(_og_in_lake, _og_lake_place, minIf(_og_place, NOT _og_is_lake))",
         false => "minIf(_og_place, NOT _og_is_lake)",
     };
-    let is_counted = |place| census.counts(definition, place);
-    let keys = Select::from(sql::nested(sides))
+    let is_counted = |place| counter.counts(definition, place);
+    let keys = Select::from(sides)
         .named("max(_og_is_lake)", "_og_is_known")
         .named(format!("max({is_current})"), "_og_in_lake")
         .named("max(NOT _og_is_lake)", "_og_in_ledger")
@@ -49,7 +50,7 @@ pub fn source(census: &RowCounter<'_>, definition: &Definition, has_ledger: bool
         .named(format!("sumIf(_og_hash, {is_current})"), "_og_lake_hash")
         .named("sumIf(_og_hash, NOT _og_is_lake)", "_og_ledger_hash")
         .named(format!("maxIf(_og_arrived, {})", is_counted("_og_place")), "_og_newest")
-        .then("GROUP BY _og_key");
+        .group_by(["_og_key"]);
 
     let in_lake = format!("_og_in_lake AND {}", is_counted("_og_lake_place"));
     let in_ledger = format!("_og_in_ledger AND {}", is_counted("_og_ledger_place"));
@@ -59,7 +60,7 @@ pub fn source(census: &RowCounter<'_>, definition: &Definition, has_ledger: bool
     let owners = format!(
         "groupUniqArrayIf({EXAMPLES})(assumeNotNull(_og_sought), {is_unplaced} AND isNotNull(_og_sought))"
     );
-    let counts = Select::from(sql::nested(keys))
+    Select::from(keys)
         .named("countIf(_og_is_known)", "keys")
         .named("countIf(_og_in_lake)", "current")
         .named(format!("countIf({in_lake})"), "lake_rows")
@@ -68,49 +69,55 @@ pub fn source(census: &RowCounter<'_>, definition: &Definition, has_ledger: bool
         .named("max(_og_newest)", "newest")
         .named(format!("countIf({is_unplaced})"), "unplaced")
         .named(format!("countIf({is_unplaced} AND isNull(_og_sought))"), "ownerless")
-        .named(format!("arraySort({owners})"), "owners");
-    today::on_todays_paths(census, &counts)
+        .named(format!("arraySort({owners})"), "owners")
+        .to_string()
 }
 
 /// A node type's `rows` in its table, and how many are `missing` or `extra` by its ledger.
-pub fn nodes(census: &RowCounter<'_>, definition: &Definition, has_ledger: bool) -> Option<String> {
-    let (product, id) = (definition.product.as_ref()?, doctor::node_id(definition)?);
-    let has_path = product.table.column(PATH).is_some();
+// SHIM: return the `Select`.
+pub fn nodes(
+    counter: &RowCounter<'_>,
+    definition: &Definition,
+    has_ledger: bool,
+) -> Option<String> {
+    let (target, id) = (definition.product.as_ref()?, doctor::node_id(definition)?);
+    let has_path = target.table.column(PATH).is_some();
     let side = |rows: Select, id: &str, path: &str| {
         let path = if has_path { path } else { "'0/'" };
         // Of several rows that yield one node, the ledger does not say whose path it has.
-        let has_one_row = product.kind == TargetKind::Nodes && !definition.has_siblings();
+        let has_one_row = target.kind == TargetKind::Nodes && !definition.has_siblings();
         let place = if has_one_row { path } else { "''" };
-        identified(rows, &format!("{id}, {place}"), &census.counts(definition, path))
+        identified(rows, &format!("{id}, {place}"), &counter.counts(definition, path))
     };
     let written = has_ledger.then(|| side(applied(definition), &sql::column(id), "_og_path"));
-    Some(compared(written, side(live(&product.table.qualified()), "id", PATH)))
+    Some(compared(written, side(target.table.live_rows(), "id", PATH)).to_string())
 }
 
 /// The same for a relationship. `ledgers` are those of its definitions that have one.
+// SHIM: return the `Select`.
 pub fn edges(
-    census: &RowCounter<'_>,
+    counter: &RowCounter<'_>,
     name: &RelationshipName,
     ledgers: &[&Definition],
 ) -> Option<String> {
-    let is_counted = census.under.map_or("true".into(), |prefix| prefix.holds(PATH));
+    let is_counted = counter.under.map_or("true".into(), |prefix| prefix.holds(PATH));
     let side = |rows: Select| identified(rows, &sql::list(EDGE_KEY), &is_counted);
     let routes = ledgers.iter().flat_map(|it| it.routes.iter().map(move |route| (it, route)));
     let routes: Vec<_> = routes.filter(|(_, route)| route.relationship == *name).collect();
     let table = routes.first().map(|(definition, route)| edges::edge_table(definition, route))?;
-    let written = routes.iter().map(|(definition, route)| {
-        side(Select::from(sql::nested(route.edges(applied(definition)))))
-    });
-    let stored = live(&table).filter(format!("relationship_kind = {}", sql::text(name)));
-    Some(compared(written, side(stored)))
+    let written = routes
+        .iter()
+        .map(|(definition, route)| side(Select::from(edges::edges(route, applied(definition)))));
+    let stored = live(table).filter(format!("relationship_kind = {}", sql::text(name)));
+    Some(compared(written, side(stored)).to_string())
 }
 
-fn live(table: &str) -> Select {
-    Select::from(format!("{table} FINAL")).filter("NOT _deleted")
+fn live(table: TableRef) -> Select {
+    Select::from(Relation::merged(table)).filter("NOT _deleted")
 }
 
 fn applied(definition: &Definition) -> Select {
-    live(&definition.own_table("ledger")).filter("_og_applied")
+    live(definition.own_table("ledger")).filter("_og_applied")
 }
 
 fn identified(rows: Select, identity: &str, is_counted: &str) -> Select {
@@ -118,18 +125,17 @@ fn identified(rows: Select, identity: &str, is_counted: &str) -> Select {
         .named(format!("toBool({is_counted})"), "_og_is_counted")
 }
 
-fn compared(written: impl IntoIterator<Item = Select>, stored: Select) -> String {
+fn compared(written: impl IntoIterator<Item = Select>, stored: Select) -> Select {
     let written = written.into_iter().map(|rows| rows.named("false", "_og_is_stored"));
     let sides = union(written.chain([stored.named("true", "_og_is_stored")]));
-    let identities = Select::from(sql::nested(sides))
+    let identities = Select::from(sides)
         .named("countIf(_og_is_stored)", "_og_stored")
         .named("countIf(_og_is_stored AND _og_is_counted)", "_og_counted")
         .named("max(NOT _og_is_stored)", "_og_is_written")
-        .then("GROUP BY _og_identity")
-        .then("HAVING max(_og_is_counted)");
-    Select::from(sql::nested(identities))
+        .group_by(["_og_identity"])
+        .having("max(_og_is_counted)");
+    Select::from(identities)
         .named("sum(_og_counted)", "rows")
         .named("countIf(_og_stored = 0)", "missing")
         .named("countIf(_og_stored > 1 OR NOT _og_is_written)", "extra")
-        .to_string()
 }

@@ -6,7 +6,7 @@
 
 pub mod counts;
 pub mod references;
-pub mod today;
+mod today;
 
 pub use references::Reference;
 
@@ -37,6 +37,6 @@ pub fn has_paths(definition: &Definition) -> bool {
 
 /// The staged column that holds its nodes' ids.
 pub(super) fn node_id(definition: &Definition) -> Option<&str> {
-    let product = definition.product.as_ref().filter(|_| definition.writes_nodes())?;
-    product.columns.iter().find(|(name, _)| name == "id").map(|(_, staged)| staged.as_str())
+    let target = definition.product.as_ref().filter(|_| definition.writes_nodes())?;
+    target.columns.iter().find(|(name, _)| name == "id").map(|(_, staged)| staged.as_str())
 }

@@ -1,5 +1,5 @@
-//! What one source's rows say about another's: the links of the type graph, with the side that
-//! holds the reference.
+//! Counts references without a node, and nodes without a reference. Either can show that a source
+//! lags behind another.
 
 use ontograph_ontology::NodeName;
 
@@ -14,7 +14,7 @@ use sql::{Select, union};
 pub struct Reference<'a> {
     pub holder: &'a Definition,
     pub node: &'a NodeName,
-    /// An edge starts at that node, as from a whole to its part.
+    /// An edge points from that node to the holder's row, as from a whole to its part.
     pub starts_at_node: bool,
     end: &'a End,
 }
@@ -37,41 +37,41 @@ pub fn references(definition: &Definition) -> Vec<Reference<'_>> {
     references
 }
 
-/// How many of the ids that are referred to `node`'s table lacks. See [`unreferred`].
+/// How many of the referred ids are missing from `node`'s table. See [`unreferred`].
+// SHIM: return the `Select`.
 pub fn unresolved(
-    census: &RowCounter<'_>,
+    counter: &RowCounter<'_>,
     reference: &Reference<'_>,
     node: &Definition,
     since: Option<i64>,
 ) -> Option<String> {
     // A row that is deleted or filtered out has arrived all the same.
-    Some(matched(census, referred(census, reference), own_ids(census, node)?, since))
+    Some(matched(referred(counter, reference), own_ids(counter, node)?, since).to_string())
 }
 
 /// How many of `node`'s rows nothing refers to. The `suspects` are those under the path that
 /// arrived after the second `since`, and the `others` show what is usual. Those of each that
 /// have no partner are `lone_suspects` and `lone_others`.
+// SHIM: return the `Select`.
 pub fn unreferred(
-    census: &RowCounter<'_>,
+    counter: &RowCounter<'_>,
     reference: &Reference<'_>,
     node: &Definition,
     since: Option<i64>,
 ) -> Option<String> {
-    Some(matched(
-        census,
-        own_ids(census, node)?.filter("_og_passes"),
-        referred(census, reference),
-        since,
-    ))
+    Some(
+        matched(own_ids(counter, node)?.filter("_og_passes"), referred(counter, reference), since)
+            .to_string(),
+    )
 }
 
-fn own_ids(census: &RowCounter<'_>, node: &Definition) -> Option<Select> {
+fn own_ids(counter: &RowCounter<'_>, node: &Definition) -> Option<Select> {
     let id = doctor::node_id(node)?;
-    Some(ids(census, node, &[id], &sql::column(id)))
+    Some(ids(counter, node, &[id], &sql::column(id)))
 }
 
 fn referred(
-    census: &RowCounter<'_>,
+    counter: &RowCounter<'_>,
     Reference { holder, node, end, .. }: &Reference<'_>,
 ) -> Select {
     let id = match end.many {
@@ -79,43 +79,38 @@ fn referred(
         false => sql::column(&end.id),
     };
     let rows = match &end.kind {
-        EndKind::Fixed(_) => ids(census, holder, &[&end.id], &id),
-        EndKind::Column(kind) => ids(census, holder, &[&end.id, kind], &id).filter(format!(
+        EndKind::Fixed(_) => ids(counter, holder, &[&end.id], &id),
+        EndKind::Column(kind) => ids(counter, holder, &[&end.id, kind], &id).filter(format!(
             "{} = {}",
             sql::column(kind),
             sql::text(node)
         )),
     };
-    // A column's default proves no reference.
+    // 0 is a column's default, and may be no reference at all.
     rows.filter("_og_passes AND _og_tie != 0")
 }
 
-fn ids(census: &RowCounter<'_>, definition: &Definition, outputs: &[&str], id: &str) -> Select {
-    today::placed(census, definition, outputs)
+fn ids(counter: &RowCounter<'_>, definition: &Definition, outputs: &[&str], id: &str) -> Select {
+    today::placed(counter, definition, outputs)
         .named(format!("toInt64(ifNull({id}, 0))"), "_og_tie")
-        .named(format!("toBool({})", census.counts(definition, "_og_path")), "_og_is_counted")
+        .named(format!("toBool({})", counter.counts(definition, "_og_path")), "_og_is_counted")
         .item("_og_arrived")
 }
 
-fn matched(
-    census: &RowCounter<'_>,
-    seekers: Select,
-    partners: Select,
-    since: Option<i64>,
-) -> String {
+/// Counts the `seekers` whose id none of the `partners` has.
+fn matched(seekers: Select, partners: Select, since: Option<i64>) -> Select {
     let sides = [(seekers, true), (partners, false)]
-        .map(|(ids, seeks)| Select::from(sql::nested(ids)).item("*").named(seeks, "_og_seeks"));
+        .map(|(ids, seeks)| Select::from(ids).item("*").named(seeks, "_og_seeks"));
     let is_late = since.map(|since| format!(" AND minIf(_og_arrived, _og_seeks) > {since}"));
     let is_suspect = format!("max(_og_seeks AND _og_is_counted){}", is_late.unwrap_or_default());
-    let ids = Select::from(sql::nested(union(sides)))
+    let ids = Select::from(union(sides))
         .named(is_suspect, "_og_is_suspect")
         .named("min(_og_seeks)", "_og_is_lone")
-        .then("GROUP BY _og_tie")
-        .then("HAVING max(_og_seeks)");
-    let counts = Select::from(sql::nested(ids))
+        .group_by(["_og_tie"])
+        .having("max(_og_seeks)");
+    Select::from(ids)
         .named("countIf(_og_is_suspect)", "suspects")
         .named("countIf(_og_is_suspect AND _og_is_lone)", "lone_suspects")
         .named("countIf(NOT _og_is_suspect)", "others")
-        .named("countIf(NOT _og_is_suspect AND _og_is_lone)", "lone_others");
-    today::on_todays_paths(census, &counts)
+        .named("countIf(NOT _og_is_suspect AND _og_is_lone)", "lone_others")
 }

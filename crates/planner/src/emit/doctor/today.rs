@@ -1,84 +1,92 @@
 //! A source's rows as the next run will see them. Subqueries stand in for the tables that a run
-//! would fill first: the history of paths, and the folds of joins.
+//! would fill first: the history of paths, and the join caches.
+
+use std::collections::BTreeMap;
+
+use sql::{Relation, Select, step, union};
 
 use super::RowCounter;
-use crate::bind::{Clock, Definition, Joined, PathRole};
+use crate::bind::{Definition, PathRole};
+use crate::convert::Clock;
 use crate::emit::paths;
-use crate::emit::source::rows;
-use crate::emit::source::rules;
-use crate::emit::source::rules::Reach;
-use sql::{Select, union};
+use crate::emit::source::placement::{self, Reach};
+use crate::emit::source::{Tables, read};
+use crate::schema::history::HistoryReader;
 
-/// Those of the rules.
-const STEPS: [&str; 7] = [
-    "_og_rows",
-    "_og_owned",
-    "_og_placed",
-    "_og_copies",
-    "_og_ranked",
-    "_og_decided",
-    "_og_judged",
-];
-
-/// Every lake row, placed, with these outputs and `_og_arrived` in seconds or else 0.
-pub(super) fn placed(census: &RowCounter<'_>, definition: &Definition, outputs: &[&str]) -> Select {
-    steps(census, "_og_placed", definition, outputs)
+/// Every lake row with its path, these outputs, and `_og_arrived` in seconds or else 0.
+pub(super) fn placed(
+    counter: &RowCounter<'_>,
+    definition: &Definition,
+    outputs: &[&str],
+) -> Select {
+    let (rows, tables) = rows(counter, definition, outputs, "");
+    let query = Select::from(step("_og_placed")).with("_og_rows", rows);
+    placement::place(definition, &tables, query, Reach::All)
 }
 
-/// The same for the winner of each copy, with its verdict.
-pub(super) fn judged(census: &RowCounter<'_>, definition: &Definition, outputs: &[&str]) -> Select {
-    rules::judge(definition, steps(census, "_og_judged", definition, outputs))
+/// The same for the winner of each copy, with its verdict and without outputs.
+pub(super) fn judged(counter: &RowCounter<'_>, definition: &Definition) -> Select {
+    let (rows, tables) = rows(counter, definition, &[], "");
+    read::judged(definition, &tables, rows)
 }
 
-fn steps(census: &RowCounter<'_>, last: &str, definition: &Definition, outputs: &[&str]) -> Select {
+/// The lake's rows, and the stand-ins that they are read with.
+fn rows(
+    counter: &RowCounter<'_>,
+    definition: &Definition,
+    outputs: &[&str],
+    step_suffix: &str,
+) -> (Select, Tables) {
     let narrow = narrowed(definition, outputs);
+    let joins = narrow.joined().filter_map(|name| counter.plan.definition(name));
+    let join_caches = joins.map(|join| (join.name.clone(), join_cache(counter, join))).collect();
+    let tables = tables(counter, join_caches, step_suffix);
     let arrived = match &definition.reading.watermark {
         Some((ticks, Clock::Time)) => format!("toInt64(intDiv({ticks}, 1000000000))"),
         _ => "toInt64(0)".into(),
     };
-    let mut rows = rows::rows_of_whole_keys(&narrow, &[]).named(arrived, "_og_arrived").to_string();
-    for join in narrow.joined().filter_map(|name| census.plan.definition(name)) {
-        rows = rows.replace(&format!("{} FINAL", join.own_table("fold")), &fold(census, join));
-    }
-    rules::place(definition, Select::from(last).with("_og_rows", rows), Reach::All)
+    (read::rows_of_whole_keys(&narrow, &tables, &[]).named(arrived, "_og_arrived"), tables)
 }
 
-fn fold(census: &RowCounter<'_>, join: &Definition) -> String {
-    let columns = join.product.iter().flat_map(|fold| &fold.columns);
+fn join_cache(counter: &RowCounter<'_>, join: &Definition) -> Relation {
+    let columns = join.product.iter().flat_map(|cache| &cache.columns);
     let columns: Vec<_> = columns.map(|(_, staged)| staged.as_str()).collect();
-    let rows = judged(census, join, &columns).items(columns.iter().map(sql::column));
-    let rows = sql::nested(rows.named("false", "_deleted").filter("_og_applied"));
-    // The server does not find a step that is named as one of the query around it.
-    STEPS.iter().fold(rows, |rows, step| rows.replace(step, &format!("{step}_of_join")))
+    let (rows, tables) = rows(counter, join, &columns, "_of_join");
+    let rows = read::judged(join, &tables, rows).items(columns.iter().map(sql::column));
+    rows.named("false", "_deleted").filter("_og_applied").into()
 }
 
-/// The last step of any query that reads the lake.
-pub(super) fn on_todays_paths(census: &RowCounter<'_>, query: &Select) -> String {
-    let history = &census.plan.history;
-    [&history.paths, &history.lookups].into_iter().fold(query.to_string(), |mut query, name| {
-        let table = census.plan.layout.qualify(name);
-        // A query source's filters hold the rules too, on one line inside a string literal.
-        // The server takes no `UNION` there, so they go by what is recorded, if anything is.
-        if !census.has_history {
-            let literal =
-                sql::text(format!("{} ", sql::nested(no_entries(id_column(census, name)))));
-            query = query.replace(&format!("{table} "), literal.trim_matches('\''));
+fn tables(
+    counter: &RowCounter<'_>,
+    join_caches: BTreeMap<String, Relation>,
+    step_suffix: &str,
+) -> Tables {
+    let recorded = &counter.plan.history;
+    let history = HistoryReader {
+        paths: history(counter, &recorded.paths, "''", "namespace_id"),
+        lookups: history(counter, &recorded.lookups, "CAST(source, 'String')", "id"),
+    };
+    // A filter can hold no `UNION`, so it goes by what is recorded, if anything is.
+    let history_in_filters = match counter.has_history {
+        true => recorded.reader(),
+        false => {
+            let [paths, lookups] = ["namespace_id", "id"].map(|id| no_entries(id).into());
+            HistoryReader { paths, lookups }
         }
-        query.replace(&format!("{table}\n"), &format!("{}\n", self::history(census, name)))
-    })
+    };
+    Tables { history, history_in_filters, join_caches, step_suffix: step_suffix.into() }
 }
 
-/// What is recorded in this table, and after it what the lake says now.
-fn history(census: &RowCounter<'_>, table: &str) -> String {
-    let source = if table == census.plan.history.lookups { "CAST(source, 'String')" } else { "''" };
-    let id = id_column(census, table);
-    let recorded = census.has_history.then(|| {
+/// What is recorded in `table`, and after it what the lake says now. `source` and `id` read the
+/// table's columns for those.
+fn history(counter: &RowCounter<'_>, table: &str, source: &str, id: &str) -> Relation {
+    let recorded = counter.has_history.then(|| {
         let columns = [source, id, "traversal_path", "version", "recorded", "from_hierarchy"];
-        Select::from(census.plan.layout.qualify(table)).items(columns)
+        Select::from(counter.plan.layout.qualify(table)).items(columns)
     });
-    let seen = census.plan.paths.iter().filter(|it| paths::history(it) == table).map(|it| {
+    let seen = counter.plan.paths.iter().filter(|it| paths::history(it) == table).map(|it| {
         let is_current = it.role != PathRole::ChangeTable;
-        Select::from(sql::nested(paths::entries(it, None)))
+        Select::from(paths::entries(it, None))
             .item(sql::text(&it.table))
             .items(["_og_id", "_og_path", "_og_version"])
             // Of equal versions the hierarchy's wins, as it is recorded last.
@@ -86,16 +94,12 @@ fn history(census: &RowCounter<'_>, table: &str) -> String {
             .item(is_current)
             .filter("_og_path != ''")
     });
-    sql::nested(union([no_entries(id)].into_iter().chain(recorded).chain(seen)))
-}
-
-fn id_column(census: &RowCounter<'_>, table: &str) -> &'static str {
-    if table == census.plan.history.lookups { "id" } else { "namespace_id" }
+    union([no_entries(id)].into_iter().chain(recorded).chain(seen)).into()
 }
 
 /// A table of the history of paths, empty.
 fn no_entries(id_column: &str) -> Select {
-    Select::from("numbers(0)")
+    Select::from(sql::function("numbers", [0]))
         .named("''", "source")
         .named("toInt64(0)", id_column)
         .named("''", "traversal_path")
@@ -104,18 +108,14 @@ fn no_entries(id_column: &str) -> Select {
         .named("false", "from_hierarchy")
 }
 
-/// With only these outputs, and only the joins that they or the rules may read.
+/// With only these outputs, and only the joins that they or the rules read. An output that reads a
+/// join must be an edge's end.
 fn narrowed(definition: &Definition, outputs: &[&str]) -> Definition {
+    let ends = definition.routes.iter().flat_map(|route| [&route.source, &route.target]);
+    let ends = ends.filter(|end| outputs.contains(&end.id.as_str()));
+    let read: Vec<_> = ends.flat_map(|end| &end.joins).collect();
     let mut narrow = definition.clone();
     narrow.outputs.retain(|output| outputs.contains(&output.column.name.as_str()));
-    let lookup = definition.placement.lookup.iter().map(|lookup| &lookup.id);
-    let outputs = narrow.outputs.iter().map(|output| &output.sql);
-    let read: Vec<_> = definition.filter.iter().chain(lookup).chain(outputs).collect();
-    // However its columns are spelled, the join's name is in them. One join too many only costs time.
-    let may_be_read = |join: &Joined| {
-        let mut names = join.columns.iter().filter_map(|(column, _)| column.split('.').next());
-        names.any(|name| read.iter().any(|sql| sql.contains(name)))
-    };
-    narrow.joins.retain(may_be_read);
+    narrow.joins.retain(|join| join.decides_rows || read.contains(&&join.name));
     narrow
 }

@@ -1,73 +1,75 @@
-//! Which columns say that a lake row is newer, or deleted. The author's word comes first, then the
-//! table's engine, then the replicator that its columns show. A tombstone of any of them is one.
+//! Which columns say that a lake row is newer, or deleted. The ontology decides first, then the
+//! table's engine, then the replicator that wrote it. A row is a tombstone if any of them says so.
 
 use ontograph_ontology::{ColumnName, Expression, Located, Location, Recognition, Source};
 
-use super::convert;
-use super::input::{Input, Value, bare_column};
+use super::Note;
+use super::input::{Input, bare_column};
 use super::query::{QUERY_DELETED, QUERY_VERSION};
+use crate::convert::{self, Value};
 use crate::lake::{Class, LakeTable, Merging, Replicator};
 use crate::problem::Problem;
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Marks {
-    pub version: Option<Mark>,
-    pub watermark: Option<Mark>,
+pub(crate) struct Markers {
+    pub version: Option<Marker>,
+    pub watermark: Option<Marker>,
     /// A row is a tombstone if any of these says so.
     pub deletions: Vec<Deletion>,
     /// A replicator writes the table, so one row may stand in it several times, whatever its engine.
     pub is_replicated: bool,
     /// The columns of a replicator that was recognized, and not named.
     pub recognized: Vec<&'static str>,
-    /// For the references that do not say.
+    /// The default for references that do not set `zero_is_null`.
     pub zero_is_null: bool,
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Mark {
+pub(crate) enum Marker {
     Column(Located<ColumnName>),
     Expression(Located<Expression>),
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Deletion {
-    pub mark: Mark,
+    pub marker: Marker,
     /// 1 is a live row and -1 a tombstone. As a flag, both would be tombstones.
     is_sign: bool,
 }
 
-impl Marks {
+impl Markers {
     pub fn of(source: &Source, table: &LakeTable) -> Self {
         let at = &source.table.location;
-        let mut marks = Self::given(source, table);
+        let mut markers = Self::given(source, table);
         let recognized = Replicator::of(table).filter(|_| source.query.is_none());
         let mut engine = table.replacing_columns().into_iter();
         let (engine_version, engine_deletion) = (engine.next(), engine.next());
         let engine_version = engine_version.or(table.collapsing_columns().into_iter().nth(1));
-        let is_engines = table.keeper().merging() == Merging::Replaces || engine_version.is_some();
+        let is_engines =
+            table.storing_table().merging() == Merging::Replaces || engine_version.is_some();
         if source.replication.is_none() {
-            marks.version = engine_version.map(|name| column(&name, at));
+            markers.version = engine_version.map(|name| column(&name, at));
         }
         match (source.recognition, &recognized) {
             (Recognition::Any, Some(replicator)) => {
                 if source.replication.is_none() {
                     // Merges act on the engine's version, and without one on the order of inserts.
                     if !is_engines {
-                        marks.version = replicator.version.map(|name| column(name, at));
+                        markers.version = replicator.version.map(|name| column(name, at));
                     }
-                    marks.watermark = replicator.watermark.map(|name| column(name, at));
+                    markers.watermark = replicator.watermark.map(|name| column(name, at));
                 }
-                replicator.deletions.iter().for_each(|name| marks.add_deletion(name, table, at));
-                marks.recognized.clone_from(&replicator.columns);
-                marks.is_replicated = true;
-                marks.zero_is_null = replicator.writes_zero_for_null();
+                replicator.deletions.iter().for_each(|name| markers.add_deletion(name, table, at));
+                markers.recognized.clone_from(&replicator.columns);
+                markers.is_replicated = true;
+                markers.zero_is_null = replicator.writes_zero_for_null();
             }
             (Recognition::PresetsDeletion, Some(replicator))
                 if !replicator.deletions.is_empty()
-                    && replicator.version == marks.version_column().as_deref() =>
+                    && replicator.version == markers.version_column().as_deref() =>
             {
-                marks.deletions.clear();
-                replicator.deletions.iter().for_each(|name| marks.add_deletion(name, table, at));
+                markers.deletions.clear();
+                replicator.deletions.iter().for_each(|name| markers.add_deletion(name, table, at));
             }
             _ => {}
         }
@@ -75,14 +77,14 @@ impl Marks {
         if let Some(name) =
             engine_deletion.filter(|_| is_plain || source.recognition == Recognition::Any)
         {
-            marks.add_deletion(&name, table, at);
+            markers.add_deletion(&name, table, at);
         }
-        marks
+        markers
     }
 
-    /// Unless one already reads that column, and so says what it means.
+    /// Does nothing if a deletion already reads that column.
     fn add_deletion(&mut self, name: &str, table: &LakeTable, at: &Location) {
-        if !self.deletions.iter().any(|it| it.mark.reads(name)) {
+        if !self.deletions.iter().any(|it| it.marker.reads(name)) {
             self.deletions.push(Deletion::column(name, table, at));
         }
     }
@@ -90,7 +92,7 @@ impl Marks {
     fn given(source: &Source, table: &LakeTable) -> Self {
         let read = |expression: &Located<Expression>, in_query| match source.query {
             Some(_) => column(in_query, &expression.location),
-            None => Mark::Expression(expression.clone()),
+            None => Marker::Expression(expression.clone()),
         };
         let replication = source.replication.as_ref();
         let watermark = replication.filter(|_| source.query.is_none()).map(|it| {
@@ -100,11 +102,11 @@ impl Marks {
                 .filter(|it| table.columns.contains_key(it.as_str()))
             {
                 Some(preferred) => column(preferred.as_str(), &it.watermark.location),
-                None => Mark::Expression(it.watermark.clone()),
+                None => Marker::Expression(it.watermark.clone()),
             }
         });
         let deletions = source.deleted.iter().map(|deleted| Deletion {
-            mark: read(deleted, QUERY_DELETED),
+            marker: read(deleted, QUERY_DELETED),
             is_sign: bare_column(deleted).is_some_and(|name| is_sign(&name, table)),
         });
         Self {
@@ -118,16 +120,16 @@ impl Marks {
 
     /// The version, if it is nothing but a column.
     pub fn version_column(&self) -> Option<String> {
-        self.version.as_ref().and_then(Mark::column)
+        self.version.as_ref().and_then(Marker::column)
     }
 
     /// Whether its version or one of its deletions may read this column.
     pub fn reads(&self, column: &str) -> bool {
-        let deletions = self.deletions.iter().map(|it| &it.mark);
-        self.version.iter().chain(deletions).any(|mark| mark.reads(column))
+        let deletions = self.deletions.iter().map(|it| &it.marker);
+        self.version.iter().chain(deletions).any(|marker| marker.reads(column))
     }
 
-    /// A test that is never NULL. It fails on text that says neither.
+    /// A test that is never NULL. It fails on text that means neither live nor deleted.
     pub fn tombstone(&self, input: &Input<'_>) -> Result<String, Problem> {
         self.any_deletion(input, Deletion::test)
     }
@@ -148,7 +150,7 @@ impl Marks {
         input: &Input<'_>,
         test: fn(&Deletion, &Value) -> Result<String, Problem>,
     ) -> Result<String, Problem> {
-        let tests = self.deletions.iter().map(|it| test(it, &input.mark(&it.mark)?));
+        let tests = self.deletions.iter().map(|it| test(it, &input.marker(&it.marker)?));
         Ok(match tests.collect::<Result<Vec<_>, _>>()?.as_slice() {
             [] => "false".into(),
             [only] => only.clone(),
@@ -156,22 +158,22 @@ impl Marks {
         })
     }
 
-    /// How its deletions are read, where that is more than a flag. It is part of a stored digest.
-    pub fn notes(&self, input: &Input<'_>) -> Result<Vec<String>, Problem> {
+    /// How its deletions are read, where that is more than a flag.
+    pub fn notes(&self, input: &Input<'_>) -> Result<Vec<Note>, Problem> {
         let mut notes = Vec::new();
         for deletion in &self.deletions {
             let is_text = matches!(
-                input.mark(&deletion.mark)?.data_type.class,
+                input.marker(&deletion.marker)?.data_type.class,
                 Class::Text | Class::Printable
             );
-            notes.extend(deletion.is_sign.then(|| "deleted by a sign".to_owned()));
-            notes.extend(is_text.then(|| "deleted by text".to_owned()));
+            notes.extend(deletion.is_sign.then_some(Note::DeletedBySign));
+            notes.extend(is_text.then_some(Note::DeletedByText));
         }
         Ok(notes)
     }
 }
 
-impl Mark {
+impl Marker {
     /// Its name, if it is nothing but a column.
     pub fn column(&self) -> Option<String> {
         match self {
@@ -190,10 +192,10 @@ impl Mark {
 
 impl Deletion {
     pub fn column(name: &str, table: &LakeTable, at: &Location) -> Self {
-        Self { mark: column(name, at), is_sign: is_sign(name, table) }
+        Self { marker: column(name, at), is_sign: is_sign(name, table) }
     }
 
-    /// `value` is its own. The test is never NULL.
+    /// Whether `value`, which is this marker's, says that the row is deleted. It is never NULL.
     pub fn test(&self, value: &Value) -> Result<String, Problem> {
         let x = &value.sql;
         Ok(match value.data_type.class {
@@ -242,8 +244,8 @@ impl Deletion {
     }
 }
 
-fn column(name: &str, at: &Location) -> Mark {
-    Mark::Column(at.with(ColumnName::new(name)))
+fn column(name: &str, at: &Location) -> Marker {
+    Marker::Column(at.with(ColumnName::new(name)))
 }
 
 /// By its name, as in `_sign` and `row_sign`, or since the engine collapses by it. A `deleted_sign`

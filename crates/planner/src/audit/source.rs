@@ -6,16 +6,16 @@ use ontograph_ontology::{
     Relationship, Scope, Source, TableName,
 };
 
+use sql::Relation;
+
 use super::Auditor;
-use super::probe::{Probe, Rows, Target, Test};
-use crate::bind::convert::Part;
+use super::probe::{Probe, ReferredNodes, SourceRows, Test};
 use crate::bind::identity::SortingKey;
-use crate::bind::ids;
-use crate::bind::ids::{IdShape, id_values};
-use crate::bind::input::{Input, Value};
-use crate::bind::marks::Mark;
-use crate::bind::reading;
-use crate::bind::{convert, join, node};
+use crate::bind::ids::{self, IdShape, id_values};
+use crate::bind::input::Input;
+use crate::bind::markers::Marker;
+use crate::bind::{join, node, reading};
+use crate::convert::{self, KeyPart, Value};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
 use crate::schema::{PATH, property_column, property_type, stored_properties};
@@ -123,10 +123,15 @@ impl<'a> SourceAudit<'a> {
     fn probe(&mut self, definition: &str) -> Option<Probe> {
         let reading = self.auditor.plan.definition(definition).map(|it| &it.reading);
         let identity = reading.map(|it| (it.identity.key.sql.clone(), it.version.clone()));
-        let rows = rows(self.source, &self.input).filter(|it| self.is_own(&it.counts))?;
-        let is_final = self.input.table.merging() == Merging::Replaces;
+        let filter = self.source.filter.as_ref().filter(|_| self.source.query.is_none());
+        let is_own = filter.is_none_or(|filter| self.is_own(filter.text()));
+        let mut rows = rows(self.source, &self.input).filter(|_| is_own)?;
+        if self.input.table.merging() == Merging::Replaces {
+            let lake = &self.auditor.catalog.lake.database;
+            rows.relation = Relation::merged(sql::table(lake, &self.input.name));
+        }
         let tests = std::mem::take(&mut self.tests);
-        (!tests.is_empty()).then(|| Probe::new(rows, is_final, identity, tests))
+        (!tests.is_empty()).then(|| Probe::new(rows, identity, tests))
     }
 
     fn conditions(&self) {
@@ -139,18 +144,18 @@ impl<'a> SourceAudit<'a> {
     }
 
     fn replication(&self, found: &mut Diagnostics) {
-        let marks = &self.input.marks;
-        let value = |mark: &Mark| match mark {
-            Mark::Column(column) => self.column(column),
-            Mark::Expression(expression) => self.expression(expression),
+        let markers = &self.input.markers;
+        let value = |marker: &Marker| match marker {
+            Marker::Column(column) => self.column(column),
+            Marker::Expression(expression) => self.expression(expression),
         };
-        for deletion in &marks.deletions {
-            value(&deletion.mark).and_then(|it| self.auditor.note(deletion.test(&it)));
+        for deletion in &markers.deletions {
+            value(&deletion.marker).and_then(|it| self.auditor.note(deletion.test(&it)));
         }
-        for clock in marks.watermark.iter().chain(&marks.version) {
+        for clock in markers.watermark.iter().chain(&markers.version) {
             value(clock).and_then(|it| self.auditor.note(convert::ticks(&it)));
         }
-        let version = marks.version_column();
+        let version = markers.version_column();
         let version = version.or(self.input.table.replacing_columns().into_iter().next());
         let (table, name) = (&self.input.table, &self.input.name);
         let mut sorted_by = sql::split_list(&table.sorting_key).into_iter().map(sql::unquote);
@@ -174,7 +179,7 @@ impl<'a> SourceAudit<'a> {
             let (Some(ours), Some(theirs), Some(joined)) = (ours, theirs, &mut joined) else {
                 continue;
             };
-            let part = Part::common(&theirs.data_type, &ours.data_type);
+            let part = KeyPart::common(&theirs.data_type, &ours.data_type);
             for (audit, value, other) in [(&mut *self, &ours, &theirs), (joined, &theirs, &ours)] {
                 let lost = part.canonical(value).and_then(|it| it.lost);
                 audit.test(lost.map(|lost| Test::joined(value, &lost, other)));
@@ -268,6 +273,11 @@ impl<'a> SourceAudit<'a> {
         let Some(first) = values.first().filter(|_| values.len() == endpoint.columns.len()) else {
             return;
         };
+        let has_own_type = match &endpoint.node {
+            EndpointType::FromColumn { column, .. } => self.is_own(column.as_str()),
+            EndpointType::Fixed(_) => true,
+        };
+        let is_own = has_own_type && values.iter().all(|it| self.is_own(&it.written.value));
         let mut reached = Vec::new();
         for (node, condition) in targets {
             let Some((shape, target)) = self.target(node) else {
@@ -280,7 +290,8 @@ impl<'a> SourceAudit<'a> {
                 Err(_) if !matches!(endpoint.node, EndpointType::Fixed(_)) => continue,
                 Err(problem) => return self.auditor.problems.borrow_mut().push(problem),
             };
-            let lost = id.lost.map(|lost| format!("{condition} AND {lost}"));
+            let (lost, target) = (id.lost.filter(|_| is_own), target.filter(|_| is_own));
+            let lost = lost.map(|lost| format!("{condition} AND {lost}"));
             self.test(lost.and_then(|lost| Test::reference(&values, &lost, node)));
             let ids = if endpoint.cardinality == Cardinality::One {
                 format!("[{}]", id.sql)
@@ -292,36 +303,36 @@ impl<'a> SourceAudit<'a> {
         }
         if let EndpointType::FromColumn { column, .. } = &endpoint.node
             && let Some(kind) = self.column(column)
+            && self.is_own(&first.written.value)
         {
             let is_reached = convert::any(reached).unwrap_or("false".into());
-            let [is_named, has_id] = [&kind, first].map(convert::is_given);
-            self.test(Some(Test::type_names(
-                &kind,
-                &format!("NOT {is_reached} AND {is_named} AND {has_id}"),
-            )));
+            let leads_nowhere = ids::names_unknown_type(&is_reached, &kind, first);
+            self.test(Some(Test::type_names(&kind, &leads_nowhere)));
         }
     }
 
     /// The shape of a type's ids, and where to look them up. Its own audit reports its problems.
-    fn target(&self, name: &NodeName) -> Option<(IdShape, Option<Target>)> {
+    fn target(&self, name: &NodeName) -> Option<(IdShape, Option<ReferredNodes>)> {
         let node = self.auditor.ontology.node(name.as_str())?;
         let Some(etl) = &node.etl else { return Some((IdShape::declared(node), None)) };
         let input = Input::open(&etl.source, &self.auditor.catalog).ok()?;
         let values = id_values(node, &input).ok()?;
         let shape = IdShape::of(&values);
         let id = shape.id(&values, false).ok()?.sql;
-        let target = rows(&etl.source, &input).map(|rows| Target { node: name.clone(), id, rows });
+        let target =
+            rows(&etl.source, &input).map(|rows| ReferredNodes { node: name.clone(), id, rows });
         Some((shape, target))
     }
 
     fn test(&mut self, test: Option<Test>) {
-        let test = test.filter(|test| self.is_own(&test.items));
+        let test = test.filter(|test| self.is_own(&test.written.value));
         self.tests.extend(test);
     }
 
-    /// Whether the source alone can compute this. What a join adds exists only in the graph.
-    fn is_own(&self, sql: &str) -> bool {
-        self.joins.iter().all(|(prefix, _)| !sql.contains(prefix))
+    /// Whether the source alone can compute what the author wrote. What a join adds exists only in
+    /// the graph.
+    fn is_own(&self, written: &str) -> bool {
+        self.joins.iter().all(|(prefix, _)| !written.contains(prefix))
     }
 
     fn values(&self, origin: &Origin, wanted: &str) -> Vec<Value> {
@@ -366,10 +377,10 @@ impl<'a> SourceAudit<'a> {
 }
 
 /// A source's rows, and which of them are neither deleted nor filtered out.
-fn rows(source: &Source, input: &Input<'_>) -> Option<Rows> {
-    let deleted = input.marks.clear_tombstone(input).ok()?;
+fn rows(source: &Source, input: &Input<'_>) -> Option<SourceRows> {
+    let deleted = input.markers.clear_tombstone(input).ok()?;
     let filter = reading::filter(source, input).ok()?.unwrap_or("true".into());
-    Some(Rows {
+    Some(SourceRows {
         table: source.tables().find(|it| it.as_str() == input.name)?.clone(),
         relation: input.order.relation.clone(),
         counts: format!("if({deleted}, false, toBool({filter}))"),

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Converted, Range, integer};
-use crate::bind::input::Value;
+use super::{Converted, Range, Value, integer};
 use crate::lake::{Class, DataType};
 
 /// What a `JSON` column makes of a list of times.
@@ -66,7 +65,7 @@ pub(super) fn label(value: &Value, labels: &BTreeMap<i64, String>) -> Option<Con
 pub(super) fn uuid(value: &Value) -> Option<Converted> {
     match value.data_type.class {
         Class::Uuid => Some(Converted::same(value)),
-        _ if is_wordy(value) => {
+        _ if is_textual(value) => {
             // Older servers take any letter for a digit.
             let groups = [8, 4, 4, 4, 12].map(|it| format!("[0-9a-f]{{{it}}}")).join("-?");
             let shape = format!("(?i)^(?:urn:uuid:|[{{])?({groups})[}}]?$");
@@ -78,7 +77,7 @@ pub(super) fn uuid(value: &Value) -> Option<Converted> {
 }
 
 /// Whether its text can spell a value of any other type.
-pub(super) fn is_wordy(value: &Value) -> bool {
+pub(super) fn is_textual(value: &Value) -> bool {
     let data_type = &value.data_type;
     data_type.class == Class::Text || data_type.width().is_some() || !data_type.labels().is_empty()
 }
@@ -89,7 +88,7 @@ pub(super) fn matched(value: &Value, pattern: &str) -> String {
 }
 
 fn as_dynamic(value: &Value) -> String {
-    match value.data_type.family() {
+    match value.data_type.base_name() {
         "Dynamic" => value.sql.clone(),
         _ => format!("CAST({}, 'Dynamic')", value.sql),
     }

@@ -22,7 +22,7 @@ pub(super) fn narrowed(converted: Converted, stored: &DataType) -> Converted {
             stored.digits().and_then(|(all, after)| number::decimal(value, all, after))
         }
         (Class::Float, Class::Integer | Class::Float | Class::Decimal) => {
-            let near = format!("to{}({x})", stored.family());
+            let near = format!("to{}({x})", stored.base_name());
             let is_rounded = format!("NOT {}", number::reads_as(&near, &format!("toString({x})")));
             let fits = format!("isFinite({near}) OR NOT isFinite(toFloat64({x}))");
             Some(checked(format!("if({fits}, {near}, NULL)")).or_lost(Some(is_rounded)))
@@ -52,7 +52,7 @@ pub(super) fn narrowed(converted: Converted, stored: &DataType) -> Converted {
 
 /// The first and the last second that a type of days or times holds.
 fn seconds_of(stored: &DataType) -> (i64, i64) {
-    match (stored.family(), &stored.class) {
+    match (stored.base_name(), &stored.class) {
         ("Date", _) => (0, i64::from(u16::MAX) * 86_400),
         ("DateTime", _) => (0, u32::MAX.into()),
         (_, Class::Time { precision }) => {

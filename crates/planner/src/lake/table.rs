@@ -1,6 +1,8 @@
-//! What a table's engine does to its rows, and which tables keep the rows that it only shows.
+//! A lake table: what its engine does to its rows, and which tables store the rows that it only shows.
 
-use super::LakeTable;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Columns;
 
 /// What merges do to a table's rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,13 +25,14 @@ pub enum Front {
     Merge,
     Distributed,
     /// With its destination, quoted and with its database.
+    // SHIM: hold a `TableRef`, once the indexer passes one.
     Buffer(String),
 }
 
 /// What keeps the rows of a view or a [`Front`].
 #[derive(Debug, Clone, Default)]
 pub enum Behind {
-    /// Nobody has looked. A plan that needs to know [says so](crate::bind::Plan::fronts).
+    /// Nobody has looked. A plan that needs to know lists the table in its `fronts`.
     #[default]
     Unasked,
     /// A query, or tables that cannot be seen.
@@ -77,6 +80,24 @@ fn marks(deletes: bool) -> &'static str {
     if deletes { "a `version` and a `deleted`" } else { "a `version`" }
 }
 
+#[derive(Debug, Clone, Default)]
+pub struct LakeTable {
+    pub columns: Columns,
+    /// As in `system.tables`.
+    pub engine_full: String,
+    /// As in `system.tables`.
+    pub sorting_key: String,
+    /// The tables that its materialized views write to. One outside the lake has its database's name.
+    pub fills: Vec<String>,
+    /// The expression of each `ALIAS` column.
+    pub aliases: BTreeMap<String, String>,
+    /// The columns whose default reads a dictionary or a `Join` table. A part that is older than such a
+    /// column computes it on each read.
+    pub looked_up: BTreeSet<String>,
+    pub doubt: Option<Doubt>,
+    pub behind: Behind,
+}
+
 impl LakeTable {
     pub fn engine(&self) -> String {
         // Some servers print `Null` between backticks, since it is a keyword.
@@ -90,14 +111,14 @@ impl LakeTable {
     }
 
     /// The table whose engine and sorting key govern its rows: itself, or one behind it.
-    pub fn keeper(&self) -> &Self {
+    pub fn storing_table(&self) -> &Self {
         match &self.behind {
-            Behind::Alike(keeper, _) => keeper,
+            Behind::Alike(table, _) => table,
             _ => self,
         }
     }
 
-    /// Whether it shows the rows of several places on this server as those of one table.
+    /// Whether it is a `Merge` or a `Buffer` table, or stands in front of one on this server.
     pub fn gathers_rows(&self) -> bool {
         let Behind::Alike(_, fronts) = &self.behind else { return false };
         !fronts.contains(&Front::Distributed) && fronts.iter().any(|it| *it != Front::Alias)
@@ -106,7 +127,7 @@ impl LakeTable {
     /// A `Null` table and a queue only pass their rows on to their views.
     pub fn keeps_rows(&self) -> bool {
         let passing = ["Null", "Kafka", "RabbitMQ", "NATS", "S3Queue", "AzureQueue", "FileLog"];
-        !passing.contains(&self.keeper().engine().as_str())
+        !passing.contains(&self.storing_table().engine().as_str())
     }
 
     pub fn merging(&self) -> Merging {
@@ -131,12 +152,12 @@ impl LakeTable {
 
     /// The version and the deleted column of a `ReplacingMergeTree`, as far as it has them.
     pub fn replacing_columns(&self) -> Vec<String> {
-        self.keeper().engine_columns("ReplacingMergeTree")
+        self.storing_table().engine_columns("ReplacingMergeTree")
     }
 
     /// The sign of a `CollapsingMergeTree`, and its version if it has one.
     pub fn collapsing_columns(&self) -> Vec<String> {
-        self.keeper().engine_columns("CollapsingMergeTree")
+        self.storing_table().engine_columns("CollapsingMergeTree")
     }
 
     /// Equal for tables whose merges do the same.

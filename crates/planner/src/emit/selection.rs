@@ -1,11 +1,11 @@
-//! Which rows of a source to read.
+//! Which rows of a lake table to read.
 
 use std::collections::BTreeMap;
 
 use crate::bind::{FIRST_BLOCK, LAST_BLOCK, Reading};
 
-/// The parts that hold some blocks. It is tested on a query's own snapshot, so no merge can hide
-/// a row from it.
+/// The parts that hold some blocks. The query itself tests each part's name, so a merge that
+/// happens meanwhile cannot hide a row.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Blocks {
     /// The lowest block that is wanted, by partition id. The empty id stands for all partitions.

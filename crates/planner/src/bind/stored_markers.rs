@@ -2,9 +2,8 @@
 
 use ontograph_ontology::Location;
 
-use super::convert::{self, Clock};
-use super::input::Value;
-use super::marks::Deletion;
+use super::markers::Deletion;
+use crate::convert::{self, Clock, Value};
 use crate::lake::{LakeTable, Replicator};
 use crate::problem::Problem;
 
@@ -46,11 +45,5 @@ pub(crate) fn column_ticks(
 
 fn value(name: &str, table: &LakeTable, column: &str, at: &Location) -> Option<Value> {
     let (data_type, written) = (table.columns.get(column)?.clone(), at.with(column.to_owned()));
-    Some(Value {
-        sql: sql::name(column),
-        data_type,
-        table: name.to_owned(),
-        written,
-        present: None,
-    })
+    Some(Value::new(sql::name(column), data_type, name, written))
 }

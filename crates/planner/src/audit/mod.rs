@@ -1,4 +1,4 @@
-//! Holds an ontology against the lake. A plan stops at each definition's first problem; an audit
+//! Checks an ontology against the lake, for `check --sources`. A plan stops at each definition's first problem; an audit
 //! looks at every name on its own, and prepares queries for what only the rows can tell.
 
 mod probe;
@@ -10,14 +10,15 @@ use std::mem::discriminant;
 
 use ontograph_ontology::{Code, Diagnostics, Ontology};
 
-pub use probe::{Lookup, Probe, Sample};
+pub use probe::{Probe, ReferenceCheck, Sample};
 use source::SourceAudit;
 
-use super::catalog::Catalog;
-use super::input::Input;
-use super::{Plan, join_table_name};
+use crate::bind::Plan;
+use crate::bind::catalog::Catalog;
+use crate::bind::input::Input;
 use crate::lake::Lake;
 use crate::problem::{Cause, Problem};
+use crate::schema::edge_kinds::join_table_name;
 
 #[derive(Debug)]
 pub struct Audit {

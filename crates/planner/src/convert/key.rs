@@ -1,14 +1,13 @@
-//! Brings a reference to its key's type, so that equal values have one text, and so one id. That
-//! text is the key's own, which stored ids are hashes of.
+//! Converts a reference to the type of the key that it names. An id is a hash of the key's text, so
+//! equal values must be spelled as the key spells them.
 
 use super::number::{self, Range};
-use super::{Binding, Converted, text, time};
-use crate::bind::input::Value;
+use super::{Binding, Converted, Value, text, time};
 use crate::lake::{Class, DataType};
 
 /// One column of a key.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum KeyPart {
     Integer(Range),
     Uuid,
     /// Any value's text finds it.
@@ -17,10 +16,10 @@ pub(crate) enum Part {
     Typed(DataType),
 }
 
-impl Part {
+impl KeyPart {
     pub fn of(data_type: &DataType) -> Self {
         match data_type.class {
-            Class::Integer if data_type.family() == "UInt64" => Self::Integer(Range::Unsigned),
+            Class::Integer if data_type.base_name() == "UInt64" => Self::Integer(Range::Unsigned),
             Class::Integer => Self::Integer(Range::Signed),
             Class::Bool => Self::Integer(Range::Flag),
             Class::Uuid => Self::Uuid,
@@ -32,8 +31,7 @@ impl Part {
         }
     }
 
-    /// The part in which two columns are compared: that of the one which says more about its values.
-    /// Values that are equal fit both.
+    /// How to compare two columns: as the one with the stricter type. Equal values fit both.
     pub fn common(left: &DataType, right: &DataType) -> Self {
         let rank = |part: &Self| match part {
             Self::Text => 0,
@@ -87,7 +85,7 @@ fn typed(value: &Value, key: &DataType) -> Option<Converted> {
         Class::WideInteger => wide(value),
         Class::Decimal => number::exact_decimal(value, 76, key.digits()?.1),
         Class::Date | Class::Time { .. } => time::as_key(value, &key.class),
-        _ if key.family().starts_with("IPv") => address(value, key.family()),
+        _ if key.base_name().starts_with("IPv") => address(value, key.base_name()),
         _ if own.is_unknown() => None,
         _ if !key.labels().is_empty() => Some(label(value, key)),
         _ => {
@@ -111,7 +109,7 @@ fn label(value: &Value, key: &DataType) -> Converted {
 }
 
 fn wide(value: &Value) -> Option<Converted> {
-    if !text::is_wordy(value) || number::is_numbered_enum(&value.data_type) {
+    if !text::is_textual(value) || number::is_numbered_enum(&value.data_type) {
         let whole = number::whole(value)?;
         return Some(match whole.data_type.class {
             Class::Integer => Converted::same(&whole),
@@ -126,21 +124,21 @@ fn wide(value: &Value) -> Option<Converted> {
 }
 
 fn float(value: &Value, key: &DataType) -> Option<Converted> {
-    let unsigned_zero = |x: &str| format!("if({x} = 0, to{}(0), {x})", key.family());
-    let (x, family) = (&value.sql, key.family());
-    if value.data_type.family() == family {
-        return Some(Converted::exact(value, unsigned_zero(x), family));
+    let unsigned_zero = |x: &str| format!("if({x} = 0, to{}(0), {x})", key.base_name());
+    let (x, base_name) = (&value.sql, key.base_name());
+    if value.data_type.base_name() == base_name {
+        return Some(Converted::exact(value, unsigned_zero(x), base_name));
     }
     let wide = number::float(value)?;
-    let (number, narrow) = (&wide.value.sql, format!("to{family}({})", wide.value.sql));
+    let (number, narrow) = (&wide.value.sql, format!("to{base_name}({})", wide.value.sql));
     let mut is_same = format!("({narrow} = {number} OR toString({narrow}) = toString({number}))");
     is_same.extend(wide.lost.map(|lost| format!(" AND NOT {lost}")));
     let sql = format!("if({is_same}, {}, NULL)", unsigned_zero(&narrow));
-    Some(Converted::checked(value, sql, family))
+    Some(Converted::checked(value, sql, base_name))
 }
 
 /// An IPv4 address is the IPv6 address that maps it, and the integer of its bytes.
-fn address(value: &Value, family: &str) -> Option<Converted> {
+fn address(value: &Value, base_name: &str) -> Option<Converted> {
     let x = &value.sql;
     let written = match value.data_type.class {
         Class::Integer => format!("toString(toIPv4(accurateCastOrNull({x}, 'UInt32')))"),
@@ -148,9 +146,9 @@ fn address(value: &Value, family: &str) -> Option<Converted> {
         _ => return None,
     };
     let long = format!("toIPv6OrNull({written})");
-    let sql = match family {
+    let sql = match base_name {
         "IPv4" => format!("toIPv4OrNull(replaceOne(toString({long}), '::ffff:', ''))"),
         _ => long,
     };
-    Some(Converted::checked(value, sql, family))
+    Some(Converted::checked(value, sql, base_name))
 }

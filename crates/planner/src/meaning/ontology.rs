@@ -1,22 +1,23 @@
-//! An ontology's meaning, as named facts in a fixed order.
+//! The canonical form of an ontology: its items, each with named facts, in a fixed order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{
-    Cardinality, ColumnName, EdgeTable, Endpoint, EndpointType, Hierarchy, Located, NodeName,
-    NodeType, Ontology, Origin, Projection, Property, PropertyKind, Recognition, Relationship,
-    Rollup, Scale, Scope, Source, Storage,
+    ColumnName, Direction, EdgeTable, Hierarchy, Located, NodeName, NodeType, Ontology, Origin,
+    Projection, Property, PropertyKind, Recognition, Relationship, Rollup, Scale, Scope, Source,
+    Storage,
 };
 
-use crate::bind::{join_table_name, join_table_pairs, mapping_pairs};
+use crate::schema::edge_kinds::{endpoint_text, join_table_name, join_table_pairs, mapping_pairs};
 use crate::schema::{PATH, stored_properties};
-use sql::compact;
+use sql::{Select, compact};
 
 /// Ends the fact of a parameter that has no default.
 pub(super) const REQUIRED: &str = ", required";
 
+/// A part of an ontology that can be added, changed or removed.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Subject {
+pub(super) enum Item {
     Hierarchy,
     Node(String),
     Property(String, String),
@@ -29,7 +30,7 @@ pub(super) enum Subject {
     Query(String),
 }
 
-impl Subject {
+impl Item {
     pub fn parent(&self) -> Option<Self> {
         match self {
             Self::Property(node, _) => Some(Self::Node(node.clone())),
@@ -46,6 +47,7 @@ impl Subject {
     }
 }
 
+/// The name of a fact.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Aspect {
     View,
@@ -62,7 +64,7 @@ pub(super) enum Aspect {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Element {
+pub(super) struct ItemFacts {
     pub aspects: BTreeMap<Aspect, String>,
     pub tables: BTreeSet<String>,
     pub views: BTreeSet<String>,
@@ -70,7 +72,7 @@ pub(super) struct Element {
     pub edges: BTreeSet<(String, String)>,
 }
 
-impl Element {
+impl ItemFacts {
     fn stored_in(table: impl ToString, view: impl ToString) -> Self {
         Self {
             tables: [table.to_string()].into(),
@@ -86,9 +88,9 @@ impl Element {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Facts(pub BTreeMap<Subject, Element>);
+pub(super) struct OntologyFacts(pub BTreeMap<Item, ItemFacts>);
 
-impl Facts {
+impl OntologyFacts {
     pub fn of(ontology: &Ontology) -> Self {
         let mut facts = Self::default();
         if let Some(hierarchy) = &ontology.hierarchy {
@@ -100,11 +102,11 @@ impl Facts {
                 hierarchy.change_table.iter().map(|it| other("change table", it.to_string()));
             let organization = (hierarchy.starts_with_organization)
                 .then(|| other("`starts_with_organization`", "true".into()));
-            let thing =
-                Element { tables: tables.collect(), ..Element::default() }.with(organization);
+            let item =
+                ItemFacts { tables: tables.collect(), ..ItemFacts::default() }.with(organization);
             facts.0.insert(
-                Subject::Hierarchy,
-                thing.with(changes.chain([other("table", paths(hierarchy))])),
+                Item::Hierarchy,
+                item.with(changes.chain([other("table", paths(hierarchy))])),
             );
         }
         ontology.edge_tables.iter().for_each(|table| facts.add_edge_table(table));
@@ -116,27 +118,27 @@ impl Facts {
                 let required = if it.default.is_some() { "" } else { REQUIRED };
                 (Aspect::Parameter(it.name.clone()), format!("{}{required}", kind(it.kind)))
             });
-            let thing =
-                Element::default().with(parameters).with([other("SQL", compact(&query.sql))]);
-            facts.0.insert(Subject::Query(query.name.clone()), thing);
+            let item =
+                ItemFacts::default().with(parameters).with([other("SQL", compact(&query.sql))]);
+            facts.0.insert(Item::Query(query.name.clone()), item);
         }
         facts
     }
 
     fn add_rollup(&mut self, rollup: &Rollup) {
-        let mut stored = Element::stored_in(&rollup.table, &rollup.table);
+        let mut stored = ItemFacts::stored_in(&rollup.table, &rollup.table);
         stored.views.insert(rollup.states.to_string());
         for it in &rollup.measures {
             let aspects = [
                 (Aspect::Type, scaled(it.kind, it.scale)),
                 other("definition", compact(&it.to_string())),
             ];
-            let subject = Subject::Measure(rollup.name.clone(), it.name.to_string());
-            self.0.insert(subject, stored.clone().with(aspects));
+            let item = Item::Measure(rollup.name.clone(), it.name.to_string());
+            self.0.insert(item, stored.clone().with(aspects));
         }
         let groups =
             rollup.group_by.iter().map(|it| (Aspect::Group(it.to_string()), String::new()));
-        let thing = stored
+        let item = stored
             .with([
                 (Aspect::View, rollup.table.to_string()),
                 other("node type", rollup.node.to_string()),
@@ -146,29 +148,29 @@ impl Facts {
             ])
             .with(groups)
             .with(rollup.filter.iter().map(|it| other("`where`", compact(it.text()))));
-        self.0.insert(Subject::Rollup(rollup.name.clone()), thing);
+        self.0.insert(Item::Rollup(rollup.name.clone()), item);
     }
 
     fn add_edge_table(&mut self, table: &EdgeTable) {
         let sort_key = table.sort_key.iter().map(|key| other("sort key", sql::list(key)));
-        let thing = Element::stored_in(&table.name, &table.name)
+        let item = ItemFacts::stored_in(&table.name, &table.name)
             .with(sort_key)
             .with(storage(&table.storage));
-        self.0.insert(Subject::EdgeTable(table.name.to_string()), thing);
+        self.0.insert(Item::EdgeTable(table.name.to_string()), item);
     }
 
     fn add_relationship(&mut self, ontology: &Ontology, relationship: &Relationship) {
         let name = relationship.name.to_string();
-        let stored = Element::stored_in(&relationship.table, &relationship.view);
+        let stored = ItemFacts::stored_in(&relationship.table, &relationship.view);
         for it in stored_properties(&relationship.properties) {
             self.0.insert(
-                Subject::EdgeProperty(name.clone(), it.name.to_string()),
+                Item::EdgeProperty(name.clone(), it.name.to_string()),
                 stored.clone().with(property(it)),
             );
         }
         for (index, link) in relationship.join_tables.iter().enumerate() {
             let ends = [("from", &link.from), ("to", &link.to)]
-                .map(|(end, it)| (end.to_owned(), endpoint(it)));
+                .map(|(end, it)| (end.to_owned(), endpoint_text(it)));
             let facts = source(&link.source)
                 .into_iter()
                 .chain(ends)
@@ -187,7 +189,7 @@ impl Facts {
             );
         }
         self.0.insert(
-            Subject::Relationship(name),
+            Item::Relationship(name),
             (stored.with([(Aspect::View, relationship.view.to_string())]))
                 .with(relationship.is_parallel.then(|| (Aspect::Parallel, String::new()))),
         );
@@ -203,10 +205,10 @@ impl Facts {
         for (from, to) in pairs {
             let (name, from, to) =
                 (relationship.name.to_string(), from.to_string(), to.to_string());
-            let stored = || Element::stored_in(&relationship.table, &relationship.view);
-            let thing =
-                self.0.entry(Subject::Edge { relationship: name, from, to }).or_insert_with(stored);
-            let known = thing.aspects.entry(Aspect::Other(by.to_owned())).or_default();
+            let stored = || ItemFacts::stored_in(&relationship.table, &relationship.view);
+            let item =
+                self.0.entry(Item::Edge { relationship: name, from, to }).or_insert_with(stored);
+            let known = item.aspects.entry(Aspect::Other(by.to_owned())).or_default();
             let ways: BTreeSet<_> =
                 known.split(" and ").filter(|it| !it.is_empty()).chain([how]).collect();
             *known = ways.into_iter().collect::<Vec<_>>().join(" and ");
@@ -215,14 +217,18 @@ impl Facts {
 
     fn add_node(&mut self, ontology: &Ontology, node: &NodeType) {
         let name = node.name.to_string();
-        let mut stored = Element::stored_in(&node.table, &node.table);
+        let mut stored = ItemFacts::stored_in(&node.table, &node.table);
         let mappings = || node.etl.iter().flat_map(|etl| &etl.mappings);
         for mapping in mappings() {
             let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) else {
                 continue;
             };
             stored.edges.insert((relationship.table.to_string(), relationship.view.to_string()));
-            let how = format!("{}, {:?}", endpoint(&mapping.far), mapping.direction);
+            let direction = match mapping.direction {
+                Direction::Outgoing => "Outgoing",
+                Direction::Incoming => "Incoming",
+            };
+            let how = format!("{}, {direction}", endpoint_text(&mapping.far));
             self.add_edges(
                 relationship,
                 mapping_pairs(node, mapping),
@@ -232,7 +238,7 @@ impl Facts {
         }
         for it in stored_properties(&node.properties).filter(|it| it.name.as_str() != PATH) {
             self.0.insert(
-                Subject::Property(name.clone(), it.name.to_string()),
+                Item::Property(name.clone(), it.name.to_string()),
                 stored.clone().with(property(it)),
             );
         }
@@ -265,7 +271,7 @@ impl Facts {
                 ));
             }
         }
-        let thing = stored
+        let item = stored
             .with([
                 (Aspect::View, node.table.to_string()),
                 other("sort key", sql::list(&node.sort_key)),
@@ -273,7 +279,7 @@ impl Facts {
             .with(node.has_path.then(|| (Aspect::PathColumn, String::new())))
             .with(rows.into_iter().map(|(key, value)| (Aspect::Rows(key), value)))
             .with(storage(&node.storage));
-        self.0.insert(Subject::Node(name), thing);
+        self.0.insert(Item::Node(name), item);
     }
 }
 
@@ -281,14 +287,24 @@ fn other(name: &str, value: String) -> (Aspect, String) {
     (Aspect::Other(name.to_owned()), value)
 }
 
-fn kind(kind: PropertyKind) -> String {
-    format!("{kind:?}").to_lowercase()
+fn kind(kind: PropertyKind) -> &'static str {
+    match kind {
+        PropertyKind::String => "string",
+        PropertyKind::Int64 => "int64",
+        PropertyKind::Float64 => "float64",
+        PropertyKind::Boolean => "boolean",
+        PropertyKind::Date => "date",
+        PropertyKind::Timestamp => "timestamp",
+        PropertyKind::Uuid => "uuid",
+        PropertyKind::Enum => "enum",
+        PropertyKind::Decimal => "decimal",
+    }
 }
 
 fn scaled(of: PropertyKind, scale: Scale) -> String {
     match of == PropertyKind::Decimal && scale != Scale::DEFAULT {
         true => format!("{} of scale {}", kind(of), scale.0),
-        false => kind(of),
+        false => kind(of).into(),
     }
 }
 
@@ -339,7 +355,8 @@ fn source(source: &Source) -> Vec<(String, String)> {
     });
     let query = source.query.as_ref().map(|query| {
         let filter = query.traversal_path_filter.as_ref().map_or("true", |filter| filter.text());
-        compact(&format!("SELECT {} FROM {} WHERE {filter}", query.select.value, query.from.value))
+        let rows = Select::from(sql::authored(&query.from.value)).item(&query.select.value);
+        compact(&rows.filter(filter).to_string())
     });
     let tables: Vec<_> = source.tables().map(|table| table.as_str()).collect();
     let optional: BTreeSet<_> = source.optional_columns.iter().map(|it| it.as_str()).collect();
@@ -364,22 +381,6 @@ fn source(source: &Source) -> Vec<(String, String)> {
         ),
     ];
     facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
-}
-
-pub(crate) fn endpoint(endpoint: &Endpoint) -> String {
-    let mut words = vec![columns(&endpoint.columns)];
-    words.extend(
-        (endpoint.cardinality != Cardinality::One).then(|| format!("{:?}", endpoint.cardinality)),
-    );
-    words.extend((endpoint.zero_is_null == Some(true)).then(|| "zero is NULL".to_owned()));
-    if let EndpointType::FromColumn { column, types } = &endpoint.node {
-        // A type under its own name is a kind of edge, and is compared as that.
-        let renamed = types.iter().filter(|(written, name)| written != name.as_str());
-        let renamed: BTreeSet<_> =
-            renamed.map(|(written, name)| format!("{written:?}: {name}")).collect();
-        words.push(format!("typed by {} {{{}}}", column.value, sql::list(renamed)));
-    }
-    sql::list(words)
 }
 
 fn storage(storage: &Storage) -> Vec<(Aspect, String)> {

@@ -1,9 +1,8 @@
-//! Conversions to numbers and booleans. Text is held against a pattern first, since the server's
-//! own functions read `-` as 0, and wrap around or cut digits off without a word.
+//! Conversions to numbers and booleans. Text is matched against a pattern first, since the server's
+//! own functions read `-` as 0, and wrap around or cut digits off silently.
 
-use super::text::{is_wordy, matched, spelled, text};
-use super::{Binding, Converted};
-use crate::bind::input::Value;
+use super::text::{is_textual, matched, spelled, text};
+use super::{Binding, Converted, Value};
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 
@@ -21,10 +20,10 @@ pub(crate) enum Range {
     Flag,
 }
 
-/// The `Int64` that is just this value: 7.5 is no way to say 7.
+/// The `Int64` that equals this value exactly: 7.5 does not become 7.
 pub(crate) fn integer(value: &Value, range: Range) -> Option<Converted> {
     if range == Range::Flag && value.data_type.class != Class::Bool {
-        let x = if is_wordy(value) { boolean(value)?.value.sql } else { whole(value)?.sql };
+        let x = if is_textual(value) { boolean(value)?.value.sql } else { whole(value)?.sql };
         return Some(Converted::checked(
             value,
             format!("if({x} = 0 OR {x} = 1, toInt64({x}), NULL)"),
@@ -32,14 +31,14 @@ pub(crate) fn integer(value: &Value, range: Range) -> Option<Converted> {
         ));
     }
     let whole = whole(value)?;
-    let (x, family) = (&whole.sql, whole.data_type.family());
-    let always_fits = match (family, range) {
+    let (x, base_name) = (&whole.sql, whole.data_type.base_name());
+    let always_fits = match (base_name, range) {
         ("Int128" | "UInt128" | "Int256" | "UInt256", _) | ("UInt64", Range::Signed) => false,
-        (_, Range::Unsigned) => !family.starts_with("Int"),
+        (_, Range::Unsigned) => !base_name.starts_with("Int"),
         _ => true,
     };
     if always_fits {
-        let sql = if family == "Int64" { x.clone() } else { format!("toInt64({x})") };
+        let sql = if base_name == "Int64" { x.clone() } else { format!("toInt64({x})") };
         return Some(Converted::exact(&whole, sql, "Int64"));
     }
     let least = if range == Range::Unsigned { 0 } else { i64::MIN };
@@ -62,9 +61,9 @@ pub(super) fn whole(value: &Value) -> Option<Value> {
         Class::Decimal => wide(format!("if({x} = trunc({x}), toInt256({x}), NULL)")),
         Class::Dynamic => whole(&spelled(value)),
         Class::Nothing => Some(Converted::null(value, "Int64").value),
-        _ if value.data_type.family() == "IPv4" => typed(format!("toUInt32({x})"), "UInt32"),
+        _ if value.data_type.base_name() == "IPv4" => typed(format!("toUInt32({x})"), "UInt32"),
         _ if is_numbered_enum(&value.data_type) => typed(format!("toInt16({x})"), "Int16"),
-        _ if is_wordy(value) => {
+        _ if is_textual(value) => {
             wide(format!("toInt256OrNull({})", matched(value, "^([+-]?0*[0-9]{1,76})(?:[.]0*)?$")))
         }
         _ => None,
@@ -88,7 +87,7 @@ fn truncated(value: &Value) -> (Value, Option<String>) {
 }
 
 pub(super) fn int64(value: &Value) -> Option<Converted> {
-    if value.data_type.family() == "UInt64" {
+    if value.data_type.base_name() == "UInt64" {
         // As an id does, so that the two can be compared.
         let is_negative = format!("{} > {}", value.sql, i64::MAX);
         return Some(integer(value, Range::Unsigned)?.or_lost(Some(is_negative)));
@@ -97,7 +96,8 @@ pub(super) fn int64(value: &Value) -> Option<Converted> {
     Some(integer(&whole, Range::Signed)?.or_lost(has_fraction))
 }
 
-/// What a value adds to a sum of integers. A sum without one that is too great would be wrong, so that fails.
+/// What a value adds to a sum of integers. A value that is too great fails the statement, since
+/// leaving it out would give a wrong sum.
 pub(crate) fn summand(value: &Value) -> Option<String> {
     let (value, _) = truncated(value);
     let whole = whole(&value)?;
@@ -120,7 +120,7 @@ fn named(value: &Value, text: String) -> (String, Binding) {
     (named.sql, binding)
 }
 
-/// The digits of a number's text that say more than its size.
+/// The significant digits of a number's text.
 fn digits(text: &str) -> String {
     format!("replaceRegexpAll(replaceRegexpAll({text}, '[eE].*|[^0-9]', ''), '^0+|0+$', '')")
 }
@@ -139,12 +139,12 @@ pub(super) fn float(value: &Value) -> Option<Converted> {
         Class::Integer => {
             let is_rounded = format!("toInt128(toFloat64({x})) != {x}");
             return Some(
-                plain(x).or_lost(value.data_type.family().ends_with("64").then_some(is_rounded)),
+                plain(x).or_lost(value.data_type.base_name().ends_with("64").then_some(is_rounded)),
             );
         }
         _ if is_numbered_enum(&value.data_type) => return Some(plain(&whole(value)?.sql)),
         Class::WideInteger | Class::Decimal => text(value),
-        _ if is_wordy(value) => {
+        _ if is_textual(value) => {
             matched(value, &format!("^([+-]?(?:{NUMBER}|(?i:inf|infinity|nan)))$"))
         }
         _ => return None,
@@ -200,7 +200,7 @@ pub(super) fn exact_decimal(value: &Value, precision: u8, scale: u8) -> Option<C
         Class::Bool => return exact_decimal(&whole(value)?, precision, scale),
         // Through text, so that the float 0.1 is 0.1 and not its nearest binary fraction.
         Class::Integer | Class::WideInteger | Class::Decimal | Class::Float => value,
-        _ if is_wordy(value) => value,
+        _ if is_textual(value) => value,
         _ => return None,
     };
     let (written, binding) = named(value, matched(written, &format!("^([+-]?{NUMBER})$")));
@@ -224,7 +224,7 @@ pub(super) fn boolean(value: &Value) -> Option<Converted> {
             format!("if(isNaN(toFloat64({x})), NULL, toBool({x} != 0))"),
             "Bool",
         ),
-        _ if is_wordy(value) => {
+        _ if is_textual(value) => {
             let word = format!("lower(trimBoth({}))", text(value));
             let (yes, no) =
                 ("'true', 't', 'yes', 'y', 'on', '1'", "'false', 'f', 'no', 'n', 'off', '0'");

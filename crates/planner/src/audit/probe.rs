@@ -4,12 +4,10 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{Code, Diagnostics, Located, Location, NodeName, Property, TableName};
 
-use crate::bind::convert;
-use crate::bind::convert::map_present;
-use crate::bind::input::Value;
+use crate::convert::{self, Value, map_present};
 use crate::lake::DataType;
 use crate::problem::Cause;
-use sql::Select;
+use sql::{Relation, Select};
 
 pub(super) const MEND_SQL: &str = "mend the SQL, which is in ClickHouse's dialect";
 const LOOKED_UP: usize = 1000;
@@ -23,6 +21,8 @@ const EXAMPLE_BYTES: usize = 60;
 pub struct Probe {
     pub table: Located<TableName>,
     /// Yields one [`Sample`].
+    pub query: Select,
+    // SHIM: send `query`.
     pub sql: String,
     tests: Vec<Test>,
 }
@@ -33,10 +33,12 @@ pub type Sample = (u64, u64, Vec<(u64, Vec<String>)>);
 
 /// Sampled references, to be looked for among the nodes that they name.
 #[derive(Debug)]
-pub struct Lookup {
+pub struct ReferenceCheck {
     pub location: Location,
     pub table: TableName,
     /// Yields each `id` that exists.
+    pub query: Select,
+    // SHIM: send `query`.
     pub sql: String,
     ids: Vec<i64>,
     column: String,
@@ -45,25 +47,25 @@ pub struct Lookup {
 }
 
 #[derive(Debug)]
-pub(super) struct Rows {
+pub(super) struct SourceRows {
     pub table: Located<TableName>,
-    pub relation: String,
-    /// A condition.
+    pub relation: Relation,
+    /// Whether a row is neither deleted nor filtered out.
     pub counts: String,
 }
 
 #[derive(Debug)]
-pub(super) struct Target {
+pub(super) struct ReferredNodes {
     pub node: NodeName,
     pub id: String,
-    pub rows: Rows,
+    pub rows: SourceRows,
 }
 
 #[derive(Debug)]
 pub(super) struct Test {
     /// An array for each row: empty where there is nothing to say.
     pub items: String,
-    written: Located<String>,
+    pub written: Located<String>,
     kind: Kind,
 }
 
@@ -77,7 +79,7 @@ enum Kind {
     TypeNames,
     Joined { other: String },
     Labels { property: String, has_any: bool },
-    References(Target),
+    References(ReferredNodes),
 }
 
 impl Test {
@@ -129,7 +131,7 @@ impl Test {
         Self { items, written: value.written.clone(), kind }
     }
 
-    pub fn references(value: &Value, ids: &str, condition: &str, target: Target) -> Self {
+    pub fn references(value: &Value, ids: &str, condition: &str, target: ReferredNodes) -> Self {
         let items = format!("if({condition}, {}, [])", map_present("_og_item", true, ids));
         Self { items, written: value.written.clone(), kind: Kind::References(target) }
     }
@@ -151,8 +153,7 @@ impl Probe {
 
     /// `identity` is a row's key and its version, by which older copies are left out.
     pub(super) fn new(
-        rows: Rows,
-        is_final: bool,
+        rows: SourceRows,
         identity: Option<(String, String)>,
         tests: Vec<Test>,
     ) -> Self {
@@ -160,17 +161,17 @@ impl Probe {
         let items = tests.iter().enumerate().map(|(index, Test { items, .. })| {
             format!("CAST(if(_og_counts, {items}, []), 'Array(String)') AS _og_items_{index}")
         });
-        let first = Select::from(rows.relation + if is_final { " FINAL" } else { "" })
+        let first = Select::from(rows.relation)
             .named(key, "_og_key")
             .named(version, "_og_version")
             .named(rows.counts, "_og_counts")
             .items(items)
-            .then(format!("LIMIT {}", Self::ROWS));
-        let newest = Select::from(sql::nested(first))
+            .limit(Self::ROWS);
+        let newest = Select::from(first)
             .item("*")
             .named("count() OVER ()", "_og_read")
-            .then("ORDER BY _og_version DESC, _og_counts DESC")
-            .then("LIMIT 1 BY _og_key");
+            .order_by(["_og_version DESC", "_og_counts DESC"])
+            .limit_by(1, ["_og_key"]);
         let results = tests.iter().enumerate().map(|(index, test)| {
             let some = match test.kind {
                 Kind::References(_) => format!("groupArraySampleArray({LOOKED_UP}, 1)"),
@@ -183,12 +184,16 @@ impl Probe {
             format!("(sum(length(_og_items_{index})), {some})")
         });
         let sample = format!("(max(_og_read), countIf(_og_counts), [{}])", sql::list(results));
-        let sql = Select::from(sql::nested(newest)).named(sample, "sample").to_string();
-        Self { table: rows.table, sql, tests }
+        let query = Select::from(newest).named(sample, "sample");
+        Self { table: rows.table, sql: query.to_string(), query, tests }
     }
 
     /// Reports what the sample shows, and returns what must still be looked up.
-    pub fn judge(self, (read, rows, results): Sample, found: &mut Diagnostics) -> Vec<Lookup> {
+    pub fn judge(
+        self,
+        (read, rows, results): Sample,
+        found: &mut Diagnostics,
+    ) -> Vec<ReferenceCheck> {
         let (table, is_sampled) = (self.table.as_str(), read >= Self::ROWS);
         let sampled = if is_sampled { "sampled " } else { "" };
         let mut lookups = Vec::new();
@@ -272,9 +277,19 @@ impl Probe {
                 Kind::References(target) => {
                     let is_sampled = is_sampled || count > items.len() as u64;
                     let ids: Vec<_> = items.iter().filter_map(|it| it.parse().ok()).collect();
-                    let (sql, table, node) =
+                    let (query, table, node) =
                         (target.lookup(&ids), target.rows.table.value, target.node);
-                    lookups.push(Lookup { location, table, sql, ids, column, node, is_sampled });
+                    let sql = query.to_string();
+                    lookups.push(ReferenceCheck {
+                        location,
+                        table,
+                        query,
+                        sql,
+                        ids,
+                        column,
+                        node,
+                        is_sampled,
+                    });
                 }
             }
         }
@@ -288,19 +303,19 @@ impl Probe {
     }
 }
 
-impl Target {
-    fn lookup(&self, ids: &[i64]) -> String {
+impl ReferredNodes {
+    fn lookup(&self, ids: &[i64]) -> Select {
         let ids = sql::list(ids.iter().collect::<BTreeSet<_>>());
-        let found = Select::from(&self.rows.relation)
+        let found = Select::from(self.rows.relation.clone())
             .named(&self.id, "_og_id")
             .filter(format!("_og_id IN ({ids})"))
             .filter(&self.rows.counts)
-            .then("LIMIT 1 BY _og_id");
-        Select::from(sql::nested(found)).named("_og_id", "id").to_string()
+            .limit_by(1, ["_og_id"]);
+        Select::from(found).named("_og_id", "id")
     }
 }
 
-impl Lookup {
+impl ReferenceCheck {
     pub fn judge(&self, existing: &BTreeSet<i64>, found: &mut Diagnostics) {
         let Self { column, node, table, ids, .. } = self;
         let dangling: Vec<_> = ids.iter().filter(|id| !existing.contains(id)).collect();

@@ -4,18 +4,16 @@
 use ontograph_ontology::DateFormat;
 
 use super::calendar::{self, FIRST_DAY, LAST_DAY, NANOS_PER_SECOND, SECONDS_PER_DAY};
-use super::text::{is_wordy, text};
-use super::{Binding, Converted, is_given, number};
-use crate::bind::input::Value;
+use super::text::{is_textual, text};
+use super::{Binding, Converted, Value, is_given, number};
 use crate::lake::Class;
-use crate::problem::Problem;
 
 const TIMESTAMP: &str = "DateTime64(6, 'UTC')";
 const NANOS_PER_DAY: i64 = SECONDS_PER_DAY * NANOS_PER_SECOND;
 
 /// With a `format`, a number such as 20260304 is a date's text too.
 fn is_written(value: &Value, format: Option<&DateFormat>) -> bool {
-    is_wordy(value) || (format.is_some() && value.data_type.class == Class::Integer)
+    is_textual(value) || (format.is_some() && value.data_type.class == Class::Integer)
 }
 
 /// Nanoseconds since 1970, as an `Int128`.
@@ -23,13 +21,13 @@ fn nanos(value: &Value, format: Option<&DateFormat>) -> Option<Converted> {
     let x = &value.sql;
     let (ticks, length) = match value.data_type.class {
         Class::Date => (format!("toInt32(toDate32({x}))"), NANOS_PER_DAY),
-        Class::Time { precision: 0 } if value.data_type.family() == "DateTime" => {
+        Class::Time { precision: 0 } if value.data_type.base_name() == "DateTime" => {
             (format!("toUInt32({x})"), NANOS_PER_SECOND)
         }
         Class::Time { precision } => (format!("reinterpretAsInt64({x})"), tick(precision)),
         _ if is_written(value, format) => {
             let mut written = text(value);
-            if let Some(width) = format.filter(|_| !is_wordy(value)).map(calendar::digits) {
+            if let Some(width) = format.filter(|_| !is_textual(value)).map(calendar::digits) {
                 // A number has no zero in front.
                 written = format!(
                     "if(length({written}) + 1 = {width}, concat('0', {written}), {written})"
@@ -61,7 +59,7 @@ fn day(number: &str) -> String {
     format!("(toDate32('1970-01-01') + toInt32({number}))")
 }
 
-/// `sql` is a function of the value that loses no more.
+/// Applies `sql`, a further step that loses nothing.
 fn then(converted: Converted, sql: String, data_type: &str) -> Converted {
     Converted { value: Converted::exact(&converted.value, sql, data_type).value, ..converted }
 }
@@ -131,37 +129,4 @@ pub(super) fn as_key(value: &Value, key: &Class) -> Option<Converted> {
         }
         _ => Converted::checked(value, day(&ticks(NANOS_PER_DAY)), "Date32"),
     })
-}
-
-/// What a version or a watermark counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Clock {
-    /// Nanoseconds since 1970.
-    Time,
-    Number,
-}
-
-/// A version or a watermark as an `Int128`.
-pub(crate) fn ticks(value: &Value) -> Result<(String, Clock), Problem> {
-    let x = &value.sql;
-    let (sql, clock) = match value.data_type.class {
-        Class::Integer | Class::WideInteger | Class::Bool => {
-            (format!("toInt128({x})"), Clock::Number)
-        }
-        Class::Time { precision: 7.. } => {
-            (format!("toInt128(toUnixTimestamp64Nano({x}))"), Clock::Time)
-        }
-        Class::Time { precision: 1.. } => {
-            (format!("toInt128(toUnixTimestamp64Micro({x})) * 1000"), Clock::Time)
-        }
-        Class::Time { .. } | Class::Date => {
-            let micros = format!("toUnixTimestamp64Micro(toDateTime64({x}, 6, 'UTC'))");
-            (format!("toInt128({micros}) * 1000"), Clock::Time)
-        }
-        _ => {
-            let fix = "convert it in `version` or `watermark`, as in `toInt64(x)` or `parseDateTime64BestEffort(x, 6)`";
-            return Err(value.wrong_type("an integer or a time", fix));
-        }
-    };
-    Ok((if value.data_type.nullable { format!("ifNull({sql}, toInt128(0))") } else { sql }, clock))
 }

@@ -1,0 +1,107 @@
+//! Which kinds of edge an ontology's mappings and join tables yield.
+
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{
+    Cardinality, Direction, EdgeMapping, Endpoint, EndpointType, JoinTable, NodeName, NodeType,
+    Ontology, Relationship,
+};
+
+/// The node types at an edge's source and target.
+pub(crate) type Pair = (NodeName, NodeName);
+
+/// The node types that an endpoint can name, sorted.
+pub(crate) fn endpoint_types(endpoint: &Endpoint) -> Vec<NodeName> {
+    let mut names: Vec<_> = match &endpoint.node {
+        EndpointType::Fixed(name) => vec![name.value.clone()],
+        EndpointType::FromColumn { types, .. } => types.iter().map(|(_, it)| it.clone()).collect(),
+    };
+    names.sort();
+    names.dedup();
+    names
+}
+
+pub(crate) fn mapping_pairs(node: &NodeType, mapping: &EdgeMapping) -> Vec<Pair> {
+    let pair = |far| match mapping.direction {
+        Direction::Outgoing => (node.name.value.clone(), far),
+        Direction::Incoming => (far, node.name.value.clone()),
+    };
+    endpoint_types(&mapping.far).into_iter().map(pair).collect()
+}
+
+pub(crate) fn join_table_pairs(relationship: &Relationship, table: &JoinTable) -> Vec<Pair> {
+    let is_fixed = |end: &Endpoint| matches!(end.node, EndpointType::Fixed(_));
+    let targets = endpoint_types(&table.to);
+    let sources = endpoint_types(&table.from).into_iter();
+    let pairs = sources.flat_map(|from| targets.iter().map(move |to| (from.clone(), to.clone())));
+    let is_listed = |(from, to): &Pair| {
+        relationship.variants.iter().any(|variant| variant.from == *from && variant.to == *to)
+    };
+    pairs.filter(|pair| is_fixed(&table.from) || is_fixed(&table.to) || is_listed(pair)).collect()
+}
+
+/// A pair is listed once for each mapping and join table that yields it.
+pub(crate) fn yielded_pairs(ontology: &Ontology, relationship: &Relationship) -> Vec<Pair> {
+    let mapped = ontology.nodes.iter().flat_map(|node| {
+        let mappings = node.etl.iter().flat_map(|etl| &etl.mappings);
+        let mappings = mappings.filter(|it| it.relationship.value == relationship.name.value);
+        mappings.flat_map(move |mapping| mapping_pairs(node, mapping))
+    });
+    let joined = relationship.join_tables.iter().flat_map(|it| join_table_pairs(relationship, it));
+    mapped.chain(joined).collect()
+}
+
+/// A condition that picks the edges of a relationship that others write. `None` if we write all.
+pub(crate) fn foreign_edges(ontology: &Ontology, relationship: &Relationship) -> Option<String> {
+    let of_kind = format!("relationship_kind = {}", sql::text(&relationship.name.value));
+    let ours = yielded_pairs(ontology, relationship);
+    if ours.is_empty() {
+        return Some(of_kind);
+    }
+    let declared = relationship.variants.iter().map(|it| (it.from.clone(), it.to.clone()));
+    let theirs = declared.filter(|pair| !ours.contains(pair));
+    let theirs = sql::list(theirs.map(|(from, to)| sql::tuple([from, to].map(sql::text))));
+    (!theirs.is_empty()).then(|| format!("{of_kind} AND (source_kind, target_kind) IN [{theirs}]"))
+}
+
+/// The relationship's name, and as much more as tells its join tables apart.
+pub fn join_table_name(ontology: &Ontology, relationship: &Relationship, index: usize) -> String {
+    let name = relationship.name.as_str();
+    let tables: Vec<_> = relationship.join_tables.iter().map(|it| &it.source.table.value).collect();
+    match tables.get(index) {
+        Some(table) if tables.len() > 1 || ontology.node(name).is_some() => {
+            match tables.iter().take(index).filter(|other| *other == table).count() {
+                0 => format!("{name}.{table}"),
+                earlier => format!("{name}.{table}.{}", earlier + 1),
+            }
+        }
+        _ => name.to_owned(),
+    }
+}
+
+/// An endpoint in words. A node's mappings are bound in the order of these texts, which decides the
+/// names of stored columns. So they must never change.
+pub(crate) fn endpoint_text(endpoint: &Endpoint) -> String {
+    let mut words = vec![sql::list(endpoint.columns.iter().map(|column| &column.value))];
+    words.extend(match &endpoint.cardinality {
+        Cardinality::One => None,
+        Cardinality::Array => Some("Array".into()),
+        Cardinality::ArrayField(field) => Some(format!("ArrayField({})", quoted(field))),
+        Cardinality::Delimited(delimiter) => Some(format!("Delimited({})", quoted(delimiter))),
+    });
+    words.extend((endpoint.zero_is_null == Some(true)).then(|| "zero is NULL".to_owned()));
+    if let EndpointType::FromColumn { column, types } = &endpoint.node {
+        // A type under its own name is a kind of edge, and is compared as that.
+        let renamed = types.iter().filter(|(written, name)| written != name.as_str());
+        let renamed: BTreeSet<_> =
+            renamed.map(|(written, name)| format!("{}: {name}", quoted(written))).collect();
+        words.push(format!("typed by {} {{{}}}", column.value, sql::list(renamed)));
+    }
+    sql::list(words)
+}
+
+fn quoted(text: &str) -> String {
+    let escaped =
+        |it: char| if it == '\'' { it.to_string() } else { it.escape_debug().to_string() };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+}
