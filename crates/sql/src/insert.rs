@@ -10,9 +10,9 @@ use crate::quote::{TableRef, name};
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Insert {
-    pub(crate) table: TableRef,
+    table: TableRef,
     columns: Vec<String>,
-    pub(crate) query: Query,
+    query: Query,
     lake_use: LakeUse,
 }
 

@@ -55,15 +55,6 @@ impl Select {
     }
 }
 
-impl Insert {
-    pub fn redirected(&self, table: &str, other: &str) -> Self {
-        let mut insert = self.clone();
-        insert.table = TableRef(self.table.replace(table, other));
-        insert.query = Query::Authored(self.query.to_string().replace(table, other));
-        insert
-    }
-}
-
 impl AsRef<str> for TableRef {
     fn as_ref(&self) -> &str {
         &self.0

@@ -4,13 +4,12 @@
 use sql::{Command, Insert, Join, JoinKind, Select, step, union};
 
 use super::parameters::{JOB, STAMP, names};
-use super::source::rules::Reach;
 use super::topology::Topology;
 use crate::bind::{Definition, TargetKind};
 use crate::emit::batch::stage::as_key;
 use crate::emit::batch::{apply, edges, find};
-use crate::emit::source::rows;
-use crate::emit::source::rules;
+use crate::emit::source::placement::{self, Reach};
+use crate::emit::source::{Tables, read};
 use crate::names::layout::QUEUE;
 use crate::names::mark;
 use crate::schema::{Column, Table};
@@ -29,7 +28,7 @@ pub struct KeyRange {
 pub fn bounds(definition: &Definition, rows: u64) -> Option<Select> {
     let (column, _) = definition.reading.cut.as_ref()?;
     let stride = (rows / 256).max(1);
-    let sample = Select::from(definition.relation())
+    let sample = Select::from(read::relation(definition, &Tables::of(definition)))
         .named(column, "_og_cut")
         .filter(format!("_part_offset % {stride} = 0"));
     let every = (rows / stride).max(1);
@@ -43,13 +42,14 @@ pub fn bounds(definition: &Definition, rows: u64) -> Option<Select> {
 /// Notes under `{job}` each key that has several lake rows, with the version that wins. A very
 /// large source takes several slices, so that the keys of one fit in memory.
 pub fn note_duplicate_keys(definition: &Definition, slice: u64, slices: u64) -> Insert {
+    let tables = Tables::of(definition);
     let key = &definition.key().sql;
     let sliced = (slices > 1).then(|| format!("cityHash64({key}) % {slices} = {slice}"));
-    let repeated = rows::source_rows(definition, sliced.as_slice())
+    let repeated = read::source_rows(definition, &tables, sliced.as_slice())
         .named(key, "_og_repeated")
         .group_by(["_og_repeated"])
         .having("count() > 1");
-    let rows = rows::identities(definition, &[sql::is_in(key, repeated)]);
+    let rows = read::identities(definition, &tables, &[sql::is_in(key, repeated)]);
     let one_row = if definition.has_siblings() { "min(_og_row) = max(_og_row) AND " } else { "" };
     let keys = Select::from(rows)
         .item("_og_key")
@@ -136,6 +136,7 @@ pub fn feed_names(definition: &Definition) -> Vec<String> {
 /// Writes the rows of a key range, except those that [`note_duplicate_keys`] found to lose or left
 /// undecided.
 pub fn feed(definition: &Definition, range: &KeyRange) -> Insert {
+    let tables = Tables::of(definition);
     let mut conditions = Vec::new();
     if let Some((column, data_type)) = &definition.reading.cut {
         for (bound, comparison) in [(&range.from, ">="), (&range.before, "<")] {
@@ -149,7 +150,7 @@ pub fn feed(definition: &Definition, range: &KeyRange) -> Insert {
     let in_range = (!conditions.is_empty()).then(|| {
         sql::is_in(
             "_og_contested",
-            rows::source_rows(definition, &conditions).item(&definition.key().sql),
+            read::source_rows(definition, &tables, &conditions).item(&definition.key().sql),
         )
     });
     let duplicates = Select::from(definition.layout.qualify(QUEUE))
@@ -172,9 +173,9 @@ pub fn feed(definition: &Definition, range: &KeyRange) -> Insert {
         let wins = sql::is_in(sql::tuple([key, version]), winners);
         conditions.push(format!("({is_unique} OR {wins})"));
     }
-    let query =
-        Select::from(step("_og_placed")).with("_og_rows", rows::rows(definition, &conditions));
-    let query = rules::place(definition, query, Reach::All)
+    let query = Select::from(step("_og_placed"))
+        .with("_og_rows", read::rows(definition, &tables, &conditions));
+    let query = placement::place(definition, &tables, query, Reach::All)
         .items(values)
         .item(STAMP)
         .join(Join::new(JoinKind::LeftAny, duplicates, "_og_contest").on("_og_key = _og_contested"))

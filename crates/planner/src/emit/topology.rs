@@ -1,10 +1,10 @@
 //! Where the graph's tables are kept: on one server, on shards, or on replicas. Only DDL differs.
 //! Every other statement names the same tables, which are then `Distributed` or replicated.
 
-use sql::{Alteration, Command, Query, TableDefinition, TableRef};
+use sql::{Alteration, Command, TableDefinition, TableRef};
 
 use crate::names::mark;
-use crate::schema::{Address, Column, PATH, Table, View};
+use crate::schema::{Address, PATH, Table, View};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Topology {
@@ -100,7 +100,7 @@ impl Topology {
             // We may write equal rows twice, and both must count.
             stored = stored.setting("replicated_deduplication_window", 0);
         }
-        self.create_as(table, definition(&stored))
+        self.create_as(table, stored.definition())
     }
 
     /// Shares the files of `old`. A replicated database cannot do that. It is not `CLONE AS`, for
@@ -121,19 +121,14 @@ impl Topology {
 
     /// Under `name`, which need not be its own.
     pub fn create_view(&self, view: &View, name: &str) -> Ddl {
-        self.on_shards(Command::CreateView {
-            view: sql::table(&view.database, name),
-            query: Query::from(view.query.clone()),
-            comment: mark::comment(view.name.as_str(), &view.note),
-            reads_as_definer: view.is_open,
-        })
+        self.on_shards(view.create(name))
     }
 
     /// A table without rows, on every shard.
     pub fn create_fence(&self, database: &str, name: &str) -> Ddl {
         self.on_shards(Command::CreateTable {
             table: sql::table(database, name),
-            definition: Box::new(definition(&Table::small(database, name, "Null"))),
+            definition: Box::new(Table::small(database, name, "Null").definition()),
             comment: mark::comment(name, ""),
             must_be_new: true,
         })
@@ -269,26 +264,6 @@ fn create_table(table: &Table, name: &str, marked: &str, definition: TableDefini
 
 fn marked_name(table: &Table) -> &str {
     table.final_name.as_ref().unwrap_or(&table.name)
-}
-
-fn definition(table: &Table) -> TableDefinition {
-    let column = |column: &Column| {
-        let mut line = format!("{} {}", sql::name(&column.name), column.data_type);
-        line.extend(column.default.iter().map(|default| format!(" DEFAULT {default}")));
-        if !column.codecs.is_empty() {
-            line += &format!(" CODEC{}", sql::tuple(&column.codecs));
-        }
-        line
-    };
-    TableDefinition {
-        like: None,
-        elements: table.columns.iter().map(column).chain(table.extras.clone()).collect(),
-        engine: Some(table.engine.clone()),
-        partition_by: table.partition_by.clone(),
-        primary_key: table.primary_key.clone(),
-        order_by: table.order_by.clone(),
-        settings: table.settings.clone(),
-    }
 }
 
 /// It reads only the sorting key, so that a row and its tombstone meet on one shard. Rows with a

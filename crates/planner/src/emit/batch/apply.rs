@@ -6,9 +6,7 @@ use super::edges;
 use super::stage;
 use super::stage::{Force, applied};
 use crate::bind::{Definition, Target, TargetKind};
-// SHIM: import `stamp` from `parameters`.
-use crate::emit::parameters::names;
-pub(crate) use crate::emit::parameters::stamp;
+use crate::emit::parameters::{names, stamp};
 use crate::schema::STAMP as STAMP_COLUMNS;
 
 /// The statements that apply a batch.

@@ -4,7 +4,7 @@ use sql::{Select, union};
 
 use super::stage;
 use crate::bind::Definition;
-use crate::emit::source::rows;
+use crate::emit::source::{Tables, read};
 
 /// Each `partition` and `block` at which the rows of `{batch}` were read.
 // SHIM: return the `Select`.
@@ -49,7 +49,7 @@ pub fn keys_sharing(definition: &Definition, ids: &[i64]) -> Option<String> {
         [] => format!("isNotNull({id})"),
         _ => format!("{id} IN ({})", sql::list(ids)),
     };
-    let shared = (rows::source_rows(definition, &[among]))
+    let shared = (read::source_rows(definition, &Tables::of(definition), &[among]))
         .named(format!("assumeNotNull({id})"), "_og_id")
         .named(format!("assumeNotNull(min({key}))"), "_og_first")
         .named(format!("assumeNotNull(max({key}))"), "_og_last")

@@ -8,9 +8,8 @@ use super::find;
 use super::stage::as_key;
 use crate::bind::{Definition, Rows};
 use crate::emit::parameters::JOB;
-use crate::emit::source::rows;
-use crate::emit::source::rules;
-use crate::emit::source::selection::Selection;
+use crate::emit::selection::Selection;
+use crate::emit::source::{Tables, read, rules};
 use crate::names::layout::QUEUE;
 
 const COPY: &str = "{copy:UInt64}";
@@ -70,7 +69,8 @@ pub fn find_buckets(definition: &Definition, buckets: u64) -> Insert {
             .named(is_doubtful, "_og_is_doubtful")
             .group_by(["_og_bucket"])
     };
-    let lake = sums(Select::from(rows::identities(definition, &[])), "false");
+    let lake =
+        sums(Select::from(read::identities(definition, &Tables::of(definition), &[])), "false");
     // No checksum shows the order of a plain table's rows.
     let is_ordered = if has_ordered_rows(definition) { "max(_og_is_sibling)" } else { "false" };
     let ledger =
@@ -92,22 +92,25 @@ pub fn count_buckets(definition: &Definition) -> String {
 
 /// For a comparison whose rows fit in memory.
 pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert {
+    let tables = Tables::of(definition);
     let mut conditions = compared_rows(definition, comparison);
     let keys = match comparison.finds {
         Finds::Lost => {
             // Without `FINAL`, so that the index of blocks applies.
             let keys = ledger_rows(definition, comparison, Select::from);
-            conditions.push(rows::key_among(definition, keys.clone(), Select::sequential));
+            conditions.push(read::key_among(definition, keys.clone(), Select::sequential));
             Some(keys.item("_og_key"))
         }
         _ if comparison.reads_ledger_alone() => None,
         _ => Some(
-            rows::source_rows(definition, &conditions).item(&definition.key().sql).not_sequential(),
+            read::source_rows(definition, &tables, &conditions)
+                .item(&definition.key().sql)
+                .not_sequential(),
         ),
     };
     let ledger = ledger_rows(definition, comparison, Select::from_final);
     let ledger = ledger.filters(keys.map(|it| sql::is_in("_og_key", it)));
-    let lake = Select::from(rows::identities(definition, &conditions));
+    let lake = Select::from(read::identities(definition, &tables, &conditions));
     find::enqueue(definition, differing(definition, comparison, lake, ledger)).reading_lake()
 }
 
@@ -116,7 +119,11 @@ pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert 
 pub fn copy_identities(definition: &Definition, comparison: &Comparison) -> Insert {
     let columns =
         || rules::row_columns(definition).split(", ").chain(COLUMNS).chain(["_og_arrival"]);
-    let rows = Select::from(rows::identities(definition, &compared_rows(definition, comparison)));
+    let rows = Select::from(read::identities(
+        definition,
+        &Tables::of(definition),
+        &compared_rows(definition, comparison),
+    ));
     let rows = rows.items([JOB.to_owned(), chunk_of(definition, "_og_key")]).items(columns());
     let columns = ["_og_job", "_og_chunk"].into_iter().chain(columns());
     Insert::new(&definition.layout.qualify(QUEUE), columns, rows).reading_lake()

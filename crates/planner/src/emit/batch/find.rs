@@ -39,8 +39,9 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     let is_recent = format!("recorded > {SINCE}");
     let mut found = Vec::new();
     if definition.placement.follows_hierarchy {
-        let changed = definition.history.path_entries().item("namespace_id").filter(&is_recent);
-        let current = definition.history.namespaces(Some(changed.clone().into()));
+        let changed =
+            definition.history.reader().path_entries().item("namespace_id").filter(&is_recent);
+        let current = definition.history.reader().namespaces(Some(changed.clone().into()));
         // What a tombstone means depends on the whole history, not only on the current path.
         let is_affected = match definition.is_join() {
             true => "_og_tombstone".to_owned(),
@@ -53,8 +54,12 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
         );
     }
     if let Some(table) = definition.lookup_table() {
-        let changed =
-            definition.history.lookup_entries(table.as_str()).item("id").filter(&is_recent);
+        let changed = definition
+            .history
+            .reader()
+            .lookup_entries(table.as_str())
+            .item("id")
+            .filter(&is_recent);
         found.push(in_ledger(definition).filter(sql::is_in("_og_lookup", changed)));
     }
     if found.is_empty() {

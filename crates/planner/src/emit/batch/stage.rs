@@ -5,10 +5,9 @@ use sql::{Alteration, Command, Insert, Select, step, union};
 
 use crate::bind::Definition;
 use crate::emit::parameters::{BATCH, JOB, names};
-use crate::emit::source::rows;
-use crate::emit::source::rules;
-use crate::emit::source::rules::Reach;
-use crate::emit::source::selection::Selection;
+use crate::emit::selection::Selection;
+use crate::emit::source::placement::{self, Reach};
+use crate::emit::source::{Tables, read, rules};
 use crate::names::layout::QUEUE;
 
 /// What to write although the ledger says that it is there.
@@ -79,7 +78,10 @@ fn put_known(definition: &Definition, keys: Select) -> Insert {
 
 /// Stages the selected lake rows.
 pub fn read(definition: &Definition, selection: &Selection) -> Insert {
-    put_rows(definition, rows::rows(definition, &selection.conditions(&definition.reading)))
+    put_rows(
+        definition,
+        read::rows(definition, &Tables::of(definition), &selection.conditions(&definition.reading)),
+    )
 }
 
 /// Stages the ledger's rows for the keys that were read.
@@ -96,7 +98,7 @@ pub fn ledger_of_queued_keys(definition: &Definition) -> Insert {
 /// under the paths that the queue and the ledger name, so that the table's index applies, unless
 /// `has_unread_rows` says that rows may be under others.
 pub fn read_queued(definition: &Definition, has_unread_rows: bool) -> Insert {
-    let mut conditions = vec![rows::key_among(definition, queued(definition), |keys| keys)];
+    let mut conditions = vec![read::key_among(definition, queued(definition), |keys| keys)];
     // The ledger knows each copy, but of each only the path that it has now.
     let knows_paths = definition.reading.copy_has_one_path && !has_unread_rows;
     // The copy that supersedes a bad one may wait in another chunk.
@@ -111,7 +113,7 @@ pub fn read_queued(definition: &Definition, has_unread_rows: bool) -> Insert {
             .map(|it| it.item("CAST(_og_stored, 'String')"));
         sql::in_any(stored, paths)
     }));
-    put_rows(definition, rows::rows_of_whole_keys(definition, &conditions))
+    put_rows(definition, read::rows_of_whole_keys(definition, &Tables::of(definition), &conditions))
 }
 
 /// For rows that arrived: they add to what the ledger knows. A key that the two cannot decide is
@@ -186,7 +188,12 @@ fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
     }
     let steps =
         Select::from(step("_og_changes")).with("_og_rows", rules::winners(definition, rows));
-    let steps = rules::place(definition, steps, Reach::Needed(staged(definition, sides)));
+    let steps = placement::place(
+        definition,
+        &Tables::of(definition),
+        steps,
+        Reach::Needed(staged(definition, sides)),
+    );
     let steps = match is_partial {
         true => rules::judge_lone_winners(definition, steps, "_og_placed"),
         false => rules::judge_winners(definition, steps, "_og_placed"),

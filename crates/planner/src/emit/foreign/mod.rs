@@ -10,10 +10,9 @@ use sql::{Select, TableRef};
 
 pub use passage::{Passage, Side, seen_table};
 
-use crate::bind::join_table_name;
-use crate::bind::{join_table_pairs, mapping_pairs};
 use crate::lake::Columns;
 use crate::names::layout::Layout;
+use crate::schema::edge_kinds::{join_table_name, join_table_pairs, mapping_pairs};
 use crate::schema::{EDGE_KEY, Table, edge_table, node_table, property_column, stored_properties};
 
 /// The rows that others write of one node type or relationship.

@@ -4,7 +4,8 @@ use sql::{Insert, Join, Select};
 
 use super::wiring::WiredTable;
 use super::{Qualified, ReinsertProblem, Reinsertion, Wiring};
-use crate::bind::{Clock, PathSource, StoredMarks, arrival};
+use crate::bind::{PathSource, StoredMarks, arrival};
+use crate::convert::Clock;
 use crate::emit::parameters::BATCH;
 use crate::emit::paths::{normalized, owner_in};
 use crate::lake::Merging;
@@ -119,7 +120,7 @@ impl Base {
         let (ranked, away) = match has_paths {
             true => {
                 let history = "arraySort(groupArray((version, recorded, traversal_path)))";
-                let owners = repair.history.namespaces(None).named(history, "_og_history");
+                let owners = repair.history.reader().namespaces(None).named(history, "_og_history");
                 let join = Join::left(owners, "_og_owners").on("_og_owner = _og_namespace");
                 (ranked.join(join), " _og_home != _og_current,")
             }

@@ -6,7 +6,8 @@
 use sql::{Alteration, Command, Insert, Join, Relation, Select, TableRef};
 
 use super::{ReinsertProblem, Wiring, hierarchy};
-use crate::bind::{Clock, PathRole, Plan, column_ticks};
+use crate::bind::{PathRole, Plan, column_ticks};
+use crate::convert::Clock;
 use crate::emit::paths::normalized;
 use crate::lake::Merging;
 use crate::schema::history::History;
@@ -117,6 +118,7 @@ impl ChangeTable {
             .filter(format!("NOT {DELETED}"));
         let named = Select::from(&self.table).item(&self.namespace).into();
         let owners = history
+            .reader()
             .namespaces(Some(named))
             .named("groupArray((version, traversal_path))", "_og_history");
         let entries = Select::from(entries.aliased("_og_entries"))

@@ -5,7 +5,7 @@ use sql::{Command, Insert, Join, Select};
 use super::Reinsertion;
 use super::successor;
 use crate::emit::paths::normalized;
-use crate::emit::source::selection::Blocks;
+use crate::emit::selection::Blocks;
 use crate::schema::Column;
 
 pub(super) fn copy_columns(repair: &Reinsertion) -> Vec<Column> {
@@ -47,7 +47,7 @@ pub(super) fn outdated(repair: &Reinsertion, owners: Select, blocks: Option<&Blo
 /// Splits the outdated copies into chunks. All chunks of one owner have the same number modulo
 /// `lanes`, so one worker repairs them.
 pub fn stage_outdated(repair: &Reinsertion, blocks: Option<&Blocks>, lanes: u64) -> Insert {
-    let copies = (outdated(repair, repair.history.namespaces(None), blocks))
+    let copies = (outdated(repair, repair.history.reader().namespaces(None), blocks))
         .named(sql::name(&repair.path), "_og_from")
         .named(repair.place(), "_og_place")
         .named(sql::name(&repair.version), "_og_version");

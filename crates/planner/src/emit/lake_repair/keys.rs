@@ -9,7 +9,7 @@ use super::successor;
 use super::{ReinsertProblem, Reinsertion, WiredTable};
 use crate::bind::{PathRole, Plan};
 use crate::emit::moves::preview;
-use crate::emit::source::selection::Blocks;
+use crate::emit::selection::Blocks;
 
 pub struct KeyCheck {
     /// Selects one `key` that stands for several rows, if there is one.

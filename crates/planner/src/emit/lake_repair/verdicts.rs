@@ -110,7 +110,7 @@ fn still_live(repair: &Reinsertion, chunk: &Select) -> Select {
 /// Each owner's current path, as `_og_home`.
 fn current_paths(repair: &Reinsertion, chunk: &Select) -> Select {
     let owners = chunk.clone().item(repair.owner("_og_from")).into();
-    Select::from(repair.history.namespaces(Some(owners)))
+    Select::from(repair.history.reader().namespaces(Some(owners)))
         .named("_og_namespace", "_og_housed")
         .named("_og_current", "_og_home")
 }
@@ -169,7 +169,7 @@ fn best_yields(repair: &Reinsertion) -> Select {
         "count() OVER (PARTITION BY _og_yielded, _og_fit) = 1 \
          AND uniqExact({owner}) OVER (PARTITION BY _og_yielded) = 1"
     );
-    let owners = repair.history.namespaces(None);
+    let owners = repair.history.reader().namespaces(None);
     Select::from(union(successor::yields(repair, Base::staged)).aliased("_og_rows"))
         .item("_og_rows.*")
         .named(fit, "_og_fit")

@@ -2,7 +2,7 @@
 
 use sql::{Insert, Query, Select, step, union};
 
-use super::{Range, invalid_cells, moves};
+use super::{Range, moves};
 use crate::bind::rollup::{BUCKET, PlannedRollup, buckets, measures};
 use crate::bind::{Definition, TargetKind};
 use crate::emit::batch::stage;
@@ -21,7 +21,7 @@ pub fn invalidate_replaced(rollup: &PlannedRollup, definition: &Definition) -> O
     let (ours, staged): (Vec<_>, Vec<_>) =
         identity.map(|(name, staged)| (sql::name(name), sql::column(staged))).unzip();
     let batch = stage::applied(definition, &["old", "new"]).items(staged);
-    let nodes = live_nodes(rollup).filter(sql::is_in(sql::tuple(ours), batch));
+    let nodes = rollup.nodes.live_rows().filter(sql::is_in(sql::tuple(ours), batch));
     let flags = moves::flags(rollup, definition, &nodes);
     Some(write_list(rollup, union([cells_of(rollup, nodes)].into_iter().chain(flags)), false))
 }
@@ -38,8 +38,10 @@ pub(crate) fn newly_invalid(rollup: &PlannedRollup, marked: &[Range]) -> Query {
         Select::from(rollup.nodes.qualified()).filter("_version > {since:UInt64} AND NOT _deleted");
     let mut cells = vec![cells_of(rollup, written)];
     if !marked.is_empty() {
-        let both =
-            union([cells_of(rollup, live_nodes(rollup)), stored(rollup).items(rollup.cell())]);
+        let both = union([
+            cells_of(rollup, rollup.nodes.live_rows()),
+            stored(rollup).items(rollup.cell()),
+        ]);
         let is_marked = buckets::overlaps(rollup.declared.bucket, marked);
         cells.push(Select::from(both).items(rollup.cell()).filter(is_marked));
     }
@@ -77,7 +79,7 @@ pub fn validate(rollup: &PlannedRollup, window: Range) -> Insert {
 /// The `first` and the `last` nanosecond, as text, of each bucket with an invalid cell.
 pub fn invalid_buckets(rollup: &PlannedRollup) -> Select {
     let [first, last] = buckets::span(rollup.declared.bucket);
-    let buckets = invalid_cells(rollup).named(format!("toString({first})"), "first");
+    let buckets = rollup.invalid.live_rows().named(format!("toString({first})"), "first");
     buckets.named(format!("toString({last})"), "last").group_by([BUCKET])
 }
 
@@ -101,7 +103,9 @@ pub(crate) fn contributions(rollup: &PlannedRollup, among: Option<String>) -> Se
         )
     });
     // The bucket is named a step later, or it would hide a property of its name.
-    let nodes = live_nodes(rollup)
+    let nodes = rollup
+        .nodes
+        .live_rows()
         .items(rollup.has_path.then_some(PATH))
         .named(buckets::start_of(&time(rollup), declared.bucket), "_og_bucket")
         .items(declared.group_by.iter().map(sql::name))
@@ -123,11 +127,13 @@ pub(crate) fn states(rollup: &PlannedRollup) -> impl Iterator<Item = String> {
 }
 
 pub(crate) fn stored(rollup: &PlannedRollup) -> Select {
-    Select::from_final(rollup.table.qualified()).filter("NOT _deleted")
+    rollup.table.live_rows()
 }
 
 fn due(rollup: &PlannedRollup, window: Range) -> Select {
-    invalid_cells(rollup)
+    rollup
+        .invalid
+        .live_rows()
         .items(rollup.cell())
         .filters(moves::is_due(rollup, window))
         // A flag must stay until the last cell of its path is done.
@@ -138,10 +144,6 @@ fn due(rollup: &PlannedRollup, window: Range) -> Select {
 
 fn time(rollup: &PlannedRollup) -> String {
     sql::name(&rollup.declared.time)
-}
-
-fn live_nodes(rollup: &PlannedRollup) -> Select {
-    Select::from_final(rollup.nodes.qualified()).filter("NOT _deleted")
 }
 
 /// It holds none of the author's SQL, whose failure would hold up the node type's batches.

@@ -5,14 +5,5 @@
 pub mod cells;
 pub mod moves;
 
-use sql::Select;
-
-use crate::bind::rollup::PlannedRollup;
-
 /// Nanoseconds since 1970, with both ends included.
 type Range = (i128, i128);
-
-/// The list of invalid cells.
-pub(crate) fn invalid_cells(rollup: &PlannedRollup) -> Select {
-    Select::from_final(rollup.invalid.qualified()).filter("NOT _deleted")
-}

@@ -6,7 +6,7 @@
 
 use sql::Select;
 
-use super::{Range, invalid_cells};
+use super::Range;
 use crate::bind::Definition;
 use crate::bind::rollup::{BUCKET, PlannedRollup, buckets};
 use crate::emit::batch::stage;
@@ -23,11 +23,11 @@ pub(crate) fn is_flag() -> String {
 
 /// Selects as `flags` how many paths are flagged.
 pub fn count_flags(rollup: &PlannedRollup) -> Select {
-    invalid_cells(rollup).named("count()", "flags").filter(is_flag())
+    rollup.invalid.live_rows().named("count()", "flags").filter(is_flag())
 }
 
 pub(crate) fn moved_paths(rollup: &PlannedRollup) -> Option<Select> {
-    rollup.has_path.then(|| invalid_cells(rollup).item(PATH).filter(is_flag()))
+    rollup.has_path.then(|| rollup.invalid.live_rows().item(PATH).filter(is_flag()))
 }
 
 /// The condition on the listed cells to take in a run with this window.

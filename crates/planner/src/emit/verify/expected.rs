@@ -7,9 +7,8 @@ use super::Scratch;
 use crate::bind::Definition;
 use crate::emit::batch::apply;
 use crate::emit::parameters::names;
-use crate::emit::source::rows;
-use crate::emit::source::rules;
-use crate::emit::source::rules::Reach;
+use crate::emit::source::placement::{self, Reach};
+use crate::emit::source::{read, rules};
 use crate::schema::{Column, STAMP, Table};
 
 /// Where a row was found, which tells later whether a run has seen it.
@@ -24,11 +23,13 @@ pub fn expect(
     definition: &Definition,
     slices: u64,
 ) -> (Vec<Table>, Vec<Insert>) {
-    let expected = expected_table(scratch, definition);
+    let (expected, stand_ins) =
+        (expected_table(scratch, definition), scratch.tables_of(definition));
     let judge = |rows: Select, reach| {
         let columns = names(expected.columns.clone());
         let query = Select::from(step("_og_judged")).with("_og_rows", rows);
-        let query = rules::judge(definition, rules::place(definition, query, reach));
+        let query =
+            rules::judge(definition, placement::place(definition, &stand_ins, query, reach));
         Insert::new(&expected.qualified(), &columns, query.items(columns.iter().map(sql::column)))
     };
     let (mut tables, mut inserts) = (vec![expected.clone()], Vec::new());
@@ -41,7 +42,7 @@ pub fn expect(
         }));
         tables.push(copy);
     } else {
-        inserts.push(judge(lake_rows(definition), Reach::All).reading_lake());
+        inserts.push(judge(lake_rows(scratch, definition), Reach::All).reading_lake());
     }
     if let Some(cache) = definition.product.as_ref().filter(|_| definition.is_join()) {
         let table = scratch.stand_in(&cache.table);
@@ -52,7 +53,7 @@ pub fn expect(
         inserts.push(Insert::new(&table.qualified(), columns, rows));
         tables.push(table);
     }
-    (tables, inserts.into_iter().map(|it| scratch.on_stand_ins(it, Some(definition))).collect())
+    (tables, inserts)
 }
 
 /// The winner of each copy of each row, with its verdict.
@@ -71,7 +72,7 @@ fn copy(scratch: &Scratch<'_>, definition: &Definition, slices: u64) -> (Table, 
     let mut columns: Vec<_> =
         definition.read_columns().into_iter().chain(outputs).chain(provenance()).collect();
     let rows = Select::from(step("_og_rows"))
-        .with("_og_rows", lake_rows(definition))
+        .with("_og_rows", lake_rows(scratch, definition))
         .items(columns.iter().map(|column| sql::column(&column.name)))
         .item(format!("cityHash64(_og_key) % {slices}"));
     columns.push(Column::new("_og_slice", "UInt64"));
@@ -91,7 +92,8 @@ fn rows_table(
     Table::plain(&scratch.plan.layout.database, name, untuned)
 }
 
-fn lake_rows(definition: &Definition) -> Select {
+fn lake_rows(scratch: &Scratch<'_>, definition: &Definition) -> Select {
     let watermark = definition.reading.watermark.as_ref().map_or("0", |(sql, _)| sql);
-    rows::rows_of_whole_keys(definition, &[]).named(watermark, "_og_watermark")
+    read::rows_of_whole_keys(definition, &scratch.tables_of(definition), &[])
+        .named(watermark, "_og_watermark")
 }

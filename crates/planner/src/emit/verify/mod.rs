@@ -19,6 +19,7 @@ pub use compare::Subject;
 pub use pending::PendingWork;
 
 use super::paths;
+use super::source::Tables;
 use crate::bind::{Definition, PathSource, Plan};
 use crate::names::layout::Layout;
 use crate::schema::{Column, PATH_TYPE, Table};
@@ -73,20 +74,13 @@ impl<'a> Scratch<'a> {
 
     /// Adds to the copy what the next run would record, under `{stamp}`.
     pub fn record(&self, source: &PathSource) -> Insert {
-        self.on_stand_ins(paths::record(source, None), None)
+        let copy = self.qualified(paths::history(source));
+        paths::record_in(&copy, source, None)
     }
 
-    /// The same statement, with scratch tables for the history and for the joins of `reader`.
-    fn on_stand_ins(&self, insert: Insert, reader: Option<&Definition>) -> Insert {
-        let joins = reader.into_iter().flat_map(|reader| self.joins_of(reader));
-        let folds = joins.filter_map(|join| Some(join.product.as_ref()?.table.clone()));
-        self.plan.history.tables().into_iter().chain(folds).fold(insert, |insert, table| {
-            insert.redirected(&table.qualified(), &self.stand_in(&table).qualified())
-        })
-    }
-
-    fn joins_of(&self, definition: &'a Definition) -> impl Iterator<Item = &'a Definition> {
-        definition.joined().filter_map(|name| self.plan.definition(name))
+    /// The scratch tables that stand in for the history of paths and for the join caches.
+    fn tables_of(&self, definition: &Definition) -> Tables {
+        Tables::with_prefix(definition, &self.prefix)
     }
 
     fn stand_in(&self, table: &Table) -> Table {

@@ -6,7 +6,7 @@ use sql::{Insert, Join, Relation, Select, union};
 use super::expected;
 use super::{Scratch, Subject};
 use crate::bind::Definition;
-use crate::emit::source::selection::{Blocks, Spans};
+use crate::emit::selection::{Blocks, Spans};
 
 /// What the next run will take up for one definition.
 #[derive(Debug, Clone, Default)]

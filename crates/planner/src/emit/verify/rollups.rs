@@ -5,7 +5,7 @@ use sql::{Select, union};
 
 use super::EXAMPLES;
 use crate::bind::rollup::PlannedRollup;
-use crate::emit::rollup::{cells, invalid_cells};
+use crate::emit::rollup::cells;
 
 /// A sum of floats depends on their order.
 const TOLERANCE: &str = "1e-9";
@@ -30,7 +30,7 @@ pub fn compare(rollup: &PlannedRollup, marked: &[(i128, i128)]) -> Select {
             .item(false),
     ]);
     let agrees: Vec<_> = measures.iter().zip(1..).map(|(it, at)| agrees(it, at)).collect();
-    let listed = invalid_cells(rollup).items(rollup.cell());
+    let listed = rollup.invalid.live_rows().items(rollup.cell());
     let invalid = union([listed.into(), cells::newly_invalid(rollup, marked)]);
     let state = format!(
         "multiIf(\n    _og_sides = 2 AND {}, 'equal',\n    {}, 'pending',\n    \
