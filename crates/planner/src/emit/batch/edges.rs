@@ -208,10 +208,3 @@ fn derive_edges(definition: &Definition, routes: &Routes<'_>, condition: String)
     let columns = EDGE_KEY.into_iter().chain(property_names(routes.first)).chain(STAMP_COLUMNS);
     Insert::new(&edge_table(definition, routes.first), columns, edges)
 }
-
-// SHIM: call `edges`.
-impl Route {
-    pub(crate) fn edges(&self, rows: Select) -> Select {
-        edges(self, rows)
-    }
-}
