@@ -7,7 +7,8 @@
 //! ```
 //!
 //! Where `diff` finds no stored change, the facts of the two plans are equal. A property test in
-//! `tests/sql/meaning.rs` checks that. Nothing outside this folder compares meanings.
+//! `tests/sql/meaning.rs` checks that. The exceptions, such as the order of a join's `on`, change a
+//! digest, so the next run writes the rows again without a migration.
 
 pub(crate) mod diff;
 pub mod inheritance;

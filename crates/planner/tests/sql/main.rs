@@ -3,6 +3,7 @@
 // The lints' exemption for tests does not reach their helpers.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod edits;
 mod fixture;
 mod meaning;
 
