@@ -28,8 +28,8 @@ pub enum Cause {
         suggestion(.nearest)
     )]
     MissingColumn { table: String, column: String, nearest: Option<String> },
-    #[error("`{table}` has the engine {engine}, which keeps no rows{}", instead(.keepers))]
-    KeepsNoRows { table: String, engine: String, keepers: Vec<String> },
+    #[error("`{table}` has the engine {engine}, which keeps no rows{}", instead(.destinations))]
+    KeepsNoRows { table: String, engine: String, destinations: Vec<String> },
     #[error(
         "`{table}` may keep several versions of a row, and nothing says which of its rows are copies of one another; \
          give the columns of its primary key as `key`"
@@ -110,8 +110,8 @@ impl Cause {
     }
 }
 
-fn instead(keepers: &[String]) -> String {
-    let names: Vec<_> = keepers.iter().map(|name| format!("`{name}`")).collect();
+fn instead(destinations: &[String]) -> String {
+    let names: Vec<_> = destinations.iter().map(|name| format!("`{name}`")).collect();
     match names.as_slice() {
         [] => ", and no view passes them on; name a table that keeps them".into(),
         [only] => format!("; its views fill {only}, so name that table"),

@@ -1,5 +1,5 @@
-//! Checks an ontology against the lake, for `check --sources`. A plan stops at each definition's first problem; an audit
-//! looks at every name on its own, and prepares queries for what only the rows can tell.
+//! Checks an ontology against the lake, for `check --sources`. A plan stops at each definition's first
+//! problem. An audit checks every name on its own, and prepares queries for what only the rows can tell.
 
 mod probe;
 mod source;

@@ -200,70 +200,50 @@ impl Probe {
         for (test, (count, items)) in self.tests.into_iter().zip(results) {
             let Located { value: column, location } = test.written;
             let share = format!("{count} of {rows} {sampled}rows of `{table}`");
-            let examples = |most: usize| {
+            let [few, many] = [EXAMPLES, LISTED].map(|most| {
                 let more = if items.len() > most { " and more" } else { "" };
                 sql::list(items.iter().take(most).map(|it| format!("{it:?}"))) + more
-            };
-            match test.kind {
-                _ if count == 0 => {}
-                Kind::NullKey => {
-                    let message = format!("`{column}` is NULL in {share}, which yield no node");
-                    let help = "choose a key that every row has, or leave them out with `where`";
-                    found.warning(Code::NullValues, &location, message, help);
-                }
-                Kind::Nulls { property } => {
-                    let message = format!(
+            });
+            let unconverted = |message, help| (Code::UnconvertedValues, message, help);
+            let (code, message, help) = match test.kind {
+                _ if count == 0 => continue,
+                Kind::NullKey => (
+                    Code::NullValues,
+                    format!("`{column}` is NULL in {share}, which yield no node"),
+                    "choose a key that every row has, or leave them out with `where`",
+                ),
+                Kind::Nulls { property } => (
+                    Code::NullValues,
+                    format!(
                         "`{column}` is NULL in {share}, where `{property}` gets its type's default"
-                    );
-                    let help = "let its `storage` take NULL, or ask for the default with `nullable: false`";
-                    found.warning(Code::NullValues, &location, message, help);
-                }
-                Kind::Conversion { needed } => {
-                    let message = format!(
-                        "`{column}` does not fit {needed} in {share}: {}",
-                        examples(EXAMPLES)
-                    );
-                    let help = match needed.starts_with("Date") {
+                    ),
+                    "let its `storage` take NULL, or ask for the default with `nullable: false`",
+                ),
+                Kind::Conversion { needed } => unconverted(
+                    format!("`{column}` does not fit {needed} in {share}: {few}"),
+                    match needed.starts_with("Date") {
                         true => "give the property a `format`, or clean the value with `expr`",
                         false => "change the property's `type`, or clean the value with `expr`",
-                    };
-                    found.warning(Code::UnconvertedValues, &location, message, help);
-                }
-                Kind::Ambiguous => {
-                    let cause =
-                        Cause::AmbiguousDate { table: table.into(), value: column }.to_string();
-                    let (what, help) = cause.rsplit_once("; ").unwrap_or((&cause, ""));
-                    let message = format!("{what}: {}", examples(EXAMPLES));
-                    found.error(Code::UnconvertedValues, &location, message, help);
-                }
-                Kind::Reference { node } => {
-                    let message = format!(
-                        "`{column}` can be no key of `{node}` in {share}, which yield no edge for it: {}",
-                        examples(EXAMPLES)
-                    );
-                    let help = "check that the column holds that type's key";
-                    found.warning(Code::UnconvertedValues, &location, message, help);
-                }
-                Kind::Joined { other } => {
-                    let message = format!(
-                        "`{column}` can equal no {other} in {share}, which join nothing: {}",
-                        examples(EXAMPLES)
-                    );
-                    found.warning(
-                        Code::UnconvertedValues,
-                        &location,
-                        message,
-                        "check the join's `on`",
-                    );
-                }
-                Kind::TypeNames => {
-                    let message = format!(
-                        "`{column}` names no type that this can refer to in {share}, which yield no edge: {}",
-                        examples(LISTED)
-                    );
-                    let help = "rename them under `type_mapping`, or check the relationship's `variants` and the type's key";
-                    found.warning(Code::UnconvertedValues, &location, message, help);
-                }
+                    },
+                ),
+                Kind::Reference { node } => unconverted(
+                    format!(
+                        "`{column}` can be no key of `{node}` in {share}, which yield no edge for it: {few}"
+                    ),
+                    "check that the column holds that type's key",
+                ),
+                Kind::Joined { other } => unconverted(
+                    format!(
+                        "`{column}` can equal no {other} in {share}, which join nothing: {few}"
+                    ),
+                    "check the join's `on`",
+                ),
+                Kind::TypeNames => unconverted(
+                    format!(
+                        "`{column}` names no type that this can refer to in {share}, which yield no edge: {many}"
+                    ),
+                    "rename them under `type_mapping`, or check the relationship's `variants` and the type's key",
+                ),
                 Kind::Labels { property, has_any } => {
                     let more = if items.len() > LISTED { " and more" } else { "" };
                     let numbers = sql::list(items.iter().take(LISTED));
@@ -271,8 +251,14 @@ impl Probe {
                     let message = format!(
                         "`{property}` has no label for {numbers}{more}, so it reads {reads} in {share}"
                     );
-                    let help = "add the labels under `values`";
-                    found.warning(Code::UnlabelledNumbers, &location, message, help);
+                    (Code::UnlabelledNumbers, message, "add the labels under `values`")
+                }
+                Kind::Ambiguous => {
+                    let cause =
+                        Cause::AmbiguousDate { table: table.into(), value: column }.to_string();
+                    let (what, help) = cause.rsplit_once("; ").unwrap_or((&cause, ""));
+                    found.error(Code::UnconvertedValues, &location, format!("{what}: {few}"), help);
+                    continue;
                 }
                 Kind::References(target) => {
                     let is_sampled = is_sampled || count > items.len() as u64;
@@ -290,8 +276,10 @@ impl Probe {
                         node,
                         is_sampled,
                     });
+                    continue;
                 }
-            }
+            };
+            found.warning(code, &location, message, help);
         }
         lookups
     }

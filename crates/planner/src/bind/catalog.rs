@@ -56,9 +56,9 @@ impl<'a> Catalog<'a> {
         })?;
         let cause = match &table.behind {
             _ if !table.keeps_rows() => {
-                let (engine, keepers) =
+                let (engine, destinations) =
                     (table.storing_table().engine(), self.lake.destinations_of(table));
-                Cause::KeepsNoRows { table: name.to_string(), engine, keepers }
+                Cause::KeepsNoRows { table: name.to_string(), engine, destinations }
             }
             Behind::Unreachable(reason) => {
                 Cause::Refused { table: name.to_string(), reason: reason.clone() }

@@ -26,8 +26,8 @@ pub struct Definition {
     /// The tables that its expressions read. A change in one can change what any row yields.
     pub consulted: Vec<TableName>,
     pub volatility: Volatility,
-    /// This digest and the next two are set by `meaning`, once the definition is bound. It changes when
-    /// its own tables no longer fit the lake, which takes a rebuild.
+    /// Changes when its own tables no longer fit the lake, which takes a rebuild. `meaning` sets this
+    /// digest and the next two.
     pub structure: String,
     /// Changes when the same lake rows may yield other graph rows.
     pub interpretation: String,
@@ -161,7 +161,7 @@ impl Definition {
         self.reading.identity.rows != Rows::One
     }
 
-    /// Whether the ledger keeps a hash of what each row yielded, since that can change while the row does not.
+    /// Whether an unchanged lake row can yield something else later. The ledger then hashes the result.
     pub(crate) fn has_outcome(&self) -> bool {
         !self.consulted.is_empty() || self.volatility == Volatility::UnsettledValues
     }

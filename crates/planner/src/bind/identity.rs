@@ -56,7 +56,7 @@ fn sql_of(values: &[Value]) -> Vec<String> {
     values.iter().map(|value| value.sql.clone()).collect()
 }
 
-/// The text of a time inside an array or a tuple repeats when the clocks go back.
+/// Hashes an array or a tuple, since two local times in one can have the same text.
 fn unambiguous(value: Value) -> Value {
     match value.data_type.class {
         Class::Array(_) | Class::Tuple(_) => {
@@ -102,14 +102,14 @@ impl Key {
 pub(crate) struct SortingKey {
     /// SQL, and the column that it is.
     pub items: Vec<(String, Option<String>)>,
-    /// Whether one sorting key means one row: merges say so, or the author does.
+    /// Whether it identifies a row, because of the engine or of the author's `order_by`.
     is_unique: bool,
 }
 
 impl SortingKey {
     pub fn of(source: &Source, input: &Input<'_>) -> Result<Self, Problem> {
-        let keeper = input.table.storing_table();
-        let mut items: Vec<_> = sql::split_list(&keeper.sorting_key)
+        let table = input.table.storing_table();
+        let mut items: Vec<_> = sql::split_list(&table.sorting_key)
             .into_iter()
             .map(|item| match Some(sql::unquote(item)).filter(|name| input.has(name)) {
                 Some(name) => (sql::name(&name), Some(name)),
@@ -123,7 +123,7 @@ impl SortingKey {
             }
         }
         let is_unique =
-            !items.is_empty() && (source.order_by.is_some() || keeper.merging() != Merging::Keeps);
+            !items.is_empty() && (source.order_by.is_some() || table.merging() != Merging::Keeps);
         Ok(Self { items, is_unique })
     }
 

@@ -134,7 +134,7 @@ impl Markers {
         self.any_deletion(input, Deletion::test)
     }
 
-    /// The same, but such text is taken for a live row, since a newer one may have mended it.
+    /// The same, but such text counts as live: the row may be an old version, which must not fail the run.
     pub fn clear_tombstone(&self, input: &Input<'_>) -> Result<String, Problem> {
         self.any_deletion(input, Deletion::clear_test)
     }

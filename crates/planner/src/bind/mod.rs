@@ -46,7 +46,3 @@ pub(crate) use query::{BoundQuery, VisibleRows};
 pub(crate) use reading::Reading;
 pub(crate) use routes::{End, EndKind, Route};
 pub(crate) use stored_markers::{StoredMarks, column_ticks};
-
-// SHIM: import these from where they are.
-pub(crate) use crate::convert::Clock;
-pub(crate) use crate::schema::edge_kinds::{join_table_name, join_table_pairs, mapping_pairs};

@@ -178,7 +178,7 @@ fn as_plain_source(
     plain
 }
 
-/// Leaves out tombstones. `None` where the table has none but those that `FINAL` removes, or where leaving them out
+/// A condition that leaves out tombstones. `None` if `FINAL` removes them all, or if leaving them out
 /// would bring older versions to light.
 fn is_live(builder: &DefinitionBuilder<'_>) -> Result<Option<String>, Problem> {
     let Input { table, markers, .. } = &builder.input;

@@ -2,7 +2,8 @@
 
 use super::parameters::STAMP;
 use super::selection::Blocks;
-use crate::bind::{Clock, PathRole, PathRule, PathSource};
+use crate::bind::{PathRole, PathRule, PathSource};
+use crate::convert::Clock;
 use sql::{Insert, Select, TableRef, global_in, is_in, step, union};
 
 /// A path's last segment, or 0.

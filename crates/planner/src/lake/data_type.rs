@@ -30,7 +30,7 @@ pub enum Class {
     Array(Box<DataType>),
     /// Members by name, or by position from 1.
     Tuple(Vec<(String, DataType)>),
-    /// A `Map`, a `JSON` or a shape, which has no value but its text.
+    /// A `Map`, a `JSON` or a geometry. It converts only to text.
     Structure,
     /// A `Dynamic` or a `Variant`: each value has a type of its own.
     Dynamic,

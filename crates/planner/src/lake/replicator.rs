@@ -6,7 +6,7 @@ use super::{Class, LakeTable};
 struct Writer {
     name: &'static str,
     versions: &'static [&'static str],
-    /// Failing these, the version says when a row arrived.
+    /// They say when a row arrived. Without one, the version does.
     watermarks: &'static [&'static str],
     deletions: &'static [&'static str],
     /// Its further columns, which are no part of a row.
@@ -75,7 +75,8 @@ const UNMISTAKABLE: [Writer; 6] = [
     },
 ];
 
-/// An application may have any one of these, so it takes the version and a deletion. Altinity adds
+/// An application may have any one of these, so a table must have the version and a deletion.
+/// Altinity adds
 /// underscores until its column's name is free, so a plain `is_deleted` may be the source's own.
 const VERSIONED: Writer = Writer {
     name: "Altinity, the Kafka sink or MaterializedPostgreSQL",
@@ -105,10 +106,10 @@ impl Replicator {
         let versioned = VERSIONED.find_in(table, &engine).filter(|it| {
             let is_flag =
                 |name: &&str| matches!(class(table, name), Some(Class::Bool | Class::Integer));
-            it.version.is_some_and(|it| counts(table, it))
+            it.version.is_some_and(|it| is_number_or_time(table, it))
                 && it.deletions.first().is_some_and(is_flag)
         });
-        // The engine's version is that of the last to write.
+        // Of two replicators, the later is the one whose version the engine uses.
         let engine = engine.into_iter().next();
         let is_last = |it: &Self| engine.is_some() && it.version == engine.as_deref();
         found.extend(versioned.filter(|it| found.is_empty() || is_last(it)));
@@ -120,7 +121,7 @@ impl Replicator {
         })
     }
 
-    /// Where a column cannot hold NULL, and by default none can.
+    /// It does so in a column that cannot hold NULL, and by default none can.
     pub fn writes_zero_for_null(&self) -> bool {
         self.name == PEERDB
     }
@@ -134,7 +135,7 @@ impl Writer {
         };
         let is_engines = |name: &&str| engine.iter().any(|it| it == name);
         let version = (present(self.versions).find(is_engines))
-            .or_else(|| present(self.versions).find(|name| counts(table, name)))
+            .or_else(|| present(self.versions).find(|name| is_number_or_time(table, name)))
             .or_else(|| present(self.versions).next());
         let deletion = present(self.deletions).find(is_engines).or(present(self.deletions).next());
         version.or(deletion)?;
@@ -142,7 +143,9 @@ impl Writer {
         Some(Replicator {
             name: self.name,
             version,
-            watermark: present(self.watermarks).chain(version).find(|name| counts(table, name)),
+            watermark: present(self.watermarks)
+                .chain(version)
+                .find(|name| is_number_or_time(table, name)),
             deletions: deletion.into_iter().collect(),
             columns: added.chain(deletion).collect(),
         })
@@ -153,6 +156,6 @@ fn class<'a>(table: &'a LakeTable, column: &str) -> Option<&'a Class> {
     table.columns.get(column).map(|it| &it.class)
 }
 
-fn counts(table: &LakeTable, column: &str) -> bool {
+fn is_number_or_time(table: &LakeTable, column: &str) -> bool {
     matches!(class(table, column), Some(Class::Integer | Class::WideInteger | Class::Time { .. }))
 }

@@ -17,7 +17,7 @@ pub enum Merging {
     Unknown,
 }
 
-/// An engine that shows the rows of other tables as they are.
+/// A *front* stores no rows, and shows those of other tables as they are.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Front {
     /// A materialized view, or an `Alias` table.
@@ -29,7 +29,7 @@ pub enum Front {
     Buffer(String),
 }
 
-/// What keeps the rows of a view or a [`Front`].
+/// What stores the rows of a view or a [`Front`].
 #[derive(Debug, Clone, Default)]
 pub enum Behind {
     /// Nobody has looked. A plan that needs to know lists the table in its `fronts`.
@@ -43,7 +43,7 @@ pub enum Behind {
     Unreachable(String),
 }
 
-/// Why the tables behind a front do not say which of its rows are one row.
+/// Why we cannot tell which of a front's rows are copies of one another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Doubt {
     /// `deletes`: one of their engines has a column that marks tombstones.

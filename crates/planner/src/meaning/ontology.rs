@@ -163,30 +163,18 @@ impl OntologyFacts {
         let name = relationship.name.to_string();
         let stored = ItemFacts::stored_in(&relationship.table, &relationship.view);
         for it in stored_properties(&relationship.properties) {
-            self.0.insert(
-                Item::EdgeProperty(name.clone(), it.name.to_string()),
-                stored.clone().with(property(it)),
-            );
+            let item = Item::EdgeProperty(name.clone(), it.name.to_string());
+            self.0.insert(item, stored.clone().with(property(it)));
         }
         for (index, link) in relationship.join_tables.iter().enumerate() {
             let ends = [("from", &link.from), ("to", &link.to)]
                 .map(|(end, it)| (end.to_owned(), endpoint_text(it)));
-            let facts = source(&link.source)
-                .into_iter()
-                .chain(ends)
-                .map(|(key, value)| format!("{key}: {value}"));
-            let (by, how) = (
-                join_table_name(ontology, relationship, index),
-                facts.collect::<Vec<_>>().join("; "),
-            );
+            let name_of_table = join_table_name(ontology, relationship, index);
             // One join table is known by the relationship's name, which must not count as a change.
-            let by = by.strip_prefix(&format!("{name}.")).unwrap_or(link.source.table.as_str());
-            self.add_edges(
-                relationship,
-                join_table_pairs(relationship, link),
-                &format!("join table `{by}`"),
-                &how,
-            );
+            let table = name_of_table.strip_prefix(&format!("{name}."));
+            let by = format!("join table `{}`", table.unwrap_or(link.source.table.as_str()));
+            let pairs = join_table_pairs(relationship, link);
+            self.add_edges(relationship, pairs, &by, &source_text(&link.source, ends));
         }
         self.0.insert(
             Item::Relationship(name),
@@ -229,18 +217,12 @@ impl OntologyFacts {
                 Direction::Incoming => "Incoming",
             };
             let how = format!("{}, {direction}", endpoint_text(&mapping.far));
-            self.add_edges(
-                relationship,
-                mapping_pairs(node, mapping),
-                &format!("mapping in {name}"),
-                &how,
-            );
+            let by = format!("mapping in {name}");
+            self.add_edges(relationship, mapping_pairs(node, mapping), &by, &how);
         }
         for it in stored_properties(&node.properties).filter(|it| it.name.as_str() != PATH) {
-            self.0.insert(
-                Item::Property(name.clone(), it.name.to_string()),
-                stored.clone().with(property(it)),
-            );
+            let item = Item::Property(name.clone(), it.name.to_string());
+            self.0.insert(item, stored.clone().with(property(it)));
         }
         let mut rows = Vec::new();
         if let Some(etl) = &node.etl {
@@ -261,14 +243,7 @@ impl OntologyFacts {
                     ("`on`".to_owned(), sql::list(on)),
                     ("`many`".to_owned(), join.many.to_string()),
                 ];
-                let facts = source(&join.source)
-                    .into_iter()
-                    .chain(own)
-                    .map(|(key, value)| format!("{key}: {value}"));
-                rows.push((
-                    format!("join `{}`", join.name.value),
-                    facts.collect::<Vec<_>>().join("; "),
-                ));
+                rows.push((format!("join `{}`", join.name.value), source_text(&join.source, own)));
             }
         }
         let item = stored
@@ -344,6 +319,12 @@ fn paths(table: &Hierarchy) -> String {
         table.table.value,
         sql::list([&table.id, &table.path, &table.version, &table.deleted])
     )
+}
+
+/// A source's facts and two more, as one.
+fn source_text(of: &Source, more: [(String, String); 2]) -> String {
+    let facts = source(of).into_iter().chain(more).map(|(key, value)| format!("{key}: {value}"));
+    facts.collect::<Vec<_>>().join("; ")
 }
 
 /// `optional` is left out: it changes no row that can be read.

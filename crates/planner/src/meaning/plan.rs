@@ -139,7 +139,7 @@ impl Facts {
         self.add(Group::Interpretation, "note", notes.iter().map(note_text));
     }
 
-    // Here and below no pattern ends in `..`, so that a new field cannot be overlooked.
+    // The patterns here and below name every field, so that a new one cannot be overlooked.
     fn add_reading(&mut self, reading: &Reading) {
         let Reading {
             order: RowOrder { relation, partition, block, arrival },
@@ -235,21 +235,13 @@ impl Facts {
     }
 
     fn add_table(&mut self, table: &Table) {
-        let sql::TableDefinition {
-            like: _,
-            elements,
-            engine,
-            partition_by,
-            primary_key,
-            order_by,
-            settings,
-        } = table.definition();
-        self.other("column or index", sorted(elements.iter().map(|it| compact(it))));
-        self.other("engine", engine);
-        self.other_sql("partition", partition_by);
-        self.other("primary key", primary_key);
-        self.other("sort key", order_by);
-        self.other("setting", sorted(settings.iter().map(|(name, value)| filled(name, value))));
+        let table = table.definition();
+        self.other("column or index", sorted(table.elements.iter().map(|it| compact(it))));
+        self.other("engine", table.engine);
+        self.other_sql("partition", table.partition_by);
+        self.other("primary key", table.primary_key);
+        self.other("sort key", table.order_by);
+        self.other("setting", sorted(table.settings.iter().map(|(name, it)| filled(name, it))));
     }
 
     fn add_route(&mut self, route: &Route) {

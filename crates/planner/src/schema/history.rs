@@ -86,19 +86,6 @@ impl History {
             [&self.paths, &self.lookups].map(|name| sql::table(&self.database, name).into());
         HistoryReader { paths, lookups }
     }
-
-    // SHIM: call these three on `reader()`, or on the `history` of the emitter's `Tables`.
-    pub(crate) fn path_entries(&self) -> Select {
-        self.reader().path_entries()
-    }
-
-    pub(crate) fn lookup_entries(&self, table: &str) -> Select {
-        self.reader().lookup_entries(table)
-    }
-
-    pub(crate) fn namespaces(&self, among: Option<String>) -> Select {
-        self.reader().namespaces(among.map(Query::Authored))
-    }
 }
 
 /// Reads the two tables of a history, or whatever stands in for them.

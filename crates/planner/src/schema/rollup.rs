@@ -71,6 +71,7 @@ pub(crate) fn function(measure: &Measure) -> (&'static str, String) {
         Aggregate::Max => "max",
         Aggregate::Avg => "avg",
         Aggregate::Uniq => "uniqExact",
+        // The level keeps its decimal point, as in `1.0`, since it is part of a stored column's type.
         Aggregate::Quantile(level) => return ("quantileExactInclusive", format!("({level:?})")),
     };
     (name, String::new())

@@ -3,8 +3,8 @@
 use ontograph_ontology::Bucket;
 
 use super::BUCKET;
-
-pub(crate) const TYPE: &str = crate::schema::rollup::BUCKET_TYPE;
+// SHIM: `emit::rollup::moves` should import it from `schema`.
+pub(crate) use crate::schema::rollup::BUCKET_TYPE as TYPE;
 
 const HOUR: i64 = 3_600_000_000;
 const DAY: i64 = 24 * HOUR;

@@ -9,7 +9,7 @@ mod replaced;
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, Source, TableName};
-use sql::{Insert, Join, Query, Relation, Select, TableRef, global_in, union};
+use sql::{Insert, Join, Relation, Select, TableRef, global_in, union};
 
 use super::foreign::{Foreign, yielded_edges};
 use super::parameters::stamp;
@@ -255,7 +255,7 @@ impl<'a> Detours<'a> {
     fn flagged(&self, rollup: &PlannedRollup) -> Select {
         let Some(paths) = moves::moved_paths(rollup) else {
             // Its nodes have changed their tenant, and no path says which rows count them.
-            let flags = Select::from(Query::from(moves::count_flags(rollup)));
+            let flags = Select::from(moves::count_flags(rollup));
             return flags.named("''", "_og_from").filter("flags > 0");
         };
         let paths = Select::from(paths).named(format!("CAST({PATH}, 'String')"), "_og_from");

@@ -14,8 +14,6 @@ use std::collections::BTreeMap;
 
 use sql::Relation;
 
-// SHIM: import it from `emit`.
-pub(crate) use super::selection;
 use crate::bind::Definition;
 use crate::schema::history::HistoryReader;
 

@@ -8,19 +8,11 @@
 
 use sql::{Select, step};
 
-// SHIM: import it from `placement`.
-pub(crate) use super::placement::Reach;
-use super::{Tables, placement};
 use crate::bind::Definition;
 use crate::emit::paths;
 
 const BY_VERSION: &str = "_og_version DESC, _og_copy";
 const LAST_INSERT: &str = "_og_partition DESC, _og_arrival DESC, _og_hash DESC";
-
-// SHIM: call `placement::place` with `&Tables::of(definition)`.
-pub(crate) fn place(definition: &Definition, query: Select, reach: Reach) -> Select {
-    placement::place(definition, &Tables::of(definition), query, reach)
-}
 
 /// Adds the step `_og_judged`: of `_og_placed`, the winner of each copy. `_og_is_current` is set on
 /// the one that is its row's current state, if any is, and `_og_applied` if that passes the filter.
