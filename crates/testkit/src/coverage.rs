@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use ontograph_ontology::{Ontology, yaml::Value};
 
-use crate::scenario::{Row, Scenario, Step};
+use crate::json::Row;
+use crate::scenario::{Scenario, Step};
 
 /// The node types, rollups and edges (such as `Job RUNS_ON Runner`) of which no scenario expects a
 /// row. Scenarios that bring their own ontology do not count.

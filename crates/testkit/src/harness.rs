@@ -6,7 +6,7 @@ use ontograph_warehouse::Warehouse;
 
 use crate::{
     Cause, Failure, Merges, Scenario,
-    expect::Graph,
+    expect::{self, Graph},
     failure::At,
     lake::Lake,
     scenario::{Run, Step},
@@ -92,7 +92,7 @@ impl Harness {
             Step::Expect(expectation) => {
                 let graph =
                     Graph { warehouse: &self.warehouse, database: &databases.graph, ontology };
-                graph.compare(expectation, &step.location).await
+                expect::compare(&graph, expectation, &step.location).await
             }
         }
     }

@@ -1,6 +1,8 @@
 //! YAML values as JSON. `serde_json::Value` would round a long decimal.
 
-use ontograph_ontology::yaml::Value;
+use ontograph_ontology::yaml::{Entries, Value};
+
+pub(crate) type Row = Entries<Value>;
 
 pub(crate) fn write(value: &Value) -> String {
     match value {

@@ -3,7 +3,11 @@
 use ontograph_warehouse::{Statement, Warehouse};
 use serde::Deserialize;
 
-use crate::{Cause, failure::unknown, json, scenario::Row};
+use crate::{
+    Cause,
+    failure::unknown,
+    json::{self, Row},
+};
 
 /// What happens to the lake's parts while a scenario runs. The graph must not depend on it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -10,6 +10,7 @@ mod harness;
 mod json;
 mod lake;
 mod namespace;
+mod random;
 mod scenario;
 mod server;
 
@@ -17,5 +18,6 @@ pub use coverage::unasserted;
 pub use failure::{Cause, Failure, ScenarioError};
 pub use harness::Harness;
 pub use lake::Merges;
+pub use random::Random;
 pub use scenario::Scenario;
 pub use server::{Server, ServerError};

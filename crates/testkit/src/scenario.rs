@@ -11,7 +11,11 @@ use ontograph_ontology::{
 };
 use serde::Deserialize;
 
-use crate::{ScenarioError, json, namespace::Move};
+use crate::{
+    ScenarioError,
+    json::{self, Row},
+    namespace::Move,
+};
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -58,8 +62,6 @@ pub(crate) struct Expectation {
     pub edges: Entries<Vec<Row>>,
     pub rollups: Entries<Vec<Row>>,
 }
-
-pub(crate) type Row = Entries<Value>;
 
 impl Scenario {
     /// Reads a scenario, with the SQL files and the ontology that it names.

@@ -1,9 +1,9 @@
 //! The counts that keep a run's cost with the change: statements, rows read and rows written.
 
 use ontograph_indexer::RunReport;
-use ontograph_warehouse::Statement;
+use ontograph_warehouse::{Statement, Warehouse};
 
-use crate::rig::{Rights, World};
+use crate::rig::World;
 
 const JOBS: u64 = 400_000;
 const FILES: [(&str, &str); 2] = [
@@ -43,8 +43,7 @@ async fn a_runs_cost_follows_the_change_and_not_the_table() {
         format!(
             "CREATE TABLE {name} (id Int64, traversal_path String, {columns}, \
                  _siphon_replicated_at DateTime64(6) DEFAULT now64(6), _siphon_deleted Bool) \
-             ENGINE ReplacingMergeTree(_siphon_replicated_at, _siphon_deleted) ORDER BY (traversal_path, id) \
-             SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1;"
+             ENGINE ReplacingMergeTree(_siphon_replicated_at, _siphon_deleted) ORDER BY (traversal_path, id);"
         )
     };
     let lake = [
@@ -56,14 +55,19 @@ async fn a_runs_cost_follows_the_change_and_not_the_table() {
          INSERT INTO labels (id, traversal_path, job_id, label) VALUES (1, '1/1/', 7, 1)"
             .into(),
     ];
-    let world = World::new(Rights::All, &FILES, &lake.concat()).await;
+    let world = World::stock(&FILES, &lake.concat()).await;
     // A node, its ledger row and two edges, and the feed that they pass through.
     let build = world.index().await.cost;
     assert!(build.written_rows < 5 * JOBS + 1_000 && build.statements <= 72, "{build:?}");
 
     let neighbours = Statement::new("SELECT * FROM gl_edge WHERE target_id = 123456")
         .database(&world.sandbox.graph);
-    let read = crate::support::warehouse().execute(neighbours).await.unwrap().read_rows;
+    let read = Warehouse::connect(world.connection())
+        .unwrap()
+        .execute(neighbours)
+        .await
+        .unwrap()
+        .read_rows;
     assert!(read <= 6 * 8192, "{read} of {} edges were read", 2 * JOBS);
 
     let idle = world.index().await;

@@ -54,9 +54,9 @@ impl Drop for Run {
 /// A graph that is one change behind its lake.
 async fn behind(rights: Rights) -> World {
     let world = items::world(rights).await;
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     world.index().await;
-    world.put("(1, 'b', 8)").await;
+    items::put(&world, "(1, 'b', 8)").await;
     world
 }
 
@@ -73,8 +73,10 @@ async fn stuck(world: &World) -> (Run, Proxy) {
         if request.fills("gl_item") { request.only_where(endless) } else { request }.forward()
     });
     let run = Run::start(world, proxy.connection(), "1h");
-    until(async || endless_statements(world).await == "1" && world.items().await == "1:a 1>8")
-        .await;
+    until(async || {
+        endless_statements(world).await == "1" && items::graph(world).await == "1:a 1>8"
+    })
+    .await;
     (run, proxy)
 }
 
@@ -94,10 +96,10 @@ async fn a_killed_run_is_replaced_at_once_and_its_statement_stopped() {
         run.signal("KILL");
         run.ends_with(None);
 
-        world.put("(1, 'c', 9)").await;
+        items::put(&world, "(1, 'c', 9)").await;
         world.run(&["index", "--wait", "0"]).success();
         assert_eq!(endless_statements(&world).await, "0");
-        assert_eq!(world.items().await, "1:c 1>9");
+        assert_eq!(items::graph(&world).await, "1:c 1>9");
         gate.open();
     }
 }
@@ -112,7 +114,7 @@ async fn ctrl_c_stops_the_statement_on_the_server_and_frees_the_lease() {
         assert_eq!(endless_statements(&world).await, "0");
         world.edit_lease(|terms| assert_eq!(terms["expires"], 0)).await;
         world.index().await;
-        assert_eq!(world.items().await, "1:b 1>8");
+        assert_eq!(items::graph(&world).await, "1:b 1>8");
     }
 }
 
@@ -125,20 +127,20 @@ async fn a_second_run_names_the_holder_or_waits_and_covers_all_earlier_writes() 
     assert_mentions(world.run(&["index", "--wait", "0"]).failure(1), &[&first.name(), "--wait"]);
     assert_mentions(world.run(&["status"]).stderr, &["A run is writing", &first.name()]);
 
-    world.put("(2, 'c', 1)").await;
+    items::put(&world, "(2, 'c', 1)").await;
     let mut second = Run::start(&world, world.connection(), "1h");
     assert_mentions(second.waits_for(), &[&first.name()]);
-    assert_eq!(world.items().await, "1:a 1>7");
+    assert_eq!(items::graph(&world).await, "1:a 1>7");
     gate.open();
     first.ends_with(Some(0));
     second.ends_with(Some(0));
-    assert_eq!(world.items().await, "1:b 2:c 1>8 2>1");
+    assert_eq!(items::graph(&world).await, "1:b 2:c 1>8 2>1");
 }
 
 #[tokio::test]
 async fn of_two_runs_that_claim_one_epoch_only_one_writes() {
     let world = items::world(Rights::Least).await;
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     let runs = [(); 2].map(|()| {
         let (gate, proxy) = Gate::before(world.connection(), |it| it.sql().contains("lease_1"));
         (Run::start(&world, proxy.connection(), "1h"), gate, proxy)
@@ -148,7 +150,7 @@ async fn of_two_runs_that_claim_one_epoch_only_one_writes() {
     for (run, _, _proxy) in runs {
         run.ends_with(Some(0));
     }
-    assert_eq!(world.items().await, "1:a 1>7");
+    assert_eq!(items::graph(&world).await, "1:a 1>7");
     // A stamp starts with its epoch.
     assert_eq!(world.rows("SELECT bitShiftRight(_version, 32) FROM v1_gl_item").await, ["1"]);
 }
@@ -167,7 +169,7 @@ async fn a_holder_on_another_host_is_replaced_only_when_its_lease_ends() {
     let end = world.value("SELECT (toUnixTimestamp(now()) + 2) * 1000").await;
     world.edit_lease(|terms| terms["expires"] = end.parse().unwrap()).await;
     next.ends_with(Some(0));
-    assert_eq!(world.items().await, "1:b 1>8");
+    assert_eq!(items::graph(&world).await, "1:b 1>8");
     let taken = "SELECT toUnixTimestamp(max(modification_time)) * 1000 FROM system.parts \
                  WHERE database = currentDatabase() AND table = 'v1_gl_item'";
     assert!(world.value(taken).await >= end);
@@ -186,7 +188,7 @@ async fn a_holder_renews_its_lease_while_it_waits_for_a_statement() {
         request.forward()
     });
     let run = Run::start(&world, proxy.connection(), "1s");
-    until(async || world.items().await == "1:a 1>8").await;
+    until(async || items::graph(&world).await == "1:a 1>8").await;
     let now = world.value("SELECT toUnixTimestamp64Milli(now64())").await;
     let renewed = format!(
         "SELECT count() FROM system.tables WHERE database = currentDatabase() \
@@ -199,7 +201,7 @@ async fn a_holder_renews_its_lease_while_it_waits_for_a_statement() {
     until(async || world.run(&["index", "--wait", "0"]).code == Some(0)).await;
     run.signal("CONT");
     assert_mentions(run.ends_with(Some(1)), &["took over"]);
-    assert_eq!(world.items().await, "1:b 1>8");
+    assert_eq!(items::graph(&world).await, "1:b 1>8");
 }
 
 #[tokio::test]
@@ -209,18 +211,18 @@ async fn a_holder_that_lost_its_lease_writes_nothing_more() {
         WHERE database = currentDatabase() AND active AND rows > 0 GROUP BY table";
     let stalls = ["ontograph_state` SELECT", "_stage_", "v1_gl_", "DROP PARTITION"];
     for (stall, step) in stalls.into_iter().zip(10..) {
-        world.put(&format!("(1, 'stale', {step})")).await;
+        items::put(&world, &format!("(1, 'stale', {step})")).await;
         let (gate, proxy) = Gate::before(world.connection(), move |it| it.sql().contains(stall));
         let stalled = Run::start(&world, proxy.connection(), "1h");
         gate.wait_until_reached();
         world.edit_lease(|terms| terms["expires"] = 1.into()).await;
-        world.put("(1, 'new', 2)").await;
+        items::put(&world, "(1, 'new', 2)").await;
         world.index().await;
         let written = world.rows(everything).await;
 
         gate.open();
         assert_mentions(stalled.ends_with(Some(1)), &["another run took over"]);
         assert_eq!(world.rows(everything).await, written, "{stall}");
-        assert_eq!(world.items().await, "1:new 1>2");
+        assert_eq!(items::graph(&world).await, "1:new 1>2");
     }
 }

@@ -61,29 +61,27 @@ async fn world() -> World {
     world
 }
 
-impl World {
-    /// It must succeed, and leave a graph that verifies.
-    async fn migrate_to(&self, version: u32) -> Migration {
-        self.write("SCHEMA_VERSION", &version.to_string());
-        let (indexer, options) = (self.indexer(), options(|_| ()));
-        let migration =
-            indexer.migrate(MigrateOptions::default(), &options, &Silent).await.unwrap();
-        assert_eq!(migration.to.map(|it| it.0), Some(version), "{migration:?}");
-        let found = indexer.verify(&options, &Silent).await.unwrap();
-        assert!(found.is_clean() && found.not_indexed() == 0, "{found:?}");
-        migration
-    }
+/// It must succeed, and leave a graph that verifies.
+async fn migrate_to(world: &World, version: u32) -> Migration {
+    world.write("SCHEMA_VERSION", &version.to_string());
+    let (indexer, options) = (world.indexer(), options(|_| ()));
+    let migration = indexer.migrate(MigrateOptions::default(), &options, &Silent).await.unwrap();
+    assert_eq!(migration.to.map(|it| it.0), Some(version), "{migration:?}");
+    let found = indexer.verify(&options, &Silent).await.unwrap();
+    assert!(found.is_clean() && found.not_indexed() == 0, "{found:?}");
+    migration
+}
 
-    async fn edges(&self) -> Vec<String> {
-        self.rows(
+async fn edges(world: &World) -> Vec<String> {
+    world
+        .rows(
             "SELECT source_kind, source_id, relationship_kind, target_kind, target_id FROM gl_edge",
         )
         .await
-    }
+}
 
-    async fn names(&self, pattern: &str) -> Vec<String> {
-        self.rows(&format!("SELECT name FROM system.tables WHERE database = currentDatabase() AND name LIKE '{pattern}'")).await
-    }
+async fn names(world: &World, pattern: &str) -> Vec<String> {
+    world.rows(&format!("SELECT name FROM system.tables WHERE database = currentDatabase() AND name LIKE '{pattern}'")).await
 }
 
 fn written(migration: &Migration) -> Vec<String> {
@@ -114,10 +112,10 @@ async fn each_kind_of_edit_rebuilds_only_what_it_changes() {
             ("NEEDS", clone, 1)
         ]
     );
-    assert_eq!(world.names("v2%").await, [""; 0]);
+    assert_eq!(names(&world, "v2%").await, [""; 0]);
     // Pipeline's one PART_OF edge lies in the same table as Job's two.
     assert_eq!(
-        written(&world.migrate_to(2).await),
+        written(&migrate_to(&world, 2).await),
         ["Job 2", "Runner 1", "PART_OF 2", "RUNS_ON 2"]
     );
     assert_eq!(pipeline_stamps(2).await, pipeline_stamps(1).await);
@@ -129,17 +127,17 @@ async fn each_kind_of_edit_rebuilds_only_what_it_changes() {
     job = job.replace("etl:", "  name: { type: string }\netl:");
     world.write("nodes/job.yaml", &job);
     world.write("edges/needs.yaml", &format!("properties:\n  weight: {{ type: int64 }}\n{NEEDS}"));
-    assert!(!written(&world.migrate_to(3).await).concat().contains("Pipeline"));
+    assert!(!written(&migrate_to(&world, 3).await).concat().contains("Pipeline"));
     assert_eq!(world.rows("SELECT id, name FROM gl_job").await, ["1 lint", "2 test"]);
     assert_eq!(world.rows("SELECT source_id, weight FROM gl_edge_needs").await, ["2 5"]);
 
     job = job.replace("2: done", "2: finished");
     world.write("nodes/job.yaml", &job);
-    world.migrate_to(4).await;
+    migrate_to(&world, 4).await;
     assert_eq!(world.rows("SELECT status FROM gl_job").await, ["finished", "running"]);
 
     world.write("nodes/job.yaml", &job.replace("to: Runner", "to: Pipeline"));
-    world.migrate_to(5).await;
+    migrate_to(&world, 5).await;
     assert_eq!(
         world.rows("SELECT target_kind FROM gl_edge_runs_on").await,
         ["Pipeline", "Pipeline"]
@@ -148,22 +146,22 @@ async fn each_kind_of_edit_rebuilds_only_what_it_changes() {
     // A clone's log goes on where the old one stopped.
     world.sql("INSERT INTO pipelines (id, _siphon_deleted) VALUES (11, true)").await;
     std::fs::remove_file(world.sandbox.folder.path().join("ontology/nodes/runner.yaml")).unwrap();
-    world.migrate_to(6).await;
-    assert_eq!(world.names("gl_runner").await, [""; 0]);
-    let edges = [
+    migrate_to(&world, 6).await;
+    assert_eq!(names(&world, "gl_runner").await, [""; 0]);
+    let expected = [
         "Job 1 PART_OF Pipeline 10",
         "Job 1 RUNS_ON Pipeline 7",
         "Job 2 NEEDS Job 1",
         "Job 2 PART_OF Pipeline 11",
         "Job 2 RUNS_ON Pipeline 7",
     ];
-    assert_eq!(world.edges().await, edges);
+    assert_eq!(edges(&world).await, expected);
 
     let pruned = world.run(&["migrate", "--prune"]);
     assert_mentions(&pruned.stderr, &["Dropped schema version 4"]);
     pruned.success();
-    assert_eq!(world.names("v%job").await, ["v5_gl_job", "v6_gl_job"]);
-    assert_eq!(world.names("ontograph%ledger_Job").await.len(), 2);
+    assert_eq!(names(&world, "v%job").await, ["v5_gl_job", "v6_gl_job"]);
+    assert_eq!(names(&world, "ontograph%ledger_Job").await.len(), 2);
 }
 
 #[tokio::test]
@@ -186,7 +184,7 @@ async fn index_refuses_another_ontology_and_a_rollback_catches_up() {
     }
     world.write("SCHEMA_VERSION", "2");
     assert_mentions(world.run(&["index"]).failure(1), &["version 1", "run `ontograph migrate`"]);
-    world.migrate_to(2).await;
+    migrate_to(&world, 2).await;
 
     world.sql("INSERT INTO jobs (id, status) VALUES (3, 1); INSERT INTO paths (id, traversal_path) VALUES (3, '2/3/')").await;
     world.index().await;
@@ -202,7 +200,7 @@ async fn index_refuses_another_ontology_and_a_rollback_catches_up() {
 
     // Version 2 is mended, and starts anew.
     world.write("nodes/job.yaml", &JOB.replace("1: running", "1: active"));
-    world.migrate_to(2).await;
+    migrate_to(&world, 2).await;
     assert_eq!(world.rows("SELECT status FROM gl_job WHERE id = 1").await, ["active"]);
     world.write("SCHEMA_VERSION", "1");
     assert_mentions(world.run(&["index"]).failure(1), &["version 2", "ontograph rollback"]);

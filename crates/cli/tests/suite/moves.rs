@@ -44,7 +44,7 @@ impl Site {
     /// Indexed, with one job for each namespace from 1 on. Job 7 is at `1/7/`.
     async fn new(merges: Merges, namespaces: u64) -> Self {
         let sandbox = Sandbox::new();
-        let databases = Databases { lake: sandbox.lake.clone(), graph: sandbox.graph.clone() };
+        let databases = sandbox.databases();
         let files = [("schema.yaml", SCHEMA), ("nodes/job.yaml", JOB)];
         let files = files.map(|(path, text)| (path.to_owned(), text.as_bytes().to_vec()));
         let ontology = Ontology::from_files(files, SchemaVersion(1)).unwrap().ontology;

@@ -33,7 +33,7 @@ async fn a_reader_sees_no_error_and_no_half_built_table_during_a_rebuild() {
 #[tokio::test]
 async fn a_scratch_graph_is_built_beside_and_shown_only_when_it_is_whole() {
     let world = items::world(Rights::Least).await;
-    world.put("(1, 'a', 2), (2, 'b', NULL)").await;
+    items::put(&world, "(1, 'a', 2), (2, 'b', NULL)").await;
     world.index().await;
 
     let changed = ITEM.1.replace("CHILD_OF }", "PARENT_OF, direction: incoming }");
@@ -42,14 +42,14 @@ async fn a_scratch_graph_is_built_beside_and_shown_only_when_it_is_whole() {
         world.run(&["migrate", "--dev"]).failure(1),
         &["`size`", "readers keep the old graph"],
     );
-    assert_eq!(world.items().await, "1:a 2:b 1>2");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 1>2");
 
     world.sql("ALTER TABLE items ADD COLUMN size Int64 DEFAULT id * 10").await;
     let run = world.run(&["migrate", "--dev"]);
     assert_mentions(&run.stderr, &["the ontology has changed"]);
     run.success();
     assert_eq!(world.rows("SELECT id, size FROM gl_item").await, ["1 10", "2 20"]);
-    assert_eq!(world.items().await, "1:a 2:b 2>1");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 2>1");
     let views =
         "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'";
     assert_eq!(
@@ -62,15 +62,15 @@ async fn a_scratch_graph_is_built_beside_and_shown_only_when_it_is_whole() {
 #[tokio::test]
 async fn a_table_that_was_dropped_by_hand_is_built_again() {
     let world = items::world(Rights::Least).await;
-    world.put("(1, 'a', 2)").await;
+    items::put(&world, "(1, 'a', 2)").await;
     world.index().await;
     let tables =
         ["v1_gl_edge", "ontograph_2_ledger_Item", "gl_item", "ontograph_state", "ontograph_queue"];
     for (table, parent) in tables.into_iter().zip(3..) {
         world.sql(&format!("DROP TABLE graph.{table}")).await;
-        world.put(&format!("(2, 'b', {parent})")).await;
+        items::put(&world, &format!("(2, 'b', {parent})")).await;
         world.index().await;
-        assert_eq!(world.items().await, format!("1:a 2:b 1>2 2>{parent}"), "{table}");
+        assert_eq!(items::graph(&world).await, format!("1:a 2:b 1>2 2>{parent}"), "{table}");
     }
 }
 
@@ -83,10 +83,10 @@ async fn tombstones(world: &World) -> String {
 #[tokio::test]
 async fn purging_removes_tombstones_and_brings_no_row_back() {
     let world = items::world(Rights::Least).await;
-    world.put_at("(1, 'a', 7, '2024-01-02'), (2, 'b', 7, '2024-01-02')").await;
+    items::put_at(&world, "(1, 'a', 7, '2024-01-02'), (2, 'b', 7, '2024-01-02')").await;
     world.index().await;
-    world.delete(1).await;
-    world.put("(2, 'b', 8)").await;
+    items::delete(&world, 1).await;
+    items::put(&world, "(2, 'b', 8)").await;
     world.index().await;
     assert_eq!(tombstones(&world).await, "1 2 2");
 
@@ -94,7 +94,10 @@ async fn purging_removes_tombstones_and_brings_no_row_back() {
     world.sql("SYSTEM STOP MERGES graph.v1_gl_item").await;
     let report = world.index_with(|it| it.purge = true).await;
     assert_mentions(report.warnings.concat(), &["v1_gl_item", "stay for now"]);
-    assert_eq!((tombstones(&world).await, world.items().await), ("1 0 0".into(), "2:b 2>8".into()));
+    assert_eq!(
+        (tombstones(&world).await, items::graph(&world).await),
+        ("1 0 0".into(), "2:b 2>8".into())
+    );
 
     // A run purges unasked, once it is due.
     let age = r#"INSERT INTO graph.ontograph_state
@@ -102,9 +105,12 @@ async fn purging_removes_tombstones_and_brings_no_row_back() {
         FROM graph.ontograph_state FINAL WHERE name = 'head'"#;
     world.sql(&format!("SYSTEM START MERGES graph.v1_gl_item; {age}")).await;
     world.index().await;
-    assert_eq!((tombstones(&world).await, world.items().await), ("0 0 0".into(), "2:b 2>8".into()));
+    assert_eq!(
+        (tombstones(&world).await, items::graph(&world).await),
+        ("0 0 0".into(), "2:b 2>8".into())
+    );
 
-    world.put_at("(1, 'late', 9, '2024-01-01'), (2, 'late', 9, '2024-01-01')").await;
+    items::put_at(&world, "(1, 'late', 9, '2024-01-01'), (2, 'late', 9, '2024-01-01')").await;
     world.index().await;
-    assert_eq!(world.items().await, "2:b 2>8");
+    assert_eq!(items::graph(&world).await, "2:b 2>8");
 }

@@ -2,7 +2,7 @@
 
 use ontograph_indexer::Silent;
 
-use crate::rig::items::ITEM;
+use crate::rig::items::{self, ITEM};
 use crate::rig::{Rights, World, options};
 use crate::support::assert_mentions;
 
@@ -24,7 +24,7 @@ async fn replicate(preset: Option<&str>, table: &str, steps: [impl AsRef<str>; 3
                     world.sql("OPTIMIZE TABLE items FINAL").await;
                 }
                 world.index().await;
-                assert_eq!(world.items().await, graph, "{table}\n{schema}\nafter {rows}");
+                assert_eq!(items::graph(&world).await, graph, "{table}\n{schema}\nafter {rows}");
             }
         }
     }
@@ -362,7 +362,7 @@ async fn plain_tables() {
         ] {
             world.sql(change).await;
             world.index().await;
-            assert_eq!(world.items().await, graph, "{engine}: {change}");
+            assert_eq!(items::graph(&world).await, graph, "{engine}: {change}");
         }
     }
 }

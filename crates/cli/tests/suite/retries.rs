@@ -58,11 +58,11 @@ async fn an_error_that_passes_is_retried_with_backoff() {
     for (fault, step) in faults.into_iter().zip(1..) {
         // Nodes are written by a query, and the state by an upload.
         for (words, name) in [("v1_gl_item", "a"), ("ontograph_state", "b")] {
-            world.put(&format!("(1, '{name}', {step})")).await;
+            items::put(&world, &format!("(1, '{name}', {step})")).await;
             let (report, backoffs) = run(&world, (words, 1), fault).await;
             let report = report.unwrap_or_else(|error| panic!("{step} {words}: {error}"));
             assert_eq!((report.failures().count(), backoffs), (0, vec![250]), "{step} {words}");
-            assert_eq!(world.items().await, format!("1:{name} 1>{step}"));
+            assert_eq!(items::graph(&world).await, format!("1:{name} 1>{step}"));
         }
     }
 }
@@ -70,18 +70,18 @@ async fn an_error_that_passes_is_retried_with_backoff() {
 #[tokio::test]
 async fn retries_end_and_record_no_progress_that_was_not_made() {
     let world = items::world(Rights::Least).await;
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     let (outcome, backoffs) = run(&world, ("v1_gl_item", u32::MAX), |_| Answer::LOST).await;
     assert_mentions(outcome.unwrap_err(), &["connection", "broke"]);
     assert_eq!(backoffs, [250, 500]);
     world.index().await;
-    assert_eq!(world.items().await, "1:a 1>7");
+    assert_eq!(items::graph(&world).await, "1:a 1>7");
 }
 
 #[tokio::test]
 async fn an_error_that_does_not_pass_is_not_retried() {
     let world = items::world(Rights::Least).await;
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     let (report, backoffs) =
         run(&world, ("v1_gl_item", 1), |_| Answer::late_error(NOT_ENOUGH_SPACE)).await;
     assert_mentions(report.unwrap().failures().next().unwrap(), &["Item", "error 243"]);
@@ -91,7 +91,7 @@ async fn an_error_that_does_not_pass_is_not_retried() {
     assert!(!status.pending.is_empty());
 
     world.index().await;
-    assert_eq!(world.items().await, "1:a 1>7");
+    assert_eq!(items::graph(&world).await, "1:a 1>7");
     assert_eq!(world.indexer().status().await.unwrap().consumers[0].last_error, None);
 }
 
@@ -112,9 +112,9 @@ async fn a_run_outlives_a_restart_of_the_server() {
     });
     let (files, front) = ([items::SCHEMA, items::ITEM], front.connection());
     let world = World::on(front, front.clone(), &files, &items::table("items")).await;
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     world.index().await;
-    world.put("(1, 'b', 8)").await;
+    items::put(&world, "(1, 'b', 8)").await;
 
     let (gate, proxy) = Gate::before(front, |request| request.fills("gl_"));
     let mut command = world.command_through(proxy.connection(), &["index", "--retries", "20"]);
@@ -128,5 +128,5 @@ async fn a_run_outlives_a_restart_of_the_server() {
     *server.lock().unwrap() = engine.connection();
     let notes: Vec<_> = notes.collect();
     assert!(run.wait().unwrap().success() && has_retried, "{notes:?}");
-    assert_eq!(world.items().await, "1:b 1>8");
+    assert_eq!(items::graph(&world).await, "1:b 1>8");
 }

@@ -193,6 +193,6 @@ async fn a_refresh_is_stopped_at_each_statement_on_the_nodes_or_the_rollup() {
                 break;
             }
         }
-        assert!(stops.count("_invalid_daily") >= 4);
+        assert!(stops.made("_invalid_daily") >= 4);
     }
 }

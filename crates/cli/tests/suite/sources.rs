@@ -10,14 +10,14 @@ const BOTH: [Rights; 2] = [Rights::Least, Rights::All];
 async fn follows(world: &World, change: &str, expected: &str) {
     world.sql(change).await;
     world.index().await;
-    assert_eq!(world.items().await, expected, "after {change}");
+    assert_eq!(items::graph(world).await, expected, "after {change}");
 }
 
 #[tokio::test]
 async fn a_row_is_found_however_it_is_stamped() {
     let world = items::world(Rights::Least).await;
     world.index().await;
-    assert_eq!(world.items().await, "");
+    assert_eq!(items::graph(&world).await, "");
     let steps = [
         ("(1, 'late', 9, now() - INTERVAL 1 YEAR)", "1:late 1>9"),
         ("(2, 'early', NULL, '2099-01-01')", "1:late 2:early 1>9"),
@@ -28,9 +28,9 @@ async fn a_row_is_found_however_it_is_stamped() {
         ),
     ];
     for (rows, expected) in steps {
-        world.put_at(rows).await;
+        items::put_at(&world, rows).await;
         world.index().await;
-        assert_eq!(world.items().await, expected);
+        assert_eq!(items::graph(&world).await, expected);
     }
 }
 
@@ -38,15 +38,15 @@ async fn a_row_is_found_however_it_is_stamped() {
 async fn a_run_with_nothing_to_do_is_short_and_writes_no_row() {
     for rights in BOTH {
         let world = items::world(rights).await;
-        world.put("(1, 'a', 7)").await;
-        world.put("(2, 'b', 1)").await;
+        items::put(&world, "(1, 'a', 7)").await;
+        items::put(&world, "(2, 'b', 1)").await;
         world.index().await;
-        let stamps = world.stamps().await;
+        let stamps = items::stamps(&world).await;
         for change in ["", "OPTIMIZE TABLE items FINAL"] {
             world.sql(change).await;
             let report = world.index().await;
             assert!(report.cost.statements <= 20, "{:?}", report.cost);
-            assert_eq!((report.written, world.stamps().await), (vec![], stamps.clone()));
+            assert_eq!((report.written, items::stamps(&world).await), (vec![], stamps.clone()));
         }
     }
 }
@@ -71,7 +71,7 @@ async fn a_million_rows_with_one_watermark_and_version_take_bounded_memory() {
     }
 
     // What follows costs as much as the change, and not as the table.
-    world.put("(5, 'b', 2)").await;
+    items::put(&world, "(5, 'b', 2)").await;
     let cost = world.index().await.cost;
     assert_eq!(world.value("SELECT name FROM gl_item WHERE id = 5").await, "b");
     assert!(cost.read_rows < 100_000, "{cost:?}");
@@ -139,9 +139,9 @@ async fn a_ttl_removes_rows_in_a_merge_that_also_adds_some() {
          SYSTEM STOP MERGES items"
     );
     let world = World::new(Rights::Least, &[SCHEMA, ITEM], &lake).await;
-    world.put_at("(1, 'old', 2, '2001-01-01'), (2, 'b', NULL, now())").await;
+    items::put_at(&world, "(1, 'old', 2, '2001-01-01'), (2, 'b', NULL, now())").await;
     follows(&world, "", "1:old 2:b 1>2").await;
-    world.put("(3, 'c', NULL), (4, 'd', NULL)").await;
+    items::put(&world, "(3, 'c', NULL), (4, 'd', NULL)").await;
     follows(&world, "SYSTEM START MERGES items; OPTIMIZE TABLE items FINAL", "2:b 3:c 4:d").await;
 }
 
@@ -151,8 +151,8 @@ async fn a_cleanup_removes_a_row_and_a_tombstone_that_no_run_saw() {
     let lake = format!("CREATE TABLE items ({COLUMNS}) {ENGINE} SETTINGS {setting}");
     let world = World::new(Rights::Least, &[SCHEMA, ITEM], &lake).await;
     follows(&world, &format!("{PUT} VALUES (1, 'a', 2), (2, 'b', NULL)"), "1:a 2:b 1>2").await;
-    world.delete(1).await;
-    world.put("(3, 'c', NULL), (4, 'd', NULL)").await;
+    items::delete(&world, 1).await;
+    items::put(&world, "(3, 'c', NULL), (4, 'd', NULL)").await;
     follows(&world, "OPTIMIZE TABLE items FINAL CLEANUP", "2:b 3:c 4:d").await;
 }
 
@@ -179,22 +179,22 @@ async fn with_a_lookback_a_view_is_read_back_so_far_and_now_and_then_as_a_whole(
         world.run(&[&["index", "--batch-rows", "10"], arguments].concat()).success();
         world.rows("SELECT name FROM gl_item WHERE name != ''").await.join(" ")
     };
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     assert_eq!(names(&HOUR).await, "a");
-    world.put_at("(2, 'b', NULL, '2001-01-01')").await;
+    items::put_at(&world, "(2, 'b', NULL, '2001-01-01')").await;
     assert_eq!(names(&HOUR).await, "a b", "a small one is compared whole");
 
     world.sql(&format!("{PUT} SELECT number, '', NULL FROM numbers(100, 40)")).await;
-    world.put_at("(3, 'c', NULL, '2099-01-01')").await;
+    items::put_at(&world, "(3, 'c', NULL, '2099-01-01')").await;
     assert_eq!(names(&HOUR).await, "a b c");
-    world
-        .put_at(
-            "(4, 'd', NULL, now() - INTERVAL 10 MINUTE), (5, 'e', NULL, now() - INTERVAL 5 HOUR)",
-        )
-        .await;
+    items::put_at(
+        &world,
+        "(4, 'd', NULL, now() - INTERVAL 10 MINUTE), (5, 'e', NULL, now() - INTERVAL 5 HOUR)",
+    )
+    .await;
     world.sql("DELETE FROM items WHERE id = 2").await;
     assert_eq!(names(&HOUR).await, "a b c d");
-    world.put("(6, '', NULL)").await;
+    items::put(&world, "(6, '', NULL)").await;
     assert_eq!(names(&["--lookback", "6h"]).await, "a b c d e");
     assert_eq!(names(&["--lookback", "6h", "--compare-every", "0"]).await, "a c d e");
 
@@ -217,9 +217,9 @@ etl:
 async fn a_source_that_is_missing_or_lacks_a_column_fails_alone() {
     let world = items::world(Rights::Least).await;
     world.write("nodes/note.yaml", NOTE);
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     assert_mentions(world.run(&["index"]).failure(1), &["`notes`", "note.yaml:6"]);
-    assert_eq!(world.items().await, "1:a");
+    assert_eq!(items::graph(&world).await, "1:a");
 
     world
         .sql(&format!(
@@ -230,9 +230,9 @@ async fn a_source_that_is_missing_or_lacks_a_column_fails_alone() {
     follows(&world, "", "1:a 5>1").await;
     world.sql("ALTER TABLE notes RENAME COLUMN name TO title").await;
     world.sql("INSERT INTO notes (id, title, parent_id) VALUES (5, 'y', 2)").await;
-    world.put("(2, 'b', NULL)").await;
+    items::put(&world, "(2, 'b', NULL)").await;
     assert_mentions(world.run(&["index"]).failure(1), &["`notes`", "`name`", "note.yaml:4"]);
-    assert_eq!(world.items().await, "1:a 2:b 5>1", "what it had written stays");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 5>1", "what it had written stays");
     assert_mentions(world.run(&["status"]).success(), &["note.yaml:4"]);
 
     follows(&world, "ALTER TABLE notes RENAME COLUMN title TO name", "1:a 2:b 5>2").await;
@@ -246,7 +246,7 @@ async fn an_optional_source_comes_and_goes() {
         "nodes/note.yaml",
         &NOTE.replace("source: notes", "source: notes\n  optional: true"),
     );
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     assert_mentions(world.index().await.warnings.concat(), &["`notes`"]);
     let notes = "SELECT id FROM gl_note";
     for id in ["5", "6"] {

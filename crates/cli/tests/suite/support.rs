@@ -6,17 +6,57 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use ontograph_indexer::Databases;
 use ontograph_testkit::Server;
-use ontograph_warehouse::{Connection, Warehouse};
+use ontograph_warehouse::{Connection, Engine, EngineOptions, Warehouse};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ontograph");
 
-static SERVER: OnceLock<Server> = OnceLock::new();
+/// On tables of a few rows, threads and compiled expressions cost more than they save, and no test
+/// reads a profile of a query. A run leaves settings of these kinds as it finds them.
+const SMALL_TABLES: [(&str, &str); 12] = [
+    ("max_threads", "1"),
+    ("max_parsing_threads", "1"),
+    ("min_count_to_compile_expression", "1000000"),
+    ("min_count_to_compile_aggregate_expression", "1000000"),
+    ("min_count_to_compile_sort_description", "1000000"),
+    ("local_filesystem_read_method", "pread"),
+    ("log_queries_min_type", "QUERY_FINISH"),
+    ("log_processors_profiles", "0"),
+    ("log_query_views", "0"),
+    ("query_profiler_real_time_period_ns", "0"),
+    ("query_profiler_cpu_time_period_ns", "0"),
+    ("memory_profiler_step", "0"),
+];
 
-/// A throwaway engine, unless `ONTOGRAPH_TEST_URL` or `ONTOGRAPH_TEST_CONTAINER` names a server.
+static SHARED: OnceLock<Connection> = OnceLock::new();
+
+/// A throwaway engine that is tuned for small tables.
+pub fn tuned_engine() -> EngineOptions {
+    let is_stock = std::env::var_os("ONTOGRAPH_TEST_STOCK_ENGINE").is_some();
+    let settings = SMALL_TABLES.iter().filter(|_| !is_stock);
+    let settings = settings.map(|&(name, value)| (name.into(), value.into())).collect();
+    EngineOptions { settings, ..EngineOptions::new(BINARY) }
+}
+
+/// A [tuned](tuned_engine) engine, unless `ONTOGRAPH_TEST_URL` or `ONTOGRAPH_TEST_CONTAINER` names a
+/// server.
 pub fn connection() -> Connection {
-    let start = || Server::from_environment(BINARY).unwrap_or_else(|error| panic!("{error}"));
-    SERVER.get_or_init(start).connection()
+    static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::start(tuned_engine()).unwrap());
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let choose = || match is_set("ONTOGRAPH_TEST_URL") || is_set("ONTOGRAPH_TEST_CONTAINER") {
+        true => stock_connection(),
+        false => ENGINE.connection(),
+    };
+    SHARED.get_or_init(choose).clone()
+}
+
+/// The same with the settings that users get, for tests that threads or compiled code could upset.
+pub fn stock_connection() -> Connection {
+    static SERVER: LazyLock<Server> = LazyLock::new(|| {
+        Server::from_environment(BINARY).unwrap_or_else(|error| panic!("{error}"))
+    });
+    SERVER.connection()
 }
 
 /// A new pool each time, since each test has a runtime of its own.
@@ -77,6 +117,10 @@ impl Sandbox {
         Self { folder, own: [graph.clone(), lake.clone()], lake, graph, server: None }
     }
 
+    pub fn databases(&self) -> Databases {
+        Databases { lake: self.lake.clone(), graph: self.graph.clone() }
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         let path = self.folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -104,7 +148,7 @@ impl Sandbox {
 /// Even an idle table costs the server time, and the suite makes thousands.
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        let server = self.server.take().or_else(|| SERVER.get().map(Server::connection));
+        let server = self.server.take().or_else(|| SHARED.get().cloned());
         let Some(server) = server.filter(|_| !std::thread::panicking()) else { return };
         let drop_both = || async {
             let warehouse = Warehouse::connect(&server).unwrap();

@@ -27,14 +27,14 @@ fn index(world: &World, arguments: &[&str]) -> u64 {
 #[tokio::test]
 async fn a_window_takes_its_rows_once_and_leaves_the_rest_logged() {
     let world = items::world(Rights::Least).await;
-    world.put_at("(9, 'z', NULL, '2020-01-01')").await;
+    items::put_at(&world, "(9, 'z', NULL, '2020-01-01')").await;
     index(&world, &[]);
     let rows = "(1, 'a', 9, '2024-01-01'), (2, 'b', NULL, '2024-01-31 23:59:59.999999'),
                 (3, 'c', NULL, '2024-02-01'), (4, 'd', NULL, '2024-03-01')";
-    world.put_at(rows).await;
+    items::put_at(&world, rows).await;
 
     assert_eq!(index(&world, &["--from", "2024-02-01", "--to", "2024-03-01"]), 1);
-    assert_eq!(world.items().await, "3:c 9:z");
+    assert_eq!(items::graph(&world).await, "3:c 9:z");
     let (january, march) =
         (["2024-01-01T00:00:00Z", "2024-01-31T23:59:59.999999999Z"], "2024-03-01T00:00:00Z");
     assert_eq!(status(&world, "Item")["pending"], json!([january, [march, march]]));
@@ -43,7 +43,7 @@ async fn a_window_takes_its_rows_once_and_leaves_the_rest_logged() {
     assert_eq!(index(&world, &["--to", "2024-02-01"]), 2);
     assert_eq!(index(&world, &["--to", "2024-03-01"]), 0);
     assert_eq!(index(&world, &[]), 1);
-    assert_eq!(world.items().await, "1:a 2:b 3:c 4:d 9:z 1>9");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 3:c 4:d 9:z 1>9");
     assert_eq!(status(&world, "Item")["pending"], json!([]));
     assert_mentions(world.run(&["index", "--from", "7"]).stderr, &["`items`", "a time"]);
 }
@@ -51,18 +51,18 @@ async fn a_window_takes_its_rows_once_and_leaves_the_rest_logged() {
 #[tokio::test]
 async fn a_first_build_can_go_window_by_window() {
     let world = items::world(Rights::Least).await;
-    world
-        .put_at(
-            "(1, 'a', 2, '2023-01-01'), (2, 'b', NULL, '2024-01-01'), (3, 'c', NULL, '2025-01-01')",
-        )
-        .await;
+    items::put_at(
+        &world,
+        "(1, 'a', 2, '2023-01-01'), (2, 'b', NULL, '2024-01-01'), (3, 'c', NULL, '2025-01-01')",
+    )
+    .await;
     assert_eq!(index(&world, &["--from", "2024-01-01", "--to", "2025-01-01"]), 1);
-    assert_eq!(world.items().await, "2:b");
+    assert_eq!(items::graph(&world).await, "2:b");
     assert_eq!(index(&world, &["--to", "2024-01-01"]), 1);
     world.sql("DELETE FROM items WHERE id = 2").await;
     assert_eq!(index(&world, &["--from", "2025-01-01"]), 1);
     assert_eq!(index(&world, &[]), 0);
-    assert_eq!(world.items().await, "1:a 3:c 1>2");
+    assert_eq!(items::graph(&world).await, "1:a 3:c 1>2");
 }
 
 #[tokio::test]
@@ -90,17 +90,17 @@ async fn only_some_consumers_are_refreshed_and_the_others_lose_nothing() {
         "node_type: Twin\nproperties: { id: { type: int64 } }\netl: { source: items }",
     );
     let twins = async || world.rows("SELECT id FROM gl_twin").await.join(" ");
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     index(&world, &["--only", "Item"]);
-    assert_eq!((world.items().await, twins().await), ("1:a".into(), String::new()));
+    assert_eq!((items::graph(&world).await, twins().await), ("1:a".into(), String::new()));
     index(&world, &[]);
 
-    world.put("(2, 'b', 1)").await;
+    items::put(&world, "(2, 'b', 1)").await;
     index(&world, &["--only", "CHILD_OF"]);
-    world.delete(1).await;
+    items::delete(&world, 1).await;
     world.sql("OPTIMIZE TABLE items FINAL").await;
     index(&world, &["--only", "Item"]);
-    assert_eq!((world.items().await, twins().await), ("2:b 2>1".into(), "1".into()));
+    assert_eq!((items::graph(&world).await, twins().await), ("2:b 2>1".into(), "1".into()));
     assert_ne!(status(&world, "Twin")["pending"], json!([]));
     index(&world, &["--only", "Twin"]);
     assert_eq!(twins().await, "2");
@@ -111,9 +111,11 @@ async fn only_some_consumers_are_refreshed_and_the_others_lose_nothing() {
 async fn invalidate_has_a_range_written_again() {
     let world = items::world(Rights::Least).await;
     assert_mentions(world.run(&["invalidate", "Item"]).failure(1), &["no graph"]);
-    world
-        .put_at("(1, 'a', 7, '2024-01-01'), (2, 'b', 7, '2024-01-02'), (3, 'c', 7, '2024-01-03')")
-        .await;
+    items::put_at(
+        &world,
+        "(1, 'a', 7, '2024-01-01'), (2, 'b', 7, '2024-01-02'), (3, 'c', 7, '2024-01-03')",
+    )
+    .await;
     index(&world, &[]);
     world.sql("TRUNCATE graph.v1_gl_item; TRUNCATE graph.v1_gl_edge").await;
     assert_eq!(index(&world, &[]), 0);
@@ -125,10 +127,10 @@ async fn invalidate_has_a_range_written_again() {
     );
     assert_eq!(status(&world, "Item")["pending"], json!([[from, to]]));
     assert_eq!(index(&world, &[]), 2);
-    assert_eq!(world.items().await, "2:b 3:c 2>7 3>7");
+    assert_eq!(items::graph(&world).await, "2:b 3:c 2>7 3>7");
     assert_eq!(index(&world, &[]), 0);
     assert_eq!(index(&world, &["--full", "--only", "Item"]), 3);
-    assert_eq!(world.items().await, "1:a 2:b 3:c 1>7 2>7 3>7");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 3:c 1>7 2>7 3>7");
 
     world.run(&["invalidate", "Item", "--from", to, "--to", from]).failure(2);
     world.run(&["invalidate", "Item", "--from", "7"]).failure(2);
@@ -161,9 +163,11 @@ async fn ten_thousand_invalidations_take_a_few_statements() {
 async fn status_shows_how_far_each_consumer_has_come() {
     let world = items::world(Rights::Least).await;
     assert_mentions(world.run(&["status"]).failure(1), &["no graph", "ontograph index"]);
-    world
-        .put_at("(1, 'a', 7, '2024-01-01'), (2, 'b', 7, '2024-01-02'), (3, 'c', 7, '2024-01-03')")
-        .await;
+    items::put_at(
+        &world,
+        "(1, 'a', 7, '2024-01-01'), (2, 'b', 7, '2024-01-02'), (3, 'c', 7, '2024-01-03')",
+    )
+    .await;
     index(&world, &[]);
     let mut shown = status(&world, "Item");
     assert!(shown["last_run"].take().is_string());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ontograph_ontology::yaml::Value;
 
-use super::{Graph, view::View};
+use super::{graph::Graph, view::View};
 use crate::{Cause, json};
 
 const FORMS: &str = "write an edge's end as a type and an id, `Job 1`, or where the id is a hash, \

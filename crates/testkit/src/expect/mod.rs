@@ -2,26 +2,23 @@
 
 mod cell;
 mod end;
+mod graph;
 mod matching;
 mod view;
 
-use ontograph_ontology::{Location, NodeType, Ontology, Rollup, yaml::Value};
-use ontograph_warehouse::Warehouse;
+use ontograph_ontology::{Location, Rollup, yaml::Value};
 use view::View;
 
 use crate::{
     Cause, Failure,
     failure::{At, unknown},
-    scenario::{Expectation, Row},
+    json::Row,
+    scenario::Expectation,
 };
 
-const MAX_SHOWN_ROWS: usize = 40;
+pub(crate) use graph::Graph;
 
-pub(crate) struct Graph<'a> {
-    pub warehouse: &'a Warehouse,
-    pub database: &'a str,
-    pub ontology: &'a Ontology,
-}
+const MAX_SHOWN_ROWS: usize = 40;
 
 /// Whose rows are being compared.
 #[derive(Clone, Copy)]
@@ -43,99 +40,93 @@ impl Subject {
 /// A row as a scenario names its parts: an edge has `from` and `to`, such as `Job 1`.
 type Cells = Vec<(String, String)>;
 
-impl Graph<'_> {
-    pub async fn compare(&self, expected: &Expectation, step: &Location) -> Result<(), Failure> {
-        let mut diffs = Vec::new();
-        for (name, rows) in expected.nodes.iter() {
-            let node = self.node(name).at(&name.location)?;
-            let view = View::read(self, &node.table).await.at(&name.location)?;
-            diffs.extend(self.diff(name, Subject::Node, rows, view).await?);
-        }
-        for (name, rows) in expected.edges.iter() {
-            let known = self.ontology.relationships.iter().map(|it| it.name.as_str());
-            let relationship = self.ontology.relationship(name);
-            let relationship = relationship.ok_or_else(|| unknown("relationship", name, known));
-            let view = View::read(self, &relationship.at(&name.location)?.view).await;
-            diffs.extend(self.diff(name, Subject::Edge, rows, view.at(&name.location)?).await?);
-        }
-        for (name, rows) in expected.rollups.iter() {
-            let known = self.ontology.rollups.iter().map(|it| it.name.as_str());
-            let rollup = self.ontology.rollup(name).ok_or_else(|| unknown("rollup", name, known));
-            let view = View::read(self, &rollup.at(&name.location)?.table).await;
-            diffs.extend(self.diff(name, Subject::Rollup, rows, view.at(&name.location)?).await?);
-        }
-        if diffs.is_empty() { Ok(()) } else { Err(Cause::Difference(diffs.join("\n"))).at(step) }
+pub(crate) async fn compare(
+    graph: &Graph<'_>,
+    expected: &Expectation,
+    step: &Location,
+) -> Result<(), Failure> {
+    let mut diffs = Vec::new();
+    for (name, rows) in expected.nodes.iter() {
+        let node = graph.node(name).at(&name.location)?;
+        let view = View::read(graph, &node.table).await.at(&name.location)?;
+        diffs.extend(diff(graph, name, Subject::Node, rows, view).await?);
     }
-
-    fn node(&self, name: &str) -> Result<&NodeType, Cause> {
-        let known = self.ontology.nodes.iter().map(|node| node.name.as_str());
-        self.ontology.node(name).ok_or_else(|| unknown("node type", name, known))
+    for (name, rows) in expected.edges.iter() {
+        let known = graph.ontology.relationships.iter().map(|it| it.name.as_str());
+        let relationship = graph.ontology.relationship(name);
+        let relationship = relationship.ok_or_else(|| unknown("relationship", name, known));
+        let view = View::read(graph, &relationship.at(&name.location)?.view).await;
+        diffs.extend(diff(graph, name, Subject::Edge, rows, view.at(&name.location)?).await?);
     }
+    for (name, rows) in expected.rollups.iter() {
+        let known = graph.ontology.rollups.iter().map(|it| it.name.as_str());
+        let rollup = graph.ontology.rollup(name).ok_or_else(|| unknown("rollup", name, known));
+        let view = View::read(graph, &rollup.at(&name.location)?.table).await;
+        diffs.extend(diff(graph, name, Subject::Rollup, rows, view.at(&name.location)?).await?);
+    }
+    if diffs.is_empty() { Ok(()) } else { Err(Cause::Difference(diffs.join("\n"))).at(step) }
+}
 
-    async fn diff(
-        &self,
-        name: &str,
-        subject: Subject,
-        rows: &[Row],
-        mut view: View,
-    ) -> Result<Option<String>, Failure> {
-        let mut expected: Vec<Cells> = Vec::new();
-        for row in rows {
-            let mut cells = Cells::new();
-            for (column, value) in row.iter() {
-                let cell = self.cell(subject, column, value, &view).await.at(&column.location)?;
-                cells.push((column.value.clone(), cell));
-            }
-            expected.push(cells);
+async fn diff(
+    graph: &Graph<'_>,
+    name: &str,
+    subject: Subject,
+    rows: &[Row],
+    mut view: View,
+) -> Result<Option<String>, Failure> {
+    let mut expected: Vec<Cells> = Vec::new();
+    for row in rows {
+        let mut cells = Cells::new();
+        for (column, value) in row.iter() {
+            let cell = cell(graph, subject, column, value, &view).await.at(&column.location)?;
+            cells.push((column.value.clone(), cell));
         }
-        let mut shown = match subject {
-            Subject::Node => vec!["id"],
-            Subject::Rollup => vec!["traversal_path", Rollup::BUCKET],
-            Subject::Edge => {
-                view.rows.iter_mut().for_each(end::add_stored);
-                vec!["from", "to"]
-            }
-        };
-        let (missing, unexpected) =
-            matching::leftovers(expected.len(), view.rows.len(), |at, other| {
-                expected[at].iter().all(|(column, cell)| {
-                    view.rows[other].get(column).is_some_and(|stored| subject.matches(cell, stored))
-                })
-            });
-        if missing.is_empty() && unexpected.is_empty() {
-            return Ok(None);
+        expected.push(cells);
+    }
+    let mut shown = match subject {
+        Subject::Node => vec!["id"],
+        Subject::Rollup => vec!["traversal_path", Rollup::BUCKET],
+        Subject::Edge => {
+            view.rows.iter_mut().for_each(end::add_stored);
+            vec!["from", "to"]
         }
-
-        for (column, _) in expected.iter().flatten() {
-            shown.extend((!shown.contains(&column.as_str())).then_some(column.as_str()));
-        }
-        let missing = missing.into_iter().map(|at| {
-            let cell = |column: &str| expected[at].iter().find(|(name, _)| name == column);
-            line('-', shown.iter().filter_map(|column| Some((*column, &cell(column)?.1))))
+    };
+    let (missing, unexpected) =
+        matching::leftovers(expected.len(), view.rows.len(), |at, other| {
+            expected[at].iter().all(|(column, cell)| {
+                view.rows[other].get(column).is_some_and(|stored| subject.matches(cell, stored))
+            })
         });
-        let unexpected = unexpected.into_iter().map(|at| {
-            line(
-                '+',
-                shown.iter().filter_map(|column| Some((*column, view.rows[at].get(*column)?))),
-            )
-        });
-        let (expected, stored) = (expected.len(), view.rows.len());
-        let heading = format!("  {name}: {expected} expected, {stored} in the graph");
-        let lines = [vec![heading], abridged(missing.collect()), abridged(unexpected.collect())];
-        Ok(Some(lines.concat().join("\n")))
+    if missing.is_empty() && unexpected.is_empty() {
+        return Ok(None);
     }
 
-    async fn cell(
-        &self,
-        subject: Subject,
-        column: &str,
-        value: &Value,
-        view: &View,
-    ) -> Result<String, Cause> {
-        match (subject, column) {
-            (Subject::Edge, "from" | "to") => end::expected(self, value).await,
-            _ => view.expected(column, value),
-        }
+    for (column, _) in expected.iter().flatten() {
+        shown.extend((!shown.contains(&column.as_str())).then_some(column.as_str()));
+    }
+    let missing = missing.into_iter().map(|at| {
+        let cell = |column: &str| expected[at].iter().find(|(name, _)| name == column);
+        line('-', shown.iter().filter_map(|column| Some((*column, &cell(column)?.1))))
+    });
+    let unexpected = unexpected.into_iter().map(|at| {
+        line('+', shown.iter().filter_map(|column| Some((*column, view.rows[at].get(*column)?))))
+    });
+    let (expected, stored) = (expected.len(), view.rows.len());
+    let heading = format!("  {name}: {expected} expected, {stored} in the graph");
+    let lines = [vec![heading], abridged(missing.collect()), abridged(unexpected.collect())];
+    Ok(Some(lines.concat().join("\n")))
+}
+
+async fn cell(
+    graph: &Graph<'_>,
+    subject: Subject,
+    column: &str,
+    value: &Value,
+    view: &View,
+) -> Result<String, Cause> {
+    match (subject, column) {
+        (Subject::Edge, "from" | "to") => end::expected(graph, value).await,
+        _ => view.expected(column, value),
     }
 }
 

@@ -6,7 +6,7 @@ use ontograph_ontology::{TableName, yaml::Value};
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
-use super::{Graph, cell};
+use super::{cell, graph::Graph};
 use crate::{Cause, failure::unknown};
 
 pub(super) struct View {

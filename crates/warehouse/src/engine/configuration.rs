@@ -76,7 +76,7 @@ fn server(port: u16) -> String {
 fn users(password: &Secret, options: &EngineOptions) -> Result<String, EngineError> {
     let mut accounts =
         account(ADMINISTRATOR, password, "default", "<access_management>1</access_management>");
-    let (mut profiles, mut roles) = (String::new(), String::new());
+    let (mut profiles, mut roles) = (profile("default", &options.settings, &[])?, String::new());
     for user in &options.users {
         check_name(&user.name)?;
         let name = format!("of_{}", user.name);
@@ -90,7 +90,6 @@ fn users(password: &Secret, options: &EngineOptions) -> Result<String, EngineErr
     Ok(format!(
         "<clickhouse>
   <profiles>
-    <default/>
     <boot><max_sessions_for_user>1</max_sessions_for_user></boot>
 {profiles}  </profiles>
   <roles>

@@ -38,6 +38,8 @@ pub struct EngineOptions {
     pub host: PathBuf,
     /// By default, any free one.
     pub port: Option<u16>,
+    /// The server's default profile, as names and values.
+    pub settings: Vec<(String, String)>,
     /// Users besides the administrator. The engine has no `CREATE USER`.
     pub users: Vec<EngineUser>,
     /// Roles that hold nothing, for grants to name. It has no `CREATE ROLE` either.
@@ -55,6 +57,7 @@ impl EngineOptions {
             data_dir: None,
             host: host.into(),
             port: None,
+            settings: Vec::new(),
             users: Vec::new(),
             roles: Vec::new(),
             server_xml: String::new(),
@@ -64,7 +67,8 @@ impl EngineOptions {
 
     /// Whether it asks for something that a host reads only as it starts.
     fn configures_host(&self) -> bool {
-        !(self.users.is_empty() && self.roles.is_empty() && self.server_xml.is_empty())
+        let Self { settings, users, roles, server_xml, .. } = self;
+        !(settings.is_empty() && users.is_empty() && roles.is_empty() && server_xml.is_empty())
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod lag;
 mod memory;
-mod random;
 mod site;
 mod writer;
 
@@ -11,10 +10,10 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant, SystemTime};
 
 use clap::Parser;
+use ontograph_testkit::Random;
 use serde::Deserialize;
 
 use lag::Probes;
-use random::Random;
 use site::Site;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -78,10 +77,12 @@ fn soak(arguments: &Arguments, site: &mut Site) -> Result<()> {
     site.ontograph(&["index"])?;
     site.start_schedulers(if arguments.no_faults { 1 } else { 2 })?;
 
-    let (mut random, probes) = (Random(arguments.seed), Probes::default());
+    let (mut random, probes) = (Random::new(arguments.seed), Probes::default());
     let end = Instant::now() + arguments.duration;
+    // The writer's pace must not change what this thread draws.
+    let writers_random = Random::new(random.number());
     let writing =
-        writer::write(warehouse.clone(), probes.clone(), random.fork(), arguments.jobs, end);
+        writer::write(warehouse.clone(), probes.clone(), writers_random, arguments.jobs, end);
     let writing = runtime.spawn(writing);
     runtime.spawn(probes.clone().watch(warehouse));
     let faults = disturb(arguments, site, &mut random, end)?;
@@ -123,7 +124,7 @@ fn disturb(
     end: Instant,
 ) -> Result<Faults> {
     let shortest_calm = (arguments.duration / 60).max(Duration::from_secs(3));
-    let calm = |random: &mut Random| shortest_calm + random.up_to(shortest_calm * 2);
+    let calm = |random: &mut Random| shortest_calm + up_to(random, shortest_calm * 2);
     // Counted without the time that faults take, so that a seed always gives the same ones.
     let (start, mut next, mut faults) = (Instant::now(), calm(random), Faults::default());
     while Instant::now() < end {
@@ -139,7 +140,7 @@ fn disturb(
             site.replace_scheduler(is_gentle)?;
             faults.schedulers += 1;
         } else {
-            let outage = random.up_to(shortest_calm / 3);
+            let outage = up_to(random, shortest_calm / 3);
             eprintln!("{:>5} s: {how} ClickHouse for {outage:.1?}", next.as_secs());
             site.restart_engine(is_gentle, outage)?;
             faults.engines += 1;
@@ -184,4 +185,8 @@ fn verify(site: &Site) -> Result<()> {
         0 => Ok(()),
         behind => Err(format!("{behind} rows are not indexed").into()),
     }
+}
+
+fn up_to(random: &mut Random, longest: Duration) -> Duration {
+    longest.mul_f64(random.below(1000) as f64 / 1000.0)
 }

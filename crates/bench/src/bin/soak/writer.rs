@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use ontograph_testkit::Random;
 use ontograph_warehouse::{Statement, Warehouse};
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use crate::Result;
 use crate::lag::Probes;
-use crate::random::Random;
 
 const STEP: Duration = Duration::from_millis(250);
 /// On average. Another step in as many deletes jobs.
@@ -56,11 +56,11 @@ pub async fn write(
     while Instant::now() < end {
         steps.tick().await;
         let (pipeline, new) =
-            (1 + random.below(jobs / JOBS_PER_PIPELINE), jobs + changes.inserts + 1);
+            (1 + random.number() % (jobs / JOBS_PER_PIPELINE), jobs + changes.inserts + 1);
         let change = change_jobs(pipeline, new, &mut random);
         insist(&warehouse, &change, || probes.sending(new)).await?;
         changes.inserts += 1;
-        match random.below(STEPS_PER_MOVE) {
+        match random.number() % STEPS_PER_MOVE {
             0 => {
                 insist(&warehouse, &move_project(&mut random), || ()).await?;
                 changes.moves += 1;
@@ -87,7 +87,7 @@ async fn insist(warehouse: &Warehouse, sql: &str, on_sending: impl Fn()) -> Resu
 
 /// Another runner changes an edge, and another day a rollup's bucket.
 fn change_jobs(pipeline: u64, new: u64, random: &mut Random) -> String {
-    let (runner, days) = (1 + random.below(RUNNERS), random.below(10));
+    let (runner, days) = (1 + random.number() % RUNNERS, random.below(10));
     let status = if random.below(2) == 0 { "failed" } else { "success" };
     // After a move, rows arrive under the old path and under the new.
     let jobs = if random.below(8) == 0 { "planned_jobs" } else { "first_places" };
@@ -111,8 +111,8 @@ fn delete_jobs(pipeline: u64) -> String {
 
 fn move_project(random: &mut Random) -> String {
     // The low numbers are the large projects, which an even draw would hardly ever hit.
-    let among = 1 + random.below(PROJECTS);
-    let (namespace, group) = (10_001 + random.below(among), 1 + random.below(GROUPS));
+    let among = 1 + random.number() % PROJECTS;
+    let (namespace, group) = (10_001 + random.number() % among, 1 + random.number() % GROUPS);
     format!(
         "INSERT INTO siphon_namespaces (id, type, parent_id, traversal_ids, organization_id) \
          VALUES ({namespace}, 'Project', {group}, [{group}, {namespace}], {})",

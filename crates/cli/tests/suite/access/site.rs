@@ -5,7 +5,7 @@ use ontograph_warehouse::{Connection, Engine, EngineOptions, Secret, Statement, 
 use serde::Deserialize;
 
 use crate::rig::{Proxy, Request, World};
-use crate::support::{self, BINARY};
+use crate::support;
 
 pub const ACCESS_DENIED: u32 = 497;
 
@@ -113,8 +113,7 @@ impl Site {
     pub async fn embedded_with(files: &[(&str, &str)], lake: &str) -> Self {
         let data = tempfile::tempdir().unwrap();
         let data_dir = Some(data.path().into());
-        let engine =
-            Engine::start(EngineOptions { data_dir, ..EngineOptions::new(BINARY) }).unwrap();
+        let engine = Engine::start(EngineOptions { data_dir, ..support::tuned_engine() }).unwrap();
         Self::on(engine.connection(), Some(engine), data, (files, lake)).await
     }
 
@@ -132,7 +131,7 @@ impl Site {
     }
 
     pub fn databases(&self) -> Databases {
-        Databases { lake: self.world.sandbox.lake.clone(), graph: self.world.sandbox.graph.clone() }
+        self.world.sandbox.databases()
     }
 
     pub fn role(&self, suffix: &str) -> String {

@@ -1,4 +1,4 @@
-//! The lake repair is stopped at each of its statements, and raced by the replicator.
+//! The lake repair is stopped at each of its writes, and raced by the replicator.
 
 use ontograph_indexer::{IndexOptions, Silent};
 
@@ -30,26 +30,21 @@ fn repairing() -> IndexOptions {
     options(|it| it.lake_repairs = serde_json::from_value(repairs).unwrap())
 }
 
-impl World {
-    async fn move_notes_to(&self, organization: usize) {
-        self.sql(&format!(
-            "INSERT INTO paths (id, traversal_path) VALUES (3, '{organization}/3/')"
-        ))
+async fn move_notes_to(world: &World, organization: usize) {
+    world
+        .sql(&format!("INSERT INTO paths (id, traversal_path) VALUES (3, '{organization}/3/')"))
         .await;
-    }
+}
 
-    async fn notes(&self) -> Vec<String> {
-        self.rows(&format!(
-            "SELECT id, text, traversal_path FROM {}.placed FINAL",
-            self.sandbox.lake
-        ))
+async fn notes(world: &World) -> Vec<String> {
+    world
+        .rows(&format!("SELECT id, text, traversal_path FROM {}.placed FINAL", world.sandbox.lake))
         .await
-    }
+}
 
-    async fn repair_notes(&self) {
-        let report = self.indexer().index(&repairing(), &Silent).await.unwrap();
-        assert_eq!(report.failures().count(), 0, "{report:?}");
-    }
+async fn repair_notes(world: &World) {
+    let report = world.indexer().index(&repairing(), &Silent).await.unwrap();
+    assert_eq!(report.failures().count(), 0, "{report:?}");
 }
 
 #[tokio::test]
@@ -59,29 +54,29 @@ async fn a_lake_repair_is_cut_after_each_write_while_the_namespace_moves_on() {
         Stops::new(Fault::Cut).at_writes(),
         repairing(),
     );
-    world.repair_notes().await;
-    world.move_notes_to(2).await;
+    repair_notes(&world).await;
+    move_notes_to(&world, 2).await;
     while let Some(statement) =
         stops.next(&world, async |it| it.repair(&options, &Silent).await).await
     {
-        let organization = 3 + stops.count("") % 2;
-        world.move_notes_to(organization).await;
-        world.repair_notes().await;
+        let organization = 3 + stops.made("") % 2;
+        move_notes_to(&world, organization).await;
+        repair_notes(&world).await;
         assert_eq!(
-            world.notes().await,
+            notes(&world).await,
             [format!("1 a {organization}/3/"), format!("2 b {organization}/3/")],
             "{statement}"
         );
-        world.move_notes_to(2).await;
+        move_notes_to(&world, 2).await;
     }
-    assert!(stops.count("`notes` (") == 0 && stops.count("`placed` (") > 0);
+    assert!(stops.made("`notes` (") == 0 && stops.made("`placed` (") > 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_replicators_row_wins_over_the_repairs() {
     let world = World::new(Rights::All, &FILES, LAKE).await;
-    world.repair_notes().await;
-    world.move_notes_to(2).await;
+    repair_notes(&world).await;
+    move_notes_to(&world, 2).await;
     // The repair has read version 1, and is about to write it at the new path.
     let (gate, proxy) = Gate::before(world.connection(), |request| request.fills("`placed`"));
     let (indexer, options) = (world.indexer_through(proxy.connection()), repairing());
@@ -94,7 +89,7 @@ async fn the_replicators_row_wins_over_the_repairs() {
     };
     let (report, ()) = tokio::join!(indexer.repair(&options, &Silent), replicating);
     assert_eq!(report.unwrap().failures().count(), 0);
-    assert_eq!(world.notes().await, ["1 newer 2/3/", "2 b 2/3/"]);
+    assert_eq!(notes(&world).await, ["1 newer 2/3/", "2 b 2/3/"]);
     let versions = format!("SELECT max(version) FROM {}.notes WHERE id = 2", world.sandbox.lake);
     assert_eq!(world.value(&versions).await, "1");
 }

@@ -1,4 +1,4 @@
-//! `migrate` and `rollback` are stopped at each statement that changes the graph or its record.
+//! `migrate` and `rollback` are stopped at every third statement that changes the graph or its record.
 
 use ontograph_indexer::{MigrateOptions, Silent};
 
@@ -21,23 +21,21 @@ fn leaves_nothing_new(sql: &str) -> bool {
         || (head.contains("_verify_") && !head.contains("differences"))
 }
 
-impl Tracker {
-    async fn shown_versions(&self) -> Vec<String> {
-        let query = "SELECT DISTINCT extract(as_select, '\\\\.v([0-9]+)_gl') FROM system.tables \
-                     WHERE database = currentDatabase() AND engine = 'View' AND name LIKE 'gl%'";
-        self.world.rows(query).await
-    }
+async fn shown_versions(tracker: &Tracker) -> Vec<String> {
+    let query = "SELECT DISTINCT extract(as_select, '\\\\.v([0-9]+)_gl') FROM system.tables \
+                 WHERE database = currentDatabase() AND engine = 'View' AND name LIKE 'gl%'";
+    tracker.world.rows(query).await
 }
 
 /// Each run goes on from where the last was stopped, so the recovery is stopped too.
 #[tokio::test]
-async fn a_migration_and_its_rollback_are_cut_after_each_write() {
+async fn a_migration_and_its_rollback_are_cut_after_every_third_write() {
     let (mut tracker, options) = (Tracker::new(Rights::All, Tags::Changing).await, options(|_| ()));
     tracker.world.index().await;
     tracker.world.write("nodes/tag.yaml", TAG);
     tracker.world.write("SCHEMA_VERSION", "2");
 
-    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).shortened(3);
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(3);
     let how = MigrateOptions::default();
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.migrate(how, &options, &Silent).await).await
@@ -50,14 +48,14 @@ async fn a_migration_and_its_rollback_are_cut_after_each_write() {
         }
     }
     for words in ["ATTACH PARTITION ALL", "v_gl_tag", "_verify_", "CREATE VIEW", "EXCHANGE"] {
-        assert!(stops.count(words) > 0, "{words}");
+        assert!(stops.met(words) > 0, "{words}");
     }
-    assert_eq!(tracker.shown_versions().await, ["2"]);
+    assert_eq!(shown_versions(&tracker).await, ["2"]);
     tracker.assert_verified("a migration").await;
 
     tracker.move_on().await;
     tracker.world.index().await;
-    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).shortened(3);
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(3);
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.rollback(&options, &Silent).await).await
     {
@@ -65,8 +63,8 @@ async fn a_migration_and_its_rollback_are_cut_after_each_write() {
             tracker.change().await;
         }
     }
-    assert!(stops.count("v_gl_task") > 0 && stops.count(".`gl_tag` SYNC") > 0);
-    assert_eq!(tracker.shown_versions().await, ["1"]);
+    assert!(stops.met("v_gl_task") > 0 && stops.met(".`gl_tag` SYNC") > 0);
+    assert_eq!(shown_versions(&tracker).await, ["1"]);
     std::fs::remove_file(tracker.world.sandbox.folder.path().join("ontology/nodes/tag.yaml"))
         .unwrap();
     tracker.world.write("SCHEMA_VERSION", "1");

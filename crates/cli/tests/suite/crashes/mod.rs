@@ -1,4 +1,4 @@
-//! A run is stopped at each of its statements, the lake changes, and the next run is exact.
+//! A run is stopped at one statement after another, the lake changes, and the next run is exact.
 
 mod lake;
 mod migration;
@@ -12,17 +12,12 @@ use ontograph_indexer::{IndexOptions, Silent};
 use crate::rig::{Answer, Fault, Proxy, Rights, Stops, options};
 use tracker::{Tags, Tracker};
 
-impl Tracker {
-    async fn stop(&self, stops: &mut Stops, change: fn(&mut IndexOptions)) -> Option<String> {
-        stops.next(&self.world, async |it| it.index(&options(change), &Silent).await).await
-    }
-
-    /// The model and `verify` must both agree.
-    async fn assert_verified(&self, after: &str) {
-        self.assert_exact(after).await;
-        let found = self.world.indexer().verify(&options(|_| ()), &Silent).await.unwrap();
-        assert!(found.is_clean() && found.not_indexed() == 0, "{found:?} after {after}");
-    }
+async fn stop(
+    tracker: &Tracker,
+    stops: &mut Stops,
+    change: fn(&mut IndexOptions),
+) -> Option<String> {
+    stops.next(&tracker.world, async |it| it.index(&options(change), &Silent).await).await
 }
 
 async fn refresh(fault: Fault, rights: Rights) {
@@ -30,7 +25,7 @@ async fn refresh(fault: Fault, rights: Rights) {
         (Tracker::new(rights, Tags::Changing).await, Stops::new(fault).at_writes());
     tracker.world.index().await;
     tracker.change().await;
-    while let Some(statement) = tracker.stop(&mut stops, |_| ()).await {
+    while let Some(statement) = stop(&tracker, &mut stops, |_| ()).await {
         tracker.change().await;
         tracker.world.index().await;
         tracker.assert_exact(&statement).await;
@@ -38,7 +33,7 @@ async fn refresh(fault: Fault, rights: Rights) {
     }
     tracker.assert_verified("a whole run").await;
     for table in ["_ledger_", "_fold_", "_claims_", "v_gl_task", "v_gl_edge", "_queue"] {
-        assert!(stops.count(table) > 0, "{table}");
+        assert!(stops.made(table) > 0, "{table}");
     }
 }
 
@@ -52,11 +47,9 @@ async fn a_refresh_fails_inside_each_insert() {
     refresh(Fault::Tear, Rights::Least).await;
 }
 
-async fn repair(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) = (
-        Tracker::new(rights, Tags::None).await,
-        Stops::new(fault).at_writes().shortened(if fault == Fault::Tear { 3 } else { 1 }),
-    );
+async fn repair(fault: Fault, rights: Rights, stride: usize) {
+    let (mut tracker, mut stops) =
+        (Tracker::new(rights, Tags::None).await, Stops::new(fault).at_writes().one_in(stride));
     tracker.world.index().await;
     tracker.move_on().await;
     let options = options(|_| ());
@@ -64,7 +57,7 @@ async fn repair(fault: Fault, rights: Rights) {
         stops.next(&tracker.world, async |it| it.repair(&options, &Silent).await).await
     {
         // What was half done must be finished even if the namespace stays.
-        if stops.count("") % 4 != 0 {
+        if stops.met("") % 4 != 0 {
             tracker.move_on().await;
         }
         tracker.world.index().await;
@@ -72,30 +65,30 @@ async fn repair(fault: Fault, rights: Rights) {
         tracker.move_on().await;
     }
     tracker.assert_verified("a whole repair").await;
+    assert!(stops.made("") >= stops.met("") / stride);
     for table in ["ontograph_paths_", "_claims_", "v_gl_task", "v_gl_edge"] {
-        assert!(stops.count(table) > 0, "{table}");
+        assert!(stops.met(table) > 0, "{table}");
     }
 }
 
 #[tokio::test]
 async fn a_repair_is_cut_after_each_write() {
-    repair(Fault::Cut, Rights::All).await;
+    repair(Fault::Cut, Rights::All, 1).await;
 }
 
 #[tokio::test]
-async fn a_repair_fails_inside_each_insert() {
-    repair(Fault::Tear, Rights::Least).await;
+async fn a_repair_fails_inside_every_third_insert() {
+    repair(Fault::Tear, Rights::Least, 3).await;
 }
 
 /// Each run goes on from where the last was stopped, so the recovery is stopped too. Once a build
 /// is whole it is compared, and built anew for the statements that resuming has skipped.
 async fn first_build(fault: Fault, rights: Rights, tags: Tags) {
-    let (mut tracker, mut stops) =
-        (Tracker::new(rights, tags).await, Stops::new(fault).shortened(5));
+    let (mut tracker, mut stops) = (Tracker::new(rights, tags).await, Stops::new(fault).one_in(5));
     tracker.add_tasks(3_000).await;
     loop {
         let mut stopped = Vec::new();
-        while let Some(statement) = tracker.stop(&mut stops, |it| it.batch_rows = 100).await {
+        while let Some(statement) = stop(&tracker, &mut stops, |it| it.batch_rows = 100).await {
             if statement.contains("INSERT") && statement.contains("_feed_") {
                 tracker.change().await;
                 tracker.move_on().await;
@@ -108,16 +101,16 @@ async fn first_build(fault: Fault, rights: Rights, tags: Tags) {
         }
         tracker.world.drop_graph().await;
     }
-    assert!(stops.count("_feed_") >= 3);
+    assert!(stops.met("_feed_") >= 3 && stops.made("") > 0);
 }
 
 #[tokio::test]
-async fn a_streamed_first_build_is_cut_after_each_statement() {
+async fn a_streamed_first_build_is_cut_after_every_fifth_statement() {
     first_build(Fault::Cut, Rights::All, Tags::None).await;
 }
 
 #[tokio::test]
-async fn a_streamed_first_build_fails_inside_each_insert() {
+async fn a_streamed_first_build_fails_inside_every_fifth_insert() {
     first_build(Fault::Tear, Rights::Least, Tags::Changing).await;
 }
 
@@ -151,14 +144,14 @@ async fn a_first_build_resumes_at_the_range_where_it_stopped() {
 /// As for a first build. Meanwhile each table that readers see is as some whole build left it.
 async fn rebuild(fault: Fault, rights: Rights) {
     let (mut tracker, mut stops) =
-        (Tracker::new(rights, Tags::None).await, Stops::new(fault).shortened(5));
+        (Tracker::new(rights, Tags::None).await, Stops::new(fault).one_in(5));
     tracker.world.index().await;
     let tables = |rows: Vec<String>| -> (Vec<_>, Vec<_>) {
         rows.into_iter().partition(|it| it.contains('['))
     };
     loop {
         let (mut stopped, mut whole) = (Vec::new(), vec![tables(tracker.expected())]);
-        while let Some(statement) = tracker.stop(&mut stops, |it| it.full = true).await {
+        while let Some(statement) = stop(&tracker, &mut stops, |it| it.full = true).await {
             let (nodes, edges) = tables(tracker.actual().await);
             assert!(whole.iter().any(|it| it.0 == nodes), "half built after {statement}");
             assert!(whole.iter().any(|it| it.1 == edges), "half built after {statement}");
@@ -178,7 +171,8 @@ async fn rebuild(fault: Fault, rights: Rights) {
             break;
         }
     }
-    assert!(stops.count(if fault == Fault::Cut { "EXCHANGE" } else { "_next_" }) >= 2);
+    assert!(stops.met(if fault == Fault::Cut { "EXCHANGE" } else { "_next_" }) >= 2);
+    assert!(stops.made("") > 0);
     let generations =
         "SELECT uniqExact(extract(name, '^ontograph_([0-9]+)_')), countIf(name LIKE '%_next_%')
         FROM system.tables WHERE database = currentDatabase() AND match(name, '^ontograph_[0-9]')";
@@ -186,11 +180,11 @@ async fn rebuild(fault: Fault, rights: Rights) {
 }
 
 #[tokio::test]
-async fn a_rebuild_is_cut_after_each_statement() {
+async fn a_rebuild_is_cut_after_every_fifth_statement() {
     rebuild(Fault::Cut, Rights::All).await;
 }
 
 #[tokio::test]
-async fn a_rebuild_fails_inside_each_insert() {
+async fn a_rebuild_fails_inside_every_fifth_insert() {
     rebuild(Fault::Tear, Rights::Least).await;
 }

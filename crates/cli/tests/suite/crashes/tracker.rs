@@ -6,7 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::rig::{Rights, World};
+use ontograph_indexer::Silent;
+
+use crate::rig::{Rights, World, options};
 
 const SCHEMA: &str = "settings: { etl: { preset: siphon }, hierarchy: { table: paths } }";
 
@@ -189,6 +191,13 @@ impl Tracker {
         };
         let (missing, extra) = (lacking(&expected, &actual), lacking(&actual, &expected));
         assert!(actual == expected, "missing {missing:?}, extra {extra:?}, after {after}");
+    }
+
+    /// The model and `verify` must both agree.
+    pub async fn assert_verified(&self, after: &str) {
+        self.assert_exact(after).await;
+        let found = self.world.indexer().verify(&options(|_| ()), &Silent).await.unwrap();
+        assert!(found.is_clean() && found.not_indexed() == 0, "{found:?} after {after}");
     }
 }
 

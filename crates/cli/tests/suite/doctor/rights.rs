@@ -4,7 +4,7 @@ use ontograph_indexer::doctor::Diagnosis;
 use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser, Readers};
 
 use super::world::{findings, world_on};
-use crate::support::{BINARY, assert_mentions};
+use crate::support::{assert_mentions, tuned_engine};
 
 const ON_THE_GRAPH: &str = "SELECT, INSERT, ALTER, OPTIMIZE, TRUNCATE, CREATE DATABASE, \
                             CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW ON graph_*.*";
@@ -22,7 +22,7 @@ async fn missing_grants_and_hidden_tombstones_are_found() {
     least.extend(engines.iter().map(String::as_str));
     let weak = ON_THE_GRAPH.replace("OPTIMIZE, TRUNCATE, ", "");
     let users = vec![user("least", &least), user("weak", &[&weak, &engines[0], &engines[1]])];
-    let engine = Engine::start(EngineOptions { users, ..EngineOptions::new(BINARY) }).unwrap();
+    let engine = Engine::start(EngineOptions { users, ..tuned_engine() }).unwrap();
 
     let world = world_on(&engine.connection()).await;
     world.sql("INSERT INTO steps (id, _siphon_deleted) VALUES (99, true)").await;

@@ -12,7 +12,7 @@ use crate::support::{self, assert_mentions};
 
 async fn indexed() -> World {
     let world = items::world(Rights::All).await;
-    world.put("(1, 'a', 1), (2, 'b', 1)").await;
+    items::put(&world, "(1, 'a', 1), (2, 'b', 1)").await;
     world.index().await;
     world
 }
@@ -41,7 +41,7 @@ async fn it_starts_again_after_a_change_unless_a_mix_is_allowed() {
     for (options, parent) in [(&[][..], 2), (&["--allow-mixed"], 1)] {
         let world = indexed().await;
         let (gate, _proxy, export) = start(&world, options);
-        world.put("(2, 'c', 2)").await;
+        items::put(&world, "(2, 'c', 2)").await;
         world.index().await;
         let said = finish(&gate, export);
         assert_eq!(said.contains("mixes two states"), !options.is_empty(), "{said}");
@@ -71,7 +71,7 @@ async fn a_graph_that_keeps_changing_fails_it_and_leaves_nothing() {
     let proxy = Proxy::new(world.connection(), move |request| {
         if reads_names(&request) {
             let rows = format!("(1, '{}', 1)", TRIES.fetch_add(1, Ordering::SeqCst));
-            runtime.block_on(changing.put(&rows));
+            runtime.block_on(items::put(&changing, &rows));
             changing.run(&["index"]).success();
         }
         request.forward()
@@ -114,7 +114,7 @@ async fn a_run_that_is_unfinished_throughout_is_warned_of() {
 async fn so_is_one_that_failed_between_the_nodes_and_their_edges() {
     let world = indexed().await;
     world.sql("ALTER TABLE graph.v1_gl_edge ADD CONSTRAINT closed CHECK source_id = 0").await;
-    world.put("(3, 'c', 1)").await;
+    items::put(&world, "(3, 'c', 1)").await;
     world.run(&["index"]).failure(1);
     for arguments in [&["a"][..], &["b", "--pause-runs"], &["c"]] {
         let outcome = world.run(&[&["export", "parquet"], arguments].concat());

@@ -28,7 +28,7 @@ async fn a_failure_or_an_interruption_leaves_nothing() {
     let world = items::world(Rights::All).await;
     let errors = world.run(&["export", "parquet", "out"]).failure(1);
     assert_mentions(errors, &["there is no graph", "ontograph index"]);
-    world.put("(1, 'a', 1)").await;
+    items::put(&world, "(1, 'a', 1)").await;
     world.index().await;
 
     let proxy = Proxy::new(world.connection(), |request| match reads_names(&request) {

@@ -107,7 +107,7 @@ etl:
 "#;
     let files = [items::SCHEMA, ("nodes/a.yaml", node)];
     let world = World::new(Rights::All, &files, &items::table("items")).await;
-    world.put("(1, 'x', 1)").await;
+    items::put(&world, "(1, 'x', 1)").await;
     world.index().await;
 
     let outcome = world.run(&["export", "neo4j", "out"]);

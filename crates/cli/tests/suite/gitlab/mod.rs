@@ -4,7 +4,7 @@ mod shapes;
 mod upgrades;
 mod version_2;
 
-use ontograph_indexer::{Databases, Event, Observer};
+use ontograph_indexer::{Event, Observer};
 use ontograph_ontology::Ontology;
 use ontograph_testkit::{Harness, Scenario, unasserted};
 
@@ -48,7 +48,7 @@ fn the_data_model_page_names_each_node_type_and_relationship() {
 #[tokio::test]
 async fn the_questions_get_the_answers_that_were_worked_out_from_the_rows() {
     let sandbox = Sandbox::new();
-    let databases = Databases { lake: sandbox.lake.clone(), graph: sandbox.graph.clone() };
+    let databases = sandbox.databases();
     let scenario = Scenario::load(&repository("fixtures/questions.yaml")).unwrap();
     Harness::new(warehouse(), ontology()).run_in(&scenario, &databases).await.unwrap();
 

@@ -50,7 +50,7 @@ async fn its_lake_gives_the_views_that_its_ontology_gave() {
         assert_mentions(&text, &["../../siphon.sql"]);
         sandbox.write("case.yaml", text.replace("../../siphon.sql", &fixture("siphon.sql")));
         let scenario = Scenario::load(&sandbox.folder.path().join("case.yaml")).unwrap();
-        let databases = Databases { lake: sandbox.lake.clone(), graph: sandbox.graph.clone() };
+        let databases = sandbox.databases();
         Harness::new(warehouse(), ontology()).run_in(&scenario, &databases).await.unwrap();
 
         let other = Sandbox::new();

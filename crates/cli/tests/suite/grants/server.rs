@@ -3,7 +3,7 @@
 use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser};
 
 use crate::rig::World;
-use crate::support::{self, BINARY, Outcome};
+use crate::support::{self, Outcome};
 
 pub const ACCESS_DENIED: u32 = 497;
 
@@ -41,7 +41,7 @@ impl Server {
         files: &[(&str, &str)],
         lake: &str,
     ) -> Self {
-        let mut options = EngineOptions { server_xml: STRICT.into(), ..EngineOptions::new(BINARY) };
+        let mut options = EngineOptions { server_xml: STRICT.into(), ..support::tuned_engine() };
         change(&mut options);
         let engine = Engine::start(options).unwrap();
         let administrator = engine.connection();

@@ -66,7 +66,7 @@ async fn a_private_ca_carries_a_load_and_a_run() {
     for call in [["load", "items.csv"].as_slice(), &["index"]] {
         support::run(&mut world.command_through(&secure, call)).success();
     }
-    assert_eq!(world.items().await, "1:root 2:leaf 2>1");
+    assert_eq!(items::graph(&world).await, "1:root 2:leaf 2>1");
 }
 
 #[tokio::test(flavor = "multi_thread")]

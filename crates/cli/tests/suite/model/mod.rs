@@ -1,7 +1,4 @@
 //! A model of the indexer in plain Rust, and random changes to hold the real one against it.
-//!
-//! Other tests can use the parts: make a [`World`], [`play`](World::play) steps or run its
-//! [`indexer`](World::indexer) themselves, and [`compare`](World::compare).
 
 mod compare;
 mod expected;
@@ -14,11 +11,9 @@ mod world;
 
 use crate::rig::{Shards, shared_shards};
 use crate::support::variable;
-use steps::Step;
-
-pub use compare::Tally;
-pub use steps::steps;
-pub use world::World;
+use compare::{Tally, compare, compare_with_a_rebuild};
+use steps::{Step, steps};
+use world::World;
 
 const SEQUENCES_PER_DATABASE: u64 = 50;
 const ROUNDS: u64 = 8;
@@ -33,12 +28,12 @@ async fn play_database(
 ) -> Result<(), String> {
     for step in steps {
         match world.play(&step).await {
-            Ok(true) => world.compare(tally).await?,
+            Ok(true) => compare(&world, tally).await?,
             Ok(false) => {}
             Err(error) => return Err(format!("{}\n{error}", world.sequences[0].steps.join("\n"))),
         }
     }
-    world.compare_with_a_rebuild().await?;
+    compare_with_a_rebuild(&mut world).await?;
     // `verify` must excuse all that the next run would mend.
     world.play(&Step::Change(8)).await?;
     let found = world.indexer().verify(&Default::default(), &ontograph_indexer::Silent).await;

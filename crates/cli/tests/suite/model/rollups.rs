@@ -11,27 +11,19 @@ use super::world::World;
 const ROLLUPS: [(&str, &str, &str); 2] =
     [("gl_tasks_weekly", "gl_task", "score"), ("gl_notes_weekly", "gl_note", "id")];
 
-impl World {
-    /// It holds after any run, also one that leaves the nodes behind the lake.
-    pub async fn compare_rollups(&self) -> Result<(), String> {
-        for (view, nodes, measured) in ROLLUPS {
-            let expected = aggregate(&self.read(nodes).await, measured);
-            let lines =
-                |rows: &[Value]| rows.iter().map(|it| line(view, it)).collect::<BTreeSet<_>>();
-            let found = self.read(view).await;
-            if found.len() != expected.len() || lines(&found) != lines(&expected) {
-                let (found, expected) = (lines(&found), lines(&expected));
-                let (missing, surplus) = (&expected - &found, &found - &expected);
-                return Err(format!("missing: {missing:#?}\nsurplus: {surplus:#?}"));
-            }
+/// It holds after any run, also one that leaves the nodes behind the lake.
+pub async fn compare(world: &World) -> Result<(), String> {
+    for (view, nodes, measured) in ROLLUPS {
+        let expected = aggregate(&world.read(nodes).await, measured);
+        let lines = |rows: &[Value]| rows.iter().map(|it| line(view, it)).collect::<BTreeSet<_>>();
+        let found = world.read(view).await;
+        if found.len() != expected.len() || lines(&found) != lines(&expected) {
+            let (found, expected) = (lines(&found), lines(&expected));
+            let (missing, surplus) = (&expected - &found, &found - &expected);
+            return Err(format!("missing: {missing:#?}\nsurplus: {surplus:#?}"));
         }
-        Ok(())
     }
-
-    pub(super) async fn read(&self, view: &str) -> Vec<Value> {
-        let query = format!("SELECT * FROM {}", sql::table(&self.databases.graph, view));
-        self.warehouse.fetch(query).await.unwrap()
-    }
+    Ok(())
 }
 
 fn aggregate(nodes: &[Value], measured: &str) -> Vec<Value> {

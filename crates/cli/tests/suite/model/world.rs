@@ -6,12 +6,14 @@ use std::ops::Range;
 use ontograph_indexer::{Cluster, Databases, Indexer, Silent};
 use ontograph_ontology::Ontology;
 use ontograph_warehouse::{Statement, Warehouse};
+use serde_json::Value;
 
 use super::lake::Table::{self, *};
+use super::rollups;
 use super::sequence::Sequence;
 use super::steps::{Run, Step};
 use crate::rig::Shards;
-use crate::support::{repository, unique_database, warehouse};
+use crate::support::{repository, stock_connection, unique_database};
 
 /// A table is changed as often as it is listed.
 const CHANGED: [Table; 17] = [
@@ -48,8 +50,9 @@ pub struct World {
 impl World {
     pub async fn new(seeds: Range<u64>, shards: Option<&Shards>) -> Self {
         let folder = repository("crates/cli/tests/suite/model/ontology");
+        let stock = || Warehouse::connect(&stock_connection()).unwrap();
         let world = Self {
-            warehouse: shards.map_or_else(warehouse, |it| it.warehouse(0)),
+            warehouse: shards.map_or_else(stock, |it| it.warehouse(0)),
             cluster: shards.map(Shards::cluster),
             databases: Databases { lake: unique_database("lake"), graph: unique_database("graph") },
             ontology: Ontology::load(&folder).unwrap_or_else(|error| panic!("{error}")).ontology,
@@ -102,6 +105,11 @@ impl World {
         self.sequences.iter_mut().for_each(|it| it.history.look_at(&it.lake));
     }
 
+    pub async fn read(&self, view: &str) -> Vec<Value> {
+        let query = format!("SELECT * FROM {}", sql::table(&self.databases.graph, view));
+        self.warehouse.fetch(query).await.unwrap()
+    }
+
     pub async fn remove(self) {
         for database in [&self.databases.graph, &self.databases.lake] {
             let drop = format!("DROP DATABASE IF EXISTS {} SYNC", sql::name(database));
@@ -123,7 +131,7 @@ impl World {
             return Err(failure.to_string());
         }
         self.note_run();
-        self.compare_rollups().await?;
+        rollups::compare(self).await?;
         self.is_behind &= !run.is_whole();
         Ok(!self.is_behind && (run.is_whole() || run.repair))
     }

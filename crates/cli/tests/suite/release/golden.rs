@@ -66,7 +66,7 @@ async fn the_same_steps_store_the_same_values() {
     fixture::load_graph(&world, "stored").await;
     let today = &world.sandbox.graph;
     // Taking the lease upgrades it.
-    let databases = Databases { lake: world.sandbox.lake.clone(), graph: "stored".into() };
+    let databases = Databases { graph: "stored".into(), ..world.sandbox.databases() };
     let ontology = Ontology::load(&world.sandbox.folder.path().join("ontology")).unwrap().ontology;
     let stored = Indexer::new(Warehouse::connect(world.connection()).unwrap(), ontology, databases);
     stored.pausing_runs(&IndexOptions::default(), &Silent, async |_| ()).await.unwrap();

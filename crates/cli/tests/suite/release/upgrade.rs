@@ -70,7 +70,7 @@ async fn the_upgrade_marks_the_releases_tables_and_no_others() {
     let upgrade =
         async |it: Indexer| it.pausing_runs(&options(|_| ()), &Silent, async |_| ()).await;
     while stops.next(&world, upgrade).await.is_some() {}
-    assert!(stops.count("RENAME") == 2 && stops.count("ontograph format") > 0);
+    assert!(stops.made("RENAME") == 2 && stops.made("ontograph format") > 0);
 
     let unmarked =
         "SELECT name FROM system.tables WHERE database = currentDatabase() AND comment = ''";

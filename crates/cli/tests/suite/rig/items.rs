@@ -40,32 +40,30 @@ pub async fn world(rights: Rights) -> World {
     World::new(rights, &[SCHEMA, ITEM], &table("items")).await
 }
 
-impl World {
-    /// `rows` are `(id, name, parent_id)`.
-    pub async fn put(&self, rows: &str) {
-        self.sql(&format!("{PUT} VALUES {rows}")).await;
-    }
+/// `rows` are `(id, name, parent_id)`.
+pub async fn put(world: &World, rows: &str) {
+    world.sql(&format!("{PUT} VALUES {rows}")).await;
+}
 
-    /// `rows` are `(id, name, parent_id, time)`.
-    pub async fn put_at(&self, rows: &str) {
-        let columns = "id, name, parent_id, _siphon_replicated_at";
-        self.sql(&format!("INSERT INTO items ({columns}) VALUES {rows}")).await;
-    }
+/// `rows` are `(id, name, parent_id, time)`.
+pub async fn put_at(world: &World, rows: &str) {
+    let columns = "id, name, parent_id, _siphon_replicated_at";
+    world.sql(&format!("INSERT INTO items ({columns}) VALUES {rows}")).await;
+}
 
-    pub async fn delete(&self, id: i64) {
-        self.sql(&format!("INSERT INTO items (id, _siphon_deleted) VALUES ({id}, true)")).await;
-    }
+pub async fn delete(world: &World, id: i64) {
+    world.sql(&format!("INSERT INTO items (id, _siphon_deleted) VALUES ({id}, true)")).await;
+}
 
-    /// The nodes as `id:name`, and then the edges as `child>parent`.
-    pub async fn items(&self) -> String {
-        let nodes = self.rows("SELECT concat(id, ':', name) FROM gl_item").await;
-        let edges = self.rows("SELECT concat(source_id, '>', target_id) FROM gl_edge").await;
-        [nodes, edges].concat().join(" ")
-    }
+/// The nodes as `id:name`, and then the edges as `child>parent`.
+pub async fn graph(world: &World) -> String {
+    let nodes = world.rows("SELECT concat(id, ':', name) FROM gl_item").await;
+    let edges = world.rows("SELECT concat(source_id, '>', target_id) FROM gl_edge").await;
+    [nodes, edges].concat().join(" ")
+}
 
-    /// Changes whenever a node or an edge is written.
-    pub async fn stamps(&self) -> String {
-        let newest = |table| format!("(SELECT max(_version) FROM {table})");
-        self.value(&format!("SELECT {}, {}", newest("v1_gl_item"), newest("v1_gl_edge"))).await
-    }
+/// Changes whenever a node or an edge is written.
+pub async fn stamps(world: &World) -> String {
+    let newest = |table| format!("(SELECT max(_version) FROM {table})");
+    world.value(&format!("SELECT {}, {}", newest("v1_gl_item"), newest("v1_gl_edge"))).await
 }

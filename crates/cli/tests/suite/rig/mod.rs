@@ -2,13 +2,12 @@
 
 pub mod items;
 mod proxy;
-mod random;
 mod shards;
 mod stops;
 mod world;
 
+pub use ontograph_testkit::Random;
 pub use proxy::{Answer, Gate, Proxy, Request};
-pub use random::Random;
 pub use shards::{Shards, kill, shared_shards};
-pub use stops::{Fault, Stops};
+pub use stops::{Fault, Stops, stop_offset};
 pub use world::{Rights, World, options, until};

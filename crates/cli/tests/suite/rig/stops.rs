@@ -1,4 +1,4 @@
-//! Stops a command at each of its statements in turn:
+//! Stops a command at its statements in turn:
 //!
 //! ```text
 //! let mut stops = Stops::new(Fault::Cut);
@@ -11,11 +11,13 @@
 //! text without its numbers, and by how often that text has come in the run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, RwLock};
+use std::process::Command;
+use std::sync::{Arc, LazyLock, Mutex, RwLock};
 
 use ontograph_indexer::Indexer;
 
 use super::{Answer, Proxy, Request, World};
+use crate::support::{repository, variable};
 
 /// No command here has this many statements, so the runs must be growing.
 const MOST_STOPS: usize = 500;
@@ -38,7 +40,10 @@ pub struct Stops {
 struct Progress {
     passes: Option<fn(&str) -> bool>,
     stride: usize,
-    stopped: BTreeSet<(String, usize)>,
+    offset: usize,
+    /// The statements that have had their turn, whether or not the stride passed them.
+    met: BTreeSet<(String, usize)>,
+    stopped: Vec<String>,
     /// These two are of the current run.
     seen: BTreeMap<String, usize>,
     stopped_at: Option<String>,
@@ -57,9 +62,10 @@ impl Stops {
 
     /// Takes only one in `stride` of the statements, unless `ONTOGRAPH_TEST_EVERY_STOP` is set. The
     /// cost of stopping at each grows with the square of their number.
-    pub fn shortened(self, stride: usize) -> Self {
-        if !takes_every_stop() {
-            self.progress.lock().unwrap().stride = stride;
+    pub fn one_in(self, stride: usize) -> Self {
+        if !takes_every_stop() && stride > 1 {
+            let mut progress = self.progress.lock().unwrap();
+            (progress.stride, progress.offset) = (stride, stop_offset(stride));
         }
         self
     }
@@ -80,7 +86,7 @@ impl Stops {
         world: &World,
         command: impl AsyncFnOnce(Indexer) -> T,
     ) -> Option<String> {
-        assert!(self.count("") < MOST_STOPS, "every run has statements that no other had");
+        assert!(self.met("") < MOST_STOPS, "every run has statements that no other had");
         let (fault, progress) = (self.fault, self.progress.clone());
         let on_the_server = Arc::new(RwLock::new(()));
         let running = on_the_server.clone();
@@ -112,11 +118,32 @@ impl Stops {
         progress.stopped_at.take()
     }
 
-    /// How many of the statements that have had their turn hold these words.
-    pub fn count(&self, words: &str) -> usize {
+    /// How many stops there were at statements that hold these words.
+    pub fn made(&self, words: &str) -> usize {
         let progress = self.progress.lock().unwrap();
-        progress.stopped.iter().filter(|(shape, _)| shape.contains(words)).count()
+        progress.stopped.iter().filter(|shape| shape.contains(words)).count()
     }
+
+    /// The same, with the statements that a stride has left to other offsets.
+    pub fn met(&self, words: &str) -> usize {
+        let progress = self.progress.lock().unwrap();
+        progress.met.iter().filter(|(shape, _)| shape.contains(words)).count()
+    }
+}
+
+/// Where a test starts that takes one in `stride` of the statements. It follows the commit, so that
+/// a few commits try them all, and a failure repeats itself.
+pub fn stop_offset(stride: usize) -> usize {
+    static OF_COMMIT: LazyLock<Option<u64>> = LazyLock::new(|| {
+        let mut git = Command::new("git");
+        let head = git.args(["rev-parse", "HEAD"]).current_dir(repository("")).output().ok()?;
+        u64::from_str_radix(str::from_utf8(head.stdout.get(..8)?).ok()?, 16).ok()
+    });
+    let name = "ONTOGRAPH_TEST_STOP_OFFSET";
+    let offset = variable(name, OF_COMMIT.unwrap_or(0)) as usize % stride;
+    // A test's output is shown only if it fails.
+    println!("One statement in {stride} is taken. Replay: {name}={offset}");
+    offset
 }
 
 fn takes_every_stop() -> bool {
@@ -145,15 +172,17 @@ impl Progress {
             .unwrap()
             .replace(|it: char| it.is_ascii_digit(), "");
         let times = *self.seen.entry(shape.clone()).and_modify(|times| *times += 1).or_default();
-        if (fault == Fault::Tear && !request.fills("")) || !self.stopped.insert((shape, times)) {
+        let can_stop = fault == Fault::Cut || request.fills("");
+        if !can_stop || !self.met.insert((shape.clone(), times)) {
             return Fate::Before;
         }
-        if !self.stopped.len().is_multiple_of(self.stride.max(1)) {
+        if self.met.len() % self.stride.max(1) != self.offset {
             return Fate::Before;
         }
+        self.stopped.push(shape);
         let start: String =
             sql.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(120).collect();
-        self.stopped_at = Some(format!("{fault:?} {}: {start}", self.stopped.len()));
+        self.stopped_at = Some(format!("{fault:?} {}: {start}", self.met.len()));
         Fate::Stopped
     }
 }

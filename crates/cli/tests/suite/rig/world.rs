@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use ontograph_indexer::{Databases, IndexOptions, Indexer, RunReport, Silent};
+use ontograph_indexer::{IndexOptions, Indexer, RunReport, Silent};
 use ontograph_ontology::Ontology;
 use ontograph_warehouse::{
     Connection, Engine, EngineOptions, EngineUser, Secret, Statement, Warehouse,
@@ -12,7 +12,7 @@ use ontograph_warehouse::{
 use serde_json::Value;
 
 use super::proxy::{Gate, PATIENCE, Request};
-use crate::support::{self, BINARY, Outcome, Sandbox};
+use crate::support::{self, Outcome, Sandbox};
 
 /// Those of the user who indexes. The test itself always acts as the administrator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +42,7 @@ fn least_rights() -> (Connection, Connection) {
         let (name, password) = ("indexer".into(), Secret::new("least"));
         let grants = grants.map(Into::into).into();
         let users = vec![EngineUser { name, password, grants, ..Default::default() }];
-        Engine::start(EngineOptions { users, ..EngineOptions::new(BINARY) }).unwrap()
+        Engine::start(EngineOptions { users, ..support::tuned_engine() }).unwrap()
     });
     let (user, password) = ("indexer".into(), Secret::new("least"));
     (ENGINE.connection(), Connection { user, password, ..ENGINE.connection() })
@@ -57,6 +57,14 @@ impl World {
         };
         let mut world = Self::on(&administrator, user, files, lake).await;
         world.sandbox.server = Some(administrator);
+        world
+    }
+
+    /// On a server with the settings that users get.
+    pub async fn stock(files: &[(&str, &str)], lake: &str) -> Self {
+        let server = support::stock_connection();
+        let mut world = Self::on(&server, server.clone(), files, lake).await;
+        world.sandbox.server = Some(server);
         world
     }
 
@@ -165,11 +173,9 @@ impl World {
     }
 
     pub fn indexer_through(&self, connection: &Connection) -> Indexer {
-        let Sandbox { folder, lake, graph, .. } = &self.sandbox;
-        let loaded = Ontology::load(&folder.path().join("ontology"));
+        let loaded = Ontology::load(&self.sandbox.folder.path().join("ontology"));
         let ontology = loaded.unwrap_or_else(|mistakes| panic!("{mistakes}")).ontology;
-        let databases = Databases { lake: lake.clone(), graph: graph.clone() };
-        Indexer::new(Warehouse::connect(connection).unwrap(), ontology, databases)
+        Indexer::new(Warehouse::connect(connection).unwrap(), ontology, self.sandbox.databases())
     }
 
     /// A run that must succeed.

@@ -2,7 +2,7 @@
 
 use ontograph_indexer::{Indexer, Silent};
 
-use super::world;
+use super::{move_ten_to, move_to_version, task_paths, world};
 use crate::access::site::Site;
 use crate::rig::{Request, Rights, World, options};
 use crate::support::assert_mentions;
@@ -13,37 +13,38 @@ fn note(properties: &str, rest: &str) -> String {
     format!("node_type: Note\nproperties: {{ id: {{ type: int64 }}, {properties} }}\n{rest}")
 }
 
-impl World {
-    async fn put_notes(&self, version: u32, rows: &str) {
-        let columns = "id, traversal_path, text, _version, _deleted";
-        self.sql(&format!("INSERT INTO graph.v{version}_gl_note ({columns}) VALUES {rows}")).await;
-    }
+async fn put_notes(world: &World, version: u32, rows: &str) {
+    let columns = "id, traversal_path, text, _version, _deleted";
+    world.sql(&format!("INSERT INTO graph.v{version}_gl_note ({columns}) VALUES {rows}")).await;
+}
 
-    async fn shown_notes(&self) -> String {
-        self.rows("SELECT id, traversal_path, text FROM gl_note").await.join(", ")
-    }
+async fn shown_notes(world: &World) -> String {
+    world.rows("SELECT id, traversal_path, text FROM gl_note").await.join(", ")
 }
 
 #[tokio::test]
 async fn each_keeps_its_newest_version_under_a_shorter_or_a_longer_sort_key() {
     let sorted_by = |key| note("text: { type: string }", &format!("sort_key: [{key}]"));
     let world = world(&[(FILE, &sorted_by("traversal_path, text, id"))]).await;
-    world
-        .put_notes(1, "(1, '1/10/', 'a', 1, 0), (2, '1/10/', 'z', 1, 0), (3, '1/10/', 'a', 1, 0)")
-        .await;
-    world.put_notes(1, "(1, '1/10/', 'a', 2, 1), (2, '1/10/', 'z', 2, 1)").await;
-    world.put_notes(1, "(1, '1/10/', 'b', 2, 0), (2, '1/10/', 'b', 2, 0)").await;
-    world.put_notes(1, "(3, '1/10/', 'twin', 2, 0)").await;
+    put_notes(
+        &world,
+        1,
+        "(1, '1/10/', 'a', 1, 0), (2, '1/10/', 'z', 1, 0), (3, '1/10/', 'a', 1, 0)",
+    )
+    .await;
+    put_notes(&world, 1, "(1, '1/10/', 'a', 2, 1), (2, '1/10/', 'z', 2, 1)").await;
+    put_notes(&world, 1, "(1, '1/10/', 'b', 2, 0), (2, '1/10/', 'b', 2, 0)").await;
+    put_notes(&world, 1, "(3, '1/10/', 'twin', 2, 0)").await;
     world.write(FILE, &sorted_by("traversal_path, id"));
     world.write("SCHEMA_VERSION", "2");
     assert_mentions(world.run(&["migrate"]).failure(1), &["several rows with the key (3,'1/10/')"]);
-    world.put_notes(1, "(3, '1/10/', 'twin', 2, 1)").await;
-    world.move_to_version(2);
-    assert_eq!(world.shown_notes().await, "1 1/10/ b, 2 1/10/ b, 3 1/10/ a");
+    put_notes(&world, 1, "(3, '1/10/', 'twin', 2, 1)").await;
+    move_to_version(&world, 2);
+    assert_eq!(shown_notes(&world).await, "1 1/10/ b, 2 1/10/ b, 3 1/10/ a");
 
-    world.put_notes(2, "(1, '1/10/', 'c', 2, 0), (3, '1/10/', '', 2, 1)").await;
+    put_notes(&world, 2, "(1, '1/10/', 'c', 2, 0), (3, '1/10/', '', 2, 1)").await;
     world.run(&["rollback"]).success();
-    assert_eq!(world.shown_notes().await, "1 1/10/ c, 2 1/10/ b");
+    assert_eq!(shown_notes(&world).await, "1 1/10/ c, 2 1/10/ b");
 }
 
 #[tokio::test]
@@ -94,9 +95,9 @@ variants: [{{ from_node: {{ type: Note }}, to_node: {{ type: Task }} }}]"
     let world = world(&files).await;
     world.sql("INSERT INTO graph.v1_gl_edge (relationship_kind, source_kind, target_kind, hours) VALUES ('WORKED', 'Note', 'Task', '5')").await;
     world.write("edges/worked.yaml", &worked("int64"));
-    world.move_to_version(2);
+    move_to_version(&world, 2);
     assert_eq!(world.value("SELECT hours + 1 FROM gl_edge_worked").await, "6");
-    assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/, 3 1/11/");
+    assert_eq!(task_paths(&world).await, "1 1/10/, 2 1/10/, 3 1/11/");
 }
 
 #[tokio::test]
@@ -105,7 +106,7 @@ async fn a_value_that_has_no_other_place_is_not_dropped() {
     let with = |name: &str| plain.replace("text:", &format!("{name}: {{ type: int64 }}, text:"));
     let world = world(&[(FILE, &plain)]).await;
     world.write(FILE, &with("rank"));
-    world.move_to_version(2);
+    move_to_version(&world, 2);
     world.sql("INSERT INTO graph.v2_gl_note (id, text, rank) VALUES (1, 'a', 9)").await;
     world.run(&["rollback"]).success();
     world.write("SCHEMA_VERSION", "3");
@@ -121,7 +122,7 @@ async fn a_value_that_has_no_other_place_is_not_dropped() {
     world.write(FILE, &with("grade"));
     let refusal = ["`v3_gl_note` holds 1 row(s) with a value in `rank`"];
     assert_mentions(world.run(&["migrate", "--dev"]).failure(1), &refusal);
-    world.move_to_version(4);
+    move_to_version(&world, 4);
     world.write("SCHEMA_VERSION", "5");
     assert_mentions(world.run(&["migrate", "--prune"]).failure(1), &refusal);
     assert_eq!(world.value("SELECT rank FROM v3_gl_note FINAL").await, "9");
@@ -134,15 +135,15 @@ async fn a_value_that_has_no_other_place_is_not_dropped() {
 async fn a_write_to_an_older_version_spares_what_only_the_shown_one_has() {
     for key in ["traversal_path, id", "traversal_path, rank, id"] {
         let world = world(&[(FILE, &note("text: { type: string }", ""))]).await;
-        world
-            .put_notes(
-                1,
-                "(1, '1/10/', 'a', 1, 0), (2, '1/10/', 'a', 1, 0), (3, '1/10/', 'a', 1, 0)",
-            )
-            .await;
+        put_notes(
+            &world,
+            1,
+            "(1, '1/10/', 'a', 1, 0), (2, '1/10/', 'a', 1, 0), (3, '1/10/', 'a', 1, 0)",
+        )
+        .await;
         let properties = "text: { type: string }, rank: { type: int64 }";
         world.write(FILE, &note(properties, &format!("sort_key: [{key}]")));
-        world.move_to_version(2);
+        move_to_version(&world, 2);
         world
             .sql(
                 "DELETE FROM graph.v2_gl_note WHERE id < 3;
@@ -151,7 +152,7 @@ async fn a_write_to_an_older_version_spares_what_only_the_shown_one_has() {
             )
             .await;
         let late = |id| format!("({id}, '1/10/', 'late', 1, 0)");
-        world.put_notes(1, &[1, 2, 3, 4].map(late).join(", ")).await;
+        put_notes(&world, 1, &[1, 2, 3, 4].map(late).join(", ")).await;
         world.index().await;
         let rows = world.rows("SELECT id, text, rank FROM gl_note").await;
         assert_eq!(rows, ["1 late 9", "2 shown 8", "3 late null", "4 late null"], "{key}");
@@ -171,7 +172,7 @@ async fn no_later_rule_shares_a_row_whose_tenant_they_never_left_out() {
     world.index().await;
     world.sql("INSERT INTO graph.v1_gl_note (id, org) VALUES (1, 2)").await;
     world.write(FILE, &owned_by("owner", "tenant_column: owner"));
-    world.move_to_version(2);
+    move_to_version(world, 2);
     world.sql("INSERT INTO graph.v2_gl_note (id, team) VALUES (2, 1)").await;
 
     world.write(FILE, &owned_by("owner", "tenant_column: owner\nshared: true"));
@@ -182,7 +183,7 @@ async fn no_later_rule_shares_a_row_whose_tenant_they_never_left_out() {
 
     // Row 1 has no team, which meant nothing when it was written.
     world.write(FILE, &owned_by("owner", "tenant_column: team\nshared: true"));
-    world.move_to_version(3);
+    move_to_version(world, 3);
     world.index().await;
     assert_eq!(seen().await, [2]);
 }
@@ -197,7 +198,7 @@ async fn a_new_tenant_column_gives_them_to_nobody() {
     site.world.index().await;
     site.world.sql("INSERT INTO graph.v1_gl_note (id, org) VALUES (1, 2)").await;
     site.world.write(FILE, &owned_by("owner"));
-    site.world.move_to_version(2);
+    move_to_version(&site.world, 2);
     site.world.sql("INSERT INTO graph.v2_gl_note (id) VALUES (2)").await;
     assert_eq!(site.ids(&site.reader(1).await, "SELECT id FROM gl_note").await.unwrap(), [2]);
     assert_eq!(site.world.rows("SELECT id FROM gl_note").await, ["1", "2"]);
@@ -207,30 +208,30 @@ async fn a_new_tenant_column_gives_them_to_nobody() {
 async fn what_is_written_at_the_path_that_a_view_shows_holds_through_further_moves() {
     let world = world(&[(FILE, &note("text: { type: string }", ""))]).await;
     let at_first = |id| format!("({id}, '1/10/', 'old', 1, 0)");
-    world.put_notes(1, &[1, 2, 3, 4].map(at_first).join(", ")).await;
+    put_notes(&world, 1, &[1, 2, 3, 4].map(at_first).join(", ")).await;
     // Its writer has taken note 4 there and back, at one version.
-    world.put_notes(1, "(4, '2/10/', 'away', 1, 0)").await;
-    world.put_notes(1, "(4, '2/10/', 'away', 1, 1)").await;
-    world.move_ten_to("2/10/", 2).await;
+    put_notes(&world, 1, "(4, '2/10/', 'away', 1, 0)").await;
+    put_notes(&world, 1, "(4, '2/10/', 'away', 1, 1)").await;
+    move_ten_to(&world, "2/10/", 2).await;
     world.index().await;
 
-    world.put_notes(1, "(1, '2/10/', 'new', 2, 0), (2, '2/10/', 'new', 2, 0)").await;
-    world.put_notes(1, "(2, '2/10/', '', 3, 1), (3, '2/10/', '', 3, 1)").await;
+    put_notes(&world, 1, "(1, '2/10/', 'new', 2, 0), (2, '2/10/', 'new', 2, 0)").await;
+    put_notes(&world, 1, "(2, '2/10/', '', 3, 1), (3, '2/10/', '', 3, 1)").await;
     for (path, version) in [("3/10/", 3), ("1/10/", 4)] {
-        world.move_ten_to(path, version).await;
+        move_ten_to(&world, path, version).await;
         world.index().await;
-        assert_eq!(world.shown_notes().await, format!("1 {path} new, 4 {path} old"));
+        assert_eq!(shown_notes(&world).await, format!("1 {path} new, 4 {path} old"));
     }
     // Note 1 is stored at `2/10/`, and gets a newer version there after an older one at its path.
-    world.put_notes(1, "(1, '1/10/', 'older', 4, 0), (1, '2/10/', 'newest', 5, 0)").await;
+    put_notes(&world, 1, "(1, '1/10/', 'older', 4, 0), (1, '2/10/', 'newest', 5, 0)").await;
     world.index().await;
-    assert_eq!(world.shown_notes().await, "1 1/10/ newest, 4 1/10/ old");
+    assert_eq!(shown_notes(&world).await, "1 1/10/ newest, 4 1/10/ old");
 }
 
 #[tokio::test]
 async fn their_copy_is_on_disk_before_the_old_table_is_dropped() {
     let world = world(&[(FILE, &note("text: { type: string }", ""))]).await;
-    world.put_notes(1, "(1, '1/10/', 'a', 1, 0)").await;
+    put_notes(&world, 1, "(1, '1/10/', 'a', 1, 0)").await;
     let syncing = "SELECT count() FROM system.tables \
                    WHERE database = currentDatabase() AND engine_full LIKE '%fsync_after_insert = 1%'";
     let full = options(|it| it.full = true);

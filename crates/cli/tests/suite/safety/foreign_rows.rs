@@ -2,7 +2,7 @@
 
 use ontograph_indexer::{Indexer, MigrateOptions, Silent};
 
-use super::{BREAK_TASKS, MEND_TASKS, world};
+use super::{BREAK_TASKS, MEND_TASKS, move_to_version, world};
 use crate::rig::{Fault, Stops, World, options, until};
 use crate::support::assert_mentions;
 
@@ -17,29 +17,27 @@ const LINKS: (&str, &str) = (
   - { from_node: { type: Note }, to_node: { type: Task } }",
 );
 
-impl World {
-    /// With an edge to task 1. All have one version, so the last insert wins.
-    async fn write_note(&self, version: u32, id: i64, text: &str) {
-        self.sql(&format!(
-            "INSERT INTO graph.v{version}_gl_note (id, traversal_path, text) VALUES ({id}, '1/11/', '{text}');
-             INSERT INTO graph.v{version}_gl_edge (traversal_path, relationship_kind, source_kind, source_id, target_kind, target_id)
-             VALUES ('1/11/', 'LINKS', 'Note', {id}, 'Task', 1)"
-        ))
-        .await;
-    }
+/// With an edge to task 1. All have one version, so the last insert wins.
+async fn write_note(world: &World, version: u32, id: i64, text: &str) {
+    world.sql(&format!(
+        "INSERT INTO graph.v{version}_gl_note (id, traversal_path, text) VALUES ({id}, '1/11/', '{text}');
+         INSERT INTO graph.v{version}_gl_edge (traversal_path, relationship_kind, source_kind, source_id, target_kind, target_id)
+         VALUES ('1/11/', 'LINKS', 'Note', {id}, 'Task', 1)"
+    ))
+    .await;
+}
 
-    async fn notes_and_links(&self) -> String {
-        let links = self.rows("SELECT source_id FROM gl_edge WHERE source_kind = 'Note'").await;
-        assert_eq!(links, self.rows("SELECT id FROM gl_note").await);
-        self.rows("SELECT id, text FROM gl_note").await.join(", ")
-    }
+async fn notes_and_links(world: &World) -> String {
+    let links = world.rows("SELECT source_id FROM gl_edge WHERE source_kind = 'Note'").await;
+    assert_eq!(links, world.rows("SELECT id FROM gl_note").await);
+    world.rows("SELECT id, text FROM gl_note").await.join(", ")
 }
 
 #[tokio::test]
 async fn inserts_updates_and_deletes_follow_the_views_through_every_version() {
     let world = world(&[NOTE, LINKS]).await;
-    world.write_note(1, 1, "a").await;
-    world.write_note(1, 2, "b").await;
+    write_note(&world, 1, 1, "a").await;
+    write_note(&world, 1, 2, "b").await;
     world.run(&["index", "--full"]).success();
     world.run(&["verify"]).success();
 
@@ -47,42 +45,42 @@ async fn inserts_updates_and_deletes_follow_the_views_through_every_version() {
     world.write("SCHEMA_VERSION", "2");
     world.sql(BREAK_TASKS).await;
     world.run(&["migrate"]).failure(1);
-    world.write_note(1, 1, "changed").await;
-    world.write_note(1, 3, "c").await;
+    write_note(&world, 1, 1, "changed").await;
+    write_note(&world, 1, 3, "c").await;
     world.sql("DELETE FROM graph.v1_gl_note WHERE id = 2; DELETE FROM graph.v1_gl_edge WHERE source_kind = 'Note' AND source_id = 2").await;
     world.sql(MEND_TASKS).await;
-    world.move_to_version(2);
-    assert_eq!(world.notes_and_links().await, "1 changed, 3 c");
+    move_to_version(&world, 2);
+    assert_eq!(notes_and_links(&world).await, "1 changed, 3 c");
 
     // One writer has learnt of the new version, and one has not.
-    world.write_note(2, 3, "newer").await;
-    world.write_note(1, 4, "late").await;
+    write_note(&world, 2, 3, "newer").await;
+    write_note(&world, 1, 4, "late").await;
     world.index().await;
-    assert_eq!(world.notes_and_links().await, "1 changed, 3 newer, 4 late");
-    world.write_note(2, 5, "e").await;
+    assert_eq!(notes_and_links(&world).await, "1 changed, 3 newer, 4 late");
+    write_note(&world, 2, 5, "e").await;
     world.run(&["rollback"]).success();
     let all = "1 changed, 3 newer, 4 late, 5 e";
-    assert_eq!(world.notes_and_links().await, all);
+    assert_eq!(notes_and_links(&world).await, all);
 
     // The version that was rolled back is edited, and an old table is emptied by hand.
     world.write(NOTE.0, &NOTE.1.replace("{ id:", "{ rank: { type: int64 }, id:"));
-    world.move_to_version(2);
+    move_to_version(&world, 2);
     world.sql("TRUNCATE TABLE graph.v1_gl_note").await;
     world.index().await;
-    assert_eq!(world.notes_and_links().await, all);
+    assert_eq!(notes_and_links(&world).await, all);
     world.run(&["rollback"]).success();
-    assert_eq!(world.notes_and_links().await, all);
+    assert_eq!(notes_and_links(&world).await, all);
 }
 
 #[tokio::test]
 async fn they_follow_a_renamed_view_or_type_and_are_never_pruned_without_a_place() {
     let world = world(&[NOTE, LINKS]).await;
-    world.write_note(1, 1, "a").await;
+    write_note(&world, 1, 1, "a").await;
     world.write(NOTE.0, &format!("{}\ndestination_table: notes", NOTE.1));
     world.run(&["migrate", "--dev"]).success();
     assert_eq!(world.value("SELECT text FROM notes").await, "a");
     world.write(NOTE.0, &format!("{}\ndestination_table: gl_memo", NOTE.1));
-    world.move_to_version(2);
+    move_to_version(&world, 2);
     world.write(NOTE.0, &NOTE.1.replace("Note", "Memo"));
     world.write(LINKS.0, &LINKS.1.replace("Note", "Memo"));
     world.sql("INSERT INTO graph.v1_notes (id, text) VALUES (2, 'b')").await;
@@ -97,7 +95,7 @@ async fn they_follow_a_renamed_view_or_type_and_are_never_pruned_without_a_place
     }
     let refusal = ["`v3_gl_memo` holds 2 row(s) of `Memo`"];
     assert_mentions(world.run(&["migrate", "--dev"]).failure(1), &refusal);
-    world.move_to_version(4);
+    move_to_version(&world, 4);
     world.write("SCHEMA_VERSION", "5");
     assert_mentions(world.run(&["migrate", "--prune"]).failure(1), &refusal);
     assert_eq!(world.value("SELECT count() FROM v3_gl_memo FINAL").await, "2");
@@ -141,7 +139,7 @@ fn is_harmless(sql: &str) -> bool {
 #[tokio::test]
 async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     let world = world(&[NOTE]).await;
-    let (mut stops, mut written) = (Stops::new(Fault::Cut).except(is_harmless).shortened(2), 0);
+    let (mut stops, mut written) = (Stops::new(Fault::Cut).except(is_harmless).one_in(2), 0);
     let mut write_and_check = async |version: u32, statement: &str| {
         written += 1;
         world.sql(&format!("INSERT INTO graph.v{version}_gl_note (id) VALUES ({written})")).await;
@@ -158,14 +156,14 @@ async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     {
         write_and_check(1, &statement).await;
     }
-    assert!(stops.count("DETACH") > 0 && stops.count("EXCHANGE") > 0);
+    assert!(stops.met("DETACH") > 0 && stops.met("EXCHANGE") > 0);
 
     let (mut how, mut stops) =
-        (MigrateOptions::default(), Stops::new(Fault::Cut).except(is_harmless).shortened(2));
+        (MigrateOptions::default(), Stops::new(Fault::Cut).except(is_harmless).one_in(2));
     how.prune = true;
-    world.move_to_version(2);
+    move_to_version(&world, 2);
     for version in 3.. {
-        world.move_to_version(version);
+        move_to_version(&world, version);
         let late = format!(
             "INSERT INTO graph.v{}_gl_note (id, text) VALUES (1, 'late {version}')",
             version - 2
@@ -184,13 +182,13 @@ async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
             break;
         }
     }
-    assert!(stops.count("DETACH") > 0);
+    assert!(stops.met("DETACH") > 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_purge_leaves_their_tombstones() {
     let world = world(&[NOTE, LINKS]).await;
-    world.write_note(1, 1, "a").await;
+    write_note(&world, 1, 1, "a").await;
     world.sql("INSERT INTO tasks VALUES (1, '1/10/', 8, 3, 0, 2)").await;
     let purge =
         async |it: Indexer| it.index(&options(|it| it.purge = true), &Silent).await.unwrap();
@@ -209,7 +207,7 @@ async fn a_purge_leaves_their_tombstones() {
 #[tokio::test]
 async fn they_are_shown_at_their_owners_path_and_left_as_they_were_written() {
     let world = world(&[NOTE, LINKS]).await;
-    world.write_note(1, 1, "a").await;
+    write_note(&world, 1, 1, "a").await;
     world.sql("INSERT INTO paths VALUES (11, '2/11/', 2)").await;
     world.index().await;
     let paths = "SELECT traversal_path FROM gl_note UNION ALL SELECT traversal_path FROM gl_edge WHERE source_kind = 'Note'";

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use ontograph_indexer::{Indexer, MigrateOptions, Silent};
 
-use super::world;
-use crate::rig::{Answer, Proxy, Request, World, options};
+use super::{task_paths, world};
+use crate::rig::{Answer, Proxy, Request, World, options, stop_offset};
 
 fn destroys(sql: &str) -> bool {
     let starts = ["DROP", "TRUNCATE", "EXCHANGE", "RENAME", "DETACH", "CREATE OR REPLACE"];
@@ -48,7 +48,7 @@ async fn assert_harmless(world: &World, late: Vec<Request>) {
         request.forward();
         assert_eq!((world.rows(tables).await, world.rows(rows).await), before, "{sql}");
     }
-    assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/, 3 1/11/");
+    assert_eq!(task_paths(world).await, "1 1/10/, 2 1/10/, 3 1/11/");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -77,7 +77,7 @@ async fn not_after_a_migration_that_uses_the_same_names() {
         );
         world.write("nodes/other.yaml", &other);
     };
-    for number in (0..).step_by(2) {
+    for number in (stop_offset(2)..).step_by(2) {
         edit(number);
         migrate(world.indexer()).await.unwrap();
         world.indexer().rollback(&options, &Silent).await.unwrap();

@@ -45,21 +45,19 @@ async fn world(files: &[(&str, &str)]) -> World {
     world
 }
 
-impl World {
-    fn move_to_version(&self, version: u32) {
-        self.write("SCHEMA_VERSION", &version.to_string());
-        self.run(&["migrate"]).success();
-    }
+fn move_to_version(world: &World, version: u32) {
+    world.write("SCHEMA_VERSION", &version.to_string());
+    world.run(&["migrate"]).success();
+}
 
-    async fn move_ten_to(&self, path: &str, version: u32) {
-        self.sql(&format!("INSERT INTO paths VALUES (10, '{path}', {version})")).await;
-    }
+async fn move_ten_to(world: &World, path: &str, version: u32) {
+    world.sql(&format!("INSERT INTO paths VALUES (10, '{path}', {version})")).await;
+}
 
-    /// The paths of the tasks by their ids, which their edges must have too.
-    async fn task_paths(&self) -> String {
-        let nodes = self.rows("SELECT id, traversal_path FROM gl_task").await;
-        let edges = "SELECT source_id, traversal_path FROM gl_edge WHERE source_kind = 'Task'";
-        assert_eq!(self.rows(edges).await, nodes);
-        nodes.join(", ")
-    }
+/// The paths of the tasks by their ids, which their edges must have too.
+async fn task_paths(world: &World) -> String {
+    let nodes = world.rows("SELECT id, traversal_path FROM gl_task").await;
+    let edges = "SELECT source_id, traversal_path FROM gl_edge WHERE source_kind = 'Task'";
+    assert_eq!(world.rows(edges).await, nodes);
+    nodes.join(", ")
 }

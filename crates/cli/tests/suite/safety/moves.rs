@@ -1,6 +1,6 @@
 //! A move takes effect in the run that sees it, whatever else that run cannot do.
 
-use super::{BREAK_TASKS, LAKE, MEND_TASKS, SCHEMA, TASK, WEEKLY, world};
+use super::{BREAK_TASKS, LAKE, MEND_TASKS, SCHEMA, TASK, WEEKLY, move_ten_to, task_paths, world};
 use crate::rig::{Rights, World};
 use crate::support::assert_mentions;
 
@@ -32,17 +32,17 @@ async fn in_a_consumer_that_fails_or_is_left_out() {
     for ((fault, cure, call), version) in faults.into_iter().zip((2..).step_by(3)) {
         world.sql(fault).await;
         for (path, version) in [("3/10/", version), ("2/10/", version + 1)] {
-            world.move_ten_to(path, version).await;
+            move_ten_to(&world, path, version).await;
             assert_eq!(world.run(call).code, Some((!fault.is_empty()).into()), "{fault}");
         }
-        assert_eq!(world.task_paths().await, MOVED, "{fault}");
+        assert_eq!(task_paths(&world).await, MOVED, "{fault}");
         assert_eq!(world.rows(BUCKETS).await, ["1/11/ 1", "2/10/ 2"], "{fault}");
         assert!(has_detours(&world).await);
 
         world.sql(cure).await;
-        world.move_ten_to("1/10/", version + 2).await;
+        move_ten_to(&world, "1/10/", version + 2).await;
         world.index().await;
-        assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/, 3 1/11/", "{fault}");
+        assert_eq!(task_paths(&world).await, "1 1/10/, 2 1/10/, 3 1/11/", "{fault}");
         assert_eq!(world.rows(BUCKETS).await, ["1/10/ 2", "1/11/ 1"], "{fault}");
         assert!(!has_detours(&world).await);
     }
@@ -57,9 +57,9 @@ async fn in_the_version_that_readers_see_while_a_migration_fails() {
         "nodes/late.yaml",
         "{ node_type: Late, properties: { id: { type: int64 } }, etl: { source: late } }",
     );
-    world.move_ten_to("2/10/", 2).await;
+    move_ten_to(&world, "2/10/", 2).await;
     world.run(&["migrate"]).failure(1);
-    assert_eq!(world.task_paths().await, MOVED);
+    assert_eq!(task_paths(&world).await, MOVED);
     assert_eq!(world.rows(BUCKETS).await, ["1/11/ 1", "2/10/ 2"]);
     for command in ["status", "verify"] {
         assert_mentions(world.run(&[command]).stderr, &["readers see version 1"]);
@@ -68,9 +68,9 @@ async fn in_the_version_that_readers_see_while_a_migration_fails() {
     // The new version has a hierarchy of its own.
     world.sql("CREATE TABLE places AS paths").await;
     world.write(SCHEMA.0, &SCHEMA.1.replace("paths", "places"));
-    world.move_ten_to("3/10/", 3).await;
+    move_ten_to(&world, "3/10/", 3).await;
     world.run(&["migrate"]).failure(1);
-    assert_eq!(world.task_paths().await, "1 3/10/, 2 3/10/, 3 1/11/");
+    assert_eq!(task_paths(&world).await, "1 3/10/, 2 3/10/, 3 1/11/");
 }
 
 #[tokio::test]
@@ -86,18 +86,18 @@ async fn rows_that_a_lookup_has_taken_elsewhere_are_withheld_until_they_can_be_w
     world.index().await;
     world.sql(&format!("{BREAK_TASKS}; INSERT INTO homes VALUES (3, '2/20/', 2)")).await;
     world.run(&["index"]).failure(1);
-    assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/");
+    assert_eq!(task_paths(&world).await, "1 1/10/, 2 1/10/");
     assert_eq!(world.rows(BUCKETS).await, ["1/10/ 2"]);
     assert_mentions(world.run(&["export", "parquet", "out"]).stderr, &["half updated"]);
     world.sql(MEND_TASKS).await;
     world.index().await;
-    assert_eq!(world.task_paths().await, "1 1/10/, 2 1/10/, 3 2/20/");
+    assert_eq!(task_paths(&world).await, "1 1/10/, 2 1/10/, 3 2/20/");
 }
 
 #[tokio::test]
 async fn in_rollup_buckets_outside_the_window_or_on_another_schedule() {
     let world = world(&[WEEKLY]).await;
-    world.move_ten_to("2/10/", 2).await;
+    move_ten_to(&world, "2/10/", 2).await;
     // A new task is no move, and waits for its window.
     world.sql("INSERT INTO tasks VALUES (4, '1/12/', 1, 1, '2020-01-06', 1)").await;
     world.index_with(|it| it.deferred_rollups = vec!["weekly".into()]).await;
@@ -139,7 +139,7 @@ async fn in_a_bucket_that_waits_for_its_run_and_whose_nodes_are_gone() {
     let world = world(&[WEEKLY]).await;
     world.sql("DELETE FROM tasks WHERE id < 3").await;
     world.index_with(|it| it.deferred_rollups = vec!["weekly".into()]).await;
-    world.move_ten_to("2/10/", 2).await;
+    move_ten_to(&world, "2/10/", 2).await;
     world.index_with(|it| it.deferred_rollups = vec!["weekly".into()]).await;
     assert_eq!(world.rows(BUCKETS).await, ["1/11/ 1", "2/10/ 2"]);
     world.index().await;

@@ -2,7 +2,7 @@
 
 use ontograph_indexer::{Indexer, Silent};
 
-use super::{LAKE, SCHEMA, TASK, WEEKLY, world};
+use super::{LAKE, SCHEMA, TASK, WEEKLY, move_to_version, world};
 use crate::rig::{Rights, World, options};
 use crate::support::assert_mentions;
 
@@ -65,7 +65,7 @@ async fn tables_with_names_like_ours_outlast_every_command() {
     // One of our views goes from the ontology, and the user has put their own in its place.
     world.sql("DROP VIEW graph.gl_weekly; CREATE VIEW graph.gl_weekly AS SELECT 7 AS id").await;
     std::fs::remove_file(world.sandbox.folder.path().join("ontology").join(WEEKLY.0)).unwrap();
-    world.move_to_version(2);
+    move_to_version(&world, 2);
     assert_mentions(world.run(&["rollback"]).failure(1), &["the name `gl_weekly`"]);
     world.write("SCHEMA_VERSION", "3");
     world.run(&["migrate", "--prune"]).success();

@@ -1,6 +1,6 @@
 //! A rollback shows only a version that has caught up.
 
-use super::{TASK, WEEKLY, world};
+use super::{TASK, WEEKLY, move_ten_to, move_to_version, task_paths, world};
 use crate::support::assert_mentions;
 
 #[tokio::test]
@@ -11,9 +11,9 @@ async fn one_that_cannot_is_refused_unless_forced_and_even_then_follows_the_move
         TASK.0,
         &TASK.1.replace("hours: { type: int64", "hours: { type: int64, source: effort"),
     );
-    world.move_to_version(2);
+    move_to_version(&world, 2);
     world.sql("DELETE FROM tasks WHERE id = 2").await;
-    world.move_ten_to("2/10/", 2).await;
+    move_ten_to(&world, "2/10/", 2).await;
     world.index().await;
     let current = "1 2/10/, 3 1/11/";
 
@@ -29,12 +29,12 @@ async fn one_that_cannot_is_refused_unless_forced_and_even_then_follows_the_move
     assert_eq!(world.rows(lease).await, before);
 
     assert_mentions(world.run(&["rollback"]).failure(1), &["show schema version 2", "--force"]);
-    assert_eq!(world.task_paths().await, current);
+    assert_eq!(task_paths(&world).await, current);
     assert_mentions(
         world.run(&["rollback", "--force"]).failure(1),
         &["from schema version 2 to 1"],
     );
-    assert_eq!(world.task_paths().await, "1 2/10/, 2 2/10/, 3 1/11/");
+    assert_eq!(task_paths(&world).await, "1 2/10/, 2 2/10/, 3 1/11/");
     assert_eq!(world.rows("SELECT traversal_path FROM gl_weekly").await, ["1/11/", "2/10/"]);
 
     // Run again, it goes on catching up.
@@ -45,5 +45,5 @@ async fn one_that_cannot_is_refused_unless_forced_and_even_then_follows_the_move
         &["Task,catch up,"],
     );
     world.run(&["rollback"]).success();
-    assert_eq!(world.task_paths().await, current);
+    assert_eq!(task_paths(&world).await, current);
 }

@@ -7,6 +7,7 @@ use ontograph_indexer::{CancellationToken, Event, Indexer, Observer, Silent};
 use ontograph_ontology::Ontology;
 use ontograph_warehouse::Statement;
 
+use super::move_to_version;
 use crate::access::site::Site;
 use crate::rig::options;
 use crate::support::assert_mentions;
@@ -73,7 +74,7 @@ async fn null_is_shared_only_if_the_type_says_so_and_a_value_that_does_not_fit_n
 
     let of_floats = USER.replace("nullable: true", "nullable: true, source: share");
     site.world.write(FILE, &format!("{of_floats}tenant_column: org\nshared: true"));
-    site.world.move_to_version(2);
+    move_to_version(&site.world, 2);
     assert_eq!(site.users().await, [1, 3]);
 
     // The column keeps its NULLs without the word, but then they are nobody's.
@@ -135,7 +136,7 @@ async fn a_rollback_keeps_the_stricter_rules_until_it_is_told_otherwise() {
             user.replace("date }, born", "date, admin_only: true }, born")
         ),
     );
-    world.move_to_version(2);
+    move_to_version(world, 2);
 
     let preview = world.indexer().preview_rollback().await.unwrap();
     assert_eq!(preview.stricter, ["User"]);
@@ -177,7 +178,7 @@ async fn a_rollback_keeps_them_under_the_older_names_too() {
         let site = Site::embedded_with(&[(FILE, &by_org)], LAKE).await;
         site.world.index().await;
         site.world.write(FILE, &newer);
-        site.world.move_to_version(2);
+        move_to_version(&site.world, 2);
         let stricter = site.world.indexer().preview_rollback().await.unwrap().stricter;
         assert_eq!(stricter.is_empty(), with_birthdays == Some(vec![1]), "{newer}");
         site.world.run(&["rollback"]).success();
@@ -204,7 +205,7 @@ variants: [{{ from_node: {{ type: Task }}, to_node: {{ type: Task }} }}]"
     std::fs::remove_file(site.world.sandbox.folder.path().join("ontology/edges/waits.yaml"))
         .unwrap();
     site.world.write("edges/awaits.yaml", &edges(", admin_only: true"));
-    site.world.move_to_version(2);
+    move_to_version(&site.world, 2);
     assert_mentions(site.world.run(&["rollback"]).stderr, &["tenants see less of `WAITS`"]);
     assert_eq!(costs().await, None);
 }

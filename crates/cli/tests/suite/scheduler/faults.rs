@@ -23,7 +23,7 @@ async fn a_failing_consumer_backs_off_while_the_others_go_on() {
     instance.until_metric(errors, 1.0).await;
     assert_mentions(&instance.logged("a consumer failed")[0], &["Note", "unreadable"]);
 
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     instance.until_metric("rows_written_total{type='Item',kind='node'}", 1.0).await;
     until(async || instance.metric(runs) > instance.metric(errors)).await;
     assert_eq!(instance.get("/readyz"), "200 leading");
@@ -64,7 +64,7 @@ async fn it_waits_for_a_server_that_is_away_and_is_not_ready_meanwhile() {
             if is_away.load(Ordering::SeqCst) { Answer::LOST } else { request.forward() }
         }
     });
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     let arguments = ["run", "--every", "1h", "--lease", "1h"];
     let instance = Instance::start(world.command_through(proxy.connection(), &arguments)).await;
     instance.until_readiness("503 the connection to ClickHouse").await;
@@ -76,7 +76,7 @@ async fn it_waits_for_a_server_that_is_away_and_is_not_ready_meanwhile() {
     is_away.store(false, Ordering::SeqCst);
     instance.until_metric(REFRESHES, 1.0).await;
     assert_eq!(
-        (world.items().await, instance.get("/readyz")),
+        (items::graph(&world).await, instance.get("/readyz")),
         ("1:a".into(), "200 leading".into())
     );
 }

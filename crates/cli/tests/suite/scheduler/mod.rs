@@ -21,7 +21,7 @@ async fn start(world: &World, arguments: &[&str]) -> Instance {
 #[tokio::test]
 async fn one_instance_leads_and_another_takes_over_when_it_stops_or_dies() {
     let world = items::world(Rights::Least).await;
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     // Always late, and with a lease that no test could wait out.
     let arguments = ["--every", "1ms", "--lease", "1h"];
     let first = start(&world, &arguments).await;
@@ -32,9 +32,9 @@ async fn one_instance_leads_and_another_takes_over_when_it_stops_or_dies() {
     let second = start(&world, &arguments).await;
     second.until_readiness(&format!("200 standing by for process {} ", first.id())).await;
     world.run(&["index", "--wait", "1m"]).success();
-    world.put("(2, 'b', 1)").await;
+    items::put(&world, "(2, 'b', 1)").await;
     first.until_metric("rows_written_total{type='Item',kind='node'}", 2.0).await;
-    assert_eq!(world.items().await, "1:a 2:b 2>1");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 2>1");
     assert_eq!((second.metric("leader"), second.metric(REFRESHES)), (Some(0.0), None));
 
     // On another host, only a release would let a successor in.
@@ -49,8 +49,8 @@ async fn one_instance_leads_and_another_takes_over_when_it_stops_or_dies() {
     let third = start(&world, &arguments).await;
     third.until_readiness("200 standing by").await;
     drop(second);
-    world.delete(2).await;
-    until(async || world.items().await == "1:a").await;
+    items::delete(&world, 2).await;
+    until(async || items::graph(&world).await == "1:a").await;
     assert_mentions(world.run(&["status"]).stderr, &[&format!("leading: process {} ", third.id())]);
     let history = world.indexer().history().await.unwrap();
     assert_eq!(history.last().map(|run| (&*run.task, run.written)), Some(("refresh", 1)));

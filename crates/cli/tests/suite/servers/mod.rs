@@ -7,7 +7,7 @@ mod replicas;
 
 use ontograph_warehouse::{Connection, Engine, EngineOptions, EngineUser};
 
-use crate::support::BINARY;
+use crate::support::tuned_engine;
 
 /// Has every right, and no password.
 fn user(name: &str) -> EngineUser {
@@ -16,7 +16,7 @@ fn user(name: &str) -> EngineUser {
 
 fn engine(users: Vec<EngineUser>, server_xml: &str) -> Engine {
     let server_xml = server_xml.into();
-    Engine::start(EngineOptions { users, server_xml, ..EngineOptions::new(BINARY) }).unwrap()
+    Engine::start(EngineOptions { users, server_xml, ..tuned_engine() }).unwrap()
 }
 
 fn login(engine: &Engine, user: &str) -> Connection {

@@ -16,7 +16,7 @@ async fn the_suite_runs_on_the_release_that_was_asked_for() {
 #[tokio::test]
 async fn a_migration_and_a_replacing_load_copy_their_own_tables() {
     let world = items::world(Rights::All).await;
-    world.put("(1, 'a', 2)").await;
+    items::put(&world, "(1, 'a', 2)").await;
     world.index().await;
     world.write("SCHEMA_VERSION", "2");
     world.run(&["migrate"]).success();
@@ -25,7 +25,7 @@ async fn a_migration_and_a_replacing_load_copy_their_own_tables() {
     world.sandbox.write("items.csv", "id,name\n3,c\n");
     world.run(&["load", "--replace", "items.csv"]).success();
     world.index().await;
-    assert_eq!(world.items().await, "3:c");
+    assert_eq!(items::graph(&world).await, "3:c");
 }
 
 #[tokio::test]

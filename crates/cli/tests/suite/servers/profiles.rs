@@ -94,7 +94,7 @@ async fn a_fixed_setting_is_refused_by_name_unless_it_only_tunes() {
     let engine = engine(users.chain([fixed("tuned", tuned)]).collect(), "");
     let (server, files) = (engine.connection(), [items::SCHEMA, items::ITEM]);
     let world = World::on(&server, login(&engine, "tuned"), &files, &items::table("items")).await;
-    world.put("(1, 'a', 2), (2, 'b', NULL)").await;
+    items::put(&world, "(1, 'a', 2), (2, 'b', NULL)").await;
     for (setting, at) in harmful.iter().zip(0..) {
         let indexer = world.indexer_through(&login(&engine, &format!("user{at}")));
         let error = indexer.index(&options(|_| ()), &Silent).await.unwrap_err();
@@ -102,7 +102,7 @@ async fn a_fixed_setting_is_refused_by_name_unless_it_only_tunes() {
         assert_mentions(error, &[setting.split('=').next().unwrap()]);
     }
     world.index().await;
-    assert_eq!(world.items().await, "1:a 2:b 1>2");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 1>2");
 }
 
 #[tokio::test]

@@ -38,10 +38,10 @@ async fn the_status_or_the_code_decides_on_a_retry_and_never_the_words() {
 #[tokio::test]
 async fn a_command_outlives_an_outage_at_any_statement() {
     let world = items::world(Rights::Least).await;
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     world.index().await;
     for failing in 0.. {
-        world.put(&format!("(1, 'a', {failing})")).await;
+        items::put(&world, &format!("(1, 'a', {failing})")).await;
         let requests = Arc::new(AtomicU32::new(0));
         let counted = requests.clone();
         let proxy = Proxy::new(world.connection(), move |request| {
@@ -51,7 +51,7 @@ async fn a_command_outlives_an_outage_at_any_statement() {
             }
         });
         run(&mut world.command_through(proxy.connection(), &["index"])).success();
-        assert_eq!(world.items().await, format!("1:a 1>{failing}"));
+        assert_eq!(items::graph(&world).await, format!("1:a 1>{failing}"));
         if requests.load(Ordering::SeqCst) <= failing {
             return assert!(failing > 15);
         }
@@ -154,9 +154,9 @@ async fn a_proxy_that_drops_settings_is_refused_before_anything_is_written() {
 #[tokio::test]
 async fn rows_that_a_proxy_hides_are_not_recorded_as_read() {
     let world = items::world(Rights::All).await;
-    world.put("(1, 'a', NULL)").await;
+    items::put(&world, "(1, 'a', NULL)").await;
     world.index().await;
-    world.put("(2, 'b', NULL), (3, 'c', NULL)").await;
+    items::put(&world, "(2, 'b', NULL), (3, 'c', NULL)").await;
     let filter = format!("{{'{}.items': 'id != 2'}}", world.sandbox.lake);
     let forced = [
         ("read_overflow_mode", "break", ""),
@@ -175,5 +175,5 @@ async fn rows_that_a_proxy_hides_are_not_recorded_as_read() {
         assert_mentions(refused.failure(1), &[name]);
     }
     world.index().await;
-    assert_eq!(world.items().await, "1:a 2:b 3:c");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 3:c");
 }

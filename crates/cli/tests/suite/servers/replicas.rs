@@ -46,9 +46,9 @@ async fn a_run_reads_on_the_replica_that_listed_the_parts() {
     let engine = replica("fresh", "");
     let world = world(&engine, &items::table("items")).await;
     let (_lagging, other) = lagging_replica(&world).await;
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     on(world.indexer(), Replication::Cloud, false).index(&options(|_| ()), &Silent).await.unwrap();
-    world.put("(2, 'b', 8)").await;
+    items::put(&world, "(2, 'b', 8)").await;
 
     // Only the graph's own tables are missing on the other, which real replicas would share.
     let (turn, lagging) = (AtomicU32::new(0), other.clone());
@@ -61,7 +61,10 @@ async fn a_run_reads_on_the_replica_that_listed_the_parts() {
     });
     let indexer = on(world.indexer_through(balancer.connection()), Replication::Cloud, false);
     let report = indexer.index(&options(|_| ()), &Silent).await.unwrap();
-    assert_eq!((report.failures().count(), world.items().await.as_str()), (0, "1:a 2:b 1>7 2>8"));
+    assert_eq!(
+        (report.failures().count(), items::graph(&world).await.as_str()),
+        (0, "1:a 2:b 1>7 2>8")
+    );
 
     let other = Warehouse::connect(&other).unwrap();
     other.execute("SYSTEM FLUSH LOGS").await.unwrap();
@@ -82,9 +85,9 @@ async fn parts_are_not_recorded_as_read_when_the_balancer_turns_to_another_repli
         let indexer = on(world.indexer_through(connection), Replication::Cloud, false);
         indexer.index(&options(|it| it.lease = std::time::Duration::from_secs(600)), &Silent).await
     };
-    world.put("(1, 'a', 7)").await;
+    items::put(&world, "(1, 'a', 7)").await;
     index(world.connection()).await.unwrap();
-    world.put("(2, 'b', 8)").await;
+    items::put(&world, "(2, 'b', 8)").await;
 
     let (reads, has_turned) = (format!("`{}`.`items`", world.sandbox.lake), AtomicBool::new(false));
     let balancer = Proxy::new(world.connection(), move |request| {
@@ -103,7 +106,7 @@ async fn parts_are_not_recorded_as_read_when_the_balancer_turns_to_another_repli
 
     world.edit_lease(|terms| (terms["expires"], terms["is_tidy"]) = (0.into(), true.into())).await;
     index(world.connection()).await.unwrap();
-    assert_eq!(world.items().await, "1:a 2:b 1>7 2>8");
+    assert_eq!(items::graph(&world).await, "1:a 2:b 1>7 2>8");
 }
 
 /// A read-only `ReplicatedReplacingMergeTree` with no parts, and the folder in which they wait.
@@ -112,7 +115,7 @@ async fn replicated_lake(engine: &Engine, ids: &[u32]) -> (World, PathBuf) {
     let table = items::table("items").replace("ORDER BY", "PARTITION BY intDiv(id, 10) ORDER BY");
     let world = world(engine, &table).await;
     for id in ids {
-        world.put(&format!("({id}, 'a', NULL)")).await;
+        items::put(&world, &format!("({id}, 'a', NULL)")).await;
     }
     let paths = "SELECT path FROM system.parts WHERE table = 'items' ORDER BY min_block_number";
     let paths: Vec<Value> =
@@ -144,7 +147,7 @@ async fn parts_that_a_replica_fetches_late_are_found() {
         world.sql("ATTACH TABLE items").await;
         world.index().await;
         expected.sort();
-        assert_eq!(world.items().await, expected.join(" "));
+        assert_eq!(items::graph(&world).await, expected.join(" "));
     }
     let engines = "SELECT engine FROM system.tables WHERE name = 'items'";
     assert_eq!(world.value(engines).await, "ReplicatedReplacingMergeTree");

@@ -53,7 +53,7 @@ async fn a_batch_counts_once_wherever_its_run_is_stopped() {
         .except(|sql| !sql.starts_with("INSERT") && !sql.starts_with("ALTER"));
     let index = async |it: Indexer| it.index(&options(|_| ()), &Silent).await;
     while stops.next(&world, index).await.is_some() {}
-    assert!(stops.count("ledger_A") > 0);
+    assert!(stops.made("ledger_A") > 0);
     assert_eq!(unfit_after_a_run(&world).await, ["A.price 3"]);
 }
 

@@ -167,7 +167,7 @@ async fn check_every_entry(world: &World) {
 /// On the tests' own server, which may be an older one.
 #[tokio::test]
 async fn every_entry_holds() {
-    check_every_entry(&World::new(Rights::All, &[], "").await).await;
+    check_every_entry(&World::stock(&[], "").await).await;
 }
 
 #[tokio::test]

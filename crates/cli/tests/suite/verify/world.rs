@@ -1,6 +1,6 @@
 //! A small lake with every kind of definition, and its graph.
 
-use ontograph_indexer::{Databases, IndexOptions, Indexer, Silent, Verification};
+use ontograph_indexer::{IndexOptions, Indexer, Silent, Verification};
 use ontograph_ontology::Ontology;
 use ontograph_warehouse::Warehouse;
 use serde::Deserialize;
@@ -107,10 +107,9 @@ impl World {
     }
 
     pub fn indexer(&self) -> Indexer {
-        let Sandbox { folder, lake, graph, .. } = &self.sandbox;
-        let ontology = Ontology::load(&folder.path().join("ontology")).unwrap().ontology;
-        let databases = Databases { lake: lake.clone(), graph: graph.clone() };
-        Indexer::new(self.warehouse.clone(), ontology, databases)
+        let folder = self.sandbox.folder.path().join("ontology");
+        let ontology = Ontology::load(&folder).unwrap().ontology;
+        Indexer::new(self.warehouse.clone(), ontology, self.sandbox.databases())
     }
 
     pub fn fill(&self, sql: &str) -> String {

@@ -114,6 +114,10 @@ impl Design {
         self.tables().find(|table| table.role == role)
     }
 
+    pub fn has_bans(&self) -> bool {
+        matches!(self.filter, Filter::Subquery | Filter::Lookup)
+    }
+
     pub fn is_parallel(&self) -> bool {
         self.parallel.unwrap_or(self.links_have_weights)
     }

@@ -1,11 +1,13 @@
 //! Whole synthetic worlds from a seed: tables, an ontology and a history. After each run the graph must
 //! equal a fresh build, and what the manual's rules make of the lake. `docs/testing.md` has the options.
 
+mod changes;
 mod design;
 mod expected;
 mod history;
 mod play;
 mod shrink;
+mod site;
 mod table;
 mod types;
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use ontograph_indexer::{Error, IndexOptions, Indexer, MigrateOptions, RunReport, Silent};
 use serde_json::json;
 
+use super::checks;
 use super::model::{Audience, LAKE, Model, Rule, SPACES, Spec, TENANTS, space_of};
 use crate::access::site::Site;
 use crate::rig::{Answer, Proxy, Random, World, options};
@@ -213,7 +214,7 @@ impl<'a> Game<'a> {
             kill.map(|it| format!(" killed at {it}")).unwrap_or_default()
         ));
 
-        let before = self.observe_user_data().await;
+        let before = checks::observe_user_data(self).await;
         let left = AtomicI64::new(kill.unwrap_or(i64::MAX));
         let proxy = Proxy::new(self.world.connection(), move |request| {
             match left.fetch_sub(1, Ordering::SeqCst) {
@@ -224,7 +225,7 @@ impl<'a> Game<'a> {
         let outcome = give(command, &self.world.indexer_through(proxy.connection())).await;
         drop(proxy);
         self.world.edit_lease(|terms| terms["expires"] = 0.into()).await;
-        self.check_user_data(&before).await;
+        checks::check_user_data(self, &before).await;
 
         let head = "SELECT JSONExtractUInt(value, 'published') FROM ontograph_state FINAL WHERE name = 'head'";
         let shown = self.world.value(head).await.parse().unwrap();
@@ -242,9 +243,9 @@ impl<'a> Game<'a> {
         assert!(failures.is_empty() || self.is_broken, "{failures:?}");
         let is_whole =
             failures.is_empty() && !matches!(command, Command::IndexUsers | Command::Repair);
-        self.check_tenants(is_whole, is_whole && command != Command::DeferRollup).await;
+        checks::check_tenants(self, is_whole, is_whole && command != Command::DeferRollup).await;
         if matches!(command, Command::Index | Command::Full | Command::Repair) {
-            self.check_repaired_lake().await;
+            checks::check_repaired_lake(self).await;
         }
         failures.is_empty()
     }
