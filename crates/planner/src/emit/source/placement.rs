@@ -7,6 +7,7 @@ use crate::bind::Definition;
 use crate::emit::paths::{self, normalized};
 
 /// How much of the history of paths to load.
+#[allow(clippy::large_enum_variant, reason = "it is only ever an argument")]
 pub(crate) enum Reach {
     /// Only what these rows need. They are given without items, and read once more: naming the
     /// step instead would make the server plan all of it again.
