@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use ontograph_planner::names::LeaseKind;
 use tokio_util::sync::CancellationToken;
 
 use crate::client::Client;
@@ -11,9 +12,7 @@ use crate::error::Error;
 use crate::options::IndexOptions;
 use crate::report::{Event, Observer};
 use crate::spec::GraphSpec;
-use crate::store::{
-    GraphCatalog, Holder, Lease, LeaseKind, Writer, has_old_format, replicas, upgrade_format,
-};
+use crate::store::{GraphCatalog, Holder, Lease, Writer, has_old_format, replicas, upgrade_format};
 use crate::util::exponential_backoff;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);

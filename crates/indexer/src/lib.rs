@@ -39,7 +39,6 @@ mod store;
 mod sync;
 mod util;
 mod versions;
-pub mod xml;
 
 pub use access::{AccessFinding, Reader};
 pub use attempt::Pause;

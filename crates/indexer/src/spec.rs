@@ -1,12 +1,13 @@
 //! Says which graph to work on. Everything below the `Indexer` takes this.
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{FOREIGN_ROWS, Layout, PATH_CHANGES, QUEUE, Schema};
+use ontograph_planner::names::{ACCESS_TABLE, FOREIGN_ROWS, PATH_CHANGES, QUEUE, WRITES_TABLE};
+use ontograph_planner::{Layout, Schema};
 use ontograph_warehouse::Warehouse;
 
 use crate::client::{Client, Cluster, Databases};
 use crate::error::Error;
-use crate::store::{ACCESS_TABLE, Generation, GraphCatalog, State, WRITES_TABLE};
+use crate::store::{Generation, GraphCatalog, State};
 
 #[derive(Debug, Clone)]
 pub(crate) struct GraphSpec {

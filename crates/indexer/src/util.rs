@@ -23,11 +23,6 @@ pub(crate) fn from_millis(millis: i64) -> Duration {
     Duration::from_millis(millis.try_into().unwrap_or_default())
 }
 
-/// Such as `1 row` or `2 rows`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// Several messages as one. `None` if there are none.
 pub(crate) fn joined(errors: impl Iterator<Item = String>) -> Option<String> {
     errors.reduce(|all, next| format!("{all}; {next}"))

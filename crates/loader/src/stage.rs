@@ -219,7 +219,7 @@ pub async fn sweep(warehouse: &Warehouse, database: &str) {
         sql::text(format!("^{SCRATCH_PREFIX}[0-9a-f]{{13}}_[0-9]+_[0-9]+$")),
     );
     for Stale { name } in warehouse.fetch(find).await.unwrap_or_default() {
-        let _ = warehouse.execute(drop_table(&sql::table(database, name))).await;
+        let _ = warehouse.execute(drop_table(&sql::table(database, name).to_string())).await;
     }
 }
 

@@ -30,33 +30,31 @@ pub use bind::{
 };
 pub use convert::Clock;
 pub use emit::access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Rules, Tenant};
-pub use emit::batch::apply::Application;
-pub use emit::batch::compare::{Comparison, Finds, Slice};
+pub use emit::batch::apply::ApplyStatements;
+pub use emit::batch::compare::{Comparison, KeySlice, RowsToFind};
 pub use emit::batch::stage::Force;
 pub use emit::build::KeyRange;
 pub use emit::detours::{Detours, LaggingConsumer};
 pub use emit::doctor::{Reference, RowCounter};
-pub use emit::export::{Excerpt, Field, InvalidPrefix, PathPrefix};
-pub use emit::foreign::{Foreign, Passage, Side, seen_table};
+pub use emit::export::{ExportScope, Field, InvalidPrefix, PathPrefix};
+pub use emit::foreign::{Foreign, ForeignCopy, Side, seen_table};
 pub use emit::lake_repair::{
-    ChangeEntry, ChangeTable, Formula, Marking, Qualified, REPAIR_PREFIX, ReinsertNames,
-    ReinsertProblem, Reinsertion, WiredTable, WiredView, Wiring,
+    CatalogTable, CatalogView, ChangeEntry, ChangeTable, Formula, MarkStatement, Qualified,
+    ReinsertNames, ReinsertProblem, TableRepair, ViewCatalog,
 };
 pub use emit::moves::retract::WrongEntry;
 pub use emit::selection::{Blocks, Selection, Spans};
 pub use emit::topology::{Ddl, Delivery, Topology};
-pub use emit::verify::{PendingWork, Scratch, Subject};
+pub use emit::verify::{ComparedType, PendingWork, Scratch};
 pub use lake::{
-    Behind, Class, Columns, DataType, Doubt, Front, Lake, LakeTable, Merging, Replicator,
-    ask_unsettled, is_known_unsettled,
+    Ambiguity, Behind, Class, Columns, DataType, Front, Lake, LakeTable, Merging, Question,
+    Replicator, is_known_unsettled, name_parts, unquoted,
 };
 pub use meaning::diff::{Change, Impact, diff};
 pub use meaning::inheritance::{Inheritance, TableCopy};
-pub use names::layout::{
-    FENCE, FOREIGN_ROWS, Layout, PATH_CHANGES, QUEUE, Staged, fence, fenced_name,
-};
+pub use names::layout::Layout;
 pub use problem::{Cause, Problem, WrongType};
-pub use schema::edge_kinds::join_table_name;
+
 pub use schema::history::History;
 pub use schema::queue::queue_table;
 pub use schema::{Address, Column, Schema, Table, View};
@@ -67,27 +65,4 @@ pub fn plan(ontology: &ontograph_ontology::Ontology, lake: &Lake, layout: &Layou
     let mut plan = bind::bind(ontology, lake, layout);
     meaning::plan::set_digests(&mut plan);
     plan
-}
-
-// SHIM: all three blocks. Call the function that each method calls.
-impl Plan {
-    pub fn new(ontology: &ontograph_ontology::Ontology, lake: &Lake, layout: &Layout) -> Self {
-        plan(ontology, lake, layout)
-    }
-}
-
-impl Lake {
-    pub fn assume(&mut self, ontology: &ontograph_ontology::Ontology) -> Vec<String> {
-        assume_missing_tables(self, ontology)
-    }
-}
-
-impl Definition {
-    pub fn count_unfit(&self) -> Option<String> {
-        emit::unfit::in_ledger(self).map(|it| it.to_string())
-    }
-
-    pub fn count_unfit_of_batch(&self) -> Option<String> {
-        emit::unfit::in_batch(self).map(|it| it.to_string())
-    }
 }

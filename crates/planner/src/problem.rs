@@ -2,7 +2,7 @@
 
 use ontograph_ontology::Location;
 
-use crate::lake::Doubt;
+use crate::lake::Ambiguity;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{location}: {cause}")]
@@ -54,8 +54,8 @@ pub enum Cause {
          create a `Merge` table in the lake and name that, or use `UNION ALL`"
     )]
     MergeFunction,
-    #[error("the tables behind `{table}` {doubt}")]
-    DoubtfulFront { table: String, doubt: Doubt },
+    #[error("the tables behind `{table}` {ambiguity}")]
+    AmbiguousFront { table: String, ambiguity: Ambiguity },
     #[error(
         "`{word}` looks beyond one row, or makes several of it, and an expression is computed for each row alone; \
          use it in a view or a `type: query`"

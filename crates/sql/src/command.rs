@@ -20,6 +20,7 @@ pub enum Command {
     CreateTable {
         table: TableRef,
         definition: Box<TableDefinition>,
+        /// Left out if it is empty.
         comment: String,
         /// It fails if the name is taken.
         must_be_new: bool,
@@ -64,6 +65,10 @@ pub enum Command {
     SyncDatabase(String),
     /// A privilege, as it would stand in a `GRANT`.
     CheckGrant(String),
+    Grant {
+        privilege: String,
+        user: String,
+    },
     CreateRoles(Vec<String>),
     /// Gives a role settings that its holders cannot change. Each value is a literal.
     FixSettings {
@@ -95,8 +100,6 @@ pub enum Command {
     },
     /// The server passes the command on to every server of the cluster.
     OnCluster(String, Box<Command>),
-    // SHIM: goes with `From<String> for Ddl`.
-    Printed(String),
 }
 
 /// The right to read a table, or only some of its columns.
@@ -133,7 +136,11 @@ impl Command {
             ),
             Self::CreateTable { table, definition, comment, must_be_new } => (
                 format!("CREATE TABLE {}{table}", when(!must_be_new, "IF NOT EXISTS ")),
-                commented(definition.to_string(), comment),
+                if comment.is_empty() {
+                    definition.to_string()
+                } else {
+                    commented(definition.to_string(), comment)
+                },
             ),
             Self::CreateView { view, query, comment, reads_as_definer } => {
                 // A caller's filter on a table would run with the definer's rights, subqueries and
@@ -169,6 +176,9 @@ impl Command {
                 ("SYSTEM SYNC DATABASE REPLICA".into(), format!(" {}", name(database)))
             }
             Self::CheckGrant(privilege) => whole(format!("CHECK GRANT {privilege}")),
+            Self::Grant { privilege, user } => {
+                ("GRANT".into(), format!(" {privilege} TO {}", name(user)))
+            }
             Self::CreateRoles(roles) => {
                 whole(format!("CREATE ROLE IF NOT EXISTS {}", names(roles)))
             }
@@ -198,7 +208,7 @@ impl Command {
             Self::DropRowPolicy { role, table } => {
                 whole(format!("DROP ROW POLICY IF EXISTS {} ON {table}", name(role)))
             }
-            Self::Printed(text) => whole(text.clone()),
+
             Self::OnCluster(cluster, command) => {
                 let (head, tail) = command.halves();
                 (format!("{head} ON CLUSTER {}", name(cluster)), tail)
@@ -248,7 +258,7 @@ mod tests {
         let definition = Box::new(TableDefinition {
             elements: vec!["`id` Int64".into()],
             engine: Some("MergeTree".into()),
-            order_by: vec!["id".into()],
+            order_by: Some("(`id`)".into()),
             ..TableDefinition::default()
         });
         let (table, comment) = (table("g", "a"), "ours".into());

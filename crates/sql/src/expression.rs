@@ -11,6 +11,11 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// String literals, with commas between them.
+pub fn texts(values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    list(values.into_iter().map(text))
+}
+
 /// Pieces of SQL, between parentheses.
 pub fn tuple(items: impl IntoIterator<Item = impl ToString>) -> String {
     format!("({})", list(items))

@@ -35,6 +35,11 @@ impl Insert {
         Self { table: table.clone(), columns, query: query.into(), lake_use: LakeUse::None }
     }
 
+    /// The query's items fill all the table's columns, in their order.
+    pub fn by_position(table: &TableRef, query: Select) -> Self {
+        Self::new(table, [""; 0], query)
+    }
+
     pub fn reading_lake(self) -> Self {
         Self { lake_use: LakeUse::Reads, ..self }
     }
@@ -67,6 +72,7 @@ impl Display for Insert {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (table, columns, query) = (&self.table, wrapped(&self.columns), &self.query);
         match columns.strip_prefix(' ') {
+            Some("") => write!(formatter, "INSERT INTO {table} {query}"),
             Some(line) => write!(formatter, "INSERT INTO {table} ({line})\n{query}"),
             None => write!(formatter, "INSERT INTO {table} ({columns}\n)\n{query}"),
         }

@@ -6,7 +6,7 @@ use crate::print::{clause, in_parentheses, indent, wrapped};
 use crate::quote::TableRef;
 
 /// Whatever yields rows.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[must_use]
 pub enum Query {
     Select(Box<Select>),
@@ -17,6 +17,12 @@ pub enum Query {
 
 pub fn union(queries: impl IntoIterator<Item = impl Into<Query>>) -> Query {
     Query::UnionAll(queries.into_iter().map(Into::into).collect())
+}
+
+/// The [`union`], unless there are no queries.
+pub fn try_union(queries: impl IntoIterator<Item = Select>) -> Option<Query> {
+    let mut queries = queries.into_iter().peekable();
+    queries.peek().is_some().then(|| union(queries))
 }
 
 impl Query {
@@ -45,16 +51,16 @@ impl Display for Query {
 }
 
 /// What stands after `FROM` or `JOIN`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[must_use]
 pub struct Relation {
-    pub(crate) source: Source,
+    source: Source,
     alias: Option<String>,
     is_final: bool,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) enum Source {
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
     Table(TableRef),
     Step(String),
     Subquery(Query),
@@ -66,12 +72,17 @@ pub fn step(name: impl Into<String>) -> Relation {
     Relation::of(Source::Step(name.into()))
 }
 
+/// What an author wrote after `FROM`, with its aliases and joins. It is never looked into.
+pub fn authored(from: impl Into<String>) -> Relation {
+    step(from)
+}
+
 /// A table function. Its arguments are expressions.
 pub fn function(
     name: &'static str,
     arguments: impl IntoIterator<Item = impl ToString>,
 ) -> Relation {
-    Relation::of(Source::Function { name, arguments: texts(arguments).collect() })
+    Relation::of(Source::Function { name, arguments: printed(arguments).collect() })
 }
 
 impl Relation {
@@ -130,30 +141,29 @@ impl Display for Relation {
 }
 
 /// The rows of another relation, set beside a query's own.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[must_use]
 pub struct Join {
-    pub(crate) target: JoinTarget,
+    target: JoinTarget,
     is_global: bool,
     on: Vec<String>,
     using: Vec<String>,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) enum JoinTarget {
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum JoinTarget {
     Relation(JoinKind, Relation),
     Arrays(Vec<String>),
-    Raw(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum JoinKind {
     Inner,
-    InnerAny,
+
     Left,
     LeftAny,
     LeftSemi,
-    Full,
+
     Cross,
 }
 
@@ -177,7 +187,7 @@ impl Join {
         Self::to(JoinTarget::Arrays(arrays.collect()))
     }
 
-    pub(crate) fn to(target: JoinTarget) -> Self {
+    fn to(target: JoinTarget) -> Self {
         Self { target, is_global: false, on: Vec::new(), using: Vec::new() }
     }
 
@@ -193,7 +203,7 @@ impl Join {
     }
 
     pub fn using(mut self, columns: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.using.extend(texts(columns));
+        self.using.extend(printed(columns));
         self
     }
 }
@@ -205,15 +215,14 @@ impl Display for Join {
             JoinTarget::Arrays(arrays) => {
                 return write!(formatter, "ARRAY JOIN{}", wrapped(arrays));
             }
-            JoinTarget::Raw(text) => return formatter.write_str(text),
         };
         let kind = match kind {
             JoinKind::Inner => "INNER",
-            JoinKind::InnerAny => "ANY INNER",
+
             JoinKind::Left => "LEFT",
             JoinKind::LeftAny => "ANY LEFT",
             JoinKind::LeftSemi => "LEFT SEMI",
-            JoinKind::Full => "FULL OUTER",
+
             JoinKind::Cross => "CROSS",
         };
         write!(formatter, "{}{kind} JOIN {relation}", if self.is_global { "GLOBAL " } else { "" })?;
@@ -225,15 +234,16 @@ impl Display for Join {
 }
 
 /// Each method adds to its clause, and the clauses are printed in SQL's order.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[must_use]
 pub struct Select {
+    aliases: Vec<String>,
     steps: Vec<(String, Query)>,
     is_distinct: bool,
     items: Vec<String>,
     from: Option<Relation>,
     joins: Vec<Join>,
-    prewhere: Vec<String>,
+
     filters: Vec<String>,
     group_by: Vec<String>,
     having: Vec<String>,
@@ -242,10 +252,9 @@ pub struct Select {
     order_by: Vec<String>,
     limit_by: Option<(u64, Vec<String>)>,
     limit: Option<String>,
-    offset: Option<String>,
+
     settings: Vec<String>,
     format: Option<&'static str>,
-    pub(crate) raw: Vec<String>,
 }
 
 impl Select {
@@ -274,6 +283,12 @@ impl Select {
         self
     }
 
+    /// Names a value in `WITH`, without selecting it.
+    pub fn defining(mut self, expression: impl Display, alias: &str) -> Self {
+        self.aliases.push(format!("{expression} AS {alias}"));
+        self
+    }
+
     pub fn distinct(self) -> Self {
         Self { is_distinct: true, ..self }
     }
@@ -283,7 +298,7 @@ impl Select {
     }
 
     pub fn items(mut self, items: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.items.extend(texts(items));
+        self.items.extend(printed(items));
         self
     }
 
@@ -292,18 +307,13 @@ impl Select {
         self.item(format!("{expression} AS {alias}"))
     }
 
-    pub fn join(mut self, join: impl Into<Join>) -> Self {
-        self.joins.push(join.into());
+    pub fn join(mut self, join: Join) -> Self {
+        self.joins.push(join);
         self
     }
 
     pub fn joins(mut self, joins: impl IntoIterator<Item = Join>) -> Self {
         self.joins.extend(joins);
-        self
-    }
-
-    pub fn prewhere(mut self, condition: impl ToString) -> Self {
-        self.prewhere.push(condition.to_string());
         self
     }
 
@@ -313,12 +323,12 @@ impl Select {
     }
 
     pub fn filters(mut self, conditions: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.filters.extend(texts(conditions));
+        self.filters.extend(printed(conditions));
         self
     }
 
     pub fn group_by(mut self, keys: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.group_by.extend(texts(keys));
+        self.group_by.extend(printed(keys));
         self
     }
 
@@ -339,21 +349,17 @@ impl Select {
     }
 
     pub fn order_by(mut self, keys: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.order_by.extend(texts(keys));
+        self.order_by.extend(printed(keys));
         self
     }
 
     /// Keeps the first `rows` of each value of the keys.
     pub fn limit_by(self, rows: u64, keys: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self { limit_by: Some((rows, texts(keys).collect())), ..self }
+        Self { limit_by: Some((rows, printed(keys).collect())), ..self }
     }
 
     pub fn limit(self, rows: impl ToString) -> Self {
         Self { limit: Some(rows.to_string()), ..self }
-    }
-
-    pub fn offset(self, rows: impl ToString) -> Self {
-        Self { offset: Some(rows.to_string()), ..self }
     }
 
     /// `value` is a literal.
@@ -381,20 +387,21 @@ impl Select {
 
 impl Display for Select {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.steps.is_empty() {
+        if !self.aliases.is_empty() || !self.steps.is_empty() {
             let step = |(name, query): &(String, Query)| {
                 format!("{name} AS {}", in_parentheses(&query.to_string()))
             };
-            let steps: Vec<_> = self.steps.iter().map(step).collect();
+            let steps: Vec<_> =
+                self.aliases.iter().cloned().chain(self.steps.iter().map(step)).collect();
             writeln!(formatter, "WITH\n{}", indent(&steps.join(",\n")))?;
         }
         let distinct = if self.is_distinct { " DISTINCT" } else { "" };
         write!(formatter, "SELECT{distinct}{}", wrapped(&self.items))?;
         self.from.iter().try_for_each(|from| write!(formatter, "\nFROM {from}"))?;
         self.joins.iter().try_for_each(|join| write!(formatter, "\n{join}"))?;
-        clause(formatter, "\nPREWHERE", &self.prewhere, "\n  AND ")?;
+
         clause(formatter, "\nWHERE", &self.filters, "\n  AND ")?;
-        self.raw.iter().try_for_each(|raw| write!(formatter, "\n{raw}"))?;
+
         clause(formatter, "\nGROUP BY", &self.group_by, ", ")?;
         clause(formatter, "\nHAVING", &self.having, "\n  AND ")?;
         clause(formatter, "\nWINDOW", &self.windows, ", ")?;
@@ -404,12 +411,12 @@ impl Display for Select {
             write!(formatter, "\nLIMIT {rows} BY {}", keys.join(", "))?;
         }
         self.limit.iter().try_for_each(|rows| write!(formatter, "\nLIMIT {rows}"))?;
-        self.offset.iter().try_for_each(|rows| write!(formatter, " OFFSET {rows}"))?;
+
         clause(formatter, "\nSETTINGS", &self.settings, ", ")?;
         self.format.iter().try_for_each(|format| write!(formatter, "\nFORMAT {format}"))
     }
 }
 
-fn texts(items: impl IntoIterator<Item = impl ToString>) -> impl Iterator<Item = String> {
+fn printed(items: impl IntoIterator<Item = impl ToString>) -> impl Iterator<Item = String> {
     items.into_iter().map(|item| item.to_string())
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Write};
 
 /// A table's quoted name.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TableRef(pub(crate) String);
+pub struct TableRef(String);
 
 impl Display for TableRef {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -27,6 +27,11 @@ pub fn column(column: impl AsRef<str>) -> String {
 /// A table with its database.
 pub fn table(database: impl AsRef<str>, table: impl AsRef<str>) -> TableRef {
     TableRef(format!("{}.{}", name(database), name(table)))
+}
+
+/// A table of whichever database is the current one.
+pub fn unqualified(table: &str) -> TableRef {
+    TableRef(name(table))
 }
 
 /// A table of the `system` database.

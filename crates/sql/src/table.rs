@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Display};
 
-use crate::expression::list;
 use crate::print::{clause, in_parentheses};
 use crate::quote::{TableRef, name, text};
 
@@ -15,9 +14,9 @@ pub struct TableDefinition {
     pub elements: Vec<String>,
     pub engine: Option<String>,
     pub partition_by: Option<String>,
-    /// Plain names, as are those of `order_by`.
-    pub primary_key: Vec<String>,
-    pub order_by: Vec<String>,
+    /// An expression, as is `order_by`.
+    pub primary_key: Option<String>,
+    pub order_by: Option<String>,
     /// Each value is a literal.
     pub settings: Vec<(&'static str, String)>,
 }
@@ -30,11 +29,8 @@ impl Display for TableDefinition {
         }
         self.engine.iter().try_for_each(|engine| write!(formatter, "\nENGINE = {engine}"))?;
         self.partition_by.iter().try_for_each(|key| write!(formatter, "\nPARTITION BY ({key})"))?;
-        for (keyword, key) in [("PRIMARY KEY", &self.primary_key), ("ORDER BY", &self.order_by)] {
-            if !key.is_empty() {
-                write!(formatter, "\n{keyword} ({})", list(key.iter().map(name)))?;
-            }
-        }
+        self.primary_key.iter().try_for_each(|key| write!(formatter, "\nPRIMARY KEY {key}"))?;
+        self.order_by.iter().try_for_each(|key| write!(formatter, "\nORDER BY {key}"))?;
         let settings = self.settings.iter().map(|(name, value)| format!("{name} = {value}"));
         clause(formatter, "\nSETTINGS", &settings.collect::<Vec<_>>(), ", ")
     }

@@ -137,15 +137,3 @@ impl From<&str> for Statement {
         Self::new(sql)
     }
 }
-
-macro_rules! from_tree {
-    ($($node:ty),*) => {$(
-        impl From<$node> for Statement {
-            fn from(node: $node) -> Self {
-                Self::new(node.to_string())
-            }
-        }
-    )*};
-}
-
-from_tree!(sql::Select, sql::Query, sql::Insert, sql::Command);

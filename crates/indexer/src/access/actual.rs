@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_planner::Access;
-use ontograph_warehouse::Statement;
+use ontograph_planner::emit::catalog;
 use serde::Deserialize;
 
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::Error;
 
 #[derive(Debug)]
@@ -60,56 +60,18 @@ pub(super) struct ReaderRole {
     pub settings: Vec<(String, String)>,
 }
 
-const GRANTEE: &str =
-    "toBool(user_name IS NOT NULL) AS is_user, coalesce(user_name, role_name) AS name";
-
-/// On the engine the settings are in a profile, named as the role.
-const READER_ROLE: &str = "
-    SELECT
-        (SELECT toBool(count()) FROM system.roles WHERE name = {reader:String}) AS has_reader_role,
-        (
-            SELECT groupArray((ifNull(setting_name, ''), ifNull(value, '')))
-            FROM system.settings_profile_elements
-            WHERE (role_name = {reader:String} OR profile_name = {reader:String}) AND writability = 'CONST'
-        ) AS settings";
-
 impl ActualAccess {
     pub async fn read(client: &Client, access: &Access) -> Result<Self, Error> {
-        let memberships = format!(
-            "SELECT {GRANTEE}, granted_role_name AS role, toBool(granted_role_is_default) AS is_default \
-             FROM system.role_grants"
-        );
-        let privileges = format!(
-            "SELECT {GRANTEE}, toString(access_type) AS action, database, table, column, \
-                 toBool(is_wildcard) AS is_prefix \
-             FROM system.grants WHERE NOT is_partial_revoke"
-        );
-        // A server reprints a filter, so both sides are compared as it prints them.
-        let (tables, filters): (Vec<_>, Vec<_>) = access.filters().unzip();
-        let (tables, filters) =
-            (sql::list(tables.iter().map(sql::text)), sql::list(filters.iter().map(sql::text)));
-        let policies = format!(
-            "WITH CAST([{tables}] AS Array(String)) AS tables, CAST([{filters}] AS Array(String)) AS filters
-            SELECT table, apply_to_list AS applies_to, toBool(ifNull(
-                formatQuerySingleLineOrNull(concat('SELECT ', select_filter))
-                    = formatQuerySingleLineOrNull(concat('SELECT ', filters[indexOf(tables, table)])),
-                0)) AS is_current
-            FROM system.row_policies WHERE database = {}",
-            sql::text(&access.database)
-        );
-        let reader_role = Statement::new(READER_ROLE).param("reader", access.roles.reader());
+        let reader_role =
+            Request::from(catalog::access::reader_role()).param("reader", access.roles.reader());
         let (memberships, privileges, policies, mut reader_role) = tokio::try_join!(
-            client.fetch(memberships),
-            client.fetch(privileges),
-            client.fetch(policies),
+            client.fetch(catalog::access::memberships()),
+            client.fetch(catalog::access::privileges()),
+            client.fetch(catalog::access::policies(access)),
             client.fetch(reader_role),
         )?;
-        Ok(Self {
-            memberships,
-            privileges,
-            policies,
-            reader_role: reader_role.pop().unwrap_or_default(),
-        })
+        let reader_role = reader_role.pop().unwrap_or_default();
+        Ok(Self { memberships, privileges, policies, reader_role })
     }
 
     /// The roles to which `role` is granted directly.

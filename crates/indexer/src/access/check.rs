@@ -6,8 +6,7 @@ use std::fmt;
 use ontograph_planner::{Access, Grant, READER_SETTINGS, Tenant};
 
 use super::actual::{ActualAccess, Grantee, Privilege};
-use super::replicas;
-use super::{current_access, require_reader_settings};
+use super::{current_access, replicas, require_reader_settings};
 use crate::client::Databases;
 use crate::error::Error;
 use crate::spec::GraphSpec;
@@ -117,11 +116,8 @@ pub(super) fn findings(
         let mut roles =
             actual.memberships.iter().filter(|it| it.holder.is_user && it.holder.name == *user);
         if !roles.any(|it| it.is_default && reading_roles.contains(it.role.as_str())) {
-            report(
-                "user",
-                user,
-                &format!("lacks `{reader}` as a default role, and so its settings"),
-            );
+            let problem = format!("lacks `{reader}` as a default role, and so its settings");
+            report("user", user, &problem);
         }
     }
     found.into_iter().collect()
@@ -137,7 +133,7 @@ fn is_granted(grant: &Grant<'_>, privileges: &[&Privilege], graph: &str) -> bool
 }
 
 fn selects(privilege: &Privilege, graph: &str, table: &str) -> bool {
-    privilege.action == "SELECT"
+    privilege.action == Grant::ACTION
         && !privilege.is_prefix
         && privilege.database.as_deref() == Some(graph)
         && privilege.table.as_deref() == Some(table)

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use ontograph_planner::emit::access::statements;
 use ontograph_planner::{Access, READER_SETTINGS, Tenant};
 use ontograph_warehouse::{Engine, Readers, Warehouse};
 
@@ -97,7 +98,7 @@ async fn enforce(
 fn readers(access: &Access, roles: Vec<String>) -> Readers {
     Readers {
         name: access.roles.reader(),
-        privileges: access.privileges(),
+        privileges: statements::privileges(access).iter().map(ToString::to_string).collect(),
         roles,
         settings: READER_SETTINGS.map(|(name, value)| (name.into(), value.to_string())).into(),
         database: access.database.clone(),

@@ -6,7 +6,7 @@ mod check;
 mod engine;
 mod reader;
 mod replicas;
-mod send;
+
 mod server;
 
 pub(crate) use check::check_access;
@@ -16,9 +16,10 @@ pub(crate) use server::{access_plan, apply_access};
 use std::collections::BTreeSet;
 
 use ontograph_ontology::Ontology;
+use ontograph_planner::emit::access::statements;
 use ontograph_planner::{Access, Foreign, READER_SETTINGS, Rules, Tenant};
 use ontograph_warehouse::Warehouse;
-use serde::Deserialize;
+use sql::Command;
 
 use crate::client::Client;
 use crate::error::{AccessError, Error};
@@ -29,6 +30,8 @@ pub use check::AccessFinding;
 
 pub use reader::Reader;
 pub(crate) use server::{add_new_tenants, apply_changed_rules};
+
+const NO_ACCESS_STORAGE: u32 = 514;
 
 /// The rules in force, for the views of the version that readers see.
 async fn shown_access(
@@ -76,22 +79,21 @@ impl ShownRules {
         graph: &GraphCatalog,
         since: u64,
     ) -> Result<Vec<Tenant>, Error> {
-        #[derive(Deserialize)]
-        struct Row {
-            tenant: u64,
-        }
         let is_read_whole = |view: &str| self.unstamped.contains(view);
-        let Some(query) = self.access.find_tenants(|it| graph.has(it), is_read_whole, since) else {
+        let Some(query) =
+            statements::find_tenants(&self.access, |it| graph.has(it), is_read_whole, since)
+        else {
             return Ok(Vec::new());
         };
-        let rows: Vec<Row> = client.fetch(query).await?;
-        Ok(rows.into_iter().filter_map(|row| row.tenant.try_into().ok()).collect())
+        let tenants: Vec<u64> = client.fetch_column(query).await?;
+        Ok(tenants.into_iter().filter_map(|it| it.try_into().ok()).collect())
     }
 
     /// The statements for the views that are not open yet. They follow the policies and the grants.
-    fn statements_to_open(&self, graph: &GraphCatalog) -> Vec<String> {
+    fn statements_to_open(&self, graph: &GraphCatalog) -> Vec<Command> {
         let is_closed = |view: &&str| graph.tables.get(*view).is_some_and(|it| !it.is_open);
-        self.access.views().filter(is_closed).map(|view| self.access.open(view)).collect()
+        let closed = self.access.views().filter(is_closed);
+        closed.map(|view| statements::open_view(&self.access, view)).collect()
     }
 }
 
@@ -124,5 +126,18 @@ async fn current_access(
     match is_applied || state.head.published != Some(spec.ontology.version.0) {
         true => Ok(shown),
         false => Err(AccessError::OtherRules.into()),
+    }
+}
+
+/// Names the reason when a server refuses a statement about roles or policies.
+fn explain(error: Error) -> Error {
+    match &error {
+        Error::Warehouse(cause) if error.is_denied() => {
+            AccessError::Denied { cause: cause.clone() }.into()
+        }
+        Error::Warehouse(cause) if cause.code() == Some(NO_ACCESS_STORAGE) => {
+            AccessError::NoStorage.into()
+        }
+        _ => error,
     }
 }

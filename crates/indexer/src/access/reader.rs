@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use ontograph_planner::emit::catalog;
 use ontograph_planner::{Roles, Tenant};
-use ontograph_warehouse::{Engine, Statement, Warehouse};
+use ontograph_warehouse::{Engine, Warehouse};
 use serde::Deserialize;
 
 use super::{engine, require_reader_settings};
@@ -39,16 +40,7 @@ impl Reader {
         let roles = Roles::of_graph(&databases.graph);
         let role = roles.tenant(tenant);
         let (user, warehouse) = (warehouse, warehouse.with_role(&role));
-        // `system.tables` lists the tables on which its reader has any grant.
-        let probe = Statement::new(
-            "SELECT currentRoles() AS roles,
-                toBool(getSetting('readonly') != 0) AS has_settings,
-                groupArray(1)(concat(database, '.', name)) AS beyond
-            FROM system.tables
-            WHERE database = {lake:String} OR (database = {graph:String} AND engine != 'View')",
-        );
-        let probe = probe.param("lake", &databases.lake).param("graph", &databases.graph);
-        let session = warehouse.fetch::<Session>(probe).await;
+        let session = warehouse.fetch::<Session>(databases.bind(catalog::access::session())).await;
         let refusal = match session.map(|rows| rows.into_iter().next()) {
             Ok(Some(session)) if session.roles == [role.as_str()] => match session.beyond.first() {
                 Some(table) => AccessError::Privileged { reach: format!("`{table}`") },

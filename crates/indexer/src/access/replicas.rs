@@ -3,11 +3,12 @@
 //! `ON CLUSTER` would not do. It misses a replica that joins later, and to replace a role's grants
 //! that way a user must be able to grant every privilege.
 
-use ontograph_planner::{Roles, Topology};
+use ontograph_planner::Topology;
+use ontograph_planner::emit::catalog;
 use serde::Deserialize;
 
 use super::check::AccessFinding;
-use super::send::explain;
+use super::explain;
 use crate::client::Client;
 use crate::error::{AccessError, Error};
 use crate::store::GraphCatalog;
@@ -28,12 +29,6 @@ struct Entity {
     storage: String,
 }
 
-/// In the order in which the server tries them.
-const DIRECTORIES: &str = "
-    SELECT hostName() AS host, name, toBool(type = 'replicated') AS is_replicated,
-        toBool(type NOT IN ('users_xml', 'ldap') AND NOT JSONExtractBool(params, 'readonly')) AS is_writable
-    FROM system.user_directories ORDER BY precedence";
-
 /// Refuses to go on if a change of access would stay on one replica. `readers` are about to be added.
 pub(super) async fn require_shared_storage(
     client: &Client,
@@ -53,13 +48,14 @@ pub(super) async fn findings(
     if !has_own_replicas(client).await? {
         return Ok(Vec::new());
     }
-    let directories: Vec<Directory> = client.fetch(DIRECTORIES).await?;
+    let directories: Vec<Directory> = client.fetch(catalog::access::directories()).await?;
     let mut found = Vec::new();
     if let Some(problem) = unreplicated_directory(&directories) {
         let name = directories.first().map(|it| it.host.clone()).unwrap_or_default();
         found.push(AccessFinding { kind: "server", name, problem });
     }
-    for (kind, query) in entity_queries(&client.databases.graph, readers) {
+    let queries = catalog::access::entities(&client.databases.graph, readers);
+    for (kind, query) in ["role", "policy", "user"].into_iter().zip(queries) {
         found.extend(unreplicated(kind, client.fetch(query).await?, &directories));
     }
     Ok(found)
@@ -99,26 +95,6 @@ fn unreplicated(
         name,
         problem: format!("is kept in `{storage}`, which no other replica reads"),
     })
-}
-
-fn entity_queries(graph: &str, readers: &[String]) -> [(&'static str, String); 3] {
-    let roles = Roles::of_graph(graph);
-    let [graph, reader, every, prefix] =
-        [graph.into(), roles.reader(), roles.every_tenant(), roles.tenant_prefix()].map(sql::text);
-    let readers = sql::list(readers.iter().map(sql::text));
-    let select = |table: &str, condition: String| {
-        format!("SELECT name, storage FROM system.{table} WHERE {condition} ORDER BY name")
-    };
-    let holders =
-        format!("SELECT user_name FROM system.role_grants WHERE granted_role_name = {every}");
-    [
-        (
-            "role",
-            select("roles", format!("name IN ({reader}, {every}) OR startsWith(name, {prefix})")),
-        ),
-        ("policy", select("row_policies", format!("database = {graph} AND short_name = {reader}"))),
-        ("user", select("users", format!("has([{readers}], name) OR name IN ({holders})"))),
-    ]
 }
 
 #[cfg(test)]

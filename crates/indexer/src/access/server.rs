@@ -2,19 +2,22 @@
 
 use std::time::{Duration, Instant};
 
+use ontograph_planner::emit::access::statements;
+use ontograph_planner::emit::catalog;
+use ontograph_planner::emit::catalog::access::Holders;
+use ontograph_planner::names::{ACCESS_TABLE, TRIAL_TABLE};
 use ontograph_planner::{Access, Table};
-use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
+use sql::Command;
 
-use super::send::{explain, send_in_order};
-use super::{ShownRules, current_access, replicas, require_reader_settings};
+use super::{ShownRules, current_access, explain, replicas, require_reader_settings};
 use crate::attempt::under_lease;
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::{AccessError, Error};
 use crate::options::IndexOptions;
 use crate::report::Silent;
 use crate::spec::GraphSpec;
-use crate::store::{ACCESS_TABLE, GraphCatalog, Holder, Writer, views};
+use crate::store::{GraphCatalog, Holder, Writer, views};
 use crate::util::digest;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -34,13 +37,18 @@ pub(crate) async fn access_plan(
     let graph = GraphCatalog::read(&client).await?;
     let shown = current_access(spec, &client, &graph).await?;
     let (access, tenants) = (&shown.access, shown.tenants(&client, &graph, 0).await?);
-    let (users, roles) =
-        (access.user_statements(readers), access.tenant_statements(&tenants, readers));
-    Ok([access.rule_statements(), shown.statements_to_open(&graph), users, roles].concat())
+    let all = [
+        statements::apply_rules(access),
+        shown.statements_to_open(&graph),
+        statements::add_users(access, readers),
+        statements::add_tenants(access, &tenants, readers),
+    ];
+    Ok(all.iter().flatten().map(ToString::to_string).collect())
 }
 
 pub(crate) async fn apply_access(spec: &GraphSpec, readers: &[String]) -> Result<(), Error> {
-    let own = names(&spec.client(), Statement::new("SELECT currentUser() AS name")).await?;
+    let own: Vec<String> =
+        spec.client().fetch_column(catalog::access::current_user()).await.map_err(explain)?;
     if let Some(user) = own.into_iter().find(|user| readers.contains(user)) {
         return Err(AccessError::OwnUser { user }.into());
     }
@@ -52,7 +60,7 @@ pub(crate) async fn apply_access(spec: &GraphSpec, readers: &[String]) -> Result
         views::show_current(writer, &mut graph).await?;
         let shown = current_access(spec, client, &graph).await?;
         let access = &shown.access;
-        send_in_order(writer, [access.create_roles()]).await?;
+        send_in_order(writer, vec![statements::create_roles(access)]).await?;
         if !graph.has(ACCESS_TABLE) {
             // Once the record exists, any run writes policies. So the trial comes first.
             require_others_to_see_rows(writer, access).await?;
@@ -62,10 +70,10 @@ pub(crate) async fn apply_access(spec: &GraphSpec, readers: &[String]) -> Result
         send_in_order(writer, shown.statements_to_open(&graph)).await?;
         graph = writer.read_catalog().await?;
         views::show_current(writer, &mut graph).await?;
-        send_in_order(writer, access.user_statements(readers)).await?;
-        let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
+        send_in_order(writer, statements::add_users(access, readers)).await?;
+        let users = holders(client, Holders::Users, &access.roles.every_tenant()).await?;
         let tenants = shown.tenants(client, &graph, 0).await?;
-        send_in_order(writer, access.tenant_statements(&tenants, &users)).await
+        send_in_order(writer, statements::add_tenants(access, &tenants, &users)).await
     };
     under_lease(&spec.client(), &Holder::this_call(), &IndexOptions::default(), &Silent, apply)
         .await
@@ -78,7 +86,7 @@ pub(crate) async fn apply_changed_rules(
     shown: &ShownRules,
 ) -> Result<bool, Error> {
     let graph = GraphCatalog::read(&writer.client).await?;
-    if Record::read(&graph).rules != digest(shown.access.rule_statements()) {
+    if Record::read(&graph).rules != rules_digest(&shown.access) {
         replicas::require_shared_storage(&writer.client, &[]).await?;
         write_rules(writer, &shown.access).await?;
     }
@@ -99,12 +107,12 @@ pub(crate) async fn add_new_tenants(
     if new.is_empty() {
         return Ok(());
     }
-    let complete = holders(client, "role_name", &access.roles.reader()).await?;
+    let complete = holders(client, Holders::Roles, &access.roles.reader()).await?;
     new.retain(|tenant| complete.binary_search(&access.roles.tenant(*tenant)).is_err());
     if !new.is_empty() {
         replicas::require_shared_storage(client, &[]).await?;
-        let users = holders(client, "user_name", &access.roles.every_tenant()).await?;
-        send_in_order(writer, access.tenant_statements(&new, &users)).await?;
+        let users = holders(client, Holders::Users, &access.roles.every_tenant()).await?;
+        send_in_order(writer, statements::add_tenants(access, &new, &users)).await?;
     }
     if is_settled {
         Record { tenants_below: writer.stamp(), ..record }.save(writer).await?;
@@ -113,39 +121,35 @@ pub(crate) async fn add_new_tenants(
 }
 
 async fn write_rules(writer: &Writer, access: &Access) -> Result<(), Error> {
-    let policies = Statement::new(
-        "SELECT table AS name FROM system.row_policies \
-         WHERE database = {graph:String} AND short_name = {policy:String}",
-    );
+    let policies = Request::from(catalog::access::tables_with_policy());
     let policies = policies.param("graph", &access.database).param("policy", access.roles.reader());
-    let mut stale = names(&writer.client, policies).await?;
+    let mut stale: Vec<String> = writer.client.fetch_column(policies).await.map_err(explain)?;
     stale.retain(|table| access.views().all(|covered| covered != table));
 
     // If this is cut short, neither the old rules nor the new may pass for being in effect.
     Record::default().save(writer).await?;
-    let statements = access.rule_statements();
-    let record = Record { rules: digest(&statements), tenants_below: 0 };
-    send_in_order(writer, statements).await?;
-    send_in_order(writer, stale.iter().map(|table| access.drop_policy(table))).await?;
-    record.save(writer).await
+    send_in_order(writer, statements::apply_rules(access)).await?;
+    let drops = stale.iter().map(|table| statements::drop_policy(access, table)).collect();
+    send_in_order(writer, drops).await?;
+    Record { rules: rules_digest(access), tenants_below: 0 }.save(writer).await
+}
+
+/// One at a time, since their order is what keeps a table from being open.
+async fn send_in_order(writer: &Writer, commands: Vec<Command>) -> Result<(), Error> {
+    for command in commands {
+        writer.execute_unfenced(command).await.map_err(explain)?;
+    }
+    Ok(())
 }
 
 /// The users or the roles that hold `role`, sorted.
-async fn holders(client: &Client, column: &str, role: &str) -> Result<Vec<String>, Error> {
-    let query = format!(
-        "SELECT {column} AS name FROM system.role_grants \
-         WHERE granted_role_name = {{role:String}} AND name IS NOT NULL ORDER BY name"
-    );
-    names(client, Statement::new(query).param("role", role)).await
+async fn holders(client: &Client, holders: Holders, role: &str) -> Result<Vec<String>, Error> {
+    let query = Request::from(catalog::access::holders(holders)).param("role", role);
+    client.fetch_column(query).await.map_err(explain)
 }
 
-async fn names(client: &Client, query: Statement) -> Result<Vec<String>, Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        name: String,
-    }
-    let rows: Vec<Row> = client.fetch(query).await.map_err(explain)?;
-    Ok(rows.into_iter().map(|row| row.name).collect())
+fn rules_digest(access: &Access) -> String {
+    digest(statements::apply_rules(access).iter().map(ToString::to_string))
 }
 
 impl Record {
@@ -160,7 +164,6 @@ impl Record {
     }
 }
 
-const TRIAL_TABLE: &str = "ontograph_access_trial";
 /// How long a policy may take to reach another replica.
 const PATIENCE: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(100);
@@ -176,11 +179,12 @@ struct Seen {
 async fn require_others_to_see_rows(writer: &Writer, access: &Access) -> Result<(), Error> {
     // A `Replicated` database refuses to create and fill a table in one statement.
     writer.create([Table::small(&access.database, TRIAL_TABLE, "MergeTree")]).await?;
-    let fill = format!("INSERT INTO {} SELECT 1", writer.graph_table(TRIAL_TABLE));
     let trial = async {
-        send_in_order(writer, [fill, access.create_policy(TRIAL_TABLE, "0")]).await?;
+        let (fill, policy) = statements::start_trial(access);
+        writer.execute_unfenced(fill).await.map_err(explain)?;
+        send_in_order(writer, vec![policy]).await?;
         let seen = read_trial_table(writer).await;
-        send_in_order(writer, [access.drop_policy(TRIAL_TABLE)]).await?;
+        send_in_order(writer, vec![statements::drop_policy(access, TRIAL_TABLE)]).await?;
         if seen?.has_row { Ok(()) } else { Err(AccessError::BlindsOthers.into()) }
     };
     let outcome = trial.await;
@@ -189,14 +193,7 @@ async fn require_others_to_see_rows(writer: &Writer, access: &Access) -> Result<
 
 /// The read may reach a replica that lacks the policy as yet, where it would prove nothing.
 async fn read_trial_table(writer: &Writer) -> Result<Seen, Error> {
-    let query = format!(
-        "SELECT toBool(count()) AS has_row, \
-             (SELECT toBool(count()) FROM system.row_policies WHERE database = {} AND table = {}) AS has_policy \
-         FROM {} WHERE one = 1",
-        sql::text(&writer.client.databases.graph),
-        sql::text(TRIAL_TABLE),
-        writer.graph_table(TRIAL_TABLE),
-    );
+    let query = statements::read_trial(writer.graph());
     let deadline = Instant::now() + PATIENCE;
     while Instant::now() < deadline {
         let seen: Seen = writer.fetch(&query).await.map_err(explain)?.pop().unwrap_or_default();

@@ -1,10 +1,12 @@
 //! A graph on several servers. The one that we are connected to runs every statement.
 
+use ontograph_planner::emit::catalog;
 use ontograph_planner::{Delivery, Topology};
-use ontograph_warehouse::{Statement, Warehouse};
+use ontograph_warehouse::Warehouse;
 use serde::{Deserialize, Serialize};
 
 use super::Client;
+use crate::client::Request;
 use crate::error::{ClusterError, Error};
 
 /// Start from [`Cluster::named`], and set the fields that should differ.
@@ -58,12 +60,8 @@ struct Member {
 impl Cluster {
     /// Sharded, and not replicated.
     pub fn named(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            servers: Vec::new(),
-            replication: Replication::None,
-            is_sharded: true,
-        }
+        let name = name.into();
+        Self { name, servers: Vec::new(), replication: Replication::None, is_sharded: true }
     }
 
     #[doc(hidden)]
@@ -116,10 +114,9 @@ impl Cluster {
     }
 
     async fn members(&self, client: &Client) -> Result<Vec<Member>, Error> {
-        let query = "
-            SELECT shard_num AS shard, shard_weight AS weight, toBool(is_local) AS is_here
-            FROM system.clusters WHERE cluster = {name:String} ORDER BY shard";
-        client.fetch(Statement::new(query).param("name", &self.name)).await
+        client
+            .fetch(Request::from(catalog::graph::cluster_members()).param("name", &self.name))
+            .await
     }
 }
 

@@ -2,18 +2,22 @@
 //! counts the cost, and knows the [`cluster`].
 
 mod cluster;
+mod request;
 pub(crate) mod settings;
 
 pub(crate) use cluster::ShardLayout;
 pub use cluster::{Cluster, Replication};
+pub(crate) use request::Request;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ontograph_planner::{Ddl, FENCE, Topology};
+use ontograph_planner::names::FENCE;
+use ontograph_planner::{Ddl, Topology};
 use ontograph_warehouse::{Statement, Summary, Warehouse};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use sql::LakeUse;
+use sql::{LakeUse, Node, Select};
 use tokio::sync::OnceCell;
 
 use crate::error::Error;
@@ -27,6 +31,11 @@ pub struct Databases {
 }
 
 impl Databases {
+    /// Binds a query's `{lake}` and `{graph}`.
+    pub(crate) fn bind(&self, query: Select) -> Request {
+        Request::from(query).param("lake", &self.lake).param("graph", &self.graph)
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.lake == self.graph {
             return Err(Error::SameDatabase(self.graph.clone()));
@@ -57,12 +66,13 @@ pub(crate) struct Client {
 
 impl Client {
     pub fn new(warehouse: Warehouse, databases: Databases) -> Self {
-        let (topology, first_names, cluster, cluster_info, cost) = Default::default();
+        let (topology, is_replicated, first_names, cluster, cluster_info, cost) =
+            Default::default();
         Self {
             warehouse,
             databases,
             topology,
-            is_replicated: false,
+            is_replicated,
             first_names,
             cluster,
             cluster_info,
@@ -97,22 +107,23 @@ impl Client {
         self.cluster_info.get_or_try_init(ask).await
     }
 
+    /// Fails unless a build with this layout is on the shards that the client is set for.
+    pub async fn require_layout(&self, built: &ShardLayout, is_rebuild: bool) -> Result<(), Error> {
+        Ok(built.require_same(&self.cluster_info().await?.shard_layout, is_rebuild)?)
+    }
+
     /// Sends DDL to each server that needs it. A run learns of a shard's tables from those on its own
     /// server, so these are created first and dropped last.
-    pub async fn define(
-        &self,
-        ddl: Ddl,
-        adjust: impl Fn(Statement) -> Statement,
-    ) -> Result<(), Error> {
+    pub async fn define(&self, ddl: Ddl, adjust: impl Fn(Request) -> Request) -> Result<(), Error> {
         let mut servers = vec![self.clone()];
         if ddl.is_for_each_shard {
             servers.extend(self.cluster_info().await?.others.iter().map(|it| self.through(it)));
         }
-        if ddl.sql.starts_with("DROP") || ddl.sql.starts_with("EXCHANGE") {
+        if ddl.is_sent_in_reverse {
             servers.reverse();
         }
         let waiting = ddl.rewrites_rows.then(|| settings::for_rewriting(&self.topology));
-        let statement = Statement::new(&ddl.sql).settings(waiting.unwrap_or_default());
+        let statement = Request::from(ddl.command).settings(waiting.unwrap_or_default());
         for server in servers {
             match server.execute(adjust(statement.clone())).await {
                 Err(error)
@@ -133,15 +144,15 @@ impl Client {
     }
 
     /// A query of the lake.
-    pub fn over_lake(&self, sql: impl Into<String>) -> Statement {
-        self.statement(sql, LakeUse::Reads)
+    pub fn over_lake(&self, query: impl Node) -> Request {
+        self.statement(query, LakeUse::Reads)
     }
 
     /// It may hold an author's SQL, whose bare table names mean the lake's.
-    pub fn statement(&self, sql: impl Into<String>, lake_use: LakeUse) -> Statement {
+    pub fn statement(&self, node: impl Node, lake_use: LakeUse) -> Request {
         // The prefix that a query source is asked for: everything.
         let statement =
-            Statement::new(sql).database(&self.databases.lake).param("traversal_path", "");
+            Request::from(node).database(&self.databases.lake).param("traversal_path", "");
         match lake_use {
             LakeUse::None => statement,
             LakeUse::Reads => statement.setting(settings::SEQUENTIAL, 0),
@@ -152,7 +163,7 @@ impl Client {
     }
 
     /// Returns the rows written. A request's future is large, and on the heap it swells no caller's.
-    pub async fn execute(&self, statement: impl Into<Statement>) -> Result<u64, Error> {
+    pub async fn execute(&self, statement: impl Into<Request>) -> Result<u64, Error> {
         let summary = Box::pin(self.warehouse.execute(self.prepare(statement))).await?;
         self.count(summary);
         Ok(summary.written_rows)
@@ -160,7 +171,7 @@ impl Client {
 
     pub async fn fetch<T: DeserializeOwned>(
         &self,
-        statement: impl Into<Statement>,
+        statement: impl Into<Request>,
     ) -> Result<Vec<T>, Error> {
         let (rows, summary) =
             Box::pin(self.warehouse.fetch_with_summary(self.prepare(statement))).await?;
@@ -168,13 +179,23 @@ impl Client {
         Ok(rows)
     }
 
-    pub async fn upload(&self, statement: impl Into<Statement>, data: String) -> Result<(), Error> {
+    /// The values of a query that has one column.
+    pub async fn fetch_column<T: DeserializeOwned>(
+        &self,
+        query: impl Into<Request>,
+    ) -> Result<Vec<T>, Error> {
+        let rows: Vec<BTreeMap<String, T>> = self.fetch(query).await?;
+        Ok(rows.into_iter().flat_map(BTreeMap::into_values).collect())
+    }
+
+    pub async fn upload(&self, statement: impl Into<Request>, data: String) -> Result<(), Error> {
         Ok(Box::pin(self.warehouse.insert(self.prepare(statement), data.as_bytes())).await?)
     }
 
-    fn prepare(&self, statement: impl Into<Statement>) -> Statement {
+    fn prepare(&self, statement: impl Into<Request>) -> Statement {
         self.cost.lock().unwrap_or_else(PoisonError::into_inner).statements += 1;
-        statement.into().defaults(settings::for_each_statement(&self.topology, self.is_replicated))
+        Statement::from(statement.into())
+            .defaults(settings::for_each_statement(&self.topology, self.is_replicated))
     }
 
     fn count(&self, summary: Summary) {

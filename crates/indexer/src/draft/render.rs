@@ -120,10 +120,8 @@ impl Writer<'_> {
         if let Some(replicator) = &table.replicator {
             let marks = replicator.version.iter().chain(&replicator.deletions);
             let marks = marks.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ");
-            file.comment(
-                1,
-                format!("Written by {}, as each run sees from {marks}.", replicator.name),
-            );
+            let name = replicator.name;
+            file.comment(1, format!("Written by {name}, as each run sees from {marks}."));
         }
         if table.has_plain_marks {
             file.guess(1, "a replicator's version and deletion, by their names");

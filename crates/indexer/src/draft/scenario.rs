@@ -1,36 +1,15 @@
 //! A first scenario for a draft, and the tables that it plays on. No row of the lake is in them.
 
-use ontograph_planner::{Class, Merging};
+use ontograph_planner::Class;
+use ontograph_planner::emit::draft;
 
 use super::roles::{Drafted, Role};
-use super::table::Table;
 use super::yaml::{File, scalar};
 
 pub(super) fn tables(all: &[Drafted<'_>]) -> String {
-    let statements: Vec<_> = all.iter().map(|drafted| create(drafted.table)).collect();
+    let statements = all.iter().map(|it| draft::empty_table(&it.table.name, &it.table.stored));
+    let statements: Vec<_> = statements.map(|it| format!("{it};\n")).collect();
     format!("-- Empty tables like the lake's, for scenarios.\n\n{}", statements.join("\n"))
-}
-
-fn create(table: &Table) -> String {
-    let stored = &table.stored;
-    let columns: Vec<_> =
-        stored.columns.iter().map(|(name, it)| format!("    {} {it}", sql::name(name))).collect();
-    let engine = match stored.merging() {
-        Merging::Replaces => {
-            let arguments = sql::list(stored.replacing_columns().iter().map(sql::name));
-            format!("ReplacingMergeTree({arguments})")
-        }
-        _ => "MergeTree".into(),
-    };
-    let order = match stored.sorting_key.as_str() {
-        "" => "tuple()".into(),
-        key => format!("({key}) SETTINGS allow_nullable_key = 1"),
-    };
-    format!(
-        "CREATE TABLE IF NOT EXISTS {}\n(\n{}\n)\nENGINE = {engine} ORDER BY {order};\n",
-        sql::name(&table.name),
-        columns.join(",\n"),
-    )
 }
 
 /// One row becomes one node. `None` if there is no node type.

@@ -48,14 +48,8 @@ impl Table {
             .filter(|(name, _)| tombstone.as_ref() != Some(*name))
             .map(|(name, data_type)| Column { name: name.clone(), data_type: data_type.clone() })
             .collect();
-        Self {
-            row_noun: names::row_noun(&name),
-            name,
-            stored,
-            replicator,
-            has_plain_marks,
-            columns,
-        }
+        let row_noun = names::row_noun(&name);
+        Self { name, stored, row_noun, replicator, has_plain_marks, columns }
     }
 
     /// Why it is not to be read at all. Reading a queue's table would take its messages away.

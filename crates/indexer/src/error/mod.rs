@@ -6,6 +6,7 @@ mod cluster;
 use std::fmt;
 
 use ontograph_planner::Problem;
+use ontograph_planner::names::STATE_TABLE;
 
 pub use access::AccessError;
 pub use cluster::ClusterError;
@@ -116,7 +117,7 @@ pub enum Error {
     #[error("there is no version to go back to: this graph has not been migrated")]
     NoPreviousVersion,
     #[error(
-        "cannot read `{name}` in ontograph_state: {reason}; restore that table, or drop it and run `ontograph index`"
+        "cannot read `{name}` in {STATE_TABLE}: {reason}; restore that table, or drop it and run `ontograph index`"
     )]
     DamagedState { name: String, reason: String },
 }

@@ -4,7 +4,7 @@
 //! could refer to a node that the export has missed.
 
 use ontograph_ontology::{NodeType, Relationship};
-use ontograph_planner::Excerpt;
+use ontograph_planner::ExportScope;
 use serde_json::Value;
 
 use super::error::unexpected_rows;
@@ -14,7 +14,7 @@ use super::text::{NodeId, TextFormat};
 use super::{Error, Exported, Kind, Progress, names};
 
 pub(super) struct Copier<'a> {
-    excerpt: Excerpt<'a>,
+    scope: ExportScope<'a>,
     source: Source<'a>,
     staging: &'a Staging,
     listener: &'a (dyn Fn(Progress<'_>) + Sync),
@@ -29,14 +29,14 @@ enum GraphType<'a> {
 
 impl<'a> Copier<'a> {
     pub fn new(
-        excerpt: Excerpt<'a>,
+        scope: ExportScope<'a>,
         source: Source<'a>,
         staging: &'a Staging,
         listener: &'a (dyn Fn(Progress<'_>) + Sync),
     ) -> Self {
-        let total = (excerpt.ontology.nodes.len() + excerpt.ontology.relationships.len()) as u64;
+        let total = (scope.ontology.nodes.len() + scope.ontology.relationships.len()) as u64;
         let progress = Progress { name: "", done: 0, total, bytes: 0 };
-        Self { excerpt, source, staging, listener, progress }
+        Self { scope, source, staging, listener, progress }
     }
 
     /// ClickHouse writes the files, and we only count their rows.
@@ -45,12 +45,8 @@ impl<'a> Copier<'a> {
         for (graph_type, name) in self.graph_types("parquet") {
             let mut file = self.begin(graph_type, &name).await?;
             let (count, query) = match graph_type {
-                GraphType::Nodes(it) => {
-                    (self.excerpt.count_nodes(it), self.excerpt.typed_nodes(it))
-                }
-                GraphType::Edges(it) => {
-                    (self.excerpt.count_edges(it), self.excerpt.typed_edges(it))
-                }
+                GraphType::Nodes(it) => (self.scope.count_nodes(it), self.scope.typed_nodes(it)),
+                GraphType::Edges(it) => (self.scope.count_edges(it), self.scope.typed_edges(it)),
             };
             let counts: Vec<Vec<String>> = self.source.all(&count).await?;
             let counts = counts.iter().filter_map(|row| row.last());
@@ -88,9 +84,9 @@ impl<'a> Copier<'a> {
         file: &mut StagedFile<'_>,
     ) -> Result<u64, Error> {
         let (kind, mut out, mut written) = (node.name.as_str(), String::new(), 0);
-        format.begin_nodes(kind, &self.excerpt.node_fields(node), &mut out);
+        format.begin_nodes(kind, &self.scope.node_fields(node), &mut out);
         self.drain(file, &mut out).await?;
-        let mut rows = self.source.rows(&self.excerpt.spelled_nodes(node)).await?;
+        let mut rows = self.source.rows(&self.scope.text_nodes(node)).await?;
         while let Some(rows) = rows.next::<Vec<Value>>().await? {
             for row in &rows {
                 let id = row.first().and_then(Value::as_str);
@@ -110,22 +106,17 @@ impl<'a> Copier<'a> {
         format: &mut impl TextFormat,
         file: &mut StagedFile<'_>,
     ) -> Result<(u64, u64), Error> {
-        let (excerpt, mut out, mut written, mut dangling) = (self.excerpt, String::new(), 0, 0);
-        format.begin_edges(
-            relationship.name.as_str(),
-            &excerpt.edge_fields(relationship),
-            &mut out,
-        );
+        let (scope, mut out, mut written, mut dangling) = (self.scope, String::new(), 0, 0);
+        format.begin_edges(relationship.name.as_str(), &scope.edge_fields(relationship), &mut out);
         self.drain(file, &mut out).await?;
         // The pairs come from the data, since a mapping can yield edges outside the variants.
-        let pairs: Vec<[String; 3]> = self.source.all(&excerpt.count_edges(relationship)).await?;
+        let pairs: Vec<[String; 3]> = self.source.all(&scope.count_edges(relationship)).await?;
         for [from, to, count] in &pairs {
-            let [Some(source), Some(target)] = [from, to].map(|it| excerpt.ontology.node(it))
-            else {
+            let [Some(source), Some(target)] = [from, to].map(|it| scope.ontology.node(it)) else {
                 dangling += number(count)?;
                 continue;
             };
-            let query = excerpt.spelled_edges(relationship, [source, target]);
+            let query = scope.text_edges(relationship, [source, target]);
             let mut rows = self.source.rows(&query).await?;
             while let Some(rows) = rows.next::<Vec<Value>>().await? {
                 for row in &rows {
@@ -145,7 +136,7 @@ impl<'a> Copier<'a> {
 
     /// Each with the name of its file.
     fn graph_types(&self, extension: &str) -> Vec<(GraphType<'a>, String)> {
-        let ontology = self.excerpt.ontology;
+        let ontology = self.scope.ontology;
         let in_folder = |folder: &str, graph_types: Vec<GraphType<'a>>| {
             let stems = names::stems(graph_types.iter().map(|it| it.name()));
             let files = stems.iter().map(|stem| format!("{folder}/{stem}.{extension}"));

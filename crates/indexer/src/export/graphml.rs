@@ -12,6 +12,7 @@ use super::text::{NodeId, TextFormat};
 
 pub(super) const TAIL: &str = "</graph>\n</graphml>\n";
 
+#[derive(Default)]
 pub(super) struct GraphMl {
     /// Declared before the graph. A key's id is its position.
     keys: Vec<Key>,
@@ -68,14 +69,7 @@ impl GraphMl {
     /// Takes the names of all nodes' properties, so that `node_kind` can avoid them.
     pub fn new<'a>(properties: impl Iterator<Item = &'a str>) -> Self {
         let names = names::fitted(properties.chain(["node_kind"]), str::to_owned, str::to_owned);
-        Self {
-            keys: Vec::new(),
-            node_kind: names.into_iter().next_back().unwrap_or_default(),
-            kind: String::new(),
-            fields: Vec::new(),
-            edges: 0,
-            respelled: 0,
-        }
+        Self { node_kind: names.into_iter().next_back().unwrap_or_default(), ..Self::default() }
     }
 
     /// What precedes the nodes and edges. It is known once they have been written.

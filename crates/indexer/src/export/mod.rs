@@ -17,18 +17,20 @@ mod text;
 use std::path::Path;
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::Excerpt;
-pub use ontograph_planner::{InvalidPrefix, PathPrefix};
+use ontograph_planner::ExportScope;
 use ontograph_warehouse::Warehouse;
 
 use crate::{Kind, Pause};
 use copy::Copier;
-pub use error::Error;
 use graphml::GraphMl;
 use neo4j::Neo4j;
 use source::Source;
 use staging::Staging;
 use text::TextFormat;
+
+pub use ontograph_planner::{InvalidPrefix, PathPrefix};
+
+pub use error::Error;
 
 const TRIES: u32 = 3;
 
@@ -38,7 +40,7 @@ const TRIES: u32 = 3;
 #[must_use]
 pub struct Exporter<'a> {
     warehouse: &'a Warehouse,
-    excerpt: Excerpt<'a>,
+    scope: ExportScope<'a>,
     allows_mixed: bool,
     pause: Option<Pause>,
 }
@@ -96,19 +98,19 @@ pub struct Exported {
 impl<'a> Exporter<'a> {
     /// For the whole graph in `database`.
     pub fn new(warehouse: &'a Warehouse, ontology: &'a Ontology, database: &'a str) -> Self {
-        let excerpt = Excerpt { ontology, database, prefix: None, omits_admin_only: false };
-        Self { warehouse, excerpt, allows_mixed: false, pause: None }
+        let scope = ExportScope { ontology, database, prefix: None, omits_admin_only: false };
+        Self { warehouse, scope, allows_mixed: false, pause: None }
     }
 
     /// Only the nodes and edges under a path, and the global nodes that those edges touch.
     pub fn under(mut self, prefix: &'a PathPrefix) -> Self {
-        self.excerpt.prefix = Some(prefix);
+        self.scope.prefix = Some(prefix);
         self
     }
 
     /// For a tenant's reader, which the server would refuse those properties.
     pub fn without_admin_only(mut self) -> Self {
-        self.excerpt.omits_admin_only = true;
+        self.scope.omits_admin_only = true;
         self
     }
 
@@ -133,21 +135,21 @@ impl<'a> Exporter<'a> {
         destination: &Path,
         progress: &(dyn Fn(Progress<'_>) + Sync),
     ) -> Result<Report, Error> {
-        let source = Source { warehouse: self.warehouse, database: self.excerpt.database };
+        let source = Source { warehouse: self.warehouse, database: self.scope.database };
         for _ in 0..TRIES {
             let staging = Staging::beside(destination)?;
-            let before = state::checksums(source, self.excerpt).await?;
+            let before = state::checksums(source, self.scope).await?;
             // If no run is unfinished at some moment between two equal checksums, the export is
             // whole.
             let run = state::unfinished_run(source).await?;
-            let copier = Copier::new(self.excerpt, source, &staging, progress);
+            let copier = Copier::new(self.scope, source, &staging, progress);
             let (mut report, head) = self.copy(format, copier, &staging).await?;
             report.is_half_updated = match (self.pause, run) {
                 (Some(pause), _) => pause.follows_unfinished_run,
                 (None, Some(run)) => run.lasts_until(state::unfinished_run(source).await?),
                 (None, None) => false,
             };
-            report.is_mixed = state::checksums(source, self.excerpt).await? != before;
+            report.is_mixed = state::checksums(source, self.scope).await? != before;
             if report.is_mixed && !self.allows_mixed {
                 continue;
             }
@@ -184,7 +186,7 @@ impl<'a> Exporter<'a> {
                 (report.respelled, report.import_command) = (neo4j.respelled(), Some(command));
             }
             Format::GraphMl => {
-                let properties = self.excerpt.ontology.nodes.iter().flat_map(|it| &it.properties);
+                let properties = self.scope.ontology.nodes.iter().flat_map(|it| &it.properties);
                 let mut graphml = GraphMl::new(properties.map(|it| it.name.as_str()));
                 report.types = copier.text(&mut graphml).await?;
                 (report.respelled, head) = (graphml.respelled(), Some(graphml.head()));

@@ -2,8 +2,10 @@
 
 use ontograph_warehouse::{Download, Rows, Statement, Warehouse};
 use serde::de::DeserializeOwned;
+use sql::Node;
 
 use super::error::Error;
+use crate::client::Request;
 use crate::client::settings::spilling;
 
 const UNKNOWN_IDENTIFIER: u32 = 47;
@@ -19,8 +21,8 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
-    pub async fn chunks(self, query: &str, format: &str) -> Result<Download, Error> {
-        let statement = Statement::new(query)
+    pub async fn chunks(self, query: impl Node, format: &str) -> Result<Download, Error> {
+        let statement = Statement::from(Request::from(query))
             .exact()
             .settings(spilling())
             .tuning("output_format_parquet_row_group_size_bytes", ROW_GROUP_BYTES);
@@ -33,12 +35,12 @@ impl Source<'_> {
         })
     }
 
-    pub async fn rows(self, query: &str) -> Result<Rows, Error> {
+    pub async fn rows(self, query: impl Node) -> Result<Rows, Error> {
         Ok(Rows::new(self.chunks(query, "JSONCompactEachRow").await?))
     }
 
     /// For a short result.
-    pub async fn all<T: DeserializeOwned>(self, query: &str) -> Result<Vec<T>, Error> {
+    pub async fn all<T: DeserializeOwned>(self, query: impl Node) -> Result<Vec<T>, Error> {
         let (mut rows, mut all) = (self.rows(query).await?, Vec::new());
         while let Some(some) = rows.next().await? {
             all.extend(some);

@@ -1,18 +1,19 @@
 //! What a reader can learn of the graph's state: whether it has changed, and whether it is whole.
 
-use ontograph_planner::Excerpt;
+use ontograph_planner::ExportScope;
+use ontograph_planner::emit::catalog;
+use ontograph_planner::names::LeaseKind;
 
 use super::Error;
 use super::source::Source;
-use crate::store::{GraphCatalog, GraphTable};
-use crate::store::{LeaseKind, Terms};
+use crate::store::{GraphCatalog, GraphTable, Terms};
 
 /// Equal as long as the exported rows are.
 pub(super) async fn checksums(
     source: Source<'_>,
-    excerpt: Excerpt<'_>,
+    scope: ExportScope<'_>,
 ) -> Result<Vec<[String; 1]>, Error> {
-    let Some(query) = excerpt.checksums() else { return Ok(Vec::new()) };
+    let Some(query) = scope.checksums() else { return Ok(Vec::new()) };
     let mut checksums = source.all(&query).await?;
     checksums.sort();
     Ok(checksums)
@@ -35,12 +36,7 @@ impl UnfinishedRun {
 /// Also `None` for a user who cannot see the lease. This has its own query, since a reader may not
 /// be allowed the settings with which a run reads the catalog.
 pub(super) async fn unfinished_run(source: Source<'_>) -> Result<Option<UnfinishedRun>, Error> {
-    let query = format!(
-        "SELECT name, comment, toString(toUnixTimestamp64Milli(now64(3))) FROM system.tables \
-         WHERE database = {} AND engine = 'Null'",
-        sql::text(source.database)
-    );
-    let rows: Vec<[String; 3]> = match source.all(&query).await {
+    let rows: Vec<[String; 3]> = match source.all(catalog::graph::leases(source.database)).await {
         // The server has refused it.
         Err(Error::Warehouse(error)) if error.code().is_some() => return Ok(None),
         rows => rows?,

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{Code, Diagnostics, Location, TableName};
 use ontograph_planner::{Audit, Probe, Sample};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use sql::Select;
 
 use crate::client::Client;
 use crate::error::Error;
@@ -30,16 +30,6 @@ impl SourceReport {
     pub const SAMPLE_ROWS: u64 = Probe::ROWS;
 }
 
-#[derive(Deserialize)]
-struct Sampled {
-    sample: Sample,
-}
-
-#[derive(Deserialize)]
-struct Existing {
-    id: i64,
-}
-
 pub(crate) async fn check_sources(
     spec: &GraphSpec,
     progress: impl Fn(u64, u64),
@@ -50,14 +40,15 @@ pub(crate) async fn check_sources(
     for (probe, done) in probes.into_iter().zip(0..) {
         progress(done, total);
         let table = &probe.table;
-        let rows = read(&client, &probe.sql, table, &table.location, &mut found).await?;
-        let Some(Sampled { sample }) = rows.into_iter().flatten().next() else { continue };
+        let rows: Option<Vec<Sample>> =
+            read(&client, &probe.query, table, &table.location, &mut found).await?;
+        let Some(sample) = rows.into_iter().flatten().next() else { continue };
         sampled.extend((sample.0 >= Probe::ROWS).then(|| table.to_string()));
         for lookup in probe.judge(sample, &mut found) {
-            let rows: Option<Vec<Existing>> =
-                read(&client, &lookup.sql, &lookup.table, &lookup.location, &mut found).await?;
+            let rows: Option<Vec<i64>> =
+                read(&client, &lookup.query, &lookup.table, &lookup.location, &mut found).await?;
             if let Some(rows) = rows {
-                lookup.judge(&rows.iter().map(|row| row.id).collect(), &mut found);
+                lookup.judge(&rows.into_iter().collect(), &mut found);
             }
         }
     }
@@ -85,19 +76,19 @@ async fn audit_columns(spec: &GraphSpec, client: &Client) -> Result<Audit, Error
     }
 }
 
-/// `None` if the query failed in a way that is a finding.
+/// The one column of a query. `None` if that failed in a way that is a finding.
 async fn read<T: DeserializeOwned>(
     client: &Client,
-    sql: &str,
+    query: &Select,
     table: &TableName,
     at: &Location,
     found: &mut Diagnostics,
 ) -> Result<Option<Vec<T>>, Error> {
     let statement = client
-        .over_lake(sql)
+        .over_lake(query)
         .tuning("max_rows_to_read", MAX_ROWS)
         .tuning("max_execution_time", MAX_SECONDS);
-    match client.fetch(statement).await {
+    match client.fetch_column(statement).await {
         Ok(rows) => return Ok(Some(rows)),
         Err(Error::Warehouse(error)) if error.code().is_some_and(|it| OVER_LIMIT.contains(&it)) => {
             let message = format!("this is not checked, since `{table}` is too large to search");

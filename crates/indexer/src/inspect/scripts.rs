@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ontograph_ontology::TableName;
 use ontograph_planner::emit::script;
-use ontograph_planner::{Plan, Schema};
+use ontograph_planner::{Plan, Schema, assume_missing_tables};
 
 use crate::client::Client;
 use crate::error::{Error, Failure};
@@ -107,9 +107,7 @@ pub(crate) async fn type_scripts(spec: &GraphSpec) -> Result<TypeScripts, Error>
 /// Also returns the tables that the lake lacks, whose columns were guessed.
 async fn plan_first_build(spec: &GraphSpec, client: &Client) -> Result<(Plan, Vec<String>), Error> {
     let mut lake = LakeCatalog::read(client).await?;
-    let assumed = lake.lake.assume(&spec.ontology);
-    Ok((
-        lake.plan(client, &spec.ontology, &spec.layout(1), &mut Answers::default()).await?,
-        assumed,
-    ))
+    let assumed = assume_missing_tables(&mut lake.lake, &spec.ontology);
+    let plan = lake.plan(client, &spec.ontology, &spec.layout(1), &mut Answers::default()).await?;
+    Ok((plan, assumed))
 }

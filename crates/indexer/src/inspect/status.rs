@@ -1,19 +1,19 @@
 //! How far each consumer has come, and which scheduled runs are on record.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
-use ontograph_planner::emit::rollup::cells;
-use ontograph_planner::{Clock, Definition, Plan};
+use ontograph_planner::emit::summary;
+use ontograph_planner::names::{LeaseKind, STATE_TABLE};
+use ontograph_planner::{Clock, Definition};
 use serde::Deserialize;
 
 use super::{Inspection, inspect_shown};
-use crate::client::Client;
 use crate::error::Error;
 use crate::lake::{Change, Watermark};
 use crate::report::{PastRun, Unfit};
 use crate::spec::GraphSpec;
-use crate::store::{Consumer, GraphCatalog, LeaseKind, PAST_RUNS, STATE_TABLE, Terms, state};
+use crate::store::{Consumer, GraphCatalog, PAST_RUNS, Terms, state};
 use crate::util::from_millis;
 
 #[derive(Debug, Clone)]
@@ -51,6 +51,12 @@ pub struct ConsumerStatus {
     pub unfit: Vec<Unfit>,
 }
 
+#[derive(Deserialize)]
+struct NamedCount {
+    name: String,
+    rows: u64,
+}
+
 pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
     let client = spec.client();
     let inspection = inspect_shown(spec, &client).await?;
@@ -60,7 +66,10 @@ pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
     let snapshots = lake.snapshots(&client, &tables).await?;
     let changes = lake.changes(&client, &snapshots, &state.sources).await?;
     let is_changed = |table: &str| changes.get(table).is_some_and(Change::is_certain);
-    let rows = applied_rows(&client, &plan, &graph).await?;
+    let rows: Vec<NamedCount> = match summary::applied_rows(&plan, |table| graph.has(table)) {
+        Some(query) => client.fetch(query).await?,
+        None => Vec::new(),
+    };
 
     let planned = plan.definitions.iter().map(|it| (&it.name, Some(it), None));
     let unplanned = plan.unplanned.iter().map(|it| (&it.name, None, Some(it.problem.to_string())));
@@ -90,18 +99,12 @@ pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
         let behind_since = behind_since.chain(record.last_run.filter(|_| has_unseen_changes)).min();
         let clock = rollup.map(|_| Clock::Time).or(definition.and_then(Definition::clock));
         let clock = clock.unwrap_or(Clock::Number);
-        let mark = |ticks| Watermark::on(clock, ticks);
+        let (mark, pending) = (|ticks| Watermark::on(clock, ticks), record.log.ranges());
         ConsumerStatus {
             name: name.clone(),
-            rows: rows.get(name).copied().unwrap_or_default(),
+            rows: rows.iter().find(|it| it.name == *name).map_or(0, |it| it.rows),
             threshold: record.threshold.map(mark),
-            pending: record
-                .log
-                .ranges()
-                .as_slice()
-                .iter()
-                .map(|(from, to)| (mark(*from), mark(*to)))
-                .collect(),
+            pending: pending.as_slice().iter().map(|it| (mark(it.0), mark(it.1))).collect(),
             has_unseen_changes,
             lag: from_millis(behind_since.map_or(0, |since| graph.now - since)),
             last_run: record.last_run.map(|at| SystemTime::UNIX_EPOCH + from_millis(at)),
@@ -110,44 +113,15 @@ pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
             sources: record.sources,
         }
     });
+    let version = state.versions.get(&plan.layout.version.0);
     let holder = |kind| Terms::current_holder(kind, &graph).map(|it| it.to_string());
     Ok(Status {
         warning,
         consumers: consumers.collect(),
         writer: holder(LeaseKind::Writer),
         scheduler: holder(LeaseKind::Scheduler),
-        is_rebuilding: state
-            .versions
-            .get(&plan.layout.version.0)
-            .is_some_and(|it| it.next.is_some()),
+        is_rebuilding: version.is_some_and(|it| it.next.is_some()),
     })
-}
-
-async fn applied_rows(
-    client: &Client,
-    plan: &Plan,
-    graph: &GraphCatalog,
-) -> Result<BTreeMap<String, u64>, Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        name: String,
-        rows: u64,
-    }
-    let ledgers = plan.definitions.iter().map(|definition| (&definition.name, definition.ledger()));
-    let counts: Vec<_> = (ledgers.filter(|(_, ledger)| graph.has(&ledger.name)))
-        .map(|(name, ledger)| {
-            let (name, ledger) = (sql::text(name), ledger.qualified());
-            format!("SELECT {name} AS name, count() AS rows FROM {ledger} FINAL WHERE _og_applied AND NOT _deleted")
-        })
-        .chain(plan.rollups.iter().filter(|it| graph.has(&it.table.name)).map(|it| {
-            format!("SELECT {} AS name, rows FROM ({})", sql::text(it.name()), cells::count(it))
-        }))
-        .collect();
-    if counts.is_empty() {
-        return Ok(BTreeMap::new());
-    }
-    let rows: Vec<Row> = client.fetch(counts.join(" UNION ALL ")).await?;
-    Ok(rows.into_iter().map(|row| (row.name, row.rows)).collect())
 }
 
 pub(crate) async fn read_past_runs(spec: &GraphSpec) -> Result<Vec<PastRun>, Error> {

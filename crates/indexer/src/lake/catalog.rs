@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Behind, Lake, LakeTable, Layout, Merging, Plan};
+use ontograph_planner::{Behind, Lake, LakeTable, Layout, Merging, Plan, Question, unquoted};
 use serde::{Deserialize, Serialize};
 
 use super::log::{Change, Contents, Merges, Snapshot};
-use super::parts;
-use super::parts::{Listing, MergeDefaults};
+use super::parts::{self, Listing, MergeDefaults};
 use super::tables::{Described, TableInfo, columns};
 use super::trace::{Home, Trace, Tracer};
 use crate::client::Client;
@@ -43,8 +42,7 @@ impl LakeCatalog {
         let filled_by = |view: &(String, String)| {
             let found = facts.iter().find(|it| view.0 == database && it.name == view.1);
             let target = found.map(|it| &it.target).filter(|(_, table)| !table.is_empty());
-            let (home, table) = target.unwrap_or(view);
-            let (home, table) = (sql::unquote(home), sql::unquote(table));
+            let (home, table) = unquoted(target.unwrap_or(view));
             if home == database { table } else { format!("{home}.{table}") }
         };
         let tables = facts.iter().map(|facts| {
@@ -83,14 +81,14 @@ impl LakeCatalog {
         let mut tracer = self.tracer(client);
         for name in fronts {
             let trace = tracer.trace(&name).await?;
-            let (mut behind, doubt) =
+            let (mut behind, ambiguity) =
                 self.lake.tables.get(&name).map(|front| trace.behind(front)).unwrap_or_default();
             if let Behind::Alike(keeper, _) = &mut behind {
                 let own = trace.passing.iter().filter_map(|it| self.lake.tables.get(it));
                 keeper.fills = own.flat_map(|it| it.fills.clone()).collect();
             }
             let front = self.lake.tables.entry(name.clone()).or_default();
-            (front.behind, front.doubt) = (behind, doubt);
+            (front.behind, front.ambiguity) = (behind, ambiguity);
             self.traces.insert(name, trace);
         }
         Ok(())
@@ -110,12 +108,12 @@ impl LakeCatalog {
         }
         // A lake with no tables may have no database either.
         let has_database = !self.facts.is_empty();
-        let ask = |sql: &String| match has_database {
-            true => client.over_lake(sql),
-            false => client.over_lake(sql).database("system"),
+        let ask = |question: &Question| match has_database {
+            true => client.over_lake(question),
+            false => client.over_lake(question).database("system"),
         };
         loop {
-            let plan = Plan::new(ontology, &self.lake, layout);
+            let plan = ontograph_planner::plan(ontology, &self.lake, layout);
             if !plan.fronts.is_empty() {
                 self.trace_fronts(client, plan.fronts).await?;
                 continue;
@@ -123,7 +121,7 @@ impl LakeCatalog {
                 return Ok(plan);
             }
             for question in plan.questions {
-                let key = digest([&question]);
+                let key = digest([question.to_string()]);
                 let answer = match answers.columns.get(&key) {
                     Some(known) => Ok(known.clone()),
                     None => match client.fetch::<Described>(ask(&question)).await {
@@ -134,9 +132,7 @@ impl LakeCatalog {
                         Err(error) => Err(without_our_sql(&error.to_string())),
                     },
                 };
-                answers
-                    .columns
-                    .extend(answer.iter().map(|described| (key.clone(), described.clone())));
+                answers.columns.extend(answer.iter().map(|it| (key.clone(), it.clone())));
                 let answer =
                     answer.map(|described| columns(described.iter().map(|(name, it)| (name, it))));
                 self.lake.answers.insert(question, answer);
@@ -153,17 +149,13 @@ impl LakeCatalog {
         let shows_parts = |it: &&TableInfo| self.merging(it) != Merging::Unknown;
         let own: Vec<_> =
             tables.iter().filter_map(|it| self.facts.get(it)).filter(shows_parts).collect();
-        let mut listing = parts::list(client, &self.lake.database, &own).await?;
+        let mut listing = parts::list(client, None, &self.lake.database, &own).await?;
         let mut snapshots = Snapshots::new();
         for facts in &own {
             // A name that we cannot read leaves the table to be compared on every run.
             snapshots.extend(listing.remove(&facts.name).map(|parts| {
-                let snapshot = Snapshot {
-                    parts,
-                    altered_at: facts.altered_at,
-                    ..self.blank(facts.identity())
-                };
-                (facts.name.clone(), snapshot)
+                let blank = self.blank(facts.identity());
+                (facts.name.clone(), Snapshot { parts, altered_at: facts.altered_at, ..blank })
             }));
         }
         let others = tables.iter().filter(|name| own.iter().all(|it| it.name != **name));
@@ -198,10 +190,8 @@ impl LakeCatalog {
         let mut listings = BTreeMap::new();
         for (home, tables) in homes {
             let tables: Vec<_> = tables.into_values().collect();
-            let listing = match &home.cluster {
-                Some(cluster) => parts::list_on(cluster, client, &home.database, &tables).await,
-                None => parts::list(client, &home.database, &tables).await,
-            };
+            let listing =
+                parts::list(client, home.cluster.as_deref(), &home.database, &tables).await;
             match listing {
                 Ok(listing) => drop(listings.insert(home, listing)),
                 Err(error) if error.ends_the_run() => return Err(error),

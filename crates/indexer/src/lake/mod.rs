@@ -8,7 +8,7 @@ mod log;
 mod parts;
 mod tables;
 mod trace;
-mod wiring;
+mod view_catalog;
 
 pub(crate) use catalog::{Answers, LakeCatalog, Snapshots, without_our_sql};
 pub(crate) use log::{
@@ -16,4 +16,4 @@ pub(crate) use log::{
 };
 pub use log::{InvalidWatermark, Watermark};
 pub(crate) use tables::Described;
-pub(crate) use wiring::read_wiring;
+pub(crate) use view_catalog::read_view_catalog;

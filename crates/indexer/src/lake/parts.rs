@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ontograph_planner::emit::catalog;
 use serde::Deserialize;
 
 use super::log::Part;
@@ -30,17 +31,8 @@ pub(super) struct MergeDefaults {
 impl MergeDefaults {
     /// If the user may not read them, everything counts as allowed.
     pub async fn read(client: &Client) -> Result<Self, Error> {
-        let query = "
-            SELECT
-                toBool(countIf(match(name, 'merge_with_cleanup|clean_deleted_rows'))) AS may_clean_up,
-                toBool(countIf(name = 'enable_block_offset_column')) AS may_have_patches
-            FROM (
-                SELECT name, value FROM system.merge_tree_settings
-                UNION ALL SELECT name, value FROM system.replicated_merge_tree_settings
-            )
-            WHERE value NOT IN ('0', 'false', 'Never')";
         let anything = Self { may_clean_up: true, may_have_patches: true };
-        match client.fetch(query).await {
+        match client.fetch(catalog::lake::merge_defaults()).await {
             Ok(mut rows) => Ok(rows.pop().unwrap_or(anything)),
             Err(error) if error.is_denied() => Ok(anything),
             Err(error) => Err(error),
@@ -48,30 +40,27 @@ impl MergeDefaults {
     }
 }
 
+/// On a cluster, those of every replica, since any may be read.
 pub(super) async fn list(
     client: &Client,
+    cluster: Option<&str>,
     database: &str,
     tables: &[&TableInfo],
 ) -> Result<Listing, Error> {
     if tables.is_empty() {
         return Ok(Listing::new());
     }
-    let rows = match from_system("system.parts", client, database, tables).await {
-        Err(error) if error.is_denied() => from_tables(client, database, tables).await?,
+    let names: Vec<_> = tables.iter().map(|it| it.name.as_str()).collect();
+    let query = client.over_lake(catalog::lake::parts(cluster, database, &names));
+    let rows = match client.fetch(query).await {
+        Err(error) if error.is_denied() && cluster.is_none() => {
+            let mut rows = from_tables(client, database, &names).await?;
+            rows.extend(patches(client, database, tables, &rows).await?);
+            rows
+        }
         listed => listed?,
     };
     Ok(listing(rows, tables))
-}
-
-/// Those of every replica, since any may be read.
-pub(super) async fn list_on(
-    cluster: &str,
-    client: &Client,
-    database: &str,
-    tables: &[&TableInfo],
-) -> Result<Listing, Error> {
-    let everywhere = format!("clusterAllReplicas({}, system.parts)", sql::text(cluster));
-    Ok(listing(from_system(&everywhere, client, database, tables).await?, tables))
 }
 
 fn listing(rows: Vec<Row>, tables: &[&TableInfo]) -> Listing {
@@ -86,51 +75,15 @@ fn listing(rows: Vec<Row>, tables: &[&TableInfo]) -> Listing {
     listing
 }
 
-async fn from_system(
-    parts: &str,
-    client: &Client,
-    database: &str,
-    tables: &[&TableInfo],
-) -> Result<Vec<Row>, Error> {
-    // The names are in the text, since a URL has no room for many.
-    let query = format!(
-        "SELECT table, name, rows, left(hash_of_all_files, 12) AS checksum FROM {parts} \
-         WHERE database = {} AND table IN ({}) AND active AND rows > 0",
-        sql::text(database),
-        sql::list(tables.iter().map(|it| sql::text(&it.name))),
-    );
-    client.fetch(client.over_lake(query)).await
-}
-
 /// Without a grant on `system.parts`, the parts are listed from each table's index, or else from its
 /// rows, which costs more.
-async fn from_tables(
-    client: &Client,
-    database: &str,
-    tables: &[&TableInfo],
-) -> Result<Vec<Row>, Error> {
-    let indexes = tables.iter().map(|table| {
-        let (database, name) = (sql::text(database), sql::text(&table.name));
-        format!(
-            "SELECT {name} AS _og_table, part_name AS _og_part, sum(rows_in_granule) AS _og_rows \
-             FROM mergeTreeIndex({database}, {name}) GROUP BY _og_part HAVING _og_rows > 0"
-        )
-    });
-    let counts = tables.iter().map(|table| {
-        format!(
-            "SELECT {} AS _og_table, toString(_part) AS _og_part, count() AS _og_rows FROM {} GROUP BY _og_part",
-            sql::text(&table.name),
-            sql::table(database, &table.name),
-        )
-    });
-    let mut parts = match client.fetch(client.over_lake(rows_of(indexes))).await {
+async fn from_tables(client: &Client, database: &str, tables: &[&str]) -> Result<Vec<Row>, Error> {
+    match client.fetch(client.over_lake(catalog::lake::parts_by_index(database, tables))).await {
         Err(error) if !error.ends_the_run() && !error.is_transient() => {
-            client.fetch(client.over_lake(rows_of(counts))).await?
+            client.fetch(client.over_lake(catalog::lake::parts_by_rows(database, tables))).await
         }
-        listed => listed?,
-    };
-    parts.extend(patches(client, database, tables, &parts).await?);
-    Ok(parts)
+        listed => listed,
+    }
 }
 
 /// Only `system.parts` lists what a lightweight `UPDATE` writes, but a table's total counts it.
@@ -161,11 +114,4 @@ async fn patches(
         checksum: String::new(),
     };
     Ok(patched.into_iter().map(patch).collect())
-}
-
-fn rows_of(queries: impl Iterator<Item = String>) -> String {
-    let parts = queries.collect::<Vec<_>>().join(" UNION ALL ");
-    format!(
-        "SELECT _og_table AS table, _og_part AS name, _og_rows AS rows, '' AS checksum FROM ({parts})"
-    )
 }

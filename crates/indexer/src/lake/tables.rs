@@ -1,10 +1,10 @@
 //! What `system.tables` says about the tables of one database.
 
+use ontograph_planner::emit::catalog;
 use ontograph_planner::{Columns, DataType, LakeTable};
-use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::Error;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -36,18 +36,6 @@ pub(super) struct TableInfo {
     pub server_start: i64,
 }
 
-/// A pattern for a materialized view's `CREATE`. Groups 3 and 4 are the table that it fills.
-pub(super) fn view_target() -> String {
-    let name = r"(`(?:[^`\\]|\\.)*`|\w+)";
-    format!(r"^CREATE MATERIALIZED VIEW {name}\.{name} TO {name}\.{name}")
-}
-
-/// `system.tables` of this server, or of one replica in each shard of a cluster.
-pub(super) fn system_tables(cluster: Option<&str>) -> String {
-    cluster
-        .map_or("system.tables".into(), |it| format!("cluster({}, system.tables)", sql::text(it)))
-}
-
 impl TableInfo {
     /// On a cluster, each table comes once for each shard, and without its columns.
     pub async fn list(
@@ -55,41 +43,8 @@ impl TableInfo {
         cluster: Option<&str>,
         database: &str,
     ) -> Result<Vec<Self>, Error> {
-        let (columns, described) = match cluster {
-            Some(_) => ("[]", ""),
-            None => (
-                "described.listed",
-                "INNER JOIN (
-                    SELECT table, arraySort(groupArray(
-                        (position, name, type, if(default_kind = 'ALIAS', default_expression, ''),
-                            toBool(match(default_expression, '(dict[A-Z]|joinGet)[A-Za-z0-9]*[(]'))))) AS listed
-                    FROM system.columns
-                    WHERE database = {database:String} AND default_kind != 'EPHEMERAL'
-                    GROUP BY table
-                ) AS described ON name = described.table",
-            ),
-        };
-        let query = format!(
-            "WITH extractGroups(if(engine = 'MaterializedView', create_table_query, ''), {{to:String}}) AS filled
-            SELECT
-                name, uuid, engine, engine_full, sorting_key, as_select AS query, {columns} AS columns,
-                arrayZip(dependencies_database, dependencies_table) AS views,
-                (filled[3], filled[4]) AS target,
-                hex(sipHash64(create_table_query)) AS definition,
-                toInt64(metadata_modification_time) AS altered_at,
-                toBool(match(create_table_query, ' TTL ')) AS has_ttl,
-                toBool(match(engine_full, 'merge_with_cleanup|clean_deleted_rows')) AS may_clean_up,
-                toBool(match(engine_full, 'enable_block_offset_column')) AS may_have_patches,
-                toBool(match(if(engine_full = '', create_table_query, ''), '[)] AS (merge|remote|cluster)[A-Za-z]*[(]')) AS is_relay,
-                total_rows,
-                toInt64(now()) - uptime() AS server_start
-            FROM {} {described}
-            WHERE database = {{database:String}}",
-            system_tables(cluster),
-        );
-        client
-            .fetch(Statement::new(query).param("database", database).param("to", view_target()))
-            .await
+        let query = Request::from(catalog::lake::tables(cluster)).param("database", database);
+        client.fetch(query.param("to", catalog::lake::view_target())).await
     }
 
     /// Changes when the table is swapped or altered.

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::Reads;
+use ontograph_planner::emit::catalog;
 use ontograph_planner::{
-    Behind, Doubt, Front, LakeTable, Merging, ask_unsettled, is_known_unsettled,
+    Ambiguity, Behind, Front, LakeTable, Merging, Question, is_known_unsettled, name_parts,
+    unquoted,
 };
 use serde::Deserialize;
-use sql::lexer;
 
-use super::tables::{TableInfo, system_tables};
+use super::tables::TableInfo;
 use crate::client::Client;
 use crate::error::Error;
 
@@ -74,7 +75,7 @@ impl<'a> Tracer<'a> {
         let is_own = self.listings.get(&self.lake).into_iter().flatten().any(|it| it.name == name);
         let path = match is_own {
             true => vec![name.to_owned()],
-            false => lexer::code(name).filter_map(|it| it.name()).collect(),
+            false => name_parts(name),
         };
         let mut trace = Trace::default();
         let mut waiting = vec![Step::at(&self.lake, &path, Some(Vec::new()))];
@@ -122,8 +123,7 @@ impl<'a> Tracer<'a> {
         trace: &mut Trace,
     ) -> Result<Vec<Step>, Error> {
         let (home, shape) = (&step.home, facts.shape());
-        let arguments = shape.engine_arguments();
-        let texts: Vec<_> = arguments.iter().map(|it| sql::unquote(it)).collect();
+        let texts = shape.unquoted_arguments();
         let behind = |front: Front| Some([step.fronts.as_deref()?, &[front]].concat());
         // An `ALIAS` column can read other tables, as a view can.
         let mut next = Vec::new();
@@ -140,7 +140,7 @@ impl<'a> Tracer<'a> {
             ("MaterializedView", _) => {
                 let path = match &facts.target {
                     (_, table) if table.is_empty() => vec![format!(".inner_id.{}", facts.uuid)],
-                    (database, table) => vec![sql::unquote(database), sql::unquote(table)],
+                    target => <[_; 2]>::from(unquoted(target)).into(),
                 };
                 next.push(Step::at(home, &path, behind(Front::Alias)));
             }
@@ -151,7 +151,7 @@ impl<'a> Tracer<'a> {
                 trace.marks.insert(format!("{} {:?}", facts.uuid, facts.total_rows));
                 trace.is_blind |= facts.total_rows.is_none() || home.cluster.is_some();
                 trace.has_buffer = true;
-                let front = Front::Buffer(sql::table(database, table).to_string());
+                let front = Front::buffer(database, table);
                 next.push(Step::at(home, &texts[..2], behind(front)));
             }
             ("Distributed", [cluster, _, _, ..]) if home.cluster.is_none() => {
@@ -159,7 +159,11 @@ impl<'a> Tracer<'a> {
                 next.push(Step::at(&shards, &texts[1..3], behind(Front::Distributed)));
             }
             ("Merge", [_, _]) => {
-                let members = self.members(home, &arguments).await?.into_iter();
+                let query = catalog::lake::merged_tables(
+                    home.cluster.as_deref(),
+                    &shape.engine_arguments(),
+                );
+                let members = self.client.fetch::<Named>(query).await?.into_iter();
                 let others =
                     members.filter(|it| it.database != home.database || it.name != facts.name);
                 next.extend(
@@ -191,31 +195,12 @@ impl<'a> Tracer<'a> {
             || functions.iter().any(|it| is_known_unsettled(it))
             || (home.cluster.is_some() && !functions.is_empty());
         if !trace.is_blind && !functions.is_empty() {
-            trace.is_blind =
-                !self.client.fetch::<Named>(ask_unsettled(functions)).await?.is_empty();
+            let question = Question::Unsettled(functions.clone());
+            trace.is_blind = !self.client.fetch::<Named>(question).await?.is_empty();
         }
         // The server has put its database before each table, so a name without one is a column.
         let sets = reads.sets.iter().filter(|path| path.len() > 1);
         Ok(reads.tables.iter().chain(sets).map(|path| Step::at(home, path, None)).collect())
-    }
-
-    /// The tables of a `Merge` table with these arguments, as the server printed them.
-    async fn members(&self, home: &Home, arguments: &[&str]) -> Result<Vec<Named>, Error> {
-        let text = |at: usize| {
-            let content =
-                arguments.get(at).and_then(|it| lexer::code(it).find_map(|it| it.content()));
-            sql::text(content.unwrap_or_default())
-        };
-        let databases = match arguments.first().is_some_and(|it| it.starts_with('\'')) {
-            true => format!("database = {}", text(0)),
-            false => format!("match(database, {})", text(0)),
-        };
-        let tables = system_tables(home.cluster.as_deref());
-        let query = format!(
-            "SELECT DISTINCT database, name FROM {tables} WHERE {databases} AND match(name, {})",
-            text(1)
-        );
-        self.client.fetch(query).await
     }
 }
 
@@ -232,12 +217,12 @@ impl Step {
 
 impl Trace {
     /// Which table engine governs the rows of `front`, where the trace began.
-    pub fn behind(&self, front: &LakeTable) -> (Behind, Option<Doubt>) {
+    pub fn behind(&self, front: &LakeTable) -> (Behind, Option<Ambiguity>) {
         if let Some(error) = &self.error {
             return (Behind::Unreachable(error.clone()), None);
         }
         if self.has_relay {
-            return (Behind::Unknown, Some(Doubt::Relayed));
+            return (Behind::Unknown, Some(Ambiguity::Relayed));
         }
         let keeping: Vec<_> = self.keepers.iter().filter(|(it, _)| it.keeps_rows()).collect();
         let Some((first, fronts)) = keeping.first().filter(|_| !self.has_gap) else {
@@ -252,12 +237,12 @@ impl Trace {
                 .any(|(it, _)| !matches!(it.merging(), Merging::Keeps | Merging::Unknown));
         let combines = keeping.iter().any(|(it, _)| it.merging() == Merging::Combines);
         let deletes = keeping.iter().any(|(it, _)| it.replacing_columns().len() > 1);
-        let unknown = |doubt: Doubt| {
-            let doubt = if combines { Doubt::Uncombined } else { doubt };
-            (Behind::Unknown, shows_versions.then_some(doubt))
+        let unknown = |ambiguity: Ambiguity| {
+            let ambiguity = if combines { Ambiguity::Uncombined } else { ambiguity };
+            (Behind::Unknown, shows_versions.then_some(ambiguity))
         };
         if keeping.iter().any(|(it, _)| it.rules() != first.rules()) {
-            return unknown(Doubt::Unlike { deletes });
+            return unknown(Ambiguity::Unlike { deletes });
         }
         let (_, engine_columns, _) = first.rules();
         let mut needed = Reads::of(&first.sorting_key).names.into_iter().chain(engine_columns);
@@ -273,12 +258,10 @@ impl Trace {
                     && keeping.iter().all(|(_, others)| others.as_ref() == Some(fronts)) =>
             {
                 let is_scattered = combines && (self.has_buffer || keeping.len() > 1);
-                (
-                    Behind::Alike(Box::new(first.clone()), fronts.clone()),
-                    is_scattered.then_some(Doubt::Scattered),
-                )
+                let behind = Behind::Alike(Box::new(first.clone()), fronts.clone());
+                (behind, is_scattered.then_some(Ambiguity::Scattered))
             }
-            _ => unknown(Doubt::Hidden { deletes }),
+            _ => unknown(Ambiguity::Hidden { deletes }),
         }
     }
 }

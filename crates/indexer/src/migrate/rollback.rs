@@ -49,7 +49,7 @@ pub(crate) async fn preview_rollback(spec: &GraphSpec) -> Result<RollbackPreview
     let steps = planned.chain(unplanned);
     let (rules, mut held) = (Rules::of(&previous.ontology), state.head.tenants.rules.clone());
     if let Some((version, build)) = state.shown() {
-        held = held.taken_back(&build.ontology(&client, version).await?, &previous.ontology);
+        held = held.for_older(&build.ontology(&client, version).await?, &previous.ontology);
     }
     Ok(RollbackPreview {
         from: state.head.published.map(SchemaVersion),

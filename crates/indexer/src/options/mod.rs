@@ -182,8 +182,6 @@ pub(crate) enum AutoMigration {
 /// The error for a window whose ends are not of the type of this watermark.
 pub(crate) fn window_type(definition: &Definition, clock: Clock) -> Error {
     let table = definition.sources.first().map(ToString::to_string).unwrap_or_default();
-    Error::WindowType {
-        table,
-        expected: if clock == Clock::Time { "a time" } else { "an integer" },
-    }
+    let expected = if clock == Clock::Time { "a time" } else { "an integer" };
+    Error::WindowType { table, expected }
 }

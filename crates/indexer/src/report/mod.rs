@@ -40,14 +40,11 @@ impl RunReport {
     /// Adds the report of a run that followed this one.
     pub(crate) fn add(&mut self, later: Self) {
         for written in later.written {
-            match self
-                .written
-                .iter_mut()
-                .find(|it| (&it.name, it.kind) == (&written.name, written.kind))
-            {
+            let is_same = |it: &&mut Written| (&it.name, it.kind) == (&written.name, written.kind);
+            match self.written.iter_mut().find(is_same) {
                 Some(sum) => {
-                    (sum.live, sum.removed) =
-                        (sum.live + written.live, sum.removed + written.removed)
+                    sum.live += written.live;
+                    sum.removed += written.removed;
                 }
                 None => self.written.push(written),
             }

@@ -36,14 +36,8 @@ impl Agenda {
                 None => cadence.first(now),
             };
             let (cadence, counted_from) = (cadence.clone(), last.unwrap_or(now));
-            ScheduledTask {
-                task,
-                backoffs: Backoffs::default(),
-                cadence,
-                due,
-                counted_from,
-                errors: 0,
-            }
+            let backoffs = Backoffs::default();
+            ScheduledTask { task, backoffs, cadence, due, counted_from, errors: 0 }
         });
         Self(slots.collect())
     }

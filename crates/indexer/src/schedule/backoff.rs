@@ -63,11 +63,7 @@ impl Backoffs {
 
     /// An error that may pass is worth a run before the task's next.
     pub fn first_retry(&self) -> Option<Moment> {
-        self.0
-            .values()
-            .filter(|backoff| backoff.error.is_transient())
-            .map(|backoff| backoff.until)
-            .min()
+        self.0.values().filter(|it| it.error.is_transient()).map(|it| it.until).min()
     }
 }
 

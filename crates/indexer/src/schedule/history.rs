@@ -53,11 +53,8 @@ impl History {
             let old = old.count().min(runs.len().saturating_sub(is_scheduled.into()));
             if old > 0 {
                 runs.drain(..old);
-                entries.push(Entry::of_kind(
-                    PAST_RUNS,
-                    name,
-                    Some(&*runs).filter(|it| !it.is_empty()),
-                ));
+                let kept = Some(&*runs).filter(|it| !it.is_empty());
+                entries.push(Entry::of_kind(PAST_RUNS, name, kept));
             }
             !runs.is_empty()
         });

@@ -74,11 +74,8 @@ impl Leader<'_> {
         reporter.observer.observe(Event::Starting(&task));
         let auto_migration =
             if start < *migrate_from { AutoMigration::Deferred } else { AutoMigration::Allowed };
-        let options = IndexOptions {
-            backing_off: slot.backoffs.at(start),
-            auto_migration,
-            ..self.options.clone()
-        };
+        let backing_off = slot.backoffs.at(start);
+        let options = IndexOptions { backing_off, auto_migration, ..self.options.clone() };
         let done =
             perform(self.indexer, self.schedule, &task, start, options, reporter.observer).await;
         let now = Moment::now();

@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use ontograph_ontology::Ontology;
+use ontograph_planner::names::LeaseKind;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +16,7 @@ use crate::error::Error;
 use crate::indexer::Indexer;
 use crate::options::IndexOptions;
 use crate::report::{Observer, Role, Silent};
-use crate::store::{GraphCatalog, Holder, Lease, LeaseKind, State, Writer};
+use crate::store::{GraphCatalog, Holder, Lease, State, Writer};
 
 /// How often an instance that does not lead asks whether it can.
 const ELECTION_INTERVAL: Duration = Duration::from_secs(1);
@@ -109,9 +110,7 @@ impl Scheduler {
         }
         if let Some(build) = state.current(own) {
             // A new client, since the cluster may have changed since this one asked.
-            build
-                .shard_layout
-                .require_same(&indexer.spec.client().cluster_info().await?.shard_layout, false)?;
+            indexer.spec.client().require_layout(&build.shard_layout, false).await?;
         }
         let (holder, duration) = (&self.holder, self.options.lease);
         Lease::acquire(LeaseKind::Scheduler, client, holder, duration, Duration::ZERO, &Silent)

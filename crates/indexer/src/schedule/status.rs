@@ -72,11 +72,8 @@ impl Freshness {
             if is_current {
                 *as_of = start;
             }
-            Progress {
-                consumer: name.clone(),
-                current_as_of: as_of.time(),
-                pending_ranges: lag.ranges,
-            }
+            let (consumer, current_as_of) = (name.clone(), as_of.time());
+            Progress { consumer, current_as_of, pending_ranges: lag.ranges }
         });
         progress.collect()
     }

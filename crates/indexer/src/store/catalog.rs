@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_planner::Plan;
-use ontograph_planner::names::mark;
-use ontograph_warehouse::{BOOT_PREFIX, Statement};
+use ontograph_planner::emit::catalog;
+use ontograph_planner::names::{LeaseKind, STATE_TABLE, mark};
+use ontograph_warehouse::BOOT_PREFIX;
 use serde::{Deserialize, Serialize};
 
-use super::names::{CURRENT_FORMAT, LeaseKind, STATE_TABLE, format_of};
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::Error;
+
+const CURRENT_FORMAT: usize = 2;
+const FORMAT_PREFIX: &str = "ontograph format ";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct GraphCatalog {
@@ -61,25 +64,8 @@ impl GraphCatalog {
             #[serde(flatten)]
             server: Server,
         }
-        // Printing a `CREATE` is slow, so only those that name a definer are looked at.
-        let query = format!(
-            "WITH (
-                SELECT groupArray(name) FROM system.tables WHERE database = {{database:String}} AND definer != ''
-            ) AS owned, (
-                SELECT groupArray(name) FROM system.tables
-                WHERE database = {{database:String}} AND has(owned, name)
-                    AND engine = 'View' AND match(create_table_query, ' SQL SECURITY DEFINER ')
-            ) AS open
-            SELECT
-                ifNull((SELECT max(engine) FROM system.databases WHERE name = {{database:String}}), '') AS database_engine,
-                groupArray((name, toString(uuid), comment, toBool(engine = 'View'), toBool(has(open, name)))) AS tables,
-                toUnixTimestamp64Milli(now64(3)) AS now, {}
-            FROM system.tables
-            WHERE database = {{database:String}}",
-            Server::COLUMNS
-        );
-        let rows =
-            client.fetch(Statement::new(query).param("database", &client.databases.graph)).await?;
+        let query = Request::from(catalog::graph::tables());
+        let rows = client.fetch(query.param("database", &client.databases.graph)).await?;
         let Some(Row { database_engine: engine, tables, now, server }) = rows.into_iter().next()
         else {
             return Ok(Self::default());
@@ -103,12 +89,7 @@ impl GraphCatalog {
         // A `Replicated` database has the same tables everywhere.
         let cluster = client.topology.shards().filter(|_| !client.topology.has_keeper_tables());
         let Some(cluster) = cluster else { return Ok(Vec::new()) };
-        let query = format!(
-            "SELECT name, '' AS uuid, comment, false AS is_view, false AS is_open \
-             FROM cluster({}, system.tables) WHERE database = {}",
-            sql::text(cluster),
-            sql::text(&client.databases.graph),
-        );
+        let query = catalog::graph::tables_on_shards(cluster, &client.databases.graph);
         let tables: Vec<GraphTable> = client.fetch(query).await?;
         Ok(tables.into_iter().filter(|it| !it.is_ours(true)).map(|it| it.name).collect())
     }
@@ -145,6 +126,16 @@ pub(crate) fn require_free(
     }
 }
 
+/// The state table's comment.
+pub(super) fn format_comment() -> String {
+    format!("{FORMAT_PREFIX}{CURRENT_FORMAT}")
+}
+
+/// The format in a state table's comment. `None` for a table that is not ours.
+fn format_of(comment: &str) -> Option<usize> {
+    comment.strip_prefix(FORMAT_PREFIX)?.parse().ok()
+}
+
 /// Whether the graph is to be [upgraded](super::upgrade::upgrade_format) before it is written. A newer format is refused.
 pub(crate) fn has_old_format(graph: &GraphCatalog) -> Result<bool, Error> {
     match graph.tables.get(STATE_TABLE).and_then(|table| format_of(&table.comment)) {
@@ -163,8 +154,6 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub const COLUMNS: &str = "toUnixTimestamp64Milli(now64(3)) - toInt64(uptime()) * 1000 AS started, displayName() AS display_name";
-
     /// Only the embedded engine can tell that its machine has stayed up.
     pub fn shares_boot_with(&self, other: &Self) -> bool {
         self.display_name.starts_with(BOOT_PREFIX) && self.display_name == other.display_name
@@ -182,20 +171,8 @@ pub(crate) struct Shard {
 impl Shard {
     /// Those that have the graph's database, in the cluster's order. Without shards there are none.
     pub async fn all(client: &Client) -> Result<Vec<Self>, Error> {
-        let Some(cluster) = client.topology.shards() else { return Ok(Vec::new()) };
-        // Any replica may answer, and all of a shard have its macro. `ON CLUSTER` gives a database
-        // one UUID everywhere, and the embedded engine has none of its own.
-        let identity = match client.topology.has_keeper_tables() {
-            true => "getMacro('shard')",
-            false => "concat(toString(serverUUID()), ' ', toString(uuid))",
-        };
-        let query = format!(
-            "SELECT identity, started, display_name FROM cluster({}, view(\
-             SELECT {identity} AS identity, {} FROM system.databases WHERE name = {})) ORDER BY _shard_num",
-            sql::text(cluster),
-            Server::COLUMNS,
-            sql::text(&client.databases.graph),
-        );
+        let query = catalog::graph::shards(&client.topology, &client.databases.graph);
+        let Some(query) = query else { return Ok(Vec::new()) };
         client.fetch(query).await
     }
 }

@@ -1,14 +1,14 @@
 //! The graph database: what it holds, and the one way to change it.
 //!
 //! ```text
-//! names <- catalog <- state <- lease <- writer <- views <- upgrade
+//! catalog <- state <- lease <- writer <- views <- upgrade
 //! ```
 //!
 //! [`replicas`] keeps a try on one server, and [`restart`] finds writes that a power cut has lost.
 
 mod catalog;
 mod lease;
-mod names;
+
 pub(crate) mod replicas;
 mod restart;
 pub(crate) mod state;
@@ -20,7 +20,7 @@ pub(crate) use catalog::{
     GraphCatalog, GraphTable, Shard, has_old_format, identities, require_free,
 };
 pub(crate) use lease::{Holder, Lease, POLL, Terms};
-pub(crate) use names::{ACCESS_TABLE, LeaseKind, STATE_TABLE, WRITES_TABLE, own_generation};
+
 pub(crate) use restart::{can_lose_writes, detect_lost_writes, note_young_parts};
 pub(crate) use state::{
     Batch, Build, Consumer, ConsumerId, Entry, Generation, INVALIDATION_PAGE, Invalidation, Link,

@@ -4,13 +4,12 @@
 //! read could reach a replica that lacks one, whose rows would then be lost for good. One server
 //! never loses a part without a later listing showing that.
 
-use ontograph_planner::{History, QUEUE};
-use ontograph_warehouse::Statement;
+use ontograph_planner::emit::{catalog, store};
+use ontograph_planner::names::{LeaseKind, QUEUE, is_history};
 use serde::Deserialize;
 
 use super::catalog::GraphCatalog;
 use super::lease::Terms;
-use super::names::LeaseKind;
 use crate::client::Client;
 use crate::error::{ClusterError, Error};
 
@@ -25,12 +24,8 @@ pub async fn on_one_server(client: &Client) -> Result<Client, Error> {
         graph: bool,
     }
     let mut client = client.through(&client.warehouse().renewed());
-    let query = "
-        SELECT toBool(countIf(database = {lake:String})) AS lake, toBool(countIf(database = {graph:String})) AS graph
-        FROM system.tables
-        WHERE database IN ({lake:String}, {graph:String}) AND match(engine, '^(Replicated|Shared)')";
-    let query = Statement::new(query).param("lake", &client.databases.lake);
-    let found = client.fetch(query.param("graph", &client.databases.graph)).await?.pop();
+    let query = client.databases.bind(catalog::graph::replicated_databases());
+    let found = client.fetch(query).await?.pop();
     let Replicated { lake, graph } = found.unwrap_or_default();
     client.is_replicated |= graph;
     if !lake && !client.is_replicated {
@@ -52,10 +47,9 @@ pub async fn on_one_server(client: &Client) -> Result<Client, Error> {
 /// A statement that reads the lake is not sequential, and reads these tables too. This fails with an
 /// error that may pass unless the replica has all that earlier runs wrote to them.
 pub async fn catch_up(client: &Client, graph: &GraphCatalog) -> Result<(), Error> {
-    let tables = graph.tables.keys().filter(|name| *name == QUEUE || History::is_table(name));
+    let tables = graph.tables.keys().filter(|name| *name == QUEUE || is_history(name));
     for table in tables.filter(|_| client.is_replicated) {
-        let table = sql::table(&client.databases.graph, table);
-        client.execute(format!("SELECT 1 FROM {table} LIMIT 1")).await?;
+        client.execute(store::touch(&client.databases.graph, table)).await?;
     }
     Ok(())
 }

@@ -7,12 +7,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ontograph_planner::{QUEUE, Table};
+use ontograph_planner::Table;
+use ontograph_planner::emit::catalog;
+use ontograph_planner::names::WRITES_TABLE;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{GraphCatalog, Server, Shard};
-use super::names::WRITES_TABLE;
-use super::state::{SHARED, TrackedState};
+use super::state::{SHARED, TrackedState, Version};
 use super::writer::Writer;
 use crate::error::Error;
 use crate::lake::Part;
@@ -97,12 +98,8 @@ pub(crate) async fn detect_lost_writes(
     if survival == Survival::Lost
         || (!had_power && (is_unfinished || survival == Survival::Unknown))
     {
-        for version in state.versions.values_mut() {
-            version
-                .current
-                .iter_mut()
-                .chain(&mut version.next)
-                .for_each(|it| it.may_have_lost_writes = true);
+        for build in state.versions.values_mut().flat_map(Version::builds_mut) {
+            build.may_have_lost_writes = true;
         }
         let shared = state.consumers.iter_mut().filter(|((it, _), _)| *it == SHARED);
         shared.for_each(|(_, consumer)| consumer.log.recheck_everything());
@@ -142,12 +139,8 @@ async fn note_writes(
         }
         parts
     });
-    writer
-        .keep_note(
-            WRITES_TABLE,
-            &Writes { at, servers: all_servers(graph, shards), is_recent, parts },
-        )
-        .await
+    let writes = Writes { at, servers: all_servers(graph, shards), is_recent, parts };
+    writer.keep_note(WRITES_TABLE, &writes).await
 }
 
 /// Without the parts that a run drops when it is done with them.
@@ -155,17 +148,7 @@ async fn list_parts(writer: &Writer, shards: &[Shard]) -> Result<Option<Vec<List
     if !shards.is_empty() {
         return Ok(None);
     }
-    let database = sql::text(&writer.client.databases.graph);
-    let query = format!(
-        "SELECT toString(owner.uuid) AS table, parts.name AS name, toBool(active) AS is_active, \
-             toInt64(modification_time) * 1000 AS made \
-         FROM system.parts AS parts INNER JOIN (\
-             SELECT name, uuid FROM system.tables WHERE database = {database} AND name != {} \
-                 AND position(comment, 'ontograph') > 0 AND NOT match(name, '^ontograph_([0-9]+_stage|repair|foreign)_')\
-         ) AS owner ON parts.table = owner.name WHERE database = {database} AND rows > 0",
-        sql::text(QUEUE),
-    );
-    match writer.fetch(query).await {
+    match writer.fetch(catalog::graph::parts(writer.graph())).await {
         Err(error) if error.is_denied() => Ok(None),
         listed => listed.map(Some),
     }

@@ -4,22 +4,19 @@
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, SchemaVersion, TableName};
-use ontograph_planner::emit::upgrade::{widen_ledger, widen_queue, widen_stage};
-use ontograph_planner::names::mark;
-use ontograph_planner::{
-    Address, Ddl, Foreign, History, Layout, PATH_CHANGES, QUEUE, Rules, Topology,
+use ontograph_planner::emit::{catalog, store, upgrade};
+use ontograph_planner::names::layout::{Own, OwnName};
+use ontograph_planner::names::{
+    ACCESS_TABLE, FIRST_HISTORY, QUEUE, STATE_TABLE, UNUSED_HISTORY, is_history, mark, repair_of,
 };
-use ontograph_warehouse::Statement;
-use serde::Deserialize;
+use ontograph_planner::{Foreign, History, Layout, Rules, Topology};
 
-use super::catalog::{GraphCatalog, Shard, identities};
-use super::names::{ACCESS_TABLE, format_comment};
+use super::catalog::{GraphCatalog, Shard, format_comment, identities};
 use super::state::{Generation, SHARED, State};
+use super::views;
 use super::writer::Writer;
-use super::{state, views};
+use crate::client::Request;
 use crate::error::Error;
-
-const PATH_LOOKUPS: &str = "ontograph_path_lookups";
 
 /// Returns the graph's tables as they then are. With `may_move`, the graph may have been built on
 /// other shards.
@@ -37,9 +34,7 @@ pub(crate) async fn upgrade_format(
         match state.head.published.or_else(stored).and_then(|it| Some((it, state.current(it)?))) {
             Some((version, build)) => {
                 // The tables on shards that this run does not know would be left without a mark.
-                build
-                    .shard_layout
-                    .require_same(&client.cluster_info().await?.shard_layout, may_move)?;
+                client.require_layout(&build.shard_layout, may_move).await?;
                 Some(build.ontology(client, version).await?)
             }
             None => None,
@@ -50,7 +45,7 @@ pub(crate) async fn upgrade_format(
 
     let shards = identities(&Shard::all(client).await?);
     for (&version, builds) in &mut state.versions {
-        for build in builds.current.iter_mut().chain(&mut builds.next) {
+        for build in builds.builds_mut() {
             let ontology = build.ontology(client, version).await?;
             build.history = Generation::history(&ontology);
             build.has_foreign_rows = !Foreign::all(&ontology).is_empty();
@@ -60,8 +55,9 @@ pub(crate) async fn upgrade_format(
     state.head.views.clear();
     state.head.tenants.rules = shown.as_ref().map(Rules::of).unwrap_or_default();
     writer.save(state.changes(&saved)).await?;
-    let note = format!("ALTER TABLE {} MODIFY COMMENT {}", state::table(client), format_comment());
-    writer.execute_unfenced(note).await?;
+    writer
+        .execute_unfenced(store::set_comment(writer.graph(), STATE_TABLE, format_comment()))
+        .await?;
 
     let mut graph = writer.read_catalog().await?;
     // The history's name must go on to serve, also after a command that only reads.
@@ -73,16 +69,11 @@ pub(crate) async fn upgrade_format(
 }
 
 async fn mark_tables(writer: &Writer, graph: &GraphCatalog, state: &State) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        name: String,
-    }
     let (topology, database) = (&writer.client.topology, &writer.client.databases.graph);
     // A user may have put a view or a table of their own in the place of one of ours.
-    let ours = "SELECT name FROM system.tables WHERE database = {database:String} \
-                AND engine = 'View' AND position(as_select, ' AS _og_rows') > 0";
-    let views: Vec<Row> = writer.fetch(Statement::new(ours).param("database", database)).await?;
-    let views = views.into_iter().map(|it| it.name).filter(|name| state.head.views.contains(name));
+    let ours = Request::from(catalog::graph::first_format_views()).param("database", database);
+    let views = writer.fetch_column::<String>(ours).await?.into_iter();
+    let views = views.filter(|name| state.head.views.contains(name));
     let mut marks: Vec<_> = views.map(|name| (topology, mark::comment(&name, ""), name)).collect();
     for table in graph.tables.values().filter(|it| !it.is_view) {
         let name = &table.name;
@@ -102,23 +93,18 @@ async fn mark_tables(writer: &Writer, graph: &GraphCatalog, state: &State) -> Re
 async fn widen_tables(writer: &Writer, graph: &GraphCatalog, state: &State) -> Result<(), Error> {
     let mut sequences = Vec::new();
     for name in graph.tables.keys().filter(|it| mark_name(it, state).is_some()) {
-        let alter = |table: &str, is_on_shards: bool, action: String| {
-            let table = writer.graph_table(table);
-            let address = Address {
-                shard: is_on_shards.then(|| table.to_string()),
-                table: table.to_string(),
-            };
-            Ddl { may_lack_table: true, ..writer.client.topology.alter(&address, &action) }
+        let alter = |table: &str, is_on_shards, columns| {
+            upgrade::widen(&writer.client.topology, writer.graph(), table, is_on_shards, columns)
         };
-        let own = name.strip_prefix("ontograph_").and_then(|it| it.split_once('_'));
-        let shard = own.map(|(generation, rest)| format!("ontograph_{generation}_shard_{rest}"));
+        let own = OwnName::parse(name).filter(|it| !it.is_shard);
+        let shard = own.map(|it| OwnName { is_shard: true, ..it }.to_string());
         let shard = shard.filter(|it| graph.tables.contains_key(it));
-        sequences.push(match own.and_then(|(_, rest)| rest.split_once('_')) {
-            _ if name == QUEUE => vec![alter(name, false, widen_queue())],
-            Some(("stage", _)) => vec![alter(name, false, widen_stage())],
-            Some(("ledger", _)) => {
-                let parts = shard.iter().map(|it| alter(it, true, widen_ledger(false)));
-                parts.chain([alter(name, false, widen_ledger(shard.is_some()))]).collect()
+        sequences.push(match own.map(|it| it.kind) {
+            _ if name == QUEUE => vec![alter(name, false, upgrade::queue())],
+            Some(Own::Stage) => vec![alter(name, false, upgrade::stage())],
+            Some(Own::Ledger) => {
+                let parts = shard.iter().map(|it| alter(it, true, upgrade::ledger(false)));
+                parts.chain([alter(name, false, upgrade::ledger(shard.is_some()))]).collect()
             }
             _ => continue,
         });
@@ -130,8 +116,7 @@ async fn widen_tables(writer: &Writer, graph: &GraphCatalog, state: &State) -> R
 /// The name for this table's mark, and whether other shards have the table too. `None` unless the state
 /// shows that it is ours.
 fn mark_name(table: &str, state: &State) -> Option<(String, bool)> {
-    let repaired =
-        table.strip_prefix("ontograph_repair_").map(|it| (SHARED, format!("repair/{it}")));
+    let repaired = repair_of(table).map(|it| (SHARED, format!("repair/{it}")));
     if table == QUEUE || repaired.is_some_and(|id| state.consumers.contains_key(&id)) {
         return Some((table.into(), false));
     }
@@ -144,17 +129,14 @@ fn mark_name(table: &str, state: &State) -> Option<(String, bool)> {
                     return Some((layout.published(&view), table == layout.published(&view)));
                 }
             }
-            let Some(rest) = table.strip_prefix(&layout.prefix()) else { continue };
-            let part = rest.strip_prefix("shard_");
-            let (kind, name) = part.unwrap_or(rest).split_once('_')?;
-            let is_known = match kind.trim_end_matches(|it: char| it.is_ascii_digit()) {
-                "rows" | "claims" => build.tables.contains(name),
-                "ledger" | "stage" | "fold" | "invalid" | "feed" => {
-                    state.consumers.contains_key(&(generation, name.into()))
-                }
-                _ => false,
+            let own = OwnName::parse(table).filter(|it| it.generation == generation);
+            let Some(OwnName { kind, name, is_shard, .. }) = own else { continue };
+            let is_known = match kind {
+                Own::Rows | Own::Claims => build.tables.contains(name),
+                Own::Next | Own::Aside(_) | Own::Detours => false,
+                _ => state.consumer(generation, name).is_some(),
             };
-            return is_known.then(|| (table.into(), part.is_some()));
+            return is_known.then(|| (table.into(), is_shard));
         }
     }
     None
@@ -170,13 +152,13 @@ async fn move_history(
 ) -> Result<(), Error> {
     let database = &writer.client.databases.graph;
     // With no build, the tables get names that the next run takes for retired.
-    let unused = || ["ontograph_paths_unused", "ontograph_lookups_unused"].map(String::from);
+    let unused = || UNUSED_HISTORY.map(String::from);
     let history = shown.map(|it| History::of(it, database));
     let [paths, lookups] = history.map_or_else(unused, |it| [it.paths, it.lookups]);
-    for (old, new) in [(PATH_CHANGES, &paths), (PATH_LOOKUPS, &lookups)] {
+    for (old, new) in FIRST_HISTORY.into_iter().zip([&paths, &lookups]) {
         if graph.tables.get(old).is_some_and(|it| !it.is_view) {
             let mark = Topology::Single.mark(database, old, &mark::comment(new, ""));
-            writer.execute_unfenced(mark.sql).await?;
+            writer.execute_unfenced(mark.command).await?;
             writer.rename(old, new).await?;
         }
     }
@@ -187,7 +169,7 @@ async fn move_history(
     for ((generation, name), consumer) in std::mem::take(&mut state.consumers) {
         let is_of_paths =
             ["hierarchy/", "changes/", "lookup/"].iter().any(|it| name.starts_with(it));
-        let is_moved = name.rsplit('/').next().is_some_and(History::is_table);
+        let is_moved = name.rsplit('/').next().is_some_and(is_history);
         let name = match () {
             () if generation != SHARED || !is_of_paths || is_moved => name,
             () if own.contains(&name) => format!("{name}/{paths}"),

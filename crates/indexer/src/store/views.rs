@@ -2,7 +2,8 @@
 //! tenants' rule that it was written with, so the catalog alone shows which views are out of date.
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Access, History, Layout, PATH_CHANGES, Rules, Schema, Topology, View};
+use ontograph_planner::names::PATH_CHANGES;
+use ontograph_planner::{Access, History, Layout, Rules, Schema, Topology, View};
 
 use super::catalog::GraphCatalog;
 use super::state::{Generation, State};
@@ -20,12 +21,8 @@ pub(crate) async fn show(
     is_forced: bool,
 ) -> Result<(), Error> {
     let (topology, database) = (&writer.client.topology, &writer.client.databases.graph);
-    let layout = Layout {
-        database: database.clone(),
-        version: ontology.version,
-        generation: build.number,
-        is_beside: false,
-    };
+    let (version, generation) = (ontology.version, build.number);
+    let layout = Layout { database: database.clone(), version, generation, is_beside: false };
     let Schema { tables, claims, mut views } =
         Schema::with_detours(ontology, &layout, &build.detoured);
     let access = Access::new(database, ontology, rules);

@@ -6,19 +6,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::join_all;
-use ontograph_planner::names::mark;
-use ontograph_planner::{Ddl, QUEUE, Table, Topology, fence, queue_table};
-use ontograph_warehouse::Statement;
+use ontograph_planner::emit::store;
+use ontograph_planner::names::{QUEUE, STATE_TABLE, fence, mark};
+use ontograph_planner::{Address, Ddl, Table, Topology, queue_table};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sql::Insert;
+use sql::{Alteration, Insert};
 
-use super::catalog::{GraphCatalog, require_free};
+use super::catalog::{GraphCatalog, format_comment, require_free};
 use super::lease::Lease;
-use super::names::STATE_TABLE;
-use super::state;
-use super::state::{Entry, State, TrackedState};
-use crate::client::Client;
+use super::state::{self, Entry, State, TrackedState};
+use crate::client::{Client, Request};
 use crate::error::Error;
 
 const SIDE_BY_SIDE: usize = 8;
@@ -32,7 +30,7 @@ pub(crate) struct Writer {
     stamps: AtomicU64,
     /// The names in the graph database that are not ours.
     taken: Mutex<BTreeSet<String>>,
-    /// See [`ontograph_planner::Application::derived`].
+    /// See [`ontograph_planner::ApplyStatements::derived`].
     deriving: tokio::sync::Mutex<()>,
 }
 
@@ -48,10 +46,9 @@ impl Writer {
     }
 
     /// A fenced insert, to which settings can be added before it is [run](Self::execute).
-    pub fn statement(&self, insert: &Insert, parameters: &[(&str, u64)]) -> Statement {
-        let statement = self
-            .client
-            .statement(insert.fenced(&sql::TableRef::from(&self.lease.table())), insert.lake_use());
+    pub fn statement(&self, insert: &Insert, parameters: &[(&str, u64)]) -> Request {
+        let statement =
+            self.client.statement(insert.fenced(&self.lease.table()), insert.lake_use());
         parameters.iter().fold(statement, |statement, (name, value)| statement.param(name, value))
     }
 
@@ -63,9 +60,9 @@ impl Writer {
     /// Lets each one end even if another fails, so that none is left running.
     pub async fn execute_all(
         &self,
-        statements: impl IntoIterator<Item = impl Into<Statement>>,
+        statements: impl IntoIterator<Item = impl Into<Request>>,
     ) -> Result<(), Error> {
-        let statements: Vec<Statement> = statements.into_iter().map(Into::into).collect();
+        let statements: Vec<Request> = statements.into_iter().map(Into::into).collect();
         for some in statements.chunks(SIDE_BY_SIDE) {
             let ended =
                 join_all(some.iter().map(|statement| self.execute(statement.clone()))).await;
@@ -82,7 +79,7 @@ impl Writer {
         Ok(())
     }
 
-    pub async fn execute(&self, statement: impl Into<Statement>) -> Result<u64, Error> {
+    pub async fn execute(&self, statement: impl Into<Request>) -> Result<u64, Error> {
         let slot = self.lease.slot().await;
         let statement = without_limits(slot.name(statement));
         self.client.execute(statement).await.map_err(|error| self.lease.explain(error))
@@ -124,11 +121,8 @@ impl Writer {
         &self,
         names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<(), Error> {
-        require_free(
-            &self.client,
-            &self.taken.lock().unwrap_or_else(PoisonError::into_inner),
-            names,
-        )
+        let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        require_free(&self.client, &taken, names)
     }
 
     pub async fn create(
@@ -202,20 +196,18 @@ impl Writer {
 
     /// On this server alone. It fails if the new name is in use.
     pub async fn rename(&self, from: &str, to: &str) -> Result<(), Error> {
-        let [from, to] = [from, to].map(|name| self.graph_table(name));
-        self.execute(format!("RENAME TABLE {from} TO {to}")).await.map(drop)
+        self.execute(store::rename(self.graph(), from, to)).await.map(drop)
     }
 
     /// Keeps a record in the comment of a table that holds nothing else.
     pub async fn keep_note(&self, table: &str, record: &impl Serialize) -> Result<(), Error> {
         let comment = mark::comment(table, &serde_json::to_string(record).unwrap_or_default());
-        let (table, comment) = (self.graph_table(table), sql::text(comment));
-        self.execute_unfenced(format!("ALTER TABLE {table} MODIFY COMMENT {comment}")).await
+        self.execute_unfenced(store::set_comment(self.graph(), table, comment)).await
     }
 
     /// For a statement that removes no rows and cannot read the lease's table. The lease is renewed
     /// first.
-    pub async fn execute_unfenced(&self, statement: impl Into<Statement>) -> Result<(), Error> {
+    pub async fn execute_unfenced(&self, statement: impl Into<Request>) -> Result<(), Error> {
         let statement = statement.into();
         self.lease.renew().await?;
         self.execute(statement).await.map(drop)
@@ -223,10 +215,23 @@ impl Writer {
 
     pub async fn fetch<T: DeserializeOwned>(
         &self,
-        statement: impl Into<Statement>,
+        statement: impl Into<Request>,
     ) -> Result<Vec<T>, Error> {
         let slot = self.lease.slot().await;
         self.client.fetch(slot.name(statement)).await
+    }
+
+    pub async fn fetch_column<T: DeserializeOwned>(
+        &self,
+        query: impl Into<Request>,
+    ) -> Result<Vec<T>, Error> {
+        let slot = self.lease.slot().await;
+        self.client.fetch_column(slot.name(query)).await
+    }
+
+    /// Alters the table that holds the rows, and waits for that on every server.
+    pub async fn alter(&self, table: &Address, alterations: Vec<Alteration>) -> Result<(), Error> {
+        self.define([vec![self.client.topology.alter_table(table, alterations)]]).await
     }
 
     /// Saves all of them or none.
@@ -249,25 +254,26 @@ impl Writer {
 
     /// Removes one job's keys from the queue.
     pub async fn drop_job(&self, job: u64) -> Result<(), Error> {
-        let queue = self.graph_table(QUEUE);
-        self.execute(format!("ALTER TABLE {queue} DROP PARTITION {job}")).await.map(drop)
+        self.execute(store::drop_job(self.graph(), job)).await.map(drop)
     }
 
-    pub fn graph_table(&self, name: impl AsRef<str>) -> sql::TableRef {
-        sql::table(&self.client.databases.graph, name)
+    /// The name of the graph database.
+    pub fn graph(&self) -> &str {
+        &self.client.databases.graph
     }
 
     /// Creates the queue and the state table, if they are missing.
     pub async fn create_shared_tables(&self, graph: &GraphCatalog) -> Result<(), Error> {
         let client = &self.client;
-        let queue = (!graph.has(QUEUE))
-            .then(|| client.topology.create(&queue_table(&client.databases.graph)));
-        let state = (!graph.has(STATE_TABLE)).then(|| vec![state::create(client).into()]);
+        let queue = (!graph.has(QUEUE)).then(|| client.topology.create(&queue_table(self.graph())));
+        let state = (!graph.has(STATE_TABLE))
+            .then(|| store::create_state(self.graph(), &client.topology, format_comment()));
+        let state = state.map(|it| vec![it.into()]);
         self.define([queue, state].into_iter().flatten().collect::<Vec<_>>()).await
     }
 }
 
-fn without_limits(statement: Statement) -> Statement {
+fn without_limits(statement: Request) -> Request {
     let statement = statement.tuning("max_table_size_to_drop", 0);
     statement.tuning("max_partition_size_to_drop", 0).setting("mutations_sync", 2)
 }

@@ -1,8 +1,8 @@
 //! Refreshes the definitions of one build, a few at a time, and then its rollups.
 
 use futures_util::{StreamExt, stream};
-use ontograph_planner::{Definition, Plan, QUEUE};
-use serde::Deserialize;
+use ontograph_planner::emit::store;
+use ontograph_planner::{Definition, Plan};
 
 use super::CONSUMERS_AT_ONCE;
 use super::misfit::{needs_rebuild, reason_to_rebuild};
@@ -53,11 +53,8 @@ pub(crate) async fn refresh_all(
         .filter(|group| group.iter().any(|it| selected.contains(&it.name)))
         .collect();
     let size = |it: &Definition| {
-        it.sources
-            .iter()
-            .filter_map(|table| snapshots.get(table.as_str()))
-            .filter_map(Snapshot::rows)
-            .sum::<u64>()
+        let sources = it.sources.iter().filter_map(|table| snapshots.get(table.as_str()));
+        sources.filter_map(Snapshot::rows).sum::<u64>()
     };
     groups.sort_by_key(|group| std::cmp::Reverse(group.iter().map(size).sum::<u64>()));
     let refreshes: Vec<_> = groups
@@ -150,21 +147,14 @@ async fn create_common_tables(
 
 /// Drops the jobs that a dead or failed run left in the queue.
 pub(crate) async fn drop_abandoned_jobs(cx: &Context<'_>, state: &State) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        job: u64,
-    }
-
     let has_failed = state.consumers.values().any(|it| it.last_error.is_some());
     if !cx.writer.lease.follows_unclean_exit && !has_failed {
         return Ok(());
     }
-    let queue = cx.writer.graph_table(QUEUE);
+
     let builds = state.consumers.values().flat_map(|consumer| &consumer.build);
     let needed: Vec<_> = builds.map(|build| build.duplicate_keys_job).collect();
-    for Row { job } in
-        cx.writer.fetch(format!("SELECT DISTINCT _og_job AS job FROM {queue}")).await?
-    {
+    for job in cx.writer.fetch_column(store::jobs(cx.writer.graph())).await? {
         // A later job can only be a successor's.
         if !needed.contains(&job) && job < cx.writer.stamp() {
             cx.writer.drop_job(job).await?;

@@ -19,11 +19,8 @@ pub(crate) fn reason_to_rebuild(
         );
     }
     for ((_, name), consumer) in &written {
-        let is_unplanned = || {
-            plan.unplanned
-                .iter()
-                .any(|it| *name == it.name || name.starts_with(&format!("{}.", it.name)))
-        };
+        let is_part_of = |whole: &str| name == whole || name.starts_with(&format!("{whole}."));
+        let is_unplanned = || plan.unplanned.iter().any(|it| is_part_of(&it.name));
         match plan.definition(name) {
             Some(definition) if needs_rebuild(definition, consumer, graph) => {
                 return Some(format!("the key or the tables of `{name}` have changed"));

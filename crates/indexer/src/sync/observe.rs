@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 use ontograph_ontology::TableName;
-use ontograph_planner::emit::source::rows;
+use ontograph_planner::emit::source::read;
 use ontograph_planner::{Clock, Definition, Plan, Selection, Volatility};
 use serde::Deserialize;
+use sql::Select;
 
 use super::CONSUMERS_AT_ONCE;
 use super::paths::{path_consumer, register_paths};
@@ -79,10 +80,8 @@ pub(crate) async fn observe_lake(
             Change::Parts(shift) => shift.arrivals.clone(),
             Change::Contents | Change::Whole => None,
         };
-        questions.insert(
-            id.clone(),
-            rows::survey(definition, &Selection { blocks, ..Selection::default() }),
-        );
+        let selection = Selection { blocks, ..Selection::default() };
+        questions.insert(id.clone(), read::extent(definition, &selection));
     }
     let extents = fetch_extents(cx, &questions).await?;
 
@@ -101,10 +100,9 @@ pub(crate) async fn observe_lake(
                     true => !shift.dropped.is_empty() || !shift.rewritten.is_empty(),
                     false => !shift.lost(false).is_empty(),
                 };
-                shift
-                    .arrivals
-                    .iter()
-                    .for_each(|it| consumer.log.add_arrivals(it, Ranges::EVERYTHING));
+                if let Some(blocks) = &shift.arrivals {
+                    consumer.log.add_arrivals(blocks, Ranges::EVERYTHING);
+                }
                 if is_whole {
                     consumer.log.recheck_everything();
                 }
@@ -240,8 +238,8 @@ async fn compare_snapshots(
 /// error itself.
 async fn fetch_extents(
     cx: &Context<'_>,
-    questions: &BTreeMap<ConsumerId, String>,
-) -> Result<BTreeMap<String, SourceExtent>, Error> {
+    questions: &BTreeMap<ConsumerId, Select>,
+) -> Result<BTreeMap<Select, SourceExtent>, Error> {
     let distinct: Vec<_> = questions.values().collect::<BTreeSet<_>>().into_iter().collect();
     let mut extents = BTreeMap::new();
     for some in distinct.chunks(CONSUMERS_AT_ONCE) {
@@ -338,13 +336,8 @@ impl SourceChanges {
         let own = match changed.pop() {
             Some(_) if !changed.is_empty() => Change::Whole,
             Some(Change::Parts(_)) if !has_parts || is_unseen => Change::Whole,
-            None if is_unseen => {
-                if has_parts {
-                    Change::Whole
-                } else {
-                    Change::Contents
-                }
-            }
+            None if is_unseen && has_parts => Change::Whole,
+            None if is_unseen => Change::Contents,
             None if !consumer.unlisted.is_empty() => Change::Parts(Default::default()),
             change => change.unwrap_or(Change::None),
         };

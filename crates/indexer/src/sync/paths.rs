@@ -143,8 +143,7 @@ async fn retract_wrong_entries(
     let (writer, forgets) = (cx.writer, cx.options.full && !cx.is_partial());
     let has_changes = source.role == PathRole::Hierarchy
         && plan.paths.iter().any(|it| it.role == PathRole::ChangeTable);
-    let (table, mut retracted) =
-        (Address { table: paths::history_table(source).to_string(), shard: None }, 0);
+    let (table, mut retracted) = (Address::from(paths::history_table(source)), 0);
     if !forgets && !has_changes {
         return Ok(0);
     }
@@ -156,9 +155,7 @@ async fn retract_wrong_entries(
             return Ok(retracted);
         }
         retracted += writer.insert(&retract::touch(source, &wrong), &[("stamp", stamp)]).await?;
-        writer
-            .define([vec![writer.client.topology.alter(&table, retract::retract(source, &wrong))]])
-            .await?;
+        writer.alter(&table, vec![retract::retract(source, &wrong)]).await?;
     }
 }
 
@@ -205,11 +202,7 @@ impl Unusable {
             _ => "a path must be ids between slashes, and end in the namespace's own",
         };
         let entries = if self.total == 1 { "entry" } else { "entries" };
-        format!(
-            "skipped {} {entries} of `{}` ({}): {cause}",
-            self.total,
-            source.table,
-            examples.join(", ")
-        )
+        let (total, table, examples) = (self.total, &source.table, examples.join(", "));
+        format!("skipped {total} {entries} of `{table}` ({examples}): {cause}")
     }
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use ontograph_planner::emit::store;
 use ontograph_planner::{Address, Foreign, Plan, Table};
 use serde::Deserialize;
 
 use crate::context::{Context, RetryState};
 use crate::error::Error;
 use crate::report::Problems;
-use crate::store::{State, state};
+use crate::store::State;
 use crate::util::millis;
 
 const CHECK_EVERY: Duration = Duration::from_hours(24);
@@ -61,19 +62,20 @@ pub(crate) async fn purge_tombstones(
     Ok(problems)
 }
 
-/// Each table, with the conditions that pick the rows of others in it.
-fn purgeable_tables(cx: &Context<'_>, state: &State, plan: &Plan) -> Vec<(Address, Vec<String>)> {
+/// Each table, with the rows that others write to it.
+fn purgeable_tables<'a>(
+    cx: &Context<'a>,
+    state: &State,
+    plan: &Plan,
+) -> Vec<(Address, Vec<Foreign<'a>>)> {
     let (layout, foreign) = (&plan.layout, Foreign::all(&cx.spec.ontology));
     let theirs = |view| foreign.iter().filter(move |it| it.view == view);
     // The plan may be that of a build which has only just taken these names.
     let published =
         plan.schema.tables.iter().filter(|(view, _)| !theirs(view).any(Foreign::is_node));
     let published = published.map(|(view, table)| {
-        let address = Address {
-            table: layout.qualify(layout.published(view)).to_string(),
-            ..table.address()
-        };
-        (address, theirs(view).map(Foreign::condition).collect())
+        let address = Address { table: layout.qualify(layout.published(view)), ..table.address() };
+        (address, theirs(view).cloned().collect())
     });
     let others = plan.claims.iter().chain(plan.rollups.iter().map(|it| &it.invalid));
     let mut tables: Vec<_> = others.map(Table::address).collect();
@@ -92,7 +94,7 @@ fn purgeable_tables(cx: &Context<'_>, state: &State, plan: &Plan) -> Vec<(Addres
             );
         }
     }
-    tables.push(Address { table: state::table(&cx.writer.client), shard: None });
+    tables.push(store::state_table(cx.writer.graph()).into());
     published.chain(tables.into_iter().map(|it| (it, Vec::new()))).collect()
 }
 
@@ -101,20 +103,16 @@ fn purgeable_tables(cx: &Context<'_>, state: &State, plan: &Plan) -> Vec<(Addres
 async fn purge_table(
     cx: &Context<'_>,
     address: &Address,
-    theirs: &[String],
+    theirs: &[Foreign<'_>],
     takes_all: bool,
 ) -> Result<(), Error> {
-    let (writer, table) = (cx.writer, &address.table);
-    let is_tombstone =
-        theirs.iter().fold("_deleted".to_owned(), |all, it| format!("{all} AND NOT ({it})"));
-    let query =
-        format!("SELECT count() AS rows, countIf({is_tombstone}) AS tombstones FROM {table}");
+    let (writer, query) = (cx.writer, store::count_tombstones(address, theirs));
     let is_worth =
         |it: &Counts| it.tombstones > 0 && (takes_all || it.tombstones >= it.rows / WORTH_ONE_IN);
     if !writer.fetch::<Counts>(query).await?.iter().any(is_worth) {
         return Ok(());
     }
     let (topology, merged_up_to) = (&writer.client.topology, writer.stamp());
-    let delete = format!("DELETE WHERE {is_tombstone} AND _version < {merged_up_to}");
-    writer.define([vec![topology.merge(address), topology.alter(address, &delete)]]).await
+    let delete = vec![store::delete_tombstones(theirs, merged_up_to)];
+    writer.define([vec![topology.merge(address), topology.alter_table(address, delete)]]).await
 }

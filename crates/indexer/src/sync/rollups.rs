@@ -141,11 +141,7 @@ async fn refresh_rollup(
 
 /// Whether it still counts nodes under a path that they have left.
 async fn has_moved_nodes(cx: &Context<'_>, rollup: &PlannedRollup) -> Result<bool, Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        flags: u64,
-    }
-    Ok(cx.writer.fetch::<Row>(moves::count_flags(rollup)).await?.iter().any(|it| it.flags > 0))
+    Ok(cx.writer.fetch_column::<u64>(moves::count_flags(rollup)).await?.iter().any(|it| *it > 0))
 }
 
 /// Recomputes the invalid cells, a batch at a time, in the order of their paths. `total` is only for

@@ -1,6 +1,7 @@
 //! What a run reports at its end: the rows written, the lag, and the values that do not fit.
 
 use ontograph_planner::Plan;
+use ontograph_planner::emit::summary;
 use serde::Deserialize;
 
 use crate::context::{Context, RetryState};
@@ -30,27 +31,13 @@ pub(crate) async fn count_written(
     }
     let nodes = ontology.nodes.iter().filter(|node| node.etl.is_some());
     let nodes = nodes.filter(|node| has_retried || retry.wrote.contains(node.name.as_str()));
-    let nodes = nodes.map(|node| (Kind::Node, sql::text(&node.name.value), &node.table));
+    let nodes = nodes.map(|node| (Kind::Node as u8, Some(node.name.as_str()), &node.table));
     let rollups = ontology.rollups.iter();
     let rollups = rollups.filter(|it| has_retried || retry.wrote.contains(&it.name));
-    let rollups = rollups.map(|it| (Kind::Rollup, sql::text(&it.name), &it.table));
-    let edges = ontology
-        .edge_tables
-        .iter()
-        .map(|it| (Kind::Edge, "relationship_kind".to_owned(), &it.name));
-    let (first, last) = (retry.first_stamp.unwrap_or_default(), cx.writer.stamp());
-    let counts = nodes.chain(edges).chain(rollups).map(|(kind, name, view)| {
-let kind = kind as u8;
-        format!(
-            "SELECT {kind} AS _og_kind, toString({name}) AS _og_name, count() AS _og_rows, \
-             countIf(_deleted) AS _og_removed FROM {} WHERE _version BETWEEN {first} AND {last} GROUP BY _og_name",
-            plan.layout.qualify(plan.layout.published(view)),
-        )
-    });
-    let query = format!(
-        "SELECT _og_kind AS kind, _og_name AS name, _og_rows - _og_removed AS live, _og_removed AS removed FROM ({})",
-        counts.collect::<Vec<_>>().join(" UNION ALL "),
-    );
+    let rollups = rollups.map(|it| (Kind::Rollup as u8, Some(it.name.as_str()), &it.table));
+    let edges = ontology.edge_tables.iter().map(|it| (Kind::Edge as u8, None, &it.name));
+    let stamps = (retry.first_stamp.unwrap_or_default(), cx.writer.stamp());
+    let query = summary::written_rows(&plan.layout, nodes.chain(edges).chain(rollups), stamps);
     let rows: Vec<Row> = match cx.writer.fetch(query).await {
         // The failure that a missing table caused is the one to report.
         Err(error) if !error.ends_the_run() && has_failures => {

@@ -4,7 +4,9 @@
 use std::borrow::Cow;
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Detours, Foreign, Layout, Plan, QUEUE, Schema};
+use ontograph_planner::names::QUEUE;
+use ontograph_planner::names::layout::{Own, OwnName, own_generation};
+use ontograph_planner::{Detours, Foreign, Layout, Plan, Schema};
 
 use super::retire::forget_retired_consumers;
 use crate::context::{Context, Mode};
@@ -12,8 +14,7 @@ use crate::error::{ClusterError, Error};
 use crate::lake::LakeCatalog;
 use crate::report::Event;
 use crate::store::{
-    Generation, GraphCatalog, Shard, State, Version, fingerprint, identities, ontology_entry,
-    own_generation,
+    Generation, GraphCatalog, Shard, State, fingerprint, identities, ontology_entry,
 };
 use crate::sync::reason_to_rebuild;
 
@@ -37,8 +38,8 @@ pub(crate) async fn plan_generations(
         state.version_mut(cx.version()).current = Some(first);
     }
     let has_parallel_edges = has_parallel_edges(&cx.spec.ontology);
-    let Version { current, next, .. } = state.version_mut(cx.version());
-    for build in current.iter_mut().chain(next).filter(|it| it.fingerprint == fingerprint) {
+    let builds = state.version_mut(cx.version()).builds_mut();
+    for build in builds.filter(|it| it.fingerprint == fingerprint) {
         build.has_parallel_edges = has_parallel_edges;
     }
     let shard_ids = identities(shards);
@@ -172,8 +173,9 @@ pub(crate) async fn check_shard_layout(
 ) -> Result<(), Error> {
     // This server is a mere shard. A run here would find no state, and drop every shard's tables as
     // retired.
-    let is_part = |name: &String| name.starts_with("ontograph_") && name.contains("_shard_rows_");
-    if !graph.has(QUEUE) && graph.tables.keys().any(is_part) {
+    let is_part = |it: OwnName<'_>| it.is_shard && it.kind == Own::Rows;
+    if !graph.has(QUEUE) && graph.tables.keys().filter_map(|name| OwnName::parse(name)).any(is_part)
+    {
         return Err(ClusterError::NotCoordinator.into());
     }
     let asked = &cx.writer.client.cluster_info().await?.shard_layout;

@@ -3,17 +3,17 @@
 //! Only a command that a person gives may loosen a rule: a scheduler may have been started with older
 //! files, and a rollback brings back an older ontology.
 
+use ontograph_planner::names::ACCESS_TABLE;
 use ontograph_planner::{Foreign, Plan, Rules};
 
 use super::detours::{list_detours, list_detours_of_other};
 use super::foreign::gather_foreign_rows;
-use crate::access;
-use crate::access::ShownRules;
+use crate::access::{self, ShownRules};
 use crate::context::{Context, Mode};
 use crate::error::Error;
 use crate::lake::LakeCatalog;
 use crate::report::Problems;
-use crate::store::{ACCESS_TABLE, GraphCatalog, State, Tenants, TrackedState, fingerprint, views};
+use crate::store::{GraphCatalog, State, Tenants, TrackedState, fingerprint, views};
 use crate::util::digest;
 
 /// Points the views at the version that readers should see. Another version's views stay until a
@@ -123,7 +123,7 @@ async fn final_rules(
     let (before, own) = (&state.head.tenants, Rules::of(&cx.spec.ontology));
     let mut tenants = match &left {
         Some(newer) if is_rollback => {
-            let held = before.rules.taken_back(newer, &cx.spec.ontology);
+            let held = before.rules.for_older(newer, &cx.spec.ontology);
             let rules = own.clone().within(&held);
             Tenants { held: Some(held), rules, known: before.known.clone() }
         }

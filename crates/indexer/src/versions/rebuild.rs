@@ -5,7 +5,8 @@
 //! ```
 
 use ontograph_ontology::{Ontology, TableName};
-use ontograph_planner::{Foreign, Plan, Rules, Staged};
+use ontograph_planner::names::layout::{Own, OwnName};
+use ontograph_planner::{Foreign, Plan, Rules, Topology};
 
 use super::foreign::leaving::{await_writers, require_room_for_rows};
 use super::foreign::{Tables, copy_foreign_rows, rebuild_link, tables_of};
@@ -54,10 +55,8 @@ async fn take_in_foreign_rows(
 ) -> Result<Problems, Error> {
     let mut problems = Problems::default();
     *graph = cx.writer.read_catalog().await?;
-    problems.isolate(
-        "the rows that others wrote",
-        copy_foreign_rows_to_next(cx, state, graph, next).await,
-    )?;
+    let copied = copy_foreign_rows_to_next(cx, state, graph, next).await;
+    problems.isolate("the rows that others wrote", copied)?;
     let blind = next.rollups.iter().filter(|it| it.is_blind).map(|it| it.name().to_owned());
     register_rollups(cx, state, next, &[]);
     problems.add(refresh_rollups(cx, state, retry, next, &blind.collect::<Vec<_>>()).await?);
@@ -114,7 +113,7 @@ pub(crate) async fn finish_switch(
     };
     let layout = cx.layout_of(number, next.number);
     let published = |view: &str| layout.published(&TableName::new(view));
-    let aside = |view: &str| layout.aside(view, cx.writer.lease.epoch);
+    let aside = |view: &str| layout.own(Own::Aside(cx.writer.lease.epoch), view);
     // An earlier holder's exchange may still arrive. Under these names it finds no table.
     let mut renames = staged_tables(graph, next.number);
     let gone = version.current.iter().flat_map(|old| old.tables.difference(&next.tables));
@@ -130,8 +129,8 @@ pub(crate) async fn finish_switch(
         match graph.tables.get(&old) {
             Some(table) if table.uuid == *uuid => {}
             Some(_) => {
-                let (new, old) = (layout.qualify(new), layout.qualify(old));
-                cx.writer.execute(format!("EXCHANGE TABLES {new} AND {old}")).await?;
+                let exchange = Topology::Single.exchange(&layout.database, [&new, &old]);
+                cx.writer.execute(exchange.command).await?;
             }
             None => cx.writer.rename(&new, &old).await?,
         }
@@ -159,9 +158,9 @@ pub(crate) async fn finish_switch(
 
 /// The name and the view of each table that waits beside its version's, under this generation.
 fn staged_tables(graph: &GraphCatalog, generation: u32) -> Vec<(String, String)> {
-    let staged = graph.tables.keys().filter_map(|name| Some((name, Staged::parse(name)?)));
+    let staged = graph.tables.keys().filter_map(|name| Some((name, OwnName::staged(name)?)));
     let own = staged.filter(|(_, it)| it.generation == generation);
-    own.map(|(name, it)| (name.clone(), it.view.to_owned())).collect()
+    own.map(|(name, it)| (name.clone(), it.name.to_owned())).collect()
 }
 
 /// Copies the foreign rows that reached the old tables since the last copy, up to their last insert.
@@ -175,7 +174,7 @@ async fn copy_last_foreign_rows(
 ) -> Result<(), Error> {
     let layout = cx.layout_of(ontology.version.0, next.number);
     let aside = |rows: Foreign<'_>| {
-        (rows.view.clone(), layout.aside(rows.view.as_str(), cx.writer.lease.epoch))
+        (rows.view.clone(), layout.own(Own::Aside(cx.writer.lease.epoch), rows.view.as_str()))
     };
     let names = Foreign::all(before).into_iter().map(aside).filter(|it| graph.has(&it.1));
     let old =

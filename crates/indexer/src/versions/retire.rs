@@ -3,23 +3,22 @@
 use std::collections::BTreeSet;
 
 use ontograph_ontology::TableName;
-use ontograph_planner::{History, Staged};
+use ontograph_planner::names::is_history;
+use ontograph_planner::names::layout::{Own, OwnName, own_generation};
 
 use super::foreign::leaving::{await_writers, require_room_for_rows};
 use super::foreign::{copy_between_versions, forget_old_links, link_versions, route_to, tables_of};
 use crate::context::Context;
 use crate::error::Error;
 use crate::report::Problems;
-use crate::store::{
-    GraphCatalog, SHARED, State, TrackedState, Version, ontology_removal, own_generation,
-};
+use crate::store::{GraphCatalog, SHARED, State, TrackedState, Version, ontology_removal};
 
 fn is_live(state: &State, generation: u32) -> bool {
     generation == SHARED || state.builds().any(|build| build.number == generation)
 }
 
 fn is_unused_history(state: &State, table: &str) -> bool {
-    History::is_table(table) && state.builds().all(|build| !build.history.contains(table))
+    is_history(table) && state.builds().all(|build| !build.history.contains(table))
 }
 
 pub(super) fn forget_retired_consumers(state: &mut State) {
@@ -45,7 +44,7 @@ pub(crate) async fn drop_retired_tables(
     let settled: Vec<_> = settled.flat_map(|it| &it.current).map(|it| it.number).collect();
     let is_retired = |name: &&String| {
         own_generation(name).is_some_and(|number| !is_live(state, number))
-            || Staged::parse(name).is_some_and(|it| settled.contains(&it.generation))
+            || OwnName::staged(name).is_some_and(|it| settled.contains(&it.generation))
             || is_unused_history(state, name)
     };
     let retired: Vec<_> = graph.tables.keys().filter(is_retired).cloned().collect();
@@ -98,7 +97,7 @@ async fn copy_rows_before_drop(
     let heirs = cx.build_of(state, heir).await?.map(|(_, ontology)| ontology);
     require_room_for_rows(cx, &tables, heirs.as_deref().as_slice()).await?;
 
-    let aside = |view: &TableName| layout.aside(view.as_str(), cx.writer.lease.epoch);
+    let aside = |view: &TableName| layout.own(Own::Aside(cx.writer.lease.epoch), view.as_str());
     let leaving: Vec<_> = tables.names.keys().map(aside).collect();
     state.version_mut(version).leaving.extend(leaving.clone());
     cx.writer.save_state(state).await?;

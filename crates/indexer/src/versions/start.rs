@@ -1,9 +1,10 @@
 //! Decides which schema version a run works on, and starts a new version from clones of the old.
 
 use ontograph_ontology::SchemaVersion;
+use ontograph_planner::emit::store;
 use ontograph_planner::meaning::inheritance;
+use ontograph_planner::names::LeaseKind;
 use ontograph_planner::{Definition, Inheritance, Layout, Plan, TableCopy};
-use serde::Deserialize;
 
 use super::generations::{consumer_names, new_generation, plan_build};
 use super::rebuild::switch_to;
@@ -15,7 +16,7 @@ use crate::lake::LakeCatalog;
 use crate::options::{AutoMigration, IndexOptions};
 use crate::spec::GraphSpec;
 use crate::store::{
-    Consumer, GraphCatalog, LeaseKind, Shard, State, Terms, TrackedState, fingerprint, identities,
+    Consumer, GraphCatalog, Shard, State, Terms, TrackedState, fingerprint, identities,
     ontology_entry,
 };
 
@@ -43,10 +44,9 @@ pub(crate) async fn check_or_start_version(
         return Err(Error::OtherVersion { graph: shown, ontology: own });
     }
     let Some(mut current) = state.versions.get(&own).and_then(|it| it.current.clone()) else {
-        return if own == shown {
-            Ok(())
-        } else {
-            start_from_clones(cx, state, graph, lake, shards, shown).await
+        return match own == shown {
+            true => Ok(()),
+            false => start_from_clones(cx, state, graph, lake, shards, shown).await,
         };
     };
     let shard_layout = &client.cluster_info().await?.shard_layout;
@@ -59,17 +59,14 @@ pub(crate) async fn check_or_start_version(
         {
             cx.writer.save([ontology_entry(ontology)]).await?;
             let before = std::mem::replace(&mut current.fingerprint, fingerprint(ontology));
-            let version = state.version_mut(cx.version());
-            for generation in version.current.iter_mut().chain(&mut version.next) {
-                if generation.fingerprint == before {
-                    generation.fingerprint.clone_from(&current.fingerprint);
-                }
+            let builds = state.version_mut(own).builds_mut();
+            for build in builds.filter(|it| it.fingerprint == before) {
+                build.fingerprint.clone_from(&current.fingerprint);
             }
         }
         // The same files can be run from a folder, or as the built-in ones. The last run decides.
-        let (is_built_in, version) = (cx.spec.origin.is_built_in, state.version_mut(cx.version()));
-        for generation in version.current.iter_mut().chain(&mut version.next) {
-            generation.is_built_in = is_built_in;
+        for build in state.version_mut(own).builds_mut() {
+            build.is_built_in = cx.spec.origin.is_built_in;
         }
         return Ok(());
     }
@@ -106,8 +103,8 @@ async fn start_from_clones(
     let topology = &client.topology;
     let clone = |it: &TableCopy| topology.create_clone(&it.table, it.original.as_ref()?);
     let create = |it: &TableCopy| clone(it).unwrap_or_else(|| topology.create(&it.table));
-    cx.writer.define(inheritance.bequests.iter().map(create).collect::<Vec<_>>()).await?;
-    for table_copy in &inheritance.bequests {
+    cx.writer.define(inheritance.copies.iter().map(create).collect::<Vec<_>>()).await?;
+    for table_copy in &inheritance.copies {
         if clone(table_copy).is_some() {
             drop_stale_partitions(cx, table_copy).await?;
         } else if let Some(copy) = &table_copy.copy {
@@ -129,17 +126,10 @@ async fn start_from_clones(
 }
 
 async fn drop_stale_partitions(cx: &Context<'_>, table_copy: &TableCopy) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    struct Partition {
-        id: String,
-    }
     let Some(query) = &table_copy.stale_partitions else { return Ok(()) };
-    let stale: Vec<Partition> = cx.writer.fetch(query).await?;
-    let drops =
-        sql::list(stale.iter().map(|it| format!("DROP PARTITION ID {}", sql::text(&it.id))));
+    let drops = store::drop_partitions(cx.writer.fetch_column(query).await?);
     if !drops.is_empty() {
-        let topology = &cx.writer.client.topology;
-        cx.writer.define([vec![topology.alter(&table_copy.table.address(), &drops)]]).await?;
+        cx.writer.alter(&table_copy.table.address(), drops).await?;
     }
     Ok(())
 }
@@ -157,12 +147,8 @@ pub(crate) async fn plan_inheritance(
         || Error::DamagedState { name: format!("version/{from}"), reason: "it is missing".into() };
     let generation = state.current(from).ok_or_else(lost)?;
     let before = generation.ontology(client, from).await?;
-    let layout = Layout {
-        version: before.version,
-        generation: generation.number,
-        is_beside: false,
-        ..plan.layout.clone()
-    };
+    let (version, number) = (before.version, generation.number);
+    let layout = Layout { version, generation: number, is_beside: false, ..plan.layout.clone() };
     let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
 
     let is_sound = !generation.may_have_lost_writes

@@ -10,15 +10,15 @@ use std::mem::discriminant;
 
 use ontograph_ontology::{Code, Diagnostics, Ontology};
 
-pub use probe::{Probe, ReferenceCheck, Sample};
-use source::SourceAudit;
-
 use crate::bind::Plan;
 use crate::bind::catalog::Catalog;
 use crate::bind::input::Input;
-use crate::lake::Lake;
+use crate::lake::{Lake, Question};
 use crate::problem::{Cause, Problem};
 use crate::schema::edge_kinds::join_table_name;
+use source::SourceAudit;
+
+pub use probe::{Probe, ReferenceCheck, Sample};
 
 #[derive(Debug)]
 pub struct Audit {
@@ -26,7 +26,7 @@ pub struct Audit {
     pub found: Diagnostics,
     pub probes: Vec<Probe>,
     /// As [`Plan::questions`].
-    pub questions: BTreeSet<String>,
+    pub questions: BTreeSet<Question>,
 }
 
 struct Auditor<'a> {

@@ -22,8 +22,7 @@ pub struct Probe {
     pub table: Located<TableName>,
     /// Yields one [`Sample`].
     pub query: Select,
-    // SHIM: send `query`.
-    pub sql: String,
+
     tests: Vec<Test>,
 }
 
@@ -38,8 +37,7 @@ pub struct ReferenceCheck {
     pub table: TableName,
     /// Yields each `id` that exists.
     pub query: Select,
-    // SHIM: send `query`.
-    pub sql: String,
+
     ids: Vec<i64>,
     column: String,
     node: NodeName,
@@ -139,11 +137,8 @@ impl Test {
     fn rows_where(value: &Value, condition: &str, kind: Kind) -> Self {
         let text =
             format!("toValidUTF8(left(ifNull({}, ''), {EXAMPLE_BYTES}))", convert::text(value));
-        Self {
-            items: format!("if({condition}, [{text}], [])"),
-            written: value.written.clone(),
-            kind,
-        }
+        let items = format!("if({condition}, [{text}], [])");
+        Self { items, written: value.written.clone(), kind }
     }
 }
 
@@ -185,7 +180,7 @@ impl Probe {
         });
         let sample = format!("(max(_og_read), countIf(_og_counts), [{}])", sql::list(results));
         let query = Select::from(newest).named(sample, "sample");
-        Self { table: rows.table, sql: query.to_string(), query, tests }
+        Self { table: rows.table, query, tests }
     }
 
     /// Reports what the sample shows, and returns what must still be looked up.
@@ -265,12 +260,11 @@ impl Probe {
                     let ids: Vec<_> = items.iter().filter_map(|it| it.parse().ok()).collect();
                     let (query, table, node) =
                         (target.lookup(&ids), target.rows.table.value, target.node);
-                    let sql = query.to_string();
+
                     lookups.push(ReferenceCheck {
                         location,
                         table,
                         query,
-                        sql,
                         ids,
                         column,
                         node,

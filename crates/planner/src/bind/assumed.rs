@@ -26,13 +26,8 @@ pub fn assume_missing_tables(lake: &mut Lake, ontology: &Ontology) -> Vec<String
             join.on.iter().for_each(|(_, ours)| add(table, ours.as_str(), "Int64"));
         }
         for join in &etl.joins {
-            move_joined_columns(
-                &mut guess,
-                lake.table_of(&etl.source).as_str(),
-                join.name.as_str(),
-                lake.table_of(&join.source).as_str(),
-                join.many,
-            );
+            let [own, joined] = [&etl.source, &join.source].map(|it| lake.table_of(it).as_str());
+            move_joined_columns(&mut guess, own, join.name.as_str(), joined, join.many);
         }
     }
     for relationship in &ontology.relationships {

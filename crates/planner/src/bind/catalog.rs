@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Located, Location, Reads, TableName, TablePath, nearest};
+use sql::{Relation, Select};
 
-use crate::lake::{Behind, Columns, DataType, Lake, LakeTable, Merging, ask_unsettled};
+use crate::lake::{Behind, Columns, DataType, Lake, LakeTable, Merging, Question};
 use crate::problem::{Cause, Problem};
-use sql::{Command, Relation, Select};
 
 pub(crate) struct Catalog<'a> {
     pub lake: &'a Lake,
-    pub questions: RefCell<BTreeSet<String>>,
+    pub questions: RefCell<BTreeSet<Question>>,
     /// See [`super::Plan::fronts`].
     pub fronts: RefCell<BTreeSet<String>>,
     functions: RefCell<BTreeSet<String>>,
@@ -78,7 +78,7 @@ impl<'a> Catalog<'a> {
         table: &str,
         at: &Location,
     ) -> Result<&'a Columns, Problem> {
-        let question = Command::Describe(query.into()).to_string();
+        let question = Question::Columns(query.into());
         match self.lake.answers.get(&question) {
             Some(Ok(columns)) => Ok(columns),
             Some(Err(reason)) => {
@@ -149,17 +149,15 @@ impl<'a> Catalog<'a> {
             [database, table] => sql::table(database, table).to_string(),
             _ => path.join("."),
         };
-        Dependencies {
-            tables: tables.map(name).collect(),
-            is_unsettled: reads.is_opaque
-                || reads.functions.iter().any(|it| self.lake.is_unsettled(it)),
-        }
+        let calls_unsettled = reads.functions.iter().any(|it| self.lake.is_unsettled(it));
+        let is_unsettled = reads.is_opaque || calls_unsettled;
+        Dependencies { tables: tables.map(name).collect(), is_unsettled }
     }
 
     /// The question about functions waits until all others are answered, so that it is asked once.
-    pub fn take_questions(&self) -> BTreeSet<String> {
+    pub fn take_questions(&self) -> BTreeSet<Question> {
         let (mut questions, functions) = (self.questions.take(), self.functions.take());
-        let question = ask_unsettled(&functions).to_string();
+        let question = Question::Unsettled(functions.clone());
         if questions.is_empty()
             && !functions.is_empty()
             && !self.lake.answers.contains_key(&question)

@@ -7,7 +7,7 @@ use super::bookkeeping::{BY_BLOCK, SIDES, as_stored, bookkeeping};
 use super::unfit::UnfitValues;
 use super::{Assumptions, BoundQuery, Key, PathRole, PathSource, Reading, Route, Rows};
 use crate::convert::Clock;
-use crate::names::layout::Layout;
+use crate::names::layout::{Layout, Own};
 use crate::schema::history::History;
 use crate::schema::{Column, PATH_TYPE, Table};
 
@@ -216,7 +216,7 @@ impl Definition {
         self.product.as_ref().is_some_and(|target| target.kind == kind)
     }
 
-    pub(crate) fn own_table(&self, kind: &str) -> sql::TableRef {
+    pub(crate) fn own_table(&self, kind: Own) -> sql::TableRef {
         self.layout.qualify(self.layout.own(kind, &self.name))
     }
 
@@ -287,10 +287,10 @@ impl Definition {
             "_og_hash" | "_og_copy" => column.codec("NONE"),
             _ => column,
         });
-        let name = self.layout.own("ledger", &self.name);
+        let name = self.layout.own(Own::Ledger, &self.name);
         let mut table = Table::stamped(&self.layout.database, name, columns.collect())
             .sorted_by(["_og_key", "_og_hash"])
-            .sharded(&self.layout, "ledger", &self.name)
+            .sharded(&self.layout, Own::Ledger, &self.name)
             .setting("index_granularity", 4096);
         table.extras.push(format!("INDEX {}", BY_BLOCK.join(" ")));
         let searched = [
@@ -314,7 +314,7 @@ impl Definition {
         ];
         let untuned = |column: Column| Column::new(column.name, column.data_type);
         columns.extend(as_stored(self.wide_columns()).map(untuned));
-        Table::plain(&self.layout.database, self.layout.own("stage", &self.name), columns)
+        Table::plain(&self.layout.database, self.layout.own(Own::Stage, &self.name), columns)
             .partitioned_by("_og_batch")
             .sorted_by(["_og_side"])
             .short_lived()

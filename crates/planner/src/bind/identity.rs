@@ -13,7 +13,7 @@ use super::ids::{Id, IdShape};
 use super::input::Input;
 use super::markers::Marker;
 use crate::convert::{self, Value};
-use crate::lake::{Class, DataType, Doubt, Merging, Replicator};
+use crate::lake::{Ambiguity, Class, DataType, Merging, Replicator};
 use crate::problem::{Cause, Problem};
 use crate::schema::PATH;
 
@@ -273,16 +273,16 @@ impl Evidence<'_> {
         let (has_key, has_version) =
             (key.is_some() || order_by.is_some(), markers.version.is_some());
         let has_markers = |deletes: bool| has_version && !(deletes && markers.deletions.is_empty());
-        let is_settled = |doubt: &Doubt| match *doubt {
-            Doubt::Unlike { deletes } => has_key && has_markers(deletes),
-            Doubt::Hidden { deletes } => has_markers(deletes),
-            Doubt::Relayed => has_key || has_version,
-            Doubt::Scattered => has_key,
-            Doubt::Uncombined => false,
+        let is_settled = |ambiguity: &Ambiguity| match *ambiguity {
+            Ambiguity::Unlike { deletes } => has_key && has_markers(deletes),
+            Ambiguity::Hidden { deletes } => has_markers(deletes),
+            Ambiguity::Relayed => has_key || has_version,
+            Ambiguity::Scattered => has_key,
+            Ambiguity::Uncombined => false,
         };
-        if let Some(doubt) = self.input.table.doubt.filter(|it| !is_settled(it)) {
+        if let Some(ambiguity) = self.input.table.ambiguity.filter(|it| !is_settled(it)) {
             let table_name = self.input.name.clone();
-            return Err(Cause::DoubtfulFront { table: table_name, doubt }.at(&table.location));
+            return Err(Cause::AmbiguousFront { table: table_name, ambiguity }.at(&table.location));
         }
         key.as_ref().map(|key| key.iter().map(|it| self.input.column(it)).collect()).transpose()
     }

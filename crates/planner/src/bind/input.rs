@@ -157,12 +157,8 @@ impl<'a> Input<'a> {
         }
         let own = self.table.columns.iter().map(|(name, it)| (name.clone(), it));
         let joined = self.joined.iter().map(|(name, it)| (self.joined_name(name), it));
-        let data_type = self.catalog.type_of(
-            &self.bound(expression),
-            own.chain(joined),
-            &self.name,
-            location,
-        )?;
+        let (bound, columns) = (self.bound(expression), own.chain(joined));
+        let data_type = self.catalog.type_of(&bound, columns, &self.name, location)?;
         let dependencies = self.dependencies_of(expression.reads());
         self.dependencies.borrow_mut().add(dependencies);
         self.can_fail.update(|it| it || expression.reads().can_fail);

@@ -12,6 +12,7 @@ use super::ids::IdShape;
 use super::input::Input;
 use super::{Definition, Joined, Key, Note, Rows, Target, TargetKind, routes, unfit};
 use crate::lake::{Class, DataType};
+use crate::names::layout::Own;
 use crate::problem::Problem;
 use crate::schema::{Column, Table};
 
@@ -112,21 +113,16 @@ pub(super) fn bind<'a>(
     let filled = columns.iter().map(|column| (column.name.clone(), column.name.clone())).collect();
     let layout = parent.context.layout;
     let place = ["_og_on", "_og_key"];
-    let table = Table::stamped(&layout.database, layout.own("fold", &name), columns)
-        .sharded(layout, "fold", &name)
+    let table = Table::stamped(&layout.database, layout.own(Own::JoinCache, &name), columns)
+        .sharded(layout, Own::JoinCache, &name)
         .sorted_by(place)
         .indexed_by_stamp()
         .setting("index_granularity", 2048);
     let siblings = (identity.rows != Rows::One).then_some(["_og_row", "_og_is_sibling"]);
     let place =
         place.into_iter().chain(siblings.into_iter().flatten()).map(str::to_owned).collect();
-    builder.target = Some(Target {
-        table,
-        columns: filled,
-        place,
-        kind: TargetKind::JoinCache,
-        hashed_id: None,
-    });
+    let kind = TargetKind::JoinCache;
+    builder.target = Some(Target { table, columns: filled, place, kind, hashed_id: None });
     joined.definition = Some(name.clone());
     parent.joins.push(joined);
     builder.finish(name, node.name.as_str(), identity).map(Some)

@@ -51,13 +51,8 @@ pub(super) fn bind<'a>(
     builder.target = Some(Target { hashed_id, ..target(node, kind, &id_column, &mut builder)? });
     mappings.retain(|mapping| !lacks_array(&mapping.far, &builder.input));
     for mapping in mappings {
-        routes::add_mapping(
-            &mut builder,
-            node,
-            mapping,
-            &id_column,
-            kind == TargetKind::SharedNodes,
-        )?;
+        let is_shared = kind == TargetKind::SharedNodes;
+        routes::add_mapping(&mut builder, node, mapping, &id_column, is_shared)?;
     }
     definitions.push(builder.finish(node.name.to_string(), node.name.as_str(), identity)?);
     Ok(definitions)

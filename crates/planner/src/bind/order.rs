@@ -64,11 +64,11 @@ pub(crate) fn arrival(has_parts: bool) -> &'static str {
 
 /// A `Buffer` table shows no parts. So its destination is read directly, and the rows that are still
 /// in memory count as the newest.
-fn buffered(buffer: TableRef, name: &str, destination: &str, table: &LakeTable) -> Relation {
+fn buffered(buffer: TableRef, name: &str, destination: &TableRef, table: &LakeTable) -> Relation {
     let cast = |rows: Select, (column, data_type)| {
         rows.named(sql::cast(sql::name(column), data_type), sql::name(column))
     };
-    let flushed = (table.columns.iter().fold(Select::from(sql::authored(destination)), cast))
+    let flushed = (table.columns.iter().fold(Select::from(destination), cast))
         .named("toString(_partition_id)", "_partition_id")
         .named("toString(_part)", "_part")
         .item("_part_offset");

@@ -10,8 +10,8 @@ use super::ids::{IdShape, id_values};
 use super::input::Input;
 use super::rollup::PlannedRollup;
 use super::{Definition, PathRole, PathSource, join_table, node};
-use crate::lake::Lake;
-use crate::names::layout::Layout;
+use crate::lake::{Lake, Question};
+use crate::names::layout::{Layout, Own};
 use crate::problem::{Cause, Problem};
 use crate::schema::edge_kinds::join_table_name;
 use crate::schema::history::{History, path_lookups};
@@ -32,7 +32,7 @@ pub struct Plan {
     pub unplanned: Vec<Unplanned>,
     pub warnings: Vec<Problem>,
     /// Statements that give a `name` and a `type`. Plan again with their answers in [`Lake::answers`].
-    pub questions: BTreeSet<String>,
+    pub questions: BTreeSet<Question>,
     /// Plan again once these tables say what is [behind](crate::lake::Behind) them.
     pub fronts: BTreeSet<String>,
     /// It holds only some of the definitions. See [`Self::focused_on`].
@@ -157,7 +157,7 @@ impl Plan {
 
     /// The claims on the edges in the table of `view`.
     pub(crate) fn claims_of(&self, view: &TableName) -> Option<&Table> {
-        self.claims.iter().find(|table| table.name == self.layout.own("claims", view.as_str()))
+        self.claims.iter().find(|table| table.name == self.layout.own(Own::Claims, view.as_str()))
     }
 
     pub(crate) fn starts_with_organization(&self) -> bool {

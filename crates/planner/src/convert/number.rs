@@ -24,11 +24,8 @@ pub(crate) enum Range {
 pub(crate) fn integer(value: &Value, range: Range) -> Option<Converted> {
     if range == Range::Flag && value.data_type.class != Class::Bool {
         let x = if is_textual(value) { boolean(value)?.value.sql } else { whole(value)?.sql };
-        return Some(Converted::checked(
-            value,
-            format!("if({x} = 0 OR {x} = 1, toInt64({x}), NULL)"),
-            "Int64",
-        ));
+        let bit = format!("if({x} = 0 OR {x} = 1, toInt64({x}), NULL)");
+        return Some(Converted::checked(value, bit, "Int64"));
     }
     let whole = whole(value)?;
     let (x, base_name) = (&whole.sql, whole.data_type.base_name());

@@ -1,7 +1,7 @@
 //! The first build of a large source. It needs no diff, so rows stream from one scan of the lake
 //! into all tables at once, through the *feed*: a `Null` table with a materialized view for each.
 
-use sql::{Command, Insert, Join, JoinKind, Select, step, union};
+use sql::{Alteration, Command, Insert, Join, JoinKind, Select, step, union};
 
 use super::parameters::{JOB, STAMP, names};
 use super::topology::Topology;
@@ -10,8 +10,8 @@ use crate::emit::batch::stage::as_key;
 use crate::emit::batch::{apply, edges, find};
 use crate::emit::source::placement::{self, Reach};
 use crate::emit::source::{Tables, read};
-use crate::names::layout::QUEUE;
-use crate::names::mark;
+use crate::names::layout::Own;
+use crate::names::{QUEUE, mark};
 use crate::schema::{Column, Table};
 
 /// Stands for the winning version of a key that only the full rules can decide.
@@ -61,32 +61,24 @@ pub fn note_duplicate_keys(definition: &Definition, slice: u64, slices: u64) -> 
         .named("arrayDistinct(groupArray(_og_stored))", "_og_paths")
         .group_by(["_og_key"]);
     let query = Select::from(keys).items([JOB, "_og_key", "arrayJoin(_og_paths)", "_og_best"]);
-    Insert::new(
-        &definition.layout.qualify(QUEUE),
-        ["_og_job", "_og_key", "_og_stored", "_og_version"],
-        query,
-    )
-    .reading_lake()
+    let columns = ["_og_job", "_og_key", "_og_stored", "_og_version"];
+    Insert::new(&definition.layout.qualify(QUEUE), columns, query).reading_lake()
 }
 
 fn feed_table(definition: &Definition) -> Table {
     let columns =
         definition.wide_columns().into_iter().map(|it| Column::new(it.name, it.data_type));
     let columns = columns.chain([Column::new("_og_stamp", "UInt64")]).collect();
-    let table = Table::plain(
-        &definition.layout.database,
-        definition.layout.own("feed", &definition.name),
-        columns,
-    );
-    Table { engine: "Null".into(), ..table }
+    let name = definition.layout.own(Own::Feed, &definition.name);
+    Table { engine: "Null".into(), ..Table::plain(&definition.layout.database, name, columns) }
 }
 
 /// Each table that the feed fills, and the query that does so.
 fn feed_targets(definition: &Definition) -> Vec<(sql::TableRef, Select)> {
-    let rows = Select::from(definition.own_table("feed"));
+    let rows = Select::from(definition.own_table(Own::Feed));
     let applied = rows.clone().filter("_og_applied");
     let ledger = rows.items(names(definition.ledger_columns()).iter().map(sql::column));
-    let mut targets = vec![(definition.own_table("ledger"), ledger)];
+    let mut targets = vec![(definition.own_table(Own::Ledger), ledger)];
     if let Some(target) =
         definition.product.as_ref().filter(|it| it.kind != TargetKind::SharedNodes)
     {
@@ -108,7 +100,7 @@ fn feed_targets(definition: &Definition) -> Vec<(sql::TableRef, Select)> {
 }
 
 fn feed_view(definition: &Definition, number: usize) -> String {
-    definition.layout.own(&format!("feed{number}"), &definition.name)
+    definition.layout.own(Own::FeedView(number), &definition.name)
 }
 
 /// Creates the feed's table, and then its views.
@@ -120,11 +112,6 @@ pub fn create_feed(definition: &Definition) -> Vec<Command> {
     });
     let table = Topology::Single.create(&feed_table(definition));
     table.into_iter().map(|ddl| ddl.command).chain(views).collect()
-}
-
-// SHIM: call `create_feed`.
-pub fn open_feed(definition: &Definition) -> Vec<String> {
-    create_feed(definition).iter().map(ToString::to_string).collect()
 }
 
 /// The names of what [`create_feed`] creates, in the order in which to drop them.
@@ -147,12 +134,8 @@ pub fn feed(definition: &Definition, range: &KeyRange) -> Insert {
         }
     }
     let key = as_key(definition, "_og_key");
-    let in_range = (!conditions.is_empty()).then(|| {
-        sql::is_in(
-            "_og_contested",
-            read::source_rows(definition, &tables, &conditions).item(&definition.key().sql),
-        )
-    });
+    let keys = read::source_rows(definition, &tables, &conditions).item(&definition.key().sql);
+    let in_range = (!conditions.is_empty()).then(|| sql::is_in("_og_contested", keys));
     let duplicates = Select::from(definition.layout.qualify(QUEUE))
         .named(key, "_og_contested")
         .named("toNullable(_og_version)", "_og_best")
@@ -180,12 +163,13 @@ pub fn feed(definition: &Definition, range: &KeyRange) -> Insert {
         .item(STAMP)
         .join(Join::new(JoinKind::LeftAny, duplicates, "_og_contest").on("_og_key = _og_contested"))
         .filter("ifNull(_og_version >= _og_best, true)");
-    Insert::new(
-        &definition.own_table("feed"),
-        columns.iter().map(String::as_str).chain(["_og_stamp"]),
-        query,
-    )
-    .reading_lake()
+    let columns = columns.iter().map(String::as_str).chain(["_og_stamp"]);
+    Insert::new(&definition.own_table(Own::Feed), columns, query).reading_lake()
+}
+
+/// Deletes what [`feed`] wrote under this stamp.
+pub fn undo_feed(stamp: u64) -> Alteration {
+    Alteration::Delete(format!("_version = {stamp}"))
 }
 
 /// Whether [`feed`] writes to this table.
@@ -194,7 +178,7 @@ pub fn feeds(definition: &Definition, table: &Table) -> bool {
 }
 
 /// Writes the shared nodes and edges, once every key range is fed. Run them as those of
-/// [`Application::derived`](apply::Application::derived).
+/// [`ApplyStatements::derived`](apply::ApplyStatements::derived).
 pub fn derive_all(definition: &Definition) -> Vec<Insert> {
     let nodes = definition.product.iter().filter(|target| target.kind == TargetKind::SharedNodes);
     let edges = edges::routes_by_table(definition, true)
@@ -203,15 +187,15 @@ pub fn derive_all(definition: &Definition) -> Vec<Insert> {
     nodes.map(|target| apply::derive_nodes(definition, target, false)).chain(edges).collect()
 }
 
-/// Queues the duplicate keys that were left undecided under the job `{contest}`, and the keys that
+/// Queues the duplicate keys that were left undecided under the job `{duplicates}`, and the keys that
 /// were fed twice or not at all because the lake changed meanwhile.
 pub fn find_unfed(definition: &Definition) -> Insert {
     let duplicates = Select::from(definition.layout.qualify(QUEUE))
         .items(["_og_key", "_og_stored"])
-        .filter("_og_job = {contest:UInt64}");
+        .filter("_og_job = {duplicates:UInt64}");
     let undecided = duplicates.clone().filter(format!("_og_version = {}", sql::int128(UNDECIDED)));
     let key = as_key(definition, "_og_key");
-    let ledger = || Select::from(definition.own_table("ledger")).item("_og_key");
+    let ledger = || Select::from(definition.own_table(Own::Ledger)).item("_og_key");
     let twice = Select::from(ledger().group_by(["_og_key"]).having("count() > 1"))
         .items(["toInt128(_og_key)", "toLowCardinality('')"]);
     let keys = Select::from(duplicates.clone()).item(&key);

@@ -101,6 +101,7 @@ pub(crate) fn record_in(table: &TableRef, source: &PathSource, blocks: Option<&B
         Clock::Time => "fromUnixTimestamp64Micro(toInt64(intDiv(_og_order, 1000)), 'UTC')",
         Clock::Number => "now64(6, 'UTC')",
     };
+    let in_order = "PARTITION BY _og_id ORDER BY _og_order, _og_recorded ROWS UNBOUNDED PRECEDING";
     let query = Select::from(step("_og_ordered"))
         .with("_og_both", both)
         .with("_og_ordered", ordered.window("_og_of_id", "PARTITION BY _og_id"))
@@ -108,10 +109,7 @@ pub(crate) fn record_in(table: &TableRef, source: &PathSource, blocks: Option<&B
         .items(["_og_id", "_og_path", timestamp, "_og_order", "_og_recorded"])
         .named(source.role != PathRole::ChangeTable, "_og_from_hierarchy")
         .filter("_og_path != ''")
-        .window(
-            "_og_in_order",
-            "PARTITION BY _og_id ORDER BY _og_order, _og_recorded ROWS UNBOUNDED PRECEDING",
-        )
+        .window("_og_in_order", in_order)
         .qualify(is_seen)
         .qualify(is_news);
     let columns = [id, "traversal_path", "timestamp", "version", "recorded", "from_hierarchy"];
@@ -124,13 +122,11 @@ pub(crate) fn entries(source: &PathSource, blocks: Option<&Blocks>) -> Select {
     let touched = blocks.map(|it| {
         Select::from(source.relation.clone()).item(&source.id_column).filters(it.conditions())
     });
+    let path = format!("if({}, {}, '')", is_well_formed(source), normalized(&source.path));
     let mut rows = Select::from(source.relation.clone())
         .named(&source.id, "_og_id")
         .named(&source.version, "_og_version")
-        .named(
-            format!("if({}, {}, '')", is_well_formed(source), normalized(&source.path)),
-            "_og_path",
-        )
+        .named(path, "_og_path")
         .filters(touched.map(|ids| is_in(&source.id_column, ids)));
     let mut arrival = source.arrival.as_str();
     if source.role == PathRole::ChangeTable {

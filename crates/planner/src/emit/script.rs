@@ -1,15 +1,13 @@
 //! A plan's SQL, laid out for a person to read.
 
 use super::batch::stage::Force;
-use super::build;
 use super::build::KeyRange;
-use super::paths;
 use super::selection::Selection;
 use super::topology::{Ddl, Topology};
+use super::{build, paths};
 use crate::bind::rollup::PlannedRollup;
 use crate::bind::{Definition, Plan};
-use crate::emit::batch::apply;
-use crate::emit::batch::stage;
+use crate::emit::batch::{apply, stage};
 use crate::emit::rollup::cells;
 use crate::schema::Schema;
 
@@ -26,42 +24,31 @@ pub fn of_schema(schema: &Schema, topology: &Topology) -> String {
     let tables = schema.tables.iter().map(|(_, table)| table).chain(&schema.claims);
     let tables = tables.flat_map(|table| topology.create(table));
     let noted = |it: Ddl| {
-        if it.is_for_each_shard { format!("-- On each shard:\n{}", it.sql) } else { it.sql }
+        format!("{}{}", if it.is_for_each_shard { "-- On each shard:\n" } else { "" }, it.command)
     };
     section("Tables", tables.map(noted)) + &section("Views", &schema.views)
 }
 
 /// Its own tables, and the statements of a batch.
 pub fn of_definition(definition: &Definition) -> String {
-    let name = &definition.name;
-    let application = apply::apply(definition, Force::Nothing);
-    section(&format!("{name}: its own tables"), definition.own_tables())
-        + &section(
-            &format!("{name}: stage a batch of lake rows"),
-            [stage::read(definition, &Selection::default())],
-        )
-        + &section(
-            &format!("{name}: stage what the ledger knows of their keys"),
-            [stage::ledger_of_read_keys(definition)],
-        )
-        + &section(
-            &format!("{name}: decide which rows are current, and where"),
-            [stage::resolve_arrivals(definition)],
-        )
-        + &section(
-            &format!("{name}: apply the batch"),
-            application.direct.iter().chain(&application.derived),
-        )
+    let title = |step: &str| format!("{}: {step}", definition.name);
+    let applying = apply::apply(definition, Force::Nothing);
+    let staging = [
+        ("stage a batch of lake rows", stage::read(definition, &Selection::default())),
+        ("stage what the ledger knows of their keys", stage::ledger_of_read_keys(definition)),
+        ("decide which rows are current, and where", stage::resolve_arrivals(definition)),
+    ];
+    section(&title("its own tables"), definition.own_tables())
+        + &staging.map(|(step, insert)| section(&title(step), [insert])).concat()
+        + &section(&title("apply the batch"), applying.direct.iter().chain(&applying.derived))
 }
 
 /// What a first build of a large source runs instead.
 pub fn of_first_build(definition: &Definition) -> String {
-    let statements = [build::note_duplicate_keys(definition, 0, 1).to_string()]
-        .into_iter()
-        .chain(build::open_feed(definition));
-    let statements = statements.chain([build::feed(definition, &KeyRange::default()).to_string()]);
-    let statements =
-        statements.chain(build::derive_all(definition).into_iter().map(|it| it.to_string()));
+    let mut statements = vec![build::note_duplicate_keys(definition, 0, 1).to_string()];
+    statements.extend(build::create_feed(definition).iter().map(ToString::to_string));
+    statements.push(build::feed(definition, &KeyRange::default()).to_string());
+    statements.extend(build::derive_all(definition).iter().map(ToString::to_string));
     section(&format!("{}: stream a large first build", definition.name), statements)
 }
 
@@ -70,16 +57,12 @@ pub fn of_rollup(rollup: &PlannedRollup, plan: &Plan) -> String {
     let (name, everything) = (rollup.name(), (i128::MIN, i128::MAX));
     let replaced =
         plan.definition(rollup.node()).and_then(|it| cells::invalidate_replaced(rollup, it));
+    let written = cells::invalidate_written(rollup, &[]);
+    let refresh = [cells::recompute(rollup, everything), cells::validate(rollup, everything)];
     section(&format!("{name}: its invalid cells"), [&rollup.invalid])
         + &section(&format!("{name}: list the cells that a batch's nodes leave"), replaced)
-        + &section(
-            &format!("{name}: list those of new nodes"),
-            [cells::invalidate_written(rollup, &[])],
-        )
-        + &section(
-            &format!("{name}: aggregate them again"),
-            [cells::recompute(rollup, everything), cells::validate(rollup, everything)],
-        )
+        + &section(&format!("{name}: list those of new nodes"), [written])
+        + &section(&format!("{name}: aggregate them again"), refresh)
 }
 
 pub fn of_paths(plan: &Plan) -> String {

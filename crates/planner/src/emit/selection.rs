@@ -49,10 +49,8 @@ impl Spans {
 
     fn any(&self, test: impl Fn(String, u64, u64) -> String) -> String {
         let tests = self.0.iter().map(|(id, first, last)| test(sql::text(id), *first, *last));
-        format!(
-            "({})",
-            tests.reduce(|all, next| format!("{all} OR {next}")).unwrap_or("false".into())
-        )
+        let any = tests.reduce(|all, next| format!("{all} OR {next}"));
+        format!("({})", any.unwrap_or("false".into()))
     }
 }
 

@@ -61,13 +61,6 @@ impl From<Command> for Ddl {
     }
 }
 
-// SHIM: build a `Command`.
-impl From<String> for Ddl {
-    fn from(sql: String) -> Self {
-        Command::Printed(sql).into()
-    }
-}
-
 impl Topology {
     /// The cluster over which the rows are spread.
     pub fn shards(&self) -> Option<&str> {
@@ -126,12 +119,9 @@ impl Topology {
 
     /// A table without rows, on every shard.
     pub fn create_fence(&self, database: &str, name: &str) -> Ddl {
-        self.on_shards(Command::CreateTable {
-            table: sql::table(database, name),
-            definition: Box::new(Table::small(database, name, "Null").definition()),
-            comment: mark::comment(name, ""),
-            must_be_new: true,
-        })
+        let (table, comment) = (sql::table(database, name), mark::comment(name, ""));
+        let definition = Box::new(Table::small(database, name, "Null").definition());
+        self.on_shards(Command::CreateTable { table, definition, comment, must_be_new: true })
     }
 
     /// On every shard.
@@ -148,7 +138,7 @@ impl Topology {
     }
 
     /// The engine to use in place of one that suits a single server.
-    pub fn engine(&self, engine: &str) -> String {
+    pub(crate) fn engine(&self, engine: &str) -> String {
         let (name, arguments) = engine.split_once('(').unwrap_or((engine, ")"));
         if !self.has_keeper_tables() || !name.ends_with("MergeTree") {
             return engine.to_owned();
@@ -168,7 +158,7 @@ impl Topology {
     pub fn alter_table(&self, table: &Address, alterations: Vec<Alteration>) -> Ddl {
         let ddl = match self.shard_of(table) {
             Some(shard) => self.on_shards(Command::Alter(shard, alterations)),
-            None => Command::Alter(TableRef::from(table.table.clone()), alterations).into(),
+            None => Command::Alter(table.table.clone(), alterations).into(),
         };
         Ddl { rewrites_rows: true, ..ddl }
     }
@@ -176,7 +166,7 @@ impl Topology {
     pub fn merge(&self, table: &Address) -> Ddl {
         let ddl = match self.shard_of(table) {
             Some(shard) => self.on_each_server(Command::Optimize(shard)),
-            None => Command::Optimize(TableRef::from(table.table.clone())).into(),
+            None => Command::Optimize(table.table.clone()).into(),
         };
         Ddl { rewrites_rows: true, ..ddl }
     }
@@ -230,7 +220,7 @@ impl Topology {
     }
 
     fn shard_of(&self, table: &Address) -> Option<TableRef> {
-        self.shards().and(table.shard.clone()).map(TableRef::from)
+        self.shards().and(table.shard.clone())
     }
 
     /// For a command that a `Replicated` database passes on by itself.
@@ -254,12 +244,9 @@ impl Topology {
 
 /// Creates `name` in the table's database, and marks it as ours under the name `marked`.
 fn create_table(table: &Table, name: &str, marked: &str, definition: TableDefinition) -> Command {
-    Command::CreateTable {
-        table: sql::table(&table.database, name),
-        definition: Box::new(definition),
-        comment: mark::comment(marked, ""),
-        must_be_new: false,
-    }
+    let (table, definition) = (sql::table(&table.database, name), Box::new(definition));
+    let comment = mark::comment(marked, "");
+    Command::CreateTable { table, definition, comment, must_be_new: false }
 }
 
 fn marked_name(table: &Table) -> &str {

@@ -5,10 +5,11 @@ use sql::{Relation, Select};
 use super::batch::stage;
 use crate::bind::Definition;
 use crate::bind::unfit::{BITS, column};
+use crate::names::layout::Own;
 
 /// Each `name` of a property or a mapping, and the `rows` of the ledger whose value does not fit it.
 pub fn in_ledger(definition: &Definition) -> Option<Select> {
-    let ledger = Select::from(Relation::merged(definition.own_table("ledger")));
+    let ledger = Select::from(Relation::merged(definition.own_table(Own::Ledger)));
     count(definition, ledger.filter("NOT _deleted"), "1")
 }
 

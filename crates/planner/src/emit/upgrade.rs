@@ -3,9 +3,23 @@
 
 use sql::Alteration;
 
+use super::topology::{Ddl, Topology};
 use crate::bind::{BY_BLOCK, SIDES, bookkeeping};
-use crate::schema::Column;
 use crate::schema::queue::identity_columns;
+use crate::schema::{Address, Column};
+
+/// Makes these changes wherever the table is: on this server, or as a part on every shard.
+pub fn widen(
+    topology: &Topology,
+    graph: &str,
+    table: &str,
+    is_part: bool,
+    changes: Vec<Alteration>,
+) -> Ddl {
+    let table = sql::table(graph, table);
+    let address = Address { shard: is_part.then(|| table.clone()), table };
+    Ddl { may_lack_table: true, ..topology.alter_table(&address, changes) }
+}
 
 /// A `Distributed` table has no indexes.
 pub fn ledger(is_distributed: bool) -> Vec<Alteration> {
@@ -24,17 +38,4 @@ pub fn queue() -> Vec<Alteration> {
 
 fn add(column: Column) -> Alteration {
     Alteration::AddColumn { name: column.name, data_type: column.data_type }
-}
-
-// SHIM: pass `ledger`, `stage` and `queue` to `Topology::alter_table`, and delete these three.
-pub fn widen_ledger(is_distributed: bool) -> String {
-    sql::list(ledger(is_distributed))
-}
-
-pub fn widen_stage() -> String {
-    sql::list(stage())
-}
-
-pub fn widen_queue() -> String {
-    sql::list(queue())
 }

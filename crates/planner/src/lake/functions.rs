@@ -1,7 +1,6 @@
 //! Which functions are *unsettled*: they can give another value for the same row tomorrow.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use sql::Select;
 
@@ -36,21 +35,12 @@ pub fn is_known_unsettled(function: &str) -> bool {
 }
 
 /// Selects the `name` of each of these that is unsettled, or that a user has defined.
-pub fn ask_unsettled(functions: &BTreeSet<String>) -> Select {
-    all_unsettled().filter(format!("name IN {}", sql::tuple(functions.iter().map(sql::text))))
-}
-
-/// Whether a key of `Lake::answers` came from [`ask_unsettled`].
-pub(super) fn is_question(key: &str) -> bool {
-    static START: LazyLock<String> = LazyLock::new(|| all_unsettled().to_string());
-    key.starts_with(&*START)
-}
-
-fn all_unsettled() -> Select {
+pub(super) fn unsettled_among(functions: &BTreeSet<String>) -> Select {
     // Older servers have no column `deterministic`, and the pattern then matches nothing.
     let unsettled = Select::from(sql::system("functions"))
         .item("name")
         .filter("name NOT IN ('arrayJoin', 'unnest')")
         .filter("(origin != 'System' OR has([1, COLUMNS('^deterministic$')], 0))");
-    Select::from(unsettled).named("lower(name)", "name").named("'UInt8'", "type")
+    let named = Select::from(unsettled).named("lower(name)", "name").named("'UInt8'", "type");
+    named.filter(format!("name IN ({})", sql::texts(functions)))
 }

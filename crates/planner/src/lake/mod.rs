@@ -10,11 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use ontograph_ontology::{Located, Source, TableName};
+use sql::{Command, Query};
+use std::fmt;
 
 pub use data_type::{Class, DataType};
-pub use functions::{ask_unsettled, is_known_unsettled};
+pub use functions::is_known_unsettled;
 pub use replicator::Replicator;
-pub use table::{Behind, Doubt, Front, LakeTable, Merging};
+pub use table::{Ambiguity, Behind, Front, LakeTable, Merging};
 
 pub type Columns = IndexMap<String, DataType>;
 
@@ -25,7 +27,37 @@ pub struct Lake {
     /// Those of its tables that are only guessed from the ontology.
     pub assumed: BTreeSet<String>,
     /// What the server said to each of a plan's questions: names and types, or its error.
-    pub answers: BTreeMap<String, Result<Columns, String>>,
+    pub answers: BTreeMap<Question, Result<Columns, String>>,
+}
+
+/// What only the server can say. Its answer is rows of a `name` and a `type`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Question {
+    /// Those that a query yields.
+    Columns(Query),
+    /// Which of these functions can give another value for the same row tomorrow.
+    Unsettled(BTreeSet<String>),
+}
+
+impl sql::Node for Question {}
+
+impl fmt::Display for Question {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Columns(query) => Command::Describe(query.clone().into()).fmt(formatter),
+            Self::Unsettled(functions) => functions::unsettled_among(functions).fmt(formatter),
+        }
+    }
+}
+
+/// A database and a table as the server printed them, without their quotes.
+pub fn unquoted((database, table): &(String, String)) -> (String, String) {
+    (sql::unquote(database), sql::unquote(table))
+}
+
+/// The plain names in a quoted one that may have its database.
+pub fn name_parts(quoted: &str) -> Vec<String> {
+    sql::lexer::code(quoted).filter_map(|it| it.name()).collect()
 }
 
 impl Lake {
@@ -53,9 +85,10 @@ impl Lake {
         found
     }
 
-    /// As far as the server has been [asked](ask_unsettled). If it would not say, all are.
+    /// As far as the server has been [asked](Question::Unsettled). If it would not say, all are.
     pub(crate) fn is_unsettled(&self, function: &str) -> bool {
-        let mut answers = self.answers.iter().filter(|(it, _)| functions::is_question(it));
+        let mut answers =
+            self.answers.iter().filter(|(it, _)| matches!(it, Question::Unsettled(_)));
         is_known_unsettled(function)
             || answers.any(|(_, it)| it.as_ref().map_or(true, |it| it.contains_key(function)))
     }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sql::TableRef;
+
 use super::Columns;
 
 /// What merges do to a table's rows.
@@ -24,9 +26,14 @@ pub enum Front {
     Alias,
     Merge,
     Distributed,
-    /// With its destination, quoted and with its database.
-    // SHIM: hold a `TableRef`, once the indexer passes one.
-    Buffer(String),
+    /// With its destination.
+    Buffer(TableRef),
+}
+
+impl Front {
+    pub fn buffer(database: &str, table: &str) -> Self {
+        Self::Buffer(sql::table(database, table))
+    }
 }
 
 /// What stores the rows of a view or a [`Front`].
@@ -45,7 +52,7 @@ pub enum Behind {
 
 /// Why we cannot tell which of a front's rows are copies of one another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Doubt {
+pub enum Ambiguity {
     /// `deletes`: one of their engines has a column that marks tombstones.
     #[error(
         "differ in their engine or sorting key, so nothing says which rows are copies of one another; \
@@ -94,7 +101,7 @@ pub struct LakeTable {
     /// The columns whose default reads a dictionary or a `Join` table. A part that is older than such a
     /// column computes it on each read.
     pub looked_up: BTreeSet<String>,
-    pub doubt: Option<Doubt>,
+    pub ambiguity: Option<Ambiguity>,
     pub behind: Behind,
 }
 
@@ -108,6 +115,10 @@ impl LakeTable {
     pub fn engine_arguments(&self) -> Vec<&str> {
         let call = self.engine_full.split_once('(').filter(|(name, _)| !name.contains(' '));
         call.map(|(_, rest)| sql::split_list(rest)).unwrap_or_default()
+    }
+
+    pub fn unquoted_arguments(&self) -> Vec<String> {
+        self.engine_arguments().into_iter().map(sql::unquote).collect()
     }
 
     /// The table whose engine and sorting key govern its rows: itself, or one behind it.

@@ -74,14 +74,8 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
             }
             let is_stored = !matches!(item, Item::Query(_));
             let queries = readers(&ontologies, item, &tables, &views);
-            changes.push(Change {
-                impact,
-                subject: item.to_string(),
-                detail,
-                tables,
-                queries,
-                is_stored,
-            });
+            let subject = item.to_string();
+            changes.push(Change { impact, subject, detail, tables, queries, is_stored });
         }
     }
     changes.sort_by_key(|change| std::cmp::Reverse(change.impact));

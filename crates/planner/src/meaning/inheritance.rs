@@ -2,18 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_ontology::TableName;
+use sql::{Insert, Select};
 
 use super::plan::Facts;
 use crate::bind::{Definition, Plan, TargetKind};
 use crate::schema::{EDGE_KEY, Table};
-use sql::{Insert, Select};
 
 #[derive(Debug, Clone)]
 pub struct Inheritance {
     /// The definitions and the rollups that mean what they meant.
     pub kept: BTreeSet<String>,
-    pub bequests: Vec<TableCopy>,
+    pub copies: Vec<TableCopy>,
 }
 
 /// How one new table comes to be.
@@ -25,8 +24,7 @@ pub struct TableCopy {
     /// Fills it where it is no clone. Without this it stays empty.
     pub copy: Option<Insert>,
     /// Lists the `id` of each partition of a clone that must be dropped.
-    // SHIM: to be the `Select` that it is printed from, once the indexer takes that.
-    pub stale_partitions: Option<String>,
+    pub stale_partitions: Option<Select>,
 }
 
 impl TableCopy {
@@ -48,7 +46,7 @@ impl TableCopy {
             table: table.clone(),
             original: (shape(table) == shape(old)).then(|| old.clone()),
             copy: Some(Insert::new(&table.qualified(), columns, rows)),
-            stale_partitions: stale.map(|it| it.to_string()),
+            stale_partitions: stale,
         }
     }
 }
@@ -121,16 +119,7 @@ pub fn inherit(
             copies.push(TableCopy::empty(table));
         }
     }
-    Inheritance { kept, bequests: copies }
-}
-
-// SHIM: call `Plan::focused_on` and `Plan::claims_of`.
-pub fn focused_on(plan: &Plan, names: &BTreeSet<String>) -> Plan {
-    plan.focused_on(names)
-}
-
-pub(crate) fn claims_of<'a>(plan: &'a Plan, view: &TableName) -> Option<&'a Table> {
-    plan.claims_of(view)
+    Inheritance { kept, copies }
 }
 
 /// The table without its names.

@@ -227,18 +227,12 @@ impl OntologyFacts {
         let mut rows = Vec::new();
         if let Some(etl) = &node.etl {
             rows = source(&etl.source);
-            let path = node
-                .properties
-                .iter()
-                .find(|it| it.name.as_str() == PATH)
-                .map(|it| origin(&it.origin));
+            let path = node.properties.iter().find(|it| it.name.as_str() == PATH);
+            let path = path.map(|it| origin(&it.origin));
             rows.extend(path.filter(|path| path != PATH).map(|path| ("path".into(), path)));
             for join in &etl.joins {
-                let on: BTreeSet<_> = join
-                    .on
-                    .iter()
-                    .map(|(theirs, ours)| format!("{} = {}", theirs.value, ours.value))
-                    .collect();
+                let pairs = join.on.iter().map(|(theirs, ours)| (&theirs.value, &ours.value));
+                let on: BTreeSet<_> = pairs.map(|(a, b)| format!("{a} = {b}")).collect();
                 let own = [
                     ("`on`".to_owned(), sql::list(on)),
                     ("`many`".to_owned(), join.many.to_string()),
@@ -314,11 +308,8 @@ fn property(property: &Property) -> Vec<(Aspect, String)> {
 }
 
 fn paths(table: &Hierarchy) -> String {
-    format!(
-        "{}({})",
-        table.table.value,
-        sql::list([&table.id, &table.path, &table.version, &table.deleted])
-    )
+    let columns = sql::tuple([&table.id, &table.path, &table.version, &table.deleted]);
+    format!("{}{columns}", table.table.value)
 }
 
 /// A source's facts and two more, as one.

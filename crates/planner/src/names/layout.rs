@@ -1,6 +1,12 @@
-//! The names of the tables in the graph database.
+//! The names of one build's tables.
+
+use std::fmt;
 
 use ontograph_ontology::{SchemaVersion, TableName};
+
+const PREFIX: &str = "ontograph_";
+const SHARD: &str = "shard_";
+const SCRATCH: &str = "verify_";
 
 /// One build of the graph. A rebuild or a migration fills another beside it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,16 +19,55 @@ pub struct Layout {
     pub is_beside: bool,
 }
 
-/// The view of the history of each namespace's paths.
-pub const PATH_CHANGES: &str = "traversal_path_changes";
-/// What has been [passed on](crate::emit::foreign::Passage) of the rows that others write.
-pub const FOREIGN_ROWS: &str = "ontograph_foreign_rows";
-/// Keys that wait to be read again.
-pub const QUEUE: &str = "ontograph_queue";
+/// The kinds of a build's own tables. Each is named `ontograph_<generation>_<kind>_<name>`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Own {
+    /// A view's table, while it is filled beside the version's.
+    Next,
+    /// Where the holder of this epoch's lease puts that table, or the one that it replaces. No
+    /// statement of an earlier holder can name it.
+    Aside(u32),
+    /// Names only the parts of a view's table on the shards.
+    Rows,
+    Claims,
+    Ledger,
+    Stage,
+    JoinCache,
+    /// A rollup's invalid cells.
+    Invalid,
+    Detours,
+    Feed,
+    FeedView(usize),
+}
 
-const ASIDE: &str = "aside";
-/// Starts the name of each [`fence`].
-pub const FENCE: &str = "ontograph_fence_";
+impl fmt::Display for Own {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Aside(epoch) => return write!(formatter, "aside{epoch}"),
+            Self::FeedView(number) => return write!(formatter, "feed{number}"),
+            Self::Next => "next",
+            Self::Rows => "rows",
+            Self::Claims => "claims",
+            Self::Ledger => "ledger",
+            Self::Stage => "stage",
+            // The word that graphs have always stored for it.
+            Self::JoinCache => "fold",
+            Self::Invalid => "invalid",
+            Self::Detours => "detours",
+            Self::Feed => "feed",
+        })
+    }
+}
+
+impl Own {
+    fn parse(word: &str) -> Option<Self> {
+        use Own::*;
+        let number = word.trim_start_matches(char::is_alphabetic);
+        let numbered = [number.parse().map(Aside), number.parse().map(FeedView)];
+        let plain = [Next, Rows, Claims, Ledger, Stage, JoinCache, Invalid, Detours, Feed];
+        plain.into_iter().chain(numbered.into_iter().flatten()).find(|it| it.to_string() == word)
+    }
+}
 
 impl Layout {
     /// The table that a node type's or an edge table's view reads.
@@ -32,22 +77,16 @@ impl Layout {
 
     /// The table that this build writes for that view.
     pub fn physical(&self, view: &TableName) -> String {
-        if self.is_beside { self.own("next", view.as_str()) } else { self.published(view) }
+        if self.is_beside { self.own(Own::Next, view.as_str()) } else { self.published(view) }
     }
 
-    /// Where one holder of the lease puts that table, or the one that it replaces. No statement of
-    /// an earlier holder can name it.
-    pub fn aside(&self, view: &str, epoch: u32) -> String {
-        self.own(&format!("{ASIDE}{epoch}"), view)
+    pub fn own(&self, kind: Own, name: &str) -> String {
+        OwnName { generation: self.generation, is_shard: false, kind, name }.to_string()
     }
 
-    /// What the names of this build's own tables start with.
-    pub fn prefix(&self) -> String {
-        format!("ontograph_{}_", self.generation)
-    }
-
-    pub fn own(&self, kind: &str, name: &str) -> String {
-        format!("{}{kind}_{name}", self.prefix())
+    /// That table's part on each shard.
+    pub(crate) fn shard(&self, kind: Own, name: &str) -> String {
+        OwnName { generation: self.generation, is_shard: true, kind, name }.to_string()
     }
 
     /// Quoted, and with its database.
@@ -56,38 +95,61 @@ impl Layout {
     }
 }
 
-/// The name of a view's table that no version shows at the moment.
+/// The name of one of a build's own tables, taken apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Staged<'a> {
+pub struct OwnName<'a> {
     pub generation: u32,
-    pub view: &'a str,
+    pub is_shard: bool,
+    pub kind: Own,
+    /// Of a view or a consumer.
+    pub name: &'a str,
 }
 
-impl<'a> Staged<'a> {
+impl<'a> OwnName<'a> {
     pub fn parse(table: &'a str) -> Option<Self> {
-        let (generation, rest) = table.strip_prefix("ontograph_")?.split_once('_')?;
-        let (kind, view) = rest.split_once('_')?;
-        let is_aside = kind.strip_prefix(ASIDE).is_some_and(|epoch| epoch.parse::<u32>().is_ok());
-        (kind == "next" || is_aside).then_some(Self { generation: generation.parse().ok()?, view })
+        let (generation, rest) = split_generation(table)?;
+        let part = rest.strip_prefix(SHARD);
+        let (kind, name) = part.unwrap_or(rest).split_once('_')?;
+        let own = Self { generation, is_shard: part.is_some(), kind: Own::parse(kind)?, name };
+        (own.to_string() == table).then_some(own)
     }
+
+    /// Only for a view's table that no version shows at the moment.
+    pub fn staged(table: &'a str) -> Option<Self> {
+        Self::parse(table).filter(|it| !it.is_shard && matches!(it.kind, Own::Next | Own::Aside(_)))
+    }
+}
+
+impl fmt::Display for OwnName<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { generation, is_shard, kind, name } = self;
+        let shard = if *is_shard { SHARD } else { "" };
+        write!(formatter, "{PREFIX}{generation}_{shard}{kind}_{name}")
+    }
+}
+
+/// The generation in the name of a build's own table, or of a scratch table.
+pub fn own_generation(table: &str) -> Option<u32> {
+    split_generation(table).map(|(generation, _)| generation)
+}
+
+fn split_generation(table: &str) -> Option<(u32, &str)> {
+    let (generation, rest) = table.strip_prefix(PREFIX)?.split_once('_')?;
+    Some((generation.parse().ok()?, rest))
+}
+
+/// Starts the names of a verification's scratch tables.
+pub(crate) fn scratch_prefix(generation: u32, epoch: u32) -> String {
+    format!("{PREFIX}{generation}_{SCRATCH}{epoch}_")
+}
+
+/// The epoch of the verification that a table belongs to, if it is a scratch table.
+pub fn scratch_epoch(table: &str) -> Option<u32> {
+    split_generation(table)?.1.strip_prefix(SCRATCH)?.split_once('_')?.0.parse().ok()
 }
 
 /// What follows the version in a name such as `v3_gl_job`.
 pub(crate) fn versioned_view(table: &str) -> Option<&str> {
     let (version, view) = table.strip_prefix('v')?.split_once('_')?;
     version.parse::<u32>().ok().map(|_| view)
-}
-
-/// The name of a table that a statement needs in order to drop another, or that is to replace
-/// `replaced`. The next holder of the lease drops it first of all.
-pub fn fence(stamp: u64, replaced: Option<&str>) -> String {
-    format!("{FENCE}{stamp}{}", replaced.map(|name| format!("_{name}")).unwrap_or_default())
-}
-
-/// What [`fence`] made this name from.
-pub fn fenced_name(table: &str) -> Option<(u64, Option<&str>)> {
-    let rest = table.strip_prefix(FENCE)?;
-    let (stamp, replaced) =
-        rest.split_once('_').map_or((rest, None), |(it, name)| (it, Some(name)));
-    Some((stamp.parse().ok()?, replaced))
 }

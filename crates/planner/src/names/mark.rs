@@ -3,7 +3,8 @@
 //! It holds the table's name, since `CREATE TABLE … AS` and `RENAME TABLE` keep a comment, and the
 //! result of either is the user's.
 
-use super::layout::{Staged, fenced_name, versioned_view};
+use super::fenced_name;
+use super::layout::{OwnName, versioned_view};
 
 const PREFIX: &str = "Made by ontograph as ";
 const SEPARATOR: &str = "; ";
@@ -20,9 +21,9 @@ pub fn comment(name: &str, note: &str) -> String {
 pub fn note<'a>(name: &str, comment: &'a str) -> Option<&'a str> {
     let marked = comment.strip_prefix(PREFIX)?;
     // A table that is about to take another's place, or has just lost its own, has that one's mark.
-    let rest = match (fenced_name(name), Staged::parse(name)) {
+    let rest = match (fenced_name(name), OwnName::staged(name)) {
         (Some((_, Some(replaced))), _) => marked.strip_prefix(replaced)?,
-        (_, Some(staged)) => versioned_view(marked)?.strip_prefix(staged.view)?,
+        (_, Some(staged)) => versioned_view(marked)?.strip_prefix(staged.name)?,
         _ => marked.strip_prefix(name)?,
     };
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix(SEPARATOR) }

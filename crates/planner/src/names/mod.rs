@@ -1,4 +1,108 @@
-//! The name of every table in the graph database, and the mark that says that it is ours.
+//! The name of every table in the graph database, made and parsed in one place.
+//!
+//! | Tables | Are named in |
+//! |---|---|
+//! | those that all builds share, the leases and the fences | this file |
+//! | one build's, such as `v3_gl_job` and `ontograph_7_ledger_Job` | [`layout`] |
+//!
+//! Graphs hold these names, so a change needs a new stored format. A [`mark`] says that a table is ours.
 
 pub mod layout;
 pub mod mark;
+
+/// Holds our records. Its comment holds the format of all our tables, so that the format is known
+/// before anything is read or written.
+pub const STATE_TABLE: &str = "ontograph_state";
+/// Exists once access was applied, and says in its comment what is in effect. Every run lists the
+/// graph's tables, so none needs a grant or a statement to find that out.
+pub const ACCESS_TABLE: &str = "ontograph_access";
+/// Holds one row while a row policy is tried on it.
+pub const TRIAL_TABLE: &str = "ontograph_access_trial";
+/// Lists the young parts in its comment, which the server syncs to disk at once.
+pub const WRITES_TABLE: &str = "ontograph_writes";
+/// What has been [passed on](crate::emit::foreign::ForeignCopy) of the rows that others write.
+pub const FOREIGN_ROWS: &str = "ontograph_foreign_rows";
+/// Keys that wait to be read again.
+pub const QUEUE: &str = "ontograph_queue";
+/// The view of the history of each namespace's paths.
+pub const PATH_CHANGES: &str = "traversal_path_changes";
+/// The two tables of the one history that format 1 had.
+pub const FIRST_HISTORY: [&str; 2] = [PATH_CHANGES, "ontograph_path_lookups"];
+/// Names for those that no build has, so that the next run drops them.
+pub const UNUSED_HISTORY: [&str; 2] = ["ontograph_paths_unused", "ontograph_lookups_unused"];
+/// Starts the name of each [`fence`].
+pub const FENCE: &str = "ontograph_fence_";
+/// A pattern for the tables, besides the queue, whose parts a run drops when it is done with them.
+pub(crate) const SHORT_LIVED: &str = "^ontograph_([0-9]+_stage|repair|foreign)_";
+
+const PATHS: &str = "ontograph_paths_";
+const LOOKUPS: &str = "ontograph_lookups_";
+const REPAIR: &str = "ontograph_repair_";
+
+/// The two tables of a history, from the digests of what they are recorded from.
+pub(crate) fn history(hierarchy: &str, change_table: &str, lookups: &str) -> [String; 2] {
+    [format!("{PATHS}{hierarchy}_{change_table}"), format!("{LOOKUPS}{lookups}")]
+}
+
+pub fn is_history(table: &str) -> bool {
+    table.starts_with(PATHS) || table.starts_with(LOOKUPS)
+}
+
+/// The name of a history's table of paths, without the digest of its change table.
+pub(crate) fn hierarchy_of(paths: &str) -> Option<&str> {
+    paths.rsplit_once('_').map(|(head, _)| head)
+}
+
+/// A table that stages rows for the repair of the lake's `table`.
+pub(crate) fn repair(role: &str, table: &str) -> String {
+    format!("{REPAIR}{role}_{table}")
+}
+
+/// What follows the common start of the names of a lake repair's tables.
+pub fn repair_of(table: &str) -> Option<&str> {
+    table.strip_prefix(REPAIR)
+}
+
+/// The name of a table that a statement needs in order to drop another, or that is to replace
+/// `replaced`. The next holder of the lease drops it first of all.
+pub fn fence(stamp: u64, replaced: Option<&str>) -> String {
+    format!("{FENCE}{stamp}{}", replaced.map(|name| format!("_{name}")).unwrap_or_default())
+}
+
+/// What [`fence`] made this name from.
+pub fn fenced_name(table: &str) -> Option<(u64, Option<&str>)> {
+    let rest = table.strip_prefix(FENCE)?;
+    let (stamp, replaced) =
+        rest.split_once('_').map_or((rest, None), |(it, name)| (it, Some(name)));
+    Some((stamp.parse().ok()?, replaced))
+}
+
+/// What a lease is for. Each kind has its own tables, epochs and statement ids.
+#[derive(Debug, Clone, Copy)]
+pub enum LeaseKind {
+    /// Writes the graph, for one run.
+    Writer,
+    /// Starts the scheduled runs.
+    Scheduler,
+}
+
+impl LeaseKind {
+    pub const ALL: [Self; 2] = [Self::Writer, Self::Scheduler];
+
+    pub fn table(self, epoch: u32) -> String {
+        format!("{}{epoch}", self.prefix())
+    }
+
+    /// Of a table with the name of one of its leases.
+    pub fn epoch_of(self, table: &str) -> Option<u32> {
+        table.strip_prefix(self.prefix())?.parse().ok()
+    }
+
+    /// Of its tables' names.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Writer => "ontograph_lease_",
+            Self::Scheduler => "ontograph_scheduler_",
+        }
+    }
+}

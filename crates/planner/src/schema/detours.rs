@@ -5,16 +5,16 @@ use ontograph_ontology::TableName;
 use sql::{Join, Query, Relation, Select, global_in, global_not_in, union};
 
 use super::{Column, EDGE_KEY, PATH, Table};
-use crate::names::layout::Layout;
+use crate::names::layout::{Layout, Own};
 
 pub(crate) const KEY: [&str; 4] = ["_og_view", "_og_kind", "_og_from", "_og_to"];
 
 /// An empty `_og_to` withholds the rows. It is sharded, so that the views of every shard can read it.
 pub(crate) fn table(layout: &Layout) -> Table {
     let columns = KEY.map(|name| Column::new(name, "String")).to_vec();
-    Table::stamped(&layout.database, layout.own("detours", "paths"), columns)
+    Table::stamped(&layout.database, layout.own(Own::Detours, "paths"), columns)
         .sorted_by(KEY)
-        .sharded(layout, "detours", "paths")
+        .sharded(layout, Own::Detours, "paths")
 }
 
 /// A row's `_og_kind`. It tells apart the rows of an edge table that different consumers write.

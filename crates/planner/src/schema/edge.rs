@@ -1,11 +1,11 @@
 //! An edge table, its views, and the claims on its shared edges.
 
 use ontograph_ontology::{EdgeTable, Ontology, Property, Relationship, TableName};
+use sql::{Relation, Select, union};
 
 use super::edge_kinds::foreign_edges;
 use super::{Column, LiveRows, PATH, PATH_TYPE, Table, View, property_type, stored_properties};
-use crate::names::layout::Layout;
-use sql::{Relation, Select, union};
+use crate::names::layout::{Layout, Own};
 
 /// The columns that identify an edge, in the order of the views.
 pub(crate) const EDGE_KEY: [&str; 6] =
@@ -92,11 +92,11 @@ pub(crate) fn claims_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layo
         Column::new("_og_version", "Int128"),
     ]);
     let supporter = ["_og_definition", "_og_key"];
-    Table::stamped(&layout.database, layout.own("claims", edges.name.as_str()), columns)
+    Table::stamped(&layout.database, layout.own(Own::Claims, edges.name.as_str()), columns)
         .showing_tombstones()
         .partitioned_by(PARTITION)
         .sorted_by(SORT_KEY.into_iter().chain(supporter))
-        .sharded(layout, "claims", edges.name.as_str())
+        .sharded(layout, Own::Claims, edges.name.as_str())
 }
 
 pub(super) fn views(ontology: &Ontology, rows: &LiveRows<'_>) -> Vec<View> {

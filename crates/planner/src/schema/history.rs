@@ -7,11 +7,9 @@ use ontograph_ontology::{Hierarchy, Ontology, TableName};
 
 use super::{Column, PATH, PATH_TYPE, Table, View};
 use crate::digest::digest;
-use crate::names::layout::PATH_CHANGES;
+use crate::names::{self, PATH_CHANGES};
 use sql::{Insert, Query, Relation, Select, is_in};
 
-const PATHS_PREFIX: &str = "ontograph_paths_";
-const LOOKUPS_PREFIX: &str = "ontograph_lookups_";
 const NEWEST: &str = "argMax(traversal_path, (version, recorded))";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,16 +29,9 @@ impl History {
         let own = digest(table.into_iter().chain(hierarchy.into_iter().flat_map(columns)));
         let changes = hierarchy.iter().flat_map(|it| &it.change_table).map(|it| it.to_string());
         let lookups: BTreeSet<_> = path_lookups(ontology).map(columns).collect();
-        Self {
-            database: database.into(),
-            paths: format!("{PATHS_PREFIX}{own}_{}", digest(changes)),
-            lookups: format!("{LOOKUPS_PREFIX}{}", digest(lookups.into_iter().flatten())),
-        }
-    }
-
-    /// Whether a table of ours holds such a history.
-    pub fn is_table(name: &str) -> bool {
-        name.starts_with(PATHS_PREFIX) || name.starts_with(LOOKUPS_PREFIX)
+        let lookups = digest(lookups.into_iter().flatten());
+        let [paths, lookups] = names::history(&own, &digest(changes), &lookups);
+        Self { database: database.into(), paths, lookups }
     }
 
     pub fn tables(&self) -> [Table; 2] {
@@ -50,12 +41,10 @@ impl History {
                 .sorted_by(key.iter().map(String::as_str).chain(["version", "recorded"]))
                 .indexed("by_recorded", "recorded", "minmax", 1)
         };
+        let of_source = vec![Column::new("source", PATH_TYPE), Column::new("id", "Int64")];
         [
             table(&self.paths, vec![Column::new("namespace_id", "Int64")]),
-            table(
-                &self.lookups,
-                vec![Column::new("source", PATH_TYPE), Column::new("id", "Int64")],
-            ),
+            table(&self.lookups, of_source),
         ]
     }
 
@@ -72,12 +61,11 @@ impl History {
 
     /// Copies the hierarchy's own entries from `other`, if that differs only in its change table.
     pub fn inherit(&self, other: &str) -> Option<Insert> {
-        let hierarchy = |name: &str| name.rsplit_once('_').map(|(head, _)| head.to_owned());
         let columns: Vec<_> =
             ["namespace_id".into()].into_iter().chain(entry().map(|it| it.name)).collect();
         let rows = Select::from(sql::table(&self.database, other)).items(&columns);
         let table = sql::table(&self.database, &self.paths);
-        (other != self.paths && hierarchy(other) == hierarchy(&self.paths))
+        (other != self.paths && names::hierarchy_of(other) == names::hierarchy_of(&self.paths))
             .then(|| Insert::new(&table, &columns, rows.filter("from_hierarchy")))
     }
 

@@ -1,7 +1,7 @@
 //! The queue of keys that wait to be read again. Every build of the graph shares it.
 
 use super::{Column, PATH_TYPE, Table};
-use crate::names::layout::QUEUE;
+use crate::names::QUEUE;
 
 pub fn queue_table(database: &str) -> Table {
     let mut columns = vec![

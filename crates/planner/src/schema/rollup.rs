@@ -4,7 +4,7 @@
 use ontograph_ontology::{Aggregate, Measure, NodeType, Ontology, PropertyKind, Rollup};
 
 use super::{Column, LiveRows, PATH, PATH_TYPE, Table, View, node_table};
-use crate::names::layout::Layout;
+use crate::names::layout::{Layout, Own};
 
 pub(crate) const BUCKET_TYPE: &str = "DateTime64(0, 'UTC')";
 
@@ -46,7 +46,7 @@ fn tables<'a>(
         .indexed_by_stamp()
         .setting("allow_nullable_key", 1)
         .behind_view(layout, &rollup.table);
-    let invalid = sorted(layout.own("invalid", &rollup.name), &cell, Vec::new());
+    let invalid = sorted(layout.own(Own::Invalid, &rollup.name), &cell, Vec::new());
     Some(RollupTables { declared: rollup, node, nodes, states, invalid })
 }
 

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use ontograph_ontology::{Projection, Storage, TableName};
-use sql::{Command, Relation, Select, TableDefinition};
+use sql::{Command, Relation, Select, TableDefinition, TableRef};
 
-use crate::names::layout::Layout;
+use crate::names::layout::{Layout, Own};
 use crate::names::mark;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -141,25 +141,25 @@ impl Table {
     }
 
     /// Quoted, and with its database.
-    pub fn qualified(&self) -> sql::TableRef {
+    pub fn qualified(&self) -> TableRef {
         sql::table(&self.database, &self.name)
     }
 
     /// Lets a cluster shard it. The name of its parts stays the same when the table is renamed.
-    pub(crate) fn sharded(self, layout: &Layout, kind: &str, name: &str) -> Self {
-        Self { shard: Some(layout.own(&format!("shard_{kind}"), name)), ..self }
+    pub(crate) fn sharded(self, layout: &Layout, kind: Own, name: &str) -> Self {
+        Self { shard: Some(layout.shard(kind, name)), ..self }
     }
 
     pub fn address(&self) -> Address {
         let shard = self.shard.as_ref().map(|shard| sql::table(&self.database, shard));
-        Address { table: self.qualified().to_string(), shard: shard.map(|it| it.to_string()) }
+        Address { table: self.qualified(), shard }
     }
 
     /// Makes it the table that a view reads.
     pub(crate) fn behind_view(self, layout: &Layout, view: &TableName) -> Self {
         Self {
             final_name: Some(layout.published(view)),
-            ..self.sharded(layout, "rows", view.as_str())
+            ..self.sharded(layout, Own::Rows, view.as_str())
         }
     }
 
@@ -170,13 +170,15 @@ impl Table {
 
     pub(crate) fn definition(&self) -> TableDefinition {
         let columns = self.columns.iter().map(Column::definition);
+        let key =
+            |names: &[String]| (!names.is_empty()).then(|| sql::tuple(names.iter().map(sql::name)));
         TableDefinition {
             like: None,
             elements: columns.chain(self.extras.clone()).collect(),
             engine: Some(self.engine.clone()),
             partition_by: self.partition_by.clone(),
-            primary_key: self.primary_key.clone(),
-            order_by: self.order_by.clone(),
+            primary_key: key(&self.primary_key),
+            order_by: key(&self.order_by),
             settings: self.settings.clone(),
         }
     }
@@ -222,7 +224,12 @@ fn projection(projection: &Projection) -> String {
 /// A table's name, and that of its part on each shard if it is one that gets sharded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Address {
-    // SHIM: both are to be `TableRef`s, once the indexer and `topology` build them so.
-    pub table: String,
-    pub shard: Option<String>,
+    pub table: TableRef,
+    pub shard: Option<TableRef>,
+}
+
+impl From<TableRef> for Address {
+    fn from(table: TableRef) -> Self {
+        Self { table, shard: None }
+    }
 }

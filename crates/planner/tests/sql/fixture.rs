@@ -108,7 +108,7 @@ pub fn plan_of(ontology: &Ontology, mut lake: Lake, generation: u32) -> Plan {
             return plan;
         }
         for question in plan.questions {
-            let found = ANSWERS.iter().find(|(piece, _)| question.contains(piece));
+            let found = ANSWERS.iter().find(|(piece, _)| question.to_string().contains(piece));
             let (_, answer) = found.unwrap_or_else(|| panic!("no answer to {question}"));
             lake.answers.insert(question, Ok(columns(answer)));
         }

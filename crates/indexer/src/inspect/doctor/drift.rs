@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
+use ontograph_ontology::counted;
 use ontograph_planner::emit::doctor::counts;
 use ontograph_planner::{Definition, Merging};
 use serde::Deserialize;
@@ -13,7 +14,7 @@ use crate::error::Error;
 use crate::inspect::SCANS_AT_ONCE;
 use crate::inspect::status::{Status, read_status};
 use crate::store::{GraphCatalog, SHARED, State};
-use crate::util::{counted, side_by_side};
+use crate::util::side_by_side;
 
 /// A node type's or a relationship's rows in the graph, held against the ledgers of its writers.
 struct Stored<'a> {
@@ -207,14 +208,11 @@ fn note_pending_work(
         findings.push(Severity::Note.finding("not-indexed", message, help));
     }
     if !busy.is_empty() {
-        findings.push(Severity::Note.finding(
-            "not-checked",
-            format!(
-                "a run is at work on {}, or has not finished, which would hide drift",
-                busy.join(", ")
-            ),
-            "`ontograph verify` keeps runs out while it compares",
-        ));
+        let busy = busy.join(", ");
+        let message =
+            format!("a run is at work on {busy}, or has not finished, which would hide drift");
+        let help = "`ontograph verify` keeps runs out while it compares";
+        findings.push(Severity::Note.finding("not-checked", message, help));
     }
 }
 

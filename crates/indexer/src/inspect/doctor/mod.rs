@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 use ontograph_planner::emit::doctor;
 use ontograph_planner::{Definition, PathPrefix, Plan, RowCounter};
 use serde::de::DeserializeOwned;
+use sql::Select;
 
 use crate::client::Client;
 use crate::error::Error;
@@ -111,7 +112,7 @@ impl Examination<'_> {
     }
 
     /// The one row of a query of counts.
-    async fn count<T: DeserializeOwned + Default>(&self, query: String) -> Result<T, Error> {
+    async fn count<T: DeserializeOwned + Default>(&self, query: Select) -> Result<T, Error> {
         let statement = self.client.over_lake(query);
         Ok(self.client.fetch(statement).await?.pop().unwrap_or_default())
     }

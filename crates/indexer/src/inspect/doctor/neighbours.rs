@@ -1,15 +1,14 @@
 //! Finds a node type whose table is empty or stale although the rows of related tables say that it
 //! should not be. Without such evidence the table may just be unused.
 
+use ontograph_ontology::counted;
 use ontograph_planner::Reference;
-use ontograph_planner::emit::doctor;
-use ontograph_planner::emit::doctor::references;
+use ontograph_planner::emit::doctor::{self, references};
 use serde::Deserialize;
 
 use super::sources::CountedSource;
 use super::{Examination, Finding, Severity, table_of, unless_fatal, unreadable};
 use crate::error::Error;
-use crate::util::counted;
 
 /// How far, in seconds, one table's replication may trail another's.
 const GRACE: i64 = 3600;
@@ -34,7 +33,7 @@ enum Relation {
     Target,
 }
 
-/// See [`ontograph_planner::RowCounter::unreferred`].
+/// See [`references::unreferred`].
 #[derive(Debug, Default, Deserialize)]
 struct PartnerCounts {
     suspects: u64,
@@ -94,11 +93,8 @@ fn neighbours_of<'a>(
         }
         let referrers =
             references::references(other).into_iter().filter(|it| it.node.as_str() == name);
-        neighbours.extend(referrers.map(|reference| Neighbour {
-            source,
-            reference,
-            relation: Relation::Referrer,
-        }));
+        let relation = Relation::Referrer;
+        neighbours.extend(referrers.map(|reference| Neighbour { source, reference, relation }));
         let is_close = other.writes_nodes()
             && ontology.node(&other.name).is_some_and(|it| it.domain == node.domain)
             && !(is_optional && suspect.counts.lake_rows == 0);

@@ -1,21 +1,21 @@
 //! Counts each source's rows, and finds those that are stuck at `0/`.
 
-use ontograph_planner::emit::doctor;
-use ontograph_planner::emit::doctor::counts;
+use ontograph_ontology::counted;
+use ontograph_planner::emit::doctor::{self, counts};
 use ontograph_planner::{Definition, PathRole};
 use serde::Deserialize;
 
 use super::{Examination, Finding, Severity, table_of, unless_fatal, unreadable};
 use crate::error::Error;
 use crate::inspect::SCANS_AT_ONCE;
-use crate::util::{counted, side_by_side};
+use crate::util::side_by_side;
 
 pub(super) struct CountedSource<'a> {
     pub definition: &'a Definition,
     pub counts: Counts,
 }
 
-/// See [`ontograph_planner::RowCounter::source`].
+/// See [`counts::source`].
 #[derive(Debug, Default, Deserialize)]
 pub(super) struct Counts {
     pub keys: u64,
@@ -55,11 +55,9 @@ pub(super) async fn count_sources<'a>(
     if let Some(prefix) = exam.counter.under
         && placed.all(|it| it.counts.lake_rows + it.counts.ledger_rows == 0)
     {
-        findings.push(Severity::Warning.finding(
-            "empty-path",
-            format!("no source has a row under {prefix}"),
-            "give the namespace's current path, from its first segment on",
-        ));
+        let message = format!("no source has a row under {prefix}");
+        let help = "give the namespace's current path, from its first segment on";
+        findings.push(Severity::Warning.finding("empty-path", message, help));
     }
     Ok(counted_sources)
 }
@@ -83,8 +81,8 @@ fn stuck_rows(
         let mut followed = followed.filter(|source| source.role != PathRole::ChangeTable);
         // A lookup table comes after the hierarchy, and is asked in its place.
         let paths = followed.next_back().map_or(table, |source| source.table.as_str());
-        message +=
-            &format!(": `{paths}` has no path for ids such as {}", sql::list(&counts.owners));
+        let owners: Vec<_> = counts.owners.iter().map(ToString::to_string).collect();
+        message += &format!(": `{paths}` has no path for ids such as {}", owners.join(", "));
         format!("see that `{paths}` gets those ids; the next run then moves the rows")
     } else {
         message += ": they name no owner";

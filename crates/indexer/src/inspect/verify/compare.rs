@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ontograph_planner::emit::batch::checks;
 use ontograph_planner::emit::rollup::cells;
 use ontograph_planner::emit::verify::{compare, information, rollups};
-use ontograph_planner::{PlannedRollup, Subject};
+use ontograph_planner::{ComparedType, PlannedRollup};
 use serde::Deserialize;
 use sql::LakeUse;
 
@@ -19,11 +19,10 @@ use crate::report::Kind;
 use crate::sync::Collision;
 
 #[derive(Deserialize)]
-struct Finding {
+struct Finding<Example> {
     state: RowState,
     total: u64,
-    /// A label and an identity.
-    examples: Vec<(String, String)>,
+    examples: Vec<Example>,
 }
 
 pub(super) async fn compare_types(
@@ -82,7 +81,7 @@ pub(super) async fn compare_types(
 fn check_presence(
     verifier: &Verifier<'_>,
     unchecked: &mut Unchecked,
-    subjects: &[Subject<'_>],
+    subjects: &[ComparedType<'_>],
 ) -> Result<(), Error> {
     let (plan, graph) = (verifier.plan, verifier.graph);
     let is_shown = verifier.state.head.published == Some(plan.layout.version.0);
@@ -106,12 +105,16 @@ fn check_presence(
     Ok(())
 }
 
-fn is_declared(verifier: &Verifier<'_>, subject: &Subject<'_>) -> bool {
+fn is_declared(verifier: &Verifier<'_>, subject: &ComparedType<'_>) -> bool {
     subject.is_node() || verifier.ontology.relationship(&subject.name).is_some()
 }
 
 /// Whether it has sources, and all of them were read.
-fn is_comparable(verifier: &Verifier<'_>, unchecked: &Unchecked, subject: &Subject<'_>) -> bool {
+fn is_comparable(
+    verifier: &Verifier<'_>,
+    unchecked: &Unchecked,
+    subject: &ComparedType<'_>,
+) -> bool {
     let (ontology, name) = (verifier.ontology, subject.name.as_str());
     if subject.is_node() {
         return ontology.node(name).is_some_and(|node| node.etl.is_some())
@@ -128,7 +131,7 @@ fn is_comparable(verifier: &Verifier<'_>, unchecked: &Unchecked, subject: &Subje
 
 async fn report_subject(
     verifier: &Verifier<'_>,
-    subject: &Subject<'_>,
+    subject: &ComparedType<'_>,
     differences: u64,
 ) -> Result<Verified, Error> {
     #[derive(Deserialize)]
@@ -156,10 +159,11 @@ async fn report_subject(
 
 async fn report_differences(
     verifier: &Verifier<'_>,
-    subject: &Subject<'_>,
+    subject: &ComparedType<'_>,
     verified: &mut Verified,
 ) -> Result<(), Error> {
-    let mut findings: Vec<Finding> =
+    // Each example is a label and an identity.
+    let mut findings: Vec<Finding<(String, String)>> =
         verifier.fetch(compare::findings(&verifier.scratch, subject)).await?;
     findings.sort_by_key(|finding| finding.state);
     for Finding { state, total, examples } in findings {
@@ -175,7 +179,7 @@ async fn report_differences(
 /// Says of each example which values differ.
 async fn explain_differences(
     verifier: &Verifier<'_>,
-    subject: &Subject<'_>,
+    subject: &ComparedType<'_>,
     examples: &[(String, String)],
 ) -> Result<Vec<String>, Error> {
     #[derive(Deserialize)]
@@ -197,7 +201,7 @@ async fn explain_differences(
 
 async fn report_collisions(
     verifier: &Verifier<'_>,
-    subject: &Subject<'_>,
+    subject: &ComparedType<'_>,
     verified: &mut Verified,
 ) -> Result<(), Error> {
     #[derive(Deserialize)]
@@ -220,13 +224,6 @@ async fn report_collisions(
         }
     }
     Ok(())
-}
-
-#[derive(Deserialize)]
-struct RollupFinding {
-    state: RowState,
-    total: u64,
-    examples: Vec<String>,
 }
 
 /// Compares each rollup with its node type's table, which was itself compared with the lake.
@@ -259,14 +256,14 @@ async fn compare_rollup(
     record.log.mark(asked.map(|it| it.range).chain(rollup.is_blind.then_some(Ranges::EVERYTHING)));
     let query = rollups::compare(rollup, record.log.marked.as_slice());
     let query = verifier.writer.client.statement(query, LakeUse::None);
-    let mut findings: Vec<RollupFinding> =
+    let mut findings: Vec<Finding<String>> =
         verifier.writer.fetch(query.param("since", record.nodes_done)).await?;
     findings.sort_by_key(|finding| finding.state);
 
     let mut verified = Verified::new(name, Kind::Rollup);
     verified.rows =
         verifier.fetch::<RowCount>(cells::count(rollup)).await?.first().map_or(0, |it| it.rows);
-    for RollupFinding { state, total, examples } in findings {
+    for Finding { state, total, examples } in findings {
         verified.note(state, total, examples);
     }
     Ok(verified)

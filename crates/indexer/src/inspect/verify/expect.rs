@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ontograph_planner::emit::source::rows;
+use ontograph_planner::emit::source::read;
 use ontograph_planner::emit::verify::expected;
 use ontograph_planner::{Definition, Selection};
 
@@ -86,9 +86,9 @@ async fn expect_rows(
     let rows = match table.and_then(|table| snapshots.get(table.as_str())) {
         Some(snapshot) => snapshot.rows_in(&Selection::default()),
         None => {
-            let survey =
-                verifier.writer.client.over_lake(rows::survey(definition, &Selection::default()));
-            let sizes = verifier.writer.fetch::<RowCount>(survey).await?;
+            let extent =
+                verifier.writer.client.over_lake(read::extent(definition, &Selection::default()));
+            let sizes = verifier.writer.fetch::<RowCount>(extent).await?;
             sizes.first().map_or(0, |size| size.rows)
         }
     };

@@ -11,21 +11,22 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures_util::{StreamExt, stream};
 use ontograph_ontology::Ontology;
-use ontograph_planner::meaning::inheritance;
+use ontograph_planner::emit::store;
+use ontograph_planner::names::STATE_TABLE;
+use ontograph_planner::names::layout::scratch_epoch;
 use ontograph_planner::{Plan, Scratch};
-use ontograph_warehouse::Statement;
 use serde::de::DeserializeOwned;
-use sql::{Insert, LakeUse};
+use sql::{Insert, LakeUse, Select};
 
 use super::{Inspection, SCANS_AT_ONCE, inspect};
 use crate::attempt::{CLEANUP_TIMEOUT, Retries, under_lease};
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::{ClusterError, Error, Failure};
 use crate::lake::LakeCatalog;
 use crate::options::IndexOptions;
 use crate::report::{Event, Observer};
 use crate::spec::GraphSpec;
-use crate::store::{Consumer, GraphCatalog, Holder, STATE_TABLE, Shard, State, Writer, identities};
+use crate::store::{Consumer, GraphCatalog, Holder, Shard, State, Writer, identities};
 use compare::{compare_rollups, compare_types};
 use expect::compute_expected;
 
@@ -129,16 +130,14 @@ async fn verify_under_lease(
     let Inspection { graph, lake, state, plan } = &inspection;
     if let Some(build) = state.current(spec.ontology.version.0) {
         // Otherwise the rebuild of `verify --fix` would move the graph to other shards.
-        build
-            .shard_layout
-            .require_same(&writer.client.cluster_info().await?.shard_layout, false)?;
+        writer.client.require_layout(&build.shard_layout, false).await?;
         if build.shards != identities(&Shard::all(&writer.client).await?) {
             return Err(ClusterError::OtherShards.into());
         }
     }
-    let focused = focus.map(|names| inheritance::focused_on(plan, names));
+    let focused = focus.map(|names| plan.focused_on(names));
     let plan = focused.as_ref().unwrap_or(plan);
-    if graph.tables.keys().any(|table| Scratch::epoch_of(table).is_some()) {
+    if graph.tables.keys().any(|table| scratch_epoch(table).is_some()) {
         drop_scratch(&writer.client, writer.lease.epoch).await?;
     }
     let verifier = &Verifier {
@@ -193,7 +192,7 @@ impl Verifier<'_> {
         self.writer.execute(statement).await
     }
 
-    async fn fetch<T: DeserializeOwned>(&self, query: String) -> Result<Vec<T>, Error> {
+    async fn fetch<T: DeserializeOwned>(&self, query: Select) -> Result<Vec<T>, Error> {
         self.writer.fetch(self.writer.client.statement(query, LakeUse::None)).await
     }
 
@@ -217,13 +216,10 @@ impl Verifier<'_> {
 
 /// Drops the scratch tables of this epoch and earlier ones. A later epoch's may be in use.
 async fn drop_scratch(client: &Client, epoch: u32) -> Result<(), Error> {
-    let graph = GraphCatalog::read(client).await?;
-    let tables = graph.tables.keys();
-    let tables = tables.filter(|table| Scratch::epoch_of(table).is_some_and(|it| it <= epoch));
-    let tables = sql::list(tables.map(|table| sql::table(&client.databases.graph, table)));
-    if !tables.is_empty() {
-        let statement = Statement::new(format!("DROP TABLE IF EXISTS {tables} SYNC"));
-        client.execute(statement.tuning("max_table_size_to_drop", 0)).await?;
+    let mut tables: Vec<_> = GraphCatalog::read(client).await?.tables.into_keys().collect();
+    tables.retain(|table| scratch_epoch(table).is_some_and(|it| it <= epoch));
+    if let Some(drop) = store::drop_tables(&client.databases.graph, &tables, true) {
+        client.execute(Request::from(drop).tuning("max_table_size_to_drop", 0)).await?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_planner::emit::verify::pending;
-use ontograph_planner::{Definition, PendingWork, Subject};
+use ontograph_planner::{ComparedType, Definition, PendingWork};
 
 use super::Verifier;
 use crate::error::Error;
@@ -22,7 +22,7 @@ pub(super) fn will_be_rewritten(verifier: &Verifier<'_>, definition: &Definition
 
 pub(super) async fn set_aside_pending(
     verifier: &Verifier<'_>,
-    subjects: &[&Subject<'_>],
+    subjects: &[&ComparedType<'_>],
 ) -> Result<(), Error> {
     if subjects.is_empty() {
         return Ok(());
@@ -42,7 +42,7 @@ pub(super) async fn set_aside_pending(
 
     let written = subjects.iter().filter(|subject| !subject.definitions().is_empty());
     let excuses: Vec<_> =
-        written.map(|it| pending::excuse(&verifier.scratch, it, work_of)).collect();
+        written.map(|it| pending::mark_pending(&verifier.scratch, it, work_of)).collect();
     let work = excuses.iter().map(|insert| verifier.insert(insert)).collect();
     let excused = verifier.run_step("Setting it aside", work).await;
     excused.into_iter().try_for_each(|outcome| outcome.map(drop))
@@ -87,13 +87,13 @@ fn pending_work(
     let is_everything = |ranges: &Ranges| ranges.as_slice() == [Ranges::EVERYTHING];
     PendingWork {
         has_written,
-        doubts_all: log.may_have_vanished
+        rechecks_all: log.may_have_vanished
             || owes_comparison
             || is_everything(&log.to_recheck)
             || is_everything(&log.marked),
         arrivals: log.blocks(),
         suspected: suspected.spans(),
-        doubted: log.to_recheck.as_slice().to_vec(),
+        to_recheck: log.to_recheck.as_slice().to_vec(),
         marked: log.marked.as_slice().to_vec(),
         paths_done,
         joins_done,
@@ -102,7 +102,7 @@ fn pending_work(
 }
 
 /// Whether the bookkeeping of these definitions is there to be consulted.
-pub(super) fn has_ledgers(verifier: &Verifier<'_>, subject: &Subject<'_>) -> bool {
+pub(super) fn has_ledgers(verifier: &Verifier<'_>, subject: &ComparedType<'_>) -> bool {
     let definitions = subject.definitions();
     let mut definitions =
         definitions.iter().flat_map(|definition| with_joins(verifier, definition));

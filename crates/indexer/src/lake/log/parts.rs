@@ -27,15 +27,8 @@ impl Part {
         let partition = pieces.next()?.to_owned();
         let mut number = || pieces.next()?.parse().ok();
         let (first, last, level) = (number()?, number()?, number()?);
-        Some(Self {
-            partition,
-            first,
-            last,
-            level,
-            mutation: number().unwrap_or(0),
-            rows,
-            checksum,
-        })
+        let mutation = number().unwrap_or(0);
+        Some(Self { partition, first, last, level, mutation, rows, checksum })
     }
 
     pub fn is_patch(&self) -> bool {

@@ -7,12 +7,13 @@ mod slots;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use ontograph_planner::{FENCE, fenced_name};
+use ontograph_planner::emit::store;
+use ontograph_planner::names::{FENCE, LeaseKind, STATE_TABLE, fenced_name};
 use serde::{Deserialize, Serialize};
+use sql::TableRef;
 use tokio_util::sync::CancellationToken;
 
 use super::catalog::{GraphCatalog, has_old_format, require_free};
-use super::names::{LeaseKind, STATE_TABLE};
 use super::state;
 use crate::client::Client;
 use crate::error::{ClusterError, Error};
@@ -68,8 +69,8 @@ impl Terms {
         !self.is_tidy || self.is_half_updated
     }
 
-    fn literal(&self) -> String {
-        sql::text(serde_json::to_string(self).unwrap_or_default())
+    fn comment(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
     }
 }
 
@@ -184,10 +185,8 @@ impl Lease {
     }
 
     async fn create_table(&self, unstopped: Option<u32>) -> Result<Option<GraphCatalog>, Error> {
-        let terms = Terms { unstopped, ..self.terms() }.literal();
-        let create =
-            format!("CREATE TABLE {} (held UInt8) ENGINE = Null COMMENT {terms}", self.table());
-        match self.client.execute(create).await {
+        let terms = Terms { unstopped, ..self.terms() }.comment();
+        match self.client.execute(store::create_lease(&self.table(), terms)).await {
             Err(Error::Warehouse(error)) if error.code() == Some(TABLE_ALREADY_EXISTS) => {
                 self.catch_up().await?;
                 return Ok(None);
@@ -203,9 +202,9 @@ impl Lease {
         let catalog = GraphCatalog::read(&self.client).await?;
         let newest = epochs(self.kind, &catalog).map(|(epoch, _)| epoch).max().unwrap_or_default();
         let older = epochs(self.kind, &catalog).filter(|(epoch, _)| *epoch < newest);
-        let older: Vec<_> = older.map(|(epoch, _)| self.table_of(epoch)).collect();
-        if !older.is_empty() {
-            self.client.execute(format!("DROP TABLE IF EXISTS {}", sql::list(older))).await?;
+        let older: Vec<_> = older.map(|(epoch, _)| self.kind.table(epoch)).collect();
+        if let Some(drop) = store::drop_tables(&self.client.databases.graph, &older, false) {
+            self.client.execute(drop).await?;
         }
         if newest != self.epoch {
             return Ok(None);
@@ -244,20 +243,13 @@ impl Lease {
     /// Any other engine refuses this statement, also Cloud's `Shared`.
     async fn catch_up(&self) -> Result<(), Error> {
         if self.has_replicated_ddl {
-            let database = sql::name(&self.client.databases.graph);
-            self.client.execute(format!("SYSTEM SYNC DATABASE REPLICA {database}")).await?;
+            self.client.execute(store::catch_up(&self.client.databases.graph)).await?;
         }
         Ok(())
     }
 
-    /// Quoted, and with its database.
-    pub fn table(&self) -> String {
-        self.table_of(self.epoch)
-    }
-
-    fn table_of(&self, epoch: u32) -> String {
-        sql::table(&self.client.databases.graph, format!("{}{epoch}", self.kind.prefix()))
-            .to_string()
+    pub fn table(&self) -> TableRef {
+        store::lease_table(&self.client.databases.graph, self.kind, self.epoch)
     }
 
     /// The server's time, in milliseconds.
@@ -275,7 +267,8 @@ impl Lease {
     }
 
     async fn amend(&self, terms: Terms) -> Result<(), Error> {
-        let amend = format!("ALTER TABLE {} MODIFY COMMENT {}", self.table(), terms.literal());
+        let (graph, table) = (&self.client.databases.graph, self.kind.table(self.epoch));
+        let amend = store::set_comment(graph, &table, terms.comment());
         self.client.execute(amend).await.map(drop).map_err(|error| self.explain(error))
     }
 

@@ -7,12 +7,12 @@ use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::try_join_all;
 use ontograph_planner::Topology;
-use ontograph_warehouse::Statement;
+use ontograph_planner::emit::store;
+use ontograph_planner::names::LeaseKind;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::Error;
-use crate::store::names::LeaseKind;
 
 /// The most statements that a run has on the server at once. A successor relies on it.
 const SLOTS: usize = 16;
@@ -35,8 +35,12 @@ pub(crate) struct Slot<'a> {
 impl Slots {
     pub fn new(kind: LeaseKind, client: &Client, epoch: u32) -> Self {
         let graph = &client.databases.graph;
+        let program = match kind {
+            LeaseKind::Writer => "ontograph",
+            LeaseKind::Scheduler => "ontograph-scheduler",
+        };
         Self {
-            prefix: format!("{}:{graph}:{epoch}:", kind.statement_prefix()),
+            prefix: format!("{program}:{graph}:{epoch}:"),
             free: Mutex::new((0..SLOTS).collect()),
             permits: Semaphore::new(if client.topology.has_keeper_tables() { 1 } else { SLOTS }),
         }
@@ -57,7 +61,7 @@ impl Slots {
             Err(error) if error.is_denied() && client.topology == Topology::Single => {}
             killed => return killed,
         }
-        let replace = |number| client.execute(self.name("SELECT 1".into(), number));
+        let replace = |number| client.execute(self.name(store::nothing().into(), number));
         try_join_all((0..SLOTS).map(replace)).await.map(drop)
     }
 
@@ -66,7 +70,7 @@ impl Slots {
     }
 
     /// Replacing also waits for an id that the server keeps for a moment after its answer.
-    fn name(&self, statement: Statement, number: usize) -> Statement {
+    fn name(&self, statement: Request, number: usize) -> Request {
         statement
             .id(self.id(number))
             .setting("replace_running_query", 1)
@@ -75,7 +79,7 @@ impl Slots {
 }
 
 impl Slot<'_> {
-    pub fn name(&self, statement: impl Into<Statement>) -> Statement {
+    pub fn name(&self, statement: impl Into<Request>) -> Request {
         self.slots.name(statement.into(), self.number)
     }
 }

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_planner::emit::store;
 use ontograph_planner::{History, diff};
-use ontograph_warehouse::Statement;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, table};
-use crate::client::{Client, ShardLayout};
+use super::Entry;
+use crate::client::{Client, Request, ShardLayout};
 use crate::error::Error;
 use crate::util::digest;
 
@@ -87,11 +87,8 @@ impl Generation {
     pub async fn ontology(&self, client: &Client, version: u32) -> Result<Ontology, Error> {
         let name = name(&self.fingerprint);
         let damaged = |reason: String| Error::DamagedState { name: name.clone(), reason };
-        let query = format!(
-            "SELECT name, value FROM {} FINAL WHERE name = {{name:String}} AND NOT _deleted",
-            table(client)
-        );
-        let entries: Vec<Entry> = client.fetch(Statement::new(query).param("name", &name)).await?;
+        let query = Request::from(store::record(&client.databases.graph));
+        let entries: Vec<Entry> = client.fetch(query.param("name", &name)).await?;
         let stored: BTreeMap<String, String> =
             entries.first().ok_or_else(|| damaged("it is missing".into()))?.read()?;
         let files =

@@ -5,12 +5,14 @@ mod records;
 
 use std::collections::BTreeMap;
 
+use ontograph_planner::emit::store;
+use ontograph_planner::names::STATE_TABLE;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sql::TableRef;
 
 use super::catalog::{GraphCatalog, has_old_format};
-use super::names::{STATE_TABLE, format_comment};
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::Error;
 use crate::lake::{Answers, Snapshot};
 
@@ -107,12 +109,7 @@ impl State {
         if !catalog.has(STATE_TABLE) {
             return Ok(state);
         }
-        let query = format!(
-            "SELECT name, value FROM {} FINAL WHERE NOT _deleted AND NOT startsWith(name, 'ontology/') \
-             ORDER BY name \
-             LIMIT {INVALIDATION_PAGE} BY if(startsWith(name, 'invalidation/'), '', name)",
-            table(client),
-        );
+        let query = store::state_records(&client.databases.graph, INVALIDATION_PAGE as u64);
         let entries: Vec<Entry> = client.fetch(query).await?;
         for entry in entries {
             let (kind, name) = entry.name.split_once('/').unwrap_or((&entry.name, ""));
@@ -202,32 +199,10 @@ fn differences<K: Ord, V: PartialEq + Serialize>(
     changed.map(|(key, value)| Entry::new(name(key), value)).chain(removed).collect()
 }
 
-pub(crate) fn table(client: &Client) -> String {
-    sql::table(&client.databases.graph, STATE_TABLE).to_string()
-}
-
-pub(crate) fn create(client: &Client) -> String {
-    format!(
-        "CREATE TABLE IF NOT EXISTS {} (name String, value String, _version UInt64, _deleted Bool) \
-         ENGINE = {} ORDER BY name SETTINGS old_parts_lifetime = 10 \
-         COMMENT {}",
-        table(client),
-        client.topology.engine("ReplacingMergeTree(_version, _deleted)"),
-        format_comment(),
-    )
-}
-
 /// Takes [`lines`].
-pub(crate) fn insert(client: &Client, lease: Option<&str>) -> ontograph_warehouse::Statement {
-    let fence =
-        lease.map(|lease| format!("WHERE (SELECT count() FROM {lease}) = 0")).unwrap_or_default();
-    let insert = format!(
-        "INSERT INTO {} SELECT name, ifNull(value, ''), stamp, isNull(value) \
-         FROM input('name String, value Nullable(String), stamp UInt64') {fence} FORMAT JSONCompactEachRow",
-        table(client),
-    );
+pub(crate) fn insert(client: &Client, lease: Option<&TableRef>) -> Request {
     // One block, so one part, which is what makes it atomic.
-    let statement = ontograph_warehouse::Statement::new(insert);
+    let statement = Request::from(store::save_records(&client.databases.graph, lease));
     statement.setting("input_format_parallel_parsing", 0).setting("max_insert_block_size", 1 << 20)
 }
 
@@ -238,15 +213,10 @@ pub(crate) fn lines(entries: impl IntoIterator<Item = Entry>, stamp: u64) -> Str
 
 /// For when the lease's table was dropped by hand: stamps must still rise.
 pub(crate) async fn last_epoch(client: &Client, catalog: &GraphCatalog) -> Result<u32, Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        epoch: u32,
-    }
     if !catalog.has(STATE_TABLE) {
         return Ok(0);
     }
-    let query = format!("SELECT bitShiftRight(max(_version), 32) AS epoch FROM {}", table(client));
-    Ok(client.fetch::<Row>(query).await?.first().map_or(0, |row| row.epoch))
+    Ok(client.fetch_column(store::last_epoch(&client.databases.graph)).await?.pop().unwrap_or(0))
 }
 
 /// The records named `<kind>/<name>`, which are no part of [`State`], by name.
@@ -260,11 +230,7 @@ pub(crate) async fn load_kind<T: DeserializeOwned>(
         return Ok(BTreeMap::new());
     }
     let prefix = format!("{kind}/");
-    let query = format!(
-        "SELECT name, value FROM {} FINAL WHERE startsWith(name, {}) AND NOT _deleted",
-        table(client),
-        sql::text(&prefix),
-    );
-    let entries: Vec<Entry> = client.fetch(query).await?;
+    let entries: Vec<Entry> =
+        client.fetch(store::records_under(&client.databases.graph, &prefix)).await?;
     entries.iter().map(|it| Ok((it.name.replacen(&prefix, "", 1), it.read()?))).collect()
 }

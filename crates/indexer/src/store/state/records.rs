@@ -58,6 +58,12 @@ pub(crate) struct Version {
     pub link: Option<Link>,
 }
 
+impl Version {
+    pub fn builds_mut(&mut self) -> impl Iterator<Item = &mut Generation> {
+        self.current.iter_mut().chain(&mut self.next)
+    }
+}
+
 /// The version with which another shares the rows that others write.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Link {

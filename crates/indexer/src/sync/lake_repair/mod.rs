@@ -6,8 +6,8 @@ mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Blocks, ChangeEntry, ChangeTable, Marking, Plan, REPAIR_PREFIX};
-use serde::Deserialize;
+use ontograph_planner::names::repair_of;
+use ontograph_planner::{Blocks, ChangeEntry, ChangeTable, MarkStatement, Plan};
 use sql::LakeUse;
 
 use super::paths::path_consumer;
@@ -59,7 +59,7 @@ pub(crate) async fn repair_lake(
     if due.is_empty() {
         return Ok((Vec::new(), problems));
     }
-    let leftovers = graph.tables.keys().filter(|it| it.starts_with(REPAIR_PREFIX));
+    let leftovers = graph.tables.keys().filter(|it| repair_of(it).is_some());
     writer.drop(&leftovers.cloned().collect::<Vec<_>>()).await?;
     let work = |table: &str| due.get(table).cloned();
     let Preflight { mut tables, change_tables, mut refusals } =
@@ -80,10 +80,10 @@ pub(crate) async fn repair_lake(
 
     let (mut written, mut unfinished) = (Vec::new(), BTreeSet::new());
     for name in repairs.iter().flat_map(listed) {
-        let Some((reinsertion, blocks)) = tables.remove(name).zip(due.get(name)) else {
+        let Some((table_repair, blocks)) = tables.remove(name).zip(due.get(name)) else {
             continue;
         };
-        let outcome = repair_table(cx, name, &reinsertion, blocks.as_ref()).await;
+        let outcome = repair_table(cx, name, &table_repair, blocks.as_ref()).await;
         if let Ok(outcome) = &outcome {
             written.extend(outcome.written(name));
             problems.warnings.extend(outcome.warnings(name));
@@ -154,14 +154,7 @@ async fn outdated_entries(
     writer: &Writer,
     changes: &ChangeTable,
 ) -> Result<Vec<ChangeEntry>, Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        namespace: i64,
-        identity: u64,
-        part: String,
-    }
-    let rows: Vec<Row> = writer.fetch(writer.client.over_lake(changes.outdated())).await?;
-    Ok(rows.into_iter().map(|it| (it.namespace, it.identity, it.part)).collect())
+    writer.fetch(writer.client.over_lake(changes.outdated())).await
 }
 
 /// Returns whether all are marked. One that is known by its part is missed after a merge.
@@ -172,18 +165,16 @@ async fn mark_entries(
 ) -> Result<bool, Error> {
     for page in entries.chunks(PAGE) {
         match changes.mark(page) {
-            Marking::Insert(insert) => write_to_lake(writer, &insert, &[]).await?,
-            Marking::Update(update) => {
+            MarkStatement::Insert(insert) => write_to_lake(writer, &insert, &[]).await?,
+            MarkStatement::Update(update) => {
                 writer.execute_unfenced(writer.client.statement(update, LakeUse::Writes)).await?;
             }
         }
     }
-    if entries.iter().all(|(.., part)| part.is_empty()) {
+    if entries.iter().all(|it| it.part.is_empty()) {
         return Ok(true);
     }
-    let read: BTreeSet<_> = entries.iter().map(|(_, identity, _)| identity).collect();
-    Ok(outdated_entries(writer, changes)
-        .await?
-        .iter()
-        .all(|(_, identity, _)| !read.contains(identity)))
+    let read: BTreeSet<_> = entries.iter().map(|it| it.identity).collect();
+    let left = outdated_entries(writer, changes).await?;
+    Ok(left.iter().all(|it| !read.contains(&it.identity)))
 }

@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ontograph_planner::emit::catalog;
 use ontograph_planner::emit::lake_repair::{copies, keys};
+use ontograph_planner::names::PATH_CHANGES;
 use ontograph_planner::{
-    Blocks, ChangeTable, Columns, PATH_CHANGES, Plan, ReinsertNames, ReinsertProblem, Reinsertion,
-    Wiring,
+    Blocks, ChangeTable, Columns, Plan, ReinsertNames, ReinsertProblem, TableRepair, ViewCatalog,
 };
-use serde::Deserialize;
+use sql::Command;
 
 use crate::client::Client;
 use crate::error::Error;
-use crate::lake::{Described, read_wiring, without_our_sql};
+use crate::lake::{Described, read_view_catalog, without_our_sql};
 use crate::options::{LakeRepair, RepairedTable};
 
 #[derive(Default)]
 pub(crate) struct Preflight {
-    pub tables: BTreeMap<String, Reinsertion>,
+    pub tables: BTreeMap<String, TableRepair>,
     /// Those that have entries to mark.
     pub change_tables: BTreeMap<String, ChangeTable>,
     /// While there is one, nothing may be written to the lake.
@@ -47,11 +48,11 @@ impl Preflight {
         }
         let names = listed.iter().flat_map(|(_, table)| [table.name.clone(), table.base()]);
         let names: Vec<_> = names.chain(repairs.iter().map(|it| it.table.clone())).collect();
-        let mut wiring = read_wiring(client, &names).await?;
+        let mut known = read_view_catalog(client, &names).await?;
         let views: BTreeSet<_> =
-            listed.iter().flat_map(|(_, table)| wiring.upstream(&table.name)).collect();
-        for (_, view) in wiring.views.iter_mut().filter(|(name, _)| views.contains(name)) {
-            view.yields = describe(client, format!("DESCRIBE (\n{}\n)", view.query)).await?;
+            listed.iter().flat_map(|(_, table)| known.upstream(&table.name)).collect();
+        for (_, view) in known.views.iter_mut().filter(|(name, _)| views.contains(name)) {
+            view.yields = describe(client, catalog::lake::describe_view(&view.query)).await?;
         }
 
         for (at, &(repair, table)) in listed.iter().enumerate() {
@@ -66,16 +67,16 @@ impl Preflight {
                 // Each entry is checked, and any of them plans the repair from all views.
                 first => {
                     let work = work(name).filter(|_| first.is_none());
-                    check_table(client, &wiring, plan, has_history, repair, table, work).await
+                    check_table(client, &known, plan, has_history, repair, table, work).await
                 }
             };
             let planned = checked.note(name, planned)?;
             checked.tables.extend(planned.map(|it| (name.clone(), it)));
         }
         for LakeRepair { table, group_by: [namespace], column, .. } in repairs {
-            let is_in_lake = wiring.tables.contains_key(&(wiring.lake.clone(), table.clone()));
+            let is_in_lake = known.tables.contains_key(&(known.lake.clone(), table.clone()));
             if is_in_lake || table != PATH_CHANGES {
-                let planned = ChangeTable::new(&wiring, plan, table, [namespace, column]);
+                let planned = ChangeTable::new(&known, plan, table, [namespace, column]);
                 let planned = checked.note(table, planned.map_err(Error::from))?.flatten();
                 checked.change_tables.extend(planned.map(|it| (table.clone(), it)));
             }
@@ -95,36 +96,32 @@ impl Preflight {
 
 async fn check_table(
     client: &Client,
-    wiring: &Wiring,
+    known: &ViewCatalog,
     plan: &Plan,
     has_history: bool,
     repair: &LakeRepair,
     table: &RepairedTable,
     work: Option<Option<Blocks>>,
-) -> Result<Reinsertion, Error> {
-    #[derive(Deserialize)]
-    struct Shared {
-        key: String,
-    }
+) -> Result<TableRepair, Error> {
     let (base, keys) = (&table.base(), &table.target_keys);
     let names = ReinsertNames { table: &table.name, base, keys, path: &repair.column };
-    let reinsertion = Reinsertion::new(wiring, plan, names)?;
-    let Some(blocks) = work else { return Ok(reinsertion) };
-    for (view, trial) in copies::trials(&reinsertion) {
+    let table_repair = TableRepair::new(known, plan, names)?;
+    let Some(blocks) = work else { return Ok(table_repair) };
+    for (view, trial) in copies::trials(&table_repair) {
         if let Err(reason) = describe(client, trial).await? {
             return Err(ReinsertProblem::CannotRun { view, reason }.into());
         }
     }
-    for check in keys::key_checks(&reinsertion, plan, has_history, blocks.as_ref()) {
-        if let Some(Shared { key }) = client.fetch(client.over_lake(&check.query)).await?.pop() {
+    for check in keys::key_checks(&table_repair, plan, has_history, blocks.as_ref()) {
+        if let Some(key) = client.fetch_column(client.over_lake(&check.query)).await?.pop() {
             return Err(check.refusal(&table.name, key).into());
         }
     }
-    Ok(reinsertion)
+    Ok(table_repair)
 }
 
 /// The inner error is the server's objection to the query.
-async fn describe(client: &Client, statement: String) -> Result<Result<Columns, String>, Error> {
+async fn describe(client: &Client, statement: Command) -> Result<Result<Columns, String>, Error> {
     match client.fetch::<Described>(client.over_lake(statement)).await {
         Ok(rows) => Ok(Ok(rows.into_iter().map(Described::parse).collect())),
         Err(error) if error.ends_the_run() || error.is_transient() => Err(error),

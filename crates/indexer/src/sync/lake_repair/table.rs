@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use ontograph_planner::emit::lake_repair::{copies, verdicts, writes};
-use ontograph_planner::{Blocks, Reinsertion};
+use ontograph_planner::{Blocks, TableRepair};
 use serde::Deserialize;
 use sql::Insert;
 
@@ -73,22 +73,22 @@ impl TableOutcome {
 pub(super) async fn repair_table(
     cx: &Context<'_>,
     name: &str,
-    reinsertion: &Reinsertion,
+    repair: &TableRepair,
     blocks: Option<&Blocks>,
 ) -> Result<TableOutcome, Error> {
-    let mut stages = vec![reinsertion.copies.name.clone()];
+    let mut stages = vec![repair.copies.name.clone()];
     let outcome = async {
-        cx.writer.create([&reinsertion.copies]).await?;
-        let outdated = copies::stage_outdated(reinsertion, blocks, cx.options.workers);
+        cx.writer.create([&repair.copies]).await?;
+        let outdated = copies::stage_outdated(repair, blocks, cx.options.workers);
         let parameters = [("chunk_rows", cx.options.batch_rows)];
         let total = cx.writer.insert(&outdated, &parameters).await?;
         if total == 0 {
             return Ok(TableOutcome::default());
         }
-        stages.extend(reinsertion.further_stages().iter().map(|it| it.name.clone()));
-        cx.writer.create(reinsertion.further_stages()).await?;
+        stages.extend(repair.further_stages().iter().map(|it| it.name.clone()));
+        cx.writer.create(repair.further_stages()).await?;
         cx.observer.observe(Event::Working { consumer: name, done: 0, total });
-        let outcome = repair_lanes(cx.writer, reinsertion, cx.options.workers).await;
+        let outcome = repair_lanes(cx.writer, repair, cx.options.workers).await;
         cx.observer.observe(Event::Finished { consumer: name });
         outcome
     }
@@ -102,17 +102,13 @@ pub(super) async fn repair_table(
 
 async fn repair_lanes(
     writer: &Writer,
-    reinsertion: &Reinsertion,
+    repair: &TableRepair,
     lanes: u64,
 ) -> Result<TableOutcome, Error> {
-    #[derive(Deserialize)]
-    struct Chunk {
-        number: u64,
-    }
-    let chunks: Vec<Chunk> = writer.fetch(copies::chunks(reinsertion)).await?;
+    let chunks: Vec<u64> = writer.fetch_column(copies::chunks(repair)).await?;
     let lane = |lane| {
-        let own = chunks.iter().map(|it| it.number).filter(|it| it % lanes == lane);
-        repair_chunks(writer, reinsertion, own.collect())
+        let own = chunks.iter().copied().filter(|it| it % lanes == lane);
+        repair_chunks(writer, repair, own.collect())
     };
     let mut outcome = TableOutcome::default();
     for fates in join_all((0..lanes).map(lane)).await {
@@ -131,13 +127,13 @@ struct Counted {
 
 async fn repair_chunks(
     writer: &Writer,
-    reinsertion: &Reinsertion,
+    repair: &TableRepair,
     chunks: Vec<u64>,
 ) -> Result<Vec<Counted>, Error> {
     let mut all = Vec::new();
     for chunk in chunks {
         for tries in 1..=TRIES {
-            let mut fates = try_chunk(writer, reinsertion, chunk).await?;
+            let mut fates = try_chunk(writer, repair, chunk).await?;
             if tries == TRIES || fates.iter().all(|it| it.fate != CopyFate::Changed) {
                 all.extend(fates);
                 break;
@@ -152,17 +148,17 @@ async fn repair_chunks(
 
 async fn try_chunk(
     writer: &Writer,
-    reinsertion: &Reinsertion,
+    repair: &TableRepair,
     chunk: u64,
 ) -> Result<Vec<Counted>, Error> {
     let batch = writer.stamp();
     let parameters = [("chunk", chunk), ("batch", batch)];
-    for insert in verdicts::judge(reinsertion) {
+    for insert in verdicts::judge(repair) {
         writer.insert(&insert, &parameters).await?;
     }
-    write_to_lake(writer, &writes::write_successors(reinsertion), &parameters).await?;
-    write_to_lake(writer, &writes::write_tombstones(reinsertion), &parameters).await?;
-    let fates = writer.client.over_lake(writes::fates(reinsertion));
+    write_to_lake(writer, &writes::write_successors(repair), &parameters).await?;
+    write_to_lake(writer, &writes::write_tombstones(repair), &parameters).await?;
+    let fates = writer.client.over_lake(writes::count_outcomes(repair));
     writer.fetch(fates.param("chunk", chunk).param("batch", batch)).await
 }
 

@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use futures_util::future::join_all;
 use ontograph_planner::emit::batch::{apply, checks, find, stage};
 use ontograph_planner::emit::rollup::cells;
-use ontograph_planner::{Force, QUEUE, Selection};
+use ontograph_planner::emit::{store, unfit};
+use ontograph_planner::{Force, Selection};
 use serde::Deserialize;
 use sql::Insert;
 
 use super::Refresh;
-use super::checks::{add_unfit, require_distinct_ids, unfit_of_batch, unlisted_blocks};
+use super::checks::{add_unfit, count_unfit, require_distinct_ids, unlisted_blocks};
 use crate::context::Mode;
 use crate::error::Error;
 use crate::lake::BlockSet;
@@ -34,22 +35,10 @@ pub(super) async fn finish_batches(refresh: &Refresh<'_>) -> Result<(), Error> {
 
 /// Drops the staged batches that an earlier run never saved. A successor's have higher numbers.
 async fn drop_earlier_batches(refresh: &Refresh<'_>) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        batch: u64,
-    }
-    let (writer, stage) = (refresh.cx.writer, refresh.definition.stage().qualified());
-    let query =
-        format!("SELECT DISTINCT _og_batch AS batch FROM {stage} WHERE batch < {}", writer.stamp());
-    let batches: Vec<Row> = writer.fetch(query).await?;
-    writer
-        .execute_all(
-            batches
-                .iter()
-                .map(|it| stage::drop_batch(refresh.definition, it.batch))
-                .collect::<Vec<_>>(),
-        )
-        .await
+    let (writer, definition) = (refresh.cx.writer, refresh.definition);
+    let batches = writer.fetch_column(stage::batches_before(definition, writer.stamp())).await?;
+    let drops: Vec<_> = batches.into_iter().map(|it| stage::drop_batch(definition, it)).collect();
+    writer.execute_all(drops).await
 }
 
 /// Applies new rows as one batch, against the ledger. The lake is read again only for keys that those
@@ -114,22 +103,11 @@ pub(super) async fn reread_keys(
     parameters: &[(&str, u64)],
     force: Force,
 ) -> Result<(), Error> {
-    reread_keys_in_lanes(refresh, find, parameters, force, 1).await.map(drop)
-}
-
-/// The same, with `lanes` chunks at once. No key is in two lanes. Returns how many keys there were.
-pub(super) async fn reread_keys_in_lanes(
-    refresh: &Refresh<'_>,
-    find: &Insert,
-    parameters: &[(&str, u64)],
-    force: Force,
-    lanes: u64,
-) -> Result<u64, Error> {
     let job = enqueue(refresh, find, parameters).await?;
-    reread_job(refresh, job, force, lanes).await.map(|()| job.keys)
+    reread_job(refresh, job, force, 1).await
 }
 
-async fn enqueue(
+pub(super) async fn enqueue(
     refresh: &Refresh<'_>,
     find: &Insert,
     parameters: &[(&str, u64)],
@@ -139,7 +117,8 @@ async fn enqueue(
     Ok(Job { id, keys: refresh.cx.writer.insert(find, &[parameters, &own].concat()).await? })
 }
 
-async fn reread_job(
+/// Takes `lanes` chunks at once. No key is in two lanes.
+pub(super) async fn reread_job(
     refresh: &Refresh<'_>,
     job: Job,
     force: Force,
@@ -172,11 +151,7 @@ async fn list_chunks(refresh: &Refresh<'_>, job: Job, lanes: u64) -> Result<Vec<
             .map(|number| Chunk { number, keys: size })
             .collect());
     }
-    let (queue, id) = (writer.graph_table(QUEUE), job.id);
-    let query = format!(
-        "SELECT _og_chunk AS number, count() AS keys FROM {queue} WHERE _og_job = {id} GROUP BY number ORDER BY number"
-    );
-    writer.fetch(query).await
+    writer.fetch(store::chunks(writer.graph(), job.id)).await
 }
 
 async fn reread_chunk(
@@ -204,15 +179,11 @@ async fn commit_batch(
     resolved: Resolved,
 ) -> Result<(), Error> {
     if resolved.changes == 0 {
-        return refresh
-            .cx
-            .writer
-            .execute(stage::drop_batch(refresh.definition, batch.id))
-            .await
-            .map(drop);
+        let drop_batch = stage::drop_batch(refresh.definition, batch.id);
+        return refresh.cx.writer.execute(drop_batch).await.map(drop);
     }
-    let (distinct, unfit) =
-        tokio::join!(require_distinct_ids(refresh, batch.id), unfit_of_batch(refresh, batch.id));
+    let counting = count_unfit(refresh, unfit::in_batch(refresh.definition), batch.id);
+    let (distinct, unfit) = tokio::join!(require_distinct_ids(refresh, batch.id), counting);
     let unfit = distinct.and(unfit)?;
     invalidate_rollups(refresh, batch).await?;
     refresh
@@ -247,9 +218,8 @@ async fn apply_batch(refresh: &Refresh<'_>, batch: Batch) -> Result<(), Error> {
     let force = if batch.rewrites_edges { Force::Everything } else { Force::Nothing };
     let application = apply::apply(refresh.definition, force);
     let parameters = [("batch", batch.id), ("stamp", writer.stamp())];
-    writer
-        .execute_all(application.direct.iter().map(|it| writer.statement(it, &parameters)))
-        .await?;
+    let direct = application.direct.iter().map(|it| writer.statement(it, &parameters));
+    writer.execute_all(direct).await?;
     writer.derive(&application.derived, batch.id).await?;
     writer.execute(stage::drop_batch(refresh.definition, batch.id)).await?;
     refresh
@@ -268,9 +238,9 @@ struct Resolved {
 
 /// Keys in the queue.
 #[derive(Clone, Copy)]
-struct Job {
+pub(super) struct Job {
     id: u64,
-    keys: u64,
+    pub keys: u64,
 }
 
 #[derive(Deserialize)]

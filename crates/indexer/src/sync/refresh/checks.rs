@@ -1,9 +1,10 @@
 //! Checks and counts of a staged batch before it is applied.
 
 use ontograph_planner::emit::batch::checks;
+use ontograph_planner::emit::unfit;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use sql::LakeUse;
+use sql::{LakeUse, Select};
 
 use super::Refresh;
 use crate::error::Error;
@@ -33,7 +34,7 @@ pub(crate) struct Collision {
 /// before the next snapshot, nothing else would show it.
 pub(super) async fn unlisted_blocks(
     refresh: &Refresh<'_>,
-    query: Option<String>,
+    query: Option<Select>,
     batch: u64,
 ) -> Result<BlockSet, Error> {
     let mut unlisted = BlockSet::default();
@@ -70,7 +71,7 @@ pub(super) async fn find_collision(
 
 async fn fetch_for_batch<T: DeserializeOwned>(
     refresh: &Refresh<'_>,
-    query: Option<String>,
+    query: Option<Select>,
     batch: u64,
     lake_use: LakeUse,
 ) -> Result<Vec<T>, Error> {
@@ -87,16 +88,9 @@ pub(super) struct UnfitCount {
     rows: i64,
 }
 
-pub(super) async fn unfit_of_batch(
-    refresh: &Refresh<'_>,
-    batch: u64,
-) -> Result<Vec<UnfitCount>, Error> {
-    count_unfit(refresh, refresh.definition.count_unfit_of_batch(), batch).await
-}
-
 /// Counts from the whole ledger, for when it was written without batches or is not trusted.
 pub(super) async fn recount_unfit(refresh: &Refresh<'_>) -> Result<(), Error> {
-    let counts = count_unfit(refresh, refresh.definition.count_unfit(), 0).await?;
+    let counts = count_unfit(refresh, unfit::in_ledger(refresh.definition), 0).await?;
     refresh
         .update(|record| {
             record.unfit.clear();
@@ -106,9 +100,9 @@ pub(super) async fn recount_unfit(refresh: &Refresh<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-async fn count_unfit(
+pub(super) async fn count_unfit(
     refresh: &Refresh<'_>,
-    query: Option<String>,
+    query: Option<Select>,
     batch: u64,
 ) -> Result<Vec<UnfitCount>, Error> {
     let may_have_any =

@@ -2,14 +2,13 @@
 //! compared in slices, to bound each statement's memory.
 
 use ontograph_planner::emit::batch::compare;
-use ontograph_planner::emit::source::rows;
-use ontograph_planner::{Comparison, Finds, Force, Selection, Slice};
-use ontograph_warehouse::Statement;
-use serde::Deserialize;
+use ontograph_planner::emit::source::read;
+use ontograph_planner::{Comparison, Force, KeySlice, RowsToFind, Selection};
+use sql::Select;
 
 use super::Refresh;
 use super::batch::reread_keys;
-use crate::client::RowCount;
+use crate::client::{Request, RowCount};
 use crate::error::Error;
 
 /// These rows are narrow, so a slice can be larger than a batch.
@@ -18,24 +17,11 @@ const BATCHES_PER_SLICE: u64 = 2;
 const MOST_SLICES: u64 = 4096;
 const MOST_BLOCKS: u64 = 500;
 
-#[derive(Deserialize)]
-struct Bound {
-    bound: String,
-}
-
 pub(super) async fn compare_with_ledger(
-    refresh: &Refresh<'_>,
-    selection: Selection,
-    finds: Finds,
-) -> Result<(), Error> {
-    compare_and_force(refresh, Force::Nothing, selection, finds).await
-}
-
-pub(super) async fn compare_and_force(
     refresh: &Refresh<'_>,
     force: Force,
     selection: Selection,
-    finds: Finds,
+    finds: RowsToFind,
 ) -> Result<(), Error> {
     let (writer, definition) = (refresh.cx.writer, refresh.definition);
     let mut comparison = Comparison { selection, finds, buckets: None };
@@ -43,12 +29,12 @@ pub(super) async fn compare_and_force(
         true => fetch_count(refresh, compare::count_recorded(definition, &comparison), 0).await?,
         false => 0,
     };
-    if finds == Finds::Lost && rows == 0 {
+    if finds == RowsToFind::Lost && rows == 0 {
         return Ok(());
-    } else if finds != Finds::Lost {
+    } else if finds != RowsToFind::Lost {
         rows = rows.max(source_rows(refresh, &comparison.selection).await?);
     }
-    let is_whole = finds == Finds::Changed && comparison.reads_ledger_alone();
+    let is_whole = finds == RowsToFind::Changed && comparison.reads_ledger_alone();
     // With parts, the ledger must also have each row's block right, which no checksum shows.
     if rows <= slice_rows(refresh) || !is_whole || definition.has_parts() {
         return compare_rows(refresh, &comparison, rows, 0, force).await;
@@ -75,11 +61,11 @@ pub(super) async fn source_rows(
 ) -> Result<u64, Error> {
     match refresh.snapshot() {
         Some(snapshot) => Ok(snapshot.rows_in(selection)),
-        None => fetch_count(refresh, rows::survey(refresh.definition, selection), 0).await,
+        None => fetch_count(refresh, read::extent(refresh.definition, selection), 0).await,
     }
 }
 
-async fn fetch_count(refresh: &Refresh<'_>, query: String, sums: u64) -> Result<u64, Error> {
+async fn fetch_count(refresh: &Refresh<'_>, query: Select, sums: u64) -> Result<u64, Error> {
     let writer = refresh.cx.writer;
     let counts: Vec<RowCount> =
         writer.fetch(writer.client.over_lake(query).param("sums", sums)).await?;
@@ -95,40 +81,28 @@ async fn compare_rows(
 ) -> Result<(), Error> {
     let (writer, definition) = (refresh.cx.writer, refresh.definition);
     if rows <= slice_rows(refresh) {
-        return reread_keys(
-            refresh,
-            &compare::find_changed(definition, comparison),
-            &[("sums", sums)],
-            force,
-        )
-        .await;
+        let find = compare::find_changed(definition, comparison);
+        return reread_keys(refresh, &find, &[("sums", sums)], force).await;
     }
     refresh.progress(0, rows);
     let copy = writer.stamp();
     let parameters = [("copy", copy), ("sums", sums)];
-    let copying = writer.statement(
-        &compare::copy_identities(definition, comparison),
-        &[("job", copy), ("sums", sums)],
-    );
+    let copying = compare::copy_identities(definition, comparison);
+    let copying = writer.statement(&copying, &[("job", copy), ("sums", sums)]);
     let block = slice_rows(refresh).max(rows / MOST_BLOCKS).max(1 << 16);
     writer.execute(copying.tuning("min_insert_block_size_rows", block)).await?;
 
     let bounds =
         compare::slice_bounds(definition, comparison, slice_rows(refresh).max(rows / MOST_SLICES));
     let bounds =
-        parameters.iter().fold(Statement::new(bounds), |it, (name, job)| it.param(name, job));
-    let bounds: Vec<Bound> = writer.fetch(bounds).await?;
-    let ends = bounds.iter().filter_map(|it| it.bound.parse().ok()).map(Some).chain([None]);
+        parameters.iter().fold(Request::from(bounds), |it, (name, job)| it.param(name, job));
+    let bounds: Vec<String> = writer.fetch_column(bounds).await?;
+    let ends = bounds.iter().filter_map(|it| it.parse().ok()).map(Some).chain([None]);
     let mut from = None;
     for (before, done) in ends.zip(0..) {
         refresh.progress(rows / (bounds.len() as u64 + 1) * done, rows);
-        reread_keys(
-            refresh,
-            &compare::find_changed_in(definition, comparison, Slice { from, before }),
-            &parameters,
-            force,
-        )
-        .await?;
+        let find = compare::find_changed_in(definition, comparison, KeySlice { from, before });
+        reread_keys(refresh, &find, &parameters, force).await?;
         from = before;
     }
     refresh.cx.writer.drop_job(copy).await

@@ -4,7 +4,6 @@
 use ontograph_planner::emit::batch::checks;
 use ontograph_planner::emit::build;
 use ontograph_planner::{Definition, Force, KeyRange, Selection};
-use serde::Deserialize;
 
 use super::Refresh;
 use super::batch::{apply_arrivals, reread_keys};
@@ -66,31 +65,18 @@ fn build_assumptions(refresh: &Refresh<'_>) -> String {
 }
 
 async fn begin_build(refresh: &Refresh<'_>, rows: u64) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        bound: String,
-    }
     let (writer, definition) = (refresh.cx.writer, refresh.definition);
     refresh.progress(0, rows);
     let range_rows = refresh.cx.options.batch_rows.saturating_mul(BATCHES_PER_RANGE);
-    let mut build = Build {
-        duplicate_keys_job: writer.stamp(),
-        assumes: build_assumptions(refresh),
-        rows,
-        ..Build::default()
-    };
+    let (duplicate_keys_job, assumes) = (writer.stamp(), build_assumptions(refresh));
+    let mut build = Build { duplicate_keys_job, assumes, rows, ..Build::default() };
     if let Some(bounds) = build::bounds(definition, range_rows).filter(|_| rows > range_rows) {
-        build.bounds =
-            writer.fetch::<Row>(bounds).await?.into_iter().map(|row| row.bound).collect();
+        build.bounds = writer.fetch_column(bounds).await?;
     }
     let slices = rows.div_ceil(SLICE_ROWS);
     for slice in 0..slices {
-        writer
-            .insert(
-                &build::note_duplicate_keys(definition, slice, slices),
-                &[("job", build.duplicate_keys_job)],
-            )
-            .await?;
+        let note = build::note_duplicate_keys(definition, slice, slices);
+        writer.insert(&note, &[("job", build.duplicate_keys_job)]).await?;
     }
     // Whatever the lake does from here on is logged by the next run.
     refresh
@@ -129,13 +115,8 @@ pub(super) async fn resume_build(refresh: &Refresh<'_>) -> Result<(), Error> {
         .await?;
     writer.drop(&build::feed_names(definition)).await?;
     writer.derive(&build::derive_all(definition), 0).await?;
-    reread_keys(
-        refresh,
-        &build::find_unfed(definition),
-        &[("contest", build.duplicate_keys_job)],
-        Force::Everything,
-    )
-    .await?;
+    let parameters = [("duplicates", build.duplicate_keys_job)];
+    reread_keys(refresh, &build::find_unfed(definition), &parameters, Force::Everything).await?;
     refresh.save(|record| (record.build, record.changed) = (None, writer.stamp())).await?;
     refresh.cx.writer.drop_job(build.duplicate_keys_job).await
 }
@@ -150,7 +131,7 @@ async fn stream_key_ranges(refresh: &Refresh<'_>, build: &mut Build) -> Result<(
             writer.drop(&build::feed_names(definition)).await?;
         }
         writer.require_free(build::feed_names(definition))?;
-        let mut feed = build::open_feed(definition).into_iter();
+        let mut feed = build::create_feed(definition).into_iter();
         writer.execute_all(feed.next()).await?;
         writer.execute_all(feed).await?;
     }
@@ -165,13 +146,11 @@ async fn stream_key_ranges(refresh: &Refresh<'_>, build: &mut Build) -> Result<(
             })
             .await?;
         let from = build.fed.checked_sub(1).and_then(|before| build.bounds.get(before)).cloned();
-        let feed = build::feed(
-            definition,
-            &KeyRange { from, before: build.bounds.get(build.fed).cloned() },
-        );
+        let before = build.bounds.get(build.fed).cloned();
+        let feed = build::feed(definition, &KeyRange { from, before });
         let feed = writer.statement(&feed, &[("job", build.duplicate_keys_job), ("stamp", stamp)]);
         writer
-            .execute(FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.tuning(*name, it)))
+            .execute(FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.tuning(name, it)))
             .await?;
         (build.fed, build.feeding) = (build.fed + 1, None);
     }
@@ -182,9 +161,10 @@ async fn stream_key_ranges(refresh: &Refresh<'_>, build: &mut Build) -> Result<(
 async fn undo_key_range(refresh: &Refresh<'_>, build: &Build) -> Result<(), Error> {
     let writer = refresh.cx.writer;
     let Some(stamp) = build.feeding else { return Ok(()) };
-    let undo = format!("DELETE WHERE _version = {stamp}");
+
+    let undo = vec![build::undo_feed(stamp)];
     let fed =
         refresh.plan.tables().into_iter().filter(|table| build::feeds(refresh.definition, table));
-    let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), &undo)]);
+    let fed = fed.map(|it| vec![writer.client.topology.alter_table(&it.address(), undo.clone())]);
     writer.define(fed.collect::<Vec<_>>()).await
 }

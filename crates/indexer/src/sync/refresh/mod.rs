@@ -9,7 +9,7 @@ mod first_build;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ontograph_planner::emit::batch::find;
-use ontograph_planner::{Definition, Finds, Force, Plan, Selection};
+use ontograph_planner::{Definition, Force, Plan, RowsToFind, Selection};
 use tokio::sync::Mutex;
 
 use super::observe::unplaced_sources;
@@ -19,9 +19,9 @@ use crate::lake::{BlockSet, Range, Ranges, Snapshot, Snapshots};
 use crate::options::window_type;
 use crate::report::Event;
 use crate::store::{Consumer, ConsumerId, Entry, GraphCatalog};
-use batch::{apply_arrivals, finish_batches, reread_keys, reread_keys_in_lanes};
+use batch::{apply_arrivals, enqueue, finish_batches, reread_job, reread_keys};
 use checks::recount_unfit;
-use compare::{compare_and_force, compare_with_ledger};
+use compare::compare_with_ledger;
 use first_build::{resume_build, start_first_build};
 
 /// What the steps of one definition's refresh share. They change only its record.
@@ -50,17 +50,8 @@ impl<'a> Refresh<'a> {
         record: Consumer,
     ) -> Self {
         let id = (plan.layout.generation, definition.name.clone());
-        Self {
-            cx,
-            graph,
-            snapshots,
-            moved,
-            plan,
-            definition,
-            id,
-            record: Mutex::new(record),
-            has_worked: AtomicBool::new(false),
-        }
+        let (record, has_worked) = (Mutex::new(record), AtomicBool::new(false));
+        Self { cx, graph, snapshots, moved, plan, definition, id, record, has_worked }
     }
 
     /// Returns the record for the caller to save. A crash before that only repeats work.
@@ -128,9 +119,9 @@ pub(super) async fn refresh_definition(
     if let Some(find) =
         find::find_moved(refresh.definition, workers).filter(|_| record.paths_done < paths_changed)
     {
-        let since = [("since", record.paths_done)];
-        let moved = reread_keys_in_lanes(refresh, &find, &since, Force::Nothing, workers).await?;
-        refresh.moved.fetch_add(moved, Ordering::Relaxed);
+        let job = enqueue(refresh, &find, &[("since", record.paths_done)]).await?;
+        reread_job(refresh, job, Force::Nothing, workers).await?;
+        refresh.moved.fetch_add(job.keys, Ordering::Relaxed);
         refresh.update(|record| record.paths_done = writer.stamp()).await;
     }
     if let Some(find) =
@@ -145,12 +136,8 @@ pub(super) async fn refresh_definition(
 /// The watermarks to refresh. A source without a watermark is refreshed as a whole.
 fn watermark_window(refresh: &Refresh<'_>) -> Result<Range, Error> {
     let Some(clock) = refresh.definition.clock() else { return Ok(Ranges::EVERYTHING) };
-    refresh
-        .cx
-        .options
-        .window()
-        .half_open(clock)
-        .ok_or_else(|| window_type(refresh.definition, clock))
+    let window = refresh.cx.options.window().half_open(clock);
+    window.ok_or_else(|| window_type(refresh.definition, clock))
 }
 
 async fn work_through_log(refresh: &Refresh<'_>, window: Range) -> Result<(), Error> {
@@ -168,22 +155,24 @@ async fn work_through_log(refresh: &Refresh<'_>, window: Range) -> Result<(), Er
         Selection { blocks, watermarks, spans: None }
     };
 
+    let compare = |selection, finds| compare_with_ledger(refresh, Force::Nothing, selection, finds);
     if !marked.is_empty() {
-        compare_and_force(refresh, Force::Everything, within(None, &marked), Finds::All).await?;
+        compare_with_ledger(refresh, Force::Everything, within(None, &marked), RowsToFind::All)
+            .await?;
     }
     let is_last = rest.is_empty();
     let is_whole = (is_last && log.may_have_vanished)
         || is_everything(&to_recheck)
         || (!definition.has_parts() && (!arrived.is_empty() || !log.lost.is_empty()));
-    let finds = if log.recomputes { Finds::All } else { Finds::Changed };
+    let finds = if log.recomputes { RowsToFind::All } else { RowsToFind::Changed };
     if is_everything(&marked) {
         // Writing everything again has dealt with the rest of the log.
         recount_unfit(refresh).await?;
     } else if is_whole {
-        compare_with_ledger(refresh, Selection::default(), finds).await?;
+        compare(Selection::default(), finds).await?;
     } else {
         if !to_recheck.is_empty() {
-            compare_with_ledger(refresh, within(None, &to_recheck), finds).await?;
+            compare(within(None, &to_recheck), finds).await?;
         }
         let parts = Selection { blocks: Some(log.blocks()), ..Selection::default() };
         let rows = refresh.snapshot().map_or(u64::MAX, |snapshot| snapshot.rows_in(&parts));
@@ -191,18 +180,16 @@ async fn work_through_log(refresh: &Refresh<'_>, window: Range) -> Result<(), Er
         let is_taken =
             arrived.is_empty() || (fits && apply_arrivals(refresh, &parts, rows).await?);
         if !is_taken {
-            compare_with_ledger(refresh, within(parts.blocks, &arrived), Finds::Changed).await?;
+            compare(within(parts.blocks, &arrived), RowsToFind::Changed).await?;
         }
         // These come after the arrivals, so that a row which an arrival has replaced is not taken for
         // lost.
-        for (blocks, finds) in [(&log.rewritten, Finds::Changed), (&log.lost, Finds::Lost)] {
+        for (blocks, finds) in
+            [(&log.rewritten, RowsToFind::Changed), (&log.lost, RowsToFind::Lost)]
+        {
             if is_last && !blocks.is_empty() {
-                compare_with_ledger(
-                    refresh,
-                    Selection { spans: Some(blocks.spans()), ..Selection::default() },
-                    finds,
-                )
-                .await?;
+                let selection = Selection { spans: Some(blocks.spans()), ..Selection::default() };
+                compare(selection, finds).await?;
             }
         }
     }

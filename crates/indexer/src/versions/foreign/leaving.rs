@@ -2,6 +2,8 @@
 
 use ontograph_ontology::Ontology;
 use ontograph_planner::Foreign;
+use ontograph_planner::emit::store;
+use sql::Select;
 
 use super::{Tables, columns_of};
 use crate::client::RowCount;
@@ -20,7 +22,7 @@ pub(crate) async fn require_room_for_rows(
 ) -> Result<(), Error> {
     for foreign in Foreign::all(tables.ontology) {
         let Some(table) = tables.names.get(foreign.view) else { continue };
-        let (quoted, name) = (cx.writer.graph_table(table), foreign.name.into());
+        let (quoted, name) = (tables.layout.qualify(table), foreign.name.into());
         let rows = count_rows(cx, foreign.count_without_place(&quoted, heirs)).await?;
         if rows > 0 {
             return Err(Error::ForeignRows { table: table.clone(), name, rows });
@@ -37,7 +39,7 @@ pub(crate) async fn require_room_for_rows(
     Ok(())
 }
 
-async fn count_rows(cx: &Context<'_>, query: String) -> Result<u64, Error> {
+async fn count_rows(cx: &Context<'_>, query: Select) -> Result<u64, Error> {
     Ok(cx.writer.fetch::<RowCount>(query).await?.iter().map(|it| it.rows).sum())
 }
 
@@ -50,9 +52,9 @@ pub(crate) async fn await_writers(
 ) -> Result<(), Error> {
     state.version_mut(version).leaving.extend(tables.clone());
     cx.writer.save_state(state).await?;
-    for table in tables.iter().map(|name| cx.writer.graph_table(name)) {
-        cx.writer.execute_unfenced(format!("DETACH TABLE {table} PERMANENTLY SYNC")).await?;
-        cx.writer.execute(format!("ATTACH TABLE {table}")).await?;
+    for table in &tables {
+        cx.writer.execute_unfenced(store::detach(cx.writer.graph(), table)).await?;
+        cx.writer.execute(store::attach(cx.writer.graph(), table, false)).await?;
     }
     Ok(())
 }
@@ -65,8 +67,8 @@ pub(crate) async fn attach_leaving_tables(
 ) -> Result<(), Error> {
     let leaving = state.versions.values().flat_map(|it| &it.leaving);
     let missing: Vec<_> = leaving.filter(|name| !graph.has(name)).cloned().collect();
-    for table in missing.iter().map(|name| cx.writer.graph_table(name)) {
-        match cx.writer.execute(format!("ATTACH TABLE IF NOT EXISTS {table}")).await {
+    for table in &missing {
+        match cx.writer.execute(store::attach(cx.writer.graph(), table, true)).await {
             Err(Error::Warehouse(it))
                 if it.code().is_some_and(|code| NO_SUCH_TABLE.contains(&code)) => {}
             attached => drop(attached?),

@@ -9,10 +9,10 @@ pub(crate) mod leaving;
 use std::collections::BTreeMap;
 
 use ontograph_ontology::{Ontology, TableName};
-use ontograph_planner::{
-    Columns, Detours, FOREIGN_ROWS, Foreign, Layout, Passage, Side, Staged, seen_table,
-};
-use serde::Deserialize;
+use ontograph_planner::emit::{foreign, store};
+use ontograph_planner::names::FOREIGN_ROWS;
+use ontograph_planner::names::layout::OwnName;
+use ontograph_planner::{Columns, Detours, Foreign, ForeignCopy, Layout, Side, seen_table};
 use sql::Insert;
 
 use crate::context::Context;
@@ -43,12 +43,10 @@ pub(super) fn tables_of<'a>(
     let leaving: Vec<_> = leaving.filter(|name| graph.has(name)).collect();
     let names = Foreign::all(ontology).into_iter().filter_map(|rows| {
         let is_it =
-            |name: &&&String| Staged::parse(name).is_some_and(|it| it.view == rows.view.as_str());
+            |name: &&&String| OwnName::staged(name).is_some_and(|it| it.name == rows.view.as_str());
         let name = Some(layout.physical(rows.view)).filter(|name| graph.has(name));
-        Some((
-            rows.view.clone(),
-            name.or_else(|| leaving.iter().find(is_it).map(ToString::to_string))?,
-        ))
+        let name = name.or_else(|| leaving.iter().find(is_it).map(ToString::to_string))?;
+        Some((rows.view.clone(), name))
     });
     Tables { ontology, layout: layout.clone(), number: layout.version.0, names: names.collect() }
 }
@@ -130,25 +128,16 @@ pub(super) async fn copy_foreign_rows(
         let from = Side { rows: &rows, table: from, columns: &old, number: source.number };
         let to = Side { rows: &heirs, table: to, columns: &new, number: target.number };
         has_changed |=
-            copy_changed_rows(cx, &Passage::new(layout, link, from, to, leads), from.table).await?;
+            copy_changed_rows(cx, &ForeignCopy::new(layout, link, from, to, leads), from.table)
+                .await?;
     }
     Ok(has_changed)
 }
 
 async fn digest_parts(cx: &Context<'_>, tables: &Tables<'_>) -> Result<String, Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        digest: String,
-    }
-    let queries = Foreign::all(tables.ontology)
-        .into_iter()
-        .filter_map(|rows| Some(rows.parts(&cx.writer.graph_table(tables.names.get(rows.view)?))));
-    let query = queries.collect::<Vec<_>>().join(" UNION ALL ");
-    if query.is_empty() {
-        return Ok(query);
-    }
-    let mut digests: Vec<_> =
-        cx.writer.fetch::<Row>(query).await?.into_iter().map(|it| it.digest).collect();
+    let table = |view: &TableName| Some(tables.layout.qualify(tables.names.get(view)?));
+    let Some(query) = foreign::parts(tables.ontology, table) else { return Ok(String::new()) };
+    let mut digests: Vec<String> = cx.writer.fetch_column(query).await?;
     digests.sort();
     Ok(digests.join(" "))
 }
@@ -184,7 +173,7 @@ async fn delete_replaced_rows(
     let Some((build, ontology)) = cx.build_of(state, version).await? else { return Ok(problems) };
     let layout = cx.layout_of(version, build.number);
     let detours = Detours::new(&ontology, &layout);
-    for insert in detours.bury_replaced(&build.detoured, |table| graph.has(table)) {
+    for insert in detours.delete_replaced(&build.detoured, |table| graph.has(table)) {
         problems.isolate("the rows that others wrote", cx.writer.insert(&insert, &[]).await)?;
     }
     Ok(problems)
@@ -229,10 +218,6 @@ pub(crate) async fn forget_old_links(
     state: &State,
     graph: &GraphCatalog,
 ) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    struct Row {
-        link: String,
-    }
     if !graph.has(FOREIGN_ROWS) {
         return Ok(());
     }
@@ -240,14 +225,11 @@ pub(crate) async fn forget_old_links(
     let links = versions.clone().flat_map(|it| &it.link).map(|it| it.name.clone());
     let live: Vec<_> =
         links.chain(versions.flat_map(|it| &it.next).map(|it| rebuild_link(it.number))).collect();
-    let table = cx.writer.graph_table(FOREIGN_ROWS);
-    let listed: Vec<Row> = cx.writer.fetch(format!("SELECT DISTINCT link FROM {table}")).await?;
+    let listed: Vec<String> = cx.writer.fetch_column(store::links(cx.writer.graph())).await?;
     // A successor's link would be among them, unless the lease is still ours after the listing.
     cx.writer.lease.renew().await?;
-    for Row { link } in listed.iter().filter(|it| !live.contains(&it.link)) {
-        cx.writer
-            .execute(format!("ALTER TABLE {table} DROP PARTITION {}", sql::text(link)))
-            .await?;
+    for link in listed.iter().filter(|it| !live.contains(it)) {
+        cx.writer.execute(store::drop_link(cx.writer.graph(), link)).await?;
     }
     Ok(())
 }
@@ -257,46 +239,38 @@ pub(crate) fn rebuild_link(generation: u32) -> String {
     format!("build {generation}")
 }
 
-/// `fsync_part_directory` fails where the data path is relative. A journal keeps renames in order anyway.
-const SYNC: &str = "MODIFY SETTING fsync_after_insert = 1";
-const NO_SYNC: &str = "RESET SETTING fsync_after_insert";
-
 /// Returns whether anything had changed in the table `source`.
 async fn copy_changed_rows(
     cx: &Context<'_>,
-    passage: &Passage,
+    copying: &ForeignCopy,
     source: &str,
 ) -> Result<bool, Error> {
-    if insert_in_graph(cx, &passage.find()).await? == 0 {
+    if insert_in_graph(cx, &copying.find()).await? == 0 {
         return Ok(false);
     }
-    require_fit(cx, passage, source).await?;
+    require_fit(cx, copying, source).await?;
     // The source may be dropped next, and no rebuild brings back a copy that a power cut lost.
-    let alter = async |action| {
-        let ddl = cx.writer.client.topology.alter(&passage.target, action);
-        cx.writer.define(can_lose_writes(cx.writer).then(|| vec![ddl])).await
+    let sync = async |is_on| match can_lose_writes(cx.writer) {
+        true => cx.writer.alter(&copying.target, vec![store::sync_inserts(is_on)]).await,
+        false => Ok(()),
     };
-    alter(SYNC).await?;
-    for copy in passage.copy() {
+    sync(true).await?;
+    for copy in copying.copy() {
         insert_in_graph(cx, &copy).await?;
     }
-    alter(NO_SYNC).await?;
-    insert_in_graph(cx, &passage.settle()).await?;
+    sync(false).await?;
+    insert_in_graph(cx, &copying.settle()).await?;
     Ok(true)
 }
 
-async fn require_fit(cx: &Context<'_>, passage: &Passage, source: &str) -> Result<(), Error> {
-    #[derive(Deserialize)]
-    struct Misfit {
-        value: String,
-    }
-    if let Some(query) = passage.repeated_key()
-        && let Some(Misfit { value: key }) = cx.writer.fetch(query).await?.pop()
+async fn require_fit(cx: &Context<'_>, copying: &ForeignCopy, source: &str) -> Result<(), Error> {
+    if let Some(query) = copying.repeated_key()
+        && let Some(key) = cx.writer.fetch_column(query).await?.pop()
     {
         return Err(Error::ForeignKey { table: source.into(), key });
     }
-    for (column, data_type, query) in passage.misfits().collect::<Vec<_>>() {
-        if let Some(Misfit { value }) = cx.writer.fetch(query).await?.pop() {
+    for (column, data_type, query) in copying.misfits().collect::<Vec<_>>() {
+        if let Some(value) = cx.writer.fetch_column(query).await?.pop() {
             let (table, column, data_type) = (source.into(), column.into(), data_type.to_string());
             return Err(Error::ForeignValue { table, column, value, data_type });
         }
@@ -312,6 +286,6 @@ async fn insert_in_graph(cx: &Context<'_>, insert: &Insert) -> Result<u64, Error
 
 async fn columns_of(cx: &Context<'_>, table: &str) -> Result<Columns, Error> {
     let columns: Vec<Described> =
-        cx.writer.fetch(format!("DESCRIBE {}", cx.writer.graph_table(table))).await?;
+        cx.writer.fetch(store::describe(cx.writer.graph(), table)).await?;
     Ok(columns.into_iter().map(Described::parse).collect())
 }

@@ -3,8 +3,7 @@
 use ontograph_ontology::Bucket;
 
 use super::BUCKET;
-// SHIM: `emit::rollup::moves` should import it from `schema`.
-pub(crate) use crate::schema::rollup::BUCKET_TYPE as TYPE;
+use crate::schema::rollup::BUCKET_TYPE;
 
 const HOUR: i64 = 3_600_000_000;
 const DAY: i64 = 24 * HOUR;
@@ -27,7 +26,7 @@ pub(crate) fn start_of(time: &str, bucket: Bucket) -> String {
     };
     format!(
         "CAST(fromUnixTimestamp64Micro(toInt64({micros} - ({elapsed})), 'UTC'), {})",
-        sql::text(TYPE)
+        sql::text(BUCKET_TYPE)
     )
 }
 

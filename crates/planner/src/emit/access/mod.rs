@@ -37,6 +37,11 @@ pub struct Grant<'a> {
     pub columns: Option<&'a [String]>,
 }
 
+impl Grant<'_> {
+    /// As `system.grants` spells it.
+    pub const ACTION: &'static str = "SELECT";
+}
+
 impl Access {
     pub fn new(database: &str, ontology: &Ontology, rules: &Rules) -> Self {
         let (database, version) = (database.to_owned(), ontology.version);
@@ -68,46 +73,9 @@ impl Access {
     }
 }
 
-// SHIM: call the functions in `statements`, and delete this block.
+// SHIM: call `statements::privileges`.
 impl Access {
-    pub fn rule_statements(&self) -> Vec<String> {
-        statements::apply_rules(self).iter().map(ToString::to_string).collect()
-    }
-
-    pub fn open(&self, view: &str) -> String {
-        statements::open_view(self, view).to_string()
-    }
-
-    pub fn create_roles(&self) -> String {
-        statements::create_roles(self).to_string()
-    }
-
-    pub fn create_policy(&self, table: &str, filter: &str) -> String {
-        statements::create_policy(self, table, filter.into()).to_string()
-    }
-
-    pub fn drop_policy(&self, table: &str) -> String {
-        statements::drop_policy(self, table).to_string()
-    }
-
     pub fn privileges(&self) -> Vec<String> {
         statements::privileges(self).iter().map(ToString::to_string).collect()
-    }
-
-    pub fn user_statements(&self, users: &[String]) -> Vec<String> {
-        statements::add_users(self, users).iter().map(ToString::to_string).collect()
-    }
-
-    pub fn tenant_statements(&self, tenants: &[Tenant], users: &[String]) -> Vec<String> {
-        statements::add_tenants(self, tenants, users).iter().map(ToString::to_string).collect()
-    }
-
-    pub fn find_tenants(
-        &self,
-        exists: impl Fn(&str) -> bool,
-        is_read_whole: impl Fn(&str) -> bool,
-        since: u64,
-    ) -> Option<String> {
-        statements::find_tenants(self, exists, is_read_whole, since).map(|it| it.to_string())
     }
 }

@@ -77,7 +77,7 @@ impl Rules {
     /// Translates rules for the types of `newer` to those of `older`. A rollback brings back older
     /// names, and what a rule hides under a newer name must stay hidden.
     #[must_use]
-    pub fn taken_back(&self, newer: &Ontology, older: &Ontology) -> Self {
+    pub fn for_older(&self, newer: &Ontology, older: &Ontology) -> Self {
         let mut rules = Self::default();
         for old in &older.nodes {
             for new in successors(old, newer, older) {

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use sql::{Alteration, Command, Select, SelectPrivilege, union};
+use sql::{Alteration, Command, Insert, Select, SelectPrivilege, union};
 
 use super::rules::Audience;
 use super::{Access, Grant, READER_SETTINGS, Tenant};
+use crate::names::TRIAL_TABLE;
 use crate::schema::PATH;
 
 /// Keeps a statement well under the server's limit on its length.
@@ -33,7 +34,7 @@ pub fn create_roles(access: &Access) -> Command {
 }
 
 /// It is restrictive, so that no other policy can widen it.
-pub fn create_policy(access: &Access, table: &str, condition: String) -> Command {
+fn create_policy(access: &Access, table: &str, condition: String) -> Command {
     let table = sql::table(&access.database, table);
     Command::CreateRowPolicy { role: access.roles.reader(), table, condition }
 }
@@ -41,6 +42,22 @@ pub fn create_policy(access: &Access, table: &str, condition: String) -> Command
 pub fn drop_policy(access: &Access, table: &str) -> Command {
     let table = sql::table(&access.database, table);
     Command::DropRowPolicy { role: access.roles.reader(), table }
+}
+
+/// Puts a row into the trial table, and gives that a policy which shows readers nothing.
+pub fn start_trial(access: &Access) -> (Insert, Command) {
+    let table = sql::table(&access.database, TRIAL_TABLE);
+    let fill = Insert::by_position(&table, Select::constant().item(1));
+    (fill, create_policy(access, TRIAL_TABLE, "0".into()))
+}
+
+/// Whether the trial table `has_row` for this user, and whether this server `has_policy` for it.
+pub fn read_trial(graph: &str) -> Select {
+    let of_table =
+        format!("database = {} AND table = {}", sql::text(graph), sql::text(TRIAL_TABLE));
+    let policy = Select::from(sql::system("row_policies")).item("toBool(count())").filter(of_table);
+    let rows = Select::from(sql::table(graph, TRIAL_TABLE)).named("toBool(count())", "has_row");
+    rows.named(sql::nested(policy), "has_policy").filter("one = 1")
 }
 
 /// What the reader role is granted.

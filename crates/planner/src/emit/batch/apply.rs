@@ -2,16 +2,16 @@
 
 use sql::{Insert, Join, Query, Select, union};
 
-use super::edges;
-use super::stage;
 use super::stage::{Force, applied};
+use super::{edges, stage};
 use crate::bind::{Definition, Target, TargetKind};
 use crate::emit::parameters::{names, stamp};
+use crate::names::layout::Own;
 use crate::schema::STAMP as STAMP_COLUMNS;
 
 /// The statements that apply a batch.
 #[derive(Debug, Clone)]
-pub struct Application {
+pub struct ApplyStatements {
     /// These can run side by side.
     pub direct: Vec<Insert>,
     /// These follow, and read what other definitions write too. Each takes a new stamp, and no two
@@ -19,7 +19,7 @@ pub struct Application {
     pub derived: Vec<Insert>,
 }
 
-pub fn apply(definition: &Definition, force: Force) -> Application {
+pub fn apply(definition: &Definition, force: Force) -> ApplyStatements {
     let mut direct = vec![write_ledger(definition)];
     let mut derived = Vec::new();
     match &definition.product {
@@ -36,7 +36,7 @@ pub fn apply(definition: &Definition, force: Force) -> Application {
         direct.push(edges::write_claims(definition, &routes));
         derived.push(edges::derive_touched_edges(definition, &routes));
     }
-    Application { direct, derived }
+    ApplyStatements { direct, derived }
 }
 
 /// The applied rows that go to the target table. Of a node's siblings, only the first does.
@@ -65,7 +65,7 @@ fn write_ledger(definition: &Definition) -> Insert {
     let rows =
         stage::staged(definition, &["old", "new", "noted"]).items(columns.iter().map(sql::column));
     let columns = columns.iter().map(String::as_str).chain(STAMP_COLUMNS);
-    Insert::new(&definition.own_table("ledger"), columns, rows.items(stamp("_og_side != 'old'")))
+    Insert::new(&definition.own_table(Own::Ledger), columns, rows.items(stamp("_og_side != 'old'")))
 }
 
 fn write_target(definition: &Definition, target: &Target) -> Insert {
@@ -94,13 +94,11 @@ fn write_target(definition: &Definition, target: &Target) -> Insert {
 
 /// Writes each node from the newest row that yields it: the batch's nodes, or else all.
 pub(crate) fn derive_nodes(definition: &Definition, target: &Target, only_touched: bool) -> Insert {
-    let ledger = definition.own_table("ledger");
+    let ledger = definition.own_table(Own::Ledger);
+    let rank = "row_number() OVER (PARTITION BY _og_id ORDER BY _og_version DESC, _og_key DESC)";
     let mut holders = Select::from_final(ledger.clone())
         .items(staged_values(target))
-        .named(
-            "row_number() OVER (PARTITION BY _og_id ORDER BY _og_version DESC, _og_key DESC) = 1",
-            "_og_wins",
-        )
+        .named(format!("{rank} = 1"), "_og_wins")
         .filter("_og_applied AND NOT _deleted");
     let mut rows = Vec::new();
     if only_touched {

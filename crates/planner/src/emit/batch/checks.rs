@@ -5,17 +5,16 @@ use sql::{Select, union};
 use super::stage;
 use crate::bind::Definition;
 use crate::emit::source::{Tables, read};
+use crate::names::layout::Own;
 
 /// Each `partition` and `block` at which the rows of `{batch}` were read.
-// SHIM: return the `Select`.
-pub fn blocks_of_batch(definition: &Definition) -> Option<String> {
-    blocks_of(definition, stage::staged(definition, &["read"])).map(|it| it.to_string())
+pub fn blocks_of_batch(definition: &Definition) -> Option<Select> {
+    blocks_of(definition, stage::staged(definition, &["read"]))
 }
 
 /// The same for all that the ledger holds.
-// SHIM: return the `Select`.
-pub fn blocks_of_ledger(definition: &Definition) -> Option<String> {
-    blocks_of(definition, Select::from(definition.own_table("ledger"))).map(|it| it.to_string())
+pub fn blocks_of_ledger(definition: &Definition) -> Option<Select> {
+    blocks_of(definition, Select::from(definition.own_table(Own::Ledger)))
 }
 
 fn blocks_of(definition: &Definition, rows: Select) -> Option<Select> {
@@ -24,26 +23,24 @@ fn blocks_of(definition: &Definition, rows: Select) -> Option<Select> {
 }
 
 /// For a node type with hashed ids: a few `id`s that two keys would share after `{batch}`.
-// SHIM: return the `Select`.
-pub fn shared_ids(definition: &Definition) -> Option<String> {
+pub fn shared_ids(definition: &Definition) -> Option<Select> {
     definition.hashed_id()?;
     let id = stage::staged_as(definition, "id")?;
     let new = || stage::applied(definition, &["new"]);
     let replaced = stage::staged(definition, &["old"]).items(["_og_key", "_og_hash"]);
-    let staying = Select::from_final(definition.own_table("ledger"))
+    let staying = Select::from_final(definition.own_table(Own::Ledger))
         .filter(sql::is_in(id, new().item(id)))
         .filter("_og_applied AND NOT _deleted")
         .filter(sql::not_in("(_og_key, _og_hash)", replaced));
     let rows = [new(), staying].map(|it| it.named(id, "id").item("_og_witness"));
     let shared = Select::from(union(rows)).item("id").filter("_og_witness != 0");
     let shared = shared.group_by(["id"]).having("min(_og_witness) != max(_og_witness)");
-    Some(shared.limit(10).to_string())
+    Some(shared.limit(10))
 }
 
 /// One `id` that two keys in the lake share, with the `first` and the `last` of them. Deleted keys
 /// count too. With no `ids`, all are searched.
-// SHIM: return the `Select`.
-pub fn keys_sharing(definition: &Definition, ids: &[i64]) -> Option<String> {
+pub fn keys_sharing(definition: &Definition, ids: &[i64]) -> Option<Select> {
     let (id, key) = definition.hashed_id()?;
     let among = match ids {
         [] => format!("isNotNull({id})"),
@@ -57,5 +54,5 @@ pub fn keys_sharing(definition: &Definition, ids: &[i64]) -> Option<String> {
         .having("_og_first != _og_last");
     let named =
         ["_og_id AS id", "toValidUTF8(_og_first) AS first", "toValidUTF8(_og_last) AS last"];
-    Some(Select::from(shared).items(named).limit(1).to_string())
+    Some(Select::from(shared).items(named).limit(1))
 }

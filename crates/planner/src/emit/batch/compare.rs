@@ -10,7 +10,8 @@ use crate::bind::{Definition, Rows};
 use crate::emit::parameters::JOB;
 use crate::emit::selection::Selection;
 use crate::emit::source::{Tables, read, rules};
-use crate::names::layout::QUEUE;
+use crate::names::QUEUE;
+use crate::names::layout::Own;
 
 const COPY: &str = "{copy:UInt64}";
 const SUMS: &str = "{sums:UInt64}";
@@ -22,7 +23,7 @@ const COLUMNS: [&str; 6] =
 pub struct Comparison {
     /// With the default selection, rows that vanished from the lake are found too.
     pub selection: Selection,
-    pub finds: Finds,
+    pub finds: RowsToFind,
     /// Splits the keys into this many buckets, and compares only those that [`find_buckets`] has
     /// listed under `{sums}`.
     pub buckets: Option<u64>,
@@ -30,7 +31,7 @@ pub struct Comparison {
 
 /// Which rows a comparison queues.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Finds {
+pub enum RowsToFind {
     #[default]
     Changed,
     /// Also the rows that the ledger agrees with.
@@ -41,7 +42,7 @@ pub enum Finds {
 
 /// A range of keys.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Slice {
+pub struct KeySlice {
     pub from: Option<i128>,
     pub before: Option<i128>,
 }
@@ -49,15 +50,14 @@ pub struct Slice {
 impl Comparison {
     /// Whether a row that only the ledger has is found.
     pub fn reads_ledger_alone(&self) -> bool {
-        self.finds == Finds::Lost || self.selection == Selection::default()
+        self.finds == RowsToFind::Lost || self.selection == Selection::default()
     }
 }
 
 /// An upper bound on the ledger's `rows` that a comparison reads, if it
 /// [looks for rows that only the ledger has](Comparison::reads_ledger_alone).
-// SHIM: return the `Select`.
-pub fn count_recorded(definition: &Definition, comparison: &Comparison) -> String {
-    ledger_rows(definition, comparison, Select::from).named("count()", "rows").to_string()
+pub fn count_recorded(definition: &Definition, comparison: &Comparison) -> Select {
+    ledger_rows(definition, comparison, Select::from).named("count()", "rows")
 }
 
 /// Lists under `{job}` the buckets of keys whose checksums differ, with the rows on their larger
@@ -85,9 +85,8 @@ pub fn find_buckets(definition: &Definition, buckets: u64) -> Insert {
 }
 
 /// The `rows` in the buckets under `{sums}`.
-// SHIM: return the `Select`.
-pub fn count_buckets(definition: &Definition) -> String {
-    in_queue(definition, SUMS).named("toUInt64(sum(_og_version))", "rows").to_string()
+pub fn count_buckets(definition: &Definition) -> Select {
+    in_queue(definition, SUMS).named("toUInt64(sum(_og_version))", "rows")
 }
 
 /// For a comparison whose rows fit in memory.
@@ -95,7 +94,7 @@ pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert 
     let tables = Tables::of(definition);
     let mut conditions = compared_rows(definition, comparison);
     let keys = match comparison.finds {
-        Finds::Lost => {
+        RowsToFind::Lost => {
             // Without `FINAL`, so that the index of blocks applies.
             let keys = ledger_rows(definition, comparison, Select::from);
             conditions.push(read::key_among(definition, keys.clone(), Select::sequential));
@@ -119,11 +118,8 @@ pub fn find_changed(definition: &Definition, comparison: &Comparison) -> Insert 
 pub fn copy_identities(definition: &Definition, comparison: &Comparison) -> Insert {
     let columns =
         || rules::row_columns(definition).split(", ").chain(COLUMNS).chain(["_og_arrival"]);
-    let rows = Select::from(read::identities(
-        definition,
-        &Tables::of(definition),
-        &compared_rows(definition, comparison),
-    ));
+    let conditions = compared_rows(definition, comparison);
+    let rows = Select::from(read::identities(definition, &Tables::of(definition), &conditions));
     let rows = rows.items([JOB.to_owned(), chunk_of(definition, "_og_key")]).items(columns());
     let columns = ["_og_job", "_og_chunk"].into_iter().chain(columns());
     Insert::new(&definition.layout.qualify(QUEUE), columns, rows).reading_lake()
@@ -147,7 +143,11 @@ pub fn slice_bounds(definition: &Definition, comparison: &Comparison, rows: u64)
 }
 
 /// The same as [`find_changed`], for one slice of `{copy}`.
-pub fn find_changed_in(definition: &Definition, comparison: &Comparison, slice: Slice) -> Insert {
+pub fn find_changed_in(
+    definition: &Definition,
+    comparison: &Comparison,
+    slice: KeySlice,
+) -> Insert {
     let key = |value: i128| as_key(definition, &sql::int128(value));
     let ends = [(slice.from, ">=", ">="), (slice.before, "<", "<=")].into_iter();
     let ends = ends.filter_map(|(end, exact, loose)| Some((key(end?), exact, loose)));
@@ -192,8 +192,9 @@ fn ledger_rows(
     comparison: &Comparison,
     read: fn(TableRef) -> Select,
 ) -> Select {
-    let spans = comparison.selection.spans.as_ref().filter(|_| comparison.finds == Finds::Lost);
-    read(definition.own_table("ledger"))
+    let spans =
+        comparison.selection.spans.as_ref().filter(|_| comparison.finds == RowsToFind::Lost);
+    read(definition.own_table(Own::Ledger))
         .filters(spans.map(|spans| spans.hold_ledger_row()))
         .filters(in_buckets(definition, comparison, "_og_key"))
 }
@@ -212,16 +213,11 @@ fn differing(
 ) -> Select {
     let (copy, _) = rules::copy_and_order(definition);
     let side = |rows: Select, last: &str, is_lake: bool| {
-        rows.items([
-            rules::row_columns(definition),
-            "_og_copy",
-            "_og_hash",
-            "_og_version",
-            "_og_block",
-        ])
-        .items(["_og_stored AS _og_at", "cityHash64(_og_partition) AS _og_in"])
-        .named(last, "_og_last")
-        .named(is_lake, "_og_in_lake")
+        rows.item(rules::row_columns(definition))
+            .items(["_og_copy", "_og_hash", "_og_version", "_og_block"])
+            .items(["_og_stored AS _og_at", "cityHash64(_og_partition) AS _og_in"])
+            .named(last, "_og_last")
+            .named(is_lake, "_og_in_lake")
     };
     let winners = rules::winners(definition, side(lake, "_og_arrival.1", true));
     let ledger = side(ledger, "_og_block", false).filter("NOT _deleted").sequential();
@@ -233,12 +229,12 @@ fn differing(
         other += " OR min(_og_in) != max(_og_in) OR max(_og_block) > min(_og_last)";
     }
     let differs = match (comparison.finds, comparison.reads_ledger_alone()) {
-        (Finds::All, true) => "true".to_owned(),
-        (Finds::All, false) => seen.to_owned(),
-        (Finds::Lost, _) => format!("{known} > 0 AND (NOT {seen} OR {other})"),
-        (Finds::Changed, true) => format!("NOT {seen} OR {known} != 1 OR {other}"),
+        (RowsToFind::All, true) => "true".to_owned(),
+        (RowsToFind::All, false) => seen.to_owned(),
+        (RowsToFind::Lost, _) => format!("{known} > 0 AND (NOT {seen} OR {other})"),
+        (RowsToFind::Changed, true) => format!("NOT {seen} OR {known} != 1 OR {other}"),
         // A selection can hold an older version of a copy without the newer one.
-        (Finds::Changed, false) => format!(
+        (RowsToFind::Changed, false) => format!(
             "{seen} AND ({known} != 1 OR (({other}) AND maxIf(_og_version, _og_in_lake) = max(_og_version)))"
         ),
     };
@@ -246,7 +242,7 @@ fn differing(
         .item("_og_key")
         .named("argMax(_og_at, _og_in_lake)", "_og_stored")
         .group_by([&copy]);
-    match has_ordered_rows(definition) && comparison.finds == Finds::Changed {
+    match has_ordered_rows(definition) && comparison.finds == RowsToFind::Changed {
         true => copies.qualify(format!(
             "{differs} OR ({seen} AND count() OVER (PARTITION BY _og_key, _og_copy) > 1)"
         )),

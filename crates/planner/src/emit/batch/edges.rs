@@ -6,6 +6,7 @@ use sql::{Insert, Join, Select, union};
 use super::stage::{Force, applied};
 use crate::bind::{Definition, End, EndKind, Route};
 use crate::emit::parameters::{STAMP, stamp};
+use crate::names::layout::Own;
 use crate::schema::{EDGE_KEY, STAMP as STAMP_COLUMNS};
 
 /// Some routes into one edge table.
@@ -110,7 +111,7 @@ pub(crate) fn edge_table(definition: &Definition, route: &Route) -> sql::TableRe
 }
 
 pub(crate) fn claims_table(definition: &Definition, route: &Route) -> sql::TableRef {
-    definition.layout.qualify(definition.layout.own("claims", route.table.as_str()))
+    definition.layout.qualify(definition.layout.own(Own::Claims, route.table.as_str()))
 }
 
 /// Writes the edges that only new rows yield, and tombstones for those that only old rows do.

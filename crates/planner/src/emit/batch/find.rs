@@ -5,7 +5,8 @@ use sql::{Insert, Query, Select, union};
 use super::stage;
 use crate::bind::Definition;
 use crate::emit::parameters::JOB;
-use crate::names::layout::QUEUE;
+use crate::names::QUEUE;
+use crate::names::layout::Own;
 
 const SINCE: &str = "{since:UInt64}";
 const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
@@ -30,18 +31,17 @@ pub fn find_unsure(definition: &Definition) -> Insert {
 /// Without `FINAL`, so that skip indexes apply. A replaced row costs only a second look.
 fn in_ledger(definition: &Definition) -> Select {
     let columns = ["_og_key", "_og_stored", "_og_owner"];
-    Select::from(definition.own_table("ledger")).items(columns).filter("NOT _deleted")
+    Select::from(definition.own_table(Own::Ledger)).items(columns).filter("NOT _deleted")
 }
 
 /// The keys that paths recorded after `{since}` can affect. All chunks of one namespace have the
 /// same number modulo `lanes`, so one worker moves it.
 pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     let is_recent = format!("recorded > {SINCE}");
-    let mut found = Vec::new();
+    let (history, mut found) = (definition.history.reader(), Vec::new());
     if definition.placement.follows_hierarchy {
-        let changed =
-            definition.history.reader().path_entries().item("namespace_id").filter(&is_recent);
-        let current = definition.history.reader().namespaces(Some(changed.clone().into()));
+        let changed = history.path_entries().item("namespace_id").filter(&is_recent);
+        let current = history.namespaces(Some(changed.clone().into()));
         // What a tombstone means depends on the whole history, not only on the current path.
         let is_affected = match definition.is_join() {
             true => "_og_tombstone".to_owned(),
@@ -54,12 +54,7 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
         );
     }
     if let Some(table) = definition.lookup_table() {
-        let changed = definition
-            .history
-            .reader()
-            .lookup_entries(table.as_str())
-            .item("id")
-            .filter(&is_recent);
+        let changed = history.lookup_entries(table.as_str()).item("id").filter(&is_recent);
         found.push(in_ledger(definition).filter(sql::is_in("_og_lookup", changed)));
     }
     if found.is_empty() {
@@ -80,8 +75,9 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
 pub fn find_joined(definition: &Definition) -> Option<Insert> {
     let found: Vec<_> = (definition.joins.iter())
         .filter_map(|join| {
-            let cache =
-                definition.layout.qualify(definition.layout.own("fold", join.definition.as_ref()?));
+            let cache = definition
+                .layout
+                .qualify(definition.layout.own(Own::JoinCache, join.definition.as_ref()?));
             let touched = Select::from(cache).item("_og_on").filter(format!("_version > {SINCE}"));
             let on = sql::column(&join.on_column);
             Some(in_ledger(definition).filter(sql::is_in(&on, touched)))

@@ -8,7 +8,8 @@ use crate::emit::parameters::{BATCH, JOB, names};
 use crate::emit::selection::Selection;
 use crate::emit::source::placement::{self, Reach};
 use crate::emit::source::{Tables, read, rules};
-use crate::names::layout::QUEUE;
+use crate::names::QUEUE;
+use crate::names::layout::Own;
 
 /// What to write although the ledger says that it is there.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +30,7 @@ pub(crate) fn staged(definition: &Definition, sides: &[&str]) -> Select {
         [side] => format!("= {}", sql::text(side)),
         _ => format!("IN ({})", sql::list(sides.iter().map(sql::text))),
     };
-    Select::from(definition.own_table("stage"))
+    Select::from(definition.own_table(Own::Stage))
         .filter(format!("_og_batch = {BATCH} AND _og_side {sides}"))
 }
 
@@ -58,7 +59,7 @@ fn put(definition: &Definition, side: &str, columns: Vec<String>, rows: Select) 
     let rows =
         rows.items([BATCH.to_owned(), side.to_owned()]).items(columns.iter().map(sql::column));
     let columns = ["_og_batch".to_owned(), "_og_side".to_owned()].into_iter().chain(columns);
-    Insert::new(&definition.own_table("stage"), columns, rows)
+    Insert::new(&definition.own_table(Own::Stage), columns, rows)
 }
 
 fn put_rows(definition: &Definition, rows: Select) -> Insert {
@@ -70,7 +71,7 @@ fn put_rows(definition: &Definition, rows: Select) -> Insert {
 }
 
 fn put_known(definition: &Definition, keys: Select) -> Insert {
-    let known = Select::from_final(definition.own_table("ledger"))
+    let known = Select::from_final(definition.own_table(Own::Ledger))
         .filter("NOT _deleted")
         .filter(sql::is_in("_og_key", keys));
     put(definition, "'known'", names(definition.ledger_columns()), known)
@@ -78,10 +79,8 @@ fn put_known(definition: &Definition, keys: Select) -> Insert {
 
 /// Stages the selected lake rows.
 pub fn read(definition: &Definition, selection: &Selection) -> Insert {
-    put_rows(
-        definition,
-        read::rows(definition, &Tables::of(definition), &selection.conditions(&definition.reading)),
-    )
+    let conditions = selection.conditions(&definition.reading);
+    put_rows(definition, read::rows(definition, &Tables::of(definition), &conditions))
 }
 
 /// Stages the ledger's rows for the keys that were read.
@@ -188,22 +187,18 @@ fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
     }
     let steps =
         Select::from(step("_og_changes")).with("_og_rows", rules::winners(definition, rows));
-    let steps = placement::place(
-        definition,
-        &Tables::of(definition),
-        steps,
-        Reach::Needed(staged(definition, sides)),
-    );
+    let reach = Reach::Needed(staged(definition, sides));
+    let steps = placement::place(definition, &Tables::of(definition), steps, reach);
     let steps = match is_partial {
         true => rules::judge_lone_winners(definition, steps, "_og_placed"),
-        false => rules::judge_winners(definition, steps, "_og_placed"),
+        false => rules::judge_winners(definition, "", steps, "_og_placed"),
     };
     let unpacked = (1..=outputs.len()).map(|at| format!("_og_outputs.{at}"));
     let rows =
         steps.with("_og_changes", changes).items([BATCH, &side]).items(&columns).items(unpacked);
     let all =
         ["_og_batch".to_owned(), "_og_side".to_owned()].into_iter().chain(columns).chain(outputs);
-    Insert::new(&definition.own_table("stage"), all, rows)
+    Insert::new(&definition.own_table(Own::Stage), all, rows)
 }
 
 /// Drops each pair of an old and a new row that yield the same. If the ledger must still note
@@ -230,18 +225,21 @@ fn without_unchanged(definition: &Definition, changes: Select) -> Select {
     if definition.has_parts() {
         outdated.push("max(_og_block) OVER _og_alike > min(_og_last) OVER _og_alike".into());
     }
+    let alike =
+        format!("PARTITION BY _og_key, _og_hash, _og_owner, _og_path, _og_applied{verdict}");
+    let outdated = outdated.join("\n    OR ");
     changes
         .named("count() OVER _og_alike > 1", "_og_is_same")
-        .window(
-            "_og_alike",
-            format!("PARTITION BY _og_key, _og_hash, _og_owner, _og_path, _og_applied{verdict}"),
-        )
-        .qualify(format!(
-            "NOT _og_is_same OR _og_doubts OR (_og_is_fresh AND ({}))",
-            outdated.join("\n    OR ")
-        ))
+        .window("_og_alike", alike)
+        .qualify(format!("NOT _og_is_same OR _og_doubts OR (_og_is_fresh AND ({outdated}))"))
 }
 
 pub fn drop_batch(definition: &Definition, batch: u64) -> Command {
-    Command::alter(definition.own_table("stage"), Alteration::DropPartition(batch.to_string()))
+    Command::alter(definition.own_table(Own::Stage), Alteration::DropPartition(batch.to_string()))
+}
+
+/// Each staged `batch` whose number is below this one.
+pub fn batches_before(definition: &Definition, batch: u64) -> Select {
+    let batches = Select::from(definition.own_table(Own::Stage)).distinct();
+    batches.named("_og_batch", "batch").filter(format!("batch < {batch}"))
 }

@@ -16,7 +16,7 @@ use super::parameters::stamp;
 use super::paths::{normalized, owner_in};
 use super::rollup::moves;
 use crate::bind::rollup::PlannedRollup;
-use crate::names::layout::Layout;
+use crate::names::layout::{Layout, Own};
 use crate::schema::detours::{self, KEY, kind};
 use crate::schema::edge_kinds::join_table_name;
 use crate::schema::history::{History, HistoryReader};
@@ -92,7 +92,7 @@ impl<'a> Detours<'a> {
 
     /// For each table of others' rows that is `detoured`, the tombstones of rows that their writer has
     /// [replaced]. They must be written in order.
-    pub fn bury_replaced(
+    pub fn delete_replaced(
         &self,
         detoured: &BTreeSet<String>,
         exists: impl Fn(&str) -> bool,
@@ -160,10 +160,9 @@ impl<'a> Detours<'a> {
             .map(|it| self.flagged(it))
             .collect();
         let source = self.source_of(name);
-        left.extend(
-            source.zip(own("ledger")).and_then(|(it, ledger)| self.looked_up(it, ledger, consumer)),
-        );
-        left.extend(own("stage").filter(|_| consumer.has_batches).map(|it| self.half_moved(it)));
+        let ledger = source.zip(own(Own::Ledger));
+        left.extend(ledger.and_then(|(it, ledger)| self.looked_up(it, ledger, consumer)));
+        left.extend(own(Own::Stage).filter(|_| consumer.has_batches).map(|it| self.half_moved(it)));
 
         let node = self.ontology.node(name).filter(|it| it.has_path).map(|it| &it.table);
         let rollups = self.ontology.rollups.iter();

@@ -1,15 +1,15 @@
 //! Compares the lake with the ledger, and the ledger with the graph's tables.
 
 use ontograph_ontology::RelationshipName;
+use sql::{Select, TableRef, union};
 
-use super::RowCounter;
-use super::today;
+use super::{RowCounter, today};
 use crate::bind::{Definition, TargetKind};
 use crate::emit::batch::edges;
-use crate::emit::doctor;
+use crate::emit::batch::stage::staged_as;
 use crate::emit::verify::EXAMPLES;
+use crate::names::layout::Own;
 use crate::schema::{EDGE_KEY, PATH};
-use sql::{Relation, Select, TableRef, union};
 
 /// One row of counts. All but `keys`, `current` and those of rows at `0/` count only under the path.
 ///
@@ -21,8 +21,7 @@ use sql::{Relation, Select, TableRef, union};
 /// | `newest` | is the last arrival in seconds, or 0 |
 /// | `unplaced`, `ownerless` | current rows at `0/`, and those of them with no id to look up |
 /// | `owners` | holds a few of the ids that were not found |
-// SHIM: return the `Select`.
-pub fn source(counter: &RowCounter<'_>, definition: &Definition, has_ledger: bool) -> String {
+pub fn source(counter: &RowCounter<'_>, definition: &Definition, has_ledger: bool) -> Select {
     let side = |rows: Select, is_lake: bool| {
         rows.items(["_og_key", "_og_hash", "_og_lookup"])
             .named(is_lake, "_og_is_lake")
@@ -70,17 +69,15 @@ pub fn source(counter: &RowCounter<'_>, definition: &Definition, has_ledger: boo
         .named(format!("countIf({is_unplaced})"), "unplaced")
         .named(format!("countIf({is_unplaced} AND isNull(_og_sought))"), "ownerless")
         .named(format!("arraySort({owners})"), "owners")
-        .to_string()
 }
 
 /// A node type's `rows` in its table, and how many are `missing` or `extra` by its ledger.
-// SHIM: return the `Select`.
 pub fn nodes(
     counter: &RowCounter<'_>,
     definition: &Definition,
     has_ledger: bool,
-) -> Option<String> {
-    let (target, id) = (definition.product.as_ref()?, doctor::node_id(definition)?);
+) -> Option<Select> {
+    let (target, id) = (definition.product.as_ref()?, staged_as(definition, "id")?);
     let has_path = target.table.column(PATH).is_some();
     let side = |rows: Select, id: &str, path: &str| {
         let path = if has_path { path } else { "'0/'" };
@@ -90,16 +87,15 @@ pub fn nodes(
         identified(rows, &format!("{id}, {place}"), &counter.counts(definition, path))
     };
     let written = has_ledger.then(|| side(applied(definition), &sql::column(id), "_og_path"));
-    Some(compared(written, side(target.table.live_rows(), "id", PATH)).to_string())
+    Some(compared(written, side(target.table.live_rows(), "id", PATH)))
 }
 
 /// The same for a relationship. `ledgers` are those of its definitions that have one.
-// SHIM: return the `Select`.
 pub fn edges(
     counter: &RowCounter<'_>,
     name: &RelationshipName,
     ledgers: &[&Definition],
-) -> Option<String> {
+) -> Option<Select> {
     let is_counted = counter.under.map_or("true".into(), |prefix| prefix.holds(PATH));
     let side = |rows: Select| identified(rows, &sql::list(EDGE_KEY), &is_counted);
     let routes = ledgers.iter().flat_map(|it| it.routes.iter().map(move |route| (it, route)));
@@ -109,15 +105,15 @@ pub fn edges(
         .iter()
         .map(|(definition, route)| side(Select::from(edges::edges(route, applied(definition)))));
     let stored = live(table).filter(format!("relationship_kind = {}", sql::text(name)));
-    Some(compared(written, side(stored)).to_string())
+    Some(compared(written, side(stored)))
 }
 
 fn live(table: TableRef) -> Select {
-    Select::from(Relation::merged(table)).filter("NOT _deleted")
+    Select::from_final(table).filter("NOT _deleted")
 }
 
 fn applied(definition: &Definition) -> Select {
-    live(definition.own_table("ledger")).filter("_og_applied")
+    live(definition.own_table(Own::Ledger)).filter("_og_applied")
 }
 
 fn identified(rows: Select, identity: &str, is_counted: &str) -> Select {

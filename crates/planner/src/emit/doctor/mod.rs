@@ -5,6 +5,7 @@
 //! ```
 
 pub mod counts;
+pub mod grants;
 pub mod references;
 mod today;
 
@@ -33,10 +34,4 @@ impl RowCounter<'_> {
 /// Whether its rows say their path, or can look it up.
 pub fn has_paths(definition: &Definition) -> bool {
     definition.reading.stored.is_some() || definition.placement.lookup.is_some()
-}
-
-/// The staged column that holds its nodes' ids.
-pub(super) fn node_id(definition: &Definition) -> Option<&str> {
-    let target = definition.product.as_ref().filter(|_| definition.writes_nodes())?;
-    target.columns.iter().find(|(name, _)| name == "id").map(|(_, staged)| staged.as_str())
 }

@@ -2,12 +2,11 @@
 //! lags behind another.
 
 use ontograph_ontology::NodeName;
-
-use super::RowCounter;
-use super::today;
-use crate::bind::{Definition, End, EndKind};
-use crate::emit::doctor;
 use sql::{Select, union};
+
+use super::{RowCounter, today};
+use crate::bind::{Definition, End, EndKind};
+use crate::emit::batch::stage::staged_as;
 
 /// A column of `holder` with ids of the node type `node`.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +26,7 @@ pub fn references(definition: &Definition) -> Vec<Reference<'_>> {
         pairs.flat_map(|(from, to)| [(&route.source, from, true), (&route.target, to, false)])
     });
     for (end, node, starts_at_node) in
-        ends.filter(|it| Some(&*it.0.id) != doctor::node_id(definition))
+        ends.filter(|it| Some(&*it.0.id) != staged_as(definition, "id"))
     {
         match references.iter_mut().find(|it| it.end.id == end.id && it.node == node) {
             Some(same) => same.starts_at_node |= starts_at_node,
@@ -38,35 +37,30 @@ pub fn references(definition: &Definition) -> Vec<Reference<'_>> {
 }
 
 /// How many of the referred ids are missing from `node`'s table. See [`unreferred`].
-// SHIM: return the `Select`.
 pub fn unresolved(
     counter: &RowCounter<'_>,
     reference: &Reference<'_>,
     node: &Definition,
     since: Option<i64>,
-) -> Option<String> {
+) -> Option<Select> {
     // A row that is deleted or filtered out has arrived all the same.
-    Some(matched(referred(counter, reference), own_ids(counter, node)?, since).to_string())
+    Some(matched(referred(counter, reference), own_ids(counter, node)?, since))
 }
 
 /// How many of `node`'s rows nothing refers to. The `suspects` are those under the path that
 /// arrived after the second `since`, and the `others` show what is usual. Those of each that
 /// have no partner are `lone_suspects` and `lone_others`.
-// SHIM: return the `Select`.
 pub fn unreferred(
     counter: &RowCounter<'_>,
     reference: &Reference<'_>,
     node: &Definition,
     since: Option<i64>,
-) -> Option<String> {
-    Some(
-        matched(own_ids(counter, node)?.filter("_og_passes"), referred(counter, reference), since)
-            .to_string(),
-    )
+) -> Option<Select> {
+    Some(matched(own_ids(counter, node)?.filter("_og_passes"), referred(counter, reference), since))
 }
 
 fn own_ids(counter: &RowCounter<'_>, node: &Definition) -> Option<Select> {
-    let id = doctor::node_id(node)?;
+    let id = staged_as(node, "id")?;
     Some(ids(counter, node, &[id], &sql::column(id)))
 }
 

@@ -16,11 +16,8 @@ impl Field {
     }
 
     pub(super) fn of(property: &Property) -> Self {
-        Self {
-            list: property.list,
-            scale: property.scale,
-            ..Self::new(property.name.as_str(), property.kind)
-        }
+        let Property { list, scale, kind, .. } = *property;
+        Self { name: property.name.to_string(), kind, list, scale }
     }
 
     /// In the property's own type, whatever `storage` made of it.
@@ -29,8 +26,8 @@ impl Field {
     }
 
     /// As text, which no setting of an output format can round or reword.
-    pub(super) fn spelled(&self) -> String {
-        self.each(spelled)
+    pub(super) fn text(&self) -> String {
+        self.each(text)
     }
 
     fn each(&self, convert: fn(&Self, &str) -> String) -> String {
@@ -59,7 +56,7 @@ fn typed(field: &Field, value: &str) -> String {
     }
 }
 
-fn spelled(field: &Field, value: &str) -> String {
+fn text(field: &Field, value: &str) -> String {
     let value = typed(field, value);
     match field.kind {
         PropertyKind::String | PropertyKind::Enum | PropertyKind::Uuid => value,

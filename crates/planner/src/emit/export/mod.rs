@@ -8,27 +8,27 @@ mod prefix;
 use ontograph_ontology::{
     NodeType, Ontology, Property, PropertyKind, Relationship, Scope, TableName,
 };
-use sql::{Join, JoinKind, Select, union};
+use sql::{Join, JoinKind, Query, Select, union};
+
+use crate::schema::{EDGE_KEY, PATH, stored_properties};
 
 pub use field::Field;
 pub use prefix::{InvalidPrefix, PathPrefix};
-
-use crate::schema::{EDGE_KEY, PATH, stored_properties};
 
 const ID: &str = "id";
 const ENDS: [&str; 2] = ["source", "target"];
 
 /// The part of a graph that is exported. Its `typed` queries return each property in its own type.
-/// Its `spelled` queries and its counts return only text.
+/// Its `text` queries and its counts return only text.
 #[derive(Debug, Clone, Copy)]
-pub struct Excerpt<'a> {
+pub struct ExportScope<'a> {
     pub ontology: &'a Ontology,
     pub database: &'a str,
     pub prefix: Option<&'a PathPrefix>,
     pub omits_admin_only: bool,
 }
 
-impl Excerpt<'_> {
+impl ExportScope<'_> {
     /// `id` comes first.
     pub fn node_fields(&self, node: &NodeType) -> Vec<Field> {
         let properties = self.shown(&node.properties).filter(|it| ![ID, PATH].contains(&&*it.name));
@@ -42,47 +42,38 @@ impl Excerpt<'_> {
         self.shown(&relationship.properties).chain(edge_id(relationship)).chain([path]).collect()
     }
 
-    // SHIM: return the `Select`.
-    pub fn count_nodes(&self, node: &NodeType) -> String {
-        self.nodes(node, &[Field::new(ID, PropertyKind::Int64)])
-            .item("toString(count())")
-            .to_string()
+    pub fn count_nodes(&self, node: &NodeType) -> Select {
+        self.nodes(node, &[Field::new(ID, PropertyKind::Int64)]).item("toString(count())")
     }
 
     /// A row for each pair of types that it links: the source's, the target's, and how many edges.
-    // SHIM: return the `Select`.
-    pub fn count_edges(&self, relationship: &Relationship) -> String {
+    pub fn count_edges(&self, relationship: &Relationship) -> Select {
         self.under_prefix(&relationship.view)
             .items(["source_kind", "target_kind", "toString(count())"])
             .group_by(["source_kind", "target_kind"])
             .order_by(["source_kind", "target_kind"])
-            .to_string()
     }
 
-    // SHIM: return the `Select`.
-    pub fn typed_nodes(&self, node: &NodeType) -> String {
+    pub fn typed_nodes(&self, node: &NodeType) -> Select {
         let fields = self.node_fields(node);
-        self.nodes(node, &fields).items(fields.iter().map(Field::typed)).to_string()
+        self.nodes(node, &fields).items(fields.iter().map(Field::typed))
     }
 
-    // SHIM: return the `Select`.
-    pub fn spelled_nodes(&self, node: &NodeType) -> String {
+    pub fn text_nodes(&self, node: &NodeType) -> Select {
         let fields = self.node_fields(node);
-        self.nodes(node, &fields).items(fields.iter().map(Field::spelled)).to_string()
+        self.nodes(node, &fields).items(fields.iter().map(Field::text))
     }
 
     /// The columns of its view, dangling edges included.
-    // SHIM: return the `Select`.
-    pub fn typed_edges(&self, relationship: &Relationship) -> String {
+    pub fn typed_edges(&self, relationship: &Relationship) -> Select {
         let fields = self.edge_columns(relationship);
         let rows = self.under_prefix(&relationship.view).items(names(&fields));
-        over(rows).items(fields.iter().map(Field::typed)).to_string()
+        over(rows).items(fields.iter().map(Field::typed))
     }
 
     /// The edges from one node type to another: the ids of both ends, then [`Self::edge_fields`].
     /// An id is NULL if the export has no such node.
-    // SHIM: return the `Select`.
-    pub fn spelled_edges(&self, relationship: &Relationship, ends: [&NodeType; 2]) -> String {
+    pub fn text_edges(&self, relationship: &Relationship, ends: [&NodeType; 2]) -> Select {
         let fields = self.edge_fields(relationship);
         let kinds = ENDS.iter().zip(ends);
         let rows = self
@@ -106,13 +97,12 @@ impl Excerpt<'_> {
                 .item(format!("if(_og_has_{end}, toString(_og_{end}_id), NULL)"))
                 .join(join.on(format!("_og_{end}_id = _og_{end}")));
         }
-        edges.items(fields.iter().map(Field::spelled)).to_string()
+        edges.items(fields.iter().map(Field::text))
     }
 
     /// A row for each type, which changes with any value that is exported and with no other.
     /// `None` if there are no types.
-    // SHIM: return the `Query`.
-    pub fn checksums(&self) -> Option<String> {
+    pub fn checksums(&self) -> Option<Query> {
         let nodes = self.ontology.nodes.iter().map(|node| {
             let fields = self.node_fields(node);
             (self.nodes(node, &fields), fields)
@@ -126,8 +116,7 @@ impl Excerpt<'_> {
             let hash = format!("sipHash64(toString(tuple({})))", sql::list(names(&fields)));
             rows.named(format!("toString(({at}, count(), sum({hash})))"), "_og_checksum")
         });
-        let sums: Vec<_> = sums.collect();
-        (!sums.is_empty()).then(|| union(sums)).map(|it| it.to_string())
+        sql::try_union(sums)
     }
 
     fn edge_columns(&self, relationship: &Relationship) -> Vec<Field> {
@@ -170,7 +159,7 @@ impl Excerpt<'_> {
     }
 
     fn under_prefix(&self, view: &TableName) -> Select {
-        self.view(view).filters(self.prefix.map(PathPrefix::condition))
+        self.view(view).filters(self.prefix.map(|it| it.holds(PATH)))
     }
 }
 

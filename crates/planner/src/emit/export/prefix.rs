@@ -3,8 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::schema::PATH;
-
 /// Whole segments, so `1/2/3` holds `1/2/3/4/` and not `1/2/30/`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PathPrefix {
@@ -17,10 +15,6 @@ pub struct PathPrefix {
 pub struct InvalidPrefix;
 
 impl PathPrefix {
-    pub(super) fn condition(&self) -> String {
-        self.holds(PATH)
-    }
-
     /// A stored path may lack its last slash too.
     pub(crate) fn holds(&self, path: &str) -> String {
         let (closed, open) = (sql::text(self.to_string()), sql::text(&self.segments));

@@ -1,19 +1,19 @@
 //! Rows that others write: the nodes of a type without a source, and the edges of a variant that no
-//! mapping or join table yields. They cannot be built again, so they are [copied](Passage) from
+//! mapping or join table yields. They cannot be built again, so they are [copied](ForeignCopy) from
 //! one build's tables to the next.
 
-mod passage;
+mod copy;
 mod values;
 
 use ontograph_ontology::{NodeName, NodeType, Ontology, Relationship, TableName};
-use sql::{Select, TableRef};
-
-pub use passage::{Passage, Side, seen_table};
+use sql::{Query, Select, TableRef};
 
 use crate::lake::Columns;
 use crate::names::layout::Layout;
 use crate::schema::edge_kinds::{join_table_name, join_table_pairs, mapping_pairs};
 use crate::schema::{EDGE_KEY, Table, edge_table, node_table, property_column, stored_properties};
+
+pub use copy::{ForeignCopy, Side, seen_table};
 
 /// The rows that others write of one node type or relationship.
 #[derive(Debug, Clone)]
@@ -61,15 +61,21 @@ pub(crate) fn yielded_edges(ontology: &Ontology) -> Vec<Yielded<'_>> {
     all
 }
 
+/// For each kind of foreign rows whose view has a `table`, a `digest` that changes when such rows are
+/// written to that table, or removed from it.
+pub fn parts(ontology: &Ontology, table: impl Fn(&TableName) -> Option<TableRef>) -> Option<Query> {
+    sql::try_union(Foreign::all(ontology).iter().filter_map(|rows| {
+        let parts = Select::from(table(rows.view)?).item("_part").named("count()", "_og_rows");
+        let parts = Select::from(parts.filter(rows.condition()).group_by(["_part"]));
+        Some(parts.named("toString(sum(cityHash64(_part, _og_rows)))", "digest"))
+    }))
+}
+
 impl<'a> Foreign<'a> {
     pub fn all(ontology: &'a Ontology) -> Vec<Self> {
         let nodes = ontology.nodes.iter().filter(|node| node.etl.is_none());
-        let nodes = nodes.map(|it| Self {
-            name: it.name.as_str(),
-            view: &it.table,
-            ontology,
-            kind: Kind::Nodes(it),
-        });
+        let rows = |name, view, kind| Self { name, view, ontology, kind };
+        let nodes = nodes.map(|it| rows(it.name.as_str(), &it.table, Kind::Nodes(it)));
         let yielded = yielded_edges(ontology);
         let edges = ontology.relationships.iter().filter_map(|relationship| {
             let name = relationship.name.as_str();
@@ -78,12 +84,8 @@ impl<'a> Foreign<'a> {
             let declared = relationship.variants.iter().map(|it| (it.from.clone(), it.to.clone()));
             let pairs: Vec<_> =
                 declared.filter(|it| !ours.is_empty() && !ours.contains(&it)).collect();
-            (ours.is_empty() || !pairs.is_empty()).then_some(Self {
-                name,
-                view: &relationship.table,
-                ontology,
-                kind: Kind::Edges(relationship, pairs),
-            })
+            let has_any = ours.is_empty() || !pairs.is_empty();
+            has_any.then(|| rows(name, &relationship.table, Kind::Edges(relationship, pairs)))
         });
         nodes.chain(edges).collect()
     }
@@ -99,23 +101,21 @@ impl<'a> Foreign<'a> {
     }
 
     /// Selects as `rows` how many of those in `table` none of the `successors` would keep.
-    // SHIM: return the `Select`.
-    pub fn count_without_place(&self, table: &TableRef, successors: &[&Ontology]) -> String {
+    pub fn count_without_place(&self, table: &TableRef, successors: &[&Ontology]) -> Select {
         let counterparts = successors.iter().filter_map(|later| self.counterpart(later));
         let kept = counterparts.map(|other| other.condition_in(self.ontology));
-        self.count(table).filters(kept.map(|kept| format!("NOT ({kept})"))).to_string()
+        self.count(table).filters(kept.map(|kept| format!("NOT ({kept})")))
     }
 
     /// The `stored` columns of `table` that none of the `successors` has, each with a query that
     /// selects as `rows` how many have a value in it.
-    // SHIM: return each `Select`.
     pub fn count_stranded<'b>(
         &self,
         table: &TableRef,
         stored: &'b Columns,
         layout: &Layout,
         successors: &[&Ontology],
-    ) -> Vec<(&'b str, String)> {
+    ) -> Vec<(&'b str, Select)> {
         let names = |rows: &Foreign<'_>| rows.columns(&rows.table(layout));
         let successors = successors.iter().filter_map(|later| self.counterpart(later));
         let places: Vec<_> = successors.flat_map(|it| names(&it)).map(|(name, _)| name).collect();
@@ -136,7 +136,7 @@ impl<'a> Foreign<'a> {
                 .filter(format!("toString(tuple({value})) != toString(tuple({empty}))"))
         };
         let stranded = stored.keys().filter(|_| !places.is_empty()).filter(is_stranded);
-        stranded.map(|column| (column.as_str(), count(column).to_string())).collect()
+        stranded.map(|column| (column.as_str(), count(column))).collect()
     }
 
     fn count(&self, table: &TableRef) -> Select {
@@ -163,21 +163,12 @@ impl<'a> Foreign<'a> {
         !was_shared && old.properties.iter().any(|it| it.name.as_str() == name && it.nullable)
     }
 
-    /// Selects a `digest` that changes when rows are written to `table`, or removed from it.
-    // SHIM: return the `Select`.
-    pub fn parts(&self, table: &TableRef) -> String {
-        let parts = Select::from(table).item("_part").named("count()", "_og_rows");
-        let parts = parts.filter(self.condition()).group_by(["_part"]);
-        let digest = Select::from(parts);
-        digest.named("toString(sum(cityHash64(_part, _og_rows)))", "digest").to_string()
-    }
-
     pub fn is_node(&self) -> bool {
         matches!(self.kind, Kind::Nodes(_))
     }
 
     /// The condition that picks these rows in their table.
-    pub fn condition(&self) -> String {
+    pub(crate) fn condition(&self) -> String {
         self.condition_in(self.ontology)
     }
 

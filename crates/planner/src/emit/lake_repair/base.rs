@@ -2,8 +2,8 @@
 
 use sql::{Insert, Join, Select};
 
-use super::wiring::WiredTable;
-use super::{Qualified, ReinsertProblem, Reinsertion, Wiring};
+use super::view_catalog::CatalogTable;
+use super::{Qualified, ReinsertProblem, TableRepair, ViewCatalog};
 use crate::bind::{PathSource, StoredMarks, arrival};
 use crate::convert::Clock;
 use crate::emit::parameters::BATCH;
@@ -17,7 +17,7 @@ const VOLATILE: [&str; 5] = ["now", "today", "yesterday", "rand", "generate"];
 #[derive(Debug, Clone)]
 pub(super) struct Base {
     pub name: Qualified,
-    pub table: WiredTable,
+    pub table: CatalogTable,
     pub marks: StoredMarks,
     /// Its versions and the hierarchy's are both times.
     shares_clock: bool,
@@ -27,13 +27,13 @@ pub(super) struct Base {
 
 impl Base {
     pub fn new(
-        wiring: &Wiring,
+        catalog: &ViewCatalog,
         name: &Qualified,
         hierarchy: &PathSource,
         stage: impl FnOnce(Vec<Column>) -> Table,
     ) -> Result<Self, ReinsertProblem> {
-        let refusal = || ReinsertProblem::NotReplacing(wiring.label(name));
-        let table = wiring.tables.get(name).filter(|it| it.shape.merging() == Merging::Replaces);
+        let refusal = || ReinsertProblem::NotReplacing(catalog.label(name));
+        let table = catalog.tables.get(name).filter(|it| it.shape.merging() == Merging::Replaces);
         let table = table.ok_or_else(refusal)?.clone();
         let marks = StoredMarks::of(&name.1, &table.shape, &hierarchy.location);
         let marks = marks.map_err(|_| refusal())?;
@@ -64,7 +64,7 @@ impl Base {
     }
 
     /// The newest row of each copy of these keys, tombstones too. `_og_hash` changes with it.
-    pub fn copies(&self, repair: &Reinsertion, keys: &Select) -> Select {
+    pub fn copies(&self, repair: &TableRepair, keys: &Select) -> Select {
         let is_steady = |name: &&String| {
             let formula = self.table.formulas.get(*name).map(|it| it.expression.to_lowercase());
             let formula = formula.unwrap_or_default();
@@ -81,19 +81,15 @@ impl Base {
             .named(self.marks.version.as_ref().map_or("0", |(ticks, _)| ticks), "_og_version")
             .named(format!("cityHash64(toString(tuple(_og_version, {values})))"), "_og_hash")
             .filter(repair.has_key_in(keys.clone()))
-            .order_by([
-                "_og_key",
-                "_og_place",
-                "_og_version DESC",
-                &format!("{} DESC", arrival(true)),
-            ])
+            .order_by(["_og_key", "_og_place", "_og_version DESC"])
+            .order_by([format!("{} DESC", arrival(true))])
             .limit_by(1, ["_og_key", "_og_place"])
     }
 
     /// One row for each of these keys that it holds: the columns of the newest live copy, its
     /// `_og_state`, and in `_og_seen` a hash of all copies. It `_og_is_divided` if live copies
     /// differ in more than the path, and so may be different rows.
-    pub fn current(&self, repair: &Reinsertion, keys: &Select) -> Select {
+    pub fn current(&self, repair: &TableRepair, keys: &Select) -> Select {
         let columns = || self.table.shape.columns.keys().map(sql::name);
         let has_paths = self.table.shape.columns.contains_key(&repair.path);
         let home = match has_paths {
@@ -186,7 +182,7 @@ impl Base {
         format!("multiIf{}", sql::nested(cases.join(",\n")))
     }
 
-    pub fn stage_current(&self, repair: &Reinsertion, keys: &Select) -> Insert {
+    pub fn stage_current(&self, repair: &TableRepair, keys: &Select) -> Insert {
         let rows = Select::from(self.current(repair, keys));
         let columns = self.stage.columns.iter().map(|it| &it.name);
         Insert::new(&self.stage.qualified(), columns, rows.items([BATCH, "*"])).reading_lake()

@@ -5,7 +5,7 @@
 
 use sql::{Alteration, Command, Insert, Join, Relation, Select, TableRef};
 
-use super::{ReinsertProblem, Wiring, hierarchy};
+use super::{ReinsertProblem, ViewCatalog, hierarchy};
 use crate::bind::{PathRole, Plan, column_ticks};
 use crate::convert::Clock;
 use crate::emit::paths::normalized;
@@ -29,11 +29,16 @@ pub struct ChangeTable {
     insertable: Option<Vec<String>>,
 }
 
-/// A row of [`ChangeTable::outdated`]: the namespace, the entry's identity, and its part.
-pub type ChangeEntry = (i64, u64, String);
+/// A row of [`ChangeTable::outdated`].
+#[derive(Debug, serde::Deserialize)]
+pub struct ChangeEntry {
+    namespace: i64,
+    pub identity: u64,
+    pub part: String,
+}
 
 /// The statement that marks entries as done.
-pub enum Marking {
+pub enum MarkStatement {
     Insert(Insert),
     Update(Command),
 }
@@ -41,12 +46,12 @@ pub enum Marking {
 impl ChangeTable {
     /// `None` if the table has no `deleted` column.
     pub fn new(
-        wiring: &Wiring,
+        catalog: &ViewCatalog,
         plan: &Plan,
         name: &str,
         [namespace, path]: [&str; 2],
     ) -> Result<Option<Self>, ReinsertProblem> {
-        let (table, hierarchy) = (wiring.with_columns(name, [namespace, path])?, hierarchy(plan)?);
+        let (table, hierarchy) = (catalog.with_columns(name, [namespace, path])?, hierarchy(plan)?);
         if table.stored().all(|it| it != DELETED) {
             return Ok(None);
         }
@@ -54,7 +59,7 @@ impl ChangeTable {
             let (table, column) = (name.into(), DELETED.into());
             return Err(ReinsertProblem::KeyedByDeletion { table, column });
         }
-        let (shape, relation) = (&table.shape, sql::table(&wiring.lake, name));
+        let (shape, relation) = (&table.shape, sql::table(&catalog.lake, name));
         let version = shape.replacing_columns().into_iter().next();
         let order = ["timestamp"].into_iter().chain(version.as_deref()).find_map(|column| {
             Some((column, column_ticks(name, shape, column, &hierarchy.location)?))
@@ -69,19 +74,15 @@ impl ChangeTable {
             && (order.as_ref())
                 .is_some_and(|(it, _)| is_sorted_by(it) || version.as_deref() == Some(it));
         let identity = [namespace, path].into_iter().chain(order.as_ref().map(|(it, _)| *it));
+        let identity = sql::list(identity.map(sql::name));
+        let current =
+            if is_replacing { Relation::merged(relation.clone()) } else { (&relation).into() };
         let has_parts = is_replacing || shape.merging() == Merging::Keeps;
         let mut changes = Self {
-            current: if is_replacing {
-                Relation::merged(relation.clone())
-            } else {
-                (&relation).into()
-            },
+            current,
             table: relation,
             namespace: format!("ifNull(toInt64({}), 0)", sql::name(namespace)),
-            identity: format!(
-                "cityHash64(toString(tuple({})))",
-                sql::list(identity.map(sql::name))
-            ),
+            identity: format!("cityHash64(toString(tuple({identity})))"),
             part: if order.is_none() && has_parts { "_part" } else { "''" },
             outdated: Select::default(),
             insertable: is_insert_safe.then(|| table.stored().cloned().collect()),
@@ -139,23 +140,22 @@ impl ChangeTable {
         self.outdated.clone()
     }
 
-    pub fn mark(&self, entries: &[ChangeEntry]) -> Marking {
-        let pairs =
-            entries.iter().map(|(_, entry, part)| format!("({entry}, {})", sql::text(part)));
+    pub fn mark(&self, entries: &[ChangeEntry]) -> MarkStatement {
+        let pairs = entries.iter().map(|it| format!("({}, {})", it.identity, sql::text(&it.part)));
         let conditions = [
             format!("NOT {DELETED}"),
-            format!("{} IN ({})", self.namespace, sql::list(entries.iter().map(|it| it.0))),
+            format!("{} IN ({})", self.namespace, sql::list(entries.iter().map(|it| it.namespace))),
             format!("({}, {}) IN ({})", self.identity, self.part, sql::list(pairs)),
         ];
         let Some(columns) = &self.insertable else {
             let (value, condition) = ("true".into(), conditions.join(" AND "));
             let update = Alteration::Update { column: DELETED, value, condition };
-            return Marking::Update(Command::alter(self.table.clone(), update));
+            return MarkStatement::Update(Command::alter(self.table.clone(), update));
         };
         let values = columns
             .iter()
             .map(|it| if it == DELETED { "true AS _og_done".into() } else { sql::name(it) });
         let rows = Select::from(self.current.clone()).items(values).filters(conditions);
-        Marking::Insert(Insert::new(&self.table, columns, rows).writing_lake())
+        MarkStatement::Insert(Insert::new(&self.table, columns, rows).writing_lake())
     }
 }

@@ -2,13 +2,12 @@
 
 use sql::{Command, Insert, Join, Select};
 
-use super::Reinsertion;
-use super::successor;
+use super::{TableRepair, successor};
 use crate::emit::paths::normalized;
 use crate::emit::selection::Blocks;
 use crate::schema::Column;
 
-pub(super) fn copy_columns(repair: &Reinsertion) -> Vec<Column> {
+pub(super) fn copy_columns(repair: &TableRepair) -> Vec<Column> {
     let keys = sql::list(repair.keys.iter().map(|key| repair.type_of(key)));
     vec![
         Column::new("_og_chunk", "UInt64"),
@@ -20,33 +19,31 @@ pub(super) fn copy_columns(repair: &Reinsertion) -> Vec<Column> {
 }
 
 /// The `_og_rows` that are live under each path, `_og_from`.
-pub fn rows_by_path(repair: &Reinsertion) -> Select {
+pub fn rows_by_path(repair: &TableRepair) -> Select {
     let rows = repair.live_rows().named(normalized(&sql::name(&repair.path)), "_og_from");
     rows.named("count()", "_og_rows").group_by(["_og_from"])
 }
 
 /// The live rows whose path is not the current one among `owners`, or has no owner. Only paths
 /// that occur in `blocks` are looked at.
-pub(super) fn outdated(repair: &Reinsertion, owners: Select, blocks: Option<&Blocks>) -> Select {
+pub(super) fn outdated(repair: &TableRepair, owners: Select, blocks: Option<&Blocks>) -> Select {
     let (path, owner) = (sql::name(&repair.path), repair.owner("_og_at"));
     let stored = Select::from(&repair.relation)
         .distinct()
         .named(&path, "_og_at")
         .filters(blocks.iter().flat_map(|blocks| blocks.conditions()));
+    let at = normalized("_og_at");
     let paths = Select::from(stored.aliased("_og_stored"))
         .item("_og_at")
         .join(Join::left(owners, "_og_owners").on(format!("{owner} = _og_namespace")))
-        .filter(format!(
-            "({owner} = 0 OR _og_current != '' AND _og_current != {})",
-            normalized("_og_at")
-        ));
+        .filter(format!("({owner} = 0 OR _og_current != '' AND _og_current != {at})"));
     let rows = repair.live_rows().named(repair.key_tuple(), "_og_keys");
     rows.filter(sql::is_in(&path, paths))
 }
 
 /// Splits the outdated copies into chunks. All chunks of one owner have the same number modulo
 /// `lanes`, so one worker repairs them.
-pub fn stage_outdated(repair: &Reinsertion, blocks: Option<&Blocks>, lanes: u64) -> Insert {
+pub fn stage_outdated(repair: &TableRepair, blocks: Option<&Blocks>, lanes: u64) -> Insert {
     let copies = (outdated(repair, repair.history.reader().namespaces(None), blocks))
         .named(sql::name(&repair.path), "_og_from")
         .named(repair.place(), "_og_place")
@@ -60,14 +57,13 @@ pub fn stage_outdated(repair: &Reinsertion, blocks: Option<&Blocks>, lanes: u64)
 }
 
 /// Each chunk's `number`.
-pub fn chunks(repair: &Reinsertion) -> Select {
+pub fn chunks(repair: &TableRepair) -> Select {
     let chunks = Select::from(repair.copies.qualified()).distinct().named("_og_chunk", "number");
     chunks.order_by(["number"])
 }
 
 /// For each view, its name and a `DESCRIBE` that fails if it cannot be run over other rows.
-// SHIM: return each `Command`.
-pub fn trials(repair: &Reinsertion) -> Vec<(String, String)> {
+pub fn trials(repair: &TableRepair) -> Vec<(String, Command)> {
     let trials = repair.feeds.iter().enumerate().map(|(at, feed)| {
         let rows = repair.bases.iter().find(|base| base.name == feed.base);
         let rows = rows.into_iter().flat_map(|base| &base.stage.columns).map(|column| {
@@ -75,10 +71,7 @@ pub fn trials(repair: &Reinsertion) -> Vec<(String, String)> {
             format!("materialize({value}) AS {}", sql::name(&column.name))
         });
         let rows = Select::from(sql::function("numbers", [0])).items(rows);
-        (
-            feed.label.clone(),
-            Command::Describe(successor::yielded(repair, at, feed, rows).into()).to_string(),
-        )
+        (feed.label.clone(), Command::Describe(successor::yielded(repair, at, feed, rows).into()))
     });
     trials.collect()
 }

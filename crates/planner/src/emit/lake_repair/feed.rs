@@ -4,8 +4,8 @@
 use sql::{Query, Select};
 
 use super::view::ViewQuery;
-use super::wiring::{WiredTable, WiredView};
-use super::{Qualified, ReinsertProblem, Wiring};
+use super::view_catalog::{CatalogTable, CatalogView};
+use super::{Qualified, ReinsertProblem, ViewCatalog};
 use crate::lake::{Columns, DataType, Merging};
 
 #[derive(Debug, Clone)]
@@ -31,22 +31,22 @@ pub(super) struct Link {
 impl Feed {
     /// All that fill `table`. `passed` are the `Null` tables between it and the repaired one.
     pub fn all(
-        wiring: &Wiring,
+        catalog: &ViewCatalog,
         table: &Qualified,
         keys: &[String],
         passed: &[Qualified],
     ) -> Result<Vec<Self>, ReinsertProblem> {
         let mut feeds = Vec::new();
-        for (name, view) in wiring.filling(table) {
-            feeds.extend(Self::through(wiring, wiring.label(name), view, keys, passed)?);
+        for (name, view) in catalog.filling(table) {
+            feeds.extend(Self::through(catalog, catalog.label(name), view, keys, passed)?);
         }
         Ok(feeds)
     }
 
     fn through(
-        wiring: &Wiring,
+        catalog: &ViewCatalog,
         label: String,
-        view: &WiredView,
+        view: &CatalogView,
         keys: &[String],
         passed: &[Qualified],
     ) -> Result<Vec<Self>, ReinsertProblem> {
@@ -54,8 +54,8 @@ impl Feed {
         let cannot_run = |reason| ReinsertProblem::CannotRun { view: label.clone(), reason };
         let source = query.source().filter(|it| !passed.contains(it));
         let source = source.ok_or_else(|| cannot_run("it does not start from a table".into()))?;
-        let Some(table) = wiring.tables.get(&source) else {
-            return Err(ReinsertProblem::HiddenBase { view: label, table: wiring.label(&source) });
+        let Some(table) = catalog.tables.get(&source) else {
+            return Err(ReinsertProblem::HiddenBase { view: label, table: catalog.label(&source) });
         };
         let yields = view.yields.clone().map_err(cannot_run)?;
         if let Some(cause) = query.dependence(&source, keys) {
@@ -81,9 +81,9 @@ impl Feed {
             return Ok(vec![feed(source.clone(), vec![link(inputs)])]);
         }
         let passed = [passed, std::slice::from_ref(&source)].concat();
-        let earlier = Self::all(wiring, &source, keys, &passed);
+        let earlier = Self::all(catalog, &source, keys, &passed);
         if !earlier.as_ref().is_ok_and(|it| !it.is_empty())
-            && let Some((archive, kept)) = archive(wiring, table, &view.target, keys)
+            && let Some((archive, kept)) = archive(catalog, table, &view.target, keys)
         {
             let inputs = visible.into_iter().filter(|it| kept.contains(it)).map(sql::name);
             return Ok(vec![feed(archive, vec![link(inputs.collect())])]);
@@ -95,7 +95,7 @@ impl Feed {
         };
         match earlier? {
             earlier if earlier.is_empty() => {
-                Err(ReinsertProblem::KeepsNoRows { view: label, table: wiring.label(&source) })
+                Err(ReinsertProblem::KeepsNoRows { view: label, table: catalog.label(&source) })
             }
             earlier => Ok(earlier.into_iter().map(extended).collect()),
         }
@@ -112,15 +112,15 @@ impl Feed {
 
 /// A table into which a view copies the rows of a `Null` table, and the columns that it copies.
 fn archive(
-    wiring: &Wiring,
-    passing: &WiredTable,
+    catalog: &ViewCatalog,
+    passing: &CatalogTable,
     other_than: &Qualified,
     keys: &[String],
 ) -> Option<(Qualified, Vec<String>)> {
-    let views = passing.readers.iter().filter_map(|it| wiring.views.get(it));
+    let views = passing.readers.iter().filter_map(|it| catalog.views.get(it));
     let archives = views.filter(|view| view.target != *other_than).filter_map(|view| {
         let (query, archive) =
-            (ViewQuery::new(&view.query), &wiring.tables.get(&view.target)?.shape);
+            (ViewQuery::new(&view.query), &catalog.tables.get(&view.target)?.shape);
         let copied = passing.shape.columns.iter().filter(|(name, data_type)| {
             archive.columns.get(*name) == Some(data_type) && query.copies(name)
         });
@@ -132,7 +132,7 @@ fn archive(
 }
 
 /// A column of a `Null` table, as an insert of `given` fills it.
-fn input(table: &WiredTable, name: &str, given: &Columns) -> Option<String> {
+fn input(table: &CatalogTable, name: &str, given: &Columns) -> Option<String> {
     let data_type = table.shape.columns.get(name)?;
     let value = match (given.get(name), table.formulas.get(name)) {
         (Some(given), _) => converted(&format!("_og_input.{}", sql::name(name)), given, data_type),

@@ -4,9 +4,7 @@
 use sql::{Query, Select, union};
 
 use super::base::Base;
-use super::copies;
-use super::successor;
-use super::{ReinsertProblem, Reinsertion, WiredTable};
+use super::{CatalogTable, ReinsertProblem, TableRepair, copies, successor};
 use crate::bind::{PathRole, Plan};
 use crate::emit::moves::preview;
 use crate::emit::selection::Blocks;
@@ -41,7 +39,7 @@ impl KeyCheck {
 /// For the keys of the outdated copies. They need no recorded paths and no stage, so that a dry
 /// run can ask them too.
 pub fn key_checks(
-    repair: &Reinsertion,
+    repair: &TableRepair,
     plan: &Plan,
     has_history: bool,
     blocks: Option<&Blocks>,
@@ -57,7 +55,7 @@ pub fn key_checks(
 
 /// The sorting columns that tell rows of one key apart: those after the keys, except the path. A
 /// column that sorts ahead of the keys only says where a row is, and can change.
-fn distinguishing_columns(repair: &Reinsertion, table: &WiredTable) -> String {
+fn distinguishing_columns(repair: &TableRepair, table: &CatalogTable) -> String {
     let sorted_by = sql::variables(&table.shape.sorting_key);
     let last = sorted_by.iter().rposition(|(_, name)| repair.keys.contains(name));
     let others = sorted_by.iter().skip(last.map_or(0, |at| at + 1)).map(|(_, name)| name);
@@ -66,7 +64,7 @@ fn distinguishing_columns(repair: &Reinsertion, table: &WiredTable) -> String {
 
 /// Finds a key with several rows in the repaired table itself, as when that keeps a history of each
 /// base row. Rows that the views yield together are carried one by one, and so are safe.
-fn repeated_copy(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
+fn repeated_copy(repair: &TableRepair, keys: &Select) -> Option<KeyCheck> {
     let others = distinguishing_columns(repair, &repair.table);
     let stored = (repair.live_rows())
         .named(repair.key_text(|column, _| sql::name(column)), "_og_key")
@@ -75,13 +73,9 @@ fn repeated_copy(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
         .named(format!("toString({})", sql::name(&repair.version)), "_og_version")
         .named(true, "_og_is_stored")
         .filter(repair.has_key_in(keys.clone()));
-    let yielded = Select::from(current_yields(repair, keys)).items([
-        "_og_yielded",
-        "_og_given_path",
-        "'' AS _og_row",
-        "'' AS _og_version",
-        "false",
-    ]);
+    let yielded =
+        Select::from(current_yields(repair, keys)).items(["_og_yielded", "_og_given_path"]);
+    let yielded = yielded.items(["'' AS _og_row", "'' AS _og_version", "false"]);
     let shares_a_path = |rows| format!("countIf({rows}) > uniqExactIf(_og_path, {rows})");
     let (is_stored, is_yielded) = ("_og_is_stored", "NOT _og_is_stored");
     // A repair that was cut short leaves a copy and its successor, at one version.
@@ -98,11 +92,11 @@ fn repeated_copy(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
         .then(|| KeyCheck::new(rows, &condition, Some((repair.name.clone(), others))))
 }
 
-fn current_yields(repair: &Reinsertion, keys: &Select) -> Query {
+fn current_yields(repair: &TableRepair, keys: &Select) -> Query {
     union(successor::yields(repair, |base| Select::from(base.current(repair, keys))))
 }
 
-fn repeated_key(repair: &Reinsertion, base: &Base, keys: &Select) -> Option<KeyCheck> {
+fn repeated_key(repair: &TableRepair, base: &Base, keys: &Select) -> Option<KeyCheck> {
     let others = distinguishing_columns(repair, &base.table);
     let copies = (base.copies(repair, keys))
         .named(format!("toString(tuple({others}))"), "_og_row")
@@ -112,7 +106,7 @@ fn repeated_key(repair: &Reinsertion, base: &Base, keys: &Select) -> Option<KeyC
         .then(|| KeyCheck::new(copies, condition, Some((base.name.1.clone(), others))))
 }
 
-fn shared_key(repair: &Reinsertion, keys: &Select) -> Option<KeyCheck> {
+fn shared_key(repair: &TableRepair, keys: &Select) -> Option<KeyCheck> {
     repair.bases.get(1)?;
     let rows = Select::from(current_yields(repair, keys)).named("_og_yielded", "_og_key");
     Some(KeyCheck::new(rows.item("_og_base"), "uniqExact(_og_base) > 1", None))

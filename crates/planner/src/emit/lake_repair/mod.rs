@@ -20,14 +20,14 @@ mod problem;
 mod successor;
 pub mod verdicts;
 mod view;
-mod wiring;
+mod view_catalog;
 pub mod writes;
 
 use sql::{Select, TableRef};
 
-pub use changes::{ChangeEntry, ChangeTable, Marking};
+pub use changes::{ChangeEntry, ChangeTable, MarkStatement};
 pub use problem::ReinsertProblem;
-pub use wiring::{Formula, WiredTable, WiredView, Wiring};
+pub use view_catalog::{CatalogTable, CatalogView, Formula, ViewCatalog};
 
 use base::Base;
 use feed::Feed;
@@ -41,15 +41,12 @@ use crate::schema::{Column, Table};
 /// A database, and a table or a view in it.
 pub type Qualified = (String, String);
 
-/// The names of a repair's tables in the graph database start with it.
-pub const REPAIR_PREFIX: &str = "ontograph_repair_";
-
 /// The repair of one table, which has passed every check that needs no rows.
 #[derive(Debug, Clone)]
-pub struct Reinsertion {
+pub struct TableRepair {
     name: String,
     relation: TableRef,
-    table: WiredTable,
+    table: CatalogTable,
     keys: Vec<String>,
     path: String,
     version: String,
@@ -73,19 +70,19 @@ pub struct ReinsertNames<'a> {
     pub path: &'a str,
 }
 
-impl Reinsertion {
+impl TableRepair {
     pub fn new(
-        wiring: &Wiring,
+        catalog: &ViewCatalog,
         plan: &Plan,
         names: ReinsertNames<'_>,
     ) -> Result<Self, ReinsertProblem> {
         let hierarchy = hierarchy(plan)?;
-        let (table, version, deleted) = check_table(wiring, names)?;
-        let feeds = check_feeds(wiring, table, names)?;
-        wiring.check_readers(&wiring.in_lake(names.table), Vec::new())?;
+        let (table, version, deleted) = check_table(catalog, names)?;
+        let feeds = check_feeds(catalog, table, names)?;
+        catalog.check_readers(&catalog.in_lake(names.table), Vec::new())?;
 
         let stage = |role: &str, columns, sorted_by: &str| {
-            let name = format!("{REPAIR_PREFIX}{role}_{}", names.table);
+            let name = crate::names::repair(role, names.table);
             Table::plain(&plan.layout.database, name, columns).sorted_by([sorted_by])
         };
         let mut bases: Vec<Base> = Vec::new();
@@ -93,12 +90,12 @@ impl Reinsertion {
             if bases.iter().all(|base| base.name != feed.base) {
                 let role = format!("base{}", bases.len());
                 let stage = |columns| stage(&role, columns, "_og_batch");
-                bases.push(Base::new(wiring, &feed.base, hierarchy, stage)?);
+                bases.push(Base::new(catalog, &feed.base, hierarchy, stage)?);
             }
         }
         let mut repair = Self {
             name: names.table.to_owned(),
-            relation: sql::table(&wiring.lake, names.table),
+            relation: sql::table(&catalog.lake, names.table),
             table: table.clone(),
             keys: names.keys.to_vec(),
             path: names.path.to_owned(),
@@ -183,11 +180,11 @@ fn hierarchy(plan: &Plan) -> Result<&PathSource, ReinsertProblem> {
 
 /// Returns the table with its version and its deleted column.
 fn check_table<'a>(
-    wiring: &'a Wiring,
+    catalog: &'a ViewCatalog,
     names: ReinsertNames<'_>,
-) -> Result<(&'a WiredTable, String, String), ReinsertProblem> {
+) -> Result<(&'a CatalogTable, String, String), ReinsertProblem> {
     let columns = names.keys.iter().map(String::as_str).chain([names.path]);
-    let (table, name) = (wiring.with_columns(names.table, columns)?, names.table.to_owned());
+    let (table, name) = (catalog.with_columns(names.table, columns)?, names.table.to_owned());
     let Some((version, deleted)) = table.marks() else {
         return Err(ReinsertProblem::NoTombstones(name));
     };
@@ -201,16 +198,16 @@ fn check_table<'a>(
 }
 
 fn check_feeds(
-    wiring: &Wiring,
-    table: &WiredTable,
+    catalog: &ViewCatalog,
+    table: &CatalogTable,
     names: ReinsertNames<'_>,
 ) -> Result<Vec<Feed>, ReinsertProblem> {
-    let named = wiring.with_columns(names.base, names.keys.iter().map(String::as_str))?;
-    let feeds = Feed::all(wiring, &wiring.in_lake(names.table), names.keys, &[])?;
+    let named = catalog.with_columns(names.base, names.keys.iter().map(String::as_str))?;
+    let feeds = Feed::all(catalog, &catalog.in_lake(names.table), names.keys, &[])?;
     // A `Null` table stands for those that it passes its rows on to.
-    let views = named.readers.iter().filter_map(|it| wiring.views.get(it));
+    let views = named.readers.iter().filter_map(|it| catalog.views.get(it));
     let meant = views.filter(|_| !named.shape.keeps_rows()).map(|it| it.target.clone());
-    let meant: Vec<_> = meant.chain([wiring.in_lake(names.base)]).collect();
+    let meant: Vec<_> = meant.chain([catalog.in_lake(names.base)]).collect();
     let is_meant = |feed: &Feed| {
         feed.links.iter().map(|it| &it.source).chain([&feed.base]).any(|it| meant.contains(it))
     };

@@ -2,22 +2,22 @@
 
 use sql::Select;
 
-use super::Reinsertion;
+use super::TableRepair;
 use super::base::Base;
 use super::feed::{Feed, converted};
 
 /// Our alias for a column in one of its roles: `old`, `given` by a view, or `new`. The column's
 /// own name as an alias would hide the column.
-pub(super) fn alias(repair: &Reinsertion, role: &str, column: &str) -> Option<String> {
+pub(super) fn alias(repair: &TableRepair, role: &str, column: &str) -> Option<String> {
     repair.table.shape.columns.get_index_of(column).map(|at| format!("_og_{role}_{at}"))
 }
 
-pub(super) fn aliases(repair: &Reinsertion, role: &str) -> impl Iterator<Item = String> {
+pub(super) fn aliases(repair: &TableRepair, role: &str) -> impl Iterator<Item = String> {
     repair.table.stored().filter_map(move |column| alias(repair, role, column))
 }
 
 /// The columns that some view decides.
-pub(super) fn given(repair: &Reinsertion) -> impl Iterator<Item = &String> {
+pub(super) fn given(repair: &TableRepair) -> impl Iterator<Item = &String> {
     repair.table.stored().filter(|column| {
         ![&repair.version, &repair.deleted].contains(column)
             && !repair.table.is_of_kind(column, "MATERIALIZED")
@@ -26,7 +26,7 @@ pub(super) fn given(repair: &Reinsertion) -> impl Iterator<Item = &String> {
 }
 
 /// What each view yields for the live ones among its base's `rows`.
-pub(super) fn yields(repair: &Reinsertion, rows: impl Fn(&Base) -> Select) -> Vec<Select> {
+pub(super) fn yields(repair: &TableRepair, rows: impl Fn(&Base) -> Select) -> Vec<Select> {
     let feeds = repair.feeds.iter().enumerate().filter_map(|(at, feed)| {
         let base = repair.bases.iter().find(|base| base.name == feed.base)?;
         Some(yielded(repair, at, feed, rows(base).item("*").filter("_og_state = 'live'")))
@@ -34,7 +34,7 @@ pub(super) fn yields(repair: &Reinsertion, rows: impl Fn(&Base) -> Select) -> Ve
     feeds.collect()
 }
 
-pub(super) fn yielded(repair: &Reinsertion, at: usize, feed: &Feed, rows: Select) -> Select {
+pub(super) fn yielded(repair: &TableRepair, at: usize, feed: &Feed, rows: Select) -> Select {
     let value = |column: &str| match feed.yields.get(column) {
         Some(given) => converted(&sql::name(column), given, &repair.type_of(column)),
         None => sql::default(repair.type_of(column)),
@@ -53,7 +53,7 @@ pub(super) fn yielded(repair: &Reinsertion, at: usize, feed: &Feed, rows: Select
 
 /// Each column's `new` value as an item, from its `old` and `given` ones, `_og_to`, and
 /// `_og_used_view`, which is 0 if the copy is only carried.
-pub(super) fn new_values(repair: &Reinsertion) -> impl Iterator<Item = String> {
+pub(super) fn new_values(repair: &TableRepair) -> impl Iterator<Item = String> {
     repair.table.shape.columns.iter().filter_map(|(column, data_type)| {
         let [old, given, new] = ["old", "given", "new"].map(|role| alias(repair, role, column));
         let (old, given, new) = (old?, given?, new?);
@@ -75,7 +75,7 @@ pub(super) fn new_values(repair: &Reinsertion) -> impl Iterator<Item = String> {
 
 /// A computed column keeps its stored value while its inputs do. One that is derived from the path
 /// would otherwise go on naming the former owner.
-fn recomputed(repair: &Reinsertion, column: &str, old: &str) -> Option<String> {
+fn recomputed(repair: &TableRepair, column: &str, old: &str) -> Option<String> {
     let formula = &repair.table.formulas.get(column)?.expression;
     let names = sql::variables(formula);
     if names.iter().any(|(_, name)| repair.table.is_of_kind(name, "EPHEMERAL")) {

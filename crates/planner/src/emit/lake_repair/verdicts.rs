@@ -14,10 +14,8 @@
 
 use sql::{Insert, Join, Select, union};
 
-use super::Reinsertion;
 use super::base::Base;
-use super::copies;
-use super::successor;
+use super::{TableRepair, copies, successor};
 use crate::bind::arrival;
 use crate::emit::parameters::BATCH;
 use crate::emit::paths::normalized;
@@ -36,7 +34,7 @@ const VERDICT: &str = "multiIf(
     'carried'
 )";
 
-pub(super) fn verdict_columns(repair: &Reinsertion) -> Vec<Column> {
+pub(super) fn verdict_columns(repair: &TableRepair) -> Vec<Column> {
     let own = [
         ("_og_batch", "UInt64"),
         ("_og_key", "String"),
@@ -54,13 +52,13 @@ pub(super) fn verdict_columns(repair: &Reinsertion) -> Vec<Column> {
 }
 
 /// In order. They write only to the graph database.
-pub fn judge(repair: &Reinsertion) -> Vec<Insert> {
+pub fn judge(repair: &TableRepair) -> Vec<Insert> {
     let chunk = Select::from(repair.copies.qualified()).filter("_og_chunk = {chunk:UInt64}");
     let bases = repair.bases.iter().map(|base| base.stage_current(repair, &chunk));
     bases.chain([stage_verdicts(repair, &chunk)]).collect()
 }
 
-fn stage_verdicts(repair: &Reinsertion, chunk: &Select) -> Insert {
+fn stage_verdicts(repair: &TableRepair, chunk: &Select) -> Insert {
     let to = "if(_og_verdict = 'viewed', _og_given_path, \
               if(endsWith(_og_from, '/'), _og_home, replaceRegexpOne(_og_home, '/$', '')))";
     let judged = Select::from(still_live(repair, chunk).aliased("_og_copies"))
@@ -75,22 +73,20 @@ fn stage_verdicts(repair: &Reinsertion, chunk: &Select) -> Insert {
                 .on("(_og_key, _og_owner) = _og_buried"),
         )
         .join(Join::left(current_paths(repair, chunk), "_og_homes").on("_og_owner = _og_housed"));
+    let next_place = repair.table.place(|column| successor::alias(repair, "new", column));
     let rows = Select::from(judged)
         .item("*")
         .named("{chunk:UInt64}", "_og_chunk")
         .named(BATCH, "_og_batch")
         .items(successor::new_values(repair))
-        .named(
-            repair.table.place(|column| successor::alias(repair, "new", column)),
-            "_og_next_place",
-        );
+        .named(next_place, "_og_next_place");
     let columns = || repair.verdicts.columns.iter().map(|it| &it.name);
     let rows = Select::from(rows).items(columns());
     Insert::new(&repair.verdicts.qualified(), columns(), rows).reading_lake()
 }
 
 /// The staged copies that nothing has replaced, with their `old` values.
-fn still_live(repair: &Reinsertion, chunk: &Select) -> Select {
+fn still_live(repair: &TableRepair, chunk: &Select) -> Select {
     let old = repair.table.shape.columns.keys().filter_map(|column| {
         Some(format!("{} AS {}", sql::name(column), successor::alias(repair, "old", column)?))
     });
@@ -108,7 +104,7 @@ fn still_live(repair: &Reinsertion, chunk: &Select) -> Select {
 }
 
 /// Each owner's current path, as `_og_home`.
-fn current_paths(repair: &Reinsertion, chunk: &Select) -> Select {
+fn current_paths(repair: &TableRepair, chunk: &Select) -> Select {
     let owners = chunk.clone().item(repair.owner("_og_from")).into();
     Select::from(repair.history.reader().namespaces(Some(owners)))
         .named("_og_namespace", "_og_housed")
@@ -117,7 +113,7 @@ fn current_paths(repair: &Reinsertion, chunk: &Select) -> Select {
 
 /// What all base tables together say of each key. A key counts as deleted only if every table with
 /// a TTL holds its tombstone, since its row may have expired there.
-fn states(repair: &Reinsertion) -> Select {
+fn states(repair: &TableRepair) -> Select {
     let of = |base: &Base| {
         let rows = base.staged().items(["_og_state", "_og_live_copies", "_og_is_divided"]);
         let rows = rows.named(base.expires(), "_og_expires");
@@ -137,7 +133,7 @@ fn states(repair: &Reinsertion) -> Select {
 
 /// For the keys that the base tables do not settle: the table's newest row under each owner,
 /// with its path as `_og_grave` if it is a tombstone.
-fn newest_rows(repair: &Reinsertion, chunk: &Select) -> Select {
+fn newest_rows(repair: &TableRepair, chunk: &Select) -> Select {
     let settled = Select::from(states(repair)).item("_og_stated");
     let settled = settled.filter("(_og_live > 0 OR _og_is_deleted)");
     let keys = (chunk.clone().filter(format!("{} != 0", repair.owner("_og_from"))))
@@ -158,7 +154,7 @@ fn newest_rows(repair: &Reinsertion, chunk: &Select) -> Select {
 }
 
 /// One row for each key. A view that joins a table without `FINAL` can yield several.
-fn best_yields(repair: &Reinsertion) -> Select {
+fn best_yields(repair: &TableRepair) -> Select {
     let owner = repair.owner("_og_given_path");
     let fit = format!(
         "multiIf(_og_is_gone, 'gone', {owner} = 0, 'unowned', \

@@ -6,8 +6,7 @@
 
 use sql::{Insert, Join, Select, union};
 
-use super::Reinsertion;
-use super::successor;
+use super::{TableRepair, successor};
 use crate::emit::parameters::BATCH;
 
 const MOVES: &str = "_og_verdict IN ('viewed', 'carried')";
@@ -15,22 +14,22 @@ const HAS_SUCCESSOR: &str = "(_og_has_live AND _og_live_version >= _og_version)"
 const IS_OUTRANKED: &str = "(_og_next_place = _og_there AND _og_top_version > _og_version)";
 
 /// The verdicts of every try at `{chunk}`.
-fn all_verdicts(repair: &Reinsertion) -> Select {
+fn all_verdicts(repair: &TableRepair) -> Select {
     Select::from(repair.verdicts.qualified()).filter("_og_chunk = {chunk:UInt64}")
 }
 
-fn verdicts(repair: &Reinsertion) -> Select {
+fn verdicts(repair: &TableRepair) -> Select {
     all_verdicts(repair).filter(format!("_og_batch = {BATCH}"))
 }
 
 /// A hash of the columns that the views decide.
-fn content(repair: &Reinsertion, value: impl Fn(&str) -> Option<String>) -> String {
+fn content(repair: &TableRepair, value: impl Fn(&str) -> Option<String>) -> String {
     let values = sql::list(successor::given(repair).filter_map(|column| value(column)));
     format!("sipHash128(toString(tuple({values})))")
 }
 
 /// The verdicts, each with what the table holds in its successor's place.
-fn with_destinations(repair: &Reinsertion) -> Select {
+fn with_destinations(repair: &TableRepair) -> Select {
     let rows = |rows: Select, is_live: bool, content: String| {
         rows.named(repair.place(), "_og_there")
             .named(sql::name(&repair.version), "_og_its_version")
@@ -54,7 +53,7 @@ fn with_destinations(repair: &Reinsertion) -> Select {
 }
 
 /// Only those whose rows in the base tables are still the ones that were judged.
-fn unchanged(repair: &Reinsertion, verdicts: Select) -> Select {
+fn unchanged(repair: &TableRepair, verdicts: Select) -> Select {
     let keys = self::verdicts(repair).filter(format!("({MOVES} OR _og_verdict = 'deleted')"));
     let copies = repair
         .bases
@@ -72,7 +71,7 @@ fn unchanged(repair: &Reinsertion, verdicts: Select) -> Select {
 /// A successor replaces a tombstone of its own version, since a row that moves back finds our
 /// tombstone there. It replaces a live row of that version only if that differs from what the views
 /// yield now.
-pub fn write_successors(repair: &Reinsertion) -> Insert {
+pub fn write_successors(repair: &TableRepair) -> Insert {
     let content = content(repair, |column| successor::alias(repair, "new", column));
     let rows = (unchanged(repair, with_destinations(repair))
         .items(successor::aliases(repair, "new")))
@@ -84,7 +83,7 @@ pub fn write_successors(repair: &Reinsertion) -> Insert {
 }
 
 /// A tombstone repeats the stored row's values, so it lands in that row's partition.
-pub fn write_tombstones(repair: &Reinsertion) -> Insert {
+pub fn write_tombstones(repair: &TableRepair) -> Insert {
     let done = (unchanged(repair, with_destinations(repair)))
         .filter(format!("(_og_verdict = 'deleted' OR {MOVES} AND {HAS_SUCCESSOR})"));
     let done =
@@ -111,7 +110,7 @@ pub fn write_tombstones(repair: &Reinsertion) -> Insert {
 
 /// How many `copies` of the batch have each `fate`: `moved`, `removed`, `stuck`, `unclear`,
 /// `unowned`, `outranked` by a tombstone, or `changed` since they were judged.
-pub fn fates(repair: &Reinsertion) -> Select {
+pub fn count_outcomes(repair: &TableRepair) -> Select {
     let live = (repair.live_rows().items([repair.place(), sql::name(&repair.version)]))
         .filters(repair.among(&verdicts(repair), "_og_from"));
     let fate = format!(

@@ -3,8 +3,8 @@
 use sql::{Join, Select, union};
 
 use crate::bind::{Definition, PathRole, PathSource, Plan};
-use crate::emit::paths;
-use crate::emit::paths::owner_in;
+use crate::emit::paths::{self, owner_in};
+use crate::names::layout::Own;
 
 /// Each `_og_id` with its `_og_to` path, as it will be once these tables are recorded.
 pub(crate) fn next_paths(sources: &[&PathSource], has_history: bool) -> Select {
@@ -38,34 +38,22 @@ pub fn moves(
 ) -> Option<Select> {
     let placed =
         definitions.iter().filter(|it| !it.is_join()).map(|it| placed(plan, it, has_history));
-    let lake = lake.iter().map(|rows| {
-        Select::from(rows.clone()).items([
-            "_og_from",
-            "_og_from",
-            &owner_in("_og_from", plan.starts_with_organization()),
-            "0",
-            "0",
-            "_og_rows",
-        ])
-    });
+    let owner = owner_in("_og_from", plan.starts_with_organization());
+    let in_lake = ["_og_from", "_og_from", &owner, "0", "0", "_og_rows"];
+    let lake = lake.iter().map(|rows| Select::from(rows.clone()).items(in_lake));
     let rows: Vec<_> = placed.chain(lake).collect();
     let names =
         ["_og_from", "_og_base", "_og_namespace", "_og_nodes", "_og_edges", "_og_lake_rows"];
-    let header = Select::from(sql::function("numbers", [0])).items(
-        ["''", "''", "toInt64(0)", "0", "0", "0"]
-            .iter()
-            .zip(names)
-            .map(|(it, name)| format!("{it} AS {name}")),
-    );
+    let blanks = ["''", "''", "toInt64(0)", "0", "0", "0"].into_iter().zip(names);
+    let none = Select::from(sql::function("numbers", [0]));
+    let header = blanks.fold(none, |row, (blank, name)| row.named(blank, name));
     let hierarchy: Vec<_> = plan.paths.iter().filter(|it| it.role != PathRole::Lookup).collect();
     let is_possible = !rows.is_empty();
     let mut moves = Select::from(union([header].into_iter().chain(rows)).aliased("_og_rows"));
     let mut to = "_og_base";
     if !hierarchy.is_empty() {
-        moves = moves.join(
-            Join::left(next_paths(&hierarchy, has_history), "_og_owners")
-                .on("_og_namespace = _og_id"),
-        );
+        let owners = Join::left(next_paths(&hierarchy, has_history), "_og_owners");
+        moves = moves.join(owners.on("_og_namespace = _og_id"));
         to = "if(_og_to = '', _og_base, _og_to)";
     }
     let moves = moves
@@ -90,7 +78,7 @@ fn placed(plan: &Plan, definition: &Definition, has_history: bool) -> Select {
         ends.join(" * ")
     });
     let edges: Vec<_> = edges.chain(["0".to_owned()]).collect();
-    let ledger = Select::from_final(definition.own_table("ledger"))
+    let ledger = Select::from_final(definition.own_table(Own::Ledger))
         .items(["CAST(_og_path, 'String') AS _og_from", "_og_owner", "_og_lookup"])
         .named(if definition.writes_nodes() { "count()" } else { "0" }, "_og_nodes")
         .named(format!("sum({})", edges.join(" + ")), "_og_edges")
@@ -99,16 +87,13 @@ fn placed(plan: &Plan, definition: &Definition, has_history: bool) -> Select {
     let rows = Select::from(ledger.aliased("_og_ledger")).item("_og_from");
     let lookup = plan.paths.iter().find(|it| it.role == PathRole::Lookup && definition.follows(it));
     let rows = match lookup {
-        Some(lookup) => rows
-            .item("if(_og_to = '', _og_from, _og_to)")
-            .item(format!(
-                "if(_og_to = '', _og_owner, {})",
-                paths::owner_of(&definition.placement, "_og_to")
-            ))
-            .join(
-                Join::left(next_paths(&[lookup], has_history), "_og_lookups")
-                    .on("_og_lookup = _og_id"),
-            ),
+        Some(lookup) => {
+            let owner = paths::owner_of(&definition.placement, "_og_to");
+            let paths = Join::left(next_paths(&[lookup], has_history), "_og_lookups");
+            rows.item("if(_og_to = '', _og_from, _og_to)")
+                .item(format!("if(_og_to = '', _og_owner, {owner})"))
+                .join(paths.on("_og_lookup = _og_id"))
+        }
         None => rows.items(["_og_from", "_og_owner"]),
     };
     rows.items(["_og_nodes", "_og_edges", "0"])

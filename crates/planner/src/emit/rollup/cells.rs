@@ -40,7 +40,7 @@ pub(crate) fn newly_invalid(rollup: &PlannedRollup, marked: &[Range]) -> Query {
     if !marked.is_empty() {
         let both = union([
             cells_of(rollup, rollup.nodes.live_rows()),
-            stored(rollup).items(rollup.cell()),
+            rollup.table.live_rows().items(rollup.cell()),
         ]);
         let is_marked = buckets::overlaps(rollup.declared.bucket, marked);
         cells.push(Select::from(both).items(rollup.cell()).filter(is_marked));
@@ -60,7 +60,7 @@ pub fn recompute(rollup: &PlannedRollup, window: Range) -> Insert {
             .item("*")
             .named(true, "_og_is_node")
             .filter(&is_due),
-        stored(rollup).items(rollup.key()).items(nothing).item(false).filter(&is_due),
+        rollup.table.live_rows().items(rollup.key()).items(nothing).item(false).filter(&is_due),
     ]);
     let groups = Select::from(rows)
         .with("_og_due", due(rollup, window))
@@ -84,9 +84,8 @@ pub fn invalid_buckets(rollup: &PlannedRollup) -> Select {
 }
 
 /// Its live `rows`.
-// SHIM: return the `Select`.
-pub fn count(rollup: &PlannedRollup) -> String {
-    stored(rollup).named("count()", "rows").to_string()
+pub fn count(rollup: &PlannedRollup) -> Select {
+    rollup.table.live_rows().named("count()", "rows")
 }
 
 /// Each node that counts: the key of its row, and what it adds to each measure.
@@ -96,11 +95,8 @@ pub(crate) fn contributions(rollup: &PlannedRollup, among: Option<String>) -> Se
     let groups = declared.group_by.iter().map(|name| {
         let column = rollup.nodes.column(name.as_str());
         let data_type = DataType::parse(column.map_or("", |it| &it.data_type));
-        format!(
-            "{} AS {}",
-            measures::comparable(&format!("_og_nodes.{}", sql::name(name)), &data_type),
-            sql::name(name)
-        )
+        let name = sql::name(name);
+        format!("{} AS {name}", measures::comparable(&format!("_og_nodes.{name}"), &data_type))
     });
     // The bucket is named a step later, or it would hide a property of its name.
     let nodes = rollup
@@ -124,10 +120,6 @@ pub(crate) fn contributions(rollup: &PlannedRollup, among: Option<String>) -> Se
 pub(crate) fn states(rollup: &PlannedRollup) -> impl Iterator<Item = String> {
     let measures = rollup.declared.measures.iter().zip(1..);
     measures.map(|(measure, number)| measures::state(measure, &format!("_og_value_{number}")))
-}
-
-pub(crate) fn stored(rollup: &PlannedRollup) -> Select {
-    rollup.table.live_rows()
 }
 
 fn due(rollup: &PlannedRollup, window: Range) -> Select {

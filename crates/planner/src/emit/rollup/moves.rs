@@ -11,10 +11,11 @@ use crate::bind::Definition;
 use crate::bind::rollup::{BUCKET, PlannedRollup, buckets};
 use crate::emit::batch::stage;
 use crate::schema::PATH;
+use crate::schema::rollup::BUCKET_TYPE;
 
 /// No bucket starts a second after the hour.
 fn flag() -> String {
-    sql::cast("1", buckets::TYPE)
+    sql::cast("1", BUCKET_TYPE)
 }
 
 pub(crate) fn is_flag() -> String {

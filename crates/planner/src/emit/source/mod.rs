@@ -7,7 +7,7 @@
 
 pub(crate) mod placement;
 pub mod read;
-pub mod rows;
+
 pub(crate) mod rules;
 
 use std::collections::BTreeMap;
@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use sql::Relation;
 
 use crate::bind::Definition;
+use crate::names::layout::Own;
 use crate::schema::history::HistoryReader;
 
 /// What a definition's queries read besides the lake. `doctor` and `verify` put stand-ins here.
@@ -41,13 +42,9 @@ impl Tables {
         let table = |name: &str| layout.qualify(format!("{prefix}{name}"));
         let [paths, lookups] = [&history.paths, &history.lookups].map(|name| table(name).into());
         let history = HistoryReader { paths, lookups };
-        let cache = |join: &str| Relation::merged(table(&layout.own("fold", join)));
-        Self {
-            history_in_filters: history.clone(),
-            history,
-            join_caches: definition.joined().map(|join| (join.to_owned(), cache(join))).collect(),
-            step_suffix: String::new(),
-        }
+        let cache = |join: &str| Relation::merged(table(&layout.own(Own::JoinCache, join)));
+        let join_caches = definition.joined().map(|join| (join.to_owned(), cache(join))).collect();
+        Self { history_in_filters: history.clone(), history, join_caches, step_suffix: "".into() }
     }
 
     /// The name of one of the steps, such as `_og_rows`.

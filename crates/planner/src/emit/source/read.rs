@@ -48,7 +48,7 @@ fn is_current(table: &Definition, tables: &Tables, by_hash: bool) -> String {
 pub(crate) fn judged(definition: &Definition, tables: &Tables, rows: Select) -> Select {
     let query = Select::from(step(tables.step("_og_judged"))).with(&tables.step("_og_rows"), rows);
     let query = placement::place(definition, tables, query, Reach::All);
-    rules::judge_as(definition, &tables.step_suffix, query)
+    rules::judge(definition, &tables.step_suffix, query)
 }
 
 pub(crate) fn source_rows(
@@ -196,7 +196,7 @@ fn joined(
 }
 
 /// The `rows`, and the `lowest` and `highest` watermark as text, of a selection.
-pub fn survey(definition: &Definition, selection: &Selection) -> Select {
+pub fn extent(definition: &Definition, selection: &Selection) -> Select {
     let watermark = definition.reading.watermark.as_ref().map_or("0", |(sql, _)| sql);
     let rows = Select::from(relation(definition, &Tables::of(definition)))
         .named(watermark, "_og_watermark")

@@ -16,15 +16,11 @@ const LAST_INSERT: &str = "_og_partition DESC, _og_arrival DESC, _og_hash DESC";
 
 /// Adds the step `_og_judged`: of `_og_placed`, the winner of each copy. `_og_is_current` is set on
 /// the one that is its row's current state, if any is, and `_og_applied` if that passes the filter.
-pub(crate) fn judge(definition: &Definition, query: Select) -> Select {
-    judge_as(definition, "", query)
-}
-
-/// The same, among steps whose names end in `suffix`.
-pub(super) fn judge_as(definition: &Definition, suffix: &str, query: Select) -> Select {
+/// The name of each step ends in `suffix`.
+pub(crate) fn judge(definition: &Definition, suffix: &str, query: Select) -> Select {
     let placed = Select::from(step(format!("_og_placed{suffix}"))).item("*");
     let copies = format!("_og_copies{suffix}");
-    judge_winners_as(definition, suffix, query.with(&copies, winners(definition, placed)), &copies)
+    judge_winners(definition, suffix, query.with(&copies, winners(definition, placed)), &copies)
 }
 
 /// Leaves one row of each copy.
@@ -34,11 +30,12 @@ pub(crate) fn winners(definition: &Definition, rows: Select) -> Select {
 }
 
 /// The same as [`judge`], for a step that holds nothing but placed winners.
-pub(crate) fn judge_winners(definition: &Definition, query: Select, winners: &str) -> Select {
-    judge_winners_as(definition, "", query, winners)
-}
-
-fn judge_winners_as(definition: &Definition, suffix: &str, query: Select, winners: &str) -> Select {
+pub(crate) fn judge_winners(
+    definition: &Definition,
+    suffix: &str,
+    query: Select,
+    winners: &str,
+) -> Select {
     let [decided, judged] = ["_og_decided", "_og_judged"].map(|it| format!("{it}{suffix}"));
     let (query, verdicts) = verdicts(definition, suffix, query, winners, row_columns(definition));
     if !definition.has_siblings() {
@@ -156,13 +153,9 @@ fn decided(definition: &Definition, ranked: &str, row: &str, further: &str) -> S
 /// that it has left. Without paths it always does.
 fn tombstone_deletes(definition: &Definition) -> Option<String> {
     definition.reading.stored.as_ref()?;
-    let mut cases = vec![
-        "_og_home = _og_best.2, true".to_owned(),
-        format!(
-            "_og_home = '0/' OR {} != _og_best.3, false",
-            paths::owner_of(&definition.placement, "_og_stored")
-        ),
-    ];
+    let owner = paths::owner_of(&definition.placement, "_og_stored");
+    let is_apart = format!("_og_home = '0/' OR {owner} != _og_best.3, false");
+    let mut cases = vec!["_og_home = _og_best.2, true".to_owned(), is_apart];
     if definition.placement.follows_hierarchy {
         // The owner's paths up to the tombstone's version, the latest first.
         let held =

@@ -3,12 +3,10 @@
 use ontograph_ontology::Ontology;
 use sql::{Insert, Relation, Select, union};
 
-use super::Scratch;
-use super::expected;
+use super::{Scratch, expected};
 use crate::bind::{Definition, Route, TargetKind};
 use crate::emit::batch::{apply, edges};
 use crate::emit::foreign::Foreign;
-use crate::meaning::inheritance;
 use crate::schema::{Column, EDGE_KEY, Table};
 
 /// How many examples are kept of each kind of finding, and how much of a value they show.
@@ -18,7 +16,7 @@ const SHOWN_CHARACTERS: u32 = 60;
 /// What is compared at one time: a node type, a relationship, or an edge table's rows of unknown
 /// relationships.
 #[derive(Debug, Clone)]
-pub struct Subject<'a> {
+pub struct ComparedType<'a> {
     pub name: String,
     /// The graph's table that holds it.
     pub table: &'a Table,
@@ -35,11 +33,11 @@ pub(super) enum Writers<'a> {
 }
 
 /// In the ontology's order, whether they have a source or not.
-pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<Subject<'a>> {
+pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<ComparedType<'a>> {
     let (plan, foreign) = (scratch.plan, Foreign::all(ontology));
     let subject = |name: &str, view, writers, filter| {
         let (_, table) = plan.schema.tables.iter().find(|(other, _)| other == view)?;
-        Some(Subject { name: name.to_owned(), table, writers, filter })
+        Some(ComparedType { name: name.to_owned(), table, writers, filter })
     };
     let nodes = ontology.nodes.iter().map(|node| {
         let definition = plan.definition(node.name.as_str()).filter(|it| it.writes_nodes());
@@ -72,10 +70,7 @@ pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<Subject<'
     // The view of parallel edges shows their claims.
     let claimed = all.iter().filter(|it| !it.is_node()).filter_map(|subject| {
         let relationship = ontology.relationship(&subject.name).filter(|it| it.is_parallel)?;
-        Some(Subject {
-            table: inheritance::claims_of(plan, &relationship.table)?,
-            ..subject.clone()
-        })
+        Some(ComparedType { table: plan.claims_of(&relationship.table)?, ..subject.clone() })
     });
     all.extend(claimed.collect::<Vec<_>>());
     let all = all.into_iter();
@@ -83,7 +78,7 @@ pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<Subject<'
 }
 
 /// Notes each row that is `missing`, `extra` or `differing`.
-pub fn compare(scratch: &Scratch<'_>, subject: &Subject<'_>) -> Insert {
+pub fn compare(scratch: &Scratch<'_>, subject: &ComparedType<'_>) -> Insert {
     let compared = compared(scratch, subject, &subject.values_hash(), None)
         .having("NOT _og_is_expected OR _og_stored != 1 OR _og_wanted != _og_found");
     let rows = Select::from(compared).items([
@@ -97,9 +92,8 @@ pub fn compare(scratch: &Scratch<'_>, subject: &Subject<'_>) -> Insert {
 }
 
 /// Each `state` with its `total`, and `examples` as a label and an identity. A difference that
-/// was [excused](super::pending::excuse) is `pending`.
-// SHIM: return the `Select`.
-pub fn findings(scratch: &Scratch<'_>, subject: &Subject<'_>) -> String {
+/// was [excused](super::pending::mark_pending) is `pending`.
+pub fn findings(scratch: &Scratch<'_>, subject: &ComparedType<'_>) -> Select {
     let rows = Select::from(scratch.qualified("differences"))
         .named("if(max(_og_state = 'pending'), 'pending', toString(min(_og_state)))", "state")
         .named("(toValidUTF8(max(_og_label)), toString(_og_identity))", "_og_example")
@@ -111,12 +105,10 @@ pub fn findings(scratch: &Scratch<'_>, subject: &Subject<'_>) -> String {
         .named("count()", "total")
         .named(format!("groupArraySorted({EXAMPLES})(_og_example)"), "examples")
         .group_by(["state"])
-        .to_string()
 }
 
 /// For each `identity`, the `columns` that differ: a name, the graph's value and the lake's.
-// SHIM: return the `Select`.
-pub fn details(scratch: &Scratch<'_>, subject: &Subject<'_>, identities: &[&str]) -> String {
+pub fn details(scratch: &Scratch<'_>, subject: &ComparedType<'_>, identities: &[&str]) -> Select {
     let values = subject.values();
     let shown = values.iter().map(|column| {
         let text = format!("toValidUTF8(toString(tuple({})))", cast(column));
@@ -136,13 +128,12 @@ pub fn details(scratch: &Scratch<'_>, subject: &Subject<'_>, identities: &[&str]
             format!("arrayMap(_og_it -> (_og_it.1, _og_it.2.2, _og_it.3.2), {differing})"),
             "columns",
         )
-        .to_string()
 }
 
 /// One row for each identity on either side, with `value` as each side has it.
 fn compared(
     scratch: &Scratch<'_>,
-    subject: &Subject<'_>,
+    subject: &ComparedType<'_>,
     value: &str,
     among: Option<String>,
 ) -> Select {
@@ -158,11 +149,8 @@ fn compared(
     let rank = "(_og_version, toString(_og_definition), toInt128(_og_key))";
     let expected = subject.yielded(|definition| Some(expected::expected(scratch, definition)));
     let stored = subject.stored().items(subject.columns().map(|it| sql::name(&it.name)));
-    let sides = (expected.into_iter().map(|rows| side(rows, true, rank))).chain([side(
-        stored,
-        false,
-        "(toInt128(0), '', toInt128(0))",
-    )]);
+    let stored = side(stored, false, "(toInt128(0), '', toInt128(0))");
+    let sides = expected.into_iter().map(|rows| side(rows, true, rank)).chain([stored]);
     let wanted = match is_ranked {
         true => "argMaxIf(_og_value, _og_rank, _og_in_lake)",
         false => "anyIf(_og_value, _og_in_lake)",
@@ -177,7 +165,7 @@ fn compared(
         .group_by(keys())
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ComparedType<'a> {
     pub fn is_node(&self) -> bool {
         matches!(self.writers, Writers::Node(_))
     }

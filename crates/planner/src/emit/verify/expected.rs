@@ -29,7 +29,7 @@ pub fn expect(
         let columns = names(expected.columns.clone());
         let query = Select::from(step("_og_judged")).with("_og_rows", rows);
         let query =
-            rules::judge(definition, placement::place(definition, &stand_ins, query, reach));
+            rules::judge(definition, "", placement::place(definition, &stand_ins, query, reach));
         Insert::new(&expected.qualified(), &columns, query.items(columns.iter().map(sql::column)))
     };
     let (mut tables, mut inserts) = (vec![expected.clone()], Vec::new());

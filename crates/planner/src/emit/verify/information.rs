@@ -3,14 +3,13 @@
 use sql::{Insert, Join, Select, union};
 
 use super::compare::EXAMPLES;
-use super::expected;
-use super::{Scratch, Subject};
+use super::{ComparedType, Scratch, expected};
 use crate::bind::Definition;
 use crate::emit::batch::stage;
 use crate::schema::Table;
 
 /// Notes each end of an edge in this table that is none of these `nodes`.
-pub fn find_absent(scratch: &Scratch<'_>, edges: &Table, nodes: &[&Subject<'_>]) -> Insert {
+pub fn find_absent(scratch: &Scratch<'_>, edges: &Table, nodes: &[&ComparedType<'_>]) -> Insert {
     let ends = Select::from_final(edges.qualified())
         .items(["toString(_og_end_kind) AS _og_kind", "_og_end_id AS _og_id"])
         .named(false, "_og_is_node")
@@ -30,11 +29,10 @@ pub fn find_absent(scratch: &Scratch<'_>, edges: &Table, nodes: &[&Subject<'_>])
 }
 
 /// Its live `rows`, and how many of them are `dangling`. It follows [`find_absent`].
-// SHIM: return the `Select`.
-pub fn count(scratch: &Scratch<'_>, subject: &Subject<'_>) -> String {
+pub fn count(scratch: &Scratch<'_>, subject: &ComparedType<'_>) -> Select {
     let mut rows = subject.stored().named("count()", "rows");
     if subject.is_node() {
-        return rows.named(0, "dangling").to_string();
+        return rows.named(0, "dangling");
     }
     for end in ["source", "target"] {
         let absent = Select::from(scratch.qualified("absent"))
@@ -48,13 +46,12 @@ pub fn count(scratch: &Scratch<'_>, subject: &Subject<'_>) -> String {
             .on(format!("toInt64({end}_id) = _og_{end}_id"));
         rows = rows.join(join);
     }
-    rows.named("countIf(_og_lacks_source OR _og_lacks_target)", "dangling").to_string()
+    rows.named("countIf(_og_lacks_source OR _og_lacks_target)", "dangling")
 }
 
 /// For a node type with hashed ids: the `total` of ids that several current keys share, and a few
 /// of those `ids`.
-// SHIM: return the `Select`.
-pub fn collisions(scratch: &Scratch<'_>, definition: &Definition) -> Option<String> {
+pub fn collisions(scratch: &Scratch<'_>, definition: &Definition) -> Option<Select> {
     definition.hashed_id()?;
     let shared = (expected::expected(scratch, definition))
         .named(sql::column(stage::staged_as(definition, "id")?), "_og_shared")
@@ -63,5 +60,5 @@ pub fn collisions(scratch: &Scratch<'_>, definition: &Definition) -> Option<Stri
     let summary = Select::from(shared)
         .named("count()", "total")
         .named(format!("groupArraySorted({EXAMPLES})(_og_shared)"), "ids");
-    Some(summary.to_string())
+    Some(summary)
 }

@@ -14,17 +14,15 @@ pub mod rollups;
 
 use sql::{Insert, Select};
 
+pub use compare::ComparedType;
 pub(crate) use compare::EXAMPLES;
-pub use compare::Subject;
 pub use pending::PendingWork;
 
 use super::paths;
 use super::source::Tables;
 use crate::bind::{Definition, PathSource, Plan};
-use crate::names::layout::Layout;
+use crate::names::layout::scratch_prefix;
 use crate::schema::{Column, PATH_TYPE, Table};
-
-const INFIX: &str = "verify_";
 
 /// The tables of one verification.
 #[derive(Debug, Clone)]
@@ -37,15 +35,7 @@ impl<'a> Scratch<'a> {
     /// `generation` must be one that no build has. Then any run drops the tables that a crash
     /// leaves.
     pub fn new(plan: &'a Plan, generation: u32, epoch: u32) -> Self {
-        let unused = Layout { generation, ..plan.layout.clone() };
-        Self { plan, prefix: format!("{}{INFIX}{epoch}_", unused.prefix()) }
-    }
-
-    /// The epoch of the verification that a table belongs to, if it is a scratch table.
-    pub fn epoch_of(table: &str) -> Option<u32> {
-        let (generation, rest) = table.strip_prefix("ontograph_")?.split_once('_')?;
-        generation.parse::<u32>().ok()?;
-        rest.strip_prefix(INFIX)?.split_once('_')?.0.parse().ok()
+        Self { plan, prefix: scratch_prefix(generation, epoch) }
     }
 
     /// The scratch tables that all definitions share.
@@ -84,12 +74,8 @@ impl<'a> Scratch<'a> {
     }
 
     fn stand_in(&self, table: &Table) -> Table {
-        Table {
-            name: format!("{}{}", self.prefix, table.name),
-            shard: None,
-            final_name: None,
-            ..table.clone()
-        }
+        let name = format!("{}{}", self.prefix, table.name);
+        Table { name, shard: None, final_name: None, ..table.clone() }
     }
 
     /// Sorted by its first column.

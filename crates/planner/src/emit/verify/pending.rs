@@ -3,10 +3,10 @@
 
 use sql::{Insert, Join, Relation, Select, union};
 
-use super::expected;
-use super::{Scratch, Subject};
+use super::{ComparedType, Scratch, expected};
 use crate::bind::Definition;
 use crate::emit::selection::{Blocks, Spans};
+use crate::names::layout::Own;
 
 /// What the next run will take up for one definition.
 #[derive(Debug, Clone, Default)]
@@ -14,12 +14,12 @@ pub struct PendingWork {
     /// If not, it has no ledger and will read everything.
     pub has_written: bool,
     /// It will compare its whole source with the ledger.
-    pub doubts_all: bool,
+    pub rechecks_all: bool,
     pub arrivals: Blocks,
     /// Where it will look for rows that have gone or changed.
     pub suspected: Spans,
     /// Watermarks that it will compare with the ledger.
-    pub doubted: Vec<(i128, i128)>,
+    pub to_recheck: Vec<(i128, i128)>,
     /// Watermarks that it will write again.
     pub marked: Vec<(i128, i128)>,
     /// It has taken in the paths, and the joined rows, that were written up to these stamps.
@@ -47,7 +47,7 @@ pub fn find_pending(
         format!("cityHash64({})", sql::list(verdict.iter().filter(|it| it.0).map(|it| it.1)));
     let mut due = moved(scratch, definition, work.paths_done);
     due.push(work.suspected.hold_ledger_row());
-    due.push((work.doubts_all || !work.has_written).to_string());
+    due.push((work.rechecks_all || !work.has_written).to_string());
     let rejoined = any_of(rejoined(scratch, definition, work.joins_done, &work_of));
     let side = |rows: Select, due: Vec<String>, is_marked: String| {
         rows.named("toInt128(_og_key)", "_og_pending")
@@ -57,7 +57,7 @@ pub fn find_pending(
             .named(is_marked, "_og_is_marked")
     };
     let known = ledger(definition, &work).map(|it| side(it, due.clone(), "false".into()));
-    due.extend([arrived(&work.arrivals), within(&work.doubted)]);
+    due.extend([arrived(&work.arrivals), within(&work.to_recheck)]);
     let expected = Select::from(expected::expected_table(scratch, definition).qualified());
     let sides = [side(expected, due, within(&work.marked))].into_iter().chain(known);
     let keys = Select::from(union(sides))
@@ -70,9 +70,9 @@ pub fn find_pending(
 }
 
 /// Notes as `pending` each row that the pending keys and the unfinished batches will change.
-pub fn excuse(
+pub fn mark_pending(
     scratch: &Scratch<'_>,
-    subject: &Subject<'_>,
+    subject: &ComparedType<'_>,
     work_of: impl Fn(&Definition) -> PendingWork,
 ) -> Insert {
     let of_pending = |rows: Select, definition: &Definition| {
@@ -109,11 +109,8 @@ pub fn excuse(
         .items([subject.tag().as_str(), "_og_identity", "'pending'"])
         .group_by(["_og_identity", "_og_claim"])
         .having("max(_og_is_forced) OR min(_og_from) = max(_og_from)");
-    Insert::new(
-        &scratch.qualified("differences"),
-        ["_og_subject", "_og_identity", "_og_state"],
-        rows,
-    )
+    let columns = ["_og_subject", "_og_identity", "_og_state"];
+    Insert::new(&scratch.qualified("differences"), columns, rows)
 }
 
 fn among_pending(scratch: &Scratch<'_>, rows: Select, definition: &Definition) -> Select {
@@ -163,8 +160,11 @@ fn rejoined(
     tests.collect()
 }
 
-/// As [`Subject::yielded`], but from only the columns that a ledger holds.
-fn retracted(subject: &Subject<'_>, rows: impl Fn(&Definition) -> Option<Select>) -> Vec<Select> {
+/// As [`ComparedType::yielded`], but from only the columns that a ledger holds.
+fn retracted(
+    subject: &ComparedType<'_>,
+    rows: impl Fn(&Definition) -> Option<Select>,
+) -> Vec<Select> {
     if !subject.is_node() {
         return subject.yielded(rows);
     }
@@ -176,13 +176,13 @@ fn retracted(subject: &Subject<'_>, rows: impl Fn(&Definition) -> Option<Select>
 }
 
 fn ledger(definition: &Definition, work: &PendingWork) -> Option<Select> {
-    let table = Relation::merged(definition.own_table("ledger")).aliased("_og_ledger");
+    let table = Relation::merged(definition.own_table(Own::Ledger)).aliased("_og_ledger");
     work.has_written.then(|| Select::from(table).filter("NOT _deleted"))
 }
 
 fn unfinished(definition: &Definition, work: &PendingWork) -> Option<Select> {
     (!work.batches.is_empty()).then(|| {
-        Select::from(definition.own_table("stage"))
+        Select::from(definition.own_table(Own::Stage))
             .filter(format!("_og_batch IN ({})", sql::list(&work.batches)))
             .filter("_og_side IN ('old', 'new') AND _og_applied")
     })

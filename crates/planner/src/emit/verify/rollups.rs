@@ -25,7 +25,7 @@ pub fn compare(rollup: &PlannedRollup, marked: &[(i128, i128)]) -> Select {
             .item(finished(cells::states(rollup).collect()))
             .named(true, "_og_is_expected")
             .group_by(rollup.key()),
-        (cells::stored(rollup).items(rollup.key()))
+        (rollup.table.live_rows().items(rollup.key()))
             .item(finished(measures.iter().map(|it| sql::name(&it.name)).collect()))
             .item(false),
     ]);

@@ -14,7 +14,8 @@ use super::values::{Conversion, unowned_tenant, value};
 use crate::bind::arrival;
 use crate::emit::parameters::STAMP;
 use crate::lake::{Columns, DataType};
-use crate::names::layout::{FOREIGN_ROWS, Layout};
+use crate::names::FOREIGN_ROWS;
+use crate::names::layout::Layout;
 use crate::schema::{Address, Column, EDGE_KEY, PATH_TYPE, STAMP as STAMP_COLUMNS, Table};
 
 /// One of the two tables.
@@ -31,7 +32,7 @@ pub struct Side<'a> {
 /// The statements that copy one type's rows in one direction. Run [`find`](Self::find), the checks,
 /// [`copy`](Self::copy) and [`settle`](Self::settle), in that order.
 #[derive(Debug, Clone)]
-pub struct Passage {
+pub struct ForeignCopy {
     /// The table of hashes.
     seen: TableRef,
     /// Names the two builds. The rows of a link are dropped together.
@@ -83,7 +84,7 @@ pub fn seen_table(database: &str) -> Table {
         .sorted_by(["link", "subject", "side", "key"])
 }
 
-impl Passage {
+impl ForeignCopy {
     /// `layout` is the target's.
     pub fn new(layout: &Layout, link: &str, from: Side<'_>, to: Side<'_>, leads: bool) -> Self {
         let [source, target] = [from, to].map(|side| side.rows.table(layout));
@@ -140,7 +141,7 @@ impl Passage {
             to: end(to, from, &target, shared.iter().map(|it| it.2.clone()).collect()),
             filler,
             kept,
-            target: Address { table: layout.qualify(to.table).into(), ..target.address() },
+            target: Address { table: layout.qualify(to.table), ..target.address() },
             key,
             leads,
         }
@@ -309,11 +310,8 @@ impl Passage {
     }
 
     fn note(&self, rows: impl Into<Query>) -> Insert {
-        Insert::new(
-            &self.seen,
-            ["link", "subject", "side", "key", "hash", "step", "_version"],
-            rows,
-        )
+        let columns = ["link", "subject", "side", "key", "hash", "step", "_version"];
+        Insert::new(&self.seen, columns, rows)
     }
 
     fn seen(&self, end: &End) -> Select {

@@ -8,17 +8,17 @@ use crate::lake::{Columns, LakeTable};
 
 /// The part of the server's catalog that a repair needs, and that a plan lacks.
 #[derive(Debug, Clone, Default)]
-pub struct Wiring {
+pub struct ViewCatalog {
     /// The lake's database.
     pub lake: String,
-    pub views: BTreeMap<Qualified, WiredView>,
+    pub views: BTreeMap<Qualified, CatalogView>,
     /// The [related](Self::related) ones are enough.
-    pub tables: BTreeMap<Qualified, WiredTable>,
+    pub tables: BTreeMap<Qualified, CatalogTable>,
 }
 
 /// A materialized view with a `TO`.
 #[derive(Debug, Clone)]
-pub struct WiredView {
+pub struct CatalogView {
     /// As the server prints it.
     pub query: String,
     pub target: Qualified,
@@ -27,7 +27,7 @@ pub struct WiredView {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct WiredTable {
+pub struct CatalogTable {
     pub shape: LakeTable,
     pub partition_key: String,
     /// The expression of each `DEFAULT`, `MATERIALIZED` and `ALIAS` column.
@@ -43,7 +43,7 @@ pub struct Formula {
     pub expression: String,
 }
 
-impl Wiring {
+impl ViewCatalog {
     /// These tables of the lake, and all that a chain of views links them to.
     pub fn related<'a>(&self, tables: impl IntoIterator<Item = &'a str>) -> BTreeSet<Qualified> {
         let links = self.views.values().filter_map(|it| Some((it.source()?, it.target.clone())));
@@ -81,7 +81,7 @@ impl Wiring {
         (self.lake.clone(), table.to_owned())
     }
 
-    pub(super) fn filling(&self, table: &Qualified) -> Vec<(&Qualified, &WiredView)> {
+    pub(super) fn filling(&self, table: &Qualified) -> Vec<(&Qualified, &CatalogView)> {
         self.views.iter().filter(|(_, view)| view.target == *table).collect()
     }
 
@@ -89,7 +89,7 @@ impl Wiring {
         &self,
         table: &str,
         columns: impl IntoIterator<Item = &'a str>,
-    ) -> Result<&WiredTable, ReinsertProblem> {
+    ) -> Result<&CatalogTable, ReinsertProblem> {
         let found = self.tables.get(&self.in_lake(table));
         let found = found.ok_or_else(|| ReinsertProblem::MissingTable(table.into()))?;
         match columns.into_iter().find(|column| !found.shape.columns.contains_key(*column)) {
@@ -110,7 +110,7 @@ impl Wiring {
         let Some(table) = self.tables.get(name) else { return Ok(()) };
         seen.push(name.clone());
         for reader in &table.readers {
-            let is_mirror = |view: &&WiredView| {
+            let is_mirror = |view: &&CatalogView| {
                 let target = self.tables.get(&view.target);
                 !seen.contains(&view.target) && target.is_some_and(|it| it.mirrors(table, view))
             };
@@ -123,14 +123,14 @@ impl Wiring {
     }
 }
 
-impl WiredView {
+impl CatalogView {
     /// The table whose inserts fire it.
     pub(super) fn source(&self) -> Option<Qualified> {
         ViewQuery::new(&self.query).source()
     }
 }
 
-impl WiredTable {
+impl CatalogTable {
     pub(super) fn is_of_kind(&self, column: &str, kind: &str) -> bool {
         self.formulas.get(column).is_some_and(|it| it.kind == kind)
     }
@@ -159,7 +159,7 @@ impl WiredTable {
         format!("toString(tuple({}))", sql::replaced(key, edits.collect()))
     }
 
-    fn mirrors(&self, original: &Self, view: &WiredView) -> bool {
+    fn mirrors(&self, original: &Self, view: &CatalogView) -> bool {
         let Some((version, deleted)) = original.marks() else { return false };
         let sorted_by = |table: &Self| BTreeSet::from_iter(table.shape.sorted_by());
         let query = ViewQuery::new(&view.query);

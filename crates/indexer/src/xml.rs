@@ -1,1 +1,0 @@
-//! Empty: the escaper is `ontograph_warehouse::xml`.

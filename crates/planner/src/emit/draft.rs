@@ -1,0 +1,93 @@
+//! What the draft of an ontology asks of the lake's rows, in bounded memory.
+
+use sql::{Command, Join, JoinKind, Select, TableDefinition, step, table};
+
+use crate::lake::{Class, DataType, LakeTable, Merging};
+
+const SAMPLED_ROWS: u64 = 1_000_000;
+const SAMPLED_VALUES: u64 = 10_000;
+/// What a replicator writes for a NULL when the column cannot hold one.
+const ZEROS: &str = "('0', '', '00000000-0000-0000-0000-000000000000')";
+
+/// A table's name, and the name and the type of one of its columns.
+pub type TableColumn<'a> = (&'a str, &'a str, &'a DataType);
+
+pub fn any_row(lake: &str, name: &str) -> Select {
+    Select::from(table(lake, name)).item("*").limit(1)
+}
+
+/// The `_og_rows` of a sample, and their different `_og_keys`. If the table `has_copies`, rows that
+/// agree in the key and in the columns that it is `sorted_by` count once.
+pub fn uniqueness(
+    lake: &str,
+    name: &str,
+    key: &[String],
+    sorted_by: &[String],
+    has_copies: bool,
+) -> Select {
+    let read = key.iter().chain(sorted_by.iter().filter(|it| !key.contains(it))).map(sql::name);
+    let rows = format!("uniqExact(tuple({}))", sql::list(read.clone()));
+    let present: Vec<_> = key.iter().map(|it| format!("isNotNull({})", sql::name(it))).collect();
+    let key = sql::list(key.iter().map(sql::name));
+    Select::from(Select::from(table(lake, name)).items(read).limit(SAMPLED_ROWS))
+        .named(if has_copies { &rows } else { "count()" }, "_og_rows")
+        .named(format!("uniqExactIf(tuple({key}), {})", present.join(" AND ")), "_og_keys")
+}
+
+/// The different `_og_values` and `_og_zeros` in a sample of a column, and as `_og_found` and
+/// `_og_zeros_found` how many of them are keys of the target.
+pub fn overlap(
+    lake: &str,
+    (source, column, data_type): TableColumn<'_>,
+    (target, key, key_type): TableColumn<'_>,
+) -> Select {
+    let (name, key) = (sql::name(column), sql::name(key));
+    let is_list = matches!(data_type.class, Class::Array(_));
+    let item = if is_list { format!("arrayJoin({name})") } else { name };
+    // As the indexer does, which brings a reference to its key's type.
+    let text = "toString(assumeNotNull(_og_item))";
+    let value = match key_type.class {
+        Class::Integer => format!("ifNull(toString(toInt256OrNull(trimBoth({text}))), {text})"),
+        Class::Uuid => format!("lower({text})"),
+        _ => text.into(),
+    };
+    let items = Select::from(table(lake, source)).named(item, "_og_item").limit(SAMPLED_ROWS);
+    let sample = (Select::from(items).distinct().named(value, "_og_value"))
+        .filter("isNotNull(_og_item)")
+        .order_by([&format!("_og_value IN {ZEROS} DESC"), "cityHash64(_og_value)"])
+        .limit(SAMPLED_VALUES);
+    let near = Select::from(step("_og_sample"))
+        .named(format!("countIf(_og_value NOT IN {ZEROS})"), "_og_values")
+        .named(format!("countIf(_og_value IN {ZEROS})"), "_og_zeros");
+    let keys = Select::from(table(lake, target))
+        .named(format!("toString(assumeNotNull({key}))"), "_og_key")
+        .filter(format!("isNotNull({key})"));
+    let far = Select::from(keys)
+        .named(format!("uniqExactIf(_og_key, _og_key NOT IN {ZEROS})"), "_og_found")
+        .named(format!("uniqExactIf(_og_key, _og_key IN {ZEROS})"), "_og_zeros_found")
+        .filter(sql::is_in("_og_key", Select::from(step("_og_sample")).item("_og_value")));
+    (Select::from(near.aliased("_og_near")).with("_og_sample", sample))
+        .items(["_og_values", "_og_zeros", "_og_found", "_og_zeros_found"])
+        .join(Join::new(JoinKind::Cross, far, "_og_far"))
+}
+
+/// Creates a table like `stored` in the current database, for scenarios.
+pub fn empty_table(name: &str, stored: &LakeTable) -> Command {
+    let columns = stored.columns.iter().map(|(name, it)| format!("{} {it}", sql::name(name)));
+    let versions = sql::tuple(stored.replacing_columns().iter().map(sql::name));
+    let replaces = stored.merging() == Merging::Replaces;
+    let key = Some(&stored.sorting_key).filter(|key| !key.is_empty());
+    let definition = Box::new(TableDefinition {
+        elements: columns.collect(),
+        engine: Some(if replaces {
+            format!("ReplacingMergeTree{versions}")
+        } else {
+            "MergeTree".into()
+        }),
+        order_by: Some(key.map_or("tuple()".into(), |key| format!("({key})"))),
+        settings: key.iter().map(|_| ("allow_nullable_key", "1".into())).collect(),
+        ..TableDefinition::default()
+    });
+    let (table, comment) = (sql::unqualified(name), String::new());
+    Command::CreateTable { table, definition, comment, must_be_new: false }
+}

@@ -1,0 +1,40 @@
+//! Counts what a build holds, and what a run has written.
+
+use ontograph_ontology::TableName;
+use sql::{Query, Select, text, union};
+
+use super::rollup::cells;
+use crate::bind::Plan;
+use crate::names::layout::{Layout, Own};
+
+/// Each consumer's `name`, and its applied or aggregated `rows`. `exists` says whether the graph has
+/// a table.
+pub fn applied_rows(plan: &Plan, exists: impl Fn(&str) -> bool) -> Option<Query> {
+    let definitions = plan.definitions.iter().filter(|it| exists(&it.ledger().name)).map(|it| {
+        let ledger = Select::from_final(it.own_table(Own::Ledger)).named(text(&it.name), "name");
+        ledger.named("count()", "rows").filter("_og_applied AND NOT _deleted")
+    });
+    let rollups = plan.rollups.iter().filter(|it| exists(&it.table.name));
+    let rollups = rollups
+        .map(|it| Select::from(cells::count(it)).named(text(it.name()), "name").item("rows"));
+    sql::try_union(definitions.chain(rollups))
+}
+
+/// The `kind`, `name`, `live` rows and `removed` rows of each type that was written between two
+/// stamps. Each view comes with any number as its kind, and with its type's name unless it holds edges.
+pub fn written_rows<'a>(
+    layout: &Layout,
+    views: impl Iterator<Item = (u8, Option<&'a str>, &'a TableName)>,
+    (first, last): (u64, u64),
+) -> Select {
+    let counts = views.map(|(kind, name, view)| {
+        let name = name.map_or("relationship_kind".into(), text);
+        (Select::from(layout.qualify(layout.published(view))).named(kind, "_og_kind"))
+            .named(format!("toString({name})"), "_og_name")
+            .items(["count() AS _og_rows", "countIf(_deleted) AS _og_removed"])
+            .filter(format!("_version BETWEEN {first} AND {last}"))
+            .group_by(["_og_name"])
+    });
+    let types = Select::from(union(counts)).items(["_og_kind AS kind", "_og_name AS name"]);
+    types.items(["_og_rows - _og_removed AS live", "_og_removed AS removed"])
+}
