@@ -1,4 +1,4 @@
-//! Commands that look at a graph or a lake and change neither. Only [`verify`] takes the lease, for
+//! Commands that look at a graph or a lake and change neither. Only [`verify()`] takes the lease, for
 //! its scratch tables.
 
 mod audit;

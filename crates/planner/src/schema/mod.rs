@@ -41,7 +41,7 @@ impl Schema {
         Self::with_detours(ontology, layout, &BTreeSet::new())
     }
 
-    /// The views of the tables that are `detoured` read the build's [detours] too.
+    /// The views of the tables that are `detoured` read the build's detours too.
     pub fn with_detours(ontology: &Ontology, layout: &Layout, detoured: &BTreeSet<String>) -> Self {
         let nodes = ontology.nodes.iter().map(|it| (it.table.clone(), node_table(it, layout)));
         let edges = ontology.edge_tables.iter();

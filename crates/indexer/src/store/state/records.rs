@@ -75,7 +75,7 @@ pub(crate) struct Link {
 }
 
 /// The record of one consumer. There are four kinds: a *definition* or a *rollup* of one generation,
-/// and, under [`SHARED`], a *path table* or a table of a *lake repair*. Each field says which kinds use
+/// and, under [`super::SHARED`], a *path table* or a table of a *lake repair*. Each field says which kinds use
 /// it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Consumer {

@@ -91,7 +91,7 @@ impl<'a> Detours<'a> {
     }
 
     /// For each table of others' rows that is `detoured`, the tombstones of rows that their writer has
-    /// [replaced]. They must be written in order.
+    /// replaced. They must be written in order.
     pub fn delete_replaced(
         &self,
         detoured: &BTreeSet<String>,
