@@ -12,9 +12,9 @@ use ontograph_warehouse::{Connection, Engine, EngineOptions, Warehouse};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ontograph");
 
-/// On tables of a few rows, threads and compiled expressions cost more than they save, and no test
-/// reads a profile of a query. A run leaves settings of these kinds as it finds them.
-const SMALL_TABLES: [(&str, &str); 12] = [
+/// On tables of a few rows, threads and compiled expressions cost more than they save. No test reads
+/// a query's profile or cuts the power. A run leaves settings of these kinds as it finds them.
+const SMALL_TABLES: [(&str, &str); 13] = [
     ("max_threads", "1"),
     ("max_parsing_threads", "1"),
     ("min_count_to_compile_expression", "1000000"),
@@ -27,6 +27,7 @@ const SMALL_TABLES: [(&str, &str); 12] = [
     ("query_profiler_real_time_period_ns", "0"),
     ("query_profiler_cpu_time_period_ns", "0"),
     ("memory_profiler_step", "0"),
+    ("fsync_metadata", "0"),
 ];
 
 static SHARED: OnceLock<Connection> = OnceLock::new();
