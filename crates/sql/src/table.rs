@@ -69,8 +69,6 @@ pub enum Alteration {
         value: String,
         condition: String,
     },
-    // SHIM: goes with `Topology::alter`.
-    Printed(String),
 }
 
 pub(crate) const AS_DEFINER: &str = "DEFINER = CURRENT_USER SQL SECURITY DEFINER";
@@ -96,7 +94,6 @@ impl Display for Alteration {
             Self::Update { column, value, condition } => {
                 format!("UPDATE {column} = {value} WHERE {condition}")
             }
-            Self::Printed(action) => action.clone(),
         })
     }
 }

@@ -231,7 +231,7 @@ impl Writer {
 
     /// Alters the table that holds the rows, and waits for that on every server.
     pub async fn alter(&self, table: &Address, alterations: Vec<Alteration>) -> Result<(), Error> {
-        self.define([vec![self.client.topology.alter_table(table, alterations)]]).await
+        self.define([vec![self.client.topology.alter(table, alterations)]]).await
     }
 
     /// Saves all of them or none.

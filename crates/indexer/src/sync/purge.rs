@@ -114,5 +114,5 @@ async fn purge_table(
     }
     let (topology, merged_up_to) = (&writer.client.topology, writer.stamp());
     let delete = vec![store::delete_tombstones(theirs, merged_up_to)];
-    writer.define([vec![topology.merge(address), topology.alter_table(address, delete)]]).await
+    writer.define([vec![topology.merge(address), topology.alter(address, delete)]]).await
 }

@@ -35,8 +35,7 @@ pub enum Delivery {
 #[derive(Debug, Clone)]
 pub struct Ddl {
     pub command: Command,
-    // SHIM: send or print `command`.
-    pub sql: String,
+
     /// The caller must send it to every shard.
     pub is_for_each_shard: bool,
     /// It goes to the caller's own server last, not first. A run learns of the other shards' tables
@@ -51,7 +50,6 @@ pub struct Ddl {
 impl From<Command> for Ddl {
     fn from(command: Command) -> Self {
         Self {
-            sql: command.to_string(),
             is_for_each_shard: false,
             is_sent_in_reverse: matches!(command, Command::Drop { .. } | Command::Exchange(..)),
             rewrites_rows: false,
@@ -101,7 +99,7 @@ impl Topology {
     pub fn create_clone(&self, table: &Table, old: &Table) -> Option<Vec<Ddl>> {
         let old = self.shard_of(&old.address()).unwrap_or_else(|| old.qualified());
         let like = TableDefinition { like: Some(old.clone()), ..TableDefinition::default() };
-        let attach = self.alter_table(&table.address(), vec![Alteration::AttachAllFrom(old)]);
+        let attach = self.alter(&table.address(), vec![Alteration::AttachAllFrom(old)]);
         (!self.is_replicated()).then(|| [self.create_as(table, like), vec![attach]].concat())
     }
 
@@ -149,13 +147,8 @@ impl Topology {
         format!("Replicated{name}({place}{}{arguments}", if arguments == ")" { "" } else { ", " })
     }
 
-    // SHIM: call `alter_table`, which can then take this name.
-    pub fn alter(&self, table: &Address, action: impl ToString) -> Ddl {
-        self.alter_table(table, vec![Alteration::Printed(action.to_string())])
-    }
-
     /// Alters the table that holds the rows: on shards, each shard's part.
-    pub fn alter_table(&self, table: &Address, alterations: Vec<Alteration>) -> Ddl {
+    pub fn alter(&self, table: &Address, alterations: Vec<Alteration>) -> Ddl {
         let ddl = match self.shard_of(table) {
             Some(shard) => self.on_shards(Command::Alter(shard, alterations)),
             None => Command::Alter(table.table.clone(), alterations).into(),

@@ -18,7 +18,7 @@ pub fn widen(
 ) -> Ddl {
     let table = sql::table(graph, table);
     let address = Address { shard: is_part.then(|| table.clone()), table };
-    Ddl { may_lack_table: true, ..topology.alter_table(&address, changes) }
+    Ddl { may_lack_table: true, ..topology.alter(&address, changes) }
 }
 
 /// A `Distributed` table has no indexes.

@@ -2,6 +2,7 @@
 
 use ontograph_indexer::{Reader, Tenant};
 use ontograph_ontology::Ontology;
+use ontograph_planner::emit::access::statements;
 use ontograph_planner::{Access, READER_SETTINGS, Rules};
 use ontograph_warehouse::{Readers, Warehouse};
 
@@ -22,7 +23,8 @@ async fn each_departure_from_the_rules_is_a_finding() {
     let folder = world.sandbox.folder.path().join("ontology");
     let ontology = Ontology::load(&folder).unwrap().ontology;
     let access = Access::new(graph, &ontology, &Rules::of(&ontology));
-    let mut privileges = access.privileges();
+    let mut privileges =
+        statements::privileges(&access).iter().map(ToString::to_string).collect::<Vec<_>>();
     privileges.retain(|it| !it.ends_with("`gl_edge_by`"));
     privileges.extend([
         format!("SELECT ON {lake}.*"),

@@ -26,7 +26,7 @@ fn statements(topology: &Topology) -> Vec<String> {
         topology.create_clone(&new, &old).unwrap_or_default(),
         vec![
             topology.merge(&old.address()),
-            topology.alter(&old.address(), "DELETE WHERE _deleted"),
+            topology.alter(&old.address(), vec![sql::Alteration::Delete("_deleted".into())]),
             topology.create_fence("graph", "ontograph_fence_2"),
             topology.drop_behind("ontograph_fence_2", "graph", old.shard.as_slice()),
             topology.exchange("graph", ["ontograph_fence_4_job", "job"]),
@@ -35,7 +35,7 @@ fn statements(topology: &Topology) -> Vec<String> {
             topology.kill(["ontograph:graph:1:0".to_owned()]),
         ],
     ];
-    ddl.concat().into_iter().map(|it| it.sql).collect()
+    ddl.concat().into_iter().map(|it| it.command.to_string()).collect()
 }
 
 #[tokio::test]

@@ -57,13 +57,13 @@ async fn the_listed_grants_create_replicated_tables() {
     // Outside a `Replicated` database, a Keeper path may name the UUID only if the statement gives one.
     let with_uuid = |(number, ddl): (usize, Ddl)| {
         let uuid = format!("00000000-0000-4000-8000-{number:012}");
-        ddl.sql.replacen(" (", &format!(" UUID '{uuid}' ("), 1)
+        ddl.command.to_string().replacen(" (", &format!(" UUID '{uuid}' ("), 1)
     };
     let creates = tables.iter().flat_map(|table| topology.create(table));
     let creates: Vec<_> = creates.enumerate().map(with_uuid).collect();
     let others = [
-        topology.create_database("graph").sql,
-        topology.kill(["none".to_owned()]).sql,
+        topology.create_database("graph").command.to_string(),
+        topology.kill(["none".to_owned()]).command.to_string(),
         "SYSTEM SYNC DATABASE REPLICA graph".into(),
     ];
     let is_denied = async |user: &str, statements: &[String]| {

@@ -165,6 +165,6 @@ async fn undo_key_range(refresh: &Refresh<'_>, build: &Build) -> Result<(), Erro
     let undo = vec![build::undo_feed(stamp)];
     let fed =
         refresh.plan.tables().into_iter().filter(|table| build::feeds(refresh.definition, table));
-    let fed = fed.map(|it| vec![writer.client.topology.alter_table(&it.address(), undo.clone())]);
+    let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), undo.clone())]);
     writer.define(fed.collect::<Vec<_>>()).await
 }

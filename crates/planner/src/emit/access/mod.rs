@@ -72,10 +72,3 @@ impl Access {
             .collect()
     }
 }
-
-// SHIM: call `statements::privileges`.
-impl Access {
-    pub fn privileges(&self) -> Vec<String> {
-        statements::privileges(self).iter().map(ToString::to_string).collect()
-    }
-}
