@@ -16,7 +16,6 @@ pub mod lexer;
 mod print;
 mod query;
 mod quote;
-
 mod scan;
 mod table;
 

@@ -63,6 +63,7 @@ pub struct Relation {
 enum Source {
     Table(TableRef),
     Step(String),
+    Authored(String),
     Subquery(Query),
     Function { name: &'static str, arguments: Vec<String> },
 }
@@ -74,7 +75,7 @@ pub fn step(name: impl Into<String>) -> Relation {
 
 /// What an author wrote after `FROM`, with its aliases and joins. It is never looked into.
 pub fn authored(from: impl Into<String>) -> Relation {
-    step(from)
+    Relation::of(Source::Authored(from.into()))
 }
 
 /// A table function. Its arguments are expressions.
@@ -129,7 +130,7 @@ impl Display for Relation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.source {
             Source::Table(table) => table.fmt(formatter),
-            Source::Step(name) => formatter.write_str(name),
+            Source::Step(text) | Source::Authored(text) => formatter.write_str(text),
             Source::Subquery(query) => formatter.write_str(&in_parentheses(&query.to_string())),
             Source::Function { name, arguments } => {
                 write!(formatter, "{name}({})", arguments.join(", "))

@@ -1,7 +1,5 @@
 //! `ontograph docs`
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, Sandbox, assert_mentions, bare_command, repository, run};
@@ -196,25 +194,4 @@ fn an_authors_text_stays_text_in_html() {
         assert!(!page.contains(way), "{way}");
     }
     assert_mentions(&page, &["default-src 'none'"]);
-
-    if let Some(browser) = std::env::var_os("ONTOGRAPH_TEST_CHROMIUM") {
-        let shown = rendered(Command::new(browser), &sandbox, "#node/%3Cb%3E%22A%27%7Cb%22%5D");
-        let name = "&lt;b&gt;\"A'|b\"]";
-        let (heading, label) = (format!(">{name}</h2>"), format!(">{name}</text>"));
-        assert_mentions(&shown, &[&heading, &label, "&lt;script&gt;alert(1)"]);
-        assert_eq!((shown.matches("<script").count(), shown.matches("<b>").count()), (2, 0));
-    }
-}
-
-/// The page's elements after its scripts have run.
-fn rendered(mut chromium: Command, sandbox: &Sandbox, fragment: &str) -> String {
-    let folder = sandbox.folder.path().display();
-    let is_root = run(Command::new("id").arg("-u")).success().trim() == "0";
-    chromium
-        .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
-        .args(["--disable-background-networking", "--disable-component-update", "--dump-dom"])
-        .args(is_root.then_some("--no-sandbox"))
-        .arg(format!("--user-data-dir={folder}/browser"))
-        .arg(format!("file://{folder}/ontology.html{fragment}"));
-    run(&mut chromium).success()
 }

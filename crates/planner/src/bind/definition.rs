@@ -43,9 +43,9 @@ pub struct Definition {
     pub(crate) reading: Reading,
     /// Whether a row that is no tombstone counts.
     pub(crate) filter: Option<String>,
-    pub(crate) placement: PathRule,
+    pub(crate) path_rule: PathRule,
     pub(crate) outputs: Vec<Output>,
-    pub(crate) product: Option<Target>,
+    pub(crate) target: Option<Target>,
     pub(crate) routes: Vec<Route>,
     pub(crate) joins: Vec<Joined>,
     pub(crate) unfit: UnfitValues,
@@ -172,7 +172,7 @@ impl Definition {
 
     /// Where a node's id is a hash: the id, and the text of the key that it stands for.
     pub(crate) fn hashed_id(&self) -> Option<&(String, String)> {
-        self.product.as_ref()?.hashed_id.as_ref()
+        self.target.as_ref()?.hashed_id.as_ref()
     }
 
     /// Whether it is a join of a node type.
@@ -186,7 +186,7 @@ impl Definition {
     }
 
     pub fn writes_nodes(&self) -> bool {
-        self.product.is_some() && !self.is_join()
+        self.target.is_some() && !self.is_join()
     }
 
     /// The definitions of its joins, which are refreshed before it.
@@ -203,17 +203,17 @@ impl Definition {
     pub fn follows(&self, source: &PathSource) -> bool {
         match source.role {
             PathRole::Lookup => self.lookup_table() == Some(&source.table),
-            PathRole::Hierarchy | PathRole::ChangeTable => self.placement.follows_hierarchy,
+            PathRole::Hierarchy | PathRole::ChangeTable => self.path_rule.follows_hierarchy,
         }
     }
 
     /// The lookup table that it needs besides the hierarchy.
     pub(crate) fn lookup_table(&self) -> Option<&TableName> {
-        self.placement.lookup.as_ref()?.table.as_ref()
+        self.path_rule.lookup.as_ref()?.table.as_ref()
     }
 
     pub(crate) fn target_is(&self, kind: TargetKind) -> bool {
-        self.product.as_ref().is_some_and(|target| target.kind == kind)
+        self.target.as_ref().is_some_and(|target| target.kind == kind)
     }
 
     pub(crate) fn own_table(&self, kind: Own) -> sql::TableRef {
@@ -294,8 +294,8 @@ impl Definition {
             .setting("index_granularity", 4096);
         table.extras.push(format!("INDEX {}", BY_BLOCK.join(" ")));
         let searched = [
-            self.placement.follows_hierarchy.then_some("_og_owner"),
-            self.placement.lookup.is_some().then_some("_og_lookup"),
+            self.path_rule.follows_hierarchy.then_some("_og_owner"),
+            self.path_rule.lookup.is_some().then_some("_og_lookup"),
             self.target_is(TargetKind::SharedNodes).then_some("_og_id"),
         ];
         let joins = self.joins.iter().map(|join| join.on_column.as_str());
@@ -322,7 +322,7 @@ impl Definition {
 
     /// The tables that only this definition uses.
     pub fn own_tables(&self) -> Vec<Table> {
-        let cache = self.product.iter().filter(|target| target.kind == TargetKind::JoinCache);
+        let cache = self.target.iter().filter(|target| target.kind == TargetKind::JoinCache);
         [self.ledger(), self.stage()].into_iter().chain(cache.map(|it| it.table.clone())).collect()
     }
 }

@@ -45,4 +45,4 @@ pub use plan::{Plan, Unplanned};
 pub(crate) use query::{BoundQuery, VisibleRows};
 pub(crate) use reading::Reading;
 pub(crate) use routes::{End, EndKind, Route};
-pub(crate) use stored_markers::{StoredMarks, column_ticks};
+pub(crate) use stored_markers::{StoredMarkers, column_ticks};

@@ -211,7 +211,7 @@ impl Plan {
     /// Without its tables of paths, rows would be written where the wrong people can read them.
     fn check_paths(&self, definition: &Definition, ontology: &Ontology) -> Result<(), Problem> {
         let hierarchy =
-            ontology.hierarchy.iter().filter(|_| definition.placement.follows_hierarchy);
+            ontology.hierarchy.iter().filter(|_| definition.path_rule.follows_hierarchy);
         let mut needed = hierarchy.map(|it| &it.table.value).chain(definition.lookup_table());
         match needed.find(|table| self.paths.iter().all(|source| source.table != **table)) {
             Some(table) => Err(Cause::Needs(table.to_string()).at(&definition.location)),

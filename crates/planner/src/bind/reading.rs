@@ -28,7 +28,7 @@ pub(crate) struct Reading {
     /// Every column that the definition reads, in a form that can be hashed.
     pub hashed: Vec<String>,
     /// The column by which a first build is split into key ranges.
-    pub cut: Option<(String, DataType)>,
+    pub range_column: Option<(String, DataType)>,
 }
 
 /// The `where` filter.
@@ -58,7 +58,7 @@ impl Reading {
             copy.extend(stored.clone());
         }
         let first = sorting.items.first().filter(|_| input.table.has_parts());
-        let cut = first.and_then(|(item, name)| {
+        let range_column = first.and_then(|(item, name)| {
             let data_type = input.table.columns.get(name.as_ref()?)?;
             let is_ordered = matches!(data_type.class, Class::Integer | Class::Text | Class::Date);
             (is_ordered && !data_type.nullable).then(|| (item.clone(), data_type.bare()))
@@ -93,7 +93,7 @@ impl Reading {
             watermark,
             tombstone,
             hashed: columns.collect(),
-            cut,
+            range_column,
         })
     }
 

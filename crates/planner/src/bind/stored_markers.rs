@@ -9,14 +9,14 @@ use crate::problem::Problem;
 
 /// What a table's engine and its replicator say.
 #[derive(Debug, Clone)]
-pub(crate) struct StoredMarks {
+pub(crate) struct StoredMarkers {
     /// The engine's, as an `Int128`.
     pub version: Option<(String, Clock)>,
     /// A test that is never NULL.
     pub tombstone: String,
 }
 
-impl StoredMarks {
+impl StoredMarkers {
     pub fn of(name: &str, table: &LakeTable, at: &Location) -> Result<Self, Problem> {
         let mut engine = table.replacing_columns().into_iter();
         let version = engine.next().and_then(|column| value(name, table, &column, at));

@@ -26,7 +26,7 @@ pub struct KeyRange {
 
 /// Each `bound` at which to split the source into key ranges of about this many rows.
 pub fn bounds(definition: &Definition, rows: u64) -> Option<Select> {
-    let (column, _) = definition.reading.cut.as_ref()?;
+    let (column, _) = definition.reading.range_column.as_ref()?;
     let stride = (rows / 256).max(1);
     let sample = Select::from(read::relation(definition, &Tables::of(definition)))
         .named(column, "_og_cut")
@@ -79,8 +79,7 @@ fn feed_targets(definition: &Definition) -> Vec<(sql::TableRef, Select)> {
     let applied = rows.clone().filter("_og_applied");
     let ledger = rows.items(names(definition.ledger_columns()).iter().map(sql::column));
     let mut targets = vec![(definition.own_table(Own::Ledger), ledger)];
-    if let Some(target) =
-        definition.product.as_ref().filter(|it| it.kind != TargetKind::SharedNodes)
+    if let Some(target) = definition.target.as_ref().filter(|it| it.kind != TargetKind::SharedNodes)
     {
         let columns = target.columns.iter().map(|(name, staged)| match name == staged {
             true => sql::column(name),
@@ -125,7 +124,7 @@ pub fn feed_names(definition: &Definition) -> Vec<String> {
 pub fn feed(definition: &Definition, range: &KeyRange) -> Insert {
     let tables = Tables::of(definition);
     let mut conditions = Vec::new();
-    if let Some((column, data_type)) = &definition.reading.cut {
+    if let Some((column, data_type)) = &definition.reading.range_column {
         for (bound, comparison) in [(&range.from, ">="), (&range.before, "<")] {
             conditions.extend(bound.as_ref().map(|hex| {
                 let bound = sql::cast(format!("unhex({})", sql::text(hex)), data_type);
@@ -180,7 +179,7 @@ pub fn feeds(definition: &Definition, table: &Table) -> bool {
 /// Writes the shared nodes and edges, once every key range is fed. Run them as those of
 /// [`ApplyStatements::derived`](apply::ApplyStatements::derived).
 pub fn derive_all(definition: &Definition) -> Vec<Insert> {
-    let nodes = definition.product.iter().filter(|target| target.kind == TargetKind::SharedNodes);
+    let nodes = definition.target.iter().filter(|target| target.kind == TargetKind::SharedNodes);
     let edges = edges::routes_by_table(definition, true)
         .into_iter()
         .map(|routes| edges::derive_all_edges(definition, &routes));

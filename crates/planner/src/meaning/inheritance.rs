@@ -72,7 +72,7 @@ pub fn inherit(
             });
         }
         let nodes =
-            new.product.iter().zip(&old.product).filter(|(it, _)| it.kind != TargetKind::JoinCache);
+            new.target.iter().zip(&old.target).filter(|(it, _)| it.kind != TargetKind::JoinCache);
         copies.extend(nodes.map(|(new, old)| TableCopy::of(&new.table, &old.table, None)));
     }
 

@@ -72,7 +72,7 @@ impl Facts {
         let remembered = definition.remembered_columns().map(|it| it.name);
         facts.other("output in the ledger", sorted(remembered));
         definition.joins.iter().for_each(|join| facts.add_join(join));
-        definition.product.iter().for_each(|target| facts.add_target(target));
+        definition.target.iter().for_each(|target| facts.add_target(target));
         definition.routes.iter().for_each(|route| facts.add_route(route));
         facts
     }
@@ -152,7 +152,7 @@ impl Facts {
             watermark,
             tombstone,
             hashed,
-            cut,
+            range_column,
         } = reading;
         let Key { sql, data_type: _, present: _, column, parts: _ } = key;
         self.formula("key", [sql]);
@@ -170,7 +170,10 @@ impl Facts {
         self.other("copy has one path", [copy_has_one_path]);
         self.other_sql("watermark", watermark.iter().map(|(sql, _)| sql));
         self.other("hashed column", hashed);
-        self.other("column of key ranges", cut.iter().map(|(name, it)| format!("{name} {it}")));
+        self.other(
+            "column of key ranges",
+            range_column.iter().map(|(name, it)| format!("{name} {it}")),
+        );
     }
 
     fn add_query(&mut self, definition: &Definition) {
@@ -190,7 +193,7 @@ impl Facts {
 
     fn add_path_rule(&mut self, definition: &Definition) {
         let PathRule { follows_hierarchy, lookup, starts_with_organization } =
-            &definition.placement;
+            &definition.path_rule;
         let history = &definition.history;
         self.formula("id to look up", lookup.iter().map(|it| &it.id));
         self.other("lookup table", definition.lookup_table());

@@ -54,14 +54,20 @@ pub(crate) fn yielded_pairs(ontology: &Ontology, relationship: &Relationship) ->
 /// A condition that picks the edges of a relationship that others write. `None` if we write all.
 pub(crate) fn foreign_edges(ontology: &Ontology, relationship: &Relationship) -> Option<String> {
     let of_kind = format!("relationship_kind = {}", sql::text(&relationship.name.value));
-    let ours = yielded_pairs(ontology, relationship);
-    if ours.is_empty() {
+    let theirs = foreign_pairs(ontology, relationship)?;
+    if theirs.is_empty() {
         return Some(of_kind);
     }
+    let theirs = sql::list(theirs.iter().map(|(from, to)| sql::tuple([from, to].map(sql::text))));
+    Some(format!("{of_kind} AND (source_kind, target_kind) IN [{theirs}]"))
+}
+
+/// The variants that no source yields, if there are any. An empty list stands for every edge.
+pub(crate) fn foreign_pairs(ontology: &Ontology, relationship: &Relationship) -> Option<Vec<Pair>> {
+    let ours = yielded_pairs(ontology, relationship);
     let declared = relationship.variants.iter().map(|it| (it.from.clone(), it.to.clone()));
-    let theirs = declared.filter(|pair| !ours.contains(pair));
-    let theirs = sql::list(theirs.map(|(from, to)| sql::tuple([from, to].map(sql::text))));
-    (!theirs.is_empty()).then(|| format!("{of_kind} AND (source_kind, target_kind) IN [{theirs}]"))
+    let theirs: Vec<_> = declared.filter(|it| !ours.is_empty() && !ours.contains(it)).collect();
+    (ours.is_empty() || !theirs.is_empty()).then_some(theirs)
 }
 
 /// The relationship's name, and as much more as tells its join tables apart.

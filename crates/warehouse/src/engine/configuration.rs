@@ -8,6 +8,7 @@ use super::error::At;
 use super::folder::Folder;
 use super::{EngineError, EngineOptions};
 use crate::Secret;
+use crate::xml::escape;
 
 pub const ADMINISTRATOR: &str = "admin";
 /// The engine's `displayName()` is this and the id of the machine's boot. While that stays the same,
@@ -143,10 +144,6 @@ pub fn grants(statements: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let queries: String = statements.into_iter().map(|it| query(it.as_ref())).collect();
     // With no grant at all, ClickHouse would give the user every right.
     format!("<grants>{}{queries}</grants>", query("GRANT USAGE ON *.*"))
-}
-
-pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 pub fn account(name: &str, password: &Secret, profile: &str, rights: &str) -> String {

@@ -112,6 +112,17 @@ impl Engine {
         self.connection.clone()
     }
 
+    /// Logs in as the [`Readers`] of that name.
+    pub fn reader_connection(&self, name: &str) -> Connection {
+        Connection { user: name.into(), ..self.connection() }
+    }
+
+    /// Replaces the readers of that name, for this and every later start. It waits until no
+    /// statement runs, and restarts the engine on its port, so that all who share it can go on.
+    pub async fn admit(&self, readers: &Readers) -> Result<(), EngineError> {
+        readers::admit(self, readers).await
+    }
+
     pub fn port(&self) -> u16 {
         self.port
     }

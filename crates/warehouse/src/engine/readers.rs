@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use serde::de::IgnoredAny;
 
-use super::configuration::{self, account, check_name, escape, grants, profile};
+use super::configuration::{self, account, check_name, grants, profile};
 use super::error::At;
 use super::folder::{Folder, Lock, READERS_FOLDER};
 use super::{Engine, EngineError, PATIENCE, POLL_INTERVAL, host, library};
+use crate::xml::escape;
 use crate::{Connection, Secret, Warehouse};
 
 /// How long the statements of other commands may hold up a restart.
@@ -31,39 +32,28 @@ pub struct Readers {
     pub filters: Vec<(String, String)>,
 }
 
-impl Engine {
-    /// Logs in as the [`Readers`] of that name.
-    pub fn reader_connection(&self, name: &str) -> Connection {
-        Connection { user: name.into(), ..self.connection() }
-    }
+pub(super) async fn admit(engine: &Engine, readers: &Readers) -> Result<(), EngineError> {
+    let file = format!("{READERS_FOLDER}/{}.xml", readers.name);
+    let xml = readers.xml(&engine.connection.password)?;
+    wait_for_quiet(&engine.connection).await?;
+    let (folder, program) = (engine.folder.clone(), engine.program.clone());
+    let restarted =
+        tokio::task::spawn_blocking(move || restart_with(&folder, &program, &file, &xml));
+    restarted.await.map_err(|error| EngineError::Stopped { reason: error.to_string() })?
+}
 
-    /// Replaces the readers of that name, for this and every later start. It waits until no
-    /// statement runs, and restarts the engine on its port, so that all who share it can go on.
-    pub async fn admit(&self, readers: &Readers) -> Result<(), EngineError> {
-        let (file, xml) = (
-            format!("{READERS_FOLDER}/{}.xml", readers.name),
-            readers.xml(&self.connection.password)?,
-        );
-        self.wait_for_quiet().await?;
-        let (folder, program) = (self.folder.clone(), self.program.clone());
-        let restarted =
-            tokio::task::spawn_blocking(move || restart_with(&folder, &program, &file, &xml));
-        restarted.await.map_err(|error| EngineError::Stopped { reason: error.to_string() })?
-    }
-
-    async fn wait_for_quiet(&self) -> Result<(), EngineError> {
-        let others = "SELECT 1 FROM system.processes WHERE query_id != queryID() LIMIT 1";
-        let Ok(warehouse) = Warehouse::connect(&self.connection) else { return Ok(()) };
-        let deadline = Instant::now() + QUIET_PATIENCE;
-        // An engine that does not answer is being restarted by someone else, and runs nothing.
-        while warehouse.fetch::<IgnoredAny>(others).await.is_ok_and(|rows| !rows.is_empty()) {
-            if Instant::now() > deadline {
-                return Err(EngineError::Busy);
-            }
-            tokio::time::sleep(Duration::from_millis(50)).await;
+async fn wait_for_quiet(connection: &Connection) -> Result<(), EngineError> {
+    let others = "SELECT 1 FROM system.processes WHERE query_id != queryID() LIMIT 1";
+    let Ok(warehouse) = Warehouse::connect(connection) else { return Ok(()) };
+    let deadline = Instant::now() + QUIET_PATIENCE;
+    // An engine that does not answer is being restarted by someone else, and runs nothing.
+    while warehouse.fetch::<IgnoredAny>(others).await.is_ok_and(|rows| !rows.is_empty()) {
+        if Instant::now() > deadline {
+            return Err(EngineError::Busy);
         }
-        Ok(())
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
+    Ok(())
 }
 
 fn restart_with(

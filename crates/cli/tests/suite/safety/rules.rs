@@ -23,78 +23,76 @@ const LAKE: &str = "CREATE TABLE users (id Int64, org Nullable(String), share Nu
 
 const ALL: [i64; 6] = [1, 2, 3, 4, 5, 6];
 
-impl Site {
-    fn set_rule(&self, rule: &str) {
-        self.world.write(FILE, &format!("{USER}{rule}"));
-    }
+fn set_rule(site: &Site, rule: &str) {
+    site.world.write(FILE, &format!("{USER}{rule}"));
+}
 
-    async fn users(&self) -> Vec<i64> {
-        self.ids(&self.reader(1).await, "SELECT id FROM gl_user").await.unwrap()
-    }
+async fn users(site: &Site) -> Vec<i64> {
+    site.ids(&site.reader(1).await, "SELECT id FROM gl_user").await.unwrap()
+}
 
-    /// A scheduler with today's files, which runs once each time that it is called.
-    fn scheduler(&self) -> impl AsyncFnMut() + use<> {
-        struct Once(CancellationToken);
-        impl Observer for Once {
-            fn observe(&self, event: Event<'_>) {
-                if let Event::Ran(report) = event {
-                    assert_eq!(report.run.error, None);
-                    self.0.cancel();
-                }
+/// A scheduler with today's files, which runs once each time that it is called.
+fn scheduler_of(site: &Site) -> impl AsyncFnMut() + use<> {
+    struct Once(CancellationToken);
+    impl Observer for Once {
+        fn observe(&self, event: Event<'_>) {
+            if let Event::Ran(report) = event {
+                assert_eq!(report.run.error, None);
+                self.0.cancel();
             }
         }
-        let ontology =
-            Ontology::load(&self.world.sandbox.folder.path().join("ontology")).unwrap().ontology;
-        let mut schedule = Schedule::default();
-        schedule.refresh = Cadence::every(Duration::from_secs(1)).ok();
-        let mut scheduler = Scheduler::new(schedule, &ontology, &options(|_| ())).unwrap();
-        let indexer: Indexer = self.world.indexer();
-        async move || {
-            let stop = CancellationToken::new();
-            scheduler.run(&indexer, &stop, &Once(stop.clone())).await.unwrap();
-        }
+    }
+    let ontology =
+        Ontology::load(&site.world.sandbox.folder.path().join("ontology")).unwrap().ontology;
+    let mut schedule = Schedule::default();
+    schedule.refresh = Cadence::every(Duration::from_secs(1)).ok();
+    let mut scheduler = Scheduler::new(schedule, &ontology, &options(|_| ())).unwrap();
+    let indexer: Indexer = site.world.indexer();
+    async move || {
+        let stop = CancellationToken::new();
+        scheduler.run(&indexer, &stop, &Once(stop.clone())).await.unwrap();
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn null_is_shared_only_if_the_type_says_so_and_a_value_that_does_not_fit_never() {
     let site = Site::embedded_with(&[], LAKE).await;
-    site.set_rule("tenant_column: org");
+    set_rule(&site, "tenant_column: org");
     site.world.index().await;
-    assert_eq!(site.users().await, [1]);
+    assert_eq!(users(&site).await, [1]);
 
     // The rows were stored with NULL for what does not fit, and cannot be written again yet.
-    site.set_rule("tenant_column: org\nshared: true");
+    set_rule(&site, "tenant_column: org\nshared: true");
     site.world.sql("RENAME TABLE users TO away").await;
     assert_mentions(site.world.run(&["index"]).failure(1), &["tenants see less of `User`"]);
-    assert_eq!(site.users().await, [1]);
+    assert_eq!(users(&site).await, [1]);
     site.world.sql("RENAME TABLE away TO users").await;
     site.world.index().await;
-    assert_eq!(site.users().await, [1, 3]);
+    assert_eq!(users(&site).await, [1, 3]);
 
     let of_floats = USER.replace("nullable: true", "nullable: true, source: share");
     site.world.write(FILE, &format!("{of_floats}tenant_column: org\nshared: true"));
     move_to_version(&site.world, 2);
-    assert_eq!(site.users().await, [1, 3]);
+    assert_eq!(users(&site).await, [1, 3]);
 
     // The column keeps its NULLs without the word, but then they are nobody's.
     let unsaid = of_floats.replace("nullable: true, ", "");
     site.world.write(FILE, &format!("{unsaid}tenant_column: org\nshared: true"));
     site.world.index().await;
-    assert_eq!(site.users().await, [1]);
+    assert_eq!(users(&site).await, [1]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_scheduler_tightens_rules_once_and_never_loosens_them() {
     let site = Site::embedded_with(&[], LAKE).await;
-    site.set_rule("shared: true");
-    let mut loose = site.scheduler();
+    set_rule(&site, "shared: true");
+    let mut loose = scheduler_of(&site);
     loose().await;
     let early = site.reader(1).await;
-    assert_eq!(site.users().await, ALL);
+    assert_eq!(users(&site).await, ALL);
 
-    site.set_rule("tenant_column: org");
-    let mut strict = site.scheduler();
+    set_rule(&site, "tenant_column: org");
+    let mut strict = scheduler_of(&site);
     strict().await;
     // The engine still has the old policy, which must let nothing pass.
     let read = Statement::new("SELECT id FROM gl_user").database(site.databases().graph);
@@ -103,12 +101,12 @@ async fn a_scheduler_tightens_rules_once_and_never_loosens_them() {
         &["rules for tenants have changed"],
     );
     loose().await;
-    assert_eq!(site.users().await, [1]);
+    assert_eq!(users(&site).await, [1]);
 
-    site.set_rule("shared: true");
+    set_rule(&site, "shared: true");
     site.world.index().await;
     strict().await;
-    assert_eq!(site.users().await, ALL);
+    assert_eq!(users(&site).await, ALL);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -153,7 +151,7 @@ async fn a_rollback_keeps_the_stricter_rules_until_it_is_told_otherwise() {
     assert_eq!(seen("SELECT id FROM gl_hired").await.unwrap(), [0; 0]);
 
     world.run(&["index", "--loosen-rules"]).success();
-    assert_eq!(site.users().await, ALL);
+    assert_eq!(users(&site).await, ALL);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -182,7 +180,7 @@ async fn a_rollback_keeps_them_under_the_older_names_too() {
         let stricter = site.world.indexer().preview_rollback().await.unwrap().stricter;
         assert_eq!(stricter.is_empty(), with_birthdays == Some(vec![1]), "{newer}");
         site.world.run(&["rollback"]).success();
-        assert_eq!(site.users().await, ids, "{newer}");
+        assert_eq!(users(&site).await, ids, "{newer}");
         let query = "SELECT id FROM gl_user WHERE born < today()";
         assert_eq!(site.ids(&site.reader(1).await, query).await, with_birthdays, "{newer}");
     }

@@ -1,4 +1,4 @@
-//! The rules of `docs/guarantees.md` and `docs/ontology.md`, over the rows that the lake holds.
+//! The rules of `docs/guarantees.md`, `docs/sources.md` and `docs/ontology.md`, over the rows that the lake holds.
 
 use std::collections::{BTreeMap, BTreeSet};
 

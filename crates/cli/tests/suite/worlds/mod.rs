@@ -1,5 +1,5 @@
 //! Whole synthetic worlds from a seed: tables, an ontology and a history. After each run the graph must
-//! equal a fresh build, and what the manual's rules make of the lake. `docs/testing.md` has the options.
+//! equal a fresh build, and what the manual's rules make of the lake. `docs/project-tests.md` has the options.
 
 mod changes;
 mod design;

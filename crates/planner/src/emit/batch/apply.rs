@@ -22,7 +22,7 @@ pub struct ApplyStatements {
 pub fn apply(definition: &Definition, force: Force) -> ApplyStatements {
     let mut direct = vec![write_ledger(definition)];
     let mut derived = Vec::new();
-    match &definition.product {
+    match &definition.target {
         Some(target) if target.kind == TargetKind::SharedNodes => {
             derived.push(derive_nodes(definition, target, true));
         }

@@ -39,7 +39,7 @@ fn in_ledger(definition: &Definition) -> Select {
 pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     let is_recent = format!("recorded > {SINCE}");
     let (history, mut found) = (definition.history.reader(), Vec::new());
-    if definition.placement.follows_hierarchy {
+    if definition.path_rule.follows_hierarchy {
         let changed = history.path_entries().item("namespace_id").filter(&is_recent);
         let current = history.namespaces(Some(changed.clone().into()));
         // What a tombstone means depends on the whole history, not only on the current path.

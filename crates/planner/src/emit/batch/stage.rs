@@ -41,7 +41,7 @@ pub(crate) fn applied(definition: &Definition, sides: &[&str]) -> Select {
 
 /// The staged column that fills a column of the definition's node table.
 pub(crate) fn staged_as<'a>(definition: &'a Definition, column: &str) -> Option<&'a str> {
-    let target = definition.product.as_ref().filter(|_| definition.writes_nodes())?;
+    let target = definition.target.as_ref().filter(|_| definition.writes_nodes())?;
     target.columns.iter().find(|(name, _)| name == column).map(|(_, staged)| staged.as_str())
 }
 

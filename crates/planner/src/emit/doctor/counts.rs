@@ -77,7 +77,7 @@ pub fn nodes(
     definition: &Definition,
     has_ledger: bool,
 ) -> Option<Select> {
-    let (target, id) = (definition.product.as_ref()?, staged_as(definition, "id")?);
+    let (target, id) = (definition.target.as_ref()?, staged_as(definition, "id")?);
     let has_path = target.table.column(PATH).is_some();
     let side = |rows: Select, id: &str, path: &str| {
         let path = if has_path { path } else { "'0/'" };

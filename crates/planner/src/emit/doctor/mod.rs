@@ -33,5 +33,5 @@ impl RowCounter<'_> {
 
 /// Whether its rows say their path, or can look it up.
 pub fn has_paths(definition: &Definition) -> bool {
-    definition.reading.stored.is_some() || definition.placement.lookup.is_some()
+    definition.reading.stored.is_some() || definition.path_rule.lookup.is_some()
 }

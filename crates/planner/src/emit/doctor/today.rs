@@ -49,7 +49,7 @@ fn rows(
 }
 
 fn join_cache(counter: &RowCounter<'_>, join: &Definition) -> Relation {
-    let columns = join.product.iter().flat_map(|cache| &cache.columns);
+    let columns = join.target.iter().flat_map(|cache| &cache.columns);
     let columns: Vec<_> = columns.map(|(_, staged)| staged.as_str()).collect();
     let (rows, tables) = rows(counter, join, &columns, "_of_join");
     let rows = read::judged(join, &tables, rows).items(columns.iter().map(sql::column));

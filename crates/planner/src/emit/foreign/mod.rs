@@ -10,7 +10,7 @@ use sql::{Query, Select, TableRef};
 
 use crate::lake::Columns;
 use crate::names::layout::Layout;
-use crate::schema::edge_kinds::{join_table_name, join_table_pairs, mapping_pairs};
+use crate::schema::edge_kinds::{foreign_pairs, join_table_name, join_table_pairs, mapping_pairs};
 use crate::schema::{EDGE_KEY, Table, edge_table, node_table, property_column, stored_properties};
 
 pub use copy::{ForeignCopy, Side, seen_table};
@@ -76,16 +76,8 @@ impl<'a> Foreign<'a> {
         let nodes = ontology.nodes.iter().filter(|node| node.etl.is_none());
         let rows = |name, view, kind| Self { name, view, ontology, kind };
         let nodes = nodes.map(|it| rows(it.name.as_str(), &it.table, Kind::Nodes(it)));
-        let yielded = yielded_edges(ontology);
-        let edges = ontology.relationships.iter().filter_map(|relationship| {
-            let name = relationship.name.as_str();
-            let ours = yielded.iter().filter(|it| it.relationship.name.as_str() == name);
-            let ours: Vec<_> = ours.map(|it| &it.pair).collect();
-            let declared = relationship.variants.iter().map(|it| (it.from.clone(), it.to.clone()));
-            let pairs: Vec<_> =
-                declared.filter(|it| !ours.is_empty() && !ours.contains(&it)).collect();
-            let has_any = ours.is_empty() || !pairs.is_empty();
-            has_any.then(|| rows(name, &relationship.table, Kind::Edges(relationship, pairs)))
+        let edges = ontology.relationships.iter().filter_map(|it| {
+            Some(rows(it.name.as_str(), &it.table, Kind::Edges(it, foreign_pairs(ontology, it)?)))
         });
         nodes.chain(edges).collect()
     }

@@ -4,7 +4,7 @@ use sql::{Insert, Join, Select};
 
 use super::view_catalog::CatalogTable;
 use super::{Qualified, ReinsertProblem, TableRepair, ViewCatalog};
-use crate::bind::{PathSource, StoredMarks, arrival};
+use crate::bind::{PathSource, StoredMarkers, arrival};
 use crate::convert::Clock;
 use crate::emit::parameters::BATCH;
 use crate::emit::paths::{normalized, owner_in};
@@ -18,7 +18,7 @@ const VOLATILE: [&str; 5] = ["now", "today", "yesterday", "rand", "generate"];
 pub(super) struct Base {
     pub name: Qualified,
     pub table: CatalogTable,
-    pub marks: StoredMarks,
+    pub marks: StoredMarkers,
     /// Its versions and the hierarchy's are both times.
     shares_clock: bool,
     /// Holds the current row of each key in a batch.
@@ -35,7 +35,7 @@ impl Base {
         let refusal = || ReinsertProblem::NotReplacing(catalog.label(name));
         let table = catalog.tables.get(name).filter(|it| it.shape.merging() == Merging::Replaces);
         let table = table.ok_or_else(refusal)?.clone();
-        let marks = StoredMarks::of(&name.1, &table.shape, &hierarchy.location);
+        let marks = StoredMarkers::of(&name.1, &table.shape, &hierarchy.location);
         let marks = marks.map_err(|_| refusal())?;
         let own = [
             ("_og_batch", "UInt64"),

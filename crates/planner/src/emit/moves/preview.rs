@@ -88,7 +88,7 @@ fn placed(plan: &Plan, definition: &Definition, has_history: bool) -> Select {
     let lookup = plan.paths.iter().find(|it| it.role == PathRole::Lookup && definition.follows(it));
     let rows = match lookup {
         Some(lookup) => {
-            let owner = paths::owner_of(&definition.placement, "_og_to");
+            let owner = paths::owner_of(&definition.path_rule, "_og_to");
             let paths = Join::left(next_paths(&[lookup], has_history), "_og_lookups");
             rows.item("if(_og_to = '', _og_from, _og_to)")
                 .item(format!("if(_og_to = '', _og_owner, {owner})"))

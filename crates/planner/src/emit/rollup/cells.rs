@@ -12,7 +12,7 @@ use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
 
 /// Marks as invalid the cells that the nodes of `{batch}` are in before it is applied.
 pub fn invalidate_replaced(rollup: &PlannedRollup, definition: &Definition) -> Option<Insert> {
-    let target = definition.product.as_ref()?;
+    let target = definition.target.as_ref()?;
     // A shared node may be where a row outside the batch has put it.
     let identity = target
         .columns

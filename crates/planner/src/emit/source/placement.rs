@@ -23,7 +23,7 @@ pub(crate) fn place(
     query: Select,
     reach: Reach,
 ) -> Select {
-    let owner = |path| paths::owner_of(&definition.placement, path);
+    let owner = |path| paths::owner_of(&definition.path_rule, path);
     let among = |id: &str| match &reach {
         Reach::Needed(rows) => Some(rows.clone().item(id)),
         Reach::All => None,
@@ -33,7 +33,7 @@ pub(crate) fn place(
     let stored_owner = owner("_og_stored");
     let looked_up_owner = format!("ifNull(_og_lookup, {stored_owner})");
     let mut owner_ids = among(&looked_up_owner).map(Query::from);
-    let owned = match definition.placement.lookup.as_ref().map(|lookup| &lookup.table) {
+    let owned = match definition.path_rule.lookup.as_ref().map(|lookup| &lookup.table) {
         None => rows.named("_og_home", "_og_base").named(stored_owner, "_og_owner"),
         Some(None) => rows.named("_og_home", "_og_base").named(&looked_up_owner, "_og_owner"),
         Some(Some(table)) => {
@@ -47,7 +47,7 @@ pub(crate) fn place(
         }
     };
     let placed = Select::from(step(tables.step("_og_owned"))).item("*");
-    let placed = match definition.placement.follows_hierarchy {
+    let placed = match definition.path_rule.follows_hierarchy {
         true => {
             let history = "arraySort(groupArray((version, recorded, traversal_path)))";
             let owners = tables.history.namespaces(owner_ids).named(history, "_og_history");

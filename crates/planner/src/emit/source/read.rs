@@ -134,8 +134,8 @@ fn computed(
         Some(filter) => format!("if({is_skipped}, false, toBool({filter}))"),
         None => format!("NOT ({is_skipped})"),
     };
-    let owner = paths::owner_of(&definition.placement, "_og_stored");
-    let lookup = match &definition.placement.lookup {
+    let owner = paths::owner_of(&definition.path_rule, "_og_stored");
+    let lookup = match &definition.path_rule.lookup {
         Some(lookup) => format!("if({owner} = 0, {}, NULL)", lookup.id),
         None => NO_LOOKUP.to_owned(),
     };

@@ -89,7 +89,7 @@ pub(super) fn superseded(definition: &Definition, suffix: &str, query: Select) -
     let ((copy, order), row) = (copy_and_order(definition), row_columns(definition));
     let loses = format!("row_number() OVER (PARTITION BY {copy} ORDER BY {order}) > 1");
     // A row without an owner finds its path through the author's values, and its path can decide.
-    let may_be_current = match definition.placement.lookup {
+    let may_be_current = match definition.path_rule.lookup {
         Some(_) => {
             "_og_is_current OR (NOT _og_loses AND _og_version = _og_best.1 AND (_og_owner = 0 OR _og_best.3 = 0))"
         }
@@ -153,10 +153,10 @@ fn decided(definition: &Definition, ranked: &str, row: &str, further: &str) -> S
 /// that it has left. Without paths it always does.
 fn tombstone_deletes(definition: &Definition) -> Option<String> {
     definition.reading.stored.as_ref()?;
-    let owner = paths::owner_of(&definition.placement, "_og_stored");
+    let owner = paths::owner_of(&definition.path_rule, "_og_stored");
     let is_apart = format!("_og_home = '0/' OR {owner} != _og_best.3, false");
     let mut cases = vec!["_og_home = _og_best.2, true".to_owned(), is_apart];
-    if definition.placement.follows_hierarchy {
+    if definition.path_rule.follows_hierarchy {
         // The owner's paths up to the tombstone's version, the latest first.
         let held =
             "arrayReverse(arrayFilter(_og_entry -> _og_entry.1 <= _og_version, _og_history)).3";

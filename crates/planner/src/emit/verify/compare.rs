@@ -199,7 +199,7 @@ impl<'a> ComparedType<'a> {
     pub(super) fn yielded(&self, rows: impl Fn(&Definition) -> Option<Select>) -> Vec<Select> {
         match &self.writers {
             Writers::Node(definition) => Vec::from_iter(definition.and_then(|definition| {
-                let columns = definition.product.iter().flat_map(|product| &product.columns);
+                let columns = definition.target.iter().flat_map(|target| &target.columns);
                 let columns = columns.map(|(name, staged)| {
                     format!("{} AS {}", sql::column(staged), sql::name(name))
                 });
@@ -226,7 +226,7 @@ impl<'a> ComparedType<'a> {
     fn values(&self) -> Vec<&'a Column> {
         let filled: Vec<_> = match &self.writers {
             Writers::Node(definition) => {
-                definition.iter().flat_map(|it| &it.product).flat_map(|it| &it.columns).collect()
+                definition.iter().flat_map(|it| &it.target).flat_map(|it| &it.columns).collect()
             }
             Writers::Edges(routes) => routes.iter().flat_map(|(_, it)| &it.properties).collect(),
         };

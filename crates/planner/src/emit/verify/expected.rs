@@ -44,7 +44,7 @@ pub fn expect(
     } else {
         inserts.push(judge(lake_rows(scratch, definition), Reach::All).reading_lake());
     }
-    if let Some(cache) = definition.product.as_ref().filter(|_| definition.is_join()) {
+    if let Some(cache) = definition.target.as_ref().filter(|_| definition.is_join()) {
         let table = scratch.stand_in(&cache.table);
         let columns = cache.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP);
         let rows = self::expected(scratch, definition)

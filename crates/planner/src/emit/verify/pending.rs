@@ -126,7 +126,7 @@ fn moved(scratch: &Scratch<'_>, definition: &Definition, since: u64) -> Vec<Stri
         Select::from(scratch.qualified(table)).item(id).filter(format!("recorded > {since}"))
     };
     let owners = definition
-        .placement
+        .path_rule
         .follows_hierarchy
         .then(|| sql::global_in("_og_owner", recent(&scratch.plan.history.paths, "namespace_id")));
     let looked_up = definition.lookup_table().map(|table| {
@@ -146,7 +146,7 @@ fn rejoined(
 ) -> Vec<String> {
     let tests = definition.joins.iter().filter_map(|joined| {
         let join = scratch.plan.definition(joined.definition.as_ref()?)?;
-        let (work, cache) = (work_of(join), &join.product.as_ref()?.table);
+        let (work, cache) = (work_of(join), &join.target.as_ref()?.table);
         let written = Select::from(cache.qualified()).filter(format!("_version > {since}"));
         let touched = [
             Some(among_pending(scratch, expected::expected(scratch, join), join)),
@@ -169,7 +169,7 @@ fn retracted(
         return subject.yielded(rows);
     }
     let ids = subject.definitions().into_iter().filter_map(|definition| {
-        let (_, id) = definition.product.as_ref()?.columns.iter().find(|it| it.0 == "id")?;
+        let (_, id) = definition.target.as_ref()?.columns.iter().find(|it| it.0 == "id")?;
         Some(rows(definition)?.named(sql::column(id), "id"))
     });
     ids.collect()
