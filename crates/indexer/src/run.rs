@@ -123,7 +123,7 @@ async fn run_phases(
     drop_retired_tables(cx, state, graph).await?;
     drop_abandoned_jobs(cx, state).await?;
 
-    // 4. Record paths, and move what depends on them outside our own rows.
+    // 4. Record paths. Then update the rows that others write, and the lake's own tables.
     report.note(record_paths(cx, state, plan).await?);
     report.note(update_foreign_rows(cx, state, graph).await?);
     let (repaired, problems) = repair_lake(cx, state, graph, plan).await?;

@@ -44,7 +44,7 @@ pub(crate) async fn drop_retired_tables(
     let settled: Vec<_> = settled.flat_map(|it| &it.current).map(|it| it.number).collect();
     let is_retired = |name: &&String| {
         own_generation(name).is_some_and(|number| !is_live(state, number))
-            || OwnName::staged(name).is_some_and(|it| settled.contains(&it.generation))
+            || OwnName::parse_unpublished(name).is_some_and(|it| settled.contains(&it.generation))
             || is_unused_history(state, name)
     };
     let retired: Vec<_> = graph.tables.keys().filter(is_retired).cloned().collect();

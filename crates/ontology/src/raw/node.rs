@@ -44,6 +44,7 @@ pub(crate) struct Property {
     pub expr: Option<Text>,
     pub nullable: Option<bool>,
     pub scale: Option<Located<u32>>,
+    /// How a `date` or a `timestamp` is written as text, such as "%d/%m/%Y".
     pub format: Option<Text>,
     #[serde(default)]
     pub values: Entries<String, i64>,

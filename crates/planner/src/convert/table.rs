@@ -1,4 +1,5 @@
 //! The table of conversions: which function turns each class of lake value into each property type.
+//! The files are named for the type that a value becomes, and booleans are in `number.rs`.
 
 use std::collections::BTreeMap;
 
@@ -47,7 +48,8 @@ pub(crate) fn scalar(value: &Value, wanted: Wanted<'_>) -> Result<Converted, Pro
     converted.ok_or_else(|| value.wrong_type(needed, FIX))
 }
 
-/// A value that has a type of its own is read as its text, unless it is a number and that differs.
+/// A `Dynamic` value is converted through its text. A number in it is converted as a number, for the
+/// types that read the two differently.
 fn dynamic(value: &Value, wanted: Wanted<'_>) -> Result<Converted, Problem> {
     use PropertyKind as K;
     let (spelled, binding) = Binding::of("_og_spelled", &text::spelled(value));

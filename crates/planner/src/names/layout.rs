@@ -24,10 +24,10 @@ pub struct Layout {
 pub enum Own {
     /// A view's table, while it is filled beside the version's.
     Next,
-    /// Where the holder of this epoch's lease puts that table, or the one that it replaces. No
-    /// statement of an earlier holder can name it.
+    /// A view's table during an exchange. The name has the lease's epoch, so no statement of an
+    /// earlier holder can refer to it.
     Aside(u32),
-    /// Names only the parts of a view's table on the shards.
+    /// The local table on each shard behind a view's `Distributed` table.
     Rows,
     Claims,
     Ledger,
@@ -70,12 +70,12 @@ impl Own {
 }
 
 impl Layout {
-    /// The table that a node type's or an edge table's view reads.
+    /// The table that a view reads whenever this version is the published one.
     pub fn published(&self, view: &TableName) -> String {
         format!("v{}_{view}", self.version)
     }
 
-    /// The table that this build writes for that view.
+    /// The table that this build writes for that view. It differs only during a rebuild.
     pub fn physical(&self, view: &TableName) -> String {
         if self.is_beside { self.own(Own::Next, view.as_str()) } else { self.published(view) }
     }
@@ -84,7 +84,7 @@ impl Layout {
         OwnName { generation: self.generation, is_shard: false, kind, name }.to_string()
     }
 
-    /// That table's part on each shard.
+    /// The local table on each shard behind that one.
     pub(crate) fn shard(&self, kind: Own, name: &str) -> String {
         OwnName { generation: self.generation, is_shard: true, kind, name }.to_string()
     }
@@ -114,8 +114,8 @@ impl<'a> OwnName<'a> {
         (own.to_string() == table).then_some(own)
     }
 
-    /// Only for a view's table that no version shows at the moment.
-    pub fn staged(table: &'a str) -> Option<Self> {
+    /// Only for a view's table that waits for an exchange, or has just been replaced by one.
+    pub fn parse_unpublished(table: &'a str) -> Option<Self> {
         Self::parse(table).filter(|it| !it.is_shard && matches!(it.kind, Own::Next | Own::Aside(_)))
     }
 }

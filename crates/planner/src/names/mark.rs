@@ -21,7 +21,7 @@ pub fn comment(name: &str, note: &str) -> String {
 pub fn note<'a>(name: &str, comment: &'a str) -> Option<&'a str> {
     let marked = comment.strip_prefix(PREFIX)?;
     // A table that is about to take another's place, or has just lost its own, has that one's mark.
-    let rest = match (fenced_name(name), OwnName::staged(name)) {
+    let rest = match (fenced_name(name), OwnName::parse_unpublished(name)) {
         (Some((_, Some(replaced))), _) => marked.strip_prefix(replaced)?,
         (_, Some(staged)) => versioned_view(marked)?.strip_prefix(staged.name)?,
         _ => marked.strip_prefix(name)?,

@@ -28,16 +28,19 @@ pub const QUEUE: &str = "ontograph_queue";
 pub const PATH_CHANGES: &str = "traversal_path_changes";
 /// The two tables of the one history that format 1 had.
 pub const FIRST_HISTORY: [&str; 2] = [PATH_CHANGES, "ontograph_path_lookups"];
-/// Names for those that no build has, so that the next run drops them.
+/// The upgrade gives these names to a history that no build uses, so that the next run drops it.
 pub const UNUSED_HISTORY: [&str; 2] = ["ontograph_paths_unused", "ontograph_lookups_unused"];
 /// Starts the name of each [`fence`].
 pub const FENCE: &str = "ontograph_fence_";
-/// A pattern for the tables, besides the queue, whose parts a run drops when it is done with them.
-pub(crate) const SHORT_LIVED: &str = "^ontograph_([0-9]+_stage|repair|foreign)_";
 
 const PATHS: &str = "ontograph_paths_";
 const LOOKUPS: &str = "ontograph_lookups_";
 const REPAIR: &str = "ontograph_repair_";
+
+/// A pattern for the tables, besides the queue, whose parts a run drops when it is done with them.
+pub(crate) fn short_lived() -> String {
+    format!("^ontograph_([0-9]+_{}|repair|foreign)_", layout::Own::Stage)
+}
 
 /// The two tables of a history, from the digests of what they are recorded from.
 pub(crate) fn history(hierarchy: &str, change_table: &str, lookups: &str) -> [String; 2] {
@@ -63,8 +66,8 @@ pub fn repair_of(table: &str) -> Option<&str> {
     table.strip_prefix(REPAIR)
 }
 
-/// The name of a table that a statement needs in order to drop another, or that is to replace
-/// `replaced`. The next holder of the lease drops it first of all.
+/// A guard table that a `DROP` or an `EXCHANGE` lists first. The next holder of the lease drops it, so
+/// a late statement fails. With `replaced`, it is also the table that will take that one's place.
 pub fn fence(stamp: u64, replaced: Option<&str>) -> String {
     format!("{FENCE}{stamp}{}", replaced.map(|name| format!("_{name}")).unwrap_or_default())
 }

@@ -4,7 +4,7 @@ use sql::{Join, Select, nested, system, text};
 
 use super::system_tables;
 use crate::emit::topology::Topology;
-use crate::names::{QUEUE, SHORT_LIVED};
+use crate::names::{QUEUE, short_lived};
 
 const SERVER: [&str; 2] = [
     "toUnixTimestamp64Milli(now64(3)) - toInt64(uptime()) * 1000 AS started",
@@ -53,7 +53,7 @@ pub fn parts(graph: &str) -> Select {
     let in_graph = format!("database = {}", text(graph));
     let owners = (Select::from(system("tables")).items(["name", "uuid"]).filter(&in_graph))
         .filter(format!("name != {} AND position(comment, 'ontograph') > 0", text(QUEUE)))
-        .filter(format!("NOT match(name, {})", text(SHORT_LIVED)));
+        .filter(format!("NOT match(name, {})", text(short_lived())));
     Select::from(sql::Relation::from(system("parts")).aliased("parts"))
         .items(["toString(owner.uuid) AS table", "parts.name AS name"])
         .items(["toBool(active) AS is_active", "toInt64(modification_time) * 1000 AS made"])
