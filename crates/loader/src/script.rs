@@ -1,7 +1,7 @@
 //! Runs an SQL file. ClickHouse takes one statement at a time, so the file is cut at semicolons.
 
 use ontograph_warehouse::{Statement, Warehouse};
-use sql::lexer::{self, Kind, Unclosed};
+use sql::lexer::{self, Kind, Token, Unclosed};
 
 use super::text::{Line, Lines, Pass, Source};
 use super::{Input, Options, Outcome, Problem, Watch, stage};
@@ -40,6 +40,36 @@ pub async fn run(
 /// A statement's first line and its text so far, once it has begun.
 type Started = Option<(u64, String)>;
 
+/// How far a statement has come towards the inline rows of an `INSERT … FORMAT`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Start,
+    Insert,
+    AfterFormat,
+    /// Only CSV and JSON have quotes that can span lines.
+    Rows {
+        has_quotes: bool,
+    },
+    /// A statement without such rows.
+    Other,
+}
+
+impl Place {
+    fn after(self, token: &Token<'_>) -> Self {
+        match self {
+            Self::Start if token.is("INSERT") => Self::Insert,
+            Self::Insert | Self::AfterFormat if token.is_any(&["VALUES", "SELECT"]) => Self::Other,
+            Self::Insert | Self::AfterFormat if token.is("FORMAT") => Self::AfterFormat,
+            Self::AfterFormat if token.kind == Kind::Word => {
+                let format = token.text.to_ascii_uppercase();
+                Self::Rows { has_quotes: format.starts_with("CSV") || format.contains("JSON") }
+            }
+            Self::Insert | Self::AfterFormat => Self::Insert,
+            _ => Self::Other,
+        }
+    }
+}
+
 struct Statements {
     lines: Lines,
     line: Line,
@@ -54,8 +84,11 @@ impl Statements {
 
     /// The next statement, without the comments before it, and the line that it starts on.
     fn next(&mut self) -> Result<Started, Problem> {
-        let mut statement = None;
+        let (mut statement, mut place) = (None, Place::Start);
         loop {
+            if let Place::Rows { has_quotes } = place {
+                self.take_rows(has_quotes, &mut statement)?;
+            }
             let rest = &self.line.text[self.position..];
             let Some(token) = lexer::tokens(rest).next() else {
                 if self.next_line(&mut statement)? {
@@ -72,10 +105,39 @@ impl Statements {
             }
             if is_code && !token.is(";") {
                 statement.get_or_insert((self.line.number, String::new()));
+                place = place.after(&token);
             }
             self.take(length, &mut statement);
             if let Some(unclosed) = unclosed {
                 self.close(unclosed, &mut statement)?;
+            }
+        }
+    }
+
+    /// Reads up to the `;` after inline rows. They are not SQL: nothing in them starts a comment, and
+    /// a lone apostrophe is text.
+    fn take_rows(&mut self, has_quotes: bool, statement: &mut Started) -> Result<(), Problem> {
+        loop {
+            if self.position == self.line.text.len() && self.next_line(statement)? {
+                continue;
+            }
+            let rest = &self.line.text[self.position..];
+            let (length, unclosed) = match rest.as_bytes() {
+                [] | [b';', ..] => return Ok(()),
+                [b'\\', b'\'' | b'"' | b'\\', ..] => (2, None),
+                [mark @ (b'\'' | b'"'), ..] => match lexer::tokens(rest).next() {
+                    Some(quote) if quote.unclosed.is_none() || (has_quotes && *mark == b'"') => {
+                        (quote.text.len(), Unclosed::of(&quote))
+                    }
+                    _ => (1, None),
+                },
+                [_, others @ ..] => {
+                    (1 + others.iter().take_while(|it| !b";'\"\\".contains(it)).count(), None)
+                }
+            };
+            self.take(length, statement);
+            if let Some(unclosed) = unclosed {
+                self.close(unclosed, statement)?;
             }
         }
     }

@@ -288,6 +288,22 @@ fn a_script_is_cut_only_at_its_own_semicolons() {
 }
 
 #[test]
+fn inline_rows_are_not_read_as_sql() {
+    let values =
+        ["„Hallo“", "“Hello”", "‘tis", "it's", "5\"", "http://x.y", "$$", "/*", "`", "'a;b'"];
+    let inserts = values.map(|it| format!("INSERT INTO t (format) FORMAT TSV\n{it};\n")).concat();
+    let sandbox = with_tables(&format!(
+        "CREATE TABLE t (format String) ORDER BY tuple();\n{inserts}{inserts}\
+         insert into t format CSV\n\"two;\nlines\"\n;\n\
+         INSERT INTO t FORMAT JSONEachRow {{\"format\": \"\\\";\"}}; INSERT INTO t SELECT ‘c;d’ -- it's\n"
+    ));
+    let mut expected = [&values[..], &values, &["two;\nlines", "\";", "c;d"]].concat();
+    expected.sort_unstable();
+    let expected: Vec<_> = expected.iter().map(|it| [it]).collect();
+    assert_eq!(rows(&sandbox, "SELECT * FROM lake.t ORDER BY 1"), json!(expected));
+}
+
+#[test]
 fn a_wrong_path_loads_nothing_and_a_late_failure_lists_what_was_loaded() {
     let sandbox = Sandbox::new();
     sandbox.write("a.csv", "id\n1\n");

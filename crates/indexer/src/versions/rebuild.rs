@@ -158,7 +158,8 @@ pub(crate) async fn finish_switch(
 
 /// The name and the view of each table that waits beside its version's, under this generation.
 fn staged_tables(graph: &GraphCatalog, generation: u32) -> Vec<(String, String)> {
-    let staged = graph.tables.keys().filter_map(|name| Some((name, OwnName::parse_unpublished(name)?)));
+    let staged =
+        graph.tables.keys().filter_map(|name| Some((name, OwnName::parse_unpublished(name)?)));
     let own = staged.filter(|(_, it)| it.generation == generation);
     own.map(|(name, it)| (name.clone(), it.name.to_owned())).collect()
 }

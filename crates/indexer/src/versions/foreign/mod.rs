@@ -42,8 +42,9 @@ pub(super) fn tables_of<'a>(
     let leaving = state.versions.get(&layout.version.0).into_iter().flat_map(|it| &it.leaving);
     let leaving: Vec<_> = leaving.filter(|name| graph.has(name)).collect();
     let names = Foreign::all(ontology).into_iter().filter_map(|rows| {
-        let is_it =
-            |name: &&&String| OwnName::parse_unpublished(name).is_some_and(|it| it.name == rows.view.as_str());
+        let is_it = |name: &&&String| {
+            OwnName::parse_unpublished(name).is_some_and(|it| it.name == rows.view.as_str())
+        };
         let name = Some(layout.physical(rows.view)).filter(|name| graph.has(name));
         let name = name.or_else(|| leaving.iter().find(is_it).map(ToString::to_string))?;
         Some((rows.view.clone(), name))
