@@ -59,6 +59,21 @@ impl Scale {
 }
 
 impl PropertyKind {
+    /// Its name in YAML. Some kinds have other spellings too.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::String => "string",
+            Self::Int64 => "int64",
+            Self::Float64 => "float64",
+            Self::Boolean => "boolean",
+            Self::Date => "date",
+            Self::Timestamp => "timestamp",
+            Self::Uuid => "uuid",
+            Self::Enum => "enum",
+            Self::Decimal => "decimal",
+        }
+    }
+
     /// The ClickHouse type of one value.
     pub fn data_type(self, scale: Scale) -> String {
         String::from(match self {

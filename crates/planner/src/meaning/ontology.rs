@@ -116,7 +116,7 @@ impl OntologyFacts {
         for query in &ontology.queries {
             let parameters = query.parameters.iter().map(|it| {
                 let required = if it.default.is_some() { "" } else { REQUIRED };
-                (Aspect::Parameter(it.name.clone()), format!("{}{required}", kind(it.kind)))
+                (Aspect::Parameter(it.name.clone()), format!("{}{required}", it.kind.as_str()))
             });
             let item =
                 ItemFacts::default().with(parameters).with([other("SQL", compact(&query.sql))]);
@@ -256,24 +256,10 @@ fn other(name: &str, value: String) -> (Aspect, String) {
     (Aspect::Other(name.to_owned()), value)
 }
 
-fn kind(kind: PropertyKind) -> &'static str {
-    match kind {
-        PropertyKind::String => "string",
-        PropertyKind::Int64 => "int64",
-        PropertyKind::Float64 => "float64",
-        PropertyKind::Boolean => "boolean",
-        PropertyKind::Date => "date",
-        PropertyKind::Timestamp => "timestamp",
-        PropertyKind::Uuid => "uuid",
-        PropertyKind::Enum => "enum",
-        PropertyKind::Decimal => "decimal",
-    }
-}
-
 fn scaled(of: PropertyKind, scale: Scale) -> String {
     match of == PropertyKind::Decimal && scale != Scale::DEFAULT {
-        true => format!("{} of scale {}", kind(of), scale.0),
-        false => kind(of).into(),
+        true => format!("{} of scale {}", of.as_str(), scale.0),
+        false => of.as_str().into(),
     }
 }
 

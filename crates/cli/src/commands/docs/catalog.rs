@@ -1,7 +1,7 @@
 //! What both forms of the page say about an ontology, as plain text that is not yet escaped.
 
 use ontograph_indexer::TypeScripts;
-use ontograph_ontology::{self as model, Ontology, PropertyKind, Rollup};
+use ontograph_ontology::{self as model, Ontology, Rollup};
 use serde::Serialize;
 
 use super::sources::{self, Fact, Link, Source};
@@ -197,7 +197,7 @@ fn rollup(rollup: &Rollup, ontology: &Ontology) -> Type {
     let groups = groups.map(|it| Property { origin: None, ..property(it) });
     let measures = rollup.measures.iter().map(|it| Property {
         name: it.name.to_string(),
-        kind: kind(it.kind).into(),
+        kind: it.kind.as_str().into(),
         origin: Some(it.to_string()),
         description: it.description.clone(),
         ..Property::default()
@@ -227,7 +227,7 @@ fn property(property: &model::Property) -> Property {
         (property.admin_only, "admin only"),
     ];
     Property {
-        kind: format!("{}{}", kind(property.kind), if property.list { "[]" } else { "" }),
+        kind: format!("{}{}", property.kind.as_str(), if property.list { "[]" } else { "" }),
         notes: notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect(),
         origin: sources::origin(&property.origin).filter(|it| *it != name),
         description: property.description.clone(),
@@ -239,7 +239,7 @@ fn property(property: &model::Property) -> Property {
 fn query(query: &model::NamedQuery) -> Query {
     let parameters = query.parameters.iter().map(|it| Parameter {
         name: it.name.clone(),
-        kind: kind(it.kind),
+        kind: it.kind.as_str(),
         default: it.default.clone(),
         description: it.description.clone(),
     });
@@ -248,19 +248,5 @@ fn query(query: &model::NamedQuery) -> Query {
         description: query.description.clone(),
         parameters: parameters.collect(),
         sql: query.sql.clone(),
-    }
-}
-
-fn kind(kind: PropertyKind) -> &'static str {
-    match kind {
-        PropertyKind::String => "string",
-        PropertyKind::Int64 => "int64",
-        PropertyKind::Float64 => "float64",
-        PropertyKind::Boolean => "boolean",
-        PropertyKind::Date => "date",
-        PropertyKind::Timestamp => "timestamp",
-        PropertyKind::Uuid => "uuid",
-        PropertyKind::Enum => "enum",
-        PropertyKind::Decimal => "decimal",
     }
 }
