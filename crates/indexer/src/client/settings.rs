@@ -60,6 +60,8 @@ pub fn for_each_statement(topology: &Topology, is_replicated: bool) -> Vec<Setti
     let required = required.concat().into_iter().map(|(name, it)| Setting::required(name, it));
     (required.chain(Setting::without_deduplication()).chain(spilling()))
         .chain([Setting::tuning("max_partitions_per_insert_block", 0)])
+        // Our answers are short, and starting threads to print one takes longer than printing it.
+        .chain([Setting::tuning("output_format_parallel_formatting", 0)])
         .collect()
 }
 

@@ -68,7 +68,7 @@ pub(super) async fn apply_arrivals(
         0
     };
     let resolve = match known {
-        0 => stage::resolve_whole_keys(definition, Force::Nothing),
+        0 => stage::resolve_new_keys(definition),
         _ => stage::resolve_arrivals(definition),
     };
     let resolved = resolve_batch(refresh, &resolve, id).await?;

@@ -118,7 +118,12 @@ pub fn read_queued(definition: &Definition, has_unread_rows: bool) -> Insert {
 /// For rows that arrived: they add to what the ledger knows. A key that the two cannot decide is
 /// marked `unsure` and left alone.
 pub fn resolve_arrivals(definition: &Definition) -> Insert {
-    resolve(definition, &["read", "known"], Force::Nothing)
+    resolve(definition, Keys::Arrived)
+}
+
+/// For keys that the ledger does not know. Nothing is compared, which spares the server two sorts.
+pub fn resolve_new_keys(definition: &Definition) -> Insert {
+    resolve(definition, Keys::New)
 }
 
 /// Whether [`resolve_arrivals`] may leave keys undecided.
@@ -128,7 +133,7 @@ pub fn may_be_unsure(definition: &Definition) -> bool {
 
 /// For keys whose every lake row was read: what the ledger knows beyond those is gone.
 pub fn resolve_whole_keys(definition: &Definition, force: Force) -> Insert {
-    resolve(definition, &["read"], force)
+    resolve(definition, Keys::Whole(force))
 }
 
 /// Whether the ledger alone is too little to write a row from.
@@ -136,7 +141,16 @@ pub fn needs_lake_row(definition: &Definition) -> bool {
     !definition.joins.is_empty() || definition.outputs.iter().any(|output| !output.is_remembered)
 }
 
-fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
+/// What the stage holds of a batch's keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keys {
+    New,
+    Arrived,
+    Whole(Force),
+}
+
+fn resolve(definition: &Definition, keys: Keys) -> Insert {
+    let sides: &[&str] = if keys == Keys::Arrived { &["read", "known"] } else { &["read"] };
     // The server's planning time grows with steps times columns, so outputs travel as one.
     let outputs = names(definition.remembered_columns());
     let packed = format!("tuple({}) AS _og_outputs", sql::list(outputs.iter().map(sql::column)));
@@ -150,7 +164,7 @@ fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
             "_og_arrival",
         );
     let columns = names(definition.read_columns().into_iter().chain(definition.verdict_columns()));
-    let is_partial = sides.contains(&"known") && may_be_unsure(definition);
+    let is_partial = keys == Keys::Arrived && may_be_unsure(definition);
     // The ledger holds neither the order of siblings, nor the values of a row that was superseded.
     let doubts = [
         (definition.has_siblings(), "_og_is_sibling"),
@@ -167,12 +181,14 @@ fn resolve(definition: &Definition, sides: &[&str], force: Force) -> Insert {
         "_og_arrival.1 AS _og_last",
         &format!("{doubts} AS _og_doubts"),
     ];
-    let both = union([
-        as_change(Select::from(step("_og_judged")), "new", new),
-        as_change(staged(definition, &["known"]), "old", ["false", &packed, "_og_block", "false"]),
-    ]);
-    let (mut changes, mut side) = (Select::from(both).item("*"), "_og_change".to_owned());
-    if force == Force::Nothing {
+    let mut changes = as_change(Select::from(step("_og_judged")), "new", new);
+    if keys != Keys::New {
+        let old = ["false", &packed, "_og_block", "false"];
+        let old = as_change(staged(definition, &["known"]), "old", old);
+        changes = Select::from(union([changes, old])).item("*");
+    }
+    let mut side = "_og_change".to_owned();
+    if matches!(keys, Keys::Arrived | Keys::Whole(Force::Nothing)) {
         changes = without_unchanged(definition, changes);
         side = "if(_og_is_same, 'noted', _og_change)".into();
     }

@@ -14,14 +14,12 @@ const SERVER: [&str; 2] = [
 /// One row for `{database}`: its `database_engine`, its `tables`, the time `now`, and the server's
 /// `started` and `display_name`.
 pub fn tables() -> Select {
-    let tables = || Select::from(system("tables")).filter("database = {database:String}");
-    let names = |condition| nested(tables().item("groupArray(name)").filter(condition));
-    let open = "has(owned, name) AND engine = 'View' AND match(create_table_query, ' SQL SECURITY DEFINER ')";
     let engine =
         Select::from(system("databases")).item("max(engine)").filter("name = {database:String}");
-    let table = "(name, toString(uuid), comment, toBool(engine = 'View'), toBool(has(open, name)))";
-    // Printing a `CREATE` is slow, so only those that name a definer are looked at.
-    (tables().defining(names("definer != ''"), "owned").defining(names(open), "open"))
+    // The server shows a definer only under `SQL SECURITY DEFINER`.
+    let table = "(name, toString(uuid), comment, toBool(engine = 'View'), \
+                 toBool(engine = 'View' AND definer != ''))";
+    (Select::from(system("tables")).filter("database = {database:String}"))
         .named(format!("ifNull({}, '')", nested(engine)), "database_engine")
         .named(format!("groupArray({table})"), "tables")
         .named("toUnixTimestamp64Milli(now64(3))", "now")
