@@ -49,6 +49,7 @@ jobs:
         clickhouse: ["25.8", "26.3", "26.7", latest]
     env:
       ONTOGRAPH_TEST_CONTAINER: ${{ matrix.clickhouse }}
+      ONTOGRAPH_TEST_LONG: 1
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable && rustup default stable

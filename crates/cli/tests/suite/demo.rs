@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::rig::sweep;
 use crate::support::{Sandbox, assert_mentions};
 
 #[test]
@@ -48,7 +49,9 @@ fn the_demo_runs_anywhere_repeats_itself_and_drops_only_its_own() {
     let diagnosis = Sandbox::new().run(&doctor).success();
     assert!(diagnosis.contains("siphon_labels") && !diagnosis.contains("help:"), "{diagnosis}");
 
-    assert_eq!(sandbox.run(&["demo"]).success(), first);
+    if sweep::is_long() {
+        assert_eq!(sandbox.run(&["demo"]).success(), first);
+    }
     let (lake, graph) = (&sandbox.lake, &sandbox.graph);
     let made = format!("SELECT name FROM system.databases WHERE name IN ('{lake}', '{graph}')");
     assert_eq!(rows(&made), json!([]));

@@ -5,7 +5,7 @@ use std::process::{Child, ChildStderr, Command, Stdio};
 
 use ontograph_warehouse::Connection;
 
-use crate::rig::{Gate, Proxy, Rights, World, items, until};
+use crate::rig::{Gate, Proxy, Rights, World, items, sweep, until};
 use crate::support::assert_mentions;
 
 /// The binary, in the background.
@@ -82,7 +82,7 @@ async fn stuck(world: &World) -> (Run, Proxy) {
 
 #[tokio::test]
 async fn a_killed_run_is_replaced_at_once_and_its_statement_stopped() {
-    for rights in [Rights::Least, Rights::All] {
+    for rights in sweep::sample([Rights::Least, Rights::All], 2) {
         let world = behind(rights).await;
         let (run, _proxy) = stuck(&world).await;
         run.signal("KILL");

@@ -6,6 +6,7 @@ use ontograph_testkit::Merges;
 use ontograph_warehouse::{Statement, Warehouse};
 use serde::Deserialize;
 
+use crate::rig::sweep;
 use crate::support::{Sandbox, assert_mentions, warehouse};
 
 const SCHEMA: &str = "
@@ -115,7 +116,7 @@ fn sound(report: RunReport) -> RunReport {
 
 #[tokio::test]
 async fn a_thousand_moves_take_no_more_statements_than_one() {
-    for merges in BOTH {
+    for merges in sweep::sample(BOTH, 2) {
         let site = Site::new(merges, 1001).await;
         let mut statements = Vec::new();
         for (first, count, in_all) in [(1, 1, 1), (2, 1000, 1001)] {
@@ -133,7 +134,7 @@ async fn a_thousand_moves_take_no_more_statements_than_one() {
 
 #[tokio::test]
 async fn a_malformed_path_is_skipped_and_reported_and_blocks_no_other_namespace() {
-    for merges in BOTH {
+    for merges in sweep::sample(BOTH, 2) {
         let site = Site::new(merges, 5).await;
         let moves =
             "VALUES (1, '2/x/1/', 2, 0), (2, '2//2/', 2, 0), (3, '2/30/', 2, 0), (4, '2/4/', 2, 0)";
@@ -153,7 +154,7 @@ async fn a_malformed_path_is_skipped_and_reported_and_blocks_no_other_namespace(
 
 #[tokio::test]
 async fn a_change_with_no_current_path_is_skipped_and_reported_and_blocks_no_other_namespace() {
-    for merges in BOTH {
+    for merges in sweep::sample(BOTH, 2) {
         let site = Site::new(merges, 1).await;
         site.insert("jobs", "(id, traversal_path) VALUES (9, '1/9/')").await;
         site.insert("changes", "VALUES (9, '2/9/', 2), (1, '2/1/', 2)").await;
@@ -192,7 +193,7 @@ async fn the_hierarchys_own_winner_is_current_at_an_equal_or_an_older_version() 
 
 #[tokio::test]
 async fn the_history_is_append_only_and_a_second_repair_writes_nothing() {
-    for merges in BOTH {
+    for merges in sweep::sample(BOTH, 2) {
         let site = Site::new(merges, 2).await;
         let history = async || site.read("tuple(*)", "traversal_path_changes").await;
         for (path, version) in [("2/1/", 2), ("1/1/", 3)] {

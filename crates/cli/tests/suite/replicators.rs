@@ -3,7 +3,7 @@
 use ontograph_indexer::Silent;
 
 use crate::rig::items::{self, ITEM};
-use crate::rig::{Rights, World, options};
+use crate::rig::{Rights, World, options, sweep};
 use crate::support::assert_mentions;
 
 const UNMERGED: &str = "SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1";
@@ -14,18 +14,17 @@ const UNMERGED: &str = "SETTINGS max_bytes_to_merge_at_max_space_in_pool = 1";
 async fn replicate(preset: Option<&str>, table: &str, steps: [impl AsRef<str>; 3]) {
     let named = preset.map(|preset| format!("settings: {{ etl: {{ preset: {preset} }} }}"));
     let graphs = ["1:a 2:b 3:c 2>1 3>1", "1:x 2:b 1>2", "1:x 2:b 3:y 1>2 3>2"];
-    for schema in named.iter().map(String::as_str).chain(["settings: {}"]) {
-        for merges in [false, true] {
-            let lake = format!("CREATE TABLE items {table} {UNMERGED}");
-            let world = World::new(Rights::Least, &[("schema.yaml", schema), ITEM], &lake).await;
-            for (rows, graph) in steps.iter().map(AsRef::as_ref).zip(graphs) {
-                world.sql(&format!("INSERT INTO items VALUES {rows}")).await;
-                if merges {
-                    world.sql("OPTIMIZE TABLE items FINAL").await;
-                }
-                world.index().await;
-                assert_eq!(items::graph(&world).await, graph, "{table}\n{schema}\nafter {rows}");
+    let schemas = named.iter().map(String::as_str).chain(["settings: {}"]);
+    for (schema, merges) in sweep::sample(schemas.flat_map(|it| [(it, false), (it, true)]), 4) {
+        let lake = format!("CREATE TABLE items {table} {UNMERGED}");
+        let world = World::new(Rights::Least, &[("schema.yaml", schema), ITEM], &lake).await;
+        for (rows, graph) in steps.iter().map(AsRef::as_ref).zip(graphs) {
+            world.sql(&format!("INSERT INTO items VALUES {rows}")).await;
+            if merges {
+                world.sql("OPTIMIZE TABLE items FINAL").await;
             }
+            world.index().await;
+            assert_eq!(items::graph(&world).await, graph, "{table}\n{schema}\nafter {rows}");
         }
     }
 }

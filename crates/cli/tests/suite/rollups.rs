@@ -3,7 +3,7 @@
 
 use ontograph_indexer::{Kind, MigrateOptions, Silent, Verified};
 
-use crate::rig::{Fault, Rights, Stops, World, options};
+use crate::rig::{Fault, Rights, Stops, World, options, sweep};
 use crate::support::assert_mentions;
 
 const JOB: &str = "
@@ -169,12 +169,13 @@ async fn a_node_type_that_someone_else_fills_is_aggregated_on_every_run() {
 
 /// A job never returns to a day, so no later change can mend a bucket that was left behind.
 #[tokio::test]
-async fn a_refresh_is_stopped_at_each_statement_on_the_nodes_or_the_rollup() {
+async fn a_refresh_is_stopped_at_a_statement_on_the_nodes_or_the_rollup() {
     for fault in [Fault::Cut, Fault::Tear] {
         let world = world(Rights::All).await;
         world.index().await;
-        let mut stops =
-            Stops::new(fault).except(|sql| !sql.contains("daily") && !sql.contains("v1_gl_job"));
+        let mut stops = Stops::new(fault)
+            .except(|sql| !sql.contains("daily") && !sql.contains("v1_gl_job"))
+            .one_in(sweep::size(4, 1));
         for step in 1.. {
             let rows =
                 (1..=3).map(|id| format!("({id}, {id}, toDateTime({} * 86400))", 3 * step + id));
@@ -193,6 +194,6 @@ async fn a_refresh_is_stopped_at_each_statement_on_the_nodes_or_the_rollup() {
                 break;
             }
         }
-        assert!(stops.made("_invalid_daily") >= 4);
+        assert!(stops.met("_invalid_daily") >= 4);
     }
 }

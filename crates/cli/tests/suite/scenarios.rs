@@ -1,10 +1,11 @@
-//! Plays every file under `fixtures/scenarios`, and the one in the docs.
+//! Plays the files under `fixtures/scenarios`, and the one in the docs.
 
 use std::path::PathBuf;
 
 use ontograph_ontology::Ontology;
 use ontograph_testkit::{Harness, Merges, Scenario};
 
+use crate::rig::sweep;
 use crate::support::{repository, warehouse};
 
 async fn play(paths: &[PathBuf], merges: Merges) {
@@ -23,28 +24,28 @@ async fn play(paths: &[PathBuf], merges: Merges) {
     assert!(failures.is_empty(), "{} failed:\n\n{}", failures.len(), failures.join("\n\n"));
 }
 
-/// `SCENARIO` picks those whose path holds it.
-fn fixtures() -> Vec<PathBuf> {
-    let mut paths =
-        Scenario::find(&repository("fixtures/scenarios").canonicalize().unwrap()).unwrap();
-    let wanted = std::env::var("SCENARIO").unwrap_or_default();
-    paths.retain(|path| path.to_string_lossy().contains(&wanted));
-    paths
+/// Those whose path holds `SCENARIO`. Without it, a sample of those whose path holds one of `words`.
+fn fixtures(words: &[&str], stride: usize) -> Vec<PathBuf> {
+    let all = Scenario::find(&repository("fixtures/scenarios").canonicalize().unwrap()).unwrap();
+    let holds = |path: &PathBuf, word: &str| path.to_string_lossy().contains(word);
+    let paths = all.into_iter();
+    match std::env::var("SCENARIO") {
+        Ok(wanted) => paths.filter(|path| holds(path, &wanted)).collect(),
+        Err(_) => {
+            sweep::sample(paths.filter(|it| words.iter().any(|word| holds(it, word))), stride)
+        }
+    }
 }
 
 #[tokio::test]
-async fn all_pass_on_an_unmerged_lake() {
-    play(&fixtures(), Merges::Stopped).await;
+async fn they_pass_on_an_unmerged_lake() {
+    play(&fixtures(&[""], 4), Merges::Stopped).await;
 }
 
 #[tokio::test]
 async fn those_that_change_rows_pass_on_a_merged_lake() {
     let changes_rows = ["/refresh/", "/moves/", "/rollups/", "joins", "query", "merge-requests"];
-    let mut paths = fixtures();
-    if std::env::var_os("SCENARIO").is_none() {
-        paths.retain(|path| changes_rows.iter().any(|it| path.to_string_lossy().contains(it)));
-    }
-    play(&paths, Merges::BetweenSteps).await;
+    play(&fixtures(&changes_rows, 11), Merges::BetweenSteps).await;
 }
 
 #[tokio::test]

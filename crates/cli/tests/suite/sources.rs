@@ -1,7 +1,7 @@
 //! What can happen to a source between two runs, and what it costs to follow.
 
 use crate::rig::items::{self, COLUMNS, ENGINE, ITEM, PUT, SCHEMA};
-use crate::rig::{Rights, World};
+use crate::rig::{Rights, World, sweep};
 use crate::support::assert_mentions;
 
 /// With and without `system.parts`.
@@ -36,7 +36,7 @@ async fn a_row_is_found_however_it_is_stamped() {
 
 #[tokio::test]
 async fn a_run_with_nothing_to_do_is_short_and_writes_no_row() {
-    for rights in BOTH {
+    for rights in sweep::sample(BOTH, 2) {
         let world = items::world(rights).await;
         items::put(&world, "(1, 'a', 7)").await;
         items::put(&world, "(2, 'b', 1)").await;
@@ -80,7 +80,7 @@ async fn a_million_rows_with_one_watermark_and_version_take_bounded_memory() {
 
 #[tokio::test]
 async fn rows_that_vanish_from_a_source_leave_the_graph() {
-    for rights in BOTH {
+    for rights in sweep::sample(BOTH, 2) {
         let world = items::world(rights).await;
         let merge = "OPTIMIZE TABLE items FINAL";
         let steps = [
@@ -158,7 +158,7 @@ async fn a_cleanup_removes_a_row_and_a_tombstone_that_no_run_saw() {
 
 #[tokio::test]
 async fn a_lightweight_update_is_followed() {
-    for rights in BOTH {
+    for rights in sweep::sample(BOTH, 2) {
         let settings = "enable_block_number_column = 1, enable_block_offset_column = 1";
         let lake = format!("CREATE TABLE items ({COLUMNS}) {ENGINE} SETTINGS {settings}");
         let world = World::new(rights, &[SCHEMA, ITEM], &lake).await;

@@ -1,8 +1,8 @@
-//! The lake repair is stopped at each of its writes, and raced by the replicator.
+//! The lake repair is stopped at its writes, and raced by the replicator.
 
 use ontograph_indexer::{IndexOptions, Silent};
 
-use crate::rig::{Fault, Gate, Rights, Stops, World, options};
+use crate::rig::{Fault, Gate, Rights, Stops, World, options, sweep};
 
 const FILES: [(&str, &str); 2] = [
     ("schema.yaml", "settings: { etl: { preset: siphon }, hierarchy: { table: paths } }"),
@@ -48,10 +48,10 @@ async fn repair_notes(world: &World) {
 }
 
 #[tokio::test]
-async fn a_lake_repair_is_cut_after_each_write_while_the_namespace_moves_on() {
+async fn a_lake_repair_is_cut_after_a_write_while_the_namespace_moves_on() {
     let (world, mut stops, options) = (
         World::new(Rights::All, &FILES, LAKE).await,
-        Stops::new(Fault::Cut).at_writes(),
+        Stops::new(Fault::Cut).at_writes().one_in(sweep::size(11, 1)),
         repairing(),
     );
     repair_notes(&world).await;
@@ -69,7 +69,7 @@ async fn a_lake_repair_is_cut_after_each_write_while_the_namespace_moves_on() {
         );
         move_notes_to(&world, 2).await;
     }
-    assert!(stops.made("`notes` (") == 0 && stops.made("`placed` (") > 0);
+    assert!(stops.met("`notes` (") == 0 && stops.met("`placed` (") > 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]

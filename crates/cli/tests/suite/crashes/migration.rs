@@ -1,9 +1,9 @@
-//! `migrate` and `rollback` are stopped at every third statement that changes the graph or its record.
+//! `migrate` and `rollback` are stopped at the statements that change the graph or its record.
 
 use ontograph_indexer::{MigrateOptions, Silent};
 
 use super::tracker::{Tags, Tracker};
-use crate::rig::{Fault, Rights, Stops, options};
+use crate::rig::{Fault, Rights, Stops, options, sweep};
 
 const TAG: &str = "node_type: Tag\nproperties:\n  id: { type: int64 }\netl: { source: tags }\n";
 
@@ -29,13 +29,13 @@ async fn shown_versions(tracker: &Tracker) -> Vec<String> {
 
 /// Each run goes on from where the last was stopped, so the recovery is stopped too.
 #[tokio::test]
-async fn a_migration_and_its_rollback_are_cut_after_every_third_write() {
+async fn a_migration_and_its_rollback_are_cut_after_a_write() {
     let (mut tracker, options) = (Tracker::new(Rights::All, Tags::Changing).await, options(|_| ()));
     tracker.world.index().await;
     tracker.world.write("nodes/tag.yaml", TAG);
     tracker.world.write("SCHEMA_VERSION", "2");
 
-    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(3);
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(sweep::size(29, 3));
     let how = MigrateOptions::default();
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.migrate(how, &options, &Silent).await).await
@@ -55,7 +55,7 @@ async fn a_migration_and_its_rollback_are_cut_after_every_third_write() {
 
     tracker.move_on().await;
     tracker.world.index().await;
-    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(3);
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(sweep::size(17, 3));
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.rollback(&options, &Silent).await).await
     {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ontograph_indexer::{IndexOptions, Silent};
 
-use crate::rig::{Answer, Fault, Proxy, Rights, Stops, options};
+use crate::rig::{Answer, Fault, Proxy, Rights, Stops, options, sweep};
 use tracker::{Tags, Tracker};
 
 async fn stop(
@@ -21,8 +21,8 @@ async fn stop(
 }
 
 async fn refresh(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) =
-        (Tracker::new(rights, Tags::Changing).await, Stops::new(fault).at_writes());
+    let mut tracker = Tracker::new(rights, Tags::Changing).await;
+    let mut stops = Stops::new(fault).at_writes().one_in(sweep::size(19, 1));
     tracker.world.index().await;
     tracker.change().await;
     while let Some(statement) = stop(&tracker, &mut stops, |_| ()).await {
@@ -33,17 +33,17 @@ async fn refresh(fault: Fault, rights: Rights) {
     }
     tracker.assert_verified("a whole run").await;
     for table in ["_ledger_", "_fold_", "_claims_", "v_gl_task", "v_gl_edge", "_queue"] {
-        assert!(stops.made(table) > 0, "{table}");
+        assert!(stops.met(table) > 0, "{table}");
     }
 }
 
 #[tokio::test]
-async fn a_refresh_is_cut_after_each_write() {
+async fn a_refresh_is_cut_after_a_write() {
     refresh(Fault::Cut, Rights::All).await;
 }
 
 #[tokio::test]
-async fn a_refresh_fails_inside_each_insert() {
+async fn a_refresh_fails_inside_an_insert() {
     refresh(Fault::Tear, Rights::Least).await;
 }
 
@@ -65,26 +65,27 @@ async fn repair(fault: Fault, rights: Rights, stride: usize) {
         tracker.move_on().await;
     }
     tracker.assert_verified("a whole repair").await;
-    assert!(stops.made("") >= stops.met("") / stride);
     for table in ["ontograph_paths_", "_claims_", "v_gl_task", "v_gl_edge"] {
         assert!(stops.met(table) > 0, "{table}");
     }
 }
 
 #[tokio::test]
-async fn a_repair_is_cut_after_each_write() {
-    repair(Fault::Cut, Rights::All, 1).await;
+async fn a_repair_is_cut_after_a_write() {
+    repair(Fault::Cut, Rights::All, sweep::size(13, 1)).await;
 }
 
 #[tokio::test]
-async fn a_repair_fails_inside_every_third_insert() {
-    repair(Fault::Tear, Rights::Least, 3).await;
+async fn a_repair_fails_inside_an_insert() {
+    repair(Fault::Tear, Rights::Least, sweep::size(11, 3)).await;
 }
 
 /// Each run goes on from where the last was stopped, so the recovery is stopped too. Once a build
 /// is whole it is compared, and built anew for the statements that resuming has skipped.
 async fn first_build(fault: Fault, rights: Rights, tags: Tags) {
-    let (mut tracker, mut stops) = (Tracker::new(rights, tags).await, Stops::new(fault).one_in(5));
+    let mut tracker = Tracker::new(rights, tags).await;
+    let stride = if fault == Fault::Cut { 59 } else { 7 };
+    let mut stops = Stops::new(fault).one_in(sweep::size(stride, 5));
     tracker.add_tasks(3_000).await;
     loop {
         let mut stopped = Vec::new();
@@ -101,16 +102,16 @@ async fn first_build(fault: Fault, rights: Rights, tags: Tags) {
         }
         tracker.world.drop_graph().await;
     }
-    assert!(stops.met("_feed_") >= 3 && stops.made("") > 0);
+    assert!(stops.met("_feed_") >= 3);
 }
 
 #[tokio::test]
-async fn a_streamed_first_build_is_cut_after_every_fifth_statement() {
+async fn a_streamed_first_build_is_cut_after_a_statement() {
     first_build(Fault::Cut, Rights::All, Tags::None).await;
 }
 
 #[tokio::test]
-async fn a_streamed_first_build_fails_inside_every_fifth_insert() {
+async fn a_streamed_first_build_fails_inside_an_insert() {
     first_build(Fault::Tear, Rights::Least, Tags::Changing).await;
 }
 
@@ -143,8 +144,9 @@ async fn a_first_build_resumes_at_the_range_where_it_stopped() {
 
 /// As for a first build. Meanwhile each table that readers see is as some whole build left it.
 async fn rebuild(fault: Fault, rights: Rights) {
-    let (mut tracker, mut stops) =
-        (Tracker::new(rights, Tags::None).await, Stops::new(fault).one_in(5));
+    let mut tracker = Tracker::new(rights, Tags::None).await;
+    let stride = if fault == Fault::Cut { 41 } else { 5 };
+    let mut stops = Stops::new(fault).one_in(sweep::size(stride, 5));
     tracker.world.index().await;
     let tables = |rows: Vec<String>| -> (Vec<_>, Vec<_>) {
         rows.into_iter().partition(|it| it.contains('['))
@@ -172,7 +174,6 @@ async fn rebuild(fault: Fault, rights: Rights) {
         }
     }
     assert!(stops.met(if fault == Fault::Cut { "EXCHANGE" } else { "_next_" }) >= 2);
-    assert!(stops.made("") > 0);
     let generations =
         "SELECT uniqExact(extract(name, '^ontograph_([0-9]+)_')), countIf(name LIKE '%_next_%')
         FROM system.tables WHERE database = currentDatabase() AND match(name, '^ontograph_[0-9]')";
@@ -180,11 +181,11 @@ async fn rebuild(fault: Fault, rights: Rights) {
 }
 
 #[tokio::test]
-async fn a_rebuild_is_cut_after_every_fifth_statement() {
+async fn a_rebuild_is_cut_after_a_statement() {
     rebuild(Fault::Cut, Rights::All).await;
 }
 
 #[tokio::test]
-async fn a_rebuild_fails_inside_every_fifth_insert() {
+async fn a_rebuild_fails_inside_an_insert() {
     rebuild(Fault::Tear, Rights::Least).await;
 }

@@ -1,7 +1,7 @@
 //! Rows that must not be taken for one another: parallel edges, and keys whose hashes collide.
 
 use super::{NODE, node, world};
-use crate::rig::{Rights, World};
+use crate::rig::{Rights, World, sweep};
 use crate::support::assert_mentions;
 
 /// A true collision of the 64-bit SipHash.
@@ -10,7 +10,8 @@ const KEYS: [&str; 2] = ["kleepjfpejfgnjmd", "kpnegdkopjgjfmml"];
 #[tokio::test]
 async fn two_keys_with_one_id_fail_their_type_until_one_is_deleted() {
     let [first, second] = KEYS;
-    for (sorting, batch_rows) in [("id", "1000"), ("id", "1"), ("row", "1000"), ("row", "1")] {
+    let cases = [("id", "1000"), ("id", "1"), ("row", "1000"), ("row", "1")];
+    for (sorting, batch_rows) in sweep::sample(cases, 4) {
         let lake = format!(
             "CREATE TABLE a (row Int64, id String, v UInt64, d UInt8) ENGINE = ReplacingMergeTree(v, d) ORDER BY {sorting};
              INSERT INTO a VALUES (1, '{first}', 1, 0), (2, '{second}', 1, 0), (3, 'other', 1, 0)"

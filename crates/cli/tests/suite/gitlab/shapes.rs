@@ -4,7 +4,7 @@ use ontograph_indexer::{Error, Event};
 use ontograph_ontology::Ontology;
 
 use super::Hook;
-use crate::rig::{Rights, World, options};
+use crate::rig::{Rights, World, options, sweep};
 use crate::support::{Sandbox, assert_mentions, repository};
 
 fn lake(fixture: &str) -> Sandbox {
@@ -21,10 +21,11 @@ fn lake(fixture: &str) -> Sandbox {
 
 #[test]
 fn each_command_names_the_table_that_is_read() {
-    for (fixture, table, lacks_columns) in [
+    let lakes = [
         ("fixtures/siphon.sql", "merge_requests", false),
         ("fixtures/gitlab-v2/siphon.sql", "siphon_merge_requests", true),
-    ] {
+    ];
+    for (fixture, table, lacks_columns) in sweep::sample(lakes, 2) {
         let sandbox = lake(fixture);
         let plan = sandbox.run(&["plan", "MergeRequest"]).success();
         assert_mentions(plan, &[&format!("`{}`.`{table}`", sandbox.lake)]);

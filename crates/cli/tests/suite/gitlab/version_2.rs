@@ -6,7 +6,7 @@ use ontograph_testkit::{Harness, Scenario};
 use serde::Deserialize;
 
 use super::ontology;
-use crate::rig::options;
+use crate::rig::{options, sweep};
 use crate::support::{Sandbox, assert_mentions, repository, warehouse};
 
 fn fixture(name: &str) -> String {
@@ -41,9 +41,9 @@ async fn its_lake_gives_the_views_that_its_ontology_gave() {
     let mut old = Ontology::load(fixture("ontology").as_ref()).unwrap().ontology;
     // As its release read it.
     old.relationships.iter_mut().for_each(|it| it.is_parallel = false);
-    for name in
-        ["merge-requests-and-work-items", "namespaces", "pipelines", "runners-and-deployments"]
-    {
+    let names =
+        ["merge-requests-and-work-items", "namespaces", "pipelines", "runners-and-deployments"];
+    for name in sweep::sample(names, 4) {
         let sandbox = Sandbox::new();
         let path = repository(&format!("fixtures/scenarios/gitlab/{name}.yaml"));
         let text = std::fs::read_to_string(path).unwrap();

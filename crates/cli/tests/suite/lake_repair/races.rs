@@ -1,7 +1,7 @@
 //! The replicator's update or delete wins, whenever it comes and whatever the versions are.
 
 use super::site::{NOTES, PLACED, Site, placing, view};
-use crate::rig::Request;
+use crate::rig::{Request, sweep};
 
 const ROWS: &str = "INSERT INTO notes VALUES (1, 3, 'old', 1, false), (2, 3, 'old', 1, false)";
 const CHANGES: &str = "INSERT INTO notes VALUES (1, 3, 'new', 1, false), (2, 3, '', 1, true)";
@@ -23,7 +23,7 @@ async fn moved(version: &str) -> Site {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_change_before_either_write_wins() {
-    for version in ["n.version", "toUnixTimestamp64Micro(now64(6))"] {
+    for version in sweep::sample(["n.version", "toUnixTimestamp64Micro(now64(6))"], 2) {
         for is_next in [writes_successors, writes_tombstones] {
             let site = moved(version).await;
             assert_eq!(site.race(is_next, CHANGES).await, "");

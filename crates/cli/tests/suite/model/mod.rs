@@ -9,7 +9,7 @@ mod sequence;
 mod steps;
 mod world;
 
-use crate::rig::{Shards, shared_shards};
+use crate::rig::{Shards, shared_shards, sweep};
 use crate::support::variable;
 use compare::{Tally, compare, compare_with_a_rebuild};
 use steps::{Step, steps};
@@ -53,13 +53,13 @@ async fn play_database(
 /// The schedule comes from the seed divided by 50, so a sequence takes the same steps alone.
 #[tokio::test]
 async fn the_graph_equals_the_model_after_random_changes() {
-    play_databases(None, ROUNDS).await;
+    play_databases(None, sweep::size(1, ROUNDS)).await;
 }
 
 /// Every statement takes longer there, so by default it has fewer rounds.
 #[tokio::test]
 async fn so_does_a_graph_on_two_shards() {
-    play_databases(Some(shared_shards()), ROUNDS_ON_SHARDS).await;
+    play_databases(Some(shared_shards()), sweep::size(1, ROUNDS_ON_SHARDS)).await;
 }
 
 async fn play_databases(shards: Option<&Shards>, rounds: u64) {
@@ -85,7 +85,7 @@ async fn play_databases(shards: Option<&Shards>, rounds: u64) {
 }
 
 #[test]
-fn the_short_version_takes_every_kind_of_step() {
+fn the_rounds_of_ci_take_every_kind_of_step() {
     let kinds = [
         "Move(",
         "Merge(",

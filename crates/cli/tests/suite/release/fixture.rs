@@ -6,7 +6,7 @@ use std::path::Path;
 use ontograph_warehouse::{Connection, Engine};
 
 use crate::rig::World;
-use crate::support::{self, BINARY, repository};
+use crate::support::{self, repository};
 
 /// The names that the release's databases had.
 const LAKE: &str = "release_lake";
@@ -35,7 +35,7 @@ pub async fn restored() -> World {
 
 /// Empty, under the release's own names. Those and the lake's UUIDs take an engine of their own.
 pub async fn with_the_original_names() -> (Engine, World) {
-    let engine = Engine::throwaway(BINARY).unwrap();
+    let engine = Engine::start(support::tuned_engine()).unwrap();
     let mut world = empty_world(&engine.connection()).await;
     world.sql(&format!("CREATE DATABASE {LAKE}")).await;
     (world.sandbox.lake, world.sandbox.graph) = (LAKE.into(), GRAPH.into());

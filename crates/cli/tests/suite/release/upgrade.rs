@@ -3,7 +3,7 @@
 use ontograph_indexer::{Indexer, Silent};
 
 use super::fixture::{self, LAKE_STEPS};
-use crate::rig::{Fault, Stops, World, options};
+use crate::rig::{Fault, Stops, World, options, sweep};
 use crate::support::assert_mentions;
 
 /// The release's last run had this epoch, which is the upper half of a stamp.
@@ -49,12 +49,18 @@ async fn in_place() {
     }
     fixture::load_graph(&world, &world.sandbox.graph).await;
     take_over(&world).await;
+    rebuild_and_roll_back(&world).await;
 }
 
 /// No part of the lake is known, so every row is compared with the release's hash of it.
 #[tokio::test]
 async fn over_a_restored_lake() {
-    take_over(&fixture::restored().await).await;
+    let world = fixture::restored().await;
+    take_over(&world).await;
+    // From here on the lake's parts are known, as they are in place.
+    if sweep::is_long() {
+        rebuild_and_roll_back(&world).await;
+    }
 }
 
 /// Only what the release's state accounts for becomes ours, however often the upgrade is cut short.
@@ -65,12 +71,13 @@ async fn the_upgrade_marks_the_releases_tables_and_no_others() {
     world.sql("CREATE TABLE graph.ontograph_2_ledger_Mine AS graph.ontograph_2_ledger_Person; CREATE TABLE graph.v2_backup AS graph.v2_gl_person; \
                CREATE TABLE graph.ontograph_7_stage_Person AS graph.v2_gl_person; \
                DROP VIEW graph.gl_device; CREATE VIEW graph.gl_device AS SELECT 7 AS id").await;
-    let mut stops =
-        Stops::new(Fault::Cut).except(|sql| sql.starts_with("SELECT") || sql.contains("_ledger_"));
+    let mut stops = Stops::new(Fault::Cut)
+        .except(|sql| sql.starts_with("SELECT") || sql.contains("_ledger_"))
+        .one_in(sweep::size(41, 1));
     let upgrade =
         async |it: Indexer| it.pausing_runs(&options(|_| ()), &Silent, async |_| ()).await;
     while stops.next(&world, upgrade).await.is_some() {}
-    assert!(stops.made("RENAME") == 2 && stops.made("ontograph format") > 0);
+    assert!(stops.met("RENAME") == 2 && stops.met("ontograph format") > 0);
 
     let unmarked =
         "SELECT name FROM system.tables WHERE database = currentDatabase() AND comment = ''";
@@ -90,6 +97,9 @@ async fn take_over(world: &World) {
     finish_the_batch(world).await;
     refresh(world).await;
     assert_eq!(self::tables(world).await, tables, "a table was rebuilt");
+}
+
+async fn rebuild_and_roll_back(world: &World) {
     let of_version_1 = "SELECT uuid FROM system.tables WHERE database = currentDatabase() AND match(name, '^(v|ontograph_)1_.*ticket')";
     let before = world.rows(of_version_1).await;
     world.run(&["index"]).success();

@@ -4,10 +4,11 @@ pub mod items;
 mod proxy;
 mod shards;
 mod stops;
+pub mod sweep;
 mod world;
 
 pub use ontograph_testkit::Random;
 pub use proxy::{Answer, Gate, Proxy, Request};
 pub use shards::{Shards, kill, shared_shards};
-pub use stops::{Fault, Stops, stop_offset};
+pub use stops::{Fault, Stops};
 pub use world::{Rights, World, options, until};

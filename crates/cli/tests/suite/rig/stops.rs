@@ -11,13 +11,12 @@
 //! text without its numbers, and by how often that text has come in the run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::process::Command;
-use std::sync::{Arc, LazyLock, Mutex, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 use ontograph_indexer::Indexer;
 
+use super::sweep::{self, takes_every_stop};
 use super::{Answer, Proxy, Request, World};
-use crate::support::{repository, variable};
 
 /// No command here has this many statements, so the runs must be growing.
 const MOST_STOPS: usize = 500;
@@ -65,7 +64,7 @@ impl Stops {
     pub fn one_in(self, stride: usize) -> Self {
         if !takes_every_stop() && stride > 1 {
             let mut progress = self.progress.lock().unwrap();
-            (progress.stride, progress.offset) = (stride, stop_offset(stride));
+            (progress.stride, progress.offset) = (stride, sweep::offset(stride));
         }
         self
     }
@@ -115,6 +114,13 @@ impl Stops {
 
         let mut progress = self.progress.lock().unwrap();
         progress.seen.clear();
+        let (made, met) = (progress.stopped.len(), progress.met.len());
+        if progress.stopped_at.is_none() {
+            println!("Stopped at {made} of {met} statements.");
+            let stride = progress.stride.max(1);
+            assert!(met >= stride, "some commits would stop nowhere: shorten the stride");
+            assert!(made >= met / stride);
+        }
         progress.stopped_at.take()
     }
 
@@ -129,25 +135,6 @@ impl Stops {
         let progress = self.progress.lock().unwrap();
         progress.met.iter().filter(|(shape, _)| shape.contains(words)).count()
     }
-}
-
-/// Where a test starts that takes one in `stride` of the statements. It follows the commit, so that
-/// a few commits try them all, and a failure repeats itself.
-pub fn stop_offset(stride: usize) -> usize {
-    static OF_COMMIT: LazyLock<Option<u64>> = LazyLock::new(|| {
-        let mut git = Command::new("git");
-        let head = git.args(["rev-parse", "HEAD"]).current_dir(repository("")).output().ok()?;
-        u64::from_str_radix(str::from_utf8(head.stdout.get(..8)?).ok()?, 16).ok()
-    });
-    let name = "ONTOGRAPH_TEST_STOP_OFFSET";
-    let offset = variable(name, OF_COMMIT.unwrap_or(0)) as usize % stride;
-    // A test's output is shown only if it fails.
-    println!("One statement in {stride} is taken. Replay: {name}={offset}");
-    offset
-}
-
-fn takes_every_stop() -> bool {
-    std::env::var_os("ONTOGRAPH_TEST_EVERY_STOP").is_some()
 }
 
 enum Fate {

@@ -4,7 +4,7 @@ use ontograph_indexer::{Indexer, Silent};
 
 use super::{move_ten_to, move_to_version, task_paths, world};
 use crate::access::site::Site;
-use crate::rig::{Request, Rights, World, options};
+use crate::rig::{Request, Rights, World, options, sweep};
 use crate::support::assert_mentions;
 
 const FILE: &str = "nodes/note.yaml";
@@ -60,7 +60,7 @@ async fn a_value_that_would_change_with_its_type_fails_the_migration() {
         ("'string[]'", "'int64[]'", "['1','a']", "['1','2']", "[1,2]"),
         ("string", "string, nullable: false", "NULL", "'a'", "a"),
     ];
-    for (old, new, unfit, fit, converted) in cases {
+    for (old, new, unfit, fit, converted) in sweep::sample(cases, 3) {
         let of_type = |name| note(&format!("text: {{ type: {name} }}"), "");
         let world = World::new(Rights::All, &[(FILE, &of_type(old))], "").await;
         world.index().await;

@@ -3,7 +3,7 @@
 use ontograph_indexer::{Indexer, MigrateOptions, Silent};
 
 use super::{BREAK_TASKS, MEND_TASKS, move_to_version, world};
-use crate::rig::{Fault, Stops, World, options, until};
+use crate::rig::{Fault, Stops, World, options, sweep, until};
 use crate::support::assert_mentions;
 
 const NOTE: (&str, &str) = (
@@ -139,7 +139,8 @@ fn is_harmless(sql: &str) -> bool {
 #[tokio::test]
 async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     let world = world(&[NOTE]).await;
-    let (mut stops, mut written) = (Stops::new(Fault::Cut).except(is_harmless).one_in(2), 0);
+    let (mut stops, mut written) =
+        (Stops::new(Fault::Cut).except(is_harmless).one_in(sweep::size(7, 2)), 0);
     let mut write_and_check = async |version: u32, statement: &str| {
         written += 1;
         world.sql(&format!("INSERT INTO graph.v{version}_gl_note (id) VALUES ({written})")).await;
@@ -158,8 +159,10 @@ async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     }
     assert!(stops.met("DETACH") > 0 && stops.met("EXCHANGE") > 0);
 
-    let (mut how, mut stops) =
-        (MigrateOptions::default(), Stops::new(Fault::Cut).except(is_harmless).one_in(2));
+    let (mut how, mut stops) = (
+        MigrateOptions::default(),
+        Stops::new(Fault::Cut).except(is_harmless).one_in(sweep::size(7, 2)),
+    );
     how.prune = true;
     move_to_version(&world, 2);
     for version in 3.. {

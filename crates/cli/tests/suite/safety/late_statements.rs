@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use ontograph_indexer::{Indexer, MigrateOptions, Silent};
 
 use super::{task_paths, world};
-use crate::rig::{Answer, Proxy, Request, World, options, stop_offset};
+use crate::rig::{Answer, Proxy, Request, World, options, sweep};
 
 fn destroys(sql: &str) -> bool {
     let starts = ["DROP", "TRUNCATE", "EXCHANGE", "RENAME", "DETACH", "CREATE OR REPLACE"];
@@ -54,7 +54,8 @@ async fn assert_harmless(world: &World, late: Vec<Request>) {
 #[tokio::test(flavor = "multi_thread")]
 async fn not_after_a_rebuild() {
     let (world, full) = (world(&[]).await, options(|it| it.full = true));
-    for number in 0.. {
+    let stride = sweep::size(5, 1);
+    for number in (sweep::offset(stride)..).step_by(stride) {
         let late = held_back(&world, number, async |it| it.index(&full, &Silent).await).await;
         if late.is_empty() {
             return assert!(number > 8);
@@ -77,7 +78,8 @@ async fn not_after_a_migration_that_uses_the_same_names() {
         );
         world.write("nodes/other.yaml", &other);
     };
-    for number in (stop_offset(2)..).step_by(2) {
+    let stride = sweep::size(9, 2);
+    for number in (sweep::offset(stride)..).step_by(stride) {
         edit(number);
         migrate(world.indexer()).await.unwrap();
         world.indexer().rollback(&options, &Silent).await.unwrap();

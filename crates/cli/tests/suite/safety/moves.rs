@@ -1,7 +1,7 @@
 //! A move takes effect in the run that sees it, whatever else that run cannot do.
 
 use super::{BREAK_TASKS, LAKE, MEND_TASKS, SCHEMA, TASK, WEEKLY, move_ten_to, task_paths, world};
-use crate::rig::{Rights, World};
+use crate::rig::{Rights, World, sweep};
 use crate::support::assert_mentions;
 
 const MOVED: &str = "1 2/10/, 2 2/10/, 3 1/11/";
@@ -29,7 +29,8 @@ async fn in_a_consumer_that_fails_or_is_left_out() {
         (closed, "ALTER TABLE graph.v1_gl_edge DROP CONSTRAINT closed", &["index"]),
         ("", "", &["index", "--only", "Space"]),
     ];
-    for ((fault, cure, call), version) in faults.into_iter().zip((2..).step_by(3)) {
+    for ((fault, cure, call), version) in sweep::sample(faults, 2).into_iter().zip((2..).step_by(3))
+    {
         world.sql(fault).await;
         for (path, version) in [("3/10/", version), ("2/10/", version + 1)] {
             move_ten_to(&world, path, version).await;

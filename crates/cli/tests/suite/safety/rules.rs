@@ -9,7 +9,7 @@ use ontograph_warehouse::Statement;
 
 use super::move_to_version;
 use crate::access::site::Site;
-use crate::rig::options;
+use crate::rig::{options, sweep};
 use crate::support::assert_mentions;
 
 const FILE: &str = "nodes/user.yaml";
@@ -172,7 +172,7 @@ async fn a_rollback_keeps_them_under_the_older_names_too() {
         // The older version takes the tenant from a column that has been found wrong.
         (by_org.replace("nullable: true", "nullable: true, source: share"), vec![], Some(vec![])),
     ];
-    for (newer, ids, with_birthdays) in cases {
+    for (newer, ids, with_birthdays) in sweep::sample(cases, 3) {
         let site = Site::embedded_with(&[(FILE, &by_org)], LAKE).await;
         site.world.index().await;
         site.world.write(FILE, &newer);

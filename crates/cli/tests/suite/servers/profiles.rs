@@ -7,7 +7,7 @@ use ontograph_warehouse::{EngineUser, Setting, Statement, Warehouse};
 use serde_json::{Value, json};
 
 use super::{engine, login, user};
-use crate::rig::{World, items, options};
+use crate::rig::{World, items, options, sweep};
 use crate::support::{assert_mentions, repository, run, warehouse};
 
 /// `settings` are written `name=value`, with spaces between them.
@@ -23,11 +23,10 @@ fn user_with(name: &str, settings: &str) -> EngineUser {
 async fn play(warehouse: Warehouse, folders: &[&str]) {
     let harness =
         Harness::new(warehouse, Ontology::load(&repository("config/ontology")).unwrap().ontology);
-    for folder in folders {
-        for path in Scenario::find(&repository("fixtures/scenarios").join(folder)).unwrap() {
-            let played = harness.run(&Scenario::load(&path).unwrap()).await;
-            played.unwrap_or_else(|failure| panic!("{failure}"));
-        }
+    let find = |folder| Scenario::find(&repository("fixtures/scenarios").join(folder)).unwrap();
+    for path in sweep::sample(folders.iter().flat_map(find), 11) {
+        let played = harness.run(&Scenario::load(&path).unwrap()).await;
+        played.unwrap_or_else(|failure| panic!("{failure}"));
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use ontograph_warehouse::{Connection, Error, Statement, Warehouse};
 use serde_json::{Value, json};
 
-use crate::rig::{Answer, Proxy, Rights, World, items};
+use crate::rig::{Answer, Proxy, Rights, World, items, sweep};
 use crate::support::{assert_mentions, connection, run};
 
 async fn failure(answer: impl Fn() -> Answer + Send + Sync + 'static) -> Error {
@@ -40,7 +40,8 @@ async fn a_command_outlives_an_outage_at_any_statement() {
     let world = items::world(Rights::Least).await;
     items::put(&world, "(1, 'a', 7)").await;
     world.index().await;
-    for failing in 0.. {
+    let stride = sweep::size(7, 1);
+    for failing in (sweep::offset(stride) as u32..).step_by(stride) {
         items::put(&world, &format!("(1, 'a', {failing})")).await;
         let requests = Arc::new(AtomicU32::new(0));
         let counted = requests.clone();
@@ -112,7 +113,8 @@ fn narrow(server: &Connection) -> Proxy {
 #[tokio::test]
 async fn a_statement_of_megabytes_gets_through() {
     let proxy = narrow(&connection());
-    let terms: Vec<_> = (1..=200_000).map(|number| format!("toInt64({number})")).collect();
+    // Literals, since the server takes many seconds to analyse as many calls.
+    let terms: Vec<_> = (1..=200_000).map(|number| format!("{number:>15}")).collect();
     let sum = format!("SELECT arraySum([{}]) + {{more:Int64}} AS sum", terms.join(", "));
     assert!(sum.len() > 3_000_000);
     let warehouse = Warehouse::connect(proxy.connection()).unwrap();

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::rules::{self, KINDS, Outcome};
 use super::samples::{self, Column};
-use crate::rig::{Rights, World};
+use crate::rig::{Rights, World, sweep};
 use crate::support::BINARY;
 
 /// So many types share a table. One for each would take far more statements.
@@ -109,8 +109,8 @@ async fn declare<'a>(
     pairs
 }
 
-async fn check_every_entry(world: &World) {
-    let (tables, mut declared) = (tables(), Vec::new());
+async fn check_entries(world: &World, tables: &[Vec<Source>]) {
+    let mut declared = Vec::new();
     for (number, sources) in tables.iter().enumerate() {
         let pairs = declare(world, number, sources, true).await;
         let rows = sources.iter().map(|it| it.column.samples.len()).max().unwrap() + 1;
@@ -167,11 +167,11 @@ async fn check_every_entry(world: &World) {
 /// On the tests' own server, which may be an older one.
 #[tokio::test]
 async fn every_entry_holds() {
-    check_every_entry(&World::stock(&[], "").await).await;
+    check_entries(&World::stock(&[], "").await, &tables()).await;
 }
 
 #[tokio::test]
-async fn every_entry_holds_in_another_time_zone() {
+async fn the_entries_hold_in_another_time_zone() {
     let zone = "America/St_Johns";
     // The engine takes its zone from its process.
     let folder = tempfile::tempdir().unwrap();
@@ -185,7 +185,7 @@ async fn every_entry_holds_in_another_time_zone() {
     let engine = Engine::start(EngineOptions::new(host)).unwrap();
     let mut world = World::on(&engine.connection(), engine.connection(), &[], "").await;
     world.sandbox.server = Some(engine.connection());
-    check_every_entry(&world).await;
+    check_entries(&world, &sweep::sample(tables(), 3)).await;
     assert_eq!(world.value("SELECT serverTimezone()").await, zone);
 }
 

@@ -11,11 +11,9 @@ mod site;
 mod table;
 mod types;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use futures_util::future::join_all;
 
-use crate::rig::Random;
+use crate::rig::{Random, sweep};
 use crate::support::variable;
 use design::Design;
 use history::Event;
@@ -31,13 +29,10 @@ fn world(seed: u64) -> (Design, Vec<Event>) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_run_leaves_what_a_fresh_build_and_the_rules_give() {
-    let first = variable("ONTOGRAPH_WORLDS_SEED", 0);
-    let (next, end) = (AtomicU64::new(first), first + variable("ONTOGRAPH_WORLDS", WORLDS_IN_CI));
+    let seeds = sweep::seeds(["ONTOGRAPH_WORLDS_SEED", "ONTOGRAPH_WORLDS"], WORLDS_IN_CI, 15);
     let work = async || {
         let mut failures = Vec::new();
-        while let seed = next.fetch_add(1, Ordering::Relaxed)
-            && seed < end
-        {
+        while let Some(seed) = seeds.next() {
             let (design, history) = world(seed);
             match play::play(&design, &history).await {
                 Ok(()) => println!("world {seed} holds"),

@@ -8,8 +8,7 @@ mod checks;
 mod model;
 mod play;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
+use crate::rig::sweep;
 use crate::support::variable;
 use play::Game;
 
@@ -18,18 +17,13 @@ const STEPS: u64 = 10;
 
 #[test]
 fn any_order_of_commands_keeps_the_users_data_and_the_tenants_apart() {
-    let first = variable("ONTOGRAPH_ORDERS_SEED", 0);
-    let (next, end) = (AtomicU64::new(first), first + variable("ONTOGRAPH_ORDERS_SEEDS", SEEDS));
+    let seeds = sweep::seeds(["ONTOGRAPH_ORDERS_SEED", "ONTOGRAPH_ORDERS_SEEDS"], SEEDS, 3);
     let work = || async {
         // A change of rules restarts the engine, so each worker has its own.
         let site = crate::access::site::Site::embedded_with(&[], "").await;
-        loop {
-            let seed = next.fetch_add(1, Ordering::Relaxed);
-            if seed >= end {
-                return;
-            }
+        while let Some(seed) = seeds.next() {
             let mut game = Game::new(&site, seed).await;
-            for _ in 0..variable("ONTOGRAPH_ORDERS_STEPS", STEPS) {
+            for _ in 0..variable("ONTOGRAPH_ORDERS_STEPS", sweep::size(STEPS / 2, STEPS)) {
                 game.step().await;
             }
             game.finish().await;
