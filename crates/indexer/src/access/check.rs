@@ -43,7 +43,7 @@ pub(crate) async fn check_access(spec: &GraphSpec) -> Result<Vec<AccessFinding>,
     found.extend(closed.map(|view| AccessFinding {
         kind: "view",
         name: view.into(),
-        problem: "reads with its caller's rights, and so is closed to readers".into(),
+        problem: "does not read with its definer's rights, which readers need".into(),
     }));
     Ok(found)
 }

@@ -66,8 +66,8 @@ async fn each_departure_from_the_rules_is_a_finding() {
             "view `gl_edge` has no row policy",
             "view `gl_edge_by` is not granted to readers",
             "view `gl_token` lacks the ontology's row filter for some reader",
-            "view `gl_job` reads with its caller's rights, and so is closed to readers",
-            "view `gl_user` reads with its caller's rights, and so is closed to readers",
+            "view `gl_job` does not read with its definer's rights, which readers need",
+            "view `gl_user` does not read with its definer's rights, which readers need",
         ]
     );
 
