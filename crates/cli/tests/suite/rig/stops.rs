@@ -117,9 +117,8 @@ impl Stops {
         let (made, met) = (progress.stopped.len(), progress.met.len());
         if progress.stopped_at.is_none() {
             println!("Stopped at {made} of {met} statements.");
-            let stride = progress.stride.max(1);
-            assert!(met >= stride, "some commits would stop nowhere: shorten the stride");
-            assert!(made >= met / stride);
+            assert!(made > 0, "the stride is longer than the command");
+            assert!(made >= met / progress.stride.max(1));
         }
         progress.stopped_at.take()
     }

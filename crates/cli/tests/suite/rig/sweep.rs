@@ -1,5 +1,5 @@
 //! A *sweep* is a test that repeats one check for many cases, such as each statement of a run or each
-//! seed. By default it takes a sample of them. With `ONTOGRAPH_TEST_LONG`, as in CI, it takes its full
+//! seed. By default it takes a sample of them. With `ONTOGRAPH_TEST_LONG=1`, as in CI, it takes its full
 //! size.
 
 use std::process::Command;
@@ -9,11 +9,11 @@ use crate::support::{repository, variable};
 
 /// Whether the crash tests skip no statement at all, which takes too long even for CI.
 pub fn takes_every_stop() -> bool {
-    std::env::var_os("ONTOGRAPH_TEST_EVERY_STOP").is_some()
+    variable("ONTOGRAPH_TEST_EVERY_STOP", 0) != 0
 }
 
 pub fn is_long() -> bool {
-    std::env::var_os("ONTOGRAPH_TEST_LONG").is_some() || takes_every_stop()
+    variable("ONTOGRAPH_TEST_LONG", 0) != 0 || takes_every_stop()
 }
 
 /// `short` by default, and `long` for the full size.

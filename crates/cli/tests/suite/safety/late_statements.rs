@@ -78,7 +78,7 @@ async fn not_after_a_migration_that_uses_the_same_names() {
         );
         world.write("nodes/other.yaml", &other);
     };
-    let stride = sweep::size(9, 2);
+    let stride = if sweep::takes_every_stop() { 1 } else { sweep::size(9, 2) };
     for number in (sweep::offset(stride)..).step_by(stride) {
         edit(number);
         migrate(world.indexer()).await.unwrap();

@@ -113,8 +113,9 @@ fn narrow(server: &Connection) -> Proxy {
 #[tokio::test]
 async fn a_statement_of_megabytes_gets_through() {
     let proxy = narrow(&connection());
-    // Literals, since the server takes many seconds to analyse as many calls.
-    let terms: Vec<_> = (1..=200_000).map(|number| format!("{number:>15}")).collect();
+    // Calls also pass the server's limits on a statement's tree, but take it many seconds to analyse.
+    let term = |number| sweep::size(format!("{number:>15}"), format!("toInt64({number})"));
+    let terms: Vec<_> = (1..=200_000).map(term).collect();
     let sum = format!("SELECT arraySum([{}]) + {{more:Int64}} AS sum", terms.join(", "));
     assert!(sum.len() > 3_000_000);
     let warehouse = Warehouse::connect(proxy.connection()).unwrap();
