@@ -113,6 +113,6 @@ fn values(design: &Design, table: &Table, row: &Row, inserted: &mut u64) -> Stri
         design
             .value
             .filter(|_| table.role == Role::Items)
-            .map_or("0".into(), |it| it.literal(*inserted)),
+            .map_or("0".into(), |it| it.literal(table.value_number(*inserted, *version))),
     )
 }

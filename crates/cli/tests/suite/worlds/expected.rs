@@ -73,6 +73,10 @@ impl Stored {
         columns.iter().map(value).collect()
     }
 
+    fn value_number(&self, design: &Design) -> u64 {
+        design.items.value_number(self.seq, self.version)
+    }
+
     fn version_in(&self, table: &Table) -> u64 {
         if table.is_versioned() { self.version } else { 0 }
     }
@@ -154,7 +158,9 @@ impl Lake {
     /// The rows whose `value` does not fit. `None` for a plain table, where rows that differ only in
     /// columns which nothing reads count once.
     pub fn unfit(&self, design: &Design) -> Option<usize> {
-        let is_lost = |row: &&Stored| design.value.is_some_and(|it| it.outcome(row.seq).is_lost);
+        let is_lost = |row: &&Stored| {
+            design.value.is_some_and(|it| it.outcome(row.value_number(design)).is_lost)
+        };
         (!design.items.is_plain())
             .then(|| self.shown_items(design).into_iter().filter(is_lost).count())
     }
@@ -195,7 +201,7 @@ impl Lake {
                 (
                     design.value.is_some(),
                     SHOWN,
-                    json!(design.value.and_then(|it| it.outcome(row.seq).value)),
+                    json!(design.value.and_then(|it| it.outcome(row.value_number(design)).value)),
                 ),
             ];
             optional.into_iter().filter(|it| it.0).for_each(|(_, name, value)| node[name] = value);

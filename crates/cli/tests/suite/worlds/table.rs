@@ -175,6 +175,12 @@ impl Table {
         self.shown_engine() == Engine::Plain && !self.is_versioned() && !self.has_tombstones()
     }
 
+    /// Picks a row's `value`. Behind a view, a row that is sent again must repeat it: a hash would
+    /// choose between two values of one version.
+    pub fn value_number(&self, seq: u64, version: u64) -> u64 {
+        if self.front == Front::View { version / 100 + version % 100 } else { seq }
+    }
+
     /// What the ontology names.
     pub fn name(&self) -> String {
         format!("{:?}", self.role).to_lowercase()

@@ -104,21 +104,21 @@ impl Conversion {
         self.sample(0).0.data_type
     }
 
-    /// SQL for the value of the row that was inserted as number `seq`.
-    pub fn literal(self, seq: u64) -> String {
-        let (column, sample) = self.sample(seq);
+    /// SQL for the value with this [number](super::table::Table::value_number).
+    pub fn literal(self, number: u64) -> String {
+        let (column, sample) = self.sample(number);
         column.value(&sample)
     }
 
-    pub fn outcome(self, seq: u64) -> rules::Outcome {
-        let (column, sample) = self.sample(seq);
+    pub fn outcome(self, number: u64) -> rules::Outcome {
+        let (column, sample) = self.sample(number);
         rules::convert(&column, &sample, self.kind)
     }
 
-    fn sample(self, seq: u64) -> (samples::Column, samples::Sample) {
+    fn sample(self, number: u64) -> (samples::Column, samples::Sample) {
         let column = samples::columns().swap_remove(self.column);
         // A stride, so that a few rows reach all parts of a long list.
-        let sample = column.samples[seq as usize * 13 % column.samples.len()].clone();
+        let sample = column.samples[number as usize * 13 % column.samples.len()].clone();
         (column, sample)
     }
 }
