@@ -45,14 +45,23 @@ sql: |
   ) AS home ON home.pipeline_id = below.id
   LEFT JOIN (
     SELECT edge.target_id AS pipeline_id, toNullable(edge.source_id) AS id, job.name AS name
-    FROM gl_job AS job
+    FROM (
+      SELECT id, name FROM gl_job
+      WHERE id IN (SELECT source_id FROM gl_edge_triggers_pipeline WHERE target_id IN (SELECT id FROM below))
+    ) AS job
     RIGHT JOIN (
       SELECT source_id, target_id FROM gl_edge_triggers_pipeline WHERE target_id IN (SELECT id FROM below)
     ) AS edge ON edge.source_id = job.id
   ) AS starter ON starter.pipeline_id = below.id
   LEFT JOIN (
     SELECT edge.target_id AS pipeline_id, arraySort(groupArray(job.name)) AS names
-    FROM gl_job AS job
+    FROM (
+      SELECT id, name FROM gl_job
+      WHERE (traversal_path, id) IN (
+        SELECT traversal_path, source_id FROM gl_edge_in_pipeline
+        WHERE source_kind = 'Job' AND target_id IN (SELECT id FROM below)
+      )
+    ) AS job
     INNER JOIN (
       SELECT source_id, target_id FROM gl_edge_in_pipeline
       WHERE source_kind = 'Job' AND target_id IN (SELECT id FROM below)

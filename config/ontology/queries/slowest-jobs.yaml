@@ -4,14 +4,17 @@ params:
   project: { type: int64, default: 0, description: "A project's id, or 0 for all projects" }
   limit: { type: int64, default: 10, description: How many jobs to list }
 
-# A join without a partner gives 0, so the columns of optional partners are made nullable.
+# An edge has the path of the row that it comes from. Naming that path lets each step read only its key
+# range. A join without a partner gives 0, so the columns of optional partners are made nullable.
 sql: |
   WITH slowest AS (
-    SELECT id, name, status, runner_id, dateDiff('millisecond', started_at, finished_at) AS milliseconds
+    SELECT id, traversal_path, name, status, runner_id,
+      dateDiff('millisecond', started_at, finished_at) AS milliseconds
     FROM gl_job
     WHERE type = 'Ci::Build' AND milliseconds IS NOT NULL
-      AND ({project:Int64} = 0 OR id IN (
-        SELECT source_id FROM gl_edge_in_project WHERE source_kind = 'Job' AND target_id = {project:Int64}
+      AND ({project:Int64} = 0 OR (traversal_path, id) IN (
+        SELECT traversal_path, source_id FROM gl_edge_in_project
+        WHERE source_kind = 'Job' AND target_id = {project:Int64}
       ))
     ORDER BY milliseconds DESC, id
     LIMIT {limit:Int64}
@@ -27,7 +30,7 @@ sql: |
   FROM slowest
   LEFT JOIN (
     SELECT source_id, toNullable(target_id) AS pipeline_id FROM gl_edge_in_pipeline
-    WHERE source_kind = 'Job' AND source_id IN (SELECT id FROM slowest)
+    WHERE source_kind = 'Job' AND (traversal_path, source_id) IN (SELECT traversal_path, id FROM slowest)
   ) AS member ON member.source_id = slowest.id
   LEFT JOIN (
     SELECT id, toNullable(description) AS description FROM gl_runner
