@@ -15,7 +15,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_deployment` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`finished_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -34,7 +35,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_environment` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -53,7 +55,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_group` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -88,7 +91,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_job` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`finished_at`), assumeNotNull(`queued_at`), assumeNotNull(`started_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -126,7 +130,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_label` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -162,7 +167,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_merge_request` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`first_approved_at`), assumeNotNull(`first_comment_at`), assumeNotNull(`first_commit_at`), assumeNotNull(`first_deployed_to_production_at`), assumeNotNull(`latest_closed_at`), assumeNotNull(`merged_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -182,7 +188,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_milestone` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`due_date`), assumeNotNull(`start_date`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -211,7 +218,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_pipeline` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`committed_at`), assumeNotNull(`created_at`), assumeNotNull(`finished_at`), assumeNotNull(`started_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -234,7 +242,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_project` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`last_activity_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -256,7 +265,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_runner` (
     `updated_at` Nullable(DateTime64(6, 'UTC')),
     `_version` UInt64,
     `_deleted` Bool,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`contacted_at`), assumeNotNull(`created_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`id`)
@@ -273,7 +283,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_stage` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)
@@ -291,7 +302,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_user` (
     `updated_at` Nullable(DateTime64(6, 'UTC')),
     `_version` UInt64,
     `_deleted` Bool,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`created_at`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`id`)
@@ -313,7 +325,8 @@ CREATE TABLE IF NOT EXISTS `graph`.`v4_gl_work_item` (
     `_version` UInt64,
     `_deleted` Bool,
     INDEX `_og_by_id` `id` TYPE bloom_filter(0.01) GRANULARITY 1,
-    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4
+    INDEX `_og_by_stamp` `_version` TYPE minmax GRANULARITY 4,
+    INDEX _og_by_time (assumeNotNull(`closed_at`), assumeNotNull(`created_at`), assumeNotNull(`due_date`), assumeNotNull(`updated_at`)) TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree(_version, _deleted)
 ORDER BY (`traversal_path`, `id`)

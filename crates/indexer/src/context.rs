@@ -52,6 +52,8 @@ pub(crate) struct RetryState {
     pub first_stamp: Option<u64>,
     /// The consumers that wrote.
     pub wrote: BTreeSet<String>,
+    /// The rollups that were aggregated from all their nodes.
+    pub aggregated: BTreeSet<String>,
     /// A retry must not start a finished rebuild again.
     pub has_switched: bool,
     pub has_purged: bool,

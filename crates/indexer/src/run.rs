@@ -87,6 +87,8 @@ async fn try_run(
     writer.lease.is_half_updated.store(state.is_half_updated(), Ordering::Relaxed);
     report.versions = (before, state.head.published.map(SchemaVersion));
     report.rebuilt = state.current(cx.version()).map(|it| it.rebuilt.clone()).unwrap_or_default();
+    // To verify one of those would be to run the same statement again.
+    report.rebuilt.retain(|name| !retry.aggregated.contains(name));
     report.moved = retry.moved.load(Ordering::Relaxed);
     Ok(report)
 }
@@ -146,13 +148,16 @@ async fn run_phases(
     }
     let built = rebuilt.or(current.as_ref());
 
-    // 6. Publish.
-    let problems = publish(cx, state, graph, lake, built, report.has_failures()).await?;
-    report.note(problems);
+    // 6. Publish, and count what was written.
+    let (problems, written) = tokio::join!(
+        publish(cx, state, graph, lake, built, report.has_failures()),
+        count_written(cx, retry, built, report.has_failures()),
+    );
+    report.note(problems?);
+    report.written = written?;
 
-    // 7. Count what was written, and purge tombstones if that is due.
+    // 7. Purge tombstones if that is due.
     if let Some(plan) = built {
-        report.written = count_written(cx, retry, plan, report.has_failures()).await?;
         report.note(purge_tombstones(cx, state, retry, plan).await?);
         (report.lags, report.unfit) = (consumer_lags(plan, state), unfit_values(plan, state));
     }

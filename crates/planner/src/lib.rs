@@ -30,10 +30,10 @@ pub use bind::{
 };
 pub use convert::Clock;
 pub use emit::access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Rules, Tenant};
-pub use emit::batch::apply::ApplyStatements;
+pub use emit::batch::apply::{ApplyStatements, BatchKind};
 pub use emit::batch::compare::{Comparison, KeySlice, RowsToFind};
-pub use emit::batch::stage::Force;
-pub use emit::build::KeyRange;
+pub use emit::batch::stage::{Force, LedgerKnows};
+pub use emit::build::shards::ShardFeed;
 pub use emit::detours::{Detours, LaggingConsumer};
 pub use emit::doctor::{Reference, RowCounter};
 pub use emit::export::{ExportScope, Field, InvalidPrefix, PathPrefix};
@@ -43,7 +43,7 @@ pub use emit::lake_repair::{
     ReinsertNames, ReinsertProblem, TableRepair, ViewCatalog,
 };
 pub use emit::moves::retract::WrongEntry;
-pub use emit::selection::{Blocks, Selection, Spans};
+pub use emit::selection::{Blocks, KeyRange, Selection, Spans};
 pub use emit::topology::{Ddl, Delivery, Topology};
 pub use emit::verify::{ComparedType, PendingWork, Scratch};
 pub use lake::{

@@ -244,7 +244,7 @@ pub struct Select {
     items: Vec<String>,
     from: Option<Relation>,
     joins: Vec<Join>,
-
+    early_filters: Vec<String>,
     filters: Vec<String>,
     group_by: Vec<String>,
     having: Vec<String>,
@@ -328,6 +328,12 @@ impl Select {
         self
     }
 
+    /// A `PREWHERE`. It comes before `FINAL`, so there it may read only the sorting key.
+    pub fn filter_early(mut self, condition: impl ToString) -> Self {
+        self.early_filters.push(condition.to_string());
+        self
+    }
+
     pub fn group_by(mut self, keys: impl IntoIterator<Item = impl ToString>) -> Self {
         self.group_by.extend(printed(keys));
         self
@@ -400,9 +406,8 @@ impl Display for Select {
         write!(formatter, "SELECT{distinct}{}", wrapped(&self.items))?;
         self.from.iter().try_for_each(|from| write!(formatter, "\nFROM {from}"))?;
         self.joins.iter().try_for_each(|join| write!(formatter, "\n{join}"))?;
-
+        clause(formatter, "\nPREWHERE", &self.early_filters, "\n  AND ")?;
         clause(formatter, "\nWHERE", &self.filters, "\n  AND ")?;
-
         clause(formatter, "\nGROUP BY", &self.group_by, ", ")?;
         clause(formatter, "\nHAVING", &self.having, "\n  AND ")?;
         clause(formatter, "\nWINDOW", &self.windows, ", ")?;

@@ -127,7 +127,9 @@ async fn a_migration_clones_an_unchanged_rollup_and_builds_a_new_one_without_the
     let (indexer, options) = (world.indexer(), options(|_| ()));
     let migration = indexer.migrate(MigrateOptions::default(), &options, &Silent).await.unwrap();
     assert!(migration.report.written.iter().all(|it| it.kind == Kind::Rollup), "{migration:?}");
-    assert_eq!(migration.verification.unwrap().types.len(), 3);
+    // They were aggregated just as `verify` does it, so that is not done twice.
+    assert!(migration.verification.unwrap().types.is_empty());
+    assert_mentions(world.run(&["verify"]).success(), &["hour", "week", "month"]);
     assert_eq!(days(&world).await, "2:20 31:10 31:5 3:30");
     let buckets = [
         ("hour", "1969-12-31 23:00:00", "2200-03-31 23:00:00"),

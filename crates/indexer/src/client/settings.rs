@@ -29,6 +29,10 @@ const REQUIRED: &[(&str, &str)] = &[
     ("allow_push_predicate_ast_for_distributed_subqueries", "0"),
 ];
 
+/// Compiling an expression takes the server longer than running it on a batch.
+const NOT_COMPILING: [&str; 3] =
+    ["compile_expressions", "compile_aggregate_expressions", "compile_sort_description"];
+
 /// So that each statement reads what the last one wrote, on whichever replica.
 const FOR_REPLICAS: &[(&str, &str)] = &[
     (SEQUENTIAL, "1"),
@@ -62,6 +66,7 @@ pub fn for_each_statement(topology: &Topology, is_replicated: bool) -> Vec<Setti
         .chain([Setting::tuning("max_partitions_per_insert_block", 0)])
         // Our answers are short, and starting threads to print one takes longer than printing it.
         .chain([Setting::tuning("output_format_parallel_formatting", 0)])
+        .chain(NOT_COMPILING.map(|name| Setting::tuning(name, 0)))
         .collect()
 }
 

@@ -3,10 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::{Behind, Lake, LakeTable, Layout, Merging, Plan, Question, unquoted};
+use ontograph_planner::{
+    Behind, Columns, Lake, LakeTable, Layout, Merging, Plan, Question, unquoted,
+};
 use serde::{Deserialize, Serialize};
 
-use super::log::{Change, Contents, Merges, Snapshot};
+use super::log::{Change, Contents, Merges, Part, Snapshot};
+use super::masks::only_masked;
 use super::parts::{self, Listing, MergeDefaults};
 use super::tables::{Described, TableInfo, columns};
 use super::trace::{Home, Trace, Tracer};
@@ -106,6 +109,8 @@ impl LakeCatalog {
         if answers.lake != lake {
             *answers = Answers { lake, columns: BTreeMap::new() };
         }
+        let known = answers.columns.iter();
+        self.lake.remembered = known.map(|(key, it)| (key.clone(), parsed(it))).collect();
         // A lake with no tables may have no database either.
         let has_database = !self.facts.is_empty();
         let ask = |question: &Question| match has_database {
@@ -113,15 +118,14 @@ impl LakeCatalog {
             false => client.over_lake(question).database("system"),
         };
         loop {
-            let plan = ontograph_planner::plan(ontology, &self.lake, layout);
+            let mut plan = ontograph_planner::plan(ontology, &self.lake, layout);
             if !plan.fronts.is_empty() {
                 self.trace_fronts(client, plan.fronts).await?;
                 continue;
-            } else if plan.questions.is_empty() {
-                return Ok(plan);
             }
-            for question in plan.questions {
-                let key = digest([question.to_string()]);
+            let mut is_final = true;
+            for question in std::mem::take(&mut plan.questions) {
+                let key = question.digest();
                 let answer = match answers.columns.get(&key) {
                     Some(known) => Ok(known.clone()),
                     None => match client.fetch::<Described>(ask(&question)).await {
@@ -133,9 +137,13 @@ impl LakeCatalog {
                     },
                 };
                 answers.columns.extend(answer.iter().map(|it| (key.clone(), it.clone())));
-                let answer =
-                    answer.map(|described| columns(described.iter().map(|(name, it)| (name, it))));
-                self.lake.answers.insert(question, answer);
+                // The plan has taken every function for settled.
+                is_final &= matches!(question, Question::Unsettled(_))
+                    && answer.as_ref().is_ok_and(Vec::is_empty);
+                self.lake.answers.insert(question, answer.map(|it| parsed(&it)));
+            }
+            if is_final {
+                return Ok(plan);
             }
         }
     }
@@ -228,12 +236,20 @@ impl LakeCatalog {
             }
             _ => Merges::Replace,
         };
-        let change = |name: &String| match (new.get(name), old.get(name)) {
-            (Some(new), Some(old)) => new.since(old, merges(name)),
-            _ => Change::Whole,
-        };
-        Ok(new.keys().chain(old.keys()).map(|name| (name.clone(), change(name))).collect())
+        let names = new.keys().chain(old.keys());
+        let mut changes: BTreeMap<_, _> = names.map(|it| (it.clone(), Change::Whole)).collect();
+        for (name, change) in &mut changes {
+            if let Some((new, old)) = new.get(name).zip(old.get(name)) {
+                let masked = only_masked(client, name, new.maybe_masked(old)).await?;
+                *change = new.since(old, merges(name), &masked);
+            }
+        }
+        Ok(changes)
     }
+}
+
+fn parsed(described: &[(String, String)]) -> Columns {
+    columns(described.iter().map(|(name, data_type)| (name, data_type)))
 }
 
 /// Cuts off the whole query that the server quotes after an author's mistake.
@@ -251,6 +267,7 @@ fn contents(trace: &Trace, listings: &BTreeMap<&Home, Listing>) -> Option<Conten
         if unverified.any(|it| it.is_patch()) {
             return None;
         }
+        let parts: Vec<_> = parts.iter().map(|it| Part { made: 0, ..it.clone() }).collect();
         facts.insert(serde_json::to_string(&(&home.database, &table.name, parts)).ok()?);
     }
     Some(Contents { digest: digest(facts), outlasts_restart })

@@ -5,6 +5,7 @@
 
 mod catalog;
 mod log;
+mod masks;
 mod parts;
 mod tables;
 mod trace;

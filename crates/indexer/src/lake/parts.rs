@@ -19,6 +19,8 @@ struct Row {
     name: String,
     rows: u64,
     checksum: String,
+    #[serde(default)]
+    made: i64,
 }
 
 /// What the server's `<merge_tree>` settings allow every table.
@@ -65,9 +67,10 @@ pub(super) async fn list(
 
 fn listing(rows: Vec<Row>, tables: &[&TableInfo]) -> Listing {
     let mut listing: Listing = tables.iter().map(|it| (it.name.clone(), Vec::new())).collect();
-    for Row { table, name, rows, checksum } in rows {
+    for Row { table, name, rows, checksum, made } in rows {
         match (Part::parse(&name, rows, checksum), listing.get_mut(&table)) {
-            (Some(part), Some(parts)) => parts.push(part),
+            (Some(part), Some(parts)) if part.is_patch() => parts.push(part),
+            (Some(part), Some(parts)) => parts.push(Part { made, ..part }),
             _ => drop(listing.remove(&table)),
         }
     }
@@ -112,6 +115,7 @@ async fn patches(
         name: "patch-all_0_0_0".into(),
         rows: 1,
         checksum: String::new(),
+        made: 0,
     };
     Ok(patched.into_iter().map(patch).collect())
 }

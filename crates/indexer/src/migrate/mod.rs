@@ -80,8 +80,10 @@ pub(crate) async fn migrate(
     }
     let is_shown = migration.to == Some(spec.ontology.version);
     if !is_shown {
-        let verification =
-            verify_only(spec, Some(&migration.report.rebuilt), options, observer).await?;
+        let verification = match &migration.report.rebuilt {
+            rebuilt if rebuilt.is_empty() => Verification::default(),
+            rebuilt => verify_only(spec, Some(rebuilt), options, observer).await?,
+        };
         migration.report.cost.add(verification.cost);
         if !migration.verification.insert(verification).is_clean() {
             return Ok(migration);

@@ -32,12 +32,15 @@ pub(crate) struct Writer {
     taken: Mutex<BTreeSet<String>>,
     /// See [`ontograph_planner::ApplyStatements::derived`].
     deriving: tokio::sync::Mutex<()>,
+    /// See [`Self::execute_alone`].
+    streaming: tokio::sync::Mutex<()>,
 }
 
 impl Writer {
     pub fn new(client: Client, lease: Lease) -> Self {
         let stamps = AtomicU64::new(u64::from(lease.epoch) << 32);
-        Self { client, lease, stamps, taken: Mutex::default(), deriving: Default::default() }
+        let (taken, deriving, streaming) = Default::default();
+        Self { client, lease, stamps, taken, deriving, streaming }
     }
 
     /// A stamp higher than any so far, of any run. The caller may also use the number after it.
@@ -83,6 +86,12 @@ impl Writer {
         let slot = self.lease.slot().await;
         let statement = without_limits(slot.name(statement));
         self.client.execute(statement).await.map_err(|error| self.lease.explain(error))
+    }
+
+    /// For a statement that needs much memory, and keeps the cores busy. No two of them run at once.
+    pub async fn execute_alone(&self, statement: Request) -> Result<(), Error> {
+        let _alone = self.streaming.lock().await;
+        self.execute(statement).await.map(drop)
     }
 
     /// Runs the sequences side by side, and lets each end even if another fails.
@@ -144,9 +153,18 @@ impl Writer {
         if names.is_empty() {
             return Ok(());
         }
-        let (topology, database) = (&self.client.topology, &self.client.databases.graph);
         let graph = self.read_catalog().await?;
-        let ours: Vec<_> = names.iter().filter(|name| graph.has(name)).cloned().collect();
+        self.drop_ours(names.iter().filter(|name| graph.has(name)).cloned().collect()).await
+    }
+
+    /// The same for each of ours whose name `is_meant`.
+    pub async fn drop_each(&self, is_meant: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let names = self.read_catalog().await?.tables.into_keys();
+        self.drop_ours(names.filter(|name| is_meant(name)).collect()).await
+    }
+
+    async fn drop_ours(&self, ours: Vec<String>) -> Result<(), Error> {
+        let (topology, database) = (&self.client.topology, &self.client.databases.graph);
         self.require_free(&ours)?;
         // A shard lacks some of them, and a statement ends at the first that is missing.
         let groups = ours.chunks(if topology.shards().is_some() { 1 } else { DROPS_AT_ONCE });

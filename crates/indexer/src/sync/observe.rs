@@ -97,7 +97,9 @@ pub(crate) async fn observe_lake(
             // A lake repair looks only for rows that are there.
             Change::Parts(shift) if id.0 == SHARED => {
                 let is_whole = match id.1.starts_with("repair/") {
-                    true => !shift.dropped.is_empty() || !shift.rewritten.is_empty(),
+                    true => {
+                        !shift.dropped.is_empty() || !shift.rewritten.is_empty() || shift.is_mutated
+                    }
                     false => !shift.lost(false).is_empty(),
                 };
                 if let Some(blocks) = &shift.arrivals {
@@ -363,7 +365,7 @@ impl SourceChanges {
             Change::None => {}
             Change::Parts(shift) => {
                 shift.arrivals.iter().for_each(|blocks| log.add_arrivals(blocks, watermarks));
-                log.recheck_blocks(&shift.lost(self.trusts_merges), &shift.rewritten);
+                log.recheck_blocks(shift, self.trusts_merges);
             }
             Change::Contents | Change::Whole => log.recheck_everything(),
         }

@@ -4,10 +4,12 @@
 //! cells that nodes have entered are found here, by the nodes' stamps.
 
 use ontograph_planner::emit::rollup::{cells, moves};
-use ontograph_planner::{Clock, Plan, PlannedRollup};
+use ontograph_planner::{Clock, KeyRange, Plan, PlannedRollup};
 use serde::Deserialize;
+use sql::{LakeUse, Select};
 
 use super::CONSUMERS_AT_ONCE;
+use crate::client::Request;
 use crate::context::{Context, RetryState};
 use crate::error::Error;
 use crate::lake::{Pending, Range, Ranges};
@@ -17,11 +19,21 @@ use crate::util::side_by_side;
 
 /// A window that holds no bucket.
 const NO_BUCKET: Range = (0, 0);
+/// How many ranges of time a statement looks for nodes in.
+const MOST_TIMES: usize = 16;
+/// A first aggregation takes this many batches of nodes at once.
+const BATCHES_PER_RANGE: u64 = 10;
 
 #[derive(Deserialize)]
 struct Span {
     first: String,
     last: String,
+}
+
+struct Refreshed {
+    record: Consumer,
+    /// It was aggregated from all its nodes, as `verify` would do it.
+    is_direct: bool,
 }
 
 /// Creates or updates the rollups' records. A new rollup is wholly invalid, since every node was
@@ -75,7 +87,8 @@ pub(crate) async fn refresh_rollups(
         let id = (plan.layout.generation, rollup.name().to_owned());
         let record = state.consumers.entry(id).or_default();
         if let Ok(Some(refreshed)) = &outcome {
-            record.clone_from(refreshed);
+            record.clone_from(&refreshed.record);
+            retry.aggregated.extend(refreshed.is_direct.then(|| rollup.name().to_owned()));
             retry.wrote.insert(rollup.name().to_owned());
         }
         record.last_error = outcome.as_ref().err().map(ToString::to_string);
@@ -87,21 +100,21 @@ pub(crate) async fn refresh_rollups(
     Ok(problems)
 }
 
-/// Its new record, unless it had nothing to do. A crash before that is saved only repeats work.
+/// `None` if it had nothing to do. A crash before its record is saved only repeats work.
 async fn refresh_rollup(
     cx: &Context<'_>,
     state: &State,
     plan: &Plan,
     rollup: &PlannedRollup,
     is_whole: bool,
-) -> Result<Option<Consumer>, Error> {
+) -> Result<Option<Refreshed>, Error> {
     let record_of = |name: &str| {
         let id = (plan.layout.generation, name.to_owned());
         state.consumers.get(&id).cloned().unwrap_or_default()
     };
     let (node, mut record) = (record_of(rollup.node()), record_of(rollup.name()));
     let has_new_nodes = node.changed > record.nodes_done;
-    let is_due = is_whole || (has_new_nodes && has_moved_nodes(cx, rollup).await?);
+    let is_due = is_whole || (has_new_nodes && has_moved_nodes(cx, rollup, &record).await?);
     if !is_due {
         return Ok(None);
     }
@@ -117,31 +130,80 @@ async fn refresh_rollup(
     if !has_new_nodes && record.log.ranges().within(window).is_empty() {
         return Ok(None);
     }
-    let (writer, consumer) = (cx.writer, rollup.name());
-    let now = writer.stamp();
-    let written = cells::invalidate_written(rollup, record.log.marked.as_slice());
-    let total = writer.insert(&written, &[("since", record.nodes_done), ("stamp", now)]).await?;
-    let recomputed = recompute_cells(cx, rollup, window, total).await;
-    cx.observer.observe(Event::Finished { consumer });
-    recomputed?;
+    let (writer, now) = (cx.writer, cx.writer.stamp());
+    let is_direct =
+        record.nodes_done == 0 && window == Ranges::EVERYTHING && record.log.marked.is_empty();
+    let refreshing = async {
+        let mut total = 0;
+        if is_direct {
+            aggregate_all(cx, rollup).await?;
+        } else {
+            let written = cells::invalidate_written(rollup, record.log.marked.as_slice());
+            total =
+                writer.insert(&written, &[("since", record.nodes_done), ("stamp", now)]).await?;
+        }
+        // Even after a whole aggregation: an earlier try may have written groups that are now empty.
+        recompute_cells(cx, rollup, &record, window, total).await
+    };
+    let refreshed = refreshing.await;
+    cx.observer.observe(Event::Finished { consumer: rollup.name() });
+    refreshed?;
 
     (record.nodes_done, record.log) = (now, Pending::default());
     if window != Ranges::EVERYTHING {
-        let spans: Vec<Span> = writer.fetch(cells::invalid_buckets(rollup)).await?;
-        let spans = spans.iter().filter_map(|it| it.first.parse().ok().zip(it.last.parse().ok()));
-        record.log.recheck_each(spans);
+        let left = invalid_times(cx, rollup, &record).await?;
+        record.log.recheck_each(left.as_slice().iter().copied());
     }
     if record.log.is_empty() {
-        record.paths_done = node.paths_done;
+        (record.paths_done, record.cells_done) = (node.paths_done, writer.stamp());
     }
     let since = record.pending_since.unwrap_or(writer.lease.now());
     record.pending_since = (!record.log.is_empty()).then_some(since);
-    Ok(Some(record))
+    Ok(Some(Refreshed { record, is_direct }))
+}
+
+fn over_list(cx: &Context<'_>, query: Select, record: &Consumer) -> Request {
+    cx.writer.client.statement(query, LakeUse::None).param("cells_done", record.cells_done)
 }
 
 /// Whether it still counts nodes under a path that they have left.
-async fn has_moved_nodes(cx: &Context<'_>, rollup: &PlannedRollup) -> Result<bool, Error> {
-    Ok(cx.writer.fetch_column::<u64>(moves::count_flags(rollup)).await?.iter().any(|it| *it > 0))
+async fn has_moved_nodes(
+    cx: &Context<'_>,
+    rollup: &PlannedRollup,
+    record: &Consumer,
+) -> Result<bool, Error> {
+    let flags = over_list(cx, moves::count_flags(rollup), record);
+    Ok(cx.writer.fetch_column::<u64>(flags).await?.iter().any(|it| *it > 0))
+}
+
+/// The buckets that have an invalid cell.
+async fn invalid_times(
+    cx: &Context<'_>,
+    rollup: &PlannedRollup,
+    record: &Consumer,
+) -> Result<Ranges, Error> {
+    let spans: Vec<Span> =
+        cx.writer.fetch(over_list(cx, cells::invalid_buckets(rollup), record)).await?;
+    let range = |it: &Span| it.first.parse().ok().zip(it.last.parse().ok());
+    Ok(spans.iter().map(|it| range(it).unwrap_or(Ranges::EVERYTHING)).collect())
+}
+
+/// Aggregates all nodes, a range of paths at a time.
+async fn aggregate_all(cx: &Context<'_>, rollup: &PlannedRollup) -> Result<(), Error> {
+    let (writer, consumer) = (cx.writer, rollup.name());
+    let total = writer.fetch_column::<u64>(cells::count_nodes(rollup)).await?.pop().unwrap_or(0);
+    let rows = cx.options.batch_rows.saturating_mul(BATCHES_PER_RANGE);
+    let bounds = match cells::bounds(rollup, rows).filter(|_| total > rows) {
+        Some(bounds) => writer.fetch_column(bounds).await?,
+        None => Vec::new(),
+    };
+    for number in 0..=bounds.len() {
+        let done = total / (bounds.len() as u64 + 1) * number as u64;
+        cx.observer.observe(Event::Working { consumer, done, total });
+        let aggregate = cells::aggregate(rollup, &KeyRange::among(&bounds, number));
+        writer.insert(&aggregate, &[("stamp", writer.stamp())]).await?;
+    }
+    Ok(())
 }
 
 /// Recomputes the invalid cells, a batch at a time, in the order of their paths. `total` is only for
@@ -149,15 +211,23 @@ async fn has_moved_nodes(cx: &Context<'_>, rollup: &PlannedRollup) -> Result<boo
 async fn recompute_cells(
     cx: &Context<'_>,
     rollup: &PlannedRollup,
+    record: &Consumer,
     window: Range,
     total: u64,
 ) -> Result<(), Error> {
+    let mut times = invalid_times(cx, rollup, record).await?;
+    if times.is_empty() {
+        return Ok(());
+    }
+    times.coarsen(MOST_TIMES);
+    let recompute = cells::recompute(rollup, window, times.as_slice());
     let (writer, cells, mut done) = (cx.writer, cx.options.batch_rows, 0);
     loop {
         let consumer = rollup.name();
         cx.observer.observe(Event::Working { consumer, done, total: total.max(done) });
-        let parameters = [("cells", cells), ("stamp", writer.stamp())];
-        writer.insert(&cells::recompute(rollup, window), &parameters).await?;
+        let parameters =
+            [("cells", cells), ("cells_done", record.cells_done), ("stamp", writer.stamp())];
+        writer.insert(&recompute, &parameters).await?;
         let validated = writer.insert(&cells::validate(rollup, window), &parameters).await?;
         if validated < cells {
             return Ok(());

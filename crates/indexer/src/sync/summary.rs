@@ -20,15 +20,15 @@ struct Row {
 pub(crate) async fn count_written(
     cx: &Context<'_>,
     retry: &RetryState,
-    plan: &Plan,
+    plan: Option<&Plan>,
     has_failures: bool,
 ) -> Result<Vec<Written>, Error> {
     let ontology = &cx.spec.ontology;
     let has_retried =
         retry.first_stamp.is_some_and(|first| first >> 32 != u64::from(cx.writer.lease.epoch));
-    if retry.wrote.is_empty() && !has_retried {
+    let Some(plan) = plan.filter(|_| !retry.wrote.is_empty() || has_retried) else {
         return Ok(Vec::new());
-    }
+    };
     let nodes = ontology.nodes.iter().filter(|node| node.etl.is_some());
     let nodes = nodes.filter(|node| has_retried || retry.wrote.contains(node.name.as_str()));
     let nodes = nodes.map(|node| (Kind::Node as u8, Some(node.name.as_str()), &node.table));

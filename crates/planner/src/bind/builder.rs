@@ -152,7 +152,9 @@ impl<'a> DefinitionBuilder<'a> {
         let is_clearly_live = input.markers.is_clearly_live(input)?;
         let conditions = is_clearly_live.iter().cloned().chain(reading::filter(source, input)?);
         let conditions: Vec<_> = conditions.chain(self.required.clone()).collect();
-        let reading = Reading::new(&self.evidence(), identity)?;
+        let mut reading = Reading::new(&self.evidence(), identity)?;
+        // The rows that format 1 left in a ledger have none.
+        reading.locator.take_if(|_| self.context.ontology.is_in_first_format);
         let mut assumptions = self.assumptions.clone();
         assumptions.columns = input.read_columns();
         assumptions.sorting_key.clone_from(&input.table.storing_table().sorting_key);
@@ -181,6 +183,7 @@ impl<'a> DefinitionBuilder<'a> {
             reading,
             filter: (!conditions.is_empty()).then(|| conditions.join(" AND ")),
             path_rule,
+            spread: super::Spread::of(&input.name, &input.table),
             query: self.query,
             outputs: self.outputs,
             target: self.target,

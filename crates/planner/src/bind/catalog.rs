@@ -84,10 +84,10 @@ impl<'a> Catalog<'a> {
             Some(Err(reason)) => {
                 Err(Cause::Refused { table: table.into(), reason: reason.clone() }.at(at))
             }
-            None => {
+            None => self.lake.remembered.get(&question.digest()).ok_or_else(|| {
                 self.questions.borrow_mut().insert(question);
-                Err(Cause::Unanswered.at(at))
-            }
+                Cause::Unanswered.at(at)
+            }),
         }
     }
 

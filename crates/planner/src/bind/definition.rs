@@ -3,9 +3,9 @@
 
 use ontograph_ontology::{Location, NodeName, RelationshipName, TableName};
 
-use super::bookkeeping::{BY_BLOCK, SIDES, as_stored, bookkeeping};
+use super::bookkeeping::{BY_BLOCK, INDEXED_LOOKUP, SIDES, as_stored, bookkeeping};
 use super::unfit::UnfitValues;
-use super::{Assumptions, BoundQuery, Key, PathRole, PathSource, Reading, Route, Rows};
+use super::{Assumptions, BoundQuery, Key, PathRole, PathSource, Reading, Route, Rows, Spread};
 use crate::convert::Clock;
 use crate::names::layout::{Layout, Own};
 use crate::schema::history::History;
@@ -34,6 +34,8 @@ pub struct Definition {
     /// Changes when an expression that computes its rows does.
     pub formulas: String,
     pub(crate) has_parts: bool,
+    /// Where its source's rows are, if that is a `Distributed` table.
+    pub(crate) spread: Option<Spread>,
     /// The author's query, if it reads one in place of a table.
     pub(crate) query: Option<BoundQuery>,
     /// Some row may make one of the author's expressions fail.
@@ -233,11 +235,12 @@ impl Definition {
 
     /// What a ledger row says about a lake row, straight from the lake.
     pub(crate) fn read_columns(&self) -> Vec<Column> {
-        let [partition, block, row, witness, outcome, _] = bookkeeping();
+        let [partition, block, row, witness, outcome, locator, _] = bookkeeping();
         let needed = [
             (row, self.has_siblings()),
             (witness, self.hashed_id().is_some()),
             (outcome, self.has_outcome()),
+            (locator, self.reading.locator.is_some()),
         ];
         let always = [
             Column::new("_og_key", self.key().data_type),
@@ -292,10 +295,12 @@ impl Definition {
             .sorted_by(["_og_key", "_og_hash"])
             .sharded(&self.layout, Own::Ledger, &self.name)
             .setting("index_granularity", 4096);
-        table.extras.push(format!("INDEX {}", BY_BLOCK.join(" ")));
+        table.extras.extend(BY_BLOCK.map(|it| format!("INDEX {it}")));
+        let by_lookup =
+            format!("INDEX by_og_lookup {INDEXED_LOOKUP} TYPE bloom_filter(0.01) GRANULARITY 2");
+        table.extras.extend(self.lookup_table().map(|_| by_lookup));
         let searched = [
             self.path_rule.follows_hierarchy.then_some("_og_owner"),
-            self.path_rule.lookup.is_some().then_some("_og_lookup"),
             self.target_is(TargetKind::SharedNodes).then_some("_og_id"),
         ];
         let joins = self.joins.iter().map(|join| join.on_column.as_str());

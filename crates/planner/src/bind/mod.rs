@@ -34,12 +34,12 @@ pub(crate) mod unfit;
 
 pub use assumed::assume_missing_tables;
 pub(crate) use assumptions::{Assumptions, Note};
-pub(crate) use bookkeeping::{BY_BLOCK, SIDES, bookkeeping, without_bookkeeping};
+pub(crate) use bookkeeping::{BY_BLOCK, INDEXED_LOOKUP, SIDES, bookkeeping, without_bookkeeping};
 pub use definition::{Definition, Volatility};
 pub(crate) use definition::{Joined, Output, PathLookup, PathRule, Target, TargetKind};
 pub use hierarchy::{PathRole, PathSource};
 pub(crate) use identity::{Key, Rows};
-pub(crate) use order::{FIRST_BLOCK, LAST_BLOCK, RowOrder, arrival};
+pub(crate) use order::{FIRST_BLOCK, LAST_BLOCK, RowOrder, Spread, arrival};
 pub(crate) use plan::bind;
 pub use plan::{Plan, Unplanned};
 pub(crate) use query::{BoundQuery, VisibleRows};

@@ -44,6 +44,11 @@ impl RowOrder {
         }
     }
 
+    /// For one shard's part of a `Distributed` table. It cannot order the rows of two shards.
+    pub fn within_shard(relation: Relation) -> Self {
+        Self::by_parts(relation, &[])
+    }
+
     fn by_parts(relation: Relation, fronts: &[Front]) -> Self {
         let places = [(Front::Distributed, "toString(_shard_num)"), (Front::Merge, "_table")];
         let places = places.iter().filter(|(front, _)| fronts.contains(front));
@@ -52,6 +57,31 @@ impl RowOrder {
             places => format!("concat({places}, _partition_id)"),
         };
         Self { relation, partition, block: FIRST_BLOCK, arrival: arrival(true) }
+    }
+}
+
+/// The tables behind a `Distributed` one.
+#[derive(Debug, Clone)]
+pub(crate) struct Spread {
+    pub cluster: String,
+    /// What each shard has, under the name by which an author knows it.
+    pub part: Relation,
+}
+
+impl Spread {
+    /// `None` unless each shard's table shows the same columns as this one, with nothing in between.
+    pub fn of(name: &str, table: &LakeTable) -> Option<Self> {
+        let Behind::Alike(stored, fronts) = &table.behind else { return None };
+        let is_direct = *fronts == [Front::Distributed] && stored.has_parts();
+        match table.unquoted_arguments().as_slice() {
+            [cluster, database, part, ..]
+                if is_direct && table.aliases.is_empty() && !database.is_empty() =>
+            {
+                let part = Relation::from(sql::table(database, part)).aliased(sql::name(name));
+                Some(Self { cluster: cluster.clone(), part })
+            }
+            _ => None,
+        }
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct Reading {
     pub hashed: Vec<String>,
     /// The column by which a first build is split into key ranges.
     pub range_column: Option<(String, DataType)>,
+    /// Where the key is a hash, no index finds its rows. So the ledger keeps this sorting column.
+    pub locator: Option<(String, DataType)>,
 }
 
 /// The `where` filter.
@@ -57,12 +59,18 @@ impl Reading {
         if copy.is_empty() {
             copy.extend(stored.clone());
         }
-        let first = sorting.items.first().filter(|_| input.table.has_parts());
-        let range_column = first.and_then(|(item, name)| {
+        // Their text can be read back without loss.
+        let plain = |(item, name): &(String, Option<String>)| {
             let data_type = input.table.columns.get(name.as_ref()?)?;
-            let is_ordered = matches!(data_type.class, Class::Integer | Class::Text | Class::Date);
-            (is_ordered && !data_type.nullable).then(|| (item.clone(), data_type.bare()))
-        });
+            let is_plain =
+                matches!(data_type.class, Class::Integer | Class::Text | Class::Date | Class::Uuid);
+            (is_plain && !data_type.nullable && input.table.has_parts())
+                .then(|| (item.clone(), data_type.bare()))
+        };
+        let range_column = sorting.items.first().and_then(plain);
+        let is_path = |item: &String| path.is_some_and(|it| it.sql == *item);
+        let locator = sorting.items.iter().find(|(item, _)| !is_path(item)).and_then(plain);
+        let locator = locator.filter(|_| identity.key.column.is_none());
         let watermark = markers.watermark.as_ref().map(|it| input.unhashed(|| input.marker(it)));
         let watermark = watermark.map(|value| convert::ticks(&value?)).transpose()?;
         let columns =
@@ -94,6 +102,7 @@ impl Reading {
             tombstone,
             hashed: columns.collect(),
             range_column,
+            locator,
         })
     }
 

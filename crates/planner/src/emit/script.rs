@@ -1,13 +1,14 @@
 //! A plan's SQL, laid out for a person to read.
 
 use super::batch::stage::Force;
-use super::build::KeyRange;
-use super::selection::Selection;
+use super::build::{duplicates, feed};
+use super::paths;
+use super::selection::{KeyRange, Selection};
 use super::topology::{Ddl, Topology};
-use super::{build, paths};
 use crate::bind::rollup::PlannedRollup;
 use crate::bind::{Definition, Plan};
-use crate::emit::batch::{apply, stage};
+use crate::emit::batch::apply::{self, BatchKind};
+use crate::emit::batch::{resolve, stage};
 use crate::emit::rollup::cells;
 use crate::schema::Schema;
 
@@ -32,11 +33,11 @@ pub fn of_schema(schema: &Schema, topology: &Topology) -> String {
 /// Its own tables, and the statements of a batch.
 pub fn of_definition(definition: &Definition) -> String {
     let title = |step: &str| format!("{}: {step}", definition.name);
-    let applying = apply::apply(definition, Force::Nothing);
+    let applying = apply::apply(definition, Force::Nothing, BatchKind::Any);
     let staging = [
         ("stage a batch of lake rows", stage::read(definition, &Selection::default())),
         ("stage what the ledger knows of their keys", stage::ledger_of_read_keys(definition)),
-        ("decide which rows are current, and where", stage::resolve_arrivals(definition)),
+        ("decide which rows are current, and where", resolve::arrivals(definition)),
     ];
     section(&title("its own tables"), definition.own_tables())
         + &staging.map(|(step, insert)| section(&title(step), [insert])).concat()
@@ -45,10 +46,14 @@ pub fn of_definition(definition: &Definition) -> String {
 
 /// What a first build of a large source runs instead.
 pub fn of_first_build(definition: &Definition) -> String {
-    let mut statements = vec![build::note_duplicate_keys(definition, 0, 1).to_string()];
-    statements.extend(build::create_feed(definition).iter().map(ToString::to_string));
-    statements.push(build::feed(definition, &KeyRange::default()).to_string());
-    statements.extend(build::derive_all(definition).iter().map(ToString::to_string));
+    let mut statements = vec![
+        duplicates::list_repeated_keys(definition).to_string(),
+        duplicates::note_duplicate_keys(definition, &[], true).to_string(),
+    ];
+    statements
+        .extend(feed::create_feed(definition).iter().flatten().map(|it| it.command.to_string()));
+    statements.push(feed::feed(definition, &KeyRange::default()).to_string());
+    statements.extend(feed::derive_all(definition).iter().map(ToString::to_string));
     section(&format!("{}: stream a large first build", definition.name), statements)
 }
 
@@ -58,8 +63,13 @@ pub fn of_rollup(rollup: &PlannedRollup, plan: &Plan) -> String {
     let replaced =
         plan.definition(rollup.node()).and_then(|it| cells::invalidate_replaced(rollup, it));
     let written = cells::invalidate_written(rollup, &[]);
-    let refresh = [cells::recompute(rollup, everything), cells::validate(rollup, everything)];
+    let recompute = cells::recompute(rollup, everything, &[everything]);
+    let refresh = [recompute, cells::validate(rollup, everything)];
     section(&format!("{name}: its invalid cells"), [&rollup.invalid])
+        + &section(
+            &format!("{name}: aggregate it for the first time"),
+            [cells::aggregate(rollup, &KeyRange::default())],
+        )
         + &section(&format!("{name}: list the cells that a batch's nodes leave"), replaced)
         + &section(&format!("{name}: list those of new nodes"), [written])
         + &section(&format!("{name}: aggregate them again"), refresh)

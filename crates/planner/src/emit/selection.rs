@@ -1,6 +1,9 @@
 //! Which rows of a lake table to read.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use sql::{Relation, Select};
 
 use crate::bind::{FIRST_BLOCK, LAST_BLOCK, Reading};
 
@@ -51,6 +54,54 @@ impl Spans {
         let tests = self.0.iter().map(|(id, first, last)| test(sql::text(id), *first, *last));
         let any = tests.reduce(|all, next| format!("{all} OR {next}"));
         format!("({})", any.unwrap_or("false".into()))
+    }
+}
+
+/// A range of a table's first sorting column. Its ends are the hex of a value's text.
+#[derive(Debug, Clone, Default)]
+pub struct KeyRange {
+    /// How many ranges come before it.
+    pub number: usize,
+    from: Option<String>,
+    before: Option<String>,
+}
+
+impl KeyRange {
+    /// One of the ranges into which `bounds` cut a table.
+    pub fn among(bounds: &[String], number: usize) -> Self {
+        let from = number.checked_sub(1).and_then(|before| bounds.get(before)).cloned();
+        Self { number, from, before: bounds.get(number).cloned() }
+    }
+
+    /// Each `bound` at which to cut a table into ranges of about this many rows.
+    pub(crate) fn bounds(table: impl Into<Relation>, column: &str, rows: u64) -> Select {
+        let stride = (rows / 256).max(1);
+        let sample = Select::from(table).named(column, "_og_cut");
+        let sample = sample.filter(format!("_part_offset % {stride} = 0"));
+        let every = (rows / stride).max(1);
+        let picked = Select::from(sample).item("_og_cut").qualify(format!(
+            "(row_number() OVER (ORDER BY _og_cut) AS _og_row) > 1 AND (_og_row - 1) % {every} = 0"
+        ));
+        let bounds = Select::from(picked).named("hex(toString(_og_cut))", "bound");
+        bounds.group_by(["_og_cut"]).order_by(["_og_cut"])
+    }
+
+    pub(crate) fn conditions(&self, column: &str, data_type: impl Display) -> Vec<String> {
+        let ends = [(&self.from, ">="), (&self.before, "<")].into_iter();
+        let test = |(end, comparison): (&Option<String>, _)| {
+            Some(format!("{column} {comparison} {}", Self::value(end.as_ref()?, &data_type)))
+        };
+        ends.filter_map(test).collect()
+    }
+
+    /// The number of the range that a row is in.
+    pub(crate) fn number_of(bounds: &[String], column: &str, data_type: impl Display) -> String {
+        let passed = bounds.iter().map(|it| format!("{column} >= {}", Self::value(it, &data_type)));
+        format!("toUInt64(arraySum([{}]))", sql::list(passed))
+    }
+
+    fn value(bound: &str, data_type: impl Display) -> String {
+        sql::cast(format!("unhex({})", sql::text(bound)), data_type)
     }
 }
 

@@ -28,12 +28,13 @@ pub fn written_rows<'a>(
     (first, last): (u64, u64),
 ) -> Select {
     let counts = views.map(|(kind, name, view)| {
+        // Grouping by the column itself, and not by its text, spares the server a copy of each value.
         let name = name.map_or("relationship_kind".into(), text);
         (Select::from(layout.qualify(layout.published(view))).named(kind, "_og_kind"))
             .named(format!("toString({name})"), "_og_name")
             .items(["count() AS _og_rows", "countIf(_deleted) AS _og_removed"])
             .filter(format!("_version BETWEEN {first} AND {last}"))
-            .group_by(["_og_name"])
+            .group_by([&name])
     });
     let types = Select::from(union(counts)).items(["_og_kind AS kind", "_og_name AS name"]);
     types.items(["_og_rows - _og_removed AS live", "_og_removed AS removed"])

@@ -110,6 +110,16 @@ impl Topology {
         Some(self.on_shards(create_table(table, name, marked_name(table), distributed)))
     }
 
+    /// Gives every shard a `Distributed` table over the table's parts, as a table of its own.
+    pub(crate) fn relay(&self, table: &Table, name: &str) -> Option<Ddl> {
+        Some(self.on_shards(create_table(table, name, name, self.distributed(table)?)))
+    }
+
+    /// Gives every shard the whole table.
+    pub(crate) fn create_everywhere(&self, table: &Table) -> Ddl {
+        self.on_shards(create_table(table, &table.name, &table.name, table.definition()))
+    }
+
     /// Under `name`, which need not be its own.
     pub fn create_view(&self, view: &View, name: &str) -> Ddl {
         self.on_shards(view.create(name))
@@ -217,7 +227,7 @@ impl Topology {
     }
 
     /// For a command that a `Replicated` database passes on by itself.
-    fn on_shards(&self, command: Command) -> Ddl {
+    pub(crate) fn on_shards(&self, command: Command) -> Ddl {
         match self.has_keeper_tables() || self.shards().is_none() {
             true => command.into(),
             false => self.on_each_server(command),
@@ -252,7 +262,10 @@ fn sharding_key(table: &Table) -> String {
     let is_sorted_by = |name: &&str| table.order_by.iter().any(|column| column == name);
     let id = ["id", "source_id"].into_iter().find(is_sorted_by);
     let first = table.order_by.iter().map(String::as_str).find(|column| *column != PATH);
-    let id = format!("cityHash64(tuple({}))", sql::name(id.or(first).unwrap_or(PATH)));
+    let Some(id) = id.or(first).or([PATH].into_iter().find(is_sorted_by)) else {
+        return "rand()".into();
+    };
+    let id = format!("cityHash64(tuple({}))", sql::name(id));
     match is_sorted_by(&PATH) {
         true => format!(
             "if({PATH} = '0/', {id}, cityHash64(substringIndex(CAST({PATH}, 'String'), '/', 2)))"

@@ -23,8 +23,9 @@ pub fn widen(
 
 /// A `Distributed` table has no indexes.
 pub fn ledger(is_distributed: bool) -> Vec<Alteration> {
-    let index = (!is_distributed).then(|| Alteration::AddIndex(BY_BLOCK.join(" ")));
-    bookkeeping().into_iter().map(add).chain(index).collect()
+    let indexes = BY_BLOCK.map(|it| Alteration::AddIndex(it.into()));
+    let indexes = indexes.into_iter().filter(|_| !is_distributed);
+    bookkeeping().into_iter().map(add).chain(indexes).collect()
 }
 
 pub fn stage() -> Vec<Alteration> {

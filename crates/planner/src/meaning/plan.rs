@@ -153,6 +153,7 @@ impl Facts {
             tombstone,
             hashed,
             range_column,
+            locator,
         } = reading;
         let Key { sql, data_type: _, present: _, column, parts: _ } = key;
         self.formula("key", [sql]);
@@ -170,6 +171,7 @@ impl Facts {
         self.other("copy has one path", [copy_has_one_path]);
         self.other_sql("watermark", watermark.iter().map(|(sql, _)| sql));
         self.other("hashed column", hashed);
+        self.other("locator", locator.iter().map(|(name, it)| format!("{name} {it}")));
         self.other(
             "column of key ranges",
             range_column.iter().map(|(name, it)| format!("{name} {it}")),

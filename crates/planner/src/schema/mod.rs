@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 use ontograph_ontology::{Ontology, Property, PropertyKind, TableName};
 
 pub(crate) use edge::{EDGE_KEY, claims_table, edge_table, property_column};
-pub(crate) use node::{node_table, stored_properties};
+pub(crate) use node::{indexed_time, node_table, stored_properties};
 pub use table::{Address, Column, Table};
 use view::LiveRows;
 pub use view::View;

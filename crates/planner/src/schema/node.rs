@@ -3,6 +3,7 @@
 use ontograph_ontology::{NodeType, Origin, Property};
 
 use super::{Column, LiveRows, PATH, PATH_TYPE, Table, View, property_type};
+use crate::lake::{Class, DataType};
 use crate::names::layout::Layout;
 
 /// All but the virtual ones.
@@ -33,7 +34,24 @@ pub(crate) fn node_table(node: &NodeType, layout: &Layout) -> Table {
     if let Some(partition) = &node.storage.partition_by {
         table = table.partitioned_by(partition.text()).setting("allow_nullable_key", 1);
     }
-    table.indexed_by_stamp().tuned(&node.storage)
+    let mut table = table.indexed_by_stamp().tuned(&node.storage);
+    // Any time may come to have a rollup, and adding one must not rebuild the nodes.
+    let mut times: Vec<_> = table.columns.iter().filter_map(indexed_time).collect();
+    times.sort();
+    if !times.is_empty() {
+        table
+            .extras
+            .push(format!("INDEX _og_by_time {} TYPE minmax GRANULARITY 1", sql::tuple(times)));
+    }
+    table
+}
+
+/// What the index of times holds of a column, if that is a date or a time. A NULL would count as later
+/// than every time, and so keep recent times from being found.
+pub(crate) fn indexed_time(column: &Column) -> Option<String> {
+    let is_time =
+        matches!(DataType::parse(&column.data_type).class, Class::Date | Class::Time { .. });
+    is_time.then(|| format!("assumeNotNull({})", sql::name(&column.name)))
 }
 
 pub(super) fn view(node: &NodeType, rows: &LiveRows<'_>) -> View {

@@ -46,7 +46,8 @@ fn tables<'a>(
         .indexed_by_stamp()
         .setting("allow_nullable_key", 1)
         .behind_view(layout, &rollup.table);
-    let invalid = sorted(layout.own(Own::Invalid, &rollup.name), &cell, Vec::new());
+    let invalid =
+        sorted(layout.own(Own::Invalid, &rollup.name), &cell, Vec::new()).indexed_by_stamp();
     Some(RollupTables { declared: rollup, node, nodes, states, invalid })
 }
 

@@ -168,6 +168,13 @@ impl Table {
         Select::from(Relation::merged(self.qualified())).filter("NOT _deleted")
     }
 
+    /// Of a node table: the live rows whose id is the `id` of one of `rows`, and perhaps others. `FINAL`
+    /// then merges only those. Comparing the ids' low bits bounds the memory.
+    pub(crate) fn live_rows_of(&self, rows: Select, id: &str) -> Select {
+        let low = |id: &str| format!("toUInt32(bitAnd({id}, {}))", (1 << 23) - 1);
+        self.live_rows().filter_early(sql::global_in(low("id"), rows.item(low(id))))
+    }
+
     pub(crate) fn definition(&self) -> TableDefinition {
         let columns = self.columns.iter().map(Column::definition);
         let key =

@@ -1,5 +1,6 @@
 //! A graph on two engine processes. The model test runs on them too.
 
+mod feed;
 mod replicas;
 mod safety;
 

@@ -1,9 +1,11 @@
 //! The promise on odd tables, where it takes more than a scenario: limits, races, the clock, counts of
 //! what a run reads. `fixtures/scenarios/exactness` has the rest.
 
+mod duplicates;
 mod edges;
 mod expressions;
 mod fronts;
+mod masks;
 mod memory;
 mod merges;
 mod resuming;

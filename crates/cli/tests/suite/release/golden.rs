@@ -16,7 +16,7 @@ use crate::support::assert_mentions;
 const NEW_TABLES: &str = "^ontograph_(writes|[0-9]+_detours_paths)$";
 /// Columns that hold a stamp or a time, and those that the upgrade adds and only a run fills.
 const VARYING_COLUMNS: &str = "'_version', '_og_batch', 'recorded', 'timestamp', \
-    '_og_partition', '_og_block', '_og_row', '_og_witness', '_og_unfit_0', 'edge_id'";
+    '_og_partition', '_og_block', '_og_row', '_og_witness', '_og_locator', '_og_unfit_0', 'edge_id'";
 /// Columns that some rows leave unfilled. They then held their default, and now hold NULL.
 const NEWLY_NULLABLE: &str = "'muted', '_og_p_title', '_og_p_state', '_og_p_opened'";
 /// Fields of which only the name and the type are compared.

@@ -28,6 +28,12 @@ pub fn sample<T>(cases: impl IntoIterator<Item = T>, stride: usize) -> Vec<T> {
     cases.into_iter().skip(offset(stride)).step_by(stride).collect()
 }
 
+/// The numbers of the statements at which to interrupt a command: one in `stride`, without end.
+pub fn stops(stride: usize) -> impl Iterator<Item = usize> {
+    let stride = if takes_every_stop() { 1 } else { stride };
+    (offset(stride)..).step_by(stride)
+}
+
 /// Seeds that several workers take in turn.
 pub struct Seeds(Mutex<std::vec::IntoIter<u64>>);
 

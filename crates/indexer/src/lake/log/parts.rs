@@ -18,6 +18,9 @@ pub(crate) struct Part {
     pub rows: u64,
     /// Of its files. Empty where the server does not show it.
     pub checksum: String,
+    /// The second in which it was written, or 0. A restart can change it.
+    #[serde(default)]
+    pub made: i64,
 }
 
 impl Part {
@@ -28,7 +31,18 @@ impl Part {
         let mut number = || pieces.next()?.parse().ok();
         let (first, last, level) = (number()?, number()?, number()?);
         let mutation = number().unwrap_or(0);
-        Some(Self { partition, first, last, level, mutation, rows, checksum })
+        Some(Self { partition, first, last, level, mutation, rows, checksum, made: 0 })
+    }
+
+    pub fn name(&self) -> String {
+        let Self { partition, first, last, level, mutation, .. } = self;
+        let mutation = if *mutation > 0 { format!("_{mutation}") } else { String::new() };
+        format!("{partition}_{first}_{last}_{level}{mutation}")
+    }
+
+    /// No mutation up to this block number is left to change it.
+    pub fn version(&self) -> u64 {
+        self.mutation.max(self.first)
     }
 
     pub fn is_patch(&self) -> bool {
@@ -38,9 +52,22 @@ impl Part {
     /// Whether nothing says that it differs from `old`.
     pub(super) fn is(&self, old: &Self) -> bool {
         let is_known = !self.checksum.is_empty() && !old.checksum.is_empty();
-        (self.first, self.last, self.level, self.rows) == (old.first, old.last, old.level, old.rows)
+        self.is_shaped_like(old)
             && !self.is_mutated_since(old)
             && (!is_known || self.checksum == old.checksum)
+    }
+
+    pub(super) fn is_shaped_like(&self, old: &Self) -> bool {
+        (self.first, self.last, self.level, self.rows) == (old.first, old.last, old.level, old.rows)
+    }
+
+    /// A mutation gives a new name also to the parts that it leaves alone.
+    pub(super) fn has_files_of(&self, old: &Self) -> bool {
+        self.is_shaped_like(old) && !self.checksum.is_empty() && self.checksum == old.checksum
+    }
+
+    pub(super) fn may_be_mutated_from(&self, old: &Self) -> bool {
+        self.first <= old.first && self.last >= old.last && self.is_mutated_since(old)
     }
 
     pub(super) fn may_be_merged_from(&self, old: &Self) -> bool {
@@ -51,7 +78,7 @@ impl Part {
     }
 
     fn is_mutated_since(&self, old: &Self) -> bool {
-        self.mutation > old.mutation.max(old.first)
+        self.mutation > old.version()
     }
 }
 

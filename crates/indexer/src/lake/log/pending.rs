@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ontograph_planner::Blocks;
 use serde::{Deserialize, Serialize};
 
-use super::{BlockSet, Range, Ranges};
+use super::{BlockChanges, BlockSet, Part, Range, Ranges};
 
 /// These keep a log, and the SQL made from it, small however much is logged.
 const MAX_RANGES: usize = 256;
@@ -31,9 +31,20 @@ pub(crate) struct Pending {
     pub lost: BlockSet,
     #[serde(default, skip_serializing_if = "BlockSet::is_empty")]
     pub rewritten: BlockSet,
+    /// A quicker way through `lost`. It serves only the run that saw the parts, so it is not stored.
+    #[serde(skip)]
+    pub masks: Option<Masks>,
     /// Unchanged rows may yield other values, since something that the expressions read has changed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recomputes: bool,
+}
+
+/// Parts that show which rows they have lost.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Masks {
+    pub parts: Vec<String>,
+    /// Where rows may be gone without such a trace.
+    pub otherwise_lost: BlockSet,
 }
 
 impl Pending {
@@ -84,9 +95,15 @@ impl Pending {
         self.recomputes = true;
     }
 
-    pub fn recheck_blocks(&mut self, lost: &BlockSet, rewritten: &BlockSet) {
-        self.lost.join(lost);
-        self.rewritten.join(rewritten);
+    pub fn recheck_blocks(&mut self, changes: &BlockChanges, trusts_merges: bool) {
+        let mut otherwise_lost = changes.lost_without_trace(trusts_merges);
+        otherwise_lost.join(&self.lost);
+        let parts: Vec<_> = changes.masked.iter().map(Part::name).collect();
+        let is_quicker =
+            (1..=MAX_SPANS).contains(&parts.len()) && otherwise_lost.coarsen(MAX_SPANS);
+        self.masks = is_quicker.then_some(Masks { parts, otherwise_lost });
+        self.lost.join(&changes.lost(trusts_merges));
+        self.rewritten.join(&changes.rewritten);
         if !(self.lost.coarsen(MAX_SPANS) && self.rewritten.coarsen(MAX_SPANS)) {
             (self.lost, self.rewritten) = Default::default();
             self.recheck_everything();

@@ -1,7 +1,7 @@
 //! A lake table's parts as a run saw them, and what happened between two such snapshots. This needs
 //! only read access, and finds a late row however old its watermark is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_planner::{Blocks, Selection};
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,9 @@ pub(crate) struct BlockChanges {
     pub replaced: BlockSet,
     /// Parts whose rows may have other values.
     pub rewritten: BlockSet,
+    /// Parts that have only lost rows to a lightweight `DELETE`.
+    pub masked: Vec<Part>,
+    pub is_mutated: bool,
 }
 
 /// What a table's merges can do.
@@ -68,7 +71,9 @@ impl Change {
     pub fn is_certain(&self) -> bool {
         match self {
             Self::None => false,
-            Self::Parts(shift) => shift.arrivals.is_some() || !shift.dropped.is_empty(),
+            Self::Parts(shift) => {
+                shift.arrivals.is_some() || !shift.dropped.is_empty() || shift.is_mutated
+            }
             Self::Contents | Self::Whole => true,
         }
     }
@@ -117,7 +122,25 @@ impl Snapshot {
         self.parts.iter().filter(is_wanted).map(|part| part.rows).sum()
     }
 
-    pub fn since(&self, old: &Self, merges: Merges) -> Change {
+    /// Whether the table is the same, and has been neither altered nor loaded again.
+    fn is_steady_since(&self, old: &Self) -> bool {
+        self.identity == old.identity
+            && !self.is_restarted(old)
+            && self.altered_at == old.altered_at
+    }
+
+    /// Each part of `old` that a lightweight `DELETE` may have changed, and what it is now.
+    pub fn maybe_masked<'a>(&'a self, old: &'a Self) -> Vec<(&'a Part, &'a Part)> {
+        let pairs = old.parts.iter().filter(|_| self.is_steady_since(old));
+        let pairs = pairs.filter_map(|part| Some((part, self.overlapping(part)?.1)));
+        let may_be_masked = |(old, new): &(&Part, &Part)| {
+            new.may_be_mutated_from(old) && new.is_shaped_like(old) && !new.has_files_of(old)
+        };
+        pairs.filter(|(old, _)| old.made > 0).filter(may_be_masked).collect()
+    }
+
+    /// `masked` are the parts that are known to have changed only by a lightweight `DELETE`.
+    pub fn since(&self, old: &Self, merges: Merges, masked: &[&Part]) -> Change {
         // A restart can hand out the block numbers of dropped parts again.
         let is_restarted = self.is_restarted(old);
         if self.identity != old.identity {
@@ -139,6 +162,7 @@ impl Snapshot {
         }
         let mut shift = BlockChanges::default();
         let mut merged: BTreeMap<usize, Vec<&Part>> = BTreeMap::new();
+        let (is_steady, mut mutated) = (self.is_steady_since(old), BTreeSet::new());
         for part in &old.parts {
             match self.overlapping(part) {
                 None => shift.dropped.add(part),
@@ -146,15 +170,26 @@ impl Snapshot {
                 Some((index, successor)) if successor.may_be_merged_from(part) => {
                     merged.entry(index).or_default().push(part);
                 }
+                Some((_, successor)) if is_steady && successor.may_be_mutated_from(part) => {
+                    if masked.contains(&successor) {
+                        shift.masked.push(successor.clone());
+                    } else if !successor.has_files_of(part) {
+                        mutated.insert(successor);
+                    }
+                }
                 Some(_) => return Change::Whole,
             }
         }
+        // Comparing parts takes two passes, and comparing the table takes one.
+        if 2 * mutated.iter().map(|it| it.rows).sum::<u64>() > self.rows_in(&Selection::default()) {
+            return Change::Whole;
+        }
+        shift.is_mutated = !mutated.is_empty() || !shift.masked.is_empty();
+        for part in mutated {
+            shift.merge(part, &[], false, Merges::Rewrite);
+        }
         // A setting may have been on only in between.
-        let merges = if is_restarted || self.altered_at != old.altered_at {
-            Merges::Rewrite
-        } else {
-            merges
-        };
+        let merges = if is_steady { merges } else { Merges::Rewrite };
         let covered = old.blocks();
         for (successor, parts) in
             merged.iter().filter_map(|(at, it)| Some((self.parts.get(*at)?, it)))
@@ -218,6 +253,13 @@ impl BlockChanges {
 
     /// Where a row that was read may be gone, for a reader that `trusts_merges` or not.
     pub fn lost(&self, trusts_merges: bool) -> BlockSet {
+        let mut lost = self.lost_without_trace(trusts_merges);
+        self.masked.iter().for_each(|part| lost.add(part));
+        lost
+    }
+
+    /// The same, without the parts that still show which rows they have lost.
+    pub(super) fn lost_without_trace(&self, trusts_merges: bool) -> BlockSet {
         let mut lost = self.dropped.clone();
         lost.join(&self.unproven);
         if !trusts_merges {
@@ -231,17 +273,18 @@ impl BlockChanges {
 mod tests {
     use super::*;
 
-    /// Each part is written `name:rows`.
+    /// Each part is written `name:rows`, or `name:rows:checksum`.
     fn snapshot(parts: &str) -> Snapshot {
         let parts = parts.split_whitespace().map(|part| {
             let (name, rows) = part.split_once(':').unwrap();
-            Part::parse(name, rows.parse().unwrap(), "sum".into()).unwrap()
+            let (rows, checksum) = rows.split_once(':').unwrap_or((rows, "sum"));
+            Part::parse(name, rows.parse().unwrap(), checksum.into()).unwrap()
         });
         Snapshot { parts: parts.collect(), ..Snapshot::default() }
     }
 
     fn change(old: &str, new: &str) -> Change {
-        snapshot(new).since(&snapshot(old), Merges::Replace)
+        snapshot(new).since(&snapshot(old), Merges::Replace, &[])
     }
 
     fn shift(change: Change) -> BlockChanges {
@@ -284,15 +327,29 @@ mod tests {
         assert_eq!(lost("all_1_1_0:9 all_2_2_0:5", "all_1_1_0:9 all_2_3_1:50"), [(2, 2)]);
 
         let (old, new) = (snapshot("all_1_1_0:5 all_2_2_0:5"), snapshot("all_1_2_1:9"));
-        assert_eq!(spans(&shift(new.since(&old, Merges::Delete)).lost(true)), [(1, 2)]);
+        assert_eq!(spans(&shift(new.since(&old, Merges::Delete, &[])).lost(true)), [(1, 2)]);
         let restarted = Snapshot { server_start: 60, ..snapshot("all_1_2_1:10") };
-        assert_eq!(spans(&shift(restarted.since(&old, Merges::Replace)).rewritten), [(1, 2)]);
+        assert_eq!(spans(&shift(restarted.since(&old, Merges::Replace, &[])).rewritten), [(1, 2)]);
+    }
+
+    #[test]
+    fn a_mutation_concerns_only_the_parts_whose_files_it_changed() {
+        let old = "all_1_1_0:50 all_2_2_0:5";
+        assert_eq!(change(old, "all_1_1_0_3:50 all_2_2_0_3:5"), Change::None);
+        let updated = shift(change(old, "all_1_1_0_3:50 all_2_2_0_3:5:other"));
+        assert_eq!([&updated.lost(true), &updated.rewritten].map(spans), [[(2, 2)], [(2, 2)]]);
+
+        let new = snapshot("all_1_1_0_3:50:other all_2_2_0_3:5");
+        let deleted = shift(new.since(&snapshot(old), Merges::Replace, &[&new.parts[0]]));
+        assert_eq!(spans(&deleted.lost(true)), [(1, 1)]);
+        assert!(deleted.lost_without_trace(true).is_empty() && deleted.rewritten.is_empty());
     }
 
     #[test]
     fn what_is_no_insert_drop_or_merge_invalidates_everything() {
         for (old, new) in [
-            ("all_1_1_0:5", "all_1_1_0_2:5"),
+            ("all_1_1_0:5", "all_1_1_0_2:5:other"),
+            ("all_1_1_0:5:", "all_1_1_0_2:5:"),
             ("all_1_1_0:5", "all_1_1_0:4"),
             ("all_1_2_1:5", "all_1_1_0:3 all_2_2_0:2"),
             ("all_1_1_0:5", "all_1_1_0:5 patch-a-all_2_2_0_1:1"),

@@ -126,6 +126,9 @@ pub(crate) struct Consumer {
     /// Rollups: it has marked as invalid the cells of the nodes written up to this stamp.
     #[serde(default)]
     pub nodes_done: u64,
+    /// Rollups: it has aggregated all cells that were marked as invalid up to this stamp.
+    #[serde(default)]
+    pub cells_done: u64,
     /// Definitions: the batches that are staged, and perhaps only partly applied.
     pub batches: Vec<Batch>,
     /// Definitions: its first build, while that is under way.
@@ -164,6 +167,9 @@ impl Consumer {
 pub(crate) struct Batch {
     pub id: u64,
     pub rewrites_edges: bool,
+    /// It holds no lake rows, so its nodes are copied within the graph.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_move: bool,
 }
 
 /// A first build under way.

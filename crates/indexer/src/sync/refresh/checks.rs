@@ -3,7 +3,7 @@
 use ontograph_planner::emit::batch::checks;
 use ontograph_planner::emit::unfit;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use sql::{LakeUse, Select};
 
 use super::Refresh;
@@ -30,21 +30,54 @@ pub(crate) struct Collision {
     pub last: String,
 }
 
-/// The blocks that `query` selects and that are newer than this run's snapshot. If they were dropped
-/// before the next snapshot, nothing else would show it.
-pub(super) async fn unlisted_blocks(
-    refresh: &Refresh<'_>,
-    query: Option<Select>,
-    batch: u64,
-) -> Result<BlockSet, Error> {
+/// What a staged batch holds, which decides how much work it needs.
+#[derive(Deserialize)]
+pub(super) struct Survey {
+    pub are_lone: bool,
+    pub has_lookups: bool,
+    pub has_unfit: bool,
+    blocks: Vec<(String, u64)>,
+}
+
+impl Survey {
+    pub async fn of(refresh: &Refresh<'_>, batch: u64) -> Result<Self, Error> {
+        let query = Some(checks::survey(refresh.definition));
+        let worst =
+            Self { are_lone: false, has_lookups: true, has_unfit: true, blocks: Vec::new() };
+        Ok(fetch_for_batch(refresh, query, batch, LakeUse::None).await?.pop().unwrap_or(worst))
+    }
+
+    pub fn unlisted(&self, refresh: &Refresh<'_>) -> BlockSet {
+        unlisted_among(refresh, &self.blocks)
+    }
+}
+
+pub(super) async fn has_contested_key(refresh: &Refresh<'_>, batch: u64) -> Result<bool, Error> {
+    let query = Some(checks::contested_key(refresh.definition));
+    Ok(!fetch_for_batch::<IgnoredAny>(refresh, query, batch, LakeUse::None).await?.is_empty())
+}
+
+/// Those of the ledger's blocks that are [unlisted](unlisted_among).
+pub(super) async fn unlisted_in_ledger(refresh: &Refresh<'_>) -> Result<BlockSet, Error> {
+    let query = checks::blocks_of_ledger(refresh.definition);
+    let blocks: Vec<Block> = fetch_for_batch(refresh, query, 0, LakeUse::None).await?;
+    Ok(unlisted_among(
+        refresh,
+        &Vec::from_iter(blocks.into_iter().map(|it| (it.partition, it.block))),
+    ))
+}
+
+/// The blocks that are newer than this run's snapshot. If they were dropped before the next snapshot,
+/// nothing else would show it.
+fn unlisted_among(refresh: &Refresh<'_>, blocks: &[(String, u64)]) -> BlockSet {
     let mut unlisted = BlockSet::default();
-    let Some(listed) = refresh.snapshot().map(|it| it.blocks()) else { return Ok(unlisted) };
-    for Block { partition, block } in fetch_for_batch(refresh, query, batch, LakeUse::None).await? {
-        if !listed.holds(&partition, (block, block)) {
-            unlisted.add_ranges(&partition, [(block, block)]);
+    let Some(listed) = refresh.snapshot().map(|it| it.blocks()) else { return unlisted };
+    for (partition, block) in blocks {
+        if !listed.holds(partition, (*block, *block)) {
+            unlisted.add_ranges(partition, [(*block, *block)]);
         }
     }
-    Ok(unlisted)
+    unlisted
 }
 
 pub(super) async fn require_distinct_ids(refresh: &Refresh<'_>, batch: u64) -> Result<(), Error> {

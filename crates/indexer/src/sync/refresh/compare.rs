@@ -3,11 +3,11 @@
 
 use ontograph_planner::emit::batch::compare;
 use ontograph_planner::emit::source::read;
-use ontograph_planner::{Comparison, Force, KeySlice, RowsToFind, Selection};
+use ontograph_planner::{Comparison, Force, KeySlice, LedgerKnows, RowsToFind, Selection};
 use sql::Select;
 
 use super::Refresh;
-use super::batch::reread_keys;
+use super::queue::reread_keys;
 use crate::client::{Request, RowCount};
 use crate::error::Error;
 
@@ -50,7 +50,7 @@ pub(super) async fn compare_with_ledger(
     refresh.cx.writer.drop_job(sums).await
 }
 
-fn slice_rows(refresh: &Refresh<'_>) -> u64 {
+pub(super) fn slice_rows(refresh: &Refresh<'_>) -> u64 {
     refresh.cx.options.batch_rows.saturating_mul(BATCHES_PER_SLICE)
 }
 
@@ -80,9 +80,14 @@ async fn compare_rows(
     force: Force,
 ) -> Result<(), Error> {
     let (writer, definition) = (refresh.cx.writer, refresh.definition);
+    // Lost rows are looked for last, when all others are in the ledger.
+    let knows = match comparison.finds {
+        RowsToFind::Lost => LedgerKnows::All,
+        RowsToFind::Changed | RowsToFind::All => LedgerKnows::Most,
+    };
     if rows <= slice_rows(refresh) {
         let find = compare::find_changed(definition, comparison);
-        return reread_keys(refresh, &find, &[("sums", sums)], force).await;
+        return reread_keys(refresh, &find, &[("sums", sums)], force, knows).await;
     }
     refresh.progress(0, rows);
     let copy = writer.stamp();
@@ -102,7 +107,7 @@ async fn compare_rows(
     for (before, done) in ends.zip(0..) {
         refresh.progress(rows / (bounds.len() as u64 + 1) * done, rows);
         let find = compare::find_changed_in(definition, comparison, KeySlice { from, before });
-        reread_keys(refresh, &find, &parameters, force).await?;
+        reread_keys(refresh, &find, &parameters, force, knows).await?;
         from = before;
     }
     refresh.cx.writer.drop_job(copy).await

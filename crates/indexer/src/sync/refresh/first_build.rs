@@ -1,14 +1,15 @@
 //! A consumer's first rows. A small source is one batch. A large one is streamed, a range of its
 //! sorting key at a time, and resumes at the range where it stopped.
 
-use ontograph_planner::emit::batch::checks;
-use ontograph_planner::emit::build;
-use ontograph_planner::{Definition, Force, KeyRange, Selection};
+use ontograph_planner::emit::build::{duplicates, feed};
+use ontograph_planner::{Definition, Force, LedgerKnows, Selection};
 
 use super::Refresh;
-use super::batch::{apply_arrivals, reread_keys};
-use super::checks::{find_collision, recount_unfit, unlisted_blocks};
+use super::arrivals::apply_arrivals;
+use super::checks::{find_collision, recount_unfit, unlisted_in_ledger};
 use super::compare::source_rows;
+use super::feed::{drop_feed, stream_key_ranges, undo_key_range};
+use super::queue::{enqueue, reread_job};
 use crate::error::Error;
 use crate::lake::{BlockSet, Range, Ranges};
 use crate::store::{Build, Consumer};
@@ -19,17 +20,10 @@ use crate::util::digest;
 const STREAM_FROM_ROWS: u64 = 20_000;
 /// A key range is streamed and not held in memory, so it can be larger than a batch.
 const BATCHES_PER_RANGE: u64 = 10;
-/// How many rows' keys are searched for repeats at once.
-const SLICE_ROWS: u64 = 50_000_000;
-
-/// Each view gathers rows for a part of its own, so these bound the memory of a first build.
-const FEED_SETTINGS: [(&str, u64); 5] = [
-    ("parallel_view_processing", 1),
-    ("min_insert_block_size_rows", 0),
-    ("min_insert_block_size_bytes", 0),
-    ("min_insert_block_size_rows_for_materialized_views", 500_000),
-    ("min_insert_block_size_bytes_for_materialized_views", 64_000_000),
-];
+/// Each range scans the caches of the node's joins, so their number must not grow with the source.
+const MOST_RANGES: u64 = 64;
+/// As many batches of repeated keys are held in memory. With more, all keys are examined on disk.
+const BATCHES_OF_REPEATS: u64 = 40;
 
 /// Creates the consumer's tables and starts its first build. With a window it only creates the tables,
 /// and the log says what to read.
@@ -67,17 +61,18 @@ fn build_assumptions(refresh: &Refresh<'_>) -> String {
 async fn begin_build(refresh: &Refresh<'_>, rows: u64) -> Result<(), Error> {
     let (writer, definition) = (refresh.cx.writer, refresh.definition);
     refresh.progress(0, rows);
-    let range_rows = refresh.cx.options.batch_rows.saturating_mul(BATCHES_PER_RANGE);
+    let range_rows = refresh
+        .cx
+        .options
+        .batch_rows
+        .saturating_mul(BATCHES_PER_RANGE)
+        .max(rows.div_ceil(MOST_RANGES));
     let (duplicate_keys_job, assumes) = (writer.stamp(), build_assumptions(refresh));
     let mut build = Build { duplicate_keys_job, assumes, rows, ..Build::default() };
-    if let Some(bounds) = build::bounds(definition, range_rows).filter(|_| rows > range_rows) {
+    if let Some(bounds) = feed::bounds(definition, range_rows).filter(|_| rows > range_rows) {
         build.bounds = writer.fetch_column(bounds).await?;
     }
-    let slices = rows.div_ceil(SLICE_ROWS);
-    for slice in 0..slices {
-        let note = build::note_duplicate_keys(definition, slice, slices);
-        writer.insert(&note, &[("job", build.duplicate_keys_job)]).await?;
-    }
+    note_duplicate_keys(refresh, &build).await?;
     // Whatever the lake does from here on is logged by the next run.
     refresh
         .save(|record| {
@@ -86,6 +81,18 @@ async fn begin_build(refresh: &Refresh<'_>, rows: u64) -> Result<(), Error> {
             record.build = Some(build);
         })
         .await
+}
+
+async fn note_duplicate_keys(refresh: &Refresh<'_>, build: &Build) -> Result<(), Error> {
+    let (writer, definition) = (refresh.cx.writer, refresh.definition);
+    let repeated = enqueue(refresh, &duplicates::list_repeated_keys(definition), &[]).await?;
+    if repeated.keys == 0 {
+        return Ok(());
+    }
+    let fits = repeated.keys <= refresh.cx.options.batch_rows.saturating_mul(BATCHES_OF_REPEATS);
+    let note = duplicates::note_duplicate_keys(definition, &build.bounds, fits);
+    writer.insert(&note, &[("job", build.duplicate_keys_job), ("repeated", repeated.id)]).await?;
+    writer.drop_job(repeated.id).await
 }
 
 pub(super) async fn resume_build(refresh: &Refresh<'_>) -> Result<(), Error> {
@@ -105,66 +112,20 @@ pub(super) async fn resume_build(refresh: &Refresh<'_>) -> Result<(), Error> {
         (build.bounds, build.fed, build.feeding) = (Vec::new(), 1, None);
         refresh.update(|record| record.log.recheck_everything()).await;
     }
-    let unlisted = unlisted_blocks(refresh, checks::blocks_of_ledger(definition), 0).await?;
-    recount_unfit(refresh).await?;
+    let (unlisted, counted) = tokio::join!(unlisted_in_ledger(refresh), recount_unfit(refresh));
+    let unlisted = counted.and(unlisted)?;
     refresh
         .save(|record| {
             refresh.note_writing(record, &unlisted);
             record.build = Some(build.clone());
         })
         .await?;
-    writer.drop(&build::feed_names(definition)).await?;
-    writer.derive(&build::derive_all(definition), 0).await?;
-    let parameters = [("duplicates", build.duplicate_keys_job)];
-    reread_keys(refresh, &build::find_unfed(definition), &parameters, Force::Everything).await?;
+    let (find, parameters) =
+        (duplicates::find_unfed(definition), [("duplicates", build.duplicate_keys_job)]);
+    let (dropped, unfed) = tokio::join!(drop_feed(refresh), enqueue(refresh, &find, &parameters));
+    let unfed = dropped.and(unfed)?;
+    writer.derive(&feed::derive_all(definition), 0).await?;
+    reread_job(refresh, unfed, Force::Everything, LedgerKnows::Most).await?;
     refresh.save(|record| (record.build, record.changed) = (None, writer.stamp())).await?;
     refresh.cx.writer.drop_job(build.duplicate_keys_job).await
-}
-
-/// Streams the key ranges that are left.
-async fn stream_key_ranges(refresh: &Refresh<'_>, build: &mut Build) -> Result<(), Error> {
-    let (writer, definition) = (refresh.cx.writer, refresh.definition);
-    let key_ranges = build.bounds.len() + 1;
-    if build.fed < key_ranges {
-        if build.feeding.is_some() {
-            undo_key_range(refresh, build).await?;
-            writer.drop(&build::feed_names(definition)).await?;
-        }
-        writer.require_free(build::feed_names(definition))?;
-        let mut feed = build::create_feed(definition).into_iter();
-        writer.execute_all(feed.next()).await?;
-        writer.execute_all(feed).await?;
-    }
-    while build.fed < key_ranges {
-        refresh.progress(build.rows / key_ranges as u64 * build.fed as u64, build.rows);
-        let stamp = writer.stamp();
-        build.feeding = Some(stamp);
-        refresh
-            .save(|record| {
-                refresh.note_writing(record, &BlockSet::default());
-                record.build = Some(build.clone());
-            })
-            .await?;
-        let from = build.fed.checked_sub(1).and_then(|before| build.bounds.get(before)).cloned();
-        let before = build.bounds.get(build.fed).cloned();
-        let feed = build::feed(definition, &KeyRange { from, before });
-        let feed = writer.statement(&feed, &[("job", build.duplicate_keys_job), ("stamp", stamp)]);
-        writer
-            .execute(FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.tuning(name, it)))
-            .await?;
-        (build.fed, build.feeding) = (build.fed + 1, None);
-    }
-    Ok(())
-}
-
-/// Deletes what the interrupted key range has written.
-async fn undo_key_range(refresh: &Refresh<'_>, build: &Build) -> Result<(), Error> {
-    let writer = refresh.cx.writer;
-    let Some(stamp) = build.feeding else { return Ok(()) };
-
-    let undo = vec![build::undo_feed(stamp)];
-    let fed =
-        refresh.plan.tables().into_iter().filter(|table| build::feeds(refresh.definition, table));
-    let fed = fed.map(|it| vec![writer.client.topology.alter(&it.address(), undo.clone())]);
-    writer.define(fed.collect::<Vec<_>>()).await
 }

@@ -1,15 +1,20 @@
 //! Brings one definition up to date: unfinished batches, a first build, its log, moved paths, and
 //! then changed joins.
 
+mod arrivals;
 mod batch;
 pub(crate) mod checks;
 mod compare;
+mod feed;
 mod first_build;
+mod masks;
+mod moves;
+mod queue;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ontograph_planner::emit::batch::find;
-use ontograph_planner::{Definition, Force, Plan, RowsToFind, Selection};
+use ontograph_planner::{Definition, Force, LedgerKnows, Plan, RowsToFind, Selection};
 use tokio::sync::Mutex;
 
 use super::observe::unplaced_sources;
@@ -19,10 +24,14 @@ use crate::lake::{BlockSet, Range, Ranges, Snapshot, Snapshots};
 use crate::options::window_type;
 use crate::report::Event;
 use crate::store::{Consumer, ConsumerId, Entry, GraphCatalog};
-use batch::{apply_arrivals, enqueue, finish_batches, reread_job, reread_keys};
+use arrivals::apply_arrivals;
+use batch::finish_batches;
 use checks::recount_unfit;
 use compare::compare_with_ledger;
 use first_build::{resume_build, start_first_build};
+use masks::remove_masked;
+use moves::apply_moves;
+use queue::reread_keys;
 
 /// What the steps of one definition's refresh share. They change only its record.
 pub(super) struct Refresh<'a> {
@@ -115,19 +124,15 @@ pub(super) async fn refresh_definition(
     }
 
     let (writer, record) = (refresh.cx.writer, refresh.record.lock().await.clone());
-    let workers = refresh.cx.options.workers;
-    if let Some(find) =
-        find::find_moved(refresh.definition, workers).filter(|_| record.paths_done < paths_changed)
-    {
-        let job = enqueue(refresh, &find, &[("since", record.paths_done)]).await?;
-        reread_job(refresh, job, Force::Nothing, workers).await?;
-        refresh.moved.fetch_add(job.keys, Ordering::Relaxed);
+    if record.paths_done < paths_changed {
+        refresh.moved.fetch_add(apply_moves(refresh, record.paths_done).await?, Ordering::Relaxed);
         refresh.update(|record| record.paths_done = writer.stamp()).await;
     }
     if let Some(find) =
         find::find_joined(refresh.definition).filter(|_| record.joins_done < joins_changed)
     {
-        reread_keys(refresh, &find, &[("since", record.joins_done)], Force::Rows).await?;
+        reread_keys(refresh, &find, &[("since", record.joins_done)], Force::Rows, LedgerKnows::All)
+            .await?;
         refresh.update(|record| record.joins_done = writer.stamp()).await;
     }
     Ok(())
@@ -184,14 +189,19 @@ async fn work_through_log(refresh: &Refresh<'_>, window: Range) -> Result<(), Er
         }
         // These come after the arrivals, so that a row which an arrival has replaced is not taken for
         // lost.
-        for (blocks, finds) in
-            [(&log.rewritten, RowsToFind::Changed), (&log.lost, RowsToFind::Lost)]
-        {
-            if is_last && !blocks.is_empty() {
-                let selection = Selection { spans: Some(blocks.spans()), ..Selection::default() };
-                compare(selection, finds).await?;
+        let compare_blocks = async |blocks: &BlockSet, finds| match is_last && !blocks.is_empty() {
+            true => {
+                compare(Selection { spans: Some(blocks.spans()), ..Selection::default() }, finds)
+                    .await
             }
-        }
+            false => Ok(()),
+        };
+        compare_blocks(&log.rewritten, RowsToFind::Changed).await?;
+        let lost = match log.masks.as_ref().filter(|_| is_last) {
+            Some(masks) if remove_masked(refresh, &masks.parts).await? => &masks.otherwise_lost,
+            _ => &log.lost,
+        };
+        compare_blocks(lost, RowsToFind::Lost).await?;
     }
     refresh
         .update(|record| {

@@ -3,6 +3,7 @@
 use ontograph_ontology::Bucket;
 
 use super::BUCKET;
+use crate::lake::Class;
 use crate::schema::rollup::BUCKET_TYPE;
 
 const HOUR: i64 = 3_600_000_000;
@@ -45,6 +46,27 @@ pub(crate) fn is_inside(bucket: Bucket, (from, to): (i128, i128)) -> Vec<String>
         (to < i128::MAX).then(|| format!("{last} <= {}", sql::int128(to))),
     ];
     tests.into_iter().flatten().collect()
+}
+
+/// A condition that holds for each `time` in one of the ranges, and that an index of `time` can serve.
+/// It may hold for others too.
+pub(crate) fn may_be_within(time: &str, class: &Class, ranges: &[(i128, i128)]) -> String {
+    // Every type of time can be compared with those from 1971 to 2100.
+    const SAFE: (i128, i128) = (31_536_000, 4_102_444_800);
+    // The server compares a date as its own time zone's midnight.
+    let margin = if *class == Class::Date { 86_400 } else { 0 };
+    let at = |seconds: i128| format!("toDateTime({}, 'UTC')", seconds.clamp(SAFE.0, SAFE.1));
+    let tests = ranges.iter().map(|(first, last)| {
+        let [from, to] = [first, last].map(|nanos| nanos.div_euclid(1_000_000_000));
+        let (from, before) = (from - margin, to + 1 + margin);
+        let from = (from >= SAFE.0).then(|| format!("{time} >= {}", at(from)));
+        let before = (before <= SAFE.1).then(|| format!("{time} < {}", at(before)));
+        from.into_iter()
+            .chain(before)
+            .reduce(|a, b| format!("{a} AND {b}"))
+            .unwrap_or("true".into())
+    });
+    format!("({})", tests.reduce(|all, next| format!("{all} OR {next}")).unwrap_or("false".into()))
 }
 
 /// Whether any of a row's bucket is in one of the ranges.

@@ -12,6 +12,7 @@ pub(crate) mod measures;
 
 use measures::Argument;
 use ontograph_ontology::{Ontology, Rollup, TablePath};
+use sql::Select;
 
 use super::catalog::Catalog;
 use crate::names::layout::Layout;
@@ -89,6 +90,15 @@ impl PlannedRollup {
     /// The quoted columns that name a cell.
     pub(crate) fn cell(&self) -> Vec<String> {
         self.invalid.order_by.iter().map(sql::name).collect()
+    }
+
+    /// The invalid cells. No cell that was listed up to the stamp `{cells_done}` is one, so only those
+    /// that were listed since are read.
+    pub(crate) fn listed(&self) -> Select {
+        let recent =
+            Select::from(self.invalid.qualified()).filter("_version > {cells_done:UInt64}");
+        let cells = recent.items(self.cell()).group_by(self.cell());
+        Select::from(cells.having("NOT argMax(_deleted, _version)"))
     }
 
     /// The quoted columns that name a row: its cell, and then its groups.

@@ -7,7 +7,7 @@ use super::{edges, stage};
 use crate::bind::{Definition, Target, TargetKind};
 use crate::emit::parameters::{names, stamp};
 use crate::names::layout::Own;
-use crate::schema::STAMP as STAMP_COLUMNS;
+use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
 
 /// The statements that apply a batch.
 #[derive(Debug, Clone)]
@@ -19,18 +19,33 @@ pub struct ApplyStatements {
     pub derived: Vec<Insert>,
 }
 
-pub fn apply(definition: &Definition, force: Force) -> ApplyStatements {
+/// What is known of a resolved batch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BatchKind {
+    Any,
+    /// Its keys are [lone](super::lone).
+    Lone,
+    /// It only gives lone keys another path, and holds no lake rows.
+    Move,
+}
+
+pub fn apply(definition: &Definition, force: Force, kind: BatchKind) -> ApplyStatements {
     let mut direct = vec![write_ledger(definition)];
     let mut derived = Vec::new();
     match &definition.target {
         Some(target) if target.kind == TargetKind::SharedNodes => {
             derived.push(derive_nodes(definition, target, true));
         }
+        Some(target) if kind == BatchKind::Move && stage::needs_lake_row(definition) => {
+            direct.push(copy_nodes(definition, target));
+            // Until every node is at its new path, the old one holds its only values.
+            derived.push(insert(target, left_places(definition, target)));
+        }
         Some(target) => direct.push(write_target(definition, target)),
         None => {}
     }
     for routes in edges::routes_by_table(definition, false) {
-        direct.push(edges::write_edges(definition, &routes, force));
+        direct.push(edges::write_edges(definition, &routes, force, kind != BatchKind::Any));
     }
     for routes in edges::routes_by_table(definition, true) {
         direct.push(edges::write_claims(definition, &routes));
@@ -69,27 +84,46 @@ fn write_ledger(definition: &Definition) -> Insert {
 }
 
 fn write_target(definition: &Definition, target: &Target) -> Insert {
-    let [old, new] =
-        ["old", "new"].map(|side| reaching_target(definition, applied(definition, &[side])));
+    let new = reaching_target(definition, applied(definition, &["new"]));
     let live = match stage::needs_lake_row(definition) {
         true => {
             let read = stage::staged(definition, &["read"])
                 .item("* EXCEPT _og_path")
                 .limit_by(1, ["_og_key", "_og_hash"]);
-            let verdicts = new.clone().items(["_og_key", "_og_hash", "_og_path"]);
+            let verdicts = new.items(["_og_key", "_og_hash", "_og_path"]);
             Select::from(read.aliased("_og_read"))
                 .join(Join::inner(verdicts, "_og_verdicts").using(["_og_key", "_og_hash"]))
         }
-        false => new.clone(),
+        false => new,
     };
+    let live = live.items(target_values(definition, target)).items(stamp("true"));
+    insert(target, union([live, left_places(definition, target)]))
+}
+
+/// A tombstone for each place in the target table that the batch leaves empty.
+fn left_places(definition: &Definition, target: &Target) -> Select {
+    let [old, new] =
+        ["old", "new"].map(|side| reaching_target(definition, applied(definition, &[side])));
     let place = format!(
         "(_og_key, cityHash64(tuple({})))",
         sql::list(target.place.iter().map(sql::column))
     );
     let left = old.filter(sql::not_in(&place, new.item(&place)));
-    let rows = [(live, "true"), (left, "false")];
-    let values = target_values(definition, target);
-    insert(target, union(rows.map(|(rows, is_live)| rows.items(&values).items(stamp(is_live)))))
+    left.items(target_values(definition, target)).items(stamp("false"))
+}
+
+/// Writes the nodes of a move at their new paths, with the values that they have at the old ones.
+fn copy_nodes(definition: &Definition, target: &Target) -> Insert {
+    let old = || applied(definition, &["old"]);
+    let stored = target.columns.iter().filter(|(name, _)| name != PATH);
+    let stored =
+        stored.map(|(name, staged)| format!("{} AS {}", sql::name(name), sql::column(staged)));
+    let in_paths = target.table.column(PATH).map(|_| sql::global_in(PATH, old().item("_og_path")));
+    let nodes = target.table.live_rows_of(old(), "_og_key").items(stored).filters(in_paths);
+    let places = applied(definition, &["new"]).items(["_og_key", "_og_path"]);
+    let rows = Select::from(nodes.aliased("_og_nodes"))
+        .join(Join::inner(places, "_og_places").using(["_og_key"]));
+    insert(target, rows.items(staged_values(target)).items(stamp("true")))
 }
 
 /// Writes each node from the newest row that yields it: the batch's nodes, or else all.

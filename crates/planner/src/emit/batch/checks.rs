@@ -4,20 +4,52 @@ use sql::{Select, union};
 
 use super::stage;
 use crate::bind::Definition;
-use crate::emit::source::{Tables, read};
+use crate::emit::source::{Tables, read, rules};
+use crate::emit::unfit;
 use crate::names::layout::Own;
 
-/// Each `partition` and `block` at which the rows of `{batch}` were read.
-pub fn blocks_of_batch(definition: &Definition) -> Option<Select> {
-    blocks_of(definition, stage::staged(definition, &["read"]))
+/// One row about `{batch}` before it is resolved: whether its keys are all `lone`, whether any row
+/// `has_lookups` or `has_unfit` values, and the partition and block of each of the `blocks` that were read.
+pub fn survey(definition: &Definition) -> Select {
+    let ((copy, _), is_known) = (rules::copy_and_order(definition), "_og_side = 'known'");
+    let are_lone = format!(
+        "uniqExact(_og_key) = uniqExact({copy}) AND uniqExactIf(_og_key, {is_known}) = countIf({is_known})"
+    );
+    stage::staged(definition, &["read", "known"])
+        .named(format!("toBool({are_lone})"), "are_lone")
+        .named("toBool(count(_og_lookup) > 0)", "has_lookups")
+        .named(format!("toBool(max({}))", unfit::has_any(definition)), "has_unfit")
+        .named(format!("groupUniqArrayIf((_og_partition, _og_block), NOT {is_known})"), "blocks")
 }
 
-/// The same for all that the ledger holds.
+/// For a batch of arrivals whose keys are not all lone: at most one key that cannot be treated as one.
+///
+/// Further copies do not matter if none was read, none is in the graph, and the copy that was read is
+/// alive and newer than them all. That is how a row looks after a move.
+pub fn contested_key(definition: &Definition) -> Select {
+    let ((copy, _), row) = (rules::copy_and_order(definition), rules::row_columns(definition));
+    let copies = stage::staged(definition, &["read", "known"])
+        .item(row)
+        .named("max(_og_side = 'read')", "_og_is_read")
+        .named("countIf(_og_side = 'known')", "_og_known")
+        .named("max(_og_applied)", "_og_is_applied")
+        .named("max(_og_version)", "_og_newest")
+        .named("max(_og_tombstone)", "_og_may_be_gone")
+        .group_by([copy]);
+    let mut conditions = vec![
+        "sum(_og_is_read) = 1",
+        "NOT max(if(_og_is_read, _og_may_be_gone, _og_is_applied))",
+        "maxIf(_og_newest, _og_is_read) > maxIf(_og_newest, NOT _og_is_read)",
+    ];
+    conditions.extend(definition.has_siblings().then_some("min(_og_row) = max(_og_row)"));
+    let keys = Select::from(copies).item(1).group_by(["_og_key"]);
+    let is_clear = format!("count() = 1 OR ({})", conditions.join(" AND "));
+    keys.having(format!("(max(_og_known) > 1 OR NOT ({is_clear}))")).limit(1)
+}
+
+/// Each `partition` and `block` at which the ledger's rows were read.
 pub fn blocks_of_ledger(definition: &Definition) -> Option<Select> {
-    blocks_of(definition, Select::from(definition.own_table(Own::Ledger)))
-}
-
-fn blocks_of(definition: &Definition, rows: Select) -> Option<Select> {
+    let rows = Select::from(definition.own_table(Own::Ledger));
     let blocks = rows.items(["_og_partition AS partition", "_og_block AS block"]);
     definition.has_parts().then(|| blocks.group_by(["partition", "block"]))
 }

@@ -115,9 +115,14 @@ pub(crate) fn claims_table(definition: &Definition, route: &Route) -> sql::Table
 }
 
 /// Writes the edges that only new rows yield, and tombstones for those that only old rows do.
-pub(crate) fn write_edges(definition: &Definition, routes: &Routes<'_>, force: Force) -> Insert {
+pub(crate) fn write_edges(
+    definition: &Definition,
+    routes: &Routes<'_>,
+    force: Force,
+    are_lone: bool,
+) -> Insert {
     // A sibling that has not changed may yield the same edge. It is known, and not old.
-    let (sides, is_live, was_live): (&[&str], _, _) = match definition.has_siblings() {
+    let (sides, is_live, was_live): (&[&str], _, _) = match definition.has_siblings() && !are_lone {
         true => (
             &["known", "old", "new"],
             "sum(if(_og_side = 'old', -1, 1)) > 0",

@@ -3,7 +3,7 @@
 use sql::{Insert, Query, Select, union};
 
 use super::stage;
-use crate::bind::Definition;
+use crate::bind::{Definition, INDEXED_LOOKUP};
 use crate::emit::parameters::JOB;
 use crate::names::QUEUE;
 use crate::names::layout::Own;
@@ -55,7 +55,8 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     }
     if let Some(table) = definition.lookup_table() {
         let changed = history.lookup_entries(table.as_str()).item("id").filter(&is_recent);
-        found.push(in_ledger(definition).filter(sql::is_in("_og_lookup", changed)));
+        let rows = in_ledger(definition).filter("isNotNull(_og_lookup)");
+        found.push(rows.filter(sql::is_in(INDEXED_LOOKUP, changed)));
     }
     if found.is_empty() {
         return None;

@@ -12,4 +12,7 @@ pub mod checks;
 pub mod compare;
 pub(crate) mod edges;
 pub mod find;
+pub mod lone;
+pub mod masks;
+pub mod resolve;
 pub mod stage;

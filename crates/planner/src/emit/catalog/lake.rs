@@ -71,7 +71,8 @@ pub fn merge_defaults() -> Select {
         .filter("value NOT IN ('0', 'false', 'Never')")
 }
 
-/// Each part's `table`, `name`, `rows` and `checksum`. On a cluster, those of every replica.
+/// Each part's `table`, `name`, `rows`, `checksum`, and the second in which it was `made`.
+/// On a cluster, those of every replica.
 pub fn parts(cluster: Option<&str>, database: &str, tables: &[&str]) -> Select {
     let own = system("parts");
     let everywhere =
@@ -79,8 +80,36 @@ pub fn parts(cluster: Option<&str>, database: &str, tables: &[&str]) -> Select {
     // The names are in the text, since a URL has no room for many.
     Select::from(everywhere.unwrap_or(own.into()))
         .items(["table", "name", "rows", "left(hash_of_all_files, 12) AS checksum"])
+        .named("toInt64(modification_time)", "made")
         .filter(format!("database = {} AND table IN ({})", text(database), texts(tables)))
         .filter("active AND rows > 0")
+}
+
+/// Those of these parts that mask some rows: each `name`, and the last second in which one of its
+/// columns was `written`.
+pub fn masking_parts(database: &str, table: &str, parts: &[String]) -> Select {
+    let is_data = "column NOT IN ('_row_exists', '_block_number', '_block_offset')";
+    Select::from(system("parts_columns"))
+        .item("name")
+        .named(
+            format!("toInt64(assumeNotNull(maxIf(column_modification_time, {is_data})))"),
+            "written",
+        )
+        .filter(format!("database = {} AND table = {}", text(database), text(table)))
+        .filter(format!("active AND name IN ({})", texts(parts)))
+        .group_by(["name"])
+        .having("max(column = '_row_exists') AND count(column_modification_time) = count()")
+}
+
+/// Each mutation of a table that the server remembers: its `block` in each `partition`, which is empty
+/// for all of them, and whether it `only_masks` rows.
+pub fn mutations(database: &str, table: &str) -> Select {
+    let blocks = [("block_numbers.partition_id", "partition"), ("block_numbers.number", "block")];
+    let is_delete = "match(command, '^[(]?UPDATE _row_exists = 0 (IN PARTITION|WHERE) ')";
+    Select::from(system("mutations"))
+        .items(["partition", "block", &format!("toBool({is_delete}) AS only_masks")])
+        .join(Join::arrays(blocks))
+        .filter(format!("database = {} AND table = {}", text(database), text(table)))
 }
 
 /// As [`parts`], from each table's index. The checksums are empty.

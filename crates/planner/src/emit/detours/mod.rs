@@ -252,9 +252,9 @@ impl<'a> Detours<'a> {
 
     /// Where a rollup still counts nodes that have left, unless all of the path has moved.
     fn flagged(&self, rollup: &PlannedRollup) -> Select {
-        let Some(paths) = moves::moved_paths(rollup) else {
+        let Some(paths) = moves::moved_paths(rollup, rollup.invalid.live_rows()) else {
             // Its nodes have changed their tenant, and no path says which rows count them.
-            let flags = Select::from(moves::count_flags(rollup));
+            let flags = Select::from(moves::flags_among(rollup.invalid.live_rows()));
             return flags.named("''", "_og_from").filter("flags > 0");
         };
         let paths = Select::from(paths).named(format!("CAST({PATH}, 'String')"), "_og_from");

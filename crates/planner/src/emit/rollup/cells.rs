@@ -7,8 +7,9 @@ use crate::bind::rollup::{BUCKET, PlannedRollup, buckets, measures};
 use crate::bind::{Definition, TargetKind};
 use crate::emit::batch::stage;
 use crate::emit::parameters::{STAMP, stamp};
+use crate::emit::selection::KeyRange;
 use crate::lake::DataType;
-use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
+use crate::schema::{PATH, STAMP as STAMP_COLUMNS, indexed_time};
 
 /// Marks as invalid the cells that the nodes of `{batch}` are in before it is applied.
 pub fn invalidate_replaced(rollup: &PlannedRollup, definition: &Definition) -> Option<Insert> {
@@ -20,8 +21,10 @@ pub fn invalidate_replaced(rollup: &PlannedRollup, definition: &Definition) -> O
         .filter(|(name, _)| name == "id" || (name == PATH && target.kind == TargetKind::Nodes));
     let (ours, staged): (Vec<_>, Vec<_>) =
         identity.map(|(name, staged)| (sql::name(name), sql::column(staged))).unzip();
-    let batch = stage::applied(definition, &["old", "new"]).items(staged);
-    let nodes = rollup.nodes.live_rows().filter(sql::is_in(sql::tuple(ours), batch));
+    let batch = stage::applied(definition, &["old", "new"]);
+    let id = sql::column(stage::staged_as(definition, "id")?);
+    let nodes = rollup.nodes.live_rows_of(batch.clone(), &id);
+    let nodes = nodes.filter(sql::is_in(sql::tuple(ours), batch.items(staged)));
     let flags = moves::flags(rollup, definition, &nodes);
     Some(write_list(rollup, union([cells_of(rollup, nodes)].into_iter().chain(flags)), false))
 }
@@ -48,26 +51,56 @@ pub(crate) fn newly_invalid(rollup: &PlannedRollup, marked: &[Range]) -> Query {
     union(cells)
 }
 
+/// Each `bound` at which to split the nodes into ranges of about this many rows, if their paths allow it.
+pub fn bounds(rollup: &PlannedRollup, rows: u64) -> Option<Select> {
+    let is_sorted = rollup.has_path && rollup.nodes.order_by.first().is_some_and(|it| it == PATH);
+    is_sorted.then(|| KeyRange::bounds(rollup.nodes.qualified(), PATH, rows))
+}
+
+/// Its node table's `rows`, with all versions.
+pub fn count_nodes(rollup: &PlannedRollup) -> Select {
+    Select::from(rollup.nodes.qualified()).named("count()", "rows")
+}
+
+/// Writes every group of a range of paths, and removes none.
+pub fn aggregate(rollup: &PlannedRollup, range: &KeyRange) -> Insert {
+    let nodes = rollup.nodes.live_rows().filters(range.conditions(PATH, "String"));
+    write_groups(rollup, Select::from(contributions(rollup, nodes)), "true")
+}
+
 /// Writes the first `{cells}` invalid cells again that are in `window`, or that a move has
-/// touched. A group that has lost its last node gets a tombstone.
-pub fn recompute(rollup: &PlannedRollup, window: Range) -> Insert {
+/// touched. A group that has lost its last node gets a tombstone. `times` must hold those cells' buckets.
+pub fn recompute(rollup: &PlannedRollup, window: Range, times: &[Range]) -> Insert {
     let due_cells = || Select::from(step("_og_due"));
     let is_due = sql::is_in(sql::tuple(rollup.cell()), due_cells().items(rollup.cell()));
     let in_paths = rollup.has_path.then(|| sql::is_in(PATH, due_cells().item(PATH)));
+    let column = rollup.nodes.column(rollup.declared.time.as_str());
+    let in_times = column.and_then(|column| {
+        let class = DataType::parse(&column.data_type).class;
+        Some(buckets::may_be_within(&indexed_time(column)?, &class, times))
+    });
+    let near = |rows: Select| rows.filters(&in_paths).filters(&in_times);
+    let nodes = rollup.nodes.live_rows_of(near(Select::from(rollup.nodes.qualified())), "id");
+    let groups =
+        rollup.table.live_rows().filter_early(sql::global_in(BUCKET, due_cells().item(BUCKET)));
     let nothing = rollup.arguments.iter().map(|it| sql::cast("NULL", &it.data_type));
     let rows = union([
-        Select::from(contributions(rollup, in_paths))
+        Select::from(contributions(rollup, near(nodes)))
             .item("*")
             .named(true, "_og_is_node")
             .filter(&is_due),
-        rollup.table.live_rows().items(rollup.key()).items(nothing).item(false).filter(&is_due),
+        groups.items(rollup.key()).items(nothing).item(false).filter(&is_due),
     ]);
-    let groups = Select::from(rows)
-        .with("_og_due", due(rollup, window))
-        .items(rollup.key())
-        .items(states(rollup))
-        .items(stamp("max(_og_is_node)"))
-        .group_by(rollup.key());
+    write_groups(
+        rollup,
+        Select::from(rows).with("_og_due", due(rollup, window)),
+        "max(_og_is_node)",
+    )
+}
+
+fn write_groups(rollup: &PlannedRollup, contributions: Select, is_live: &str) -> Insert {
+    let groups = contributions.items(rollup.key()).items(states(rollup)).items(stamp(is_live));
+    let groups = groups.group_by(rollup.key());
     Insert::new(&rollup.table.qualified(), rollup.table.columns.iter().map(|it| &it.name), groups)
 }
 
@@ -79,7 +112,7 @@ pub fn validate(rollup: &PlannedRollup, window: Range) -> Insert {
 /// The `first` and the `last` nanosecond, as text, of each bucket with an invalid cell.
 pub fn invalid_buckets(rollup: &PlannedRollup) -> Select {
     let [first, last] = buckets::span(rollup.declared.bucket);
-    let buckets = rollup.invalid.live_rows().named(format!("toString({first})"), "first");
+    let buckets = rollup.listed().named(format!("toString({first})"), "first");
     buckets.named(format!("toString({last})"), "last").group_by([BUCKET])
 }
 
@@ -88,8 +121,8 @@ pub fn count(rollup: &PlannedRollup) -> Select {
     rollup.table.live_rows().named("count()", "rows")
 }
 
-/// Each node that counts: the key of its row, and what it adds to each measure.
-pub(crate) fn contributions(rollup: &PlannedRollup, among: Option<String>) -> Select {
+/// Each of these `nodes` that counts: the key of its row, and what it adds to each measure.
+pub(crate) fn contributions(rollup: &PlannedRollup, nodes: Select) -> Select {
     let declared = &rollup.declared;
     let values = rollup.arguments.iter().map(|it| &it.sql).zip(1..);
     let groups = declared.group_by.iter().map(|name| {
@@ -99,15 +132,12 @@ pub(crate) fn contributions(rollup: &PlannedRollup, among: Option<String>) -> Se
         format!("{} AS {name}", measures::comparable(&format!("_og_nodes.{name}"), &data_type))
     });
     // The bucket is named a step later, or it would hide a property of its name.
-    let nodes = rollup
-        .nodes
-        .live_rows()
+    let nodes = nodes
         .items(rollup.has_path.then_some(PATH))
         .named(buckets::start_of(&time(rollup), declared.bucket), "_og_bucket")
         .items(declared.group_by.iter().map(sql::name))
         .items(values.map(|(value, number)| format!("{value} AS _og_value_{number}")))
         .filter(format!("isNotNull({})", time(rollup)))
-        .filters(among)
         .filters(declared.filter.iter().map(|filter| format!("({})", filter.text())));
     Select::from(nodes.aliased("_og_nodes"))
         .items(rollup.has_path.then_some(PATH))
@@ -124,8 +154,7 @@ pub(crate) fn states(rollup: &PlannedRollup) -> impl Iterator<Item = String> {
 
 fn due(rollup: &PlannedRollup, window: Range) -> Select {
     rollup
-        .invalid
-        .live_rows()
+        .listed()
         .items(rollup.cell())
         .filters(moves::is_due(rollup, window))
         // A flag must stay until the last cell of its path is done.

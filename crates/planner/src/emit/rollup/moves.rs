@@ -22,19 +22,23 @@ pub(crate) fn is_flag() -> String {
     format!("{BUCKET} = {}", flag())
 }
 
-/// Selects as `flags` how many paths are flagged.
+/// Selects as `flags` how many paths were flagged after `{cells_done}`, and still are.
 pub fn count_flags(rollup: &PlannedRollup) -> Select {
-    rollup.invalid.live_rows().named("count()", "flags").filter(is_flag())
+    flags_among(rollup.listed())
 }
 
-pub(crate) fn moved_paths(rollup: &PlannedRollup) -> Option<Select> {
-    rollup.has_path.then(|| rollup.invalid.live_rows().item(PATH).filter(is_flag()))
+pub(crate) fn flags_among(invalid: Select) -> Select {
+    invalid.named("count()", "flags").filter(is_flag())
+}
+
+pub(crate) fn moved_paths(rollup: &PlannedRollup, invalid: Select) -> Option<Select> {
+    rollup.has_path.then(|| invalid.item(PATH).filter(is_flag()))
 }
 
 /// The condition on the listed cells to take in a run with this window.
 pub(crate) fn is_due(rollup: &PlannedRollup, window: Range) -> Option<String> {
     let inside = buckets::is_inside(rollup.declared.bucket, window);
-    let is_flagged = match moved_paths(rollup) {
+    let is_flagged = match moved_paths(rollup, rollup.listed()) {
         Some(paths) => sql::is_in(PATH, paths),
         None => format!("{} > 0", sql::nested(count_flags(rollup))),
     };

@@ -3,7 +3,7 @@
 use sql::{Join, Query, Select, step, union};
 
 use super::Tables;
-use crate::bind::Definition;
+use crate::bind::{Definition, PathLookup};
 use crate::emit::paths::{self, normalized};
 
 /// How much of the history of paths to load.
@@ -23,6 +23,29 @@ pub(crate) fn place(
     query: Select,
     reach: Reach,
 ) -> Select {
+    steps(definition, tables, query, reach, definition.path_rule.lookup.as_ref(), true)
+}
+
+/// The same without `_og_history`, which only a key with several copies needs. Unless `has_lookups`,
+/// no row may have an `_og_lookup`.
+pub(crate) fn place_lone(
+    definition: &Definition,
+    query: Select,
+    reach: Reach,
+    has_lookups: bool,
+) -> Select {
+    let lookup = definition.path_rule.lookup.as_ref().filter(|_| has_lookups);
+    steps(definition, &Tables::of(definition), query, reach, lookup, false)
+}
+
+fn steps(
+    definition: &Definition,
+    tables: &Tables,
+    query: Select,
+    reach: Reach,
+    lookup: Option<&PathLookup>,
+    has_history: bool,
+) -> Select {
     let owner = |path| paths::owner_of(&definition.path_rule, path);
     let among = |id: &str| match &reach {
         Reach::Needed(rows) => Some(rows.clone().item(id)),
@@ -33,7 +56,7 @@ pub(crate) fn place(
     let stored_owner = owner("_og_stored");
     let looked_up_owner = format!("ifNull(_og_lookup, {stored_owner})");
     let mut owner_ids = among(&looked_up_owner).map(Query::from);
-    let owned = match definition.path_rule.lookup.as_ref().map(|lookup| &lookup.table) {
+    let owned = match lookup.map(|lookup| &lookup.table) {
         None => rows.named("_og_home", "_og_base").named(stored_owner, "_og_owner"),
         Some(None) => rows.named("_og_home", "_og_base").named(&looked_up_owner, "_og_owner"),
         Some(Some(table)) => {
@@ -49,8 +72,9 @@ pub(crate) fn place(
     let placed = Select::from(step(tables.step("_og_owned"))).item("*");
     let placed = match definition.path_rule.follows_hierarchy {
         true => {
-            let history = "arraySort(groupArray((version, recorded, traversal_path)))";
-            let owners = tables.history.namespaces(owner_ids).named(history, "_og_history");
+            let history =
+                "arraySort(groupArray((version, recorded, traversal_path))) AS _og_history";
+            let owners = tables.history.namespaces(owner_ids).items(has_history.then_some(history));
             placed
                 .named("if(_og_current = '', _og_base, _og_current)", "_og_path")
                 .join(Join::left(owners, "_og_owners").on("_og_owner = _og_namespace"))

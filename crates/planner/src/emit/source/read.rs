@@ -148,6 +148,9 @@ fn computed(
     if let Some((_, key)) = definition.hashed_id() {
         rows = rows.named(format!("if(_og_passes, cityHash64(tuple({key})), 0)"), "_og_witness");
     }
+    if let Some((column, _)) = &definition.reading.locator {
+        rows = rows.named(format!("toString({column})"), "_og_locator");
+    }
     if definition.has_outcome() {
         let rules = ["_og_stored", "_og_version", "_og_tombstone", "_og_passes", "_og_lookup"];
         let outputs = definition.outputs.iter().map(|it| sql::column(&it.column.name));

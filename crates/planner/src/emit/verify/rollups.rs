@@ -20,7 +20,7 @@ pub fn compare(rollup: &PlannedRollup, marked: &[(i128, i128)]) -> Select {
         format!("tuple({}) AS _og_values", sql::list(values))
     };
     let sides = union([
-        Select::from(cells::contributions(rollup, None))
+        Select::from(cells::contributions(rollup, rollup.nodes.live_rows()))
             .items(rollup.key())
             .item(finished(cells::states(rollup).collect()))
             .named(true, "_og_is_expected")

@@ -1,5 +1,8 @@
 //! The counts that keep a run's cost with the change: statements, rows read and rows written.
 
+mod inputs;
+mod questions;
+
 use ontograph_indexer::RunReport;
 use ontograph_warehouse::{Statement, Warehouse};
 
