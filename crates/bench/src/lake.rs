@@ -29,7 +29,7 @@ impl<'a> Lake<'a> {
 
     pub async fn start_merges(&self) -> Result<()> {
         self.run("SYSTEM START MERGES siphon_p_ci_builds").await?;
-        settle(self.bench).await
+        settle(self.bench).await.map(drop)
     }
 
     async fn run(&self, script: &str) -> Result<()> {
@@ -65,6 +65,10 @@ impl<'a> Lake<'a> {
 
     pub async fn delay_job(&self, id: u64) -> Result<()> {
         self.change_jobs(&format!("id = {id}"), 10).await
+    }
+
+    pub async fn delete_job(&self, id: u64) -> Result<()> {
+        self.run(&format!("DELETE FROM siphon_p_ci_builds WHERE id = {id}")).await
     }
 
     pub async fn change_label(&self, round: u64) -> Result<()> {

@@ -5,10 +5,12 @@ mod beside;
 mod lake;
 mod measure;
 mod models;
+mod reading;
 mod report;
 mod rollups;
+mod shards;
 mod sides;
-mod tenant;
+mod site;
 mod works;
 
 use std::path::{Path, PathBuf};
@@ -16,19 +18,19 @@ use std::process::Command;
 
 use clap::Parser;
 use ontograph_ontology::Ontology;
-use ontograph_warehouse::{Connection, Engine, Warehouse};
 
 use report::Report;
+use site::Bench;
 use tempfile::TempDir;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-#[derive(Parser)]
+#[derive(Parser, Clone)]
 #[command(about)]
 struct Arguments {
     #[arg(long, default_value_t = 2_000_000, value_parser = clap::value_parser!(u64).range(100_000..))]
     jobs: u64,
-    /// Also measure a lake ten times the size
+    /// Also measure a lake ten times the size, and a lake on two shards
     #[arg(long)]
     large: bool,
     /// How often each first build is measured
@@ -49,20 +51,6 @@ struct Arguments {
     /// checkout
     #[arg(long, value_name = "DIR")]
     beside: Option<PathBuf>,
-}
-
-/// What all sides run on.
-struct Bench {
-    arguments: Arguments,
-    binary: PathBuf,
-    shipped: Ontology,
-    /// `shipped` without its rollups, which the other sides do not build.
-    ontology: Ontology,
-    /// Holds the files of `ontology`.
-    folder: TempDir,
-    connection: Connection,
-    warehouse: Warehouse,
-    engine: Engine,
 }
 
 fn repository() -> PathBuf {
@@ -124,15 +112,7 @@ async fn run(arguments: Arguments) -> Result<()> {
         );
     }
     build(&repository(), None)?;
-    let binary = std::env::current_exe()?.with_file_name("ontograph");
-    let engine = Engine::throwaway(&binary)?;
-    let connection = engine.connection();
-    let warehouse = Warehouse::connect(&connection)?;
-    let shipped = Ontology::load(&repository().join("config/ontology"))?.ontology;
-    let folder = without_rollups(&repository())?;
-    let ontology = Ontology::load(folder.path())?.ontology;
-    let bench =
-        Bench { arguments, binary, shipped, ontology, folder, connection, warehouse, engine };
+    let bench = Bench::start(arguments, site::capped_user(), String::new())?;
 
     let mut report = Report::default();
     let outcome = match &bench.arguments.beside {

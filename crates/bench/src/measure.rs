@@ -37,10 +37,27 @@ pub async fn measure(
              max(memory_usage) AS query_memory \
          FROM system.query_log \
          WHERE type != 'QueryStart' AND is_initial_query AND query_kind != 'System' AND interface = 2 \
+             AND query NOT LIKE '%system.merges%' \
              AND toUnixTimestamp64Micro(query_start_time_microseconds) >= {since}"
     );
     let counted: Vec<Measurement> = bench.warehouse.fetch(query).await?;
     Ok(Measurement { seconds, own_memory, ..counted.first().copied().unwrap_or_default() })
+}
+
+/// The same, and the time goes on until the merges that the work has left behind are done.
+pub async fn measure_with_merges(
+    bench: &Bench,
+    work: impl Future<Output = Result<u64>>,
+) -> Result<Measurement> {
+    let mut seconds = 0.0;
+    let timed = async {
+        let started = Instant::now();
+        let own_memory = work.await?;
+        seconds = settle(bench).await?.duration_since(started).as_secs_f64();
+        Ok(own_memory)
+    };
+    let measured = measure(bench, timed).await?;
+    Ok(Measurement { seconds, ..measured })
 }
 
 /// The run whose time is in the middle.
@@ -49,18 +66,19 @@ pub fn median(mut runs: Vec<Measurement>) -> Measurement {
     runs.get(runs.len() / 2).copied().unwrap_or_default()
 }
 
-/// Waits for the merges that earlier work set off, so that no side pays for another's.
-pub async fn settle(bench: &Bench) -> Result<()> {
-    let mut quiet = 0;
-    while quiet < 3 {
-        tokio::time::sleep(Duration::from_millis(100)).await;
-        quiet = if number(bench, "SELECT count() FROM system.merges").await? == 0 {
-            quiet + 1
-        } else {
-            0
-        };
+/// Waits for the merges that earlier work set off, so that no side pays for another's. Returns when one
+/// was last seen, or else when it began to wait.
+pub async fn settle(bench: &Bench) -> Result<Instant> {
+    let mut busy = Instant::now();
+    while busy.elapsed() < Duration::from_millis(300) {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        // The server merges its own logs too.
+        if number(bench, "SELECT count() FROM system.merges WHERE database != 'system'").await? > 0
+        {
+            busy = Instant::now();
+        }
     }
-    Ok(())
+    Ok(busy)
 }
 
 pub async fn number(bench: &Bench, query: &str) -> Result<u64> {

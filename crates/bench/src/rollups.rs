@@ -1,40 +1,83 @@
 //! What the shipped rollups add. Every other figure is of the graph without them.
 
+use ontograph_ontology::Aggregate;
+
+use crate::agreement::checksum;
 use crate::lake::Lake;
-use crate::measure::{measure, median, number};
+use crate::measure::{measure, measure_with_merges, median, number};
 use crate::report::Report;
-use crate::sides::ours;
+use crate::sides::{bare, ours};
+use crate::works::{CHANGED_JOBS, drop_database};
 use crate::{Bench, Result, write_ontology};
 
-pub async fn all(bench: &Bench, lake: &Lake<'_>, jobs: u64, report: &mut Report) -> Result<()> {
+pub async fn all(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<()> {
+    // A graph of its own, so that the two can be refreshed in turns.
     let version = bench.ontology.version.0 + 1;
     let folder = write_ontology(&bench.shipped, version)?;
-    let run = async |command| {
-        let arguments = [command, "--ontology", &folder.path().to_string_lossy()];
-        measure(bench, async { ours::run(bench, lake, &arguments) }).await
-    };
-    report.work("Adding the three rollups, once", run("migrate").await?);
+    let plain = ours::build(bench, lake);
+    let mut rolled = ours::Build { database: "rolled".into(), ..ours::build(bench, lake) };
 
-    let (mut one, mut many, mut most) = (Vec::new(), Vec::new(), 0);
-    let tables = bench.shipped.rollups.iter();
-    let tables: Vec<_> =
-        tables.map(|it| format!("{}.v{version}_{}", ours::database(lake), it.table)).collect();
-    let newest = format!("SELECT max(_version) FROM {}.ontograph_state", ours::database(lake));
+    let (mut added, mut aggregated) = (Vec::new(), Vec::new());
+    for round in 1..=bench.arguments.builds {
+        eprintln!("Adding the rollups, round {round}");
+        drop_database(bench, &rolled.database).await?;
+        rolled.ontology = plain.ontology;
+        rolled.run(bench, lake, &["index"])?;
+        bare::create_tables(bench, &bench.shipped).await?;
+        let nodes = format!("{}.v{}_", rolled.database, bench.ontology.version);
+        aggregated.push(measure_with_merges(bench, bare::aggregate(bench, &nodes)).await?);
+        rolled.ontology = folder.path();
+        added.push(
+            measure_with_merges(bench, async { rolled.run(bench, lake, &["migrate"]) }).await?,
+        );
+    }
+    let added = report.work("Adding the three rollups", median(added));
+    let aggregated = report.work("The three rollups in bare SQL", median(aggregated));
+    report.times("Adding the rollups, against bare SQL", added, aggregated);
+    require_agreement(bench, &rolled.database).await?;
+    drop_database(bench, bare::DATABASE).await?;
+
+    let index = async |build: &ours::Build<'_>| {
+        measure(bench, async { build.run(bench, lake, &["index"]) }).await
+    };
+    let (mut one, mut with, mut without, mut most) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let newest = format!("SELECT max(_version) FROM {}.ontograph_state", rolled.database);
     for round in 0..bench.arguments.refreshes {
         let stamp = number(bench, &newest).await?;
         lake.delay_job(lake.jobs / 2 + round).await?;
-        one.push(run("index").await?);
-        for table in &tables {
+        one.push(index(&rolled).await?);
+        index(&plain).await?;
+        for rollup in &bench.shipped.rollups {
             let query = format!(
-                "SELECT uniqExact(traversal_path, bucket) FROM {table} WHERE _version > {stamp}"
+                "SELECT uniqExact(traversal_path, bucket) FROM {}.v{version}_{} WHERE _version > {stamp}",
+                rolled.database, rollup.table,
             );
             most = most.max(number(bench, &query).await?);
         }
-        lake.change_recent_jobs(jobs).await?;
-        many.push(run("index").await?);
+        lake.change_recent_jobs(CHANGED_JOBS).await?;
+        with.push(index(&rolled).await?);
+        without.push(index(&plain).await?);
     }
     report.work("One job ends 10 days later, with rollups", median(one));
     report.figure("One job ends 10 days later, most buckets written in a rollup", most.to_string());
-    report.work("10,000 recent jobs, with rollups", median(many));
+    let with = report.work("10,000 recent jobs, with rollups", median(with));
+    report.times("10,000 recent jobs, with rollups against without", with, median(without));
+    drop_database(bench, &rolled.database).await
+}
+
+/// On the groups and their counts. A sum of floats depends on their order.
+async fn require_agreement(bench: &Bench, graph: &str) -> Result<()> {
+    for rollup in &bench.shipped.rollups {
+        let counts = rollup.measures.iter().filter(|it| it.aggregate == Aggregate::Count);
+        let columns: Vec<_> = ["traversal_path", "bucket"]
+            .into_iter()
+            .chain(rollup.group_by.iter().map(|it| it.as_str()))
+            .chain(counts.map(|it| it.name.as_str()))
+            .collect();
+        let [ours, theirs] = [graph, bare::DATABASE].map(|it| format!("{it}.{}", rollup.table));
+        if checksum(bench, &ours, &columns).await? != checksum(bench, &theirs, &columns).await? {
+            return Err(format!("{ours} differs from {theirs}").into());
+        }
+    }
     Ok(())
 }

@@ -2,15 +2,13 @@
 
 use std::time::Instant;
 
-use ontograph_warehouse::Statement;
-
 use crate::lake::Lake;
-use crate::measure::{Measurement, bytes_on_disk, measure, median, number};
-use crate::models::{Model, models};
+use crate::measure::{Measurement, bytes_on_disk, measure, measure_with_merges, median, number};
+use crate::models::{EDGE_COLUMNS, Model, models};
 use crate::report::{Report, megabytes};
 use crate::sides::dbt::{self, Dbt};
 use crate::sides::{bare, ours};
-use crate::{Bench, Result, agreement, rollups, tenant, write_ontology};
+use crate::{Bench, Result, agreement, reading, rollups, shards, write_ontology};
 
 pub const CHANGED_JOBS: u64 = 10_000;
 const SMALL_CHANGE: u64 = 100;
@@ -19,22 +17,31 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     let lake = Lake::generate(bench, bench.arguments.jobs).await?;
     let models = models(bench, &lake.database).await?;
     let dbt = (!bench.arguments.without_dbt).then(|| Dbt::new(bench, &models)).transpose()?;
-    let build = first_builds(bench, &lake, &models, dbt.as_ref(), report).await?;
-    neighbours(bench, &lake, report).await?;
+    let [build, bare] = first_builds(bench, &lake, &models, dbt.as_ref(), report).await?;
+    let edges = format!("{}.gl_edge", ours::database(&lake));
+    let edges = agreement::checksum(bench, &edges, &EDGE_COLUMNS).await?;
+    reading::neighbours(bench, &lake, report).await?;
+    reading::small_project(bench, &lake, report).await?;
     lake.start_merges().await?;
-    let recent = recent_changes(bench, &lake, &models, dbt.as_ref(), report).await?;
-    report.share("10,000 recent jobs, of a first build", recent, build);
-    other_changes(bench, &lake, build, report).await?;
+    recent_changes(bench, &lake, &models, dbt.as_ref(), report).await?;
+    if bench.arguments.large {
+        large(bench, &lake, build, report).await?;
+    }
+    rollups::all(bench, &lake, report).await?;
+    other_changes(bench, &lake, bare, report).await?;
     small_runs(bench, &lake, report).await?;
     eprintln!("Verifying");
     ours::run(bench, &lake, &["verify"])?;
-    rollups::all(bench, &lake, CHANGED_JOBS, report).await?;
-    migrations(bench, &lake, build, report).await?;
+    migrations(bench, &lake, report).await?;
     if bench.arguments.large {
-        large(bench, build, recent, report).await?;
+        shards::first_build(bench, edges, report).await?;
     }
     // It comes last, since the engine has no query log once it has restarted.
-    tenant::key_range(bench, &lake, report).await
+    reading::tenant(bench, &lake, report).await
+}
+
+async fn build(bench: &Bench, lake: &Lake<'_>) -> Result<Measurement> {
+    measure_with_merges(bench, async { ours::run(bench, lake, &["index"]) }).await
 }
 
 async fn index(bench: &Bench, lake: &Lake<'_>) -> Result<Measurement> {
@@ -50,26 +57,27 @@ fn dbt_table(model: &Model) -> String {
     format!("{}.{}", dbt::DATABASE, model.name)
 }
 
-/// The sides take turns, so that a slow spell of the machine hits them all.
+/// The sides take turns, so that a slow spell of the machine hits them all. Returns our time,
+/// and that of bare SQL.
 async fn first_builds(
     bench: &Bench,
     lake: &Lake<'_>,
     models: &[Model],
     dbt: Option<&Dbt>,
     report: &mut Report,
-) -> Result<Measurement> {
+) -> Result<[Measurement; 2]> {
     let graph = ours::database(lake);
     let (mut own, mut plain, mut modelled) = (Vec::new(), Vec::new(), Vec::new());
     for round in 1..=bench.arguments.builds {
         eprintln!("First builds, round {round}");
-        bare::create_tables(bench).await?;
-        plain.push(measure(bench, bare::build(bench, models)).await?);
+        bare::create_tables(bench, &bench.ontology).await?;
+        plain.push(measure_with_merges(bench, bare::build(bench, models)).await?);
         if let Some(dbt) = dbt {
             drop_database(bench, dbt::DATABASE).await?;
-            modelled.push(measure(bench, async { dbt.run(bench) }).await?);
+            modelled.push(measure_with_merges(bench, async { dbt.run(bench) }).await?);
         }
         drop_database(bench, &graph).await?;
-        own.push(index(bench, lake).await?);
+        own.push(build(bench, lake).await?);
     }
     let own = report.work("First build", median(own));
     let plain = report.work("First build, bare SQL", median(plain));
@@ -88,30 +96,7 @@ async fn first_builds(
         report.figure(format!("On disk, {side}"), megabytes(bytes_on_disk(bench, database).await?));
     }
     drop_database(bench, bare::DATABASE).await?;
-    Ok(own)
-}
-
-/// The worst of a job, a stage and a pipeline, each in both directions.
-async fn neighbours(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<()> {
-    let edges = format!("{}.gl_edge", ours::database(lake));
-    let all = number(bench, &format!("SELECT count() FROM {edges}")).await?;
-    let mut worst = 0;
-    for id in [lake.jobs / 2 + 1, lake.jobs / 5 + 1, lake.jobs / 20 + 1] {
-        for end in ["source_id", "target_id"] {
-            let query = Statement::new(format!("SELECT * FROM {edges} WHERE {end} = {id}"));
-            worst = worst.max(
-                bench
-                    .warehouse
-                    .execute(query.setting("use_query_condition_cache", 0))
-                    .await?
-                    .read_rows,
-            );
-        }
-    }
-    let share = 100.0 * worst as f64 / all as f64;
-    report
-        .figure("Neighbours by id alone, edge rows read", format!("{worst} of {all}, {share:.2}%"));
-    Ok(())
+    Ok([own, plain])
 }
 
 async fn recent_changes(
@@ -120,7 +105,7 @@ async fn recent_changes(
     models: &[Model],
     dbt: Option<&Dbt>,
     report: &mut Report,
-) -> Result<Measurement> {
+) -> Result<()> {
     index(bench, lake).await?;
     let (mut own, mut modelled) = (Vec::new(), Vec::new());
     for _ in 0..bench.arguments.refreshes {
@@ -137,13 +122,13 @@ async fn recent_changes(
         agreement::check(bench, models, &ours::database(lake), dbt_table).await?;
         drop_database(bench, dbt::DATABASE).await?;
     }
-    Ok(own)
+    Ok(())
 }
 
 async fn other_changes(
     bench: &Bench,
     lake: &Lake<'_>,
-    build: Measurement,
+    bare: Measurement,
     report: &mut Report,
 ) -> Result<()> {
     let names = [
@@ -151,6 +136,7 @@ async fn other_changes(
         "Nothing changed",
         "One label changes",
         "A project with 1% of the rows moves",
+        "One job is removed by `DELETE`",
     ];
     let nodes = format!("{}.v{}_gl_merge_request", ours::database(lake), bench.ontology.version);
     for (work, name) in names.into_iter().enumerate() {
@@ -161,7 +147,8 @@ async fn other_changes(
                 0 => lake.change_scattered_jobs(CHANGED_JOBS, round).await?,
                 1 => {}
                 2 => lake.change_label(round).await?,
-                _ => lake.move_project(round).await?,
+                3 => lake.move_project(round).await?,
+                _ => lake.delete_job(lake.jobs / 3 + round).await?,
             }
             runs.push(index(bench, lake).await?);
             rewritten = rewritten.max(
@@ -172,7 +159,7 @@ async fn other_changes(
         let run = report.work(name, median(runs));
         match work {
             2 => report.figure("One label changes, nodes written", rewritten.to_string()),
-            _ => report.share(&format!("{name}, of a first build"), run, build),
+            _ => report.share(&format!("{name}, of bare SQL's build"), run, bare),
         }
     }
     Ok(())
@@ -215,12 +202,7 @@ async fn small_runs(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Resu
 }
 
 /// Each gives Runner one more property.
-async fn migrations(
-    bench: &Bench,
-    lake: &Lake<'_>,
-    build: Measurement,
-    report: &mut Report,
-) -> Result<()> {
+async fn migrations(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<()> {
     let folder = write_ontology(&bench.ontology, bench.ontology.version.0)?;
     let (runner, mut runs) = (folder.path().join("nodes/runner.yaml"), Vec::new());
     for version in (bench.ontology.version.0 + 2..).take(3) {
@@ -235,23 +217,33 @@ async fn migrations(
         let arguments = ["migrate", "--ontology", &folder.path().to_string_lossy()];
         runs.push(measure(bench, async { ours::run(bench, lake, &arguments) }).await?);
     }
-    let run = report.work("Migrating one small node type", median(runs));
-    report.share("Migrating one small node type, of a first build", run, build);
+    report.work("Migrating one small node type", median(runs));
     Ok(())
 }
 
+/// The two lakes are refreshed in turns.
 async fn large(
     bench: &Bench,
-    build: Measurement,
-    recent: Measurement,
+    small: &Lake<'_>,
+    small_build: Measurement,
     report: &mut Report,
 ) -> Result<()> {
-    let lake = Lake::generate(bench, bench.arguments.jobs * 10).await?;
+    let lake = Lake::generate(bench, small.jobs * 10).await?;
     let own =
-        report.work(format!("First build of {} jobs, once", lake.jobs), index(bench, &lake).await?);
-    report.times("First build, in a lake 10 times the size", own, build);
+        report.work(format!("First build of {} jobs, once", lake.jobs), build(bench, &lake).await?);
+    report.times("First build, in a lake 10 times the size", own, small_build);
     lake.start_merges().await?;
-    let own = recent_changes(bench, &lake, &[], None, report).await?;
-    report.times("10,000 recent jobs, in a lake 10 times the size", own, recent);
-    Ok(())
+    index(bench, &lake).await?;
+    let mut runs = [Vec::new(), Vec::new()];
+    for _ in 0..bench.arguments.refreshes {
+        for (lake, runs) in [small, &lake].into_iter().zip(&mut runs) {
+            lake.change_recent_jobs(CHANGED_JOBS).await?;
+            runs.push(index(bench, lake).await?);
+        }
+    }
+    let [in_small, in_large] = runs.map(median);
+    report.work(format!("10,000 recent jobs of {}", lake.jobs), in_large);
+    report.times("10,000 recent jobs, in a lake 10 times the size", in_large, in_small);
+    drop_database(bench, &ours::database(&lake)).await?;
+    drop_database(bench, &lake.database).await
 }

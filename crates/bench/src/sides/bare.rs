@@ -1,7 +1,7 @@
 //! Plain `INSERT … SELECT`s into the same tables, with no bookkeeping. No side can be faster.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use ontograph_ontology::TableName;
+use ontograph_ontology::{Ontology, TableName};
 use ontograph_planner::{Layout, Schema};
 use ontograph_warehouse::Statement;
 use sql::{list, name};
@@ -12,20 +12,15 @@ use crate::{Bench, Result};
 pub const DATABASE: &str = "bare";
 const SIDE_BY_SIDE: usize = 4;
 
-fn layout(bench: &Bench) -> Layout {
-    Layout {
-        database: DATABASE.into(),
-        version: bench.ontology.version,
-        generation: 1,
-        is_beside: false,
-    }
+fn layout(ontology: &Ontology) -> Layout {
+    Layout { database: DATABASE.into(), version: ontology.version, generation: 1, is_beside: false }
 }
 
 /// Not timed, although ontograph's time includes creating its tables and views.
-pub async fn create_tables(bench: &Bench) -> Result<()> {
+pub async fn create_tables(bench: &Bench, ontology: &Ontology) -> Result<()> {
     bench.warehouse.execute(format!("DROP DATABASE IF EXISTS {DATABASE} SYNC")).await?;
     bench.warehouse.execute(format!("CREATE DATABASE {DATABASE}")).await?;
-    let schema = Schema::new(&bench.ontology, &layout(bench));
+    let schema = Schema::new(ontology, &layout(ontology));
     let tables = schema.tables.iter().map(|(_, table)| table.to_string());
     for statement in tables.chain(schema.views.iter().map(|view| view.to_string())) {
         bench.warehouse.execute(statement).await?;
@@ -35,7 +30,7 @@ pub async fn create_tables(bench: &Bench) -> Result<()> {
 
 /// One statement for each kind of edge reads few columns and writes one partition.
 pub async fn build(bench: &Bench, models: &[Model]) -> Result<u64> {
-    let layout = layout(bench);
+    let layout = layout(&bench.ontology);
     let mut inserts = Vec::new();
     for model in models {
         let table = layout.qualify(layout.published(&TableName::new(&model.view)));
@@ -45,11 +40,23 @@ pub async fn build(bench: &Bench, models: &[Model]) -> Result<u64> {
             Statement::new(format!(
                 "INSERT INTO {table} ({columns}) SELECT {columns} FROM ({rows})"
             ))
-            .setting("optimize_on_insert", 0)
         }));
     }
     // The longest first, so that the cores stay busy to the end.
     inserts.sort_by_key(|insert| !insert.sql().contains("siphon_p_ci_builds "));
+    run(bench, inserts).await
+}
+
+/// The shipped rollups, from the node tables whose names start with `nodes`.
+pub async fn aggregate(bench: &Bench, nodes: &str) -> Result<u64> {
+    let rollups = format!("{DATABASE}.v{}_", bench.shipped.version);
+    let script = include_str!("../../sql/rollups.sql");
+    let script = script.replace("{nodes}", nodes).replace("{rollups}", &rollups);
+    run(bench, sql::lexer::statements(&script).into_iter().map(Statement::new).collect()).await
+}
+
+async fn run(bench: &Bench, inserts: Vec<Statement>) -> Result<u64> {
+    let inserts = inserts.into_iter().map(|insert| insert.setting("optimize_on_insert", 0));
     let running = stream::iter(inserts).map(|insert| bench.warehouse.execute(insert));
     running.buffer_unordered(SIDE_BY_SIDE).try_collect::<Vec<_>>().await?;
     Ok(0)

@@ -32,10 +32,10 @@ impl Build<'_> {
     pub fn run(&self, bench: &Bench, lake: &Lake<'_>, arguments: &[&str]) -> Result<u64> {
         let child = Command::new(self.binary)
             .args(arguments)
-            .args(["--url", &bench.connection.url, "--user", &bench.connection.user])
+            .args(["--url", &bench.connection.url, "--user", &bench.indexer.name])
             .args(["--source-database", &lake.database, "--graph-database", &self.database])
             .env("ONTOGRAPH_ONTOLOGY", self.ontology)
-            .env("ONTOGRAPH_PASSWORD", bench.connection.password.expose())
+            .env("ONTOGRAPH_PASSWORD", bench.indexer.password.expose())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
