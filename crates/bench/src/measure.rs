@@ -10,6 +10,9 @@ use crate::{Bench, Result};
 pub struct Measurement {
     #[serde(skip)]
     pub seconds: f64,
+    /// The end of `seconds`, in which only merges ran.
+    #[serde(skip)]
+    pub merging_seconds: f64,
     pub statements: u64,
     pub read_rows: u64,
     pub written_rows: u64,
@@ -49,15 +52,17 @@ pub async fn measure_with_merges(
     bench: &Bench,
     work: impl Future<Output = Result<u64>>,
 ) -> Result<Measurement> {
-    let mut seconds = 0.0;
+    let (mut working, mut merging) = (Duration::ZERO, Duration::ZERO);
     let timed = async {
         let started = Instant::now();
         let own_memory = work.await?;
-        seconds = settle(bench).await?.duration_since(started).as_secs_f64();
+        working = started.elapsed();
+        merging = settle(bench).await?.duration_since(started + working);
         Ok(own_memory)
     };
     let measured = measure(bench, timed).await?;
-    Ok(Measurement { seconds, ..measured })
+    let [seconds, merging_seconds] = [working + merging, merging].map(|it| it.as_secs_f64());
+    Ok(Measurement { seconds, merging_seconds, ..measured })
 }
 
 /// The run whose time is in the middle.

@@ -39,14 +39,15 @@ impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             formatter,
-            "| Work | Median | Statements | Rows read | Rows written | Largest query | Own process |"
+            "| Work | Median | Of it, merges left behind | Statements | Rows read | Rows written | Largest query | Own process |"
         )?;
-        writeln!(formatter, "|---|--:|--:|--:|--:|--:|--:|")?;
+        writeln!(formatter, "|---|--:|--:|--:|--:|--:|--:|--:|")?;
         for (name, it) in &self.works {
             let own = if it.own_memory > 0 { megabytes(it.own_memory) } else { String::new() };
-            let (seconds, query) = (it.seconds, megabytes(it.query_memory));
+            let times = format!("{:.2} s | {:.2} s", it.seconds, it.merging_seconds);
+            let query = megabytes(it.query_memory);
             let counts = format!("{} | {} | {}", it.statements, it.read_rows, it.written_rows);
-            writeln!(formatter, "| {name} | {seconds:.2} s | {counts} | {query} | {own} |")?;
+            writeln!(formatter, "| {name} | {times} | {counts} | {query} | {own} |")?;
         }
         writeln!(formatter, "\n| Figure | Measured |\n|---|---|")?;
         self.figures

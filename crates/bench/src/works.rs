@@ -25,7 +25,7 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     lake.start_merges().await?;
     recent_changes(bench, &lake, &models, dbt.as_ref(), report).await?;
     if bench.arguments.large {
-        large(bench, &lake, build, report).await?;
+        large(bench, &lake, [build, bare], report).await?;
     }
     rollups::all(bench, &lake, report).await?;
     other_changes(bench, &lake, bare, report).await?;
@@ -225,13 +225,20 @@ async fn migrations(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Resu
 async fn large(
     bench: &Bench,
     small: &Lake<'_>,
-    small_build: Measurement,
+    [small_build, small_bare]: [Measurement; 2],
     report: &mut Report,
 ) -> Result<()> {
     let lake = Lake::generate(bench, small.jobs * 10).await?;
+    let models = models(bench, &lake.database).await?;
+    bare::create_tables(bench, &bench.ontology).await?;
+    let plain = measure_with_merges(bench, bare::build(bench, &models)).await?;
+    report.work(format!("First build of {} jobs, bare SQL, once", lake.jobs), plain);
+    report.times("Bare SQL, in a lake 10 times the size", plain, small_bare);
+    drop_database(bench, bare::DATABASE).await?;
     let own =
         report.work(format!("First build of {} jobs, once", lake.jobs), build(bench, &lake).await?);
     report.times("First build, in a lake 10 times the size", own, small_build);
+    report.times("First build in that lake, against bare SQL", own, plain);
     lake.start_merges().await?;
     index(bench, &lake).await?;
     let mut runs = [Vec::new(), Vec::new()];

@@ -10,8 +10,8 @@ use crate::error::Error;
 use crate::lake::BlockSet;
 use crate::store::Build;
 
-/// The server plans every view again for each block, so rows are gathered before the views. The views
-/// of narrow tables gather further, which leaves fewer parts to merge. These bound a build's memory.
+/// The server plans every view again for each block, so rows are gathered before the views. A block's
+/// size bounds a build's memory, and a smaller one leaves more parts to merge.
 const FEED_SETTINGS: [(&str, u64); 5] = [
     ("parallel_view_processing", 1),
     ("min_insert_block_size_rows", 500_000),

@@ -63,20 +63,22 @@ pub fn note_duplicate_keys(definition: &Definition, bounds: &[String], is_listed
         None => "toUInt64(0)".into(),
     };
     let rows = read::identities(definition, &Tables::of(definition), among.as_slice());
-    let one_row = if definition.has_siblings() { "min(_og_row) = max(_og_row) AND " } else { "" };
-    let keys = Select::from(rows.named(range, "_og_range"))
-        .item("_og_key")
-        .named(
-            format!("{one_row}min(_og_copy) = max(_og_copy) AND countEqual(groupArray(_og_version), max(_og_version)) = 1"),
-            "_og_is_simple",
-        )
-        .named(format!("if(_og_is_simple, max(_og_version), {})", sql::int128(UNDECIDED)), "_og_best")
-        .named("arrayDistinct(arrayZip(groupArray(_og_range), groupArray(_og_stored)))", "_og_places")
-        .group_by(["_og_key"])
-        .having("count() > 1");
-    let query = Select::from(keys)
-        .items([JOB, "_og_place.1", "_og_key", "_og_place.2", "_og_best"])
-        .join(Join::arrays([("_og_places", "_og_place")]));
+    let over = |function: &str| format!("{function} OVER _og_of_key");
+    let agree =
+        |it: &str| format!("{} = {}", over(&format!("min({it})")), over(&format!("max({it})")));
+    let [best, second] = [1, 2].map(|at| over(&format!("nth_value(_og_version, {at})")));
+    let is_simple = [agree("_og_copy"), agree("_og_range"), format!("{best} > {second}")];
+    let is_simple =
+        is_simple.into_iter().chain(definition.has_siblings().then(|| agree("_og_row")));
+    // Sorting the rows takes half as long as grouping them.
+    let frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING";
+    let query = Select::from(rows.named(range, "_og_range"))
+        .window("_og_of_key", format!("PARTITION BY _og_key ORDER BY _og_version DESC {frame}"))
+        .defining(Vec::from_iter(is_simple).join(" AND "), "_og_is_simple")
+        .items([JOB, "_og_range", "_og_key", "_og_stored"])
+        .item(format!("if(_og_is_simple, {best}, {})", sql::int128(UNDECIDED)))
+        .qualify(format!("{} > 1", over("count()")))
+        .qualify(format!("(NOT _og_is_simple OR {} = 1)", over("row_number()")));
     let columns = ["_og_job", "_og_chunk", "_og_key", "_og_stored", "_og_version"];
     Insert::new(&definition.layout.qualify(QUEUE), columns, query).reading_lake()
 }
