@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use crate::lake::Lake;
+use crate::lake::{CHANGED_JOBS, Lake};
 use crate::measure::{measure, median};
 use crate::report::Report;
 use crate::sides::ours::{self, Build};
-use crate::works::{CHANGED_JOBS, drop_database};
 use crate::{Bench, Result, build, without_rollups};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +36,7 @@ pub async fn all(bench: &Bench, checkout: &Path, report: &mut Report) -> Result<
             // The order alternates, since the second to run finds the lake's caches warm.
             for at in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
                 if work == Work::FirstBuild {
-                    drop_database(bench, &sides[at].database).await?;
+                    bench.drop_database(&sides[at].database).await?;
                 }
                 runs[at]
                     .push(measure(bench, async { sides[at].run(bench, &lake, &["index"]) }).await?);

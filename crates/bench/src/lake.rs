@@ -5,6 +5,7 @@ use ontograph_warehouse::Statement;
 use crate::measure::{number, settle};
 use crate::{Bench, Result, repository};
 
+pub const CHANGED_JOBS: u64 = 10_000;
 const JOBS_PER_PIPELINE: u64 = 10;
 
 pub struct Lake<'a> {

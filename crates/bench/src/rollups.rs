@@ -3,11 +3,10 @@
 use ontograph_ontology::Aggregate;
 
 use crate::agreement::checksum;
-use crate::lake::Lake;
+use crate::lake::{CHANGED_JOBS, Lake};
 use crate::measure::{measure, measure_with_merges, median, number};
 use crate::report::Report;
 use crate::sides::{bare, ours};
-use crate::works::{CHANGED_JOBS, drop_database};
 use crate::{Bench, Result, write_ontology};
 
 pub async fn all(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<()> {
@@ -20,7 +19,7 @@ pub async fn all(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<
     let (mut added, mut aggregated) = (Vec::new(), Vec::new());
     for round in 1..=bench.arguments.builds {
         eprintln!("Adding the rollups, round {round}");
-        drop_database(bench, &rolled.database).await?;
+        bench.drop_database(&rolled.database).await?;
         rolled.ontology = plain.ontology;
         rolled.run(bench, lake, &["index"])?;
         bare::create_tables(bench, &bench.shipped).await?;
@@ -35,7 +34,7 @@ pub async fn all(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<
     let aggregated = report.work("The three rollups in bare SQL", median(aggregated));
     report.times("Adding the rollups, against bare SQL", added, aggregated);
     require_agreement(bench, &rolled.database).await?;
-    drop_database(bench, bare::DATABASE).await?;
+    bench.drop_database(bare::DATABASE).await?;
 
     let index = async |build: &ours::Build<'_>| {
         measure(bench, async { build.run(bench, lake, &["index"]) }).await
@@ -62,7 +61,7 @@ pub async fn all(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<
     report.figure("One job ends 10 days later, most buckets written in a rollup", most.to_string());
     let with = report.work("10,000 recent jobs, with rollups", median(with));
     report.times("10,000 recent jobs, with rollups against without", with, median(without));
-    drop_database(bench, &rolled.database).await
+    bench.drop_database(&rolled.database).await
 }
 
 /// On the groups and their counts. A sum of floats depends on their order.

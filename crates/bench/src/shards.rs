@@ -77,24 +77,24 @@ async fn start(bench: &Bench) -> Result<[Bench; 2]> {
     Ok(shards)
 }
 
-/// Deals the coordinator's lake out to the shards by id, which is not how the graph is sharded. Returns
-/// the database of the `Distributed` tables.
+/// Deals the coordinator's lake out to the shards by a hash of each row's key, which is not how the graph is
+/// sharded. Returns the database of the `Distributed` tables.
 async fn spread(shards: &[Bench; 2], lake: &str) -> Result<String> {
     let coordinator = &shards[0].warehouse;
     let query = format!(
-        "SELECT name, replaceOne(create_table_query, '{lake}.', 'part.') AS creation \
+        "SELECT name, sorting_key, replaceOne(create_table_query, '{lake}.', 'part.') AS creation \
          FROM system.tables WHERE database = '{lake}' AND engine LIKE '%MergeTree'"
     );
     coordinator.execute("CREATE DATABASE spread").await?;
     for shard in shards {
         shard.warehouse.execute("CREATE DATABASE part").await?;
     }
-    for Table { name, creation } in coordinator.fetch(query).await? {
+    for Table { name, sorting_key, creation } in coordinator.fetch(query).await? {
         for shard in shards {
             shard.warehouse.execute(creation.as_str()).await?;
             shard.warehouse.execute(format!("SYSTEM STOP MERGES part.{name}")).await?;
         }
-        let engine = format!("Distributed(two, part, {name}, cityHash64(id))");
+        let engine = format!("Distributed(two, part, {name}, cityHash64({sorting_key}))");
         coordinator
             .execute(format!("CREATE TABLE spread.{name} AS part.{name} ENGINE {engine}"))
             .await?;
@@ -111,6 +111,7 @@ async fn spread(shards: &[Bench; 2], lake: &str) -> Result<String> {
 #[derive(serde::Deserialize)]
 struct Table {
     name: String,
+    sorting_key: String,
     creation: String,
 }
 

@@ -62,4 +62,9 @@ impl Bench {
             engine,
         })
     }
+
+    pub async fn drop_database(&self, database: &str) -> Result<()> {
+        self.warehouse.execute(format!("DROP DATABASE IF EXISTS {database} SYNC")).await?;
+        Ok(())
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::lake::Lake;
+use crate::lake::{CHANGED_JOBS, Lake};
 use crate::measure::{Measurement, bytes_on_disk, measure, measure_with_merges, median, number};
 use crate::models::{EDGE_COLUMNS, Model, models};
 use crate::report::{Report, megabytes};
@@ -10,7 +10,6 @@ use crate::sides::dbt::{self, Dbt};
 use crate::sides::{bare, ours};
 use crate::{Bench, Result, agreement, reading, rollups, shards, write_ontology};
 
-pub const CHANGED_JOBS: u64 = 10_000;
 const SMALL_CHANGE: u64 = 100;
 
 pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -48,11 +47,6 @@ async fn index(bench: &Bench, lake: &Lake<'_>) -> Result<Measurement> {
     measure(bench, async { ours::run(bench, lake, &["index"]) }).await
 }
 
-pub async fn drop_database(bench: &Bench, database: &str) -> Result<()> {
-    bench.warehouse.execute(format!("DROP DATABASE IF EXISTS {database} SYNC")).await?;
-    Ok(())
-}
-
 fn dbt_table(model: &Model) -> String {
     format!("{}.{}", dbt::DATABASE, model.name)
 }
@@ -73,10 +67,10 @@ async fn first_builds(
         bare::create_tables(bench, &bench.ontology).await?;
         plain.push(measure_with_merges(bench, bare::build(bench, models)).await?);
         if let Some(dbt) = dbt {
-            drop_database(bench, dbt::DATABASE).await?;
+            bench.drop_database(dbt::DATABASE).await?;
             modelled.push(measure_with_merges(bench, async { dbt.run(bench) }).await?);
         }
-        drop_database(bench, &graph).await?;
+        bench.drop_database(&graph).await?;
         own.push(build(bench, lake).await?);
     }
     let own = report.work("First build", median(own));
@@ -95,7 +89,7 @@ async fn first_builds(
     for (side, database) in sides {
         report.figure(format!("On disk, {side}"), megabytes(bytes_on_disk(bench, database).await?));
     }
-    drop_database(bench, bare::DATABASE).await?;
+    bench.drop_database(bare::DATABASE).await?;
     Ok([own, plain])
 }
 
@@ -120,7 +114,7 @@ async fn recent_changes(
         let modelled = report.work("10,000 recent jobs, dbt", median(modelled));
         report.times("10,000 recent jobs, dbt against ours", modelled, own);
         agreement::check(bench, models, &ours::database(lake), dbt_table).await?;
-        drop_database(bench, dbt::DATABASE).await?;
+        bench.drop_database(dbt::DATABASE).await?;
     }
     Ok(())
 }
@@ -234,7 +228,7 @@ async fn large(
     let plain = measure_with_merges(bench, bare::build(bench, &models)).await?;
     report.work(format!("First build of {} jobs, bare SQL, once", lake.jobs), plain);
     report.times("Bare SQL, in a lake 10 times the size", plain, small_bare);
-    drop_database(bench, bare::DATABASE).await?;
+    bench.drop_database(bare::DATABASE).await?;
     let own =
         report.work(format!("First build of {} jobs, once", lake.jobs), build(bench, &lake).await?);
     report.times("First build, in a lake 10 times the size", own, small_build);
@@ -251,6 +245,6 @@ async fn large(
     let [in_small, in_large] = runs.map(median);
     report.work(format!("10,000 recent jobs of {}", lake.jobs), in_large);
     report.times("10,000 recent jobs, in a lake 10 times the size", in_large, in_small);
-    drop_database(bench, &ours::database(&lake)).await?;
-    drop_database(bench, &lake.database).await
+    bench.drop_database(&ours::database(&lake)).await?;
+    bench.drop_database(&lake.database).await
 }

@@ -18,7 +18,7 @@ fn layout(ontology: &Ontology) -> Layout {
 
 /// Not timed, although ontograph's time includes creating its tables and views.
 pub async fn create_tables(bench: &Bench, ontology: &Ontology) -> Result<()> {
-    bench.warehouse.execute(format!("DROP DATABASE IF EXISTS {DATABASE} SYNC")).await?;
+    bench.drop_database(DATABASE).await?;
     bench.warehouse.execute(format!("CREATE DATABASE {DATABASE}")).await?;
     let schema = Schema::new(ontology, &layout(ontology));
     let tables = schema.tables.iter().map(|(_, table)| table.to_string());

@@ -40,6 +40,13 @@ impl UnfitValues {
         self.0.keys()
     }
 
+    /// Whether a row of the ledger or the stage has one.
+    pub fn is_in_row(&self) -> String {
+        let tests = (0..self.0.len().div_ceil(BITS)).map(|it| format!("{} != 0", column(it)));
+        let any = tests.reduce(|all, it| format!("{all} OR {it}"));
+        format!("({})", any.as_deref().unwrap_or("false"))
+    }
+
     pub(super) fn is_possible(&self) -> bool {
         self.0.values().any(Option::is_some)
     }

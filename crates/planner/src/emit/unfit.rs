@@ -11,16 +11,9 @@ use crate::names::layout::Own;
 pub fn in_ledger(definition: &Definition) -> Option<Select> {
     let table = definition.own_table(Own::Ledger);
     // Mostly there are none, which the server sees far sooner without `FINAL`.
-    let any = Select::from(&table).item("count()").filter(has_any(definition));
+    let any = Select::from(&table).item("count()").filter(definition.unfit.is_in_row());
     let ledger = Select::from_final(table).filter(format!("{} > 0", sql::nested(any)));
     count(definition, ledger.filter("NOT _deleted"), "1")
-}
-
-/// Whether a row of the ledger or the stage has a value that does not fit.
-pub(crate) fn has_any(definition: &Definition) -> String {
-    let columns = (0..definition.unfit.names().len().div_ceil(BITS)).map(column);
-    let tests = columns.map(|it| format!("{it} != 0")).reduce(|all, it| format!("{all} OR {it}"));
-    format!("({})", tests.as_deref().unwrap_or("false"))
 }
 
 /// The same for what `{batch}` adds to those, or takes away.

@@ -5,7 +5,6 @@ use sql::{Select, union};
 use super::stage;
 use crate::bind::Definition;
 use crate::emit::source::{Tables, read, rules};
-use crate::emit::unfit;
 use crate::names::layout::Own;
 
 /// One row about `{batch}` before it is resolved: whether its keys are all `lone`, whether any row
@@ -18,7 +17,7 @@ pub fn survey(definition: &Definition) -> Select {
     stage::staged(definition, &["read", "known"])
         .named(format!("toBool({are_lone})"), "are_lone")
         .named("toBool(count(_og_lookup) > 0)", "has_lookups")
-        .named(format!("toBool(max({}))", unfit::has_any(definition)), "has_unfit")
+        .named(format!("toBool(max({}))", definition.unfit.is_in_row()), "has_unfit")
         .named(format!("groupUniqArrayIf((_og_partition, _og_block), NOT {is_known})"), "blocks")
 }
 
