@@ -10,10 +10,16 @@ pub(super) fn narrowed(converted: Converted, stored: &DataType) -> Converted {
     let checked = |sql: String| Converted::checked(value, sql, &name);
     let cast = format!("accurateCastOrNull({x}, {})", sql::text(&name));
     let only_if = |fits: String| {
-        // Older servers convert what lies behind a NULL too.
-        let x = stored.width().map_or(x.clone(), |width| format!("left({x}, {width})"));
+        // The server converts what lies behind a NULL too, and that must not fail.
+        let harmless = match stored.width() {
+            Some(width) => format!("left({x}, {width})"),
+            None if matches!(stored.class, Class::Time { .. }) => {
+                format!("if({fits}, {x}, {})", sql::cast("0", own.bare()))
+            }
+            None => x.clone(),
+        };
         let data_type = sql::text(stored.or_null().to_string());
-        checked(format!("CAST(if({fits}, {x}, NULL), {data_type})"))
+        checked(format!("CAST(if({fits}, {harmless}, NULL), {data_type})"))
     };
     let narrowed = match (&stored.class, &own.class) {
         _ if stored.bare() == own.bare() => None,

@@ -41,6 +41,22 @@ async fn narrower_storage_wraps_nothing() {
             "2026-01-01 00:00:00",
             "2026-01-01 00:00:00",
         ),
+        (
+            "timestamp",
+            "DateTime64(9, 'UTC')",
+            "'2026-01-01'",
+            "'2299-01-01'",
+            "2026-01-01 00:00:00.000000000",
+            "null",
+        ),
+        (
+            "date",
+            "DateTime64(9, 'UTC')",
+            "'2026-01-01'",
+            "'2299-01-01'",
+            "2026-01-01 00:00:00.000000000",
+            "null",
+        ),
         ("string", "FixedString(2)", "'ab'", "'abc'", "ab", "null"),
         ("string", "Enum8('a' = 1)", "'a'", "'b'", "a", "null"),
     ];
@@ -57,7 +73,8 @@ async fn narrower_storage_wraps_nothing() {
         values.join(", ")
     );
     let world = world(&[(name, file)], &lake).await;
-    let each: Vec<_> = (0..stored.len()).map(|at| format!("A.v{at} 1")).collect();
+    let mut each: Vec<_> = (0..stored.len()).map(|at| format!("A.v{at} 1")).collect();
+    each.sort();
     assert_eq!(unfit_after_a_run(&world).await, each);
     for (at, (.., fitting, other)) in stored.iter().enumerate() {
         let found = world.rows(&format!("SELECT id, toString(v{at}) FROM gl_a")).await;
