@@ -100,3 +100,20 @@ async fn a_repeated_lightweight_update_is_followed_without_a_list_of_parts() {
         assert_eq!(world.value("SELECT n FROM gl_a").await, n.to_string());
     }
 }
+
+#[tokio::test]
+async fn a_row_that_came_back_unchanged_in_another_part_is_missed_when_it_goes() {
+    let lake =
+        "CREATE TABLE a (id Int64, x Int64) ENGINE ReplacingMergeTree PARTITION BY id ORDER BY id;
+        CREATE TABLE b AS a; INSERT INTO a SELECT number, 0 FROM numbers(5)";
+    let world = world("x: { type: int64 }", "source: a", lake).await;
+    world.index().await;
+    let returns = "ALTER TABLE a DROP PARTITION 1; INSERT INTO a VALUES (1, 0);
+        ALTER TABLE a DETACH PARTITION 2; ALTER TABLE a ATTACH PARTITION 2;
+        INSERT INTO b VALUES (3, 0); ALTER TABLE a REPLACE PARTITION 3 FROM b;
+        ALTER TABLE a MOVE PARTITION 4 TO TABLE b; ALTER TABLE b MOVE PARTITION 4 TO TABLE a";
+    assert_eq!(ids_after(&world, returns).await, ["0", "1", "2", "3", "4"]);
+    let drops = [1, 2, 3].map(|id| format!("ALTER TABLE a DROP PARTITION {id}")).join(";");
+    assert_eq!(ids_after(&world, &drops).await, ["0", "4"]);
+    assert_eq!(ids_after(&world, "DELETE FROM a WHERE id = 4").await, ["0"]);
+}

@@ -50,6 +50,10 @@ pub async fn statements(
             }
             (_, keeper) => vec![format!("TRUNCATE TABLE {keeper}")],
         },
+        Event::Reattach(target) => {
+            let (_, keeper) = keeper(target)?;
+            ["DETACH", "ATTACH"].map(|it| format!("ALTER TABLE {keeper} {it} PARTITION ALL")).into()
+        }
         Event::Delete(target, number, is_lightweight) => {
             let (table, keeper) = keeper(target)?;
             let head = if *is_lightweight {

@@ -38,6 +38,8 @@ pub enum Event {
     /// The number counts its parts, round and round.
     DropPart(Target, usize),
     DropPartition(Target, i64),
+    /// Its rows come back unchanged, in new blocks.
+    Reattach(Target),
     /// An id, and whether the delete is a lightweight one.
     Delete(Target, i64, bool),
     Update(Target, i64),
@@ -123,6 +125,7 @@ impl Writer<'_> {
                 events
             }
             19 | 20 if table.front == Front::Buffer => vec![Event::Flush(table.role)],
+            21 => vec![Event::Reattach(target), Event::Index(None), drop],
             _ => vec![self.insert(table)],
         }
     }

@@ -59,6 +59,7 @@ fn the_worlds_of_ci_have_every_kind_of_table_and_event() {
         "Merge(",
         "DropPart(",
         "DropPartition(",
+        "Reattach(",
         "Delete(",
         "Update(",
         "Swap(",

@@ -65,8 +65,10 @@ fn resolve(definition: &Definition, has_lookups: bool, whole: Option<Force>) -> 
         let witness = definition.hashed_id().map(|_| "_og_witness");
         let noted = witness.into_iter().chain(definition.has_parts().then_some("_og_partition"));
         let noted = noted.map(|it| format!("cityHash64({it})"));
-        let later = definition.has_parts().then(|| format!("{} > _og_last", known("_og_block")));
-        let outdated = noted.map(|it| format!("{it} != {}", known(&it))).chain(later);
+        let elsewhere = definition
+            .has_parts()
+            .then(|| format!("{} NOT BETWEEN _og_block AND _og_last", known("_og_block")));
+        let outdated = noted.map(|it| format!("{it} != {}", known(&it))).chain(elsewhere);
         let outdated = outdated.reduce(|all, next| format!("{all} OR {next}"));
         rows = rows.defining(what_it_yields(definition), "_og_yield");
         rows = rows.defining(is_same, "_og_is_same").qualify(format!(
