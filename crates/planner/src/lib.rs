@@ -48,7 +48,7 @@ pub use emit::topology::{Ddl, Delivery, Topology};
 pub use emit::verify::{ComparedType, PendingWork, Scratch};
 pub use lake::{
     Ambiguity, Behind, Class, Columns, DataType, Front, Lake, LakeTable, Merging, Question,
-    Replicator, is_known_unsettled, name_parts, unquoted,
+    Remembered, Replicator, is_known_unsettled, name_parts, unquoted,
 };
 pub use meaning::diff::{Change, Impact, diff};
 pub use meaning::inheritance::{Inheritance, TableCopy};

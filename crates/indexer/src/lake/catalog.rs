@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::Ontology;
 use ontograph_planner::{
-    Behind, Columns, Lake, LakeTable, Layout, Merging, Plan, Question, unquoted,
+    Behind, Columns, Lake, LakeTable, Layout, Merging, Plan, Question, Remembered, unquoted,
 };
 use serde::{Deserialize, Serialize};
 
-use super::log::{Change, Contents, Merges, Part, Snapshot};
+use super::log::{Change, Contents, Made, Merges, Part, Snapshot};
 use super::masks::only_masked;
 use super::parts::{self, Listing, MergeDefaults};
 use super::tables::{Described, TableInfo, columns};
@@ -109,8 +109,8 @@ impl LakeCatalog {
         if answers.lake != lake {
             *answers = Answers { lake, columns: BTreeMap::new() };
         }
-        let known = answers.columns.iter();
-        self.lake.remembered = known.map(|(key, it)| (key.clone(), parsed(it))).collect();
+        let known = answers.columns.iter().map(|(key, it)| (key.clone(), parsed(it)));
+        self.lake.remembered = Some(Remembered { key: key_of, answers: known.collect() });
         // A lake with no tables may have no database either.
         let has_database = !self.facts.is_empty();
         let ask = |question: &Question| match has_database {
@@ -125,7 +125,7 @@ impl LakeCatalog {
             }
             let mut is_final = true;
             for question in std::mem::take(&mut plan.questions) {
-                let key = question.digest();
+                let key = key_of(&question);
                 let answer = match answers.columns.get(&key) {
                     Some(known) => Ok(known.clone()),
                     None => match client.fetch::<Described>(ask(&question)).await {
@@ -248,6 +248,10 @@ impl LakeCatalog {
     }
 }
 
+fn key_of(question: &Question) -> String {
+    digest([question.to_string()])
+}
+
 fn parsed(described: &[(String, String)]) -> Columns {
     columns(described.iter().map(|(name, data_type)| (name, data_type)))
 }
@@ -267,7 +271,7 @@ fn contents(trace: &Trace, listings: &BTreeMap<&Home, Listing>) -> Option<Conten
         if unverified.any(|it| it.is_patch()) {
             return None;
         }
-        let parts: Vec<_> = parts.iter().map(|it| Part { made: 0, ..it.clone() }).collect();
+        let parts: Vec<_> = parts.iter().map(|it| Part { made: Made(0), ..it.clone() }).collect();
         facts.insert(serde_json::to_string(&(&home.database, &table.name, parts)).ok()?);
     }
     Some(Contents { digest: digest(facts), outlasts_restart })

@@ -54,7 +54,7 @@ pub(super) async fn only_masked<'a>(
         let name = new.name();
         applied.peek().is_some()
             && applied.all(|it| it.only_masks)
-            && masking.iter().any(|it| it.name == name && it.written <= old.made)
+            && masking.iter().any(|it| it.name == name && it.written <= old.made.0)
     };
     Ok(pairs.into_iter().filter(is_proven).map(|(_, new)| new).collect())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ontograph_planner::emit::catalog;
 use serde::Deserialize;
 
-use super::log::Part;
+use super::log::{Made, Part};
 use super::tables::TableInfo;
 use crate::client::Client;
 use crate::error::Error;
@@ -20,7 +20,7 @@ struct Row {
     rows: u64,
     checksum: String,
     #[serde(default)]
-    made: i64,
+    made: Made,
 }
 
 /// What the server's `<merge_tree>` settings allow every table.
@@ -115,7 +115,7 @@ async fn patches(
         name: "patch-all_0_0_0".into(),
         rows: 1,
         checksum: String::new(),
-        made: 0,
+        made: Made(0),
     };
     Ok(patched.into_iter().map(patch).collect())
 }

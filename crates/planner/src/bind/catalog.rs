@@ -79,12 +79,14 @@ impl<'a> Catalog<'a> {
         at: &Location,
     ) -> Result<&'a Columns, Problem> {
         let question = Question::Columns(query.into());
+        let remembered = self.lake.remembered.as_ref();
+        let remembered = remembered.and_then(|it| it.answers.get(&(it.key)(&question)));
         match self.lake.answers.get(&question) {
             Some(Ok(columns)) => Ok(columns),
             Some(Err(reason)) => {
                 Err(Cause::Refused { table: table.into(), reason: reason.clone() }.at(at))
             }
-            None => self.lake.remembered.get(&question.digest()).ok_or_else(|| {
+            None => remembered.ok_or_else(|| {
                 self.questions.borrow_mut().insert(question);
                 Cause::Unanswered.at(at)
             }),

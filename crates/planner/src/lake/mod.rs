@@ -28,8 +28,15 @@ pub struct Lake {
     pub assumed: BTreeSet<String>,
     /// What the server said to each of a plan's questions: names and types, or its error.
     pub answers: BTreeMap<Question, Result<Columns, String>>,
-    /// What it said in earlier runs, by each [`Question::digest`]. These spare a round of planning.
-    pub remembered: BTreeMap<String, Columns>,
+    pub remembered: Option<Remembered>,
+}
+
+/// What the server said in earlier runs, which spares a round of planning.
+#[derive(Debug, Clone)]
+pub struct Remembered {
+    /// The key under which a question's answer is stored.
+    pub key: fn(&Question) -> String,
+    pub answers: BTreeMap<String, Columns>,
 }
 
 /// What only the server can say. Its answer is rows of a `name` and a `type`.
@@ -39,12 +46,6 @@ pub enum Question {
     Columns(Query),
     /// Which of these functions can give another value for the same row tomorrow.
     Unsettled(BTreeSet<String>),
-}
-
-impl Question {
-    pub fn digest(&self) -> String {
-        crate::digest::digest([self.to_string()])
-    }
 }
 
 impl sql::Node for Question {}

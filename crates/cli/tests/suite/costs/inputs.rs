@@ -84,6 +84,8 @@ etl: { source: a, version: v }";
          INSERT INTO a SELECT number - 3, 1, 1 FROM numbers({ROWS})"
     );
     let world = World::stock(&[("nodes/a.yaml", node)], &lake).await;
+    // The masks of a part are not relied on if it was first seen in the second in which it was written.
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     world.index().await;
     // Comparing the large part would read it, and the ledger, at least three times over.
     let changes = [

@@ -75,7 +75,7 @@ async fn a_runs_cost_follows_the_change_and_not_the_table() {
 
     let idle = world.index().await;
     assert!(
-        idle.written.is_empty() && idle.cost.statements <= 20 && idle.cost.read_rows < 20_000,
+        idle.written.is_empty() && idle.cost.statements <= 12 && idle.cost.read_rows < 20_000,
         "{idle:?}"
     );
 
@@ -101,7 +101,7 @@ async fn a_runs_cost_follows_the_change_and_not_the_table() {
         assert_eq!(actual, expected);
         // One scan of the source or of the ledger would break this.
         assert!(
-            report.cost.statements <= statements && report.cost.read_rows < JOBS,
+            report.cost.statements <= statements && report.cost.read_rows < JOBS / 2,
             "{change}: {:?}",
             report.cost
         );

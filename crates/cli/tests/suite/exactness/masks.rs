@@ -12,9 +12,13 @@ const TABLE: &str =
     SETTINGS min_bytes_for_wide_part = 0;
     INSERT INTO a SELECT number, 0, 1 FROM numbers(1, 5)";
 
-async fn indexed(rights: Rights) -> World {
+/// A file's time is in whole seconds, so the masks of a younger part are not relied on.
+const OLD_ENOUGH: Duration = Duration::from_secs(1);
+
+async fn indexed(rights: Rights, age: Duration) -> World {
     let files = [(NODE, &*node("x: { type: int64 }", "source: a, version: v"))];
     let world = World::new(rights, &files, TABLE).await;
+    tokio::time::sleep(age).await;
     world.index().await;
     world
 }
@@ -28,7 +32,7 @@ async fn rows_after(world: &World, change: &str) -> String {
 #[tokio::test]
 async fn other_mutations_beside_a_delete_are_followed() {
     for rights in sweep::sample([Rights::All, Rights::Least], 2) {
-        let world = indexed(rights).await;
+        let world = indexed(rights, OLD_ENOUGH).await;
         let steps = [
             ("DELETE FROM a WHERE id = 1", "2 0, 3 0, 4 0, 5 0"),
             (
@@ -51,23 +55,21 @@ async fn other_mutations_beside_a_delete_are_followed() {
 
 #[tokio::test]
 async fn an_update_that_the_server_has_forgotten_is_followed() {
-    let world = indexed(Rights::All).await;
-    // A file's time is in whole seconds.
-    tokio::time::sleep(Duration::from_millis(1100)).await;
-    let of_lake = format!("database = '{}'", world.sandbox.lake);
-    world
-        .sql(&format!("ALTER TABLE a UPDATE x = 7 WHERE id = 2; KILL MUTATION WHERE {of_lake}"))
-        .await;
-    assert_eq!(
-        world.value(&format!("SELECT count() FROM system.mutations WHERE {of_lake}")).await,
-        "0"
-    );
-    assert_eq!(rows_after(&world, "DELETE FROM a WHERE id > 2").await, "1 0, 2 7");
+    for age in [Duration::ZERO, OLD_ENOUGH] {
+        let world = indexed(Rights::All, age).await;
+        let of_lake = format!("database = '{}'", world.sandbox.lake);
+        world
+            .sql(&format!("ALTER TABLE a UPDATE x = 7 WHERE id = 2; KILL MUTATION WHERE {of_lake}"))
+            .await;
+        let listed = format!("SELECT count() FROM system.mutations WHERE {of_lake}");
+        assert_eq!(world.value(&listed).await, "0");
+        assert_eq!(rows_after(&world, "DELETE FROM a WHERE id > 2").await, "1 0, 2 7");
+    }
 }
 
 #[tokio::test]
 async fn a_merge_that_drops_the_masked_rows_during_a_run_hides_none() {
-    let world = indexed(Rights::All).await;
+    let world = indexed(Rights::All, OLD_ENOUGH).await;
     world.sql("DELETE FROM a WHERE id > 1").await;
     let run = world.race(
         |it| it.fills("_queue") && it.sql().contains("_row_exists"),
@@ -80,7 +82,7 @@ async fn a_merge_that_drops_the_masked_rows_during_a_run_hides_none() {
 
 #[tokio::test]
 async fn more_masked_rows_than_fit_in_a_step_are_all_removed() {
-    let world = indexed(Rights::All).await;
+    let world = indexed(Rights::All, OLD_ENOUGH).await;
     world.sql("DELETE FROM a WHERE id > 1").await;
     world.index_with(|it| it.batch_rows = 1).await;
     assert_eq!(world.rows("SELECT id FROM gl_a").await, ["1"]);

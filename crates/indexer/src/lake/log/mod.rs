@@ -7,7 +7,7 @@ mod ranges;
 mod snapshot;
 mod watermark;
 
-pub(crate) use parts::{BlockSet, Part};
+pub(crate) use parts::{BlockSet, Made, Part};
 pub(crate) use pending::Pending;
 pub(crate) use ranges::{Range, Ranges};
 pub(crate) use snapshot::{BlockChanges, Change, Contents, Merges, Snapshot};

@@ -1,5 +1,6 @@
 //! A part of a `MergeTree` table as its name describes it, and sets of the blocks that parts hold.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use ontograph_planner::Spans;
@@ -18,9 +19,32 @@ pub(crate) struct Part {
     pub rows: u64,
     /// Of its files. Empty where the server does not show it.
     pub checksum: String,
-    /// The second in which it was written, or 0. A restart can change it.
     #[serde(default)]
-    pub made: i64,
+    pub made: Made,
+}
+
+/// Any file of a part that was written after the snapshot has a later second than this. 0 if unknown.
+///
+/// It depends on when the snapshot was taken, so it does not tell two parts apart.
+#[derive(Debug, Clone, Copy, Default, Eq, Serialize, Deserialize)]
+pub(crate) struct Made(pub i64);
+
+impl Ord for Made {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
+
+impl PartialOrd for Made {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Made {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
 }
 
 impl Part {
@@ -31,7 +55,7 @@ impl Part {
         let mut number = || pieces.next()?.parse().ok();
         let (first, last, level) = (number()?, number()?, number()?);
         let mutation = number().unwrap_or(0);
-        Some(Self { partition, first, last, level, mutation, rows, checksum, made: 0 })
+        Some(Self { partition, first, last, level, mutation, rows, checksum, made: Made(0) })
     }
 
     pub fn name(&self) -> String {

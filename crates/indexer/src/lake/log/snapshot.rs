@@ -136,7 +136,7 @@ impl Snapshot {
         let may_be_masked = |(old, new): &(&Part, &Part)| {
             new.may_be_mutated_from(old) && new.is_shaped_like(old) && !new.has_files_of(old)
         };
-        pairs.filter(|(old, _)| old.made > 0).filter(may_be_masked).collect()
+        pairs.filter(|(old, _)| old.made.0 > 0).filter(may_be_masked).collect()
     }
 
     /// `masked` are the parts that are known to have changed only by a lightweight `DELETE`.

@@ -71,8 +71,8 @@ pub fn merge_defaults() -> Select {
         .filter("value NOT IN ('0', 'false', 'Never')")
 }
 
-/// Each part's `table`, `name`, `rows`, `checksum`, and the second in which it was `made`.
-/// On a cluster, those of every replica.
+/// Each part's `table`, `name`, `rows`, `checksum`, and the second in which it was `made`. That is at
+/// most the last second, so that a later file has a later time. On a cluster, the parts of every replica.
 pub fn parts(cluster: Option<&str>, database: &str, tables: &[&str]) -> Select {
     let own = system("parts");
     let everywhere =
@@ -80,7 +80,7 @@ pub fn parts(cluster: Option<&str>, database: &str, tables: &[&str]) -> Select {
     // The names are in the text, since a URL has no room for many.
     Select::from(everywhere.unwrap_or(own.into()))
         .items(["table", "name", "rows", "left(hash_of_all_files, 12) AS checksum"])
-        .named("toInt64(modification_time)", "made")
+        .named("least(toInt64(modification_time), toInt64(now()) - 1)", "made")
         .filter(format!("database = {} AND table IN ({})", text(database), texts(tables)))
         .filter("active AND rows > 0")
 }
