@@ -63,7 +63,7 @@ async fn and_under_one_that_turns_every_switch() {
 async fn a_limit_that_would_cut_a_statement_short_fails_the_run_and_loses_nothing() {
     let limits = [
         ("read", "max_rows_to_read=5000 read_overflow_mode=break"),
-        ("grouped", "max_rows_to_group_by=5000 group_by_overflow_mode=any"),
+        ("grouped", "max_rows_to_group_by=1500 group_by_overflow_mode=any"),
         ("joined", "max_rows_in_set=5000 set_overflow_mode=break"),
     ];
     let engine = engine(limits.iter().map(|(name, it)| user_with(name, it)).collect(), "");
