@@ -4,7 +4,7 @@
 
 use sql::{Insert, Select, TableRef, union};
 
-use super::find;
+use super::find::{self, in_queue};
 use super::stage::as_key;
 use crate::bind::{Definition, Rows};
 use crate::emit::parameters::JOB;
@@ -169,10 +169,6 @@ pub fn find_changed_in(
 fn chunk_of(definition: &Definition, key: &str) -> String {
     let shift = if definition.key().data_type == "Int64" { 0 } else { 64 };
     format!("bitXor(toUInt64(bitShiftRight({key}, {shift})), {})", 1_u64 << 63)
-}
-
-fn in_queue(definition: &Definition, job: &str) -> Select {
-    Select::from(definition.layout.qualify(QUEUE)).filter(format!("_og_job = {job}"))
 }
 
 fn in_buckets(definition: &Definition, comparison: &Comparison, key: &str) -> Option<String> {

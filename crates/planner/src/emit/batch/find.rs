@@ -12,6 +12,11 @@ const SINCE: &str = "{since:UInt64}";
 const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
 const QUEUE_COLUMNS: [&str; 4] = ["_og_job", "_og_chunk", "_og_key", "_og_stored"];
 
+/// The queue's rows under a job.
+pub(crate) fn in_queue(definition: &Definition, job: &str) -> Select {
+    Select::from(definition.layout.qualify(QUEUE)).filter(format!("_og_job = {job}"))
+}
+
 /// `keys` yields `_og_key` and `_og_stored`. Neighbours in the lake share a chunk.
 pub(crate) fn enqueue(definition: &Definition, keys: impl Into<Query>) -> Insert {
     let sorted = Select::from(keys.into())

@@ -6,7 +6,7 @@
 use sql::{Insert, Join, Select, union};
 
 use crate::bind::Definition;
-use crate::emit::batch::find;
+use crate::emit::batch::find::{self, in_queue};
 use crate::emit::batch::stage::as_key;
 use crate::emit::parameters::JOB;
 use crate::emit::selection::KeyRange;
@@ -37,10 +37,6 @@ fn repeated(keys: Select) -> Select {
     .named("bitOr(bitShiftLeft(_og_group, 4), _og_slot)", "_og_key")
     .join(Join::arrays([("range(16)", "_og_slot")]))
     .filter("(bitAnd(bitShiftRight(_og_tally, 4 * _og_slot), 15) > 1 OR _og_is_unsure)")
-}
-
-fn in_queue(definition: &Definition, job: &str) -> Select {
-    Select::from(definition.layout.qualify(QUEUE)).filter(format!("_og_job = {job}"))
 }
 
 /// Lists under `{job}` the keys that may have several lake rows.
