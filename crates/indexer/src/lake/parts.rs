@@ -69,7 +69,6 @@ fn listing(rows: Vec<Row>, tables: &[&TableInfo]) -> Listing {
     let mut listing: Listing = tables.iter().map(|it| (it.name.clone(), Vec::new())).collect();
     for Row { table, name, rows, checksum, made } in rows {
         match (Part::parse(&name, rows, checksum), listing.get_mut(&table)) {
-            (Some(part), Some(parts)) if part.is_patch() => parts.push(part),
             (Some(part), Some(parts)) => parts.push(Part { made, ..part }),
             _ => drop(listing.remove(&table)),
         }
