@@ -32,6 +32,9 @@ graph_database: graph
 #   rollups:
 #     job_duration_weekly: { when: 1h, start_offset: 90d, end_offset: 1d }
 
+# Holds a consumer whose run would remove more than this share of its rows. By default, none is held.
+# max_removed: 20%
+
 # Lake tables to repair after a move. This is the only setting that lets `index` write to the lake.
 # reinsert_using_change_table:
 #   - table: traversal_path_changes

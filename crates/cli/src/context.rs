@@ -36,10 +36,7 @@ impl Context {
 
     /// Reads and checks the ontology, and prints its warnings.
     pub fn ontology(&self) -> Result<Ontology, Failure> {
-        let Loaded { ontology, warnings, .. } = match &self.settings.ontology {
-            Some(folder) => Ontology::load(folder)?,
-            None => builtin::ontology()?,
-        };
+        let Loaded { ontology, warnings, .. } = self.load_ontology()?;
         let warnings = warnings.to_string();
         if !warnings.trim().is_empty() {
             self.console.note(warnings.trim_end());
@@ -47,8 +44,20 @@ impl Context {
         Ok(ontology)
     }
 
+    pub fn load_ontology(&self) -> Result<Loaded, Failure> {
+        match &self.settings.ontology {
+            Some(folder) => Ok(Ontology::load(folder)?),
+            None => Ok(builtin::ontology()?),
+        }
+    }
+
     pub async fn indexer(&self) -> Result<Indexer, Failure> {
         self.indexer_of(self.ontology()?).await
+    }
+
+    /// For work that goes by the ontologies which the graph has stored. The files may be broken or gone.
+    pub async fn indexer_without_files(&self) -> Result<Indexer, Failure> {
+        self.indexer_of(builtin::ontology()?.ontology).await
     }
 
     pub async fn indexer_of(&self, ontology: Ontology) -> Result<Indexer, Failure> {

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ontograph_planner::names::LeaseKind;
 use tokio_util::sync::CancellationToken;
@@ -12,7 +12,9 @@ use crate::error::Error;
 use crate::options::IndexOptions;
 use crate::report::{Event, Observer};
 use crate::spec::GraphSpec;
-use crate::store::{GraphCatalog, Holder, Lease, Writer, has_old_format, replicas, upgrade_format};
+use crate::store::{
+    GraphCatalog, Holder, Lease, Writer, has_old_format, loans, replicas, upgrade_format,
+};
 use crate::util::exponential_backoff;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
@@ -25,11 +27,22 @@ pub(crate) struct Retries<'a> {
     options: &'a IndexOptions,
     observer: &'a dyn Observer,
     used: u32,
+    started: Instant,
 }
 
 impl<'a> Retries<'a> {
     pub fn new(options: &'a IndexOptions, observer: &'a dyn Observer) -> Self {
-        Self { options, observer, used: 0 }
+        Self { options, observer, used: 0, started: Instant::now() }
+    }
+
+    /// Waits until no builder is at work, for as long as the call may wait.
+    pub async fn await_builder(&self, client: &Client) -> Result<(), Error> {
+        let waiting = loans::await_builder(
+            client,
+            self.started.checked_add(self.options.wait),
+            self.observer,
+        );
+        self.options.cancel.run_until_cancelled(waiting).await.ok_or(Error::Interrupted)?
     }
 
     /// Returns true, after a pause, if `error` is transient and a retry is left.
@@ -64,9 +77,6 @@ pub(crate) async fn under_lease<T>(
     };
     let (writer, graph) =
         options.cancel.run_until_cancelled(acquiring).await.ok_or(Error::Interrupted)??;
-    let lease = &writer.lease;
-    let done = CancellationToken::new();
-    let mut keeping = pin!(lease.keep(&done));
     let working = async {
         let graph = match has_old_format(&graph)? {
             true => Box::pin(upgrade_format(&writer, graph, options.full)).await?,
@@ -74,6 +84,26 @@ pub(crate) async fn under_lease<T>(
         };
         work(&writer, graph).await
     };
+    holding(&writer.lease, options, Parting::Release, working).await
+}
+
+/// What becomes of a lease when its work has succeeded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Parting {
+    Release,
+    /// Its holder is about to go on under the writer's lease.
+    Park,
+}
+
+/// Renews the lease during the work, and then parts with it.
+pub(crate) async fn holding<T>(
+    lease: &Lease,
+    options: &IndexOptions,
+    parting: Parting,
+    working: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let done = CancellationToken::new();
+    let mut keeping = pin!(lease.keep(&done));
     let outcome = tokio::select! {
         outcome = working => outcome,
         // The successor stops our statements.
@@ -83,7 +113,10 @@ pub(crate) async fn under_lease<T>(
     done.cancel();
     if outcome.is_ok() {
         let _ = tokio::time::timeout(CLEANUP_TIMEOUT, keeping).await;
-        lease.release(true).await?;
+        match parting {
+            Parting::Release => lease.release(true).await?,
+            Parting::Park => lease.park().await?,
+        }
     } else {
         let parting = async {
             let _ = lease.kill_own().await;

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use ontograph_ontology::{Ontology, SchemaVersion};
 use ontograph_planner::Layout;
 
 use crate::error::Error;
 use crate::options::IndexOptions;
-use crate::report::Observer;
+use crate::report::{Observer, Problems};
 use crate::spec::GraphSpec;
 use crate::store::{Generation, State, Writer, fingerprint};
 
@@ -43,9 +44,13 @@ pub(crate) enum Mode {
     Rollback {
         is_forced: bool,
     },
+    /// Refreshes the version that readers see, and drops all others.
+    Finish,
+    /// Refreshes that version with its stored ontology, for an erasure.
+    Erase,
 }
 
-/// State that survives a retry.
+/// State that survives a retry, and lasts from one turn of a run to the next.
 #[derive(Debug, Default)]
 pub(crate) struct RetryState {
     /// The first try's first stamp. The report counts the rows written since.
@@ -54,11 +59,35 @@ pub(crate) struct RetryState {
     pub wrote: BTreeSet<String>,
     /// The rollups that were aggregated from all their nodes.
     pub aggregated: BTreeSet<String>,
-    /// A retry must not start a finished rebuild again.
-    pub has_switched: bool,
+    /// A later turn must not start another rebuild, even if some other run has finished this one.
+    pub has_begun_rebuild: bool,
+    pub rounds: Rounds,
+    pub has_reviewed_leavers: bool,
     pub has_purged: bool,
     /// The source rows that were put under another path.
     pub moved: AtomicU64,
+}
+
+/// The rounds in which a run has filled a build under a builder's lease.
+#[derive(Debug, Default)]
+pub(crate) struct Rounds {
+    pub durations: Vec<Duration>,
+    /// What the last one met.
+    pub problems: Problems,
+}
+
+impl Rounds {
+    /// What has changed during a round is for the next. The last holds up other runs, so it should have
+    /// little to do, unless the lake changes as fast as the rounds go.
+    pub fn call_for_another(&self) -> bool {
+        const SHORT: Duration = Duration::from_secs(2);
+        self.problems.failures.is_empty()
+            && match self.durations[..] {
+                [] => true,
+                [last] => last > SHORT,
+                [.., before, last] => last > SHORT && last < before.mul_f64(0.8),
+            }
+    }
 }
 
 impl Context<'_> {
@@ -70,6 +99,11 @@ impl Context<'_> {
     /// Whether the run leaves some consumers or rows out.
     pub fn is_partial(&self) -> bool {
         self.mode == Mode::Repair || self.options.is_narrowed()
+    }
+
+    /// Whether it can go on while a builder is at work. It then touches only what readers see.
+    pub fn tolerates_builder(&self) -> bool {
+        matches!(self.mode, Mode::Index | Mode::Repair) && !self.options.full
     }
 
     /// Whether `--full --only` names this consumer.

@@ -1,13 +1,14 @@
 //! The public way in. Each method hands over to the folder that does the work.
 
 use ontograph_ontology::Ontology;
-use ontograph_planner::PathPrefix;
+use ontograph_planner::{Mark, PathPrefix};
 use ontograph_warehouse::{Engine, Warehouse};
 
 use crate::access::{AccessFinding, access_plan, apply_access, check_access, check_engine_access};
 use crate::attempt::{Pause, pausing_runs};
 use crate::client::{Cluster, Databases};
 use crate::context::Mode;
+use crate::erase::{Erased, Erasure, Footprint, erase, erasures, footprint, lift};
 use crate::error::Error;
 use crate::inspect::{
     Diagnosis, Move, Script, SourceReport, Status, TypeScripts, Verification, check_sources,
@@ -61,6 +62,9 @@ impl Indexer {
     ) -> Result<RunReport, Error> {
         let report = run(&self.spec, Mode::Index, options, observer).await?;
         match report.outdated {
+            Some(_) if options.defers_builds => {
+                Ok(RunReport { has_deferred_build: true, ..report })
+            }
             Some(from) => {
                 Box::pin(migrate_automatically(&self.spec, from, report, options, observer)).await
             }
@@ -140,6 +144,42 @@ impl Indexer {
         preview_rollback(&self.spec).await
     }
 
+    /// What [`Self::erase`] would remove. It writes nothing, and takes no lease.
+    pub async fn footprint(&self, mark: &Mark) -> Result<Footprint, Error> {
+        footprint(&self.spec, mark).await
+    }
+
+    /// Removes those rows from every stored version, and keeps them out from now on. It goes by the
+    /// ontologies that the graph has stored. If it is stopped, any later run finishes it.
+    pub async fn erase(
+        &self,
+        mark: &Mark,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<Erased, Error> {
+        erase(&self.spec, mark, options, observer).await
+    }
+
+    /// Ends an erasure, and indexes its rows again.
+    pub async fn lift(
+        &self,
+        mark: &Mark,
+        options: &IndexOptions,
+        observer: &dyn Observer,
+    ) -> Result<RunReport, Error> {
+        lift(&self.spec, mark, options, observer).await
+    }
+
+    pub async fn erasures(&self) -> Result<Vec<Erasure>, Error> {
+        erasures(&self.spec).await
+    }
+
+    /// The one that the graph has stored for the version that readers see.
+    pub async fn deployed_ontology(&self) -> Result<Ontology, Error> {
+        Ok(self.spec.deployed().await?.ontology)
+    }
+
+    /// Of the version that readers see, whichever ontology this indexer has.
     pub async fn status(&self) -> Result<Status, Error> {
         read_status(&self.spec).await
     }

@@ -1,12 +1,12 @@
 //! Builds the graph from the lake and keeps the two in step. Rows never leave ClickHouse: the indexer
 //! plans, orders and records.
 //!
-//! Each module uses only those below it. To follow a run, start in `run.rs`.
+//! Each module uses only those below it. To follow a run, start in `run/phases.rs`.
 //!
 //! ```text
 //! schedule                       runs an Indexer's tasks on a timetable
 //! indexer                        the public methods
-//! migrate, invalidate            commands that chain runs, or leave work for one
+//! migrate, erase, invalidate     commands that chain runs, or leave work for one
 //! run        inspect             the phases in order | verify, doctor, status, audit, scripts
 //! versions                       which builds exist, and which one readers see
 //! sync       access              one build up to date with the lake | tenants' roles and policies
@@ -23,6 +23,7 @@ mod attempt;
 mod client;
 mod context;
 pub mod draft;
+mod erase;
 mod error;
 pub mod export;
 mod indexer;
@@ -43,16 +44,17 @@ mod versions;
 pub use access::{AccessFinding, Reader};
 pub use attempt::Pause;
 pub use client::{Cluster, Databases, Replication};
+pub use erase::{Erased, Erasure, Footprint, TableRows};
 pub use error::{AccessError, ClusterError, Error, Failure};
 pub use indexer::Indexer;
 pub use inspect::doctor;
 pub use inspect::{
-    ConsumerScript, ConsumerStatus, Move, Script, SourceReport, Status, TypeScripts, Verification,
-    Verified,
+    ConsumerScript, ConsumerStatus, Move, Script, SourceReport, Status, StoredVersion, TypeScripts,
+    Verification, Verified, VersionRole,
 };
 pub use lake::{InvalidWatermark, Watermark};
 pub use migrate::{Action, MigrateOptions, Migration, RollbackPreview, RollbackStep, Step};
-pub use ontograph_planner::{InvalidTenant, Tenant};
-pub use options::{IndexOptions, LakeRepair, RepairedTable};
+pub use ontograph_planner::{InvalidTenant, Mark, Tenant};
+pub use options::{IndexOptions, InvalidShare, LakeRepair, RepairedTable, Share};
 pub use report::{Cost, Event, Kind, Observer, RunReport, Silent, Unfit, Written};
 pub use tokio_util::sync::CancellationToken;

@@ -75,6 +75,21 @@ impl GraphSpec {
         Ok(Self { ontology: build.ontology(client, version).await?, origin, ..self.clone() })
     }
 
+    /// The same graph with the stored ontology of the version that readers see, or else of its first.
+    pub async fn as_deployed(&self, client: &Client, state: &State) -> Result<Self, Error> {
+        let first =
+            || state.versions.iter().find_map(|(number, it)| Some((*number, it.current.as_ref()?)));
+        let (version, build) = state.shown().or_else(first).ok_or_else(|| client.no_graph())?;
+        self.of_build(client, version, build).await
+    }
+
+    /// The same, from the state as it is now.
+    pub async fn deployed(&self) -> Result<Self, Error> {
+        let client = self.client();
+        let state = State::load(&client, &GraphCatalog::read(&client).await?).await?;
+        self.as_deployed(&client, &state).await
+    }
+
     /// The spec of the version that readers see: this one, or its predecessor.
     pub async fn for_shown_graph(&self) -> Result<Self, Error> {
         if self.origin.is_built_in {

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use crate::{
-    Code, Diagnostics, Domain, EdgeTable, Hierarchy, NamedQuery, NodeType, Relationship, Rollup,
-    SchemaVersion,
+    Code, Diagnostics, Domain, EdgeTable, Enrolment, Hierarchy, NamedQuery, NodeType, Relationship,
+    Rollup, SchemaVersion,
     check::{self, Checked},
     folder::{self, Folder},
     read::{self, Files},
@@ -24,6 +24,7 @@ pub struct Ontology {
     /// Those that `schema.yaml` declares.
     pub domains: Vec<Domain>,
     pub hierarchy: Option<Hierarchy>,
+    pub enrolment: Option<Enrolment>,
     pub nodes: Vec<NodeType>,
     /// Includes those that have no file, and are only named in a node's `edges`.
     pub relationships: Vec<Relationship>,
@@ -68,8 +69,16 @@ impl Ontology {
     ) -> Result<Loaded, Diagnostics> {
         let (written, files) = read::all(folder, &mut found);
         let mut mistakes = Diagnostics::default();
-        let Checked { domains, hierarchy, nodes, relationships, edge_tables, queries, rollups } =
-            check::all(&written, &mut mistakes);
+        let Checked {
+            domains,
+            hierarchy,
+            enrolment,
+            nodes,
+            relationships,
+            edge_tables,
+            queries,
+            rollups,
+        } = check::all(&written, &mut mistakes);
         mistakes.retain(|mistake| files.is_certain(mistake, written.has_all_nodes));
         found.append(mistakes);
         let Files { bytes, texts, .. } = files;
@@ -78,6 +87,7 @@ impl Ontology {
             description: written.schema.description,
             domains,
             hierarchy,
+            enrolment,
             nodes,
             relationships,
             edge_tables,

@@ -26,7 +26,8 @@ mod schema;
 pub use audit::{Audit, Probe, ReferenceCheck, Sample};
 pub use bind::rollup::PlannedRollup;
 pub use bind::{
-    Definition, PathRole, PathSource, Plan, Unplanned, Volatility, assume_missing_tables,
+    Definition, PathRole, PathSource, Plan, PlannedEnrolment, Unplanned, Volatility,
+    assume_missing_tables,
 };
 pub use convert::Clock;
 pub use emit::access::{Access, Grant, InvalidTenant, READER_SETTINGS, Roles, Rules, Tenant};
@@ -36,6 +37,7 @@ pub use emit::batch::stage::{Force, LedgerKnows};
 pub use emit::build::shards::ShardFeed;
 pub use emit::detours::{Detours, LaggingConsumer};
 pub use emit::doctor::{Reference, RowCounter};
+pub use emit::erase::{Eraser, Holding, Mark};
 pub use emit::export::{ExportScope, Field, InvalidPrefix, PathPrefix};
 pub use emit::foreign::{Foreign, ForeignCopy, Side, seen_table};
 pub use emit::lake_repair::{
@@ -55,6 +57,7 @@ pub use meaning::inheritance::{Inheritance, TableCopy};
 pub use names::layout::Layout;
 pub use problem::{Cause, Problem, WrongType};
 
+pub use schema::exclusion::erasures_table;
 pub use schema::history::History;
 pub use schema::queue::queue_table;
 pub use schema::{Address, Column, Schema, Table, View};

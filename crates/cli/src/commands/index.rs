@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Let tenants see all that the ontology allows, where the graph has kept stricter rules
     #[arg(long)]
     loosen_rules: bool,
+    /// Let this consumer remove more than `max_removed` allows, this once. Can be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    accept_removals: Vec<String>,
     #[command(flatten)]
     lookback: Lookback,
     #[arg(long, value_enum, default_value_t)]
@@ -48,10 +51,11 @@ pub struct RepairArguments {
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
     let indexer = context.indexer().await?;
-    let mut options = arguments.limits.options()?;
+    let mut options = arguments.limits.options(context)?;
     (options.full, options.only, options.purge) = (arguments.full, arguments.only, arguments.purge);
     options.lake_repairs.clone_from(&context.settings.lake_repairs);
     options.loosen_rules = arguments.loosen_rules;
+    options.accept_removals = arguments.accept_removals;
     (options.from, options.to) = (arguments.from, arguments.to);
     arguments.lookback.apply(&mut options);
     let display = RunDisplay::new(&context.console);
@@ -61,7 +65,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
 
 pub async fn repair(arguments: RepairArguments, context: &Context) -> Result<(), Failure> {
     let indexer = context.indexer().await?;
-    let mut options = arguments.limits.options()?;
+    let mut options = arguments.limits.options(context)?;
     options.lake_repairs.clone_from(&context.settings.lake_repairs);
     if arguments.dry_run {
         let moves = options.cancel.run_until_cancelled(indexer.moves(&options)).await;

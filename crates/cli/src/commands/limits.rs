@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use ontograph_indexer::IndexOptions;
+use ontograph_indexer::{IndexOptions, Share};
 
+use crate::context::Context;
 use crate::failure::Failure;
 use crate::{duration, signals};
 
@@ -31,6 +32,9 @@ pub struct Batches {
     /// How many batches of moved rows to work on at once, split by namespace [default: 1]
     #[arg(long, value_name = "N")]
     workers: Option<u64>,
+    /// Hold a consumer whose run would remove more than this share of its rows, such as 20%
+    #[arg(long, value_name = "SHARE")]
+    max_removed: Option<Share>,
 }
 
 #[derive(clap::Args)]
@@ -45,9 +49,9 @@ pub struct Lookback {
 
 impl Limits {
     /// From here on, Ctrl-C and SIGTERM stop the run cleanly.
-    pub fn options(&self) -> Result<IndexOptions, Failure> {
+    pub fn options(&self, context: &Context) -> Result<IndexOptions, Failure> {
         let mut options = IndexOptions::default();
-        self.batches.apply(&mut options);
+        self.batches.apply(&mut options, context);
         options.wait = self.wait.unwrap_or(options.wait);
         options.lease = self.lease.unwrap_or(options.lease);
         options.retries = self.retries.unwrap_or(options.retries);
@@ -57,7 +61,8 @@ impl Limits {
 }
 
 impl Batches {
-    pub fn apply(&self, options: &mut IndexOptions) {
+    pub fn apply(&self, options: &mut IndexOptions, context: &Context) {
+        options.max_removed = self.max_removed.or(context.settings.max_removed);
         options.batch_rows = self.batch_rows.unwrap_or(options.batch_rows);
         options.workers = self.workers.unwrap_or(options.workers);
     }

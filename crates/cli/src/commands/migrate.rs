@@ -16,12 +16,15 @@ pub struct Arguments {
     /// Show what would be cloned and what rebuilt, and write nothing
     #[arg(long, conflicts_with = "prune")]
     dry_run: bool,
-    /// Rebuild a scratch graph for a changed ontology, without a new SCHEMA_VERSION
+    /// Rebuild what an edit touches in a scratch graph, without a new SCHEMA_VERSION
     #[arg(long)]
     dev: bool,
     /// Afterwards drop the versions before the previous one
     #[arg(long)]
     prune: bool,
+    /// Drop every version but the one that readers see. There is no rollback afterwards
+    #[arg(long, conflicts_with_all = ["dry_run", "dev", "prune"])]
+    finish: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -49,7 +52,7 @@ struct Common {
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
     let (indexer, Common { format, limits }) = (context.indexer().await?, arguments.common);
     let mut how = MigrateOptions::default();
-    (how.dev, how.prune) = (arguments.dev, arguments.prune);
+    (how.dev, how.prune, how.finish) = (arguments.dev, arguments.prune, arguments.finish);
     if arguments.dry_run {
         let steps = indexer.migration_steps(how).await?.into_iter();
         let rows = steps.map(|step| {
@@ -58,18 +61,17 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         return output::rows(format, &["consumer", "action", "source_rows"], rows);
     }
     let display = RunDisplay::new(&context.console);
-    let migration = indexer.migrate(how, &limits.options()?, &display).await?;
+    let migration = indexer.migrate(how, &limits.options(context)?, &display).await?;
     conclude(&migration, display, format, context)
 }
 
 pub async fn rollback(arguments: RollbackArguments, context: &Context) -> Result<(), Failure> {
     let RollbackArguments { dry_run, force, common: Common { format, limits } } = arguments;
-    // The graph keeps the ontology to go back to, so the files may be broken or gone.
-    let indexer = context.indexer_of(crate::builtin::ontology()?.ontology).await?;
+    let indexer = context.indexer_without_files().await?;
     if dry_run {
         return preview(indexer.preview_rollback().await?, force, format, context);
     }
-    let (display, options) = (RunDisplay::new(&context.console), limits.options()?);
+    let (display, options) = (RunDisplay::new(&context.console), limits.options(context)?);
     let migration = match force {
         true => indexer.force_rollback(&options, &display).await?,
         false => indexer.rollback(&options, &display).await?,

@@ -8,6 +8,7 @@ pub mod demo;
 mod docs;
 mod doctor;
 mod engine;
+mod erase;
 mod export;
 mod index;
 mod init;
@@ -42,7 +43,9 @@ pub enum Command {
     Repair(index::RepairArguments),
     /// Mark a range of a source as out of date
     Invalidate(invalidate::Arguments),
-    /// Show how far each consumer has come
+    /// Remove a tenant or a namespace from the graph, and keep it out
+    Erase(erase::Arguments),
+    /// Show which version readers see, and how far each consumer has come
     Status(status::Arguments),
     /// Compare the graph with the lake
     Verify(verify::Arguments),
@@ -90,11 +93,12 @@ impl Command {
             Self::Run(arguments) => run::run(arguments, context).await,
             Self::Repair(arguments) => index::repair(arguments, context).await,
             Self::Invalidate(arguments) => invalidate::run(arguments, context).await,
+            Self::Erase(arguments) => erase::run(arguments, context).await,
             Self::Status(arguments) => status::run(arguments, context).await,
             Self::Verify(arguments) => verify::run(arguments, context).await,
             Self::Doctor(arguments) => doctor::run(arguments, context).await,
             Self::Plan(arguments) => plan::run(arguments, context).await,
-            Self::Schema(command) => schema::run(command, context),
+            Self::Schema(command) => schema::run(command, context).await,
             Self::Migrate(arguments) => migrate::run(arguments, context).await,
             Self::Rollback(arguments) => migrate::rollback(arguments, context).await,
             Self::Docs(arguments) => docs::run(arguments, context).await,

@@ -36,7 +36,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
     let (indexer, console) = (context.indexer().await?, &context.console);
-    let mut options = arguments.limits.options()?;
+    let mut options = arguments.limits.options(context)?;
     let mut verification = verify(&indexer, &options, console).await?;
     let is_mendable = verification.differences() > 0 || !verification.failures.is_empty();
     if arguments.fix && is_mendable {

@@ -78,6 +78,10 @@ impl Visit for Line {
         self.fields.insert(field.name().into(), json!(value));
     }
 
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        self.fields.insert(field.name().into(), json!(value));
+    }
+
     fn record_f64(&mut self, field: &Field, value: f64) {
         self.fields.insert(field.name().into(), json!(value));
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use ontograph_indexer::{Event, Move, Observer, RunReport, Unfit};
+use ontograph_indexer::{Event, Mark, Move, Observer, RunReport, Unfit};
 use ontograph_ontology::counted;
 
 use super::{Cell, Console, Format, Progress, Unit};
@@ -76,6 +76,13 @@ pub fn moves(moves: Vec<Move>, format: Format) -> Result<(), Failure> {
     super::rows(format, &["namespace", "from", "to", "nodes", "edges", "lake_rows"], rows)
 }
 
+fn subject(mark: &Mark) -> String {
+    match mark {
+        Mark::Prefix(_) => format!("`{mark}`"),
+        Mark::Namespace(id) => format!("namespace {id}"),
+    }
+}
+
 impl Observer for RunDisplay {
     fn observe(&self, event: Event<'_>) {
         let (Ok(mut bars), console) = (self.bars.lock(), &self.console) else { return };
@@ -102,6 +109,12 @@ impl Observer for RunDisplay {
             Event::Working { consumer, done, total } => {
                 let new = || console.progress(format!("Indexing {consumer}"), Unit::Count("rows"));
                 bars.entry(consumer.to_owned()).or_insert_with(new).set(done, Some(total));
+            }
+            Event::Erasing(mark) => console.note(format_args!("Erasing {}", subject(mark))),
+            Event::Lifted(mark) => console.note(format_args!("Indexing {} again", subject(mark))),
+            Event::Sweeping { done, total } => {
+                let new = || console.progress("Looking for erased rows", Unit::Count("tables"));
+                bars.entry(String::new()).or_insert_with(new).set(done, Some(total));
             }
             Event::Finished { consumer } => drop(bars.remove(consumer)),
             _ => {}

@@ -24,6 +24,7 @@ pub struct SettingsFile {
     pub cluster: Option<super::cluster::ClusterSettings>,
     #[serde(default)]
     pub reinsert_using_change_table: Vec<ontograph_indexer::LakeRepair>,
+    pub max_removed: Option<ontograph_indexer::Share>,
     pub schedule: Option<super::schedule::ScheduleKeys>,
 }
 

@@ -55,6 +55,7 @@ pub struct Settings {
     pub source_database: String,
     pub graph_database: String,
     pub lake_repairs: Vec<ontograph_indexer::LakeRepair>,
+    pub max_removed: Option<ontograph_indexer::Share>,
     cluster: Option<cluster::ClusterSettings>,
     pub schedule: ontograph_indexer::schedule::Schedule,
     user: String,
@@ -100,6 +101,7 @@ impl Settings {
             user: text(options.user).or(text(file.user)).unwrap_or("default".into()),
             password: password.unwrap_or(Password::Given(Secret::default())),
             lake_repairs: file.reinsert_using_change_table,
+            max_removed: file.max_removed,
             schedule: file.schedule.unwrap_or_default().into(),
             ca_file: path(options.ca_file).or(file.ca_file),
         })

@@ -324,3 +324,50 @@ properties: { id: { type: int64 }, at: { type: timestamp }, page: { type: string
     ];
     assert_eq!(project.changes(), changes);
 }
+
+impl Project {
+    /// Starts a branch from `main`, with a new node type under this version.
+    fn branch(&self, name: &str, node: &str, version: u32) {
+        self.git(&["switch", "--create", name, "main"]);
+        self.write(&format!("ontology/nodes/{name}.yaml"), RUNNER.replace("Runner", node));
+        self.write("SCHEMA_VERSION", version.to_string());
+        self.commit();
+    }
+}
+
+#[test]
+fn two_branches_cannot_both_take_one_number() {
+    let project = Project::new();
+    project.git(&["tag", "fork"]);
+    project.branch("one", "One", 3);
+    project.schema("check --base fork").success();
+    project.git(&["switch", "--create", "stacked"]);
+    project.write("ontology/nodes/more.yaml", RUNNER);
+    project.commit();
+    project.git(&["switch", "one"]);
+    project.schema("check --base fork").success();
+
+    project.branch("two", "Two", 3);
+    assert_mentions(project.schema("check --base fork").failure(1), &["`one`", "a higher number"]);
+
+    // The trunk keeps the number that it has merged, and the loser is told even with a stale base.
+    project.git(&["switch", "main"]);
+    project.git(&["merge", "stacked"]);
+    project.git(&["branch", "--delete", "one", "stacked"]);
+    project.schema("check --base fork").success();
+    project.git(&["switch", "--detach", "two"]);
+    assert_mentions(project.schema("check --base fork").failure(1), &["`main`"]);
+    assert_mentions(project.schema("check --base main").failure(1), &["write 4"]);
+    project.write("SCHEMA_VERSION", "4");
+    project.schema("check --base fork").success();
+}
+
+#[test]
+fn a_change_is_reverted_under_a_new_number() {
+    let project = Project::new();
+    project.branch("one", "One", 3);
+    project.git(&["revert", "--no-commit", "HEAD"]);
+    assert_mentions(project.schema("check --base HEAD").failure(1), &["write 4", "revert"]);
+    project.write("SCHEMA_VERSION", "4");
+    project.schema("check --base HEAD").success();
+}

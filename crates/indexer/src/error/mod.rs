@@ -72,10 +72,11 @@ pub enum Error {
     )]
     NewerFormat { found: usize, known: usize },
     #[error(
-        "this ontology would store something else than the one that built schema version {version}; raise \
-         SCHEMA_VERSION and run `ontograph migrate`, or on a scratch graph run `ontograph migrate --dev`"
+        "this ontology would store something else than the one that built schema version {version}: \
+         {differences}; raise SCHEMA_VERSION and run `ontograph migrate`, or on a scratch graph run \
+         `ontograph migrate --dev`"
     )]
-    OtherOntology { version: u32 },
+    OtherOntology { version: u32, differences: String },
     #[error("the graph is at schema version {graph}, and this ontology at {ontology}; {}", if ontology > graph {
         "run `ontograph migrate`"
     } else {
@@ -114,7 +115,16 @@ pub enum Error {
          delete the rest there, and run this again"
     )]
     ForeignKey { table: String, key: String },
-    #[error("there is no version to go back to: this graph has not been migrated")]
+    #[error(
+        "it is held, since this run would remove {removed} of its {rows} rows, which is more than `max_removed` \
+         allows; wait until the lake has them again, or run `ontograph index --accept-removals {consumer}`"
+    )]
+    Held { consumer: String, removed: u64, rows: u64 },
+    #[error("`{0}` is not erased; `ontograph erase --list` shows what is")]
+    NotErased(String),
+    #[error(
+        "there is no version to go back to: this graph has not been migrated, or its migration was finished"
+    )]
     NoPreviousVersion,
     #[error(
         "cannot read `{name}` in {STATE_TABLE}: {reason}; restore that table, or drop it and run `ontograph index`"
@@ -140,6 +150,10 @@ impl Error {
             && !self.ends_the_run()
             && !self.is_transient()
             && !self.is_denied()
+    }
+
+    pub(crate) fn is_hold(&self) -> bool {
+        matches!(self, Self::Held { .. })
     }
 
     /// Whether the user lacks a grant.

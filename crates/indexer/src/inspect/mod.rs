@@ -15,7 +15,7 @@ pub use moves::Move;
 pub(crate) use moves::preview_moves;
 pub use scripts::{ConsumerScript, Script, TypeScripts};
 pub(crate) use scripts::{type_scripts, whole_script};
-pub use status::{ConsumerStatus, Status};
+pub use status::{ConsumerStatus, Status, StoredVersion, VersionRole};
 pub(crate) use status::{read_past_runs, read_status};
 pub use verify::{Verification, Verified};
 pub(crate) use verify::{verify, verify_only};
@@ -23,6 +23,7 @@ pub(crate) use verify::{verify, verify_only};
 use std::borrow::Cow;
 
 use ontograph_planner::Plan;
+use ontograph_planner::names::ERASURES;
 
 use crate::client::Client;
 use crate::error::Error;
@@ -60,6 +61,7 @@ pub(crate) async fn inspect(spec: &GraphSpec, client: &Client) -> Result<Inspect
     let (graph, mut lake) =
         tokio::try_join!(GraphCatalog::read(client), LakeCatalog::read(client))?;
     let mut state = State::load(client, &graph).await?;
+    lake.heed_erasures(graph.has(ERASURES));
     let current = state.current(spec.ontology.version.0);
     let Some(current) = current else {
         return Err(client.no_graph());

@@ -68,6 +68,11 @@ impl LakeCatalog {
         })
     }
 
+    /// From here on, its plans leave the erased rows out if the graph `has_any`.
+    pub fn heed_erasures(&mut self, has_any: bool) {
+        self.lake.has_erasures = has_any;
+    }
+
     fn merging(&self, table: &TableInfo) -> Merging {
         self.lake.tables.get(&table.name).map_or(Merging::Unknown, LakeTable::merging)
     }

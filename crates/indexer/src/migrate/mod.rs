@@ -29,10 +29,12 @@ use crate::versions::{consumer_names, plan_inheritance};
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct MigrateOptions {
-    /// Rebuilds the graph for a changed ontology under the same version. There is no way back.
+    /// Rebuilds what a changed ontology touches, under the same version. There is no way back.
     pub dev: bool,
     /// Afterwards drops the versions before the previous one.
     pub prune: bool,
+    /// Does not migrate, but drops every version besides this one, which readers must see already.
+    pub finish: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -72,10 +74,11 @@ pub(crate) async fn migrate(
     options: &IndexOptions,
     observer: &dyn Observer,
 ) -> Result<Migration, Error> {
-    let report = run(spec, Mode::Prepare { is_dev: how.dev }, options, observer).await?;
+    let mode = if how.finish { Mode::Finish } else { Mode::Prepare { is_dev: how.dev } };
+    let report = run(spec, mode, options, observer).await?;
     let mut migration =
         Migration { from: report.versions.0, to: report.versions.1, report, verification: None };
-    if migration.report.failures().next().is_some() {
+    if how.finish || migration.report.failures().next().is_some() {
         return Ok(migration);
     }
     let is_shown = migration.to == Some(spec.ontology.version);
@@ -119,7 +122,12 @@ pub(crate) async fn migration_steps(
     let inherited = match state.head.published {
         Some(graph) if graph > own => return Err(Error::OtherVersion { graph, ontology: own }),
         Some(graph) if graph == own && !is_built && !how.dev => {
-            return Err(Error::OtherOntology { version: own });
+            return Err(state
+                .current(own)
+                .cloned()
+                .unwrap_or_default()
+                .refusal(&client, &spec.ontology)
+                .await);
         }
         Some(from) if !is_built => {
             Some(plan_inheritance(&client, &plan, from, &graph, &mut lake, &state).await?)
@@ -132,9 +140,7 @@ pub(crate) async fn migration_steps(
         _ if !new.contains(name) => Action::Drop,
         None if is_built && is_exact => Action::Keep,
         None if is_built => Action::Rebuild,
-        Some((_, it)) if it.kept.contains(name) && state.head.published != Some(own) => {
-            Action::Clone
-        }
+        Some((_, it)) if it.kept.contains(name) => Action::Clone,
         _ if old.contains(name) => Action::Rebuild,
         _ => Action::Build,
     };

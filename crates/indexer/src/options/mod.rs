@@ -1,12 +1,13 @@
 //! What a run is asked to do and within which limits, and the checks of that request.
 
 mod lake_repair;
+mod share;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ontograph_ontology::nearest;
-use ontograph_planner::{Clock, Definition, Plan};
+use ontograph_planner::{Clock, Definition, Mark, Plan};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::Error;
@@ -14,6 +15,7 @@ use crate::lake::{Watermark, Window};
 use crate::store::Holder;
 
 pub use lake_repair::{LakeRepair, RepairedTable};
+pub use share::{InvalidShare, Share};
 
 /// Start from the default, and set the fields that should differ.
 #[derive(Debug, Clone)]
@@ -35,6 +37,10 @@ pub struct IndexOptions {
     pub loosen_rules: bool,
     /// The lake tables to repair too. With none, the lake is only read.
     pub lake_repairs: Vec<LakeRepair>,
+    /// Holds a consumer whose refresh would remove more than this share of its rows.
+    pub max_removed: Option<Share>,
+    /// The consumers that this run does not hold, named as in `only`.
+    pub accept_removals: Vec<String>,
     /// The most keys in a batch.
     pub batch_rows: u64,
     /// How many batches of moved rows are in work at once, for each consumer.
@@ -58,6 +64,9 @@ pub struct IndexOptions {
     /// Set by a scheduler, so that each of its runs can take the lease over from the last.
     pub(crate) holder: Option<Holder>,
     pub(crate) auto_migration: AutoMigration,
+    /// Leaves a rebuild or a migration that is due to another run, so that this one stays short.
+    pub(crate) defers_builds: bool,
+    pub(crate) erasure: Option<ErasureChange>,
 }
 
 impl Default for IndexOptions {
@@ -71,6 +80,8 @@ impl Default for IndexOptions {
             purge: false,
             loosen_rules: false,
             lake_repairs: Vec::new(),
+            max_removed: None,
+            accept_removals: Vec::new(),
             batch_rows: 250_000,
             workers: 1,
             lookback: None,
@@ -82,6 +93,8 @@ impl Default for IndexOptions {
             backing_off: BTreeMap::new(),
             holder: None,
             auto_migration: AutoMigration::default(),
+            defers_builds: false,
+            erasure: None,
         }
     }
 }
@@ -89,6 +102,34 @@ impl Default for IndexOptions {
 impl IndexOptions {
     pub(crate) fn holder(&self) -> Holder {
         self.holder.clone().unwrap_or_else(Holder::this_call)
+    }
+
+    /// Without the options that choose the work.
+    pub(crate) fn limits(&self) -> Self {
+        let Self {
+            max_removed,
+            batch_rows,
+            workers,
+            lookback,
+            compare_every,
+            lease,
+            wait,
+            retries,
+            ..
+        } = *self;
+        let cancel = self.cancel.clone();
+        Self {
+            max_removed,
+            batch_rows,
+            workers,
+            lookback,
+            compare_every,
+            lease,
+            wait,
+            retries,
+            cancel,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn is_scheduled(&self) -> bool {
@@ -153,6 +194,9 @@ pub(crate) fn select(plan: &Plan, names: &[String]) -> Result<Vec<String>, Error
     known.extend(
         plan.rollups.iter().map(|it| (it.name(), vec![it.name(), it.declared.table.as_str()])),
     );
+    known.extend(
+        plan.enrolment.iter().map(|it| (it.rows.name.as_str(), vec![it.rows.name.as_str()])),
+    );
     let all = || known.iter().flat_map(|(_, aliases)| aliases.iter().copied());
     if let Some(name) = names.iter().find(|name| all().all(|alias| alias != *name)) {
         let help = match nearest(name, all()) {
@@ -166,6 +210,20 @@ pub(crate) fn select(plan: &Plan, names: &[String]) -> Result<Vec<String>, Error
         names.is_empty() || names.iter().any(|name| aliases.contains(&name.as_str()))
     });
     Ok(known.into_iter().map(|(name, _)| name.to_owned()).collect())
+}
+
+/// The share of a consumer's rows that this run may remove, if there is a limit.
+pub(crate) fn removal_limit(options: &IndexOptions, plan: &Plan, consumer: &str) -> Option<Share> {
+    let (share, names) = (options.max_removed?, &options.accept_removals);
+    let is_accepted =
+        !names.is_empty() && select(plan, names).is_ok_and(|it| it.iter().any(|it| it == consumer));
+    (!is_accepted).then_some(share)
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum ErasureChange {
+    Add(Mark),
+    Lift(Mark),
 }
 
 /// What a run does about a graph of an older built-in version.

@@ -5,7 +5,10 @@ mod observer;
 mod schedule;
 
 pub use observer::{Event, Observer, Silent};
-pub use schedule::{Outcome, PastRun, Progress, Role, Standing, Task, TaskReport};
+pub use schedule::{
+    Newest, Outcome, PastRun, PastVerification, Progress, Role, Standing, Task, TaskReport,
+    Trouble, Vitals,
+};
 
 use std::collections::BTreeSet;
 
@@ -34,6 +37,9 @@ pub struct RunReport {
     /// The earlier built-in version that the run refreshed, if a migration is now due.
     pub(crate) outdated: Option<SchemaVersion>,
     pub(crate) has_failed_to_migrate: bool,
+    /// It has left a rebuild or a migration to another run.
+    pub(crate) has_deferred_build: bool,
+    pub(crate) vitals: Vitals,
 }
 
 impl RunReport {
@@ -52,10 +58,16 @@ impl RunReport {
         let warnings: Vec<_> =
             later.warnings.into_iter().filter(|it| !self.warnings.contains(it)).collect();
         self.warnings.extend(warnings);
-        self.unfit = later.unfit;
+        (self.unfit, self.vitals) = (later.unfit, later.vitals);
         self.cost.add(later.cost);
         self.pruned.extend(later.pruned);
         self.failures.extend(later.failures);
+    }
+
+    /// Keeps what an `earlier` turn of the same run had to say, and this one would not find again.
+    pub(crate) fn follow(&mut self, earlier: Self) {
+        self.note(Problems { warnings: earlier.warnings, failures: Vec::new() });
+        self.written.extend(earlier.written);
     }
 
     /// Unless this is empty, the graph is not wholly up to date.
@@ -65,7 +77,9 @@ impl RunReport {
 
     /// Adds what a phase met. Only a consumer's first failure is kept.
     pub(crate) fn note(&mut self, problems: Problems) {
-        self.warnings.extend(problems.warnings);
+        for warning in problems.warnings {
+            self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+        }
         for failure in problems.failures {
             if self.failures.iter().all(|it| it.consumer != failure.consumer) {
                 self.failures.push(failure);
@@ -142,7 +156,7 @@ impl Cost {
 }
 
 /// What went wrong in a phase of a run without ending the run.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub(crate) struct Problems {
     pub failures: Vec<Failure>,

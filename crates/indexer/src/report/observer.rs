@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use ontograph_ontology::SchemaVersion;
+use ontograph_planner::Mark;
 
-use super::schedule::{Standing, Task, TaskReport};
+use super::schedule::{PastRun, Progress, Standing, Task, TaskReport, Vitals};
 use crate::error::Error;
 
 pub trait Observer: Sync {
@@ -51,6 +52,28 @@ pub enum Event<'a> {
     Finished {
         consumer: &'a str,
     },
+    /// A scheduled run has learned of a move.
+    Moved {
+        namespace: i64,
+        from: &'a str,
+        to: &'a str,
+    },
+    Erasing(&'a Mark),
+    /// That erasure is over, and its rows are indexed again.
+    Lifted(&'a Mark),
+    /// An erasure has been through this many tables.
+    Sweeping {
+        done: u64,
+        total: u64,
+    },
+    /// A scheduler has begun to lead, and this is what earlier leaders have recorded.
+    Resumed {
+        /// Each task's last.
+        successes: &'a [PastRun],
+        progress: &'a [Progress],
+    },
+    /// Follows that, and each run.
+    Vitals(&'a Vitals),
     /// A scheduler's role or obstacle has changed.
     Standing(&'a Standing),
     /// A scheduler starts a run.

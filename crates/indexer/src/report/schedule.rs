@@ -1,8 +1,10 @@
 //! What a scheduler reports. The public `schedule` module exports these.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
+use ontograph_ontology::SchemaVersion;
 use serde::{Deserialize, Serialize};
 
 use super::{Unfit, Written};
@@ -16,6 +18,8 @@ pub enum Task {
     Rollup(String),
     Verify,
     Cleanup,
+    /// A rebuild or a migration that a refresh has found due. It runs beside the other tasks.
+    Build,
 }
 
 impl fmt::Display for Task {
@@ -26,6 +30,7 @@ impl fmt::Display for Task {
             Self::Rollup(name) => write!(formatter, "rollup/{name}"),
             Self::Verify => formatter.write_str("verify"),
             Self::Cleanup => formatter.write_str("cleanup"),
+            Self::Build => formatter.write_str("build"),
         }
     }
 }
@@ -44,8 +49,46 @@ pub struct TaskReport {
     pub progress: Vec<Progress>,
     /// Of the whole graph, wherever `progress` is not empty.
     pub unfit: Vec<Unfit>,
-    /// The missing, extra and differing rows, if it was a verification.
-    pub differences: Option<u64>,
+}
+
+/// What the graph's records say of its health, whichever run or instance wrote them.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Vitals {
+    /// The one that readers see.
+    pub version: Option<SchemaVersion>,
+    /// Of each source that has a watermark and has had rows.
+    pub watermarks: BTreeMap<String, Newest>,
+    /// The namespaces whose move some consumer has not applied.
+    pub pending_moves: u64,
+    pub verification: Option<PastVerification>,
+    /// The consumers whose last refresh did not succeed.
+    pub troubles: BTreeMap<String, Trouble>,
+}
+
+/// A source's newest watermark.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub enum Newest {
+    /// In seconds since 1970.
+    Time(f64),
+    Number(f64),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trouble {
+    Failing,
+    /// By `max_removed`.
+    Held,
+}
+
+/// It is stored as JSON, so a field's name is part of the format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PastVerification {
+    /// By the server's clock, in milliseconds.
+    pub at: i64,
+    /// The missing, extra and differing rows.
+    pub differences: u64,
 }
 
 /// It is stored as JSON, so a field's name is part of the format.
@@ -91,6 +134,8 @@ pub struct Progress {
     /// It has all that the lake held at this time.
     pub current_as_of: SystemTime,
     pub pending_ranges: usize,
+    /// How long after that time its next refresh is due.
+    pub interval: Duration,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -27,6 +27,15 @@ impl History {
         runs.iter().rfind(|run| run.outcome != Outcome::Aborted).map(|run| run.started.into())
     }
 
+    /// Each task's last run that succeeded.
+    pub fn last_successes(&self) -> Vec<PastRun> {
+        let last = self
+            .0
+            .values()
+            .filter_map(|runs| runs.iter().rfind(|it| it.outcome == Outcome::Succeeded));
+        last.cloned().collect()
+    }
+
     /// Consecutive idle runs with the same outcome are recorded as one, or they would crowd out the
     /// rest.
     pub fn add(&mut self, mut run: PastRun) -> Entry {

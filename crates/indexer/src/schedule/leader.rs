@@ -1,29 +1,29 @@
-//! The loop of the instance that leads: it waits for the next task, runs it, and records it.
+//! The loops of the instance that leads. One waits for the next task, runs it, and records it. The other
+//! does the same for builds, which would otherwise hold up every task.
 
 use std::time::Duration;
 
+use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
 use super::agenda::{Agenda, ScheduledTask};
+use super::builds::Builds;
 use super::history::History;
 use super::status::{Freshness, StatusReporter};
+use super::task::{Done, is_handover, perform, task_report};
 use super::{Moment, Schedule};
-use crate::error::{Error, Failure};
+use crate::error::Error;
 use crate::indexer::Indexer;
-use crate::inspect::Verification;
-use crate::lake::Watermark;
-use crate::options::{AutoMigration, IndexOptions};
-use crate::report::{Event, Observer, Outcome, PastRun, RunReport, Task, TaskReport};
-use crate::store::{Entry, GraphCatalog, POLL, Writer};
-use crate::util::{NANOS_PER_MILLI, joined};
+use crate::options::IndexOptions;
+use crate::report::{Event, Outcome, Task, TaskReport};
+use crate::store::{Entry, GraphCatalog, Holder, POLL, State, Writer};
+use crate::sync::{recorded_lags, vitals};
 
 /// Between two runs the graph's lease is free for longer than a waiting command takes to ask again.
 const GAP: Duration = POLL.saturating_add(Duration::from_millis(100));
 /// A sleep notices neither a clock that is set nor a machine that is suspended.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 const LONGEST_SAVE: Duration = Duration::from_secs(5);
-/// Nothing is refreshed during a migration, so one that failed waits this many times as long as it took.
-const MIGRATION_PAUSE: u32 = 10;
 
 pub(super) struct Leader<'a> {
     pub schedule: &'a Schedule,
@@ -39,10 +39,44 @@ impl Leader<'_> {
     /// Runs tasks until it is cancelled. Fails if this instance should let another lead.
     pub async fn serve(&self, graph: &GraphCatalog) -> Result<(), Error> {
         let over = &self.options.cancel;
-        let loading = over.run_until_cancelled(History::load(&self.writer.client, graph));
-        let Some(mut history) = loading.await.transpose()? else { return Ok(()) };
-        let mut agenda = Agenda::new(self.schedule, |it| history.last_start(it), Moment::now());
-        let (mut freshness, mut migrate_from) = (Freshness::default(), Moment(0));
+        let resuming = over.run_until_cancelled(self.resume(graph));
+        let Some((history, freshness)) = resuming.await.transpose()? else { return Ok(()) };
+        let (history, builds) = (Mutex::new(history), Builds::default());
+        let tasks = async {
+            let ended = self.run_tasks(&history, freshness, &builds).await;
+            over.cancel();
+            ended
+        };
+        tokio::join!(tasks, self.run_builds(&history, &builds)).0
+    }
+
+    /// Tells what earlier leaders have recorded, so that no alarm waits for this one's first run.
+    async fn resume(&self, graph: &GraphCatalog) -> Result<(History, Freshness), Error> {
+        let (client, observer) = (&self.writer.client, self.reporter.observer);
+        let (history, state) =
+            tokio::try_join!(History::load(client, graph), State::load(client, graph))?;
+        let mut freshness = Freshness::default();
+        let progress = freshness.after_run(
+            self.schedule,
+            &Task::Refresh,
+            Moment::now(),
+            &recorded_lags(&state),
+        );
+        observer
+            .observe(Event::Resumed { successes: &history.last_successes(), progress: &progress });
+        observer.observe(Event::Vitals(&vitals(&state)));
+        Ok((history, freshness))
+    }
+
+    async fn run_tasks(
+        &self,
+        history: &Mutex<History>,
+        mut freshness: Freshness,
+        builds: &Builds,
+    ) -> Result<(), Error> {
+        let (over, past) = (&self.options.cancel, history.lock().await);
+        let mut agenda = Agenda::new(self.schedule, |it| past.last_start(it), Moment::now());
+        drop(past);
         while !over.is_cancelled() {
             let now = Moment::now();
             let Some(slot) = agenda.next(now) else { break };
@@ -51,8 +85,10 @@ impl Leader<'_> {
                 over.run_until_cancelled(sleep(early.min(LONGEST_SLEEP))).await;
                 continue;
             }
-            let turn = self.run_task(slot, now, &mut freshness, &mut migrate_from);
-            let Some(report) = turn.await? else { break };
+            let Some(report) = self.run_task(slot, now, &mut freshness, builds).await? else {
+                break;
+            };
+            let mut history = history.lock().await;
             if slot.task == Task::Cleanup {
                 self.record(history.forget_old(self.schedule, now)).await;
             }
@@ -68,13 +104,11 @@ impl Leader<'_> {
         slot: &mut ScheduledTask,
         start: Moment,
         freshness: &mut Freshness,
-        migrate_from: &mut Moment,
+        builds: &Builds,
     ) -> Result<Option<TaskReport>, Error> {
         let (task, reporter) = (slot.task.clone(), self.reporter);
         reporter.observer.observe(Event::Starting(&task));
-        let auto_migration =
-            if start < *migrate_from { AutoMigration::Deferred } else { AutoMigration::Allowed };
-        let backing_off = slot.backoffs.at(start);
+        let (backing_off, auto_migration) = (slot.backoffs.at(start), builds.auto_migration(start));
         let options = IndexOptions { backing_off, auto_migration, ..self.options.clone() };
         let done =
             perform(self.indexer, self.schedule, &task, start, options, reporter.observer).await;
@@ -82,6 +116,7 @@ impl Leader<'_> {
         let mut report = task_report(&task, start, now, &done);
         match &done {
             Err(Error::Interrupted) => return Ok(None),
+            Err(error) if is_handover(error) => return Err(error.clone()),
             Err(error) => {
                 slot.failed(error, start, now);
                 if task == Task::Refresh || error.is_transient() {
@@ -90,13 +125,14 @@ impl Leader<'_> {
             }
             Ok(done) => {
                 if let Done::Indexed(run) = done {
-                    if run.has_failed_to_migrate {
-                        *migrate_from = now.plus(now.since(start).saturating_mul(MIGRATION_PAUSE));
+                    if run.has_deferred_build && matches!(task, Task::Refresh | Task::Cleanup) {
+                        builds.ask(now);
                     }
                     report.failures = slot.backoffs.note(run.failures(), start, now);
                     report.unfit.clone_from(&run.unfit);
                     report.progress = freshness.after_run(self.schedule, &task, start, &run.lags);
                 }
+                self.tell_vitals(done).await;
                 slot.ended(start);
                 if task == Task::Refresh {
                     reporter.set_obstacle(None)
@@ -112,6 +148,55 @@ impl Leader<'_> {
         }
     }
 
+    async fn run_builds(&self, history: &Mutex<History>, builds: &Builds) {
+        let observer = self.reporter.observer;
+        // A holder takes the lease over from itself, so a build must be another than the tasks.
+        let holder = Some(Holder::this_call());
+        let options = IndexOptions { holder, defers_builds: false, ..self.options.clone() };
+        while options.cancel.run_until_cancelled(builds.until_asked()).await.is_some() {
+            let start = Moment::now();
+            let done = Box::pin(perform(
+                self.indexer,
+                self.schedule,
+                &Task::Build,
+                start,
+                options.clone(),
+                observer,
+            ))
+            .await;
+            let (now, report) =
+                (Moment::now(), task_report(&Task::Build, start, Moment::now(), &done));
+            let has_failed_to_migrate =
+                matches!(&done, Ok(Done::Indexed(run)) if run.has_failed_to_migrate);
+            match report.run.outcome == Outcome::Succeeded && !has_failed_to_migrate {
+                true => builds.succeeded(),
+                false => builds.failed(start, now, has_failed_to_migrate),
+            }
+            match &done {
+                Err(error) if matches!(error, Error::Interrupted) || is_handover(error) => continue,
+                Err(_) => {}
+                Ok(done) => self.tell_vitals(done).await,
+            }
+            observer.observe(Event::Ran(&report));
+            self.record(vec![history.lock().await.add(report.run)]).await;
+        }
+    }
+
+    async fn tell_vitals(&self, done: &Done) {
+        let (client, observer) = (&self.writer.client, self.reporter.observer);
+        match done {
+            Done::Indexed(run) => observer.observe(Event::Vitals(&run.vitals)),
+            Done::Verified(_) => {
+                let loading =
+                    async { State::load(client, &GraphCatalog::read(client).await?).await };
+                // If this fails, the next refresh tells them.
+                if let Ok(Ok(state)) = timeout(LONGEST_SAVE, loading).await {
+                    observer.observe(Event::Vitals(&vitals(&state)));
+                }
+            }
+        }
+    }
+
     /// A task's record holds all its runs, so the next save makes up for one that fails.
     async fn record(&self, entries: Vec<Entry>) {
         if let Ok(Err(error)) = timeout(LONGEST_SAVE, self.writer.save(entries)).await
@@ -124,84 +209,5 @@ impl Leader<'_> {
 
 /// Whether the fault is this instance's, and not the graph's or the server's.
 fn must_step_down(error: &Error) -> bool {
-    matches!(
-        error,
-        Error::OtherVersion { .. }
-            | Error::OtherOntology { .. }
-            | Error::OwnOntology { .. }
-            | Error::NewerFormat { .. }
-            | Error::Cluster(_)
-            | Error::Warehouse(ontograph_warehouse::Error::Login { .. })
-    )
-}
-
-enum Done {
-    Indexed(RunReport),
-    Verified(Verification),
-}
-
-async fn perform(
-    indexer: &Indexer,
-    schedule: &Schedule,
-    task: &Task,
-    start: Moment,
-    mut options: IndexOptions,
-    observer: &dyn Observer,
-) -> Result<Done, Error> {
-    match task {
-        Task::Verify => return indexer.verify(&options, observer).await.map(Done::Verified),
-        Task::Repair => return indexer.repair(&options, observer).await.map(Done::Indexed),
-        Task::Refresh => {}
-        Task::Cleanup => options.purge = true,
-        Task::Rollup(name) => {
-            let ago = |offset: Duration| {
-                Watermark::Time(i128::from(start.minus(offset).0) * NANOS_PER_MILLI)
-            };
-            let own = schedule.rollups.get(name);
-            options.from = own.and_then(|it| it.start_offset).map(ago);
-            options.to = own.and_then(|it| it.end_offset).map(ago);
-            options.only = vec![name.clone()];
-            options.deferred_rollups.retain(|it| it != name);
-        }
-    }
-    indexer.index(&options, observer).await.map(Done::Indexed)
-}
-
-fn findings(verification: &Verification) -> Option<String> {
-    let counts = [
-        (verification.differences(), "rows that differ"),
-        (verification.collisions(), "collisions"),
-    ];
-    let found = counts.into_iter().filter(|(count, _)| *count > 0);
-    let found = found.map(|(count, what)| format!("{what}: {count}; run `ontograph verify`"));
-    joined(found.chain(verification.failures.iter().map(Failure::to_string)))
-}
-
-fn task_report(task: &Task, start: Moment, end: Moment, done: &Result<Done, Error>) -> TaskReport {
-    let error = match done {
-        Ok(Done::Indexed(run)) => joined(run.failures().map(Failure::to_string)),
-        Ok(Done::Verified(verification)) => findings(verification),
-        Err(error) => Some(error.to_string()),
-    };
-    let outcome = match done {
-        Err(error) if error.is_transient() => Outcome::Aborted,
-        _ if error.is_some() => Outcome::Failed,
-        _ => Outcome::Succeeded,
-    };
-    let (written, moved, warnings, differences) = match done {
-        Ok(Done::Indexed(it)) => (it.written.clone(), it.moved, it.warnings.clone(), None),
-        Ok(Done::Verified(it)) => (Vec::new(), 0, it.warnings.clone(), Some(it.differences())),
-        Err(_) => Default::default(),
-    };
-    let run = PastRun {
-        task: task.to_string(),
-        started: start.time(),
-        duration: end.since(start),
-        outcome,
-        written: written.iter().map(|it| it.live).sum(),
-        removed: written.iter().map(|it| it.removed).sum(),
-        error,
-    };
-    let (failures, progress, unfit) = Default::default();
-    TaskReport { run, written, moved, failures, warnings, progress, unfit, differences }
+    matches!(error, Error::Cluster(_) | Error::Warehouse(ontograph_warehouse::Error::Login { .. }))
 }

@@ -2,15 +2,18 @@
 //!
 //! ```text
 //! Scheduler::run:  stand by -> lead: [ wait for the next task -> run it -> record it ] -> resign
+//!                                     [ wait until a refresh finds a build due -> build it ]
 //! ```
 
 mod agenda;
 mod backoff;
+mod builds;
 mod cadence;
 mod history;
 mod leader;
 mod scheduler;
 mod status;
+mod task;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -22,7 +25,10 @@ use crate::util::{from_millis, millis};
 pub use cadence::Cadence;
 pub use scheduler::Scheduler;
 
-pub use crate::report::{Outcome, PastRun, Progress, Role, Standing, Task, TaskReport};
+pub use crate::report::{
+    Newest, Outcome, PastRun, PastVerification, Progress, Role, Standing, Task, TaskReport,
+    Trouble, Vitals,
+};
 
 /// Start from the default, and give a cadence to each task that should run.
 #[derive(Debug, Clone, Default)]

@@ -45,17 +45,13 @@ impl Scheduler {
         let options = IndexOptions {
             deferred_rollups: schedule.rollups.keys().cloned().collect(),
             lake_repairs: limits.lake_repairs.clone(),
-            batch_rows: limits.batch_rows,
-            workers: limits.workers,
-            lookback: limits.lookback,
-            compare_every: limits.compare_every,
-            lease: limits.lease,
             wait: Duration::MAX,
             // The agenda tries again, and lets other tasks in between.
             retries: 0,
             // After an outage, a run need not wait for the lease that the last could not give back.
             holder: Some(holder.clone()),
-            ..IndexOptions::default()
+            defers_builds: true,
+            ..limits.limits()
         };
         Ok(Self { schedule, options, holder })
     }
@@ -105,7 +101,7 @@ impl Scheduler {
             if let Some(build) = state.current(own)
                 && !build.serves(client, &indexer.spec.ontology).await?
             {
-                return Err(Error::OtherOntology { version: own });
+                return Err(build.refusal(client, &indexer.spec.ontology).await);
             }
         }
         if let Some(build) = state.current(own) {

@@ -73,7 +73,10 @@ impl Freshness {
                 *as_of = start;
             }
             let (consumer, current_as_of) = (name.clone(), as_of.time());
-            Progress { consumer, current_as_of, pending_ranges: lag.ranges }
+            let cadence =
+                schedule.rollups.get(name).map(|it| &it.cadence).or(schedule.refresh.as_ref());
+            let interval = cadence.map(|it| it.after(*as_of).since(*as_of)).unwrap_or_default();
+            Progress { consumer, current_as_of, pending_ranges: lag.ranges, interval }
         });
         progress.collect()
     }

@@ -5,7 +5,7 @@
 //! never loses a part without a later listing showing that.
 
 use ontograph_planner::emit::{catalog, store};
-use ontograph_planner::names::{LeaseKind, QUEUE, is_history};
+use ontograph_planner::names::{ERASURES, LeaseKind, QUEUE, is_history};
 use serde::Deserialize;
 
 use super::catalog::GraphCatalog;
@@ -47,7 +47,10 @@ pub async fn on_one_server(client: &Client) -> Result<Client, Error> {
 /// A statement that reads the lake is not sequential, and reads these tables too. This fails with an
 /// error that may pass unless the replica has all that earlier runs wrote to them.
 pub async fn catch_up(client: &Client, graph: &GraphCatalog) -> Result<(), Error> {
-    let tables = graph.tables.keys().filter(|name| *name == QUEUE || is_history(name));
+    let tables = graph
+        .tables
+        .keys()
+        .filter(|name| [QUEUE, ERASURES].contains(&name.as_str()) || is_history(name));
     for table in tables.filter(|_| client.is_replicated) {
         client.execute(store::touch(&client.databases.graph, table)).await?;
     }

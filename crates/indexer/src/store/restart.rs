@@ -83,6 +83,7 @@ pub(crate) async fn detect_lost_writes(
     let restarted: Vec<_> =
         servers.iter().zip(&noted.servers).enumerate().filter(has_restarted).collect();
     let is_unfinished = writer.lease.follows_unclean_exit
+        || !state.loans.is_empty()
         || state.consumers.values().any(|it| !it.batches.is_empty() || it.build.is_some());
     if restarted.is_empty() {
         let has_settled =

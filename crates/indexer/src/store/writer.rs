@@ -43,6 +43,16 @@ impl Writer {
         Self { client, lease, stamps, taken, deriving, streaming }
     }
 
+    /// One under `lease` that goes on with its stamps. This one must write no more.
+    pub fn succeeded_by(&self, lease: Lease) -> Self {
+        let taken = Mutex::new(self.taken.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        Self {
+            stamps: AtomicU64::new(self.stamp()),
+            taken,
+            ..Self::new(self.client.clone(), lease)
+        }
+    }
+
     /// A stamp higher than any so far, of any run. The caller may also use the number after it.
     pub fn stamp(&self) -> u64 {
         self.stamps.fetch_add(2, Ordering::Relaxed) + 2

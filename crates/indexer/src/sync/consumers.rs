@@ -42,7 +42,7 @@ pub(crate) async fn refresh_all(
         if selected.contains(&unplanned.name) {
             let error = Error::from(unplanned.problem.clone());
             let consumer = state.consumers.entry((generation, unplanned.name.clone())).or_default();
-            consumer.last_error = Some(error.to_string());
+            (consumer.last_error, consumer.is_held) = (Some(error.to_string()), false);
             problems.fail(&unplanned.name, error);
         }
     }
@@ -79,7 +79,7 @@ pub(crate) async fn refresh_all(
         if outcome.is_ok() && consumer.paths_done < paths_changed {
             consumer.paths_done = cx.writer.stamp();
         }
-        consumer.last_error = outcome.as_ref().err().map(ToString::to_string);
+        consumer.note_outcome(&outcome);
         if !cx.options.backing_off.contains_key(&name) {
             consumer.last_run = Some(cx.writer.lease.now());
         }
@@ -156,7 +156,7 @@ pub(crate) async fn drop_abandoned_jobs(cx: &Context<'_>, state: &State) -> Resu
     let needed: Vec<_> = builds.map(|build| build.duplicate_keys_job).collect();
     for job in cx.writer.fetch_column(store::jobs(cx.writer.graph())).await? {
         // A later job can only be a successor's.
-        if !needed.contains(&job) && job < cx.writer.stamp() {
+        if !needed.contains(&job) && job < cx.writer.stamp() && !state.is_builders(job >> 32) {
             cx.writer.drop_job(job).await?;
         }
     }

@@ -18,6 +18,9 @@ pub(crate) fn reason_to_rebuild(
             "the server has restarted, and a power cut may have lost the last writes".into(),
         );
     }
+    if state.builds().any(|build| build.number == number && build.was_cut_short) {
+        return Some("an erasure has discarded work that was half done".into());
+    }
     for ((_, name), consumer) in &written {
         let is_part_of = |whole: &str| name == whole || name.starts_with(&format!("{whole}."));
         let is_unplanned = || plan.unplanned.iter().any(|it| is_part_of(&it.name));

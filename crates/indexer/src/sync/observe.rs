@@ -11,6 +11,7 @@ use serde::Deserialize;
 use sql::Select;
 
 use super::CONSUMERS_AT_ONCE;
+use super::enrolment::enrolment_consumer;
 use super::paths::{path_consumer, register_paths};
 use super::rollups::register_rollups;
 use crate::context::Context;
@@ -60,14 +61,22 @@ pub(crate) async fn observe_lake(
     take_invalidations(cx, state, graph).await?;
 
     let (snapshots, changes) = compare_snapshots(cx, state, lake).await?;
-    let paths: Vec<_> = plans.iter().flat_map(|plan| &plan.paths).map(path_consumer).collect();
+    let returned = take_back_loans(cx, state, lake, &snapshots).await?;
+    let paths = plans.iter().flat_map(|plan| &plan.paths).map(path_consumer);
+    let paths: Vec<_> =
+        paths.chain(plans.iter().filter_map(|plan| enrolment_consumer(plan))).collect();
     let changed = |id: &ConsumerId, consumer: &Consumer| {
         let is_run = definitions.contains_key(id) || paths.contains(id);
         let blind = |table: &str| is_run && !snapshots.contains_key(table);
-        SourceChanges::of(consumer, definitions.get(id).copied(), &changes, blind)
+        SourceChanges::of(
+            consumer,
+            definitions.get(id).copied(),
+            returned.get(&id.0).unwrap_or(&changes),
+            blind,
+        )
     };
-    let changed: BTreeMap<_, _> =
-        state.consumers.iter().map(|(id, it)| (id.clone(), changed(id, it))).collect();
+    let own = state.consumers.iter().filter(|((generation, _), _)| !state.is_lent(*generation));
+    let changed: BTreeMap<_, _> = own.map(|(id, it)| (id.clone(), changed(id, it))).collect();
     let mut questions = BTreeMap::new();
     for (id, definition) in definitions.iter().filter(|(_, it)| it.clock().is_some()) {
         let Some((consumer, changed)) = state.consumers.get(id).zip(changed.get(id)) else {
@@ -113,13 +122,50 @@ pub(crate) async fn observe_lake(
             _ => changed.log(&mut consumer.log, watermarks.unwrap_or(Ranges::EVERYTHING)),
         }
         (consumer.unlisted, consumer.may_be_ahead) = Default::default();
-        consumer.threshold = consumer.threshold.max(watermarks.map(|(_, highest)| highest));
+        if let Some((_, highest)) = watermarks {
+            raise_threshold(consumer, highest, now);
+        }
         if !consumer.log.is_empty() {
             consumer.pending_since.get_or_insert(now);
         }
     }
     state.consumers = consumers;
     Ok(snapshots)
+}
+
+/// One row from the far future must not make a source look alive for ever.
+fn raise_threshold(consumer: &mut Consumer, highest: i128, now: i64) {
+    let now = i128::from(now) * NANOS_PER_MILLI;
+    let past = consumer
+        .newest_past
+        .or(consumer.threshold)
+        .map(|it| it.min(now))
+        .max(Some(highest.min(now)));
+    consumer.threshold = consumer.threshold.max(Some(highest));
+    consumer.newest_past =
+        past.filter(|_| consumer.clock == Some(Clock::Time) && past != consumer.threshold);
+}
+
+/// Ends each loan whose builder is done. Returns what has changed since it began, by its generation.
+async fn take_back_loans(
+    cx: &Context<'_>,
+    state: &mut State,
+    lake: &LakeCatalog,
+    snapshots: &Snapshots,
+) -> Result<BTreeMap<u32, BTreeMap<String, Change>>, Error> {
+    let mut changes = BTreeMap::new();
+    for (generation, loan) in
+        state.loans.extract_if(.., |_, it| it.epoch.is_none()).collect::<Vec<_>>()
+    {
+        changes
+            .insert(generation, lake.changes(&cx.writer.client, snapshots, &loan.sources).await?);
+        for (name, log) in loan.marked {
+            if let Some(consumer) = state.consumers.get_mut(&(generation, name)) {
+                consumer.log.mark(log.marked.as_slice().iter().copied());
+            }
+        }
+    }
+    Ok(changes)
 }
 
 /// Clears `may_be_ahead` for the consumers whose tables are still as this run's snapshots have them.
@@ -192,6 +238,13 @@ async fn register_definition(
     (consumer.sources, consumer.consulted) =
         (names(&definition.sources), names(&definition.consulted));
     consumer.formulas.clone_from(&definition.formulas);
+    consumer.clock = definition.clock();
+    let column = definition.erasing_column().map(String::from);
+    if std::mem::replace(&mut consumer.erased.column, column) != consumer.erased.column
+        && consumer.has_written
+    {
+        consumer.log.recompute();
+    }
     consumer.has_siblings =
         definition.has_siblings() || (consumer.has_siblings && consumer.has_written);
     Ok(())
@@ -206,8 +259,13 @@ async fn take_invalidations(
 ) -> Result<(), Error> {
     loop {
         let invalidations = std::mem::take(&mut state.invalidations);
-        for ((_, name), consumer) in &mut state.consumers {
+        let State { consumers, loans, .. } = &mut **state;
+        for ((generation, name), consumer) in consumers {
             let own = invalidations.values().filter(|it| it.consumers.contains(name));
+            if let Some(loan) = loans.get_mut(generation).filter(|it| it.epoch.is_some()) {
+                own.for_each(|it| loan.marked.entry(name.clone()).or_default().mark([it.range]));
+                continue;
+            }
             consumer.log.mark(own.clone().map(|it| it.range));
             consumer.pending_since = own.map(|it| it.at).chain(consumer.pending_since).min();
         }

@@ -7,6 +7,7 @@ use ontograph_planner::emit::paths;
 use ontograph_planner::{Address, Definition, PathRole, PathSource, Plan, WrongEntry};
 use serde::Deserialize;
 
+use super::enrolment::{enrolment_consumer, record_enrolment, register_enrolment};
 use crate::context::Context;
 use crate::error::Error;
 use crate::report::Problems;
@@ -54,7 +55,10 @@ pub(super) async fn register_paths(
         }
     }
     if missing.is_empty() {
-        return Ok(());
+        return register_enrolment(cx, state, graph, plan, false).await;
+    }
+    if let Some(list) = enrolment_consumer(plan).and_then(|id| state.consumers.get_mut(&id)) {
+        list.log.recheck_everything();
     }
     // The logs must say "read everything" before the empty tables exist, or a crash would hide that.
     cx.writer.save_state(state).await?;
@@ -65,10 +69,10 @@ pub(super) async fn register_paths(
         cx.writer.insert(&copy, &[]).await?;
     }
     *graph = cx.writer.read_catalog().await?;
-    Ok(())
+    register_enrolment(cx, state, graph, plan, true).await
 }
 
-/// Appends what each path table says to the history of paths.
+/// Appends what each path table says to the history of paths, and then what the enrolment does.
 pub(crate) async fn record_paths(
     cx: &Context<'_>,
     state: &mut State,
@@ -129,6 +133,7 @@ pub(crate) async fn record_paths(
             problems.warnings.push(unusable.warning(source));
         }
     }
+    problems.add(record_enrolment(cx, state, plan).await?);
     Ok(problems)
 }
 
@@ -188,6 +193,16 @@ pub(super) fn last_path_change(
             return Err(Error::Needs(source.table.to_string()));
         }
         changed = changed.max(consumer.changed);
+    }
+    let list = enrolment_consumer(plan).filter(|_| definition.follows_enrolment());
+    if let Some((list, record)) =
+        plan.enrolment.as_ref().zip(list.and_then(|id| state.consumers.get(&id)))
+    {
+        // While it is held, the namespaces that it last listed go on being refreshed.
+        if record.last_error.is_some() && !record.is_held {
+            return Err(Error::Needs(list.rows.name.clone()));
+        }
+        changed = changed.max(record.changed);
     }
     Ok(changed)
 }

@@ -1,13 +1,18 @@
-//! What a run reports at its end: the rows written, the lag, and the values that do not fit.
+//! What a run reports at its end: the rows written, the lag, the values that do not fit, and the
+//! graph's health.
 
-use ontograph_planner::Plan;
+use std::collections::BTreeMap;
+
+use ontograph_ontology::SchemaVersion;
 use ontograph_planner::emit::summary;
+use ontograph_planner::{Clock, Plan};
 use serde::Deserialize;
 
+use crate::client::Client;
 use crate::context::{Context, RetryState};
 use crate::error::Error;
-use crate::report::{ConsumerLag, Kind, Unfit, Written};
-use crate::store::{Consumer, State};
+use crate::report::{ConsumerLag, Kind, Newest, Trouble, Unfit, Vitals, Written};
+use crate::store::{Consumer, GraphCatalog, SHARED, State};
 
 #[derive(Deserialize)]
 struct Row {
@@ -66,17 +71,80 @@ pub(crate) fn consumer_lags(plan: &Plan, state: &State) -> Vec<ConsumerLag> {
     let rollups = plan.rollups.iter().map(|it| (&it.declared.name, record(it.node())));
     let lags = sourced.map(|name| (name, None)).chain(rollups).filter_map(|(name, node)| {
         let own = record(name)?;
-        Some(ConsumerLag {
-            consumer: name.clone(),
-            ranges: own.log.ranges().as_slice().len(),
-            is_behind: has_work(own)
-                || node.is_some_and(|node| has_work(node) || node.changed > own.nodes_done),
-            has_failed: own.last_error.is_some(),
-            pending_since: own.pending_since,
-            last_run: own.last_run,
-        })
+        let is_node_behind =
+            node.is_some_and(|node| has_work(node) || node.changed > own.nodes_done);
+        Some(lag_of(name, own, has_work(own) || is_node_behind))
     });
     lags.collect()
+}
+
+/// The same before any run has looked at the lake, so that each may be behind.
+pub(crate) fn recorded_lags(state: &State) -> Vec<ConsumerLag> {
+    let records = state.shown().into_iter().flat_map(|(_, build)| state.consumers_of(build.number));
+    records.map(|(name, record)| lag_of(name, record, true)).collect()
+}
+
+fn lag_of(name: &str, record: &Consumer, is_behind: bool) -> ConsumerLag {
+    ConsumerLag {
+        consumer: name.to_owned(),
+        ranges: record.log.ranges().as_slice().len(),
+        is_behind,
+        has_failed: record.last_error.is_some(),
+        pending_since: record.pending_since,
+        last_run: record.last_run,
+    }
+}
+
+/// Of the build that readers see.
+pub(crate) fn vitals(state: &State) -> Vitals {
+    let head = &state.head;
+    let (version, verification) = (head.published.map(SchemaVersion), head.verification);
+    let mut vitals =
+        Vitals { version, verification, pending_moves: head.pending_moves, ..Vitals::default() };
+    let Some((_, build)) = state.shown() else { return vitals };
+    let is_followed =
+        |name: &str| name.rsplit('/').next().is_some_and(|it| build.history.contains(it));
+    let lists = state.consumers_of(SHARED).filter(|(name, _)| is_followed(name));
+    let lists = lists.filter_map(|(_, record)| Some((record.sources.first()?, record)));
+    for (name, record) in state.consumers_of(build.number).chain(lists) {
+        if record.last_error.is_some() {
+            vitals.troubles.insert(
+                name.clone(),
+                if record.is_held { Trouble::Held } else { Trouble::Failing },
+            );
+        }
+        let newest =
+            record.newest_past.or(record.threshold).zip(record.clock).map(|(ticks, clock)| {
+                match clock {
+                    Clock::Time => Newest::Time(ticks as f64 / 1e9),
+                    Clock::Number => Newest::Number(ticks as f64),
+                }
+            });
+        if let Some((source, newest)) = record.sources.first().zip(newest)
+            && vitals.watermarks.get(source).is_none_or(|known| *known < newest)
+        {
+            vitals.watermarks.insert(source.clone(), newest);
+        }
+    }
+    vitals
+}
+
+/// The rows that these `consumers` and the rollups have in a build. One without tables is left out.
+pub(crate) async fn count_applied_rows<'a>(
+    client: &Client,
+    graph: &GraphCatalog,
+    plan: &Plan,
+    consumers: impl IntoIterator<Item = &'a str>,
+) -> Result<BTreeMap<String, u64>, Error> {
+    #[derive(Deserialize)]
+    struct Count {
+        name: String,
+        rows: u64,
+    }
+    let Some(query) = summary::applied_rows(plan, consumers, |table| graph.has(table)) else {
+        return Ok(BTreeMap::new());
+    };
+    Ok(client.fetch::<Count>(query).await?.into_iter().map(|it| (it.name, it.rows)).collect())
 }
 
 /// The values that do not fit, in the whole graph.

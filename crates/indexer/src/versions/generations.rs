@@ -12,14 +12,21 @@ use super::retire::forget_retired_consumers;
 use crate::context::{Context, Mode};
 use crate::error::{ClusterError, Error};
 use crate::lake::LakeCatalog;
-use crate::report::Event;
 use crate::store::{
     Generation, GraphCatalog, Shard, State, fingerprint, identities, ontology_entry,
 };
 use crate::sync::reason_to_rebuild;
 
-/// Plans the current build, unless another ontology or cluster made it, and the next build, if a
-/// rebuild is due or under way.
+/// The plans of a version's builds.
+pub(crate) struct Builds {
+    /// `None` if another ontology or cluster made it.
+    pub current: Option<Plan>,
+    /// If a rebuild is due or under way, and no builder is at work.
+    pub next: Option<Plan>,
+    /// Why there is a next one.
+    pub reason: String,
+}
+
 pub(crate) async fn plan_generations(
     cx: &Context<'_>,
     state: &mut State,
@@ -27,7 +34,7 @@ pub(crate) async fn plan_generations(
     lake: &mut LakeCatalog,
     shards: &mut Vec<Shard>,
     may_rebuild_on_request: bool,
-) -> Result<(Option<Plan>, Option<Plan>), Error> {
+) -> Result<Builds, Error> {
     let fingerprint = fingerprint(&cx.spec.ontology);
     let shard_layout = &cx.writer.client.cluster_info().await?.shard_layout;
     let layout = cx.spec.layout(0);
@@ -54,6 +61,9 @@ pub(crate) async fn plan_generations(
     let (stored, mut current) = (state.version_mut(cx.version()).clone(), None);
     if let Some(build) = own(&stored.current) {
         current = Some(plan_build(cx, state, lake, &build, false).await?);
+    }
+    if state.lent().is_some() {
+        return Ok(Builds { current, next: None, reason: String::new() });
     }
     let is_upgraded = stored.current.iter().all(|it| it.has_exact_values == is_exact);
 
@@ -90,12 +100,8 @@ pub(crate) async fn plan_generations(
             extend_to_new_shards(cx, state, graph, shards).await?;
         }
     }
-    if next.is_some() {
-        let reason = reason.as_deref().unwrap_or("an earlier run began it");
-        cx.observer.observe(Event::Rebuilding { reason });
-    }
     forget_retired_consumers(state);
-    Ok((current, next))
+    Ok(Builds { current, next, reason: reason.unwrap_or_else(|| "an earlier run began it".into()) })
 }
 
 pub(super) async fn plan_build(

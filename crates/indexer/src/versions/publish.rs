@@ -63,6 +63,7 @@ pub(crate) async fn publish(
     head.was_rolled_back |= is_rollback && version == own;
     if is_switch {
         (head.was_rolled_back, head.previous) = (is_rollback, before.filter(|_| !is_rollback));
+        head.rolled_back_from = before.filter(|_| is_rollback);
     }
     (head.published, head.switching_to, head.tenants) = (Some(version), None, tenants);
     cx.writer.save_state(state).await?;
@@ -77,7 +78,7 @@ fn may_switch(cx: &Context<'_>, has_failures: bool) -> bool {
     match cx.mode {
         Mode::Rollback { is_forced: true } => true,
         Mode::Rollback { .. } | Mode::Publish { .. } => !has_failures,
-        Mode::Index | Mode::Repair | Mode::Prepare { .. } => false,
+        Mode::Index | Mode::Repair | Mode::Prepare { .. } | Mode::Finish | Mode::Erase => false,
     }
 }
 
@@ -182,7 +183,7 @@ fn shows_own_build(cx: &Context<'_>, state: &State) -> bool {
 
 fn wanted_rules(cx: &Context<'_>, state: &State) -> Tenants {
     let (mut tenants, own) = (state.head.tenants.clone(), Rules::of(&cx.spec.ontology));
-    if cx.options.is_scheduled() || matches!(cx.mode, Mode::Rollback { .. }) {
+    if cx.options.is_scheduled() || matches!(cx.mode, Mode::Rollback { .. } | Mode::Erase) {
         // Rules that were in force before have been replaced on purpose.
         if !tenants.known.contains(&rules_digest(&own)) {
             tenants.rules = tenants.rules.within(&own);

@@ -13,24 +13,30 @@ use super::foreign::{Tables, copy_foreign_rows, rebuild_link, tables_of};
 use super::retire::{drop_retired_tables, forget_retired_consumers};
 use crate::context::{Context, RetryState};
 use crate::error::Error;
+use crate::options::removal_limit;
 use crate::report::Problems;
 use crate::store::{Generation, GraphCatalog, State, TrackedState};
-use crate::sync::{Workload, refresh_all, refresh_rollups, register_rollups};
+use crate::sync::{count_applied_rows, refresh_rollups, register_rollups};
 
-/// Fills `next`, and returns whether it has taken the old build's place. It does not if this or
-/// an earlier phase `has_failures`.
-pub(crate) async fn rebuild(
+/// Returns whether `next`, which has just been refreshed, has taken the place of the `current` build.
+/// It does not if this or an earlier phase `has_failures`.
+pub(crate) async fn replace_by(
     cx: &Context<'_>,
     state: &mut TrackedState,
     graph: &mut GraphCatalog,
     retry: &mut RetryState,
-    work: &Workload<'_>,
+    current: Option<&Plan>,
     next: &Plan,
     has_failures: bool,
 ) -> Result<(bool, Problems), Error> {
-    let mut problems = refresh_all(cx, state, graph, retry, work, next).await?;
+    let mut problems = Problems::default();
     let may_switch =
         |problems: &Problems| !cx.is_partial() && !has_failures && problems.failures.is_empty();
+    if let Some(current) =
+        current.filter(|_| may_switch(&problems) && cx.options.max_removed.is_some())
+    {
+        problems.add(hold_shrunken(cx, current, next).await?);
+    }
     if may_switch(&problems) {
         problems.add(take_in_foreign_rows(cx, state, graph, retry, next).await?);
     }
@@ -39,9 +45,25 @@ pub(crate) async fn rebuild(
         problems.warnings.push(waiting.into());
         return Ok((false, problems));
     }
-    retry.has_switched = true;
     switch_to(cx, state, graph, next).await?;
     Ok((true, problems))
+}
+
+/// Fails each consumer that has lost more rows than `max_removed` allows. A replicator that makes a table
+/// anew can cause both a rebuild and that loss.
+async fn hold_shrunken(cx: &Context<'_>, current: &Plan, next: &Plan) -> Result<Problems, Error> {
+    let (mut problems, graph) = (Problems::default(), cx.writer.read_catalog().await?);
+    let names = || next.definitions.iter().map(|it| it.name.as_str());
+    let count = |plan| count_applied_rows(&cx.writer.client, &graph, plan, names());
+    let (before, after) = (count(current).await?, count(next).await?);
+    for name in names() {
+        let [rows, left] = [&before, &after].map(|it| it.get(name).copied().unwrap_or(0));
+        let removed = rows.saturating_sub(left);
+        if removal_limit(cx.options, next, name).is_some_and(|it| removed > it.of(rows)) {
+            problems.fail(name, Error::Held { consumer: name.into(), removed, rows });
+        }
+    }
+    Ok(problems)
 }
 
 /// Copies the foreign rows to the new build just before the switch, so that readers miss as few as

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::TableName;
 use ontograph_planner::names::is_history;
-use ontograph_planner::names::layout::{Own, OwnName, own_generation};
+use ontograph_planner::names::layout::{Own, OwnName, own_generation, scratch_epoch};
 
 use super::foreign::leaving::{await_writers, require_room_for_rows};
 use super::foreign::{copy_between_versions, forget_old_links, link_versions, route_to, tables_of};
-use crate::context::Context;
+use crate::context::{Context, Mode};
 use crate::error::Error;
 use crate::report::Problems;
 use crate::store::{GraphCatalog, SHARED, State, TrackedState, Version, ontology_removal};
@@ -28,6 +28,9 @@ pub(super) fn forget_retired_consumers(state: &mut State) {
         is_live(state, *generation) && !history.is_some_and(|it| is_unused_history(state, it))
     });
     state.consumers = consumers;
+    let mut loans = std::mem::take(&mut state.loans);
+    loans.retain(|generation, _| is_live(state, *generation));
+    state.loans = loans;
 }
 
 /// Drops what only replaced or abandoned builds used. The state must be saved first.
@@ -43,7 +46,8 @@ pub(crate) async fn drop_retired_tables(
     let settled = state.versions.values().filter(|it| it.leaving.is_empty());
     let settled: Vec<_> = settled.flat_map(|it| &it.current).map(|it| it.number).collect();
     let is_retired = |name: &&String| {
-        own_generation(name).is_some_and(|number| !is_live(state, number))
+        let is_in_use = scratch_epoch(name).is_some_and(|it| state.is_builders(it.into()));
+        own_generation(name).is_some_and(|number| !is_live(state, number) && !is_in_use)
             || OwnName::parse_unpublished(name).is_some_and(|it| settled.contains(&it.generation))
             || is_unused_history(state, name)
     };
@@ -54,7 +58,8 @@ pub(crate) async fn drop_retired_tables(
     cx.writer.drop_from(graph, &retired).await
 }
 
-/// Drops the versions before the published one, except the one that a rollback returns to.
+/// Drops the versions before the published one, except the one that a rollback returns to. To
+/// finish a migration, it drops every version but the published one.
 pub(crate) async fn prune(
     cx: &Context<'_>,
     state: &mut TrackedState,
@@ -64,7 +69,7 @@ pub(crate) async fn prune(
     let Some(shown) = state.head.published else { return Ok((pruned, problems)) };
     link_versions(cx, state).await?;
     for (version, heir) in route_to(state, shown) {
-        if version > shown || Some(version) == state.head.previous {
+        if cx.mode != Mode::Finish && (version > shown || Some(version) == state.head.previous) {
             continue;
         }
         match copy_rows_before_drop(cx, state, graph, version, heir).await {
@@ -74,7 +79,12 @@ pub(crate) async fn prune(
                 problems.fail(&format!("schema version {version}"), error);
                 break;
             }
-            Ok(()) => drop_version(cx, state, graph, version).await?,
+            Ok(()) => {
+                // No rollback may return to a version that is half dropped.
+                state.head.previous.take_if(|it| *it == version);
+                cx.writer.save_state(state).await?;
+                drop_version(cx, state, graph, version).await?;
+            }
         }
         pruned.push(version);
     }

@@ -33,7 +33,7 @@ pub(crate) async fn check_or_start_version(
     let own = ontology.version.0;
     let Some(shown) = state.head.published else { return Ok(()) };
     let may_differ = match cx.mode {
-        Mode::Index | Mode::Repair => false,
+        Mode::Index | Mode::Repair | Mode::Finish | Mode::Erase => false,
         Mode::Prepare { .. } | Mode::Publish { .. } => {
             let is_unasked = cx.options.auto_migration == AutoMigration::UnderWay;
             own > shown && !(is_unasked && state.head.was_rolled_back)
@@ -43,6 +43,7 @@ pub(crate) async fn check_or_start_version(
     if own != shown && !may_differ {
         return Err(Error::OtherVersion { graph: shown, ontology: own });
     }
+    state.head.rolled_back_from.take_if(|it| *it == own);
     let Some(mut current) = state.versions.get(&own).and_then(|it| it.current.clone()) else {
         return match own == shown {
             true => Ok(()),
@@ -78,13 +79,17 @@ pub(crate) async fn check_or_start_version(
             drop_version(cx, state, graph, own).await?;
             start_from_clones(cx, state, graph, lake, shards, shown).await
         }
-        Mode::Prepare { is_dev: true } => Ok(()),
-        _ => Err(Error::OtherOntology { version: own }),
+        Mode::Prepare { is_dev: true } => {
+            let next = state.versions.get(&own).and_then(|it| it.next.as_ref());
+            match next.is_some_and(|it| it.fingerprint == fingerprint(ontology)) {
+                true => Ok(()),
+                false => clone_unchanged(cx, state, graph, lake, shards, own).await.map(drop),
+            }
+        }
+        _ => Err(current.refusal(client, ontology).await),
     }
 }
 
-/// Starts this version with clones of all that has not changed. It is not saved until they
-/// are all there, so a run that is stopped starts over.
 async fn start_from_clones(
     cx: &Context<'_>,
     state: &mut TrackedState,
@@ -93,6 +98,20 @@ async fn start_from_clones(
     shards: &mut Vec<Shard>,
     from: u32,
 ) -> Result<(), Error> {
+    let plan = clone_unchanged(cx, state, graph, lake, shards, from).await?;
+    switch_to(cx, state, graph, &plan).await
+}
+
+/// Starts this version's next build with clones of all that has not changed since version `from`. It is
+/// not saved until they are all there, so a run that is stopped starts over.
+async fn clone_unchanged(
+    cx: &Context<'_>,
+    state: &mut TrackedState,
+    graph: &mut GraphCatalog,
+    lake: &mut LakeCatalog,
+    shards: &mut Vec<Shard>,
+    from: u32,
+) -> Result<Plan, Error> {
     let mut generation = new_generation(cx, state, graph, shards).await?;
     // Saving the generation's number gives this try table names that no earlier try can still write
     // to.
@@ -122,7 +141,7 @@ async fn start_from_clones(
         consumer_names(&plan).filter(|name| !inheritance.kept.contains(name)).collect();
     state.version_mut(cx.version()).next = Some(generation);
     *graph = cx.writer.read_catalog().await?;
-    switch_to(cx, state, graph, &plan).await
+    Ok(plan)
 }
 
 async fn drop_stale_partitions(cx: &Context<'_>, table_copy: &TableCopy) -> Result<(), Error> {
@@ -152,6 +171,7 @@ pub(crate) async fn plan_inheritance(
     let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
 
     let is_sound = !generation.may_have_lost_writes
+        && !generation.was_cut_short
         && generation.has_exact_values
         && old.common_tables().all(|it| graph.has(&it.name))
         && state.versions.get(&from).is_some_and(|it| it.switching.is_empty());
@@ -217,6 +237,9 @@ fn reason_to_stay(
         () if state.head.was_rolled_back => "it was rolled back",
         () if is_leaving => "a migration to another ontology has begun",
         () if is_led => "`ontograph run` looks after it",
+        () if state.lent().is_some() && !options.defers_builds => {
+            "another run is at work on a build"
+        }
         () if is_partial => "only a whole `index` migrates it",
         () if options.auto_migration != AutoMigration::Allowed => "its migration failed",
         () => return None,

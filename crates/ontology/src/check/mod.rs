@@ -5,6 +5,7 @@
 
 mod edge_table;
 mod endpoint;
+mod enrolment;
 mod join;
 mod node;
 mod property;
@@ -25,7 +26,8 @@ use settings::Settings;
 use views::Views;
 
 use crate::{
-    Diagnostics, Domain, EdgeTable, Hierarchy, NamedQuery, NodeType, Relationship, Rollup,
+    Diagnostics, Domain, EdgeTable, Enrolment, Hierarchy, NamedQuery, NodeType, Relationship,
+    Rollup,
     raw::{self, Text},
 };
 
@@ -56,6 +58,7 @@ pub(crate) struct WrittenNode {
 pub(crate) struct Checked {
     pub domains: Vec<Domain>,
     pub hierarchy: Option<Hierarchy>,
+    pub enrolment: Option<Enrolment>,
     pub nodes: Vec<NodeType>,
     pub relationships: Vec<Relationship>,
     pub edge_tables: Vec<EdgeTable>,
@@ -78,6 +81,7 @@ pub(crate) fn all(written: &Written, found: &mut Diagnostics) -> Checked {
         description: domain.description.clone(),
     });
     let (domains, queries) = (domains.collect(), query::check_all(&written.queries, found));
+    let enrolment = enrolment::check(types, &settings, found);
     let hierarchy = settings.hierarchy;
-    Checked { domains, hierarchy, nodes, relationships, edge_tables, queries, rollups }
+    Checked { domains, hierarchy, enrolment, nodes, relationships, edge_tables, queries, rollups }
 }

@@ -1,7 +1,8 @@
 //! Node types, and the edges that their rows yield.
 
 use crate::{
-    ColumnName, Endpoint, Located, NodeName, Property, RelationshipName, Source, Storage, TableName,
+    ColumnName, Endpoint, Located, NodeName, Property, RelationshipName, Scope, Source, Storage,
+    TableName,
 };
 
 #[derive(Debug, Clone)]
@@ -43,6 +44,11 @@ pub struct Domain {
 }
 
 impl NodeType {
+    /// Whether a node's path says whose it is. If not, only its `tenant_column` can.
+    pub fn is_placed_by_path(&self) -> bool {
+        self.has_path && self.etl.as_ref().is_none_or(|etl| etl.source.scope == Scope::Namespaced)
+    }
+
     /// Whether every tenant sees a row whose `tenant_column` is NULL. The property must say
     /// `nullable: true`, so that a NULL by oversight exposes nothing.
     pub fn shares_null_tenant(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Lake tables, and how to tell which of their rows are current.
 
+use std::time::Duration;
+
 use crate::{ColumnName, Expression, Located, Origin, TableName};
 
 #[derive(Debug, Clone)]
@@ -115,4 +117,15 @@ pub struct Hierarchy {
     pub change_table: Option<Located<TableName>>,
     /// A path's first segment is an organization's id, and never a namespace's.
     pub starts_with_organization: bool,
+}
+
+/// A table that lists the namespaces to index.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Enrolment {
+    pub source: Source,
+    /// The column that holds a namespace's id.
+    pub id: Located<ColumnName>,
+    /// How long after it has left a namespace is erased.
+    pub grace: Duration,
 }

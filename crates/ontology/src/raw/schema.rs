@@ -40,6 +40,8 @@ pub(crate) struct Settings {
     pub default_entity_sort_key: Option<Names>,
     pub etl: EtlSettings,
     pub hierarchy: Option<Hierarchy>,
+    /// Indexes only the namespaces that a lake table lists.
+    pub enrolment: Option<Enrolment>,
     pub internal_column_prefix: Option<String>,
     #[serde(rename = "local_db")]
     _local_db: Option<Value>,
@@ -89,6 +91,21 @@ pub(crate) struct Hierarchy {
     pub change_table: Option<Text>,
     #[serde(default)]
     pub starts_with_organization: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Enrolment {
+    pub table: Text,
+    /// The column that holds a namespace's id.
+    pub id: Text,
+    /// How long after it has left a namespace is erased, such as "30d".
+    pub grace: Option<Text>,
+    pub key: Option<Names>,
+    pub version: Option<Text>,
+    pub deleted: Option<Text>,
+    #[serde(rename = "where")]
+    pub filter: Option<Text>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -54,6 +54,12 @@ fn scales_and_formats() {
 }
 
 #[test]
+fn enrolment() {
+    let schema = "settings: { enrolment: { table: enabled, id: root, grace: a month } }";
+    assert_snapshot!(errors(&[("schema.yaml", schema), ("nodes/album.yaml", &node(""))]));
+}
+
+#[test]
 fn mappings() {
     let album = node(
         "

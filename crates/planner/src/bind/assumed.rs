@@ -14,6 +14,9 @@ const TIME: &str = "DateTime64(6, 'UTC')";
 pub fn assume_missing_tables(lake: &mut Lake, ontology: &Ontology) -> Vec<String> {
     let mut guess = Lake::default();
     ontology.hierarchy.iter().for_each(|hierarchy| assume_paths(&mut guess, hierarchy));
+    if let Some(enrolment) = &ontology.enrolment {
+        add(assume_source(&mut guess, &enrolment.source, lake), enrolment.id.as_str(), "Int64");
+    }
     for (node, etl) in ontology.nodes.iter().filter_map(|node| Some((node, node.etl.as_ref()?))) {
         for join in &etl.joins {
             let table = assume_source(&mut guess, &join.source, lake);

@@ -183,6 +183,8 @@ impl<'a> DefinitionBuilder<'a> {
             reading,
             filter: (!conditions.is_empty()).then(|| conditions.join(" AND ")),
             path_rule,
+            exclusion: Default::default(),
+            tenant: None,
             spread: super::Spread::of(&input.name, &input.table),
             query: self.query,
             outputs: self.outputs,

@@ -8,6 +8,7 @@ use super::unfit::UnfitValues;
 use super::{Assumptions, BoundQuery, Key, PathRole, PathSource, Reading, Route, Rows, Spread};
 use crate::convert::Clock;
 use crate::names::layout::{Layout, Own};
+use crate::schema::exclusion::{Exclusion, INDEXED_SEGMENTS};
 use crate::schema::history::History;
 use crate::schema::{Column, PATH_TYPE, Table};
 
@@ -46,6 +47,9 @@ pub struct Definition {
     /// Whether a row that is no tombstone counts.
     pub(crate) filter: Option<String>,
     pub(crate) path_rule: PathRule,
+    pub(crate) exclusion: Exclusion,
+    /// The output by which a row without a path can be an erased tenant's.
+    pub(crate) tenant: Option<String>,
     pub(crate) outputs: Vec<Output>,
     pub(crate) target: Option<Target>,
     pub(crate) routes: Vec<Route>,
@@ -209,6 +213,20 @@ impl Definition {
         }
     }
 
+    /// Whether the lake may hold rows of it that are erased, and that its ledger lacks.
+    pub fn has_erasures(&self) -> bool {
+        self.exclusion.marks.is_some()
+    }
+
+    pub fn follows_enrolment(&self) -> bool {
+        self.exclusion.enrolment.is_some()
+    }
+
+    /// While anything is erased: the column by which its rows are a tenant's, if no path says so.
+    pub fn erasing_column(&self) -> Option<&str> {
+        self.tenant.as_deref()
+    }
+
     /// The lookup table that it needs besides the hierarchy.
     pub(crate) fn lookup_table(&self) -> Option<&TableName> {
         self.path_rule.lookup.as_ref()?.table.as_ref()
@@ -277,6 +295,13 @@ impl Definition {
         columns.chain(self.remembered_columns()).collect()
     }
 
+    /// Those that a withheld row fills. A joined row can give it another path, so it must be found by that.
+    pub(crate) fn withheld_columns(&self) -> Vec<Column> {
+        let is_joined_on = |it: &Column| self.joins.iter().any(|join| join.on_column == it.name);
+        let columns = self.read_columns().into_iter().chain(self.verdict_columns());
+        columns.chain(self.remembered_columns().filter(is_joined_on)).collect()
+    }
+
     /// The ledger's columns, and the outputs that only the target needs.
     pub(crate) fn wide_columns(&self) -> Vec<Column> {
         let passing = self.outputs.iter().filter(|it| !it.is_remembered);
@@ -299,6 +324,9 @@ impl Definition {
         let by_lookup =
             format!("INDEX by_og_lookup {INDEXED_LOOKUP} TYPE bloom_filter(0.01) GRANULARITY 2");
         table.extras.extend(self.lookup_table().map(|_| by_lookup));
+        let by_segment =
+            format!("INDEX by_og_segment {INDEXED_SEGMENTS} TYPE bloom_filter(0.01) GRANULARITY 2");
+        table.extras.extend(self.follows_enrolment().then_some(by_segment));
         let searched = [
             self.path_rule.follows_hierarchy.then_some("_og_owner"),
             self.target_is(TargetKind::SharedNodes).then_some("_og_id"),

@@ -8,6 +8,7 @@ use super::markers::Deletion;
 use super::plan::Context;
 use crate::convert::{self, Clock, Range};
 use crate::problem::Problem;
+use crate::schema::exclusion::Exclusion;
 use crate::schema::history::History;
 
 /// The hierarchy, a table that `path_from` names, or the lake's own history of paths.
@@ -30,6 +31,7 @@ pub struct PathSource {
     /// Orders rows of equal version.
     pub(crate) arrival: String,
     pub(crate) starts_with_organization: bool,
+    pub(crate) exclusion: Exclusion,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -106,6 +108,7 @@ impl PathSource {
             arrival: format!("({}, {})", input.order.partition, input.order.arrival),
             relation: input.order.relation,
             starts_with_organization: false,
+            exclusion: context.exclusion(),
         })
     }
 }

@@ -9,11 +9,12 @@ use super::catalog::Catalog;
 use super::ids::{IdShape, id_values};
 use super::input::Input;
 use super::rollup::PlannedRollup;
-use super::{Definition, PathRole, PathSource, join_table, node};
+use super::{Definition, PathRole, PathSource, PlannedEnrolment, enrolment, join_table, node};
 use crate::lake::{Lake, Question};
 use crate::names::layout::{Layout, Own};
 use crate::problem::{Cause, Problem};
 use crate::schema::edge_kinds::join_table_name;
+use crate::schema::exclusion::{Exclusion, stored_marks};
 use crate::schema::history::{History, path_lookups};
 use crate::schema::{EDGE_KEY, Schema, Table, claims_table};
 
@@ -29,6 +30,8 @@ pub struct Plan {
     pub rollups: Vec<PlannedRollup>,
     /// In the order in which to record them: the lake's history, the hierarchy, the others.
     pub paths: Vec<PathSource>,
+    /// `None` also if its table does not fit the lake.
+    pub enrolment: Option<PlannedEnrolment>,
     pub unplanned: Vec<Unplanned>,
     pub warnings: Vec<Problem>,
     /// Statements that give a `name` and a `type`. Plan again with their answers in [`Lake::answers`].
@@ -70,6 +73,7 @@ pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
         definitions: Vec::new(),
         rollups: PlannedRollup::all(ontology, layout),
         paths: Vec::new(),
+        enrolment: None,
         unplanned: Vec::new(),
         warnings: Vec::new(),
         questions: BTreeSet::new(),
@@ -77,6 +81,13 @@ pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
         is_focused: false,
     };
     plan.add_paths(&context);
+    if let Some(declared) = &ontology.enrolment {
+        let name = declared.source.table.as_str();
+        match enrolment::bind(declared, &context) {
+            Ok(planned) => plan.enrolment = Some(planned),
+            Err(problem) => plan.add(name, name, Err(problem), &context),
+        }
+    }
     for table in &ontology.edge_tables {
         if let Err(problem) = check_partition(table) {
             plan.add(table.name.as_str(), table.name.as_str(), Err(problem), &context);
@@ -195,7 +206,8 @@ impl Plan {
         planned: Result<Vec<Definition>, Problem>,
         context: &Context<'_>,
     ) {
-        let checked = planned.and_then(|definitions| {
+        let checked = planned.and_then(|mut definitions| {
+            definitions.iter_mut().for_each(|it| context.exclude_from(it));
             definitions.iter().try_for_each(|it| self.check_paths(it, context.ontology))?;
             Ok(definitions)
         });
@@ -213,7 +225,10 @@ impl Plan {
         let hierarchy =
             ontology.hierarchy.iter().filter(|_| definition.path_rule.follows_hierarchy);
         let mut needed = hierarchy.map(|it| &it.table.value).chain(definition.lookup_table());
-        match needed.find(|table| self.paths.iter().all(|source| source.table != **table)) {
+        let missing = needed.find(|table| self.paths.iter().all(|source| source.table != **table));
+        let lacks_list = definition.follows_enrolment() && self.enrolment.is_none();
+        let list = ontology.enrolment.as_ref().filter(|_| lacks_list);
+        match missing.or(list.map(|it| &it.source.table.value)) {
             Some(table) => Err(Cause::Needs(table.to_string()).at(&definition.location)),
             None => Ok(()),
         }
@@ -223,6 +238,29 @@ impl Plan {
 impl Context<'_> {
     pub fn warn(&self, problem: Problem) {
         self.warnings.borrow_mut().push(problem);
+    }
+
+    /// What keeps rows with a path out of the graph.
+    pub fn exclusion(&self) -> Exclusion {
+        let marks = self.catalog.lake.has_erasures.then(|| stored_marks(&self.layout.database));
+        Exclusion::of(self.ontology, marks)
+    }
+
+    /// Not for the tables that an author's query reads: only its result is left out.
+    fn exclude_from(&self, definition: &mut Definition) {
+        let exclusion = self.exclusion();
+        if definition.reading.stored.is_some() || definition.path_rule.lookup.is_some() {
+            // A joined row need not know its path, where its node does.
+            definition.exclusion = Exclusion { keeps_unplaced: definition.is_join(), ..exclusion };
+            return;
+        }
+        let node = self.ontology.node(&definition.name).filter(|_| exclusion.marks.is_some());
+        let column = node.and_then(|it| it.metadata.tenant_column.as_ref());
+        let mut columns = definition.target.iter().flat_map(|it| &it.columns);
+        if let Some((_, staged)) = columns.find(|(name, _)| Some(name) == column) {
+            definition.tenant = Some(staged.clone());
+            definition.exclusion = Exclusion { enrolment: None, ..exclusion };
+        }
     }
 
     /// Whether the source is optional and missing. If so, that is noted as a warning.

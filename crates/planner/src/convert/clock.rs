@@ -5,7 +5,8 @@ use crate::lake::Class;
 use crate::problem::Problem;
 
 /// What a version or a watermark counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Clock {
     /// Nanoseconds since 1970.
     Time,

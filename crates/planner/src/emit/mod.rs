@@ -7,6 +7,8 @@ pub mod catalog;
 pub mod detours;
 pub mod doctor;
 pub mod draft;
+pub mod enrolment;
+pub mod erase;
 pub mod export;
 pub mod foreign;
 pub mod lake_repair;

@@ -4,6 +4,7 @@ use super::parameters::STAMP;
 use super::selection::Blocks;
 use crate::bind::{PathRole, PathRule, PathSource};
 use crate::convert::Clock;
+use crate::schema::exclusion::ERASED;
 use sql::{Insert, Select, TableRef, global_in, is_in, step, union};
 
 /// A path's last segment, or 0.
@@ -21,6 +22,11 @@ pub(crate) fn owner_in(path: &str, starts_with_organization: bool) -> String {
 
 pub(crate) fn owner_of(rule: &PathRule, path: &str) -> String {
     owner_in(path, rule.starts_with_organization)
+}
+
+/// What the history keeps in place of an erased path. Rows that are stored elsewhere find it by its owner.
+pub(crate) fn redacted(path: &str, starts_with_organization: bool) -> String {
+    format!("concat({ERASED}, toString({}), '/')", owner_in(path, starts_with_organization))
 }
 
 /// With its last slash. No path at all is `0/`.
@@ -104,7 +110,10 @@ pub(crate) fn record_in(table: &TableRef, source: &PathSource, blocks: Option<&B
     let in_order = "PARTITION BY _og_id ORDER BY _og_order, _og_recorded ROWS UNBOUNDED PRECEDING";
     let query = Select::from(step("_og_ordered"))
         .with("_og_both", both)
-        .with("_og_ordered", ordered.window("_og_of_id", "PARTITION BY _og_id"))
+        .with(
+            "_og_ordered",
+            without_erased(source, ordered.window("_og_of_id", "PARTITION BY _og_id")),
+        )
         .items(is_lookup.then_some(label))
         .items(["_og_id", "_og_path", timestamp, "_og_order", "_og_recorded"])
         .named(source.role != PathRole::ChangeTable, "_og_from_hierarchy")
@@ -115,6 +124,26 @@ pub(crate) fn record_in(table: &TableRef, source: &PathSource, blocks: Option<&B
     let columns = [id, "traversal_path", "timestamp", "version", "recorded", "from_hierarchy"];
     Insert::new(table, is_lookup.then_some("source").into_iter().chain(columns), query)
         .reading_lake()
+}
+
+/// Redacts the new entries of an erased id. A namespace that has moved away keeps its former paths, which
+/// tell what its tombstones mean.
+fn without_erased(source: &PathSource, entries: Select) -> Select {
+    let Some(is_erased) = source.exclusion.is_erased("_og_last") else { return entries };
+    let last = match source.role {
+        PathRole::Lookup => "_og_path",
+        _ => {
+            "argMaxIf(_og_path, (_og_order, _og_recorded), _og_path != '') OVER (PARTITION BY _og_id)"
+        }
+    };
+    let kept = ["_og_id", "_og_recorded", "_og_own", "_og_order"];
+    let entries =
+        Select::from(entries).items(kept).named("_og_path", "_og_given").named(last, "_og_last");
+    let redacted = redacted("_og_given", source.exclusion.starts_with_organization);
+    let is_hidden = format!("_og_recorded = {STAMP} AND _og_given != '' AND {is_erased}");
+    Select::from(entries)
+        .items(kept)
+        .named(format!("if({is_hidden}, {redacted}, _og_given)"), "_og_path")
 }
 
 /// One row for each id and version. Its path is empty unless it is well formed.

@@ -2,9 +2,9 @@
 
 use super::batch::stage::Force;
 use super::build::{duplicates, feed};
-use super::paths;
 use super::selection::{KeyRange, Selection};
 use super::topology::{Ddl, Topology};
+use super::{enrolment, paths};
 use crate::bind::rollup::PlannedRollup;
 use crate::bind::{Definition, Plan};
 use crate::emit::batch::apply::{self, BatchKind};
@@ -77,4 +77,5 @@ pub fn of_rollup(rollup: &PlannedRollup, plan: &Plan) -> String {
 
 pub fn of_paths(plan: &Plan) -> String {
     section("Record the paths", plan.paths.iter().map(|source| paths::record(source, None)))
+        + &section("Record the enrolment", plan.enrolment.iter().map(enrolment::record))
 }

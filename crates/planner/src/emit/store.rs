@@ -136,6 +136,11 @@ pub fn drop_link(graph: &str, link: &str) -> Command {
     Command::alter(table(graph, FOREIGN_ROWS), Alteration::DropPartition(text(link)))
 }
 
+/// Deletes all rows of a stage or of the queue.
+pub fn delete_all() -> Alteration {
+    Alteration::Delete("true".into())
+}
+
 pub fn drop_partitions(ids: Vec<String>) -> Vec<Alteration> {
     ids.into_iter().map(Alteration::DropPartitionId).collect()
 }

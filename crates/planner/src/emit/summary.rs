@@ -7,11 +7,16 @@ use super::rollup::cells;
 use crate::bind::Plan;
 use crate::names::layout::{Layout, Own};
 
-/// Each consumer's `name`, and its applied or aggregated `rows`. `exists` says whether the graph has
-/// a table.
-pub fn applied_rows(plan: &Plan, exists: impl Fn(&str) -> bool) -> Option<Query> {
-    let definitions = plan.definitions.iter().filter(|it| exists(&it.ledger().name)).map(|it| {
-        let ledger = Select::from_final(it.own_table(Own::Ledger)).named(text(&it.name), "name");
+/// The `name` of each of these `consumers` and of each rollup, and its applied or aggregated `rows`. A
+/// consumer need not be planned. `exists` says whether the graph has a table.
+pub fn applied_rows<'a>(
+    plan: &Plan,
+    consumers: impl IntoIterator<Item = &'a str>,
+    exists: impl Fn(&str) -> bool,
+) -> Option<Query> {
+    let ledgers = consumers.into_iter().map(|name| (name, plan.layout.own(Own::Ledger, name)));
+    let definitions = ledgers.filter(|(_, ledger)| exists(ledger)).map(|(name, ledger)| {
+        let ledger = Select::from_final(plan.layout.qualify(ledger)).named(text(name), "name");
         ledger.named("count()", "rows").filter("_og_applied AND NOT _deleted")
     });
     let rollups = plan.rollups.iter().filter(|it| exists(&it.table.name));

@@ -29,6 +29,8 @@ pub struct Lake {
     /// What the server said to each of a plan's questions: names and types, or its error.
     pub answers: BTreeMap<Question, Result<Columns, String>>,
     pub remembered: Option<Remembered>,
+    /// Some of its rows have been erased from the graph, and must stay out of it.
+    pub has_erasures: bool,
 }
 
 /// What the server said in earlier runs, which spares a round of planning.

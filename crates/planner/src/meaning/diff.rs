@@ -46,6 +46,14 @@ pub struct Change {
     pub is_stored: bool,
 }
 
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let colon = if self.detail.starts_with("its ") { ":" } else { "" };
+        let sentence = format!("{}{colon} {}", self.subject, self.detail);
+        formatter.write_str(&sentence.replace(char::is_control, " "))
+    }
+}
+
 /// The worst changes come first. Without `old`, everything is new.
 pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
     let (before, after) = (old.map(OntologyFacts::of).unwrap_or_default(), OntologyFacts::of(new));
@@ -104,12 +112,16 @@ fn differences(
         (
             None,
             _,
-            Item::Property(..) | Item::EdgeProperty(..) | Item::Measure(..) | Item::Hierarchy,
+            Item::Property(..)
+            | Item::EdgeProperty(..)
+            | Item::Measure(..)
+            | Item::Hierarchy
+            | Item::Enrolment,
         ) => {
             return vec![(Impact::NeedsRebuild, "is new".into(), false)];
         }
         (None, ..) => return vec![(Impact::Additive, "is new".into(), false)],
-        (_, None, Item::Hierarchy) => {
+        (_, None, Item::Hierarchy | Item::Enrolment) => {
             return vec![(Impact::NeedsRebuild, "was removed".into(), false)];
         }
         (_, None, _) => return vec![(Impact::BreaksReaders, "was removed".into(), false)],
@@ -179,6 +191,7 @@ impl fmt::Display for Item {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Hierarchy => write!(formatter, "the hierarchy"),
+            Self::Enrolment => write!(formatter, "the enrolment"),
             Self::Node(name) => write!(formatter, "node {name}"),
             Self::Relationship(name) => write!(formatter, "relationship {name}"),
             Self::Property(owner, name) | Self::EdgeProperty(owner, name) => {

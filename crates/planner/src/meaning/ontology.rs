@@ -19,6 +19,7 @@ pub(super) const REQUIRED: &str = ", required";
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Item {
     Hierarchy,
+    Enrolment,
     Node(String),
     Property(String, String),
     EdgeTable(String),
@@ -93,17 +94,22 @@ pub(super) struct OntologyFacts(pub BTreeMap<Item, ItemFacts>);
 impl OntologyFacts {
     pub fn of(ontology: &Ontology) -> Self {
         let mut facts = Self::default();
+        let nodes = ontology.nodes.iter().filter(|node| node.has_path).map(|node| &node.table);
+        let tables = nodes.chain(ontology.edge_tables.iter().map(|it| &it.name));
+        let placed =
+            ItemFacts { tables: tables.map(ToString::to_string).collect(), ..ItemFacts::default() };
+        // Its grace changes no row that readers see.
+        if let Some(enrolment) = &ontology.enrolment {
+            let rules = source(&enrolment.source).into_iter().map(|(key, it)| other(&key, it));
+            let id = other("`id`", enrolment.id.to_string());
+            facts.0.insert(Item::Enrolment, placed.clone().with(rules.chain([id])));
+        }
         if let Some(hierarchy) = &ontology.hierarchy {
-            let nodes = ontology.nodes.iter().filter(|node| node.has_path).map(|node| &node.table);
-            let tables = nodes
-                .chain(ontology.edge_tables.iter().map(|it| &it.name))
-                .map(ToString::to_string);
             let changes =
                 hierarchy.change_table.iter().map(|it| other("change table", it.to_string()));
             let organization = (hierarchy.starts_with_organization)
                 .then(|| other("`starts_with_organization`", "true".into()));
-            let item =
-                ItemFacts { tables: tables.collect(), ..ItemFacts::default() }.with(organization);
+            let item = placed.with(organization);
             facts.0.insert(
                 Item::Hierarchy,
                 item.with(changes.chain([other("table", paths(hierarchy))])),

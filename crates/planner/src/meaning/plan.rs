@@ -42,7 +42,9 @@ struct Fact {
 pub(super) struct Facts(Vec<Fact>);
 
 pub(crate) fn set_digests(plan: &mut Plan) {
-    for definition in &mut plan.definitions {
+    for definition in
+        plan.definitions.iter_mut().chain(plan.enrolment.iter_mut().map(|it| &mut it.rows))
+    {
         let facts = Facts::of_definition(definition);
         definition.structure = digest(facts.values(Group::Structure));
         definition.interpretation = digest(facts.values(Group::Interpretation));
@@ -201,6 +203,11 @@ impl Facts {
         self.other("lookup table", definition.lookup_table());
         self.other("history of lookups", definition.lookup_table().map(|_| &history.lookups));
         self.other("history of paths", follows_hierarchy.then_some(&history.paths));
+        self.other("enrolment", &definition.exclusion.enrolment);
+        self.other(
+            "history of the enrolment",
+            definition.follows_enrolment().then_some(&history.lookups),
+        );
         self.other("paths start with an organization", [starts_with_organization]);
     }
 

@@ -22,6 +22,9 @@ pub const TRIAL_TABLE: &str = "ontograph_access_trial";
 pub const WRITES_TABLE: &str = "ontograph_writes";
 /// What has been [passed on](crate::emit::foreign::ForeignCopy) of the rows that others write.
 pub const FOREIGN_ROWS: &str = "ontograph_foreign_rows";
+/// Lists what was erased, and exists only while anything is. It is no record of the state, which an
+/// operator may drop.
+pub const ERASURES: &str = "ontograph_erasures";
 /// Keys that wait to be read again.
 pub const QUEUE: &str = "ontograph_queue";
 /// The view of the history of each namespace's paths.
@@ -81,16 +84,18 @@ pub fn fenced_name(table: &str) -> Option<(u64, Option<&str>)> {
 }
 
 /// What a lease is for. Each kind has its own tables, epochs and statement ids.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LeaseKind {
     /// Writes the graph, for one run.
     Writer,
     /// Starts the scheduled runs.
     Scheduler,
+    /// Fills a build that readers do not see, while other runs write the one that they do.
+    Builder,
 }
 
 impl LeaseKind {
-    pub const ALL: [Self; 2] = [Self::Writer, Self::Scheduler];
+    pub const ALL: [Self; 3] = [Self::Writer, Self::Scheduler, Self::Builder];
 
     pub fn table(self, epoch: u32) -> String {
         format!("{}{epoch}", self.prefix())
@@ -106,6 +111,7 @@ impl LeaseKind {
         match self {
             Self::Writer => "ontograph_lease_",
             Self::Scheduler => "ontograph_scheduler_",
+            Self::Builder => "ontograph_builder_",
         }
     }
 }

@@ -4,12 +4,14 @@
 use ontograph_ontology::TableName;
 use sql::{Join, Query, Relation, Select, global_in, global_not_in, union};
 
+use super::exclusion::ERASED;
 use super::{Column, EDGE_KEY, PATH, Table};
 use crate::names::layout::{Layout, Own};
 
 pub(crate) const KEY: [&str; 4] = ["_og_view", "_og_kind", "_og_from", "_og_to"];
 
-/// An empty `_og_to` withholds the rows. It is sharded, so that the views of every shard can read it.
+/// An empty `_og_to` withholds the rows until they are written, and [`ERASED`] hides those that are not
+/// to be shown anywhere. It is sharded, so that the views of every shard can read it.
 pub(crate) fn table(layout: &Layout) -> Table {
     let columns = KEY.map(|name| Column::new(name, "String")).to_vec();
     Table::stamped(&layout.database, layout.own(Own::Detours, "paths"), columns)
@@ -55,7 +57,7 @@ pub(super) fn rows(view: &TableName, stored: &Table, layout: &Layout) -> Query {
     let goals = listed(&["_og_kind", "_og_from"])
         .named("min(_og_to)", "_og_goal")
         .group_by(["_og_kind", "_og_from"])
-        .having("_og_goal != ''");
+        .having(format!("_og_goal NOT IN ('', {ERASED})"));
     let moved = Select::from(Relation::from(leaving).aliased("_og_leaving"))
         .items(&values)
         .item("toLowCardinality(_og_goal)")

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{Hierarchy, Ontology, TableName};
 
+use super::exclusion::{ERASED, Exclusion, LISTED, WITHHELD, is_redacted};
 use super::{Column, PATH, PATH_TYPE, Table, View};
 use crate::digest::digest;
 use crate::names::{self, PATH_CHANGES};
@@ -52,7 +53,7 @@ impl History {
     pub fn view(&self) -> View {
         let columns = entry().map(|column| column.name);
         let entries = self.reader().path_entries().item("namespace_id").items(columns);
-        let entries = entries.filter(format!("{PATH} != ''"));
+        let entries = entries.filter(format!("{PATH} != '' AND NOT {}", is_redacted(PATH)));
         View {
             note: self.paths.clone(),
             ..View::new(&self.database, &TableName::new(PATH_CHANGES), entries)
@@ -100,6 +101,36 @@ impl HistoryReader {
             .filters(among.map(|ids| is_in("namespace_id", ids)))
             .group_by(["namespace_id"])
             .having("max(from_hierarchy)")
+    }
+
+    /// The same without the erased ones, whose paths it no longer knows.
+    pub fn unerased_namespaces(&self, among: Option<Query>) -> Select {
+        self.namespaces(among).having(format!("NOT {}", is_redacted("_og_current")))
+    }
+
+    /// The id of each namespace that is erased, or may be once `exclusion` is in force.
+    pub fn erased_namespaces(&self, exclusion: &Exclusion) -> Option<Select> {
+        let namespaces = Select::from(self.namespaces(None)).item("_og_namespace");
+        Some(namespaces.filter(exclusion.is_erased("_og_current")?))
+    }
+
+    /// The id of each namespace that an enrolment lists, as text.
+    pub fn listed(&self, label: &str) -> Select {
+        let entries = Select::from(self.looked_up(label, None)).item("toString(_og_looked_up)");
+        entries.filter(format!("_og_found = {LISTED}"))
+    }
+
+    /// Whether the enrolment withholds a path in its normal form.
+    pub fn withholds(&self, exclusion: &Exclusion, path: &str) -> Option<String> {
+        Some(exclusion.is_unlisted(path, self.listed(exclusion.enrolment.as_ref()?)))
+    }
+
+    /// The `_og_path` of a row that belongs under `path`.
+    pub fn after_exclusion(&self, exclusion: &Exclusion, path: &str) -> String {
+        let withheld = self.withholds(exclusion, path);
+        let kept = withheld
+            .map_or(path.into(), |it| format!("if({it}, concat({WITHHELD}, {path}), {path})"));
+        exclusion.is_erased(path).map_or(kept.clone(), |it| format!("if({it}, {ERASED}, {kept})"))
     }
 
     /// Each id of a lookup table, with the path that it gives.

@@ -4,6 +4,7 @@
 pub(crate) mod detours;
 mod edge;
 pub(crate) mod edge_kinds;
+pub(crate) mod exclusion;
 pub(crate) mod history;
 mod node;
 pub(crate) mod queue;

@@ -44,6 +44,7 @@ pub const COSMETIC: &[Edit] = &[
 #[rustfmt::skip]
 pub const OTHERS: &[Edit] = &[
     (SCHEMA, "table: spaces", "table: desks"),
+    (SCHEMA, "settings:", "settings:\n  enrolment: { table: people, id: id }"),
     (SCHEMA, "table: spaces", "table: spaces, starts_with_organization: true"),
     (SCHEMA, "table: spaces", "table: spaces, change_table: changes"),
     (SCHEMA, "table: spaces", "table: spaces, version: id"),

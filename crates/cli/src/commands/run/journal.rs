@@ -9,11 +9,11 @@ use tracing::{error, info, warn};
 
 /// How often a long run says that it goes on.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+/// Worth a line even if they write nothing.
+const NOTABLE: [Task; 3] = [Task::Verify, Task::Cleanup, Task::Build];
 
 pub struct Journal {
     last_progress: Instant,
-    /// The run is a verification or a clean-up, which is worth a line even if it writes nothing.
-    is_notable: bool,
     last_runs: HashMap<String, Logged>,
 }
 
@@ -25,15 +25,15 @@ struct Logged {
 
 impl Journal {
     pub fn new() -> Self {
-        Self { last_progress: Instant::now(), is_notable: false, last_runs: HashMap::new() }
+        Self { last_progress: Instant::now(), last_runs: HashMap::new() }
     }
 
     pub fn write(&mut self, event: &Event<'_>) {
         match *event {
-            Event::Starting(task) => {
-                self.last_progress = Instant::now();
-                self.is_notable = matches!(task, Task::Verify | Task::Cleanup);
-            }
+            Event::Starting(_) => self.last_progress = Instant::now(),
+            Event::Moved { namespace, from, to } => info!(namespace, from, to, "moved"),
+            Event::Erasing(mark) => info!(subject = %mark, "erasing"),
+            Event::Lifted(mark) => info!(subject = %mark, "no longer erased"),
             Event::Waiting { holder } => info!(holder, "waiting for another run"),
             Event::Rebuilding { reason } => info!(reason, "rebuilding beside the old graph"),
             Event::Migrating { from, to } => info!(from = from.0, to = to.0, "migrating"),
@@ -69,7 +69,8 @@ impl Journal {
         }
         let outcome = report.run.outcome.as_str();
         let seconds = report.run.duration.as_millis() as f64 / 1000.0;
-        if written + removed == 0 && *error == before.error && !self.is_notable {
+        let is_notable = NOTABLE.iter().any(|it| it.to_string() == *task);
+        if written + removed == 0 && *error == before.error && !is_notable {
             return;
         }
         match report.run.outcome {

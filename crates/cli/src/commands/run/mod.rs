@@ -53,7 +53,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     let stop = signals::cancellation()?;
     let ontology = context.ontology()?;
     let mut scheduler = scheduler(&arguments, &ontology, context)?;
-    let monitor = Arc::new(Monitor::new());
+    let monitor = Arc::new(Monitor::new(ontology.version));
     if let Some(address) = arguments.listen {
         listener::start(address, monitor.clone()).await?;
     }
@@ -91,7 +91,7 @@ fn scheduler(
     let mut limits = IndexOptions::default();
     limits.lake_repairs.clone_from(&context.settings.lake_repairs);
     arguments.lookback.apply(&mut limits);
-    arguments.batches.apply(&mut limits);
+    arguments.batches.apply(&mut limits, context);
     limits.lease = arguments.lease.unwrap_or(limits.lease);
     Scheduler::new(schedule, ontology, &limits).map_err(|error| Failure::Usage(error.to_string()))
 }

@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ontograph_indexer::schedule::{Role, Standing};
 use ontograph_indexer::{Event, Observer};
+use ontograph_ontology::SchemaVersion;
 
 use super::journal::Journal;
 use super::metrics::Metrics;
@@ -18,8 +19,9 @@ struct State {
 }
 
 impl Monitor {
-    pub fn new() -> Self {
-        let (journal, metrics) = (Journal::new(), Metrics::new());
+    /// `version` is that of this instance's ontology.
+    pub fn new(version: SchemaVersion) -> Self {
+        let (journal, metrics) = (Journal::new(), Metrics::new(version));
         Self(Mutex::new(State { role: Role::Candidate, obstacle: None, journal, metrics }))
     }
 
@@ -61,7 +63,7 @@ impl State {
         }
         if self.role == Role::Leader {
             tracing::info!("no longer leading");
-            self.metrics.forget_progress();
+            self.metrics.step_down();
         }
         match role {
             Role::Leader => tracing::info!("leading"),
@@ -87,6 +89,8 @@ impl Observer for Monitor {
         let mut state = self.state();
         match event {
             Event::Standing(standing) => state.set_standing(standing),
+            Event::Resumed { successes, progress } => state.metrics.resume(successes, progress),
+            Event::Vitals(vitals) => state.metrics.set_vitals(vitals),
             Event::Ran(report) => state.metrics.count(report),
             _ => {}
         }

@@ -79,15 +79,25 @@ impl Repository {
             Err(_) if !folder.join("nodes").exists() && !folder.join("schema.yaml").exists() => {
                 Base::Absent
             }
-            Err(_) => {
-                let mut files =
-                    self.folder.ancestors().map(|it| copy.path().join(it).join(VERSION_FILE));
-                let text = files.find_map(|file| std::fs::read_to_string(file).ok());
-                Base::Invalid(SchemaVersion(
-                    text.and_then(|text| text.trim().parse().ok()).unwrap_or(1),
-                ))
-            }
+            Err(_) => Base::Invalid(self.version_at(&commit)?),
         })
+    }
+
+    /// Read from its file alone, which is quick, and works for an ontology that does not load.
+    pub fn version_at(&self, commit: &str) -> Result<SchemaVersion, Failure> {
+        for folder in self.folder.ancestors() {
+            let file = format!("{commit}:{}", folder.join(VERSION_FILE).display());
+            if let Some(text) = self.ask(&["cat-file", "blob", &file])? {
+                let number = text.trim_start_matches('\u{feff}').trim().parse();
+                return Ok(SchemaVersion(number.unwrap_or(1)));
+            }
+        }
+        Ok(SchemaVersion(1))
+    }
+
+    /// What git prints, unless it fails.
+    pub fn ask(&self, arguments: &[&str]) -> Result<Option<String>, Failure> {
+        Ok(git(&mut self.command(arguments))?.ok())
     }
 
     /// Whether `name` is the commit that is checked out.
@@ -98,14 +108,7 @@ impl Repository {
 
     fn commit(&self, name: &str) -> Result<Option<String>, Failure> {
         let name = format!("{name}^{{commit}}");
-        Ok(git(&mut self.command(&[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &name,
-        ]))?
-        .ok())
+        self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &name])
     }
 
     fn explain_missing(&self, name: &str) -> Result<Base, Failure> {

@@ -22,6 +22,8 @@ pub struct Listing {
     pub new_version: SchemaVersion,
     /// `None` if the base's ontology does not load.
     pub changes: Option<Vec<Change>>,
+    /// The other branches that give the new version another meaning.
+    pub rivals: Vec<String>,
 }
 
 impl Listing {
@@ -43,18 +45,25 @@ impl Listing {
 
     /// Why this edit must not be merged.
     pub fn objection(&self) -> Option<String> {
-        let (Self { base, new_version: new, .. }, old) = (self, self.old_version?);
+        let (new, old) = (&self.new_version, self.old_version?);
         let next = SchemaVersion(old.0.saturating_add(1));
         let is_stored = |changes: &Vec<Change>| changes.iter().any(|change| change.is_stored);
         if *new < old {
             Some(format!(
-                "SCHEMA_VERSION fell from {old} to {new}; merge or rebase on {base}, and keep it at {old} or above"
+                "SCHEMA_VERSION fell from {old} to {new}; a number is never used twice, so merge what you lack, and write \
+                 {next} in it, also to revert a change"
             ))
         } else if *new == old && self.changes.as_ref().is_none_or(is_stored) {
             let may = if self.changes.is_some() { "would" } else { "may" };
             Some(format!(
                 "stored data {may} change, but SCHEMA_VERSION is still {old}; write {next} in it, commit that with the \
                  edit, and run `ontograph migrate` when you deploy"
+            ))
+        } else if !self.rivals.is_empty() {
+            Some(format!(
+                "schema version {new} stores something else on {}; take a higher number, or delete that branch if it \
+                 is abandoned",
+                self.rivals.join(", ")
             ))
         } else {
             None
@@ -96,11 +105,6 @@ impl Listing {
     }
 }
 
-fn sentence(change: &Change) -> String {
-    let colon = if change.detail.starts_with("its ") { ":" } else { "" };
-    format!("{}{colon} {}", change.subject, change.detail).replace(char::is_control, " ")
-}
-
 fn listed(names: &BTreeSet<String>) -> String {
     names.iter().map(String::as_str).collect::<Vec<_>>().join(", ")
 }
@@ -110,12 +114,12 @@ fn text(change: &Change) -> String {
     let affected = affected.filter(|(_, names)| !names.is_empty());
     let affected: String =
         affected.map(|(title, names)| format!("\n{:17}  {title}: {}", "", listed(names))).collect();
-    format!("{:15}  {}{affected}", change.impact, sentence(change))
+    format!("{:15}  {}{affected}", change.impact, change)
 }
 
 fn markdown(change: &Change) -> String {
     let [sentence, tables, queries] =
-        [sentence(change), listed(&change.tables), listed(&change.queries)].map(|it| escape(&it));
+        [change.to_string(), listed(&change.tables), listed(&change.queries)].map(|it| escape(&it));
     format!("| {} | {sentence} | {tables} | {queries} |\n", change.impact)
 }
 

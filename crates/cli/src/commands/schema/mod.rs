@@ -1,7 +1,8 @@
-//! `ontograph schema`. None of it needs a database.
+//! `ontograph schema`. Only `--deployed` needs a database.
 
 mod git;
 mod listing;
+mod rivals;
 
 use std::path::PathBuf;
 
@@ -21,7 +22,7 @@ const USUAL_FOLDERS: [&str; 2] = ["ontology", "config/ontology"];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List what has changed since a git ref, and what that does to the graph
+    /// List what has changed since a git ref or the deployed graph, and what that does to the graph
     Diff(Arguments),
     /// Fail if stored data would change and SCHEMA_VERSION did not rise
     Check(Arguments),
@@ -32,16 +33,19 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The git ref to compare with [default with --staged: HEAD]
-    #[arg(long, value_name = "REF", required_unless_present = "staged")]
+    #[arg(long, value_name = "REF", required_unless_present_any = ["staged", "deployed"])]
     base: Option<String>,
     /// Compare what is about to be committed, not the working tree
     #[arg(long)]
     staged: bool,
+    /// Compare with the ontology that the graph has stored, in place of a git ref
+    #[arg(long, conflicts_with_all = ["base", "staged"])]
+    deployed: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Style,
 }
 
-pub fn run(command: Command, context: &Context) -> Result<(), Failure> {
+pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
     match command {
         Command::Ddl => {
             let ontology = context.ontology()?;
@@ -51,17 +55,41 @@ pub fn run(command: Command, context: &Context) -> Result<(), Failure> {
             output::line(script::of_schema(&Schema::new(&ontology, &layout), &topology).trim_end())
         }
         Command::Diff(arguments) => {
-            output::line(compare(&arguments, context)?.render(arguments.format))
+            output::line(compare(&arguments, false, context).await?.render(arguments.format))
         }
         Command::Check(arguments) => {
-            let listing = compare(&arguments, context)?;
+            let listing = compare(&arguments, true, context).await?;
             output::line(listing.render(arguments.format))?;
             listing.objection().map_or(Ok(()), |objection| Err(Failure::Error(objection)))
         }
     }
 }
 
-fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure> {
+async fn compare(
+    arguments: &Arguments,
+    is_check: bool,
+    context: &Context,
+) -> Result<Listing, Failure> {
+    if !arguments.deployed {
+        return compare_with_git(arguments, is_check, context);
+    }
+    // The ontology that `index` and `migrate` would use.
+    let new = context.ontology()?;
+    let old = context.indexer_of(new.clone()).await?.deployed_ontology().await?;
+    Ok(Listing {
+        base: format!("the graph `{}`", context.graph()),
+        old_version: Some(old.version),
+        new_version: new.version,
+        changes: Some(diff(Some(&old), &new)),
+        rivals: Vec::new(),
+    })
+}
+
+fn compare_with_git(
+    arguments: &Arguments,
+    is_check: bool,
+    context: &Context,
+) -> Result<Listing, Failure> {
     let usual = USUAL_FOLDERS.iter().map(PathBuf::from).find(|folder| folder.is_dir());
     let folder = context.settings.ontology.clone().or(usual).ok_or_else(|| {
         Failure::Usage(
@@ -93,5 +121,9 @@ fn compare(arguments: &Arguments, context: &Context) -> Result<Listing, Failure>
              in CI, give a commit from before the change"
         ));
     }
-    Ok(Listing { base, old_version, new_version: new.version, changes })
+    let rivals = match is_check && old_version.is_some_and(|old| old < new.version) {
+        true => rivals::find(&repository, &new)?,
+        false => Vec::new(),
+    };
+    Ok(Listing { base, old_version, new_version: new.version, changes, rivals })
 }

@@ -80,7 +80,7 @@ async fn only_a_whole_run_migrates_and_the_others_serve_the_old_version() {
     new.repair(&options(|_| ()), &Silent).await.unwrap();
     assert_eq!(items(&world).await, ["1 1", "2 1"]);
     assert!(new.verify(&options(|_| ()), &Silent).await.unwrap().is_clean());
-    assert_eq!(new.status().await.unwrap().consumers[0].rows, 2);
+    assert_eq!(new.status().await.unwrap().consumers[0].rows, Some(2));
     assert_eq!(new.diagnose(None).await.unwrap().findings.len(), 0);
     assert_eq!(new.invalidate("Item", None, None).await.unwrap(), ["Item"]);
 

@@ -135,20 +135,20 @@ impl World {
         }
     }
 
-    /// Changes what the newest lease says, if there is one.
-    pub async fn edit_lease(&self, edit: impl FnOnce(&mut Value)) {
+    /// Changes what the newest lease says, if there is one, and likewise a builder's.
+    pub async fn edit_lease(&self, edit: impl Fn(&mut Value)) {
         let graph = &self.sandbox.graph;
         let newest = format!(
             "SELECT name, comment FROM system.tables WHERE database = '{graph}' \
-             AND name LIKE 'ontograph_lease_%' ORDER BY length(name) DESC, name DESC LIMIT 1"
+             AND match(name, '^ontograph_(lease|builder)_') ORDER BY length(name) DESC, name DESC \
+             LIMIT 1 BY startsWith(name, 'ontograph_lease')"
         );
-        let Some(lease) = self.administrator.fetch::<Value>(newest).await.unwrap().pop() else {
-            return;
-        };
-        let mut terms = serde_json::from_str(lease["comment"].as_str().unwrap()).unwrap();
-        edit(&mut terms);
-        let name = lease["name"].as_str().unwrap();
-        self.sql(&format!("ALTER TABLE graph.{name} MODIFY COMMENT '{terms}'")).await;
+        for lease in self.administrator.fetch::<Value>(newest).await.unwrap() {
+            let mut terms = serde_json::from_str(lease["comment"].as_str().unwrap()).unwrap();
+            edit(&mut terms);
+            let name = lease["name"].as_str().unwrap();
+            self.sql(&format!("ALTER TABLE graph.{name} MODIFY COMMENT '{terms}'")).await;
+        }
     }
 
     /// Runs `command`, and `meanwhile` just before the first statement that `is_next` picks.

@@ -1,8 +1,11 @@
 //! `ontograph run`, as a process. Which task is due when is tested beside the agenda.
 
+mod alerts;
 mod faults;
 mod instance;
+mod replay;
 mod tasks;
+mod vitals;
 
 use std::net::TcpListener;
 

@@ -13,8 +13,7 @@ pub(super) async fn check_build(
 ) -> Result<bool, Error> {
     let (ontology, database) = (&exam.spec.ontology, &exam.client.databases.graph);
     let other = |error: Error| {
-        let help =
-            "check --ontology and --graph-database; `ontograph schema diff` shows what changed";
+        let help = "check --ontology and --graph-database; `ontograph schema diff --deployed` shows what changed";
         Severity::Error.finding("other-ontology", error.to_string(), help)
     };
     let version = exam.state.versions.get(&ontology.version.0);
@@ -35,7 +34,7 @@ pub(super) async fn check_build(
         ),
         (Some(build), _) => match unless_fatal(build.serves(exam.client, ontology).await)? {
             Ok(true) => return Ok(true),
-            Ok(false) => other(Error::OtherOntology { version: ontology.version.0 }),
+            Ok(false) => other(build.refusal(exam.client, ontology).await),
             Err(error) => unreadable("the graph's ontology", &error),
         },
     };

@@ -170,8 +170,9 @@ fn is_up_to_date(exam: &Examination<'_>, definition: &Definition, afterwards: &A
         exam.lake.lake.tables.get(table).is_some_and(|it| it.merging() != Merging::Unknown)
     };
     let mut consumers = afterwards.status.consumers.iter();
-    let is_idle = consumers
-        .any(|it| it.name == definition.name && it.pending.is_empty() && !it.has_unseen_changes);
+    let is_idle = consumers.any(|it| {
+        it.name == definition.name && it.pending.is_empty() && it.has_unseen_changes != Some(true)
+    });
     let has_followed = |table: &str| {
         let records = afterwards.state.consumers.iter();
         let mut records =

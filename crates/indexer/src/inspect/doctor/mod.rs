@@ -14,6 +14,7 @@ mod sources;
 use std::collections::BTreeSet;
 
 use ontograph_planner::emit::doctor;
+use ontograph_planner::names::ERASURES;
 use ontograph_planner::{Definition, PathPrefix, Plan, RowCounter};
 use serde::de::DeserializeOwned;
 use sql::Select;
@@ -59,6 +60,7 @@ async fn examine(spec: &GraphSpec, under: Option<&PathPrefix>) -> Result<Diagnos
     let (client, server_version) = (&spec.client(), spec.warehouse.version().await?);
     let (graph, mut lake) =
         tokio::try_join!(GraphCatalog::read(client), LakeCatalog::read(client))?;
+    lake.heed_erasures(graph.has(ERASURES));
     let mut findings = Vec::new();
     let state = unless_fatal(State::load(client, &graph).await)?;
     let is_readable = state.is_ok();
@@ -100,7 +102,9 @@ impl Examination<'_> {
 
     /// The lake's tables that a run reads.
     fn tables(&self) -> BTreeSet<String> {
-        let sources = self.plan.definitions.iter().flat_map(|definition| &definition.sources);
+        let list = self.plan.enrolment.iter().map(|it| &it.rows);
+        let sources =
+            self.plan.definitions.iter().chain(list).flat_map(|definition| &definition.sources);
         let paths = self.plan.paths.iter().map(|source| &source.table);
         sources.chain(paths).map(ToString::to_string).collect()
     }

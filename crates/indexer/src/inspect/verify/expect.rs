@@ -48,7 +48,8 @@ pub(super) async fn compute_expected(
 async fn expect_paths(verifier: &Verifier<'_>, unchecked: &mut Unchecked) -> Result<(), Error> {
     let plan = verifier.plan;
     for history in plan.history.tables() {
-        if !plan.paths.is_empty() && verifier.graph.has(&history.name) {
+        if (!plan.paths.is_empty() || plan.enrolment.is_some()) && verifier.graph.has(&history.name)
+        {
             verifier.insert(&verifier.scratch.copy_history(&history)).await?;
         }
     }
@@ -58,6 +59,13 @@ async fn expect_paths(verifier: &Verifier<'_>, unchecked: &mut Unchecked) -> Res
             unchecked.unread.extend(followers.map(|it| it.declared_by.clone()));
             unchecked.fail(source.table.as_str(), error)?;
         }
+    }
+    if let Some(list) = &plan.enrolment
+        && let Err(error) = verifier.insert(&verifier.scratch.record_enrolment(list)).await
+    {
+        let followers = plan.definitions.iter().filter(|it| it.follows_enrolment());
+        unchecked.unread.extend(followers.map(|it| it.declared_by.clone()));
+        unchecked.fail(&list.rows.name, error)?;
     }
     Ok(())
 }

@@ -19,14 +19,16 @@ use serde::de::DeserializeOwned;
 use sql::{Insert, LakeUse, Select};
 
 use super::{Inspection, SCANS_AT_ONCE, inspect};
-use crate::attempt::{CLEANUP_TIMEOUT, Retries, under_lease};
+use crate::attempt::{CLEANUP_TIMEOUT, Parting, Retries, holding, under_lease};
 use crate::client::{Client, Request};
 use crate::error::{ClusterError, Error, Failure};
 use crate::lake::LakeCatalog;
 use crate::options::IndexOptions;
-use crate::report::{Event, Observer};
+use crate::report::{Event, Observer, PastVerification};
 use crate::spec::GraphSpec;
-use crate::store::{Consumer, GraphCatalog, Holder, Shard, State, Writer, identities};
+use crate::store::{
+    Consumer, GraphCatalog, Holder, Shard, State, TrackedState, Writer, identities, loans,
+};
 use compare::{compare_rollups, compare_types};
 use expect::compute_expected;
 
@@ -84,12 +86,25 @@ pub(crate) async fn verify_only(
     let mut retries = Retries::new(options, observer);
     loop {
         let outcome = try_to_verify(spec, &client, &holder, focus, options, observer).await;
-        if !retries.wait_after(outcome.as_ref().err()).await? {
-            return outcome.map(|it| Verification { cost: client.cost(), ..it });
+        match outcome {
+            Ok(Some(found)) => return Ok(Verification { cost: client.cost(), ..found }),
+            Ok(None) => retries.await_builder(&client).await?,
+            Err(error) if retries.wait_after(Some(&error)).await? => {}
+            Err(error) => return Err(error),
         }
     }
 }
 
+/// Who verifies.
+enum Turn {
+    Done(Verification),
+    /// A migration checks its build under a builder's lease, so that other runs can go on.
+    Lent(Box<Writer>),
+    /// Another run's builder is at work on the build.
+    Busy,
+}
+
+/// `None` if it must wait for a builder.
 async fn try_to_verify(
     spec: &GraphSpec,
     client: &Client,
@@ -97,24 +112,57 @@ async fn try_to_verify(
     focus: Option<&BTreeSet<String>>,
     options: &IndexOptions,
     observer: &dyn Observer,
-) -> Result<Verification, Error> {
+) -> Result<Option<Verification>, Error> {
     // Taking the lease would create a database under a mistyped name.
     if !GraphCatalog::read(client).await?.has(STATE_TABLE) {
         return Err(client.no_graph());
     }
     let epoch = AtomicU32::new(0);
-    let work = async |writer: &Writer, _| {
-        epoch.store(writer.lease.epoch, Ordering::Relaxed);
-        writer.lease.leave_recovery_to_next();
+    let verify = async |writer: &Writer| {
         let verification = verify_under_lease(spec, writer, focus, options, observer).await?;
-        drop_scratch(&writer.client, writer.lease.epoch).await?;
+        drop_scratch(&writer.client, |it| it == writer.lease.epoch).await?;
         Ok(verification)
     };
-    let outcome = under_lease(client, holder, options, observer, work).await;
+    let work = async |writer: &Writer, mut graph: GraphCatalog| {
+        epoch.store(writer.lease.epoch, Ordering::Relaxed);
+        writer.lease.leave_recovery_to_next();
+        let mut state = TrackedState::from(State::load(&writer.client, &graph).await?);
+        loans::settle(writer, &mut state, &mut graph).await?;
+        if graph.tables.keys().any(|table| scratch_epoch(table).is_some()) {
+            drop_scratch(&writer.client, |it| {
+                it < writer.lease.epoch && !state.is_builders(it.into())
+            })
+            .await?;
+        }
+        let (version, is_shown) =
+            (spec.ontology.version.0, state.head.published == Some(spec.ontology.version.0));
+        match state.current(version).map(|it| it.number) {
+            Some(number) if state.is_lent(number) => return Ok(Turn::Busy),
+            Some(number) if !is_shown && loans::is_possible(writer, &state) => {
+                return Ok(Turn::Lent(Box::new(loans::lend(writer, &mut state, number).await?)));
+            }
+            _ => {}
+        }
+        let found: Verification = verify(writer).await?;
+        if is_shown && focus.is_none() && (found.failures.is_empty() || found.differences() > 0) {
+            state.head.verification =
+                Some(PastVerification { at: writer.lease.now(), differences: found.differences() });
+        }
+        writer.save_state(&mut state).await?;
+        Ok(Turn::Done(found))
+    };
+    let outcome = match under_lease(client, holder, options, observer, work).await {
+        Ok(Turn::Lent(builder)) => {
+            holding(&builder.lease, options, Parting::Release, verify(&builder)).await.map(Some)
+        }
+        Ok(Turn::Done(found)) => Ok(Some(found)),
+        Ok(Turn::Busy) => Ok(None),
+        Err(error) => Err(error),
+    };
     if outcome.is_err() {
         // If this fails too, the next run of any kind drops them.
-        let _ =
-            tokio::time::timeout(CLEANUP_TIMEOUT, drop_scratch(client, epoch.into_inner())).await;
+        let epoch = epoch.into_inner();
+        let _ = tokio::time::timeout(CLEANUP_TIMEOUT, drop_scratch(client, |it| it == epoch)).await;
     }
     outcome
 }
@@ -137,9 +185,6 @@ async fn verify_under_lease(
     }
     let focused = focus.map(|names| plan.focused_on(names));
     let plan = focused.as_ref().unwrap_or(plan);
-    if graph.tables.keys().any(|table| scratch_epoch(table).is_some()) {
-        drop_scratch(&writer.client, writer.lease.epoch).await?;
-    }
     let verifier = &Verifier {
         ontology: &spec.ontology,
         options,
@@ -214,10 +259,10 @@ impl Verifier<'_> {
     }
 }
 
-/// Drops the scratch tables of this epoch and earlier ones. A later epoch's may be in use.
-async fn drop_scratch(client: &Client, epoch: u32) -> Result<(), Error> {
+/// Drops the scratch tables of the epochs that are over. A later one's, or a builder's, may be in use.
+async fn drop_scratch(client: &Client, is_over: impl Fn(u32) -> bool) -> Result<(), Error> {
     let mut tables: Vec<_> = GraphCatalog::read(client).await?.tables.into_keys().collect();
-    tables.retain(|table| scratch_epoch(table).is_some_and(|it| it <= epoch));
+    tables.retain(|table| scratch_epoch(table).is_some_and(&is_over));
     if let Some(drop) = store::drop_tables(&client.databases.graph, &tables, true) {
         client.execute(Request::from(drop).tuning("max_table_size_to_drop", 0)).await?;
     }

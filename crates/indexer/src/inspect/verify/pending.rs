@@ -63,7 +63,9 @@ async fn lake_changes(verifier: &Verifier<'_>) -> Result<BTreeMap<String, Change
     let tables: BTreeSet<_> = tables.map(ToString::to_string).collect();
     let lake = LakeCatalog::read(client).await?;
     let snapshots = lake.snapshots(client, &tables).await?;
-    let mut changes = lake.changes(client, &snapshots, &verifier.state.sources).await?;
+    let mut changes = lake
+        .changes(client, &snapshots, verifier.state.sources_of(verifier.plan.layout.generation))
+        .await?;
     changes.extend(
         tables.into_iter().filter(|it| !snapshots.contains_key(it)).map(|it| (it, Change::Whole)),
     );

@@ -54,6 +54,10 @@ impl Terms {
         Some((epoch, serde_json::from_str(comment).ok()))
     }
 
+    pub fn of(kind: LeaseKind, epoch: u32, catalog: &GraphCatalog) -> Option<Self> {
+        serde_json::from_str(&catalog.tables.get(&kind.table(epoch))?.comment).ok()
+    }
+
     /// Who holds the lease now, if anyone does.
     pub fn current_holder(kind: LeaseKind, catalog: &GraphCatalog) -> Option<Holder> {
         let terms = Self::newest(kind, catalog)?.1?;
@@ -62,6 +66,10 @@ impl Terms {
 
     pub fn is_held(&self, now: i64) -> bool {
         self.expires > now && !self.holder.is_known_dead()
+    }
+
+    pub fn is_tidy(&self) -> bool {
+        self.is_tidy
     }
 
     /// Its holder is still at work, or some work did not come to an end.
@@ -81,7 +89,7 @@ fn epochs(kind: LeaseKind, catalog: &GraphCatalog) -> impl Iterator<Item = (u32,
 
 #[derive(Debug)]
 pub(crate) struct Lease {
-    kind: LeaseKind,
+    pub kind: LeaseKind,
     client: Client,
     holder: Holder,
     pub epoch: u32,
@@ -210,7 +218,10 @@ impl Lease {
             return Ok(None);
         }
         let Some(unstopped) = unstopped else { return Ok(Some(catalog)) };
-        self.drop_fences().await?;
+        if self.kind == LeaseKind::Writer {
+            let builder = Terms::newest(LeaseKind::Builder, &catalog).map(|(epoch, _)| epoch);
+            self.drop_fences(|epoch| epoch < self.epoch && Some(epoch) != builder).await?;
+        }
         // A statement outlives the client that sent it.
         Slots::new(self.kind, &self.client, unstopped).stop_all(&self.client).await?;
         match self.renew().await {
@@ -221,17 +232,43 @@ impl Lease {
         GraphCatalog::read(&self.client).await.map(Some)
     }
 
-    /// Drops the fences of earlier epochs. A holder creates a fence, renews its lease, and only then
+    /// A builder's lease. It has this one's epoch, so its stamps stay below those of every run that
+    /// goes on meanwhile, and a path that such a run records counts as new to it.
+    pub async fn lend(&self) -> Result<Self, Error> {
+        let (kind, client, epoch) = (LeaseKind::Builder, self.client.clone(), self.epoch);
+        let lease = Self {
+            slots: Slots::new(kind, &client, epoch),
+            holder: self.holder.clone(),
+            leaves_unclean: AtomicBool::new(false),
+            is_half_updated: AtomicBool::new(false),
+            kind,
+            client,
+            ..*self
+        };
+        self.client.execute(store::create_lease(&lease.table(), lease.terms().comment())).await?;
+        Ok(lease)
+    }
+
+    /// Whether these terms keep this holder out.
+    pub fn is_barred_by(&self, terms: &Terms) -> bool {
+        terms.is_held(self.now()) && terms.holder != self.holder
+    }
+
+    /// Stops what a builder may have left running, once its lease's table is dropped.
+    pub async fn stop_builder(&self, epoch: u32) -> Result<(), Error> {
+        self.drop_fences(|it| it == epoch).await?;
+        Slots::new(LeaseKind::Builder, &self.client, epoch).stop_all(&self.client).await
+    }
+
+    /// Drops the fences of some earlier epochs. A holder creates a fence, renews its lease, and only then
     /// sends the DDL that needs the fence. So with its lease and these fences gone, none of its DDL can
     /// succeed.
-    async fn drop_fences(&self) -> Result<(), Error> {
-        if matches!(self.kind, LeaseKind::Scheduler) {
-            return Ok(());
-        }
-        let is_earlier = |(stamp, _): (u64, Option<&str>)| stamp >> 32 < u64::from(self.epoch);
+    async fn drop_fences(&self, is_over: impl Fn(u32) -> bool) -> Result<(), Error> {
         let mut fences: Vec<_> =
             GraphCatalog::read(&self.client).await?.tables.into_keys().collect();
-        fences.retain(|name| fenced_name(name).is_some_and(is_earlier));
+        fences.retain(|name| {
+            fenced_name(name).is_some_and(|(stamp, _)| is_over((stamp >> 32) as u32))
+        });
         if fences.is_empty() {
             return Ok(());
         }
@@ -295,6 +332,11 @@ impl Lease {
     pub async fn release(&self, is_tidy: bool) -> Result<(), Error> {
         let is_tidy = is_tidy && !self.leaves_unclean.load(Ordering::Relaxed);
         self.amend(Terms { expires: 0, is_tidy, ..self.terms() }).await
+    }
+
+    /// Says that no work is under way, but keeps others out until the holder is back or the lease ends.
+    pub async fn park(&self) -> Result<(), Error> {
+        self.amend(Terms { is_tidy: true, ..self.terms() }).await
     }
 
     /// Turns the error for a missing lease table or fence into [`Error::LeaseLost`].

@@ -38,6 +38,7 @@ impl Slots {
         let program = match kind {
             LeaseKind::Writer => "ontograph",
             LeaseKind::Scheduler => "ontograph-scheduler",
+            LeaseKind::Builder => "ontograph-builder",
         };
         Self {
             prefix: format!("{program}:{graph}:{epoch}:"),

@@ -14,6 +14,9 @@ use crate::client::{Client, Request, ShardLayout};
 use crate::error::Error;
 use crate::util::digest;
 
+/// How many of an ontology's changes an error names.
+const MOST_TOLD: usize = 3;
+
 /// A digest of its files. Ontologies with different fingerprints can still mean the same.
 pub(crate) fn fingerprint(ontology: &Ontology) -> String {
     digest(ontology.files().iter().flat_map(|(path, content)| [path.as_bytes(), content]))
@@ -52,6 +55,9 @@ pub(crate) struct Generation {
     /// A power cut may have lost some of its rows.
     #[serde(rename = "is_doubted")]
     pub may_have_lost_writes: bool,
+    /// An erasure has discarded work of its that was half done.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_cut_short: bool,
     /// The consumers that a migration did not clone, and so must verify.
     pub rebuilt: BTreeSet<String>,
     #[serde(rename = "placement")]
@@ -115,6 +121,23 @@ impl Generation {
         let upgraded = Self { has_exact_values: true, ..self.clone() };
         Ok(self.is_filled_by(client, ontology).await?
             || (!self.has_exact_values && upgraded.is_filled_by(client, ontology).await?))
+    }
+
+    /// The error for an ontology that it does not [serve](Self::serves).
+    pub async fn refusal(&self, client: &Client, ontology: &Ontology) -> Error {
+        let (version, upgraded) =
+            (ontology.version.0, Self { has_exact_values: true, ..self.clone() });
+        let own = match upgraded.ontology(client, version).await {
+            Ok(own) => own,
+            Err(error) => return error,
+        };
+        let changes = diff(Some(&own), ontology).into_iter().filter(|it| it.is_stored);
+        let mut told: Vec<_> = changes.map(|it| it.to_string()).collect();
+        if told.len() > MOST_TOLD {
+            let rest = told.drain(MOST_TOLD..).count();
+            told.push(format!("and {rest} more that `ontograph schema diff --deployed` lists"));
+        }
+        Error::OtherOntology { version, differences: told.join(", ") }
     }
 
     /// Whether `ontology` can go on writing this build's tables.

@@ -14,7 +14,7 @@ use sql::TableRef;
 use super::catalog::{GraphCatalog, has_old_format};
 use crate::client::{Client, Request};
 use crate::error::Error;
-use crate::lake::{Answers, Snapshot};
+use crate::lake::{Answers, Snapshot, Snapshots};
 
 pub(crate) use generation::{Generation, fingerprint, ontology_entry, ontology_removal};
 pub(crate) use records::*;
@@ -38,6 +38,8 @@ pub(crate) struct State {
     pub consumers: BTreeMap<ConsumerId, Consumer>,
     pub invalidations: BTreeMap<String, Invalidation>,
     pub answers: Answers,
+    /// By generation.
+    pub loans: BTreeMap<u32, Loan>,
 }
 
 /// A [`State`] that a run changes, with a copy of what is stored, so that only the changes are saved.
@@ -118,6 +120,7 @@ impl State {
                 ("head", _) => state.head = entry.read()?,
                 ("answers", _) => state.answers = entry.read()?,
                 ("version", Ok(version)) => drop(state.versions.insert(version, entry.read()?)),
+                ("loan", Ok(generation)) => drop(state.loans.insert(generation, entry.read()?)),
                 ("source", _) => drop(state.sources.insert(name.into(), entry.read()?)),
                 ("consumer", Ok(generation)) => {
                     drop(state.consumers.insert((generation, rest.into()), entry.read()?))
@@ -164,6 +167,31 @@ impl State {
         self.head.switching_to.is_some() || shown.is_some_and(|it| !it.switching.is_empty())
     }
 
+    /// The generation that a builder is at work on, and the epoch of its lease.
+    pub fn lent(&self) -> Option<(u32, u32)> {
+        self.loans.iter().find_map(|(generation, loan)| Some((*generation, loan.epoch?)))
+    }
+
+    pub fn is_lent(&self, generation: u32) -> bool {
+        self.lent().is_some_and(|(lent, _)| lent == generation)
+    }
+
+    /// Whether a stamp or a scratch table of this epoch is the builder's.
+    pub fn is_builders(&self, epoch: u64) -> bool {
+        self.lent().is_some_and(|(_, lent)| u64::from(lent) == epoch)
+    }
+
+    /// The snapshots from which a build's logs go on.
+    pub fn sources_of(&self, generation: u32) -> &Snapshots {
+        self.loans.get(&generation).map_or(&self.sources, |loan| &loan.sources)
+    }
+
+    /// The names and the records of one build's consumers.
+    pub fn consumers_of(&self, generation: u32) -> impl Iterator<Item = (&String, &Consumer)> {
+        let own = self.consumers.iter().filter(move |((number, _), _)| *number == generation);
+        own.map(|((_, name), record)| (name, record))
+    }
+
     /// Of every version.
     pub fn builds(&self) -> impl Iterator<Item = &Generation> {
         self.versions.values().flat_map(|it| it.current.iter().chain(&it.next))
@@ -177,6 +205,7 @@ impl State {
             (self.answers != saved.answers).then(|| Entry::new("answers".into(), &self.answers)),
         );
         entries.extend(differences(&self.versions, &saved.versions, |it| format!("version/{it}")));
+        entries.extend(differences(&self.loans, &saved.loans, |it| format!("loan/{it}")));
         entries.extend(differences(&self.sources, &saved.sources, |it| format!("source/{it}")));
         entries.extend(differences(&self.consumers, &saved.consumers, |(generation, name)| {
             format!("consumer/{generation}/{name}")

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Definition, Rules};
+use ontograph_planner::{Clock, Definition, Rules};
 use serde::{Deserialize, Serialize};
 
 use super::Generation;
-use crate::lake::{BlockSet, Pending, Range};
-use crate::report::Unfit;
+use crate::error::Error;
+use crate::lake::{BlockSet, Pending, Range, Snapshots};
+use crate::report::{PastVerification, Unfit};
 
 /// The graph database as a whole.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub(crate) struct Head {
     /// The one that a rollback returns to.
     pub previous: Option<u32>,
     pub was_rolled_back: bool,
+    /// The version that the last rollback left, until a migration takes it up again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rolled_back_from: Option<u32>,
     /// Only format 1 lists its views here, since it did not mark them.
     #[serde(default, skip_serializing)]
     pub views: BTreeSet<String>,
@@ -29,6 +33,47 @@ pub(crate) struct Head {
     /// When tombstones were last counted, and when those of every table were last removed.
     pub purge_checked_at: i64,
     pub purged_at: i64,
+    /// What is left to do of an erasure. Any run goes on with it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub erasing: Option<Erasing>,
+    /// When namespaces that had left the enrolment were last erased.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub leavers_erased_at: i64,
+    /// None of them had come back by this stamp.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub leavers_checked: u64,
+    /// A scheduler has logged the moves up to this stamp.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub moves_logged: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pending_moves: u64,
+    /// The last one of all that readers see.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub verification: Option<PastVerification>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Erasing {
+    /// The rows are to get tombstones.
+    Hiding,
+    /// They have those, and are still on disk.
+    Purging,
+}
+
+/// A build whose consumers' records are left to a *builder*. Other runs log no change for it, so it keeps
+/// the snapshots from which its logs go on.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Loan {
+    /// Of the builder's lease. `None` once that is over.
+    pub epoch: Option<u32>,
+    pub sources: Snapshots,
+    /// What operators have marked meanwhile, by consumer.
+    pub marked: BTreeMap<String, Pending>,
 }
 
 /// What tenants may see in the views.
@@ -76,7 +121,7 @@ pub(crate) struct Link {
 
 /// The record of one consumer. There are four kinds: a *definition* or a *rollup* of one generation,
 /// and, under [`super::SHARED`], a *path table* or a table of a *lake repair*. Each field says which kinds use
-/// it.
+/// it. An enrolment counts as a path table.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Consumer {
     /// All but rollups: the lake tables whose changes are copied into its log.
@@ -113,6 +158,20 @@ pub(crate) struct Consumer {
     pub pending_since: Option<i64>,
     /// Definitions: the highest watermark that its source has shown.
     pub threshold: Option<i128>,
+    /// Definitions: what its watermark counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub clock: Option<Clock>,
+    /// Definitions: where its threshold is a time that had not come, the newest one that had.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub newest_past: Option<i128>,
+    /// Definitions: it has no fewer rows in the graph. Only `max_removed` keeps this up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rows_at_least: u64,
+    /// Definitions and enrolments: its last error was that `max_removed` held it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_held: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub erased: ErasedRows,
     /// Definitions: when a whole comparison was last logged for a source that shows no parts.
     pub compared_at: i64,
     /// Definitions: whether it may have written anything.
@@ -139,7 +198,26 @@ pub(crate) struct Consumer {
     pub last_error: Option<String>,
 }
 
+/// What a definition knows of the erased rows, which its ledger lacks.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct ErasedRows {
+    /// An erasure has taken some out, and no refresh has yet mended what depended on them.
+    pub need_mending: bool,
+    /// The tenant column by which it has left rows out.
+    pub column: Option<String>,
+    /// None that it has read has a higher version. `None` if that is not known.
+    pub newest_version: Option<i128>,
+    /// Some key has both an erased copy and another.
+    pub have_split_keys: bool,
+}
+
 impl Consumer {
+    pub fn note_outcome<T>(&mut self, outcome: &Result<T, Error>) {
+        let error = outcome.as_ref().err();
+        (self.last_error, self.is_held) =
+            (error.map(ToString::to_string), error.is_some_and(Error::is_hold));
+    }
+
     /// Its ledger is as format 1 wrote it. A whole comparison notes each row's block there.
     pub fn lacks_blocks(&self) -> bool {
         self.has_written && self.formulas.is_empty()

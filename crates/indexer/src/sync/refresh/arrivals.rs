@@ -8,11 +8,11 @@ use super::batch::{commit_batch, resolve_batch};
 use super::checks::{Survey, has_contested_key};
 use super::queue::{enqueue, reread_job};
 use crate::error::Error;
-use crate::store::Batch;
+use crate::store::{Batch, Consumer};
 
 /// Applies them against the ledger. The lake is read again only for keys that those two cannot decide.
 /// Returns false if a row may have made the read fail: that row may be superseded, so the caller compares
-/// whole keys instead.
+/// whole keys instead. So it does if an erased row, which the ledger lacks, may outrank one of them.
 pub(super) async fn apply_arrivals(
     refresh: &Refresh<'_>,
     selection: &Selection,
@@ -30,10 +30,14 @@ pub(super) async fn apply_arrivals(
         }
         Err(error) => return Err(error),
     }
-    let has_written = refresh.record.lock().await.has_written;
+    let Consumer { has_written, erased, .. } = refresh.record.lock().await.clone();
     let are_new =
         !has_written || writer.insert(&stage::ledger_of_read_keys(definition), &batch).await? == 0;
     let mut survey = Survey::of(refresh, id).await?;
+    if definition.has_erasures() && *selection != Selection::default() && !survey.outranks(&erased)
+    {
+        return writer.execute(stage::drop_batch(definition, id)).await.map(|_| false);
+    }
     if !survey.are_lone && !are_new {
         survey.are_lone = !has_contested_key(refresh, id).await?;
     }

@@ -9,7 +9,8 @@ use ontograph_planner::{BatchKind, Force};
 use sql::Insert;
 
 use super::Refresh;
-use super::checks::{Survey, add_unfit, count_unfit, require_distinct_ids};
+use super::checks::{Survey, add_unfit, count_unfit, note_erased, require_distinct_ids};
+use super::removals::require_allowance;
 use crate::error::Error;
 use crate::store::Batch;
 
@@ -62,6 +63,8 @@ pub(super) async fn commit_batch(
     };
     let (distinct, unfit) = tokio::join!(distinct, count_unfit(refresh, unfit, batch.id));
     let unfit = distinct.and(unfit)?;
+    require_allowance(refresh, batch.id).await?;
+    note_erased(refresh, batch.id, survey).await?;
     invalidate_rollups(refresh, batch).await?;
     refresh
         .save(|record| {

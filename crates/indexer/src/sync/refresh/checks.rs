@@ -1,6 +1,8 @@
 //! Checks and counts of a staged batch before it is applied.
 
-use ontograph_planner::emit::batch::checks;
+use ontograph_planner::Selection;
+use ontograph_planner::emit::batch::{checks, erased};
+use ontograph_planner::emit::source::read;
 use ontograph_planner::emit::unfit;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -9,7 +11,7 @@ use sql::{LakeUse, Select};
 use super::Refresh;
 use crate::error::Error;
 use crate::lake::BlockSet;
-use crate::store::Consumer;
+use crate::store::{Consumer, ErasedRows};
 
 #[derive(Deserialize)]
 struct Block {
@@ -37,19 +39,83 @@ pub(super) struct Survey {
     pub has_lookups: bool,
     pub has_unfit: bool,
     blocks: Vec<(String, u64)>,
+    /// The lowest and the highest that was read, while anything is erased.
+    versions: Option<[String; 2]>,
 }
 
 impl Survey {
     pub async fn of(refresh: &Refresh<'_>, batch: u64) -> Result<Self, Error> {
         let query = Some(checks::survey(refresh.definition));
-        let worst =
-            Self { are_lone: false, has_lookups: true, has_unfit: true, blocks: Vec::new() };
+        let worst = Self {
+            are_lone: false,
+            has_lookups: true,
+            has_unfit: true,
+            blocks: Vec::new(),
+            versions: None,
+        };
         Ok(fetch_for_batch(refresh, query, batch, LakeUse::None).await?.pop().unwrap_or(worst))
+    }
+
+    fn versions(&self) -> Option<(i128, i128)> {
+        let [lowest, highest] = self.versions.as_ref()?;
+        lowest.parse().ok().zip(highest.parse().ok())
+    }
+
+    /// For a batch of arrivals: whether no erased row can outrank one of them, or take its place.
+    pub fn outranks(&self, erased: &ErasedRows) -> bool {
+        let is_newer =
+            self.versions().zip(erased.newest_version).is_some_and(|((lowest, _), it)| lowest > it);
+        is_newer && (self.are_lone || !erased.have_split_keys)
     }
 
     pub fn unlisted(&self, refresh: &Refresh<'_>) -> BlockSet {
         unlisted_among(refresh, &self.blocks)
     }
+}
+
+/// Notes what later batches must know of a resolved one's erased rows.
+pub(super) async fn note_erased(
+    refresh: &Refresh<'_>,
+    batch: u64,
+    survey: &Survey,
+) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct Erased {
+        has_any: bool,
+        has_split_keys: bool,
+    }
+    let definition = refresh.definition;
+    let query = definition.has_erasures().then(|| erased::survey(definition));
+    let found = fetch_for_batch::<Erased>(refresh, query, batch, LakeUse::None).await?.pop();
+    let Some(Erased { has_any: true, has_split_keys }) = found else { return Ok(()) };
+    for note in erased::note_owners(definition) {
+        refresh.cx.writer.insert(&note, &[("batch", batch)]).await?;
+    }
+    let erased = &mut refresh.record.lock().await.erased;
+    erased.have_split_keys |= has_split_keys;
+    // A move reads no row, so what it has erased can have any version.
+    let highest =
+        survey.versions().filter(|_| !survey.blocks.is_empty()).map(|(_, highest)| highest);
+    erased.newest_version = erased.newest_version.zip(highest).map(|(known, it)| known.max(it));
+    Ok(())
+}
+
+/// Call it after a comparison, which passes over erased rows without reading them.
+pub(super) async fn note_versions(
+    refresh: &Refresh<'_>,
+    selection: &Selection,
+) -> Result<(), Error> {
+    let known = refresh.record.lock().await.erased.newest_version;
+    let selection = if known.is_some() { selection } else { &Selection::default() };
+    let query = read::newest_version(refresh.definition, selection);
+    let writer = refresh.cx.writer;
+    let newest = writer.fetch_column::<String>(writer.client.over_lake(query)).await?.pop();
+    refresh
+        .update(|record| {
+            record.erased.newest_version = known.max(newest.and_then(|it| it.parse().ok()))
+        })
+        .await;
+    Ok(())
 }
 
 pub(super) async fn has_contested_key(refresh: &Refresh<'_>, batch: u64) -> Result<bool, Error> {

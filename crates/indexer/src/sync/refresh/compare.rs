@@ -7,6 +7,7 @@ use ontograph_planner::{Comparison, Force, KeySlice, LedgerKnows, RowsToFind, Se
 use sql::Select;
 
 use super::Refresh;
+use super::checks::note_versions;
 use super::queue::reread_keys;
 use crate::client::{Request, RowCount};
 use crate::error::Error;
@@ -18,6 +19,19 @@ const MOST_SLICES: u64 = 4096;
 const MOST_BLOCKS: u64 = 500;
 
 pub(super) async fn compare_with_ledger(
+    refresh: &Refresh<'_>,
+    force: Force,
+    selection: Selection,
+    finds: RowsToFind,
+) -> Result<(), Error> {
+    find_and_reread(refresh, force, selection.clone(), finds).await?;
+    match refresh.definition.has_erasures() && finds != RowsToFind::Lost {
+        true => note_versions(refresh, &selection).await,
+        false => Ok(()),
+    }
+}
+
+async fn find_and_reread(
     refresh: &Refresh<'_>,
     force: Force,
     selection: Selection,

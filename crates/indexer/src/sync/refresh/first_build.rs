@@ -126,6 +126,10 @@ pub(super) async fn resume_build(refresh: &Refresh<'_>) -> Result<(), Error> {
     let unfed = dropped.and(unfed)?;
     writer.derive(&feed::derive_all(definition), 0).await?;
     reread_job(refresh, unfed, Force::Everything, LedgerKnows::Most).await?;
+    if definition.has_erasures() {
+        // The feed has left them out without noting what later batches must know of them.
+        refresh.update(|record| record.log.recheck_everything()).await;
+    }
     refresh.save(|record| (record.build, record.changed) = (None, writer.stamp())).await?;
     refresh.cx.writer.drop_job(build.duplicate_keys_job).await
 }

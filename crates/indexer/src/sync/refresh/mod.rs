@@ -5,11 +5,13 @@ mod arrivals;
 mod batch;
 pub(crate) mod checks;
 mod compare;
+mod erased;
 mod feed;
 mod first_build;
 mod masks;
 mod moves;
 mod queue;
+mod removals;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -28,10 +30,12 @@ use arrivals::apply_arrivals;
 use batch::finish_batches;
 use checks::recount_unfit;
 use compare::compare_with_ledger;
+use erased::{fetch_returned, mend_after_erasure};
 use first_build::{resume_build, start_first_build};
 use masks::remove_masked;
 use moves::apply_moves;
 use queue::reread_keys;
+use removals::{Allowance, require_few_removals};
 
 /// What the steps of one definition's refresh share. They change only its record.
 pub(super) struct Refresh<'a> {
@@ -46,6 +50,8 @@ pub(super) struct Refresh<'a> {
     /// Held while it is saved, so that workers save in order.
     pub record: Mutex<Consumer>,
     has_worked: AtomicBool,
+    /// How many more rows it may remove, while that is watched.
+    allowance: Mutex<Option<Allowance>>,
 }
 
 impl<'a> Refresh<'a> {
@@ -60,7 +66,18 @@ impl<'a> Refresh<'a> {
     ) -> Self {
         let id = (plan.layout.generation, definition.name.clone());
         let (record, has_worked) = (Mutex::new(record), AtomicBool::new(false));
-        Self { cx, graph, snapshots, moved, plan, definition, id, record, has_worked }
+        Self {
+            cx,
+            graph,
+            snapshots,
+            moved,
+            plan,
+            definition,
+            id,
+            record,
+            has_worked,
+            allowance: Mutex::new(None),
+        }
     }
 
     /// Returns the record for the caller to save. A crash before that only repeats work.
@@ -106,7 +123,10 @@ pub(super) async fn refresh_definition(
     paths_changed: u64,
     joins_changed: u64,
 ) -> Result<(), Error> {
-    refresh.cx.options.check_backoff(&refresh.definition.name)?;
+    // Another command may have mended it meanwhile.
+    if refresh.record.lock().await.last_error.is_some() {
+        refresh.cx.options.check_backoff(&refresh.definition.name)?;
+    }
     let window = watermark_window(refresh)?;
     finish_batches(refresh).await?;
     let record = refresh.record.lock().await.clone();
@@ -120,12 +140,18 @@ pub(super) async fn refresh_definition(
     }
     resume_build(refresh).await?;
     if refresh.cx.mode != Mode::Repair {
+        mend_after_erasure(refresh).await?;
+        if record.has_written {
+            require_few_removals(refresh).await?;
+        }
         work_through_log(refresh, window).await?;
+        refresh.allowance.lock().await.take();
     }
 
     let (writer, record) = (refresh.cx.writer, refresh.record.lock().await.clone());
     if record.paths_done < paths_changed {
         refresh.moved.fetch_add(apply_moves(refresh, record.paths_done).await?, Ordering::Relaxed);
+        fetch_returned(refresh, record.paths_done).await?;
         refresh.update(|record| record.paths_done = writer.stamp()).await;
     }
     if let Some(find) =

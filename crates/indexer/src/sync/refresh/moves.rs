@@ -1,5 +1,6 @@
 //! Gives rows their new paths, from what the ledger and the graph hold. The lake is read only for a key
-//! with several copies, since a new path can change which of them is current.
+//! with several copies, since a new path can change which of them is current, and for one that is no
+//! longer withheld.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -24,11 +25,20 @@ struct Chunk {
 
 /// Applies the paths that were recorded after the stamp `since`. Returns how many keys they affect.
 pub(super) async fn apply_moves(refresh: &Refresh<'_>, since: u64) -> Result<u64, Error> {
-    let lanes = refresh.cx.options.workers;
+    // A move can break a tie with an erased copy, so such keys are read again.
+    let has_split_keys =
+        refresh.definition.has_erasures() && refresh.record.lock().await.erased.have_split_keys;
+    let lanes = if has_split_keys { 1 } else { refresh.cx.options.workers };
     let Some(find) = find::find_moved(refresh.definition, lanes) else { return Ok(0) };
     let job = enqueue(refresh, &find, &[("since", since)]).await?;
     if job.keys == 0 {
         return Ok(0);
+    }
+    if refresh.definition.has_erasures() || refresh.definition.follows_enrolment() {
+        refresh.update(|record| record.rows_at_least = 0).await;
+    }
+    if has_split_keys {
+        return reread_job(refresh, job, Force::Nothing, LedgerKnows::All).await.map(|()| job.keys);
     }
     refresh.progress(0, job.keys);
     let (chunks, done) = (list_chunks(refresh, job, lanes).await?, AtomicU64::new(0));
@@ -70,7 +80,7 @@ async fn move_chunk(refresh: &Refresh<'_>, job: u64, chunk: u64) -> Result<(), E
         return Ok(());
     }
     let mut unsure = None;
-    if !survey.are_lone {
+    if !survey.are_lone || definition.follows_enrolment() {
         unsure = Some(enqueue(refresh, &find::find_unsure(definition), &[("batch", id)]).await?);
     }
     commit_batch(refresh, Batch { id, rewrites_edges: false, is_move: true }, &survey).await?;

@@ -51,8 +51,12 @@ pub(super) async fn reread_job(
     }
     // A partial run leaves rows in the log, which may be where the ledger knows none.
     let is_narrow = refresh.cx.mode == Mode::Repair || refresh.cx.options.has_window();
-    let has_unread_rows = is_narrow && !refresh.record.lock().await.log.is_empty();
-    let knows = if has_unread_rows { LedgerKnows::Some } else { knows };
+    let record = refresh.record.lock().await.clone();
+    let has_unread_rows = is_narrow && !record.log.is_empty();
+    // Nor does it know where a key's erased copies are.
+    let may_have_erased_copies = refresh.definition.has_erasures()
+        && (knows != LedgerKnows::All || record.erased.have_split_keys);
+    let knows = if has_unread_rows || may_have_erased_copies { LedgerKnows::Some } else { knows };
     let size = refresh.cx.options.batch_rows;
     for chunk in 0..job.keys.div_ceil(size) {
         refresh.progress(chunk * size, job.keys);

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_ontology::{NodeType, Ontology, Origin, Property, Scope};
+use ontograph_ontology::{NodeType, Ontology, Origin, Property};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,10 +131,8 @@ impl NodeRule {
 
 impl Audience {
     fn of(node: &NodeType) -> Self {
-        let is_namespaced =
-            node.etl.as_ref().is_none_or(|etl| etl.source.scope == Scope::Namespaced);
         match (&node.metadata.tenant_column, node.metadata.shared) {
-            _ if node.has_path && is_namespaced => Self::ByPath,
+            _ if node.is_placed_by_path() => Self::ByPath,
             (Some(name), _) => {
                 Self::ByColumn { name: name.clone(), shares_null: node.shares_null_tenant() }
             }

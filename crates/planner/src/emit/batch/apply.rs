@@ -7,6 +7,7 @@ use super::{edges, stage};
 use crate::bind::{Definition, Target, TargetKind};
 use crate::emit::parameters::{names, stamp};
 use crate::names::layout::Own;
+use crate::schema::exclusion::{ERASED, is_withheld};
 use crate::schema::{PATH, STAMP as STAMP_COLUMNS};
 
 /// The statements that apply a batch.
@@ -30,7 +31,7 @@ pub enum BatchKind {
 }
 
 pub fn apply(definition: &Definition, force: Force, kind: BatchKind) -> ApplyStatements {
-    let mut direct = vec![write_ledger(definition)];
+    let mut direct = write_ledger(definition);
     let mut derived = Vec::new();
     match &definition.target {
         Some(target) if target.kind == TargetKind::SharedNodes => {
@@ -61,26 +62,55 @@ pub(crate) fn reaching_target(definition: &Definition, applied: Select) -> Selec
     )
 }
 
-/// What fills each column of the target table. A join cache keeps siblings under keys of their own,
-/// which sort below the others.
-pub(crate) fn target_values(definition: &Definition, target: &Target) -> Vec<String> {
-    let lowest = if definition.key().data_type == "Int64" { i64::MIN.into() } else { i128::MIN };
-    let own_key = format!(
+/// A join cache keeps siblings under keys of their own, which sort below the others.
+pub(crate) fn key_in_join_cache(data_type: &str) -> String {
+    format!(
         "if(_og_is_sibling, CAST({} + bitShiftRight(cityHash64(_og_key, _og_row), 2), {}), _og_key)",
-        sql::int128(lowest),
-        sql::text(definition.key().data_type),
-    );
+        sql::int128(if data_type == "Int64" { i64::MIN.into() } else { i128::MIN }),
+        sql::text(data_type),
+    )
+}
+
+/// What fills each column of the target table.
+pub(crate) fn target_values(definition: &Definition, target: &Target) -> Vec<String> {
+    let own_key = key_in_join_cache(definition.key().data_type);
     let is_replaced =
         |value: &str| value == "_og_key" && definition.is_join() && definition.has_siblings();
     staged_values(target).map(|it| if is_replaced(&it) { own_key.clone() } else { it }).collect()
 }
 
-fn write_ledger(definition: &Definition) -> Insert {
-    let columns = names(definition.ledger_columns());
-    let rows =
-        stage::staged(definition, &["old", "new", "noted"]).items(columns.iter().map(sql::column));
-    let columns = columns.iter().map(String::as_str).chain(STAMP_COLUMNS);
-    Insert::new(&definition.own_table(Own::Ledger), columns, rows.items(stamp("_og_side != 'old'")))
+/// The ledger's columns that some of `rows` fill, with those rows. No erased row is among them.
+pub(crate) fn reaching_ledger(definition: &Definition, rows: Select) -> Vec<(Vec<String>, Select)> {
+    let rows = rows.filters(definition.has_erasures().then(|| format!("_og_path != {ERASED}")));
+    let groups = match definition.follows_enrolment() {
+        true => vec![
+            (
+                definition.ledger_columns(),
+                rows.clone().filter(format!("NOT {}", is_withheld("_og_path"))),
+            ),
+            (definition.withheld_columns(), rows.filter(is_withheld("_og_path"))),
+        ],
+        false => vec![(definition.ledger_columns(), rows)],
+    };
+    let selected = groups.into_iter().map(|(columns, rows)| {
+        let columns = names(columns);
+        let rows = rows.items(columns.iter().map(sql::column));
+        (columns, rows)
+    });
+    selected.collect()
+}
+
+fn write_ledger(definition: &Definition) -> Vec<Insert> {
+    let groups = reaching_ledger(definition, stage::staged(definition, &["old", "new", "noted"]));
+    let inserts = groups.into_iter().map(|(columns, rows)| {
+        let columns = columns.iter().map(String::as_str).chain(STAMP_COLUMNS);
+        Insert::new(
+            &definition.own_table(Own::Ledger),
+            columns,
+            rows.items(stamp("_og_side != 'old'")),
+        )
+    });
+    inserts.collect()
 }
 
 fn write_target(definition: &Definition, target: &Target) -> Insert {

@@ -9,12 +9,16 @@ use crate::names::layout::Own;
 
 /// One row about `{batch}` before it is resolved: whether its keys are all `lone`, whether any row
 /// `has_lookups` or `has_unfit` values, and the partition and block of each of the `blocks` that were read.
+/// While anything is erased, also the lowest and the highest of their `versions`, as text.
 pub fn survey(definition: &Definition) -> Select {
     let ((copy, _), is_known) = (rules::copy_and_order(definition), "_og_side = 'known'");
     let are_lone = format!(
         "uniqExact(_og_key) = uniqExact({copy}) AND uniqExactIf(_og_key, {is_known}) = countIf({is_known})"
     );
+    let versions =
+        ["min", "max"].map(|it| format!("toString({it}If(_og_version, NOT {is_known}))"));
     stage::staged(definition, &["read", "known"])
+        .items(definition.has_erasures().then(|| format!("{} AS versions", sql::tuple(versions))))
         .named(format!("toBool({are_lone})"), "are_lone")
         .named("toBool(count(_og_lookup) > 0)", "has_lookups")
         .named(format!("toBool(max({}))", definition.unfit.is_in_row()), "has_unfit")

@@ -4,6 +4,7 @@
 
 use sql::{Insert, Select, TableRef, union};
 
+use super::erased;
 use super::find::{self, in_queue};
 use super::stage::as_key;
 use crate::bind::{Definition, Rows};
@@ -238,11 +239,19 @@ fn differing(
         .item("_og_key")
         .named("argMax(_og_at, _og_in_lake)", "_og_stored")
         .group_by([&copy]);
-    match has_ordered_rows(definition) && comparison.finds == RowsToFind::Changed {
-        true => copies.qualify(format!(
-            "{differs} OR ({seen} AND count() OVER (PARTITION BY _og_key, _og_copy) > 1)"
-        )),
-        false => copies.having(differs),
+    let is_ordered = has_ordered_rows(definition) && comparison.finds == RowsToFind::Changed;
+    let differs = match is_ordered {
+        true => {
+            format!("{differs} OR ({seen} AND count() OVER (PARTITION BY _og_key, _og_copy) > 1)")
+        }
+        false => differs,
+    };
+    match erased::is_surely_erased(definition) {
+        Some(is_erased) => copies
+            .qualify(format!("({differs})"))
+            .qualify(format!("NOT min({known} = 0 AND {is_erased}) OVER (PARTITION BY _og_key)")),
+        None if is_ordered => copies.qualify(differs),
+        None => copies.having(differs),
     }
 }
 

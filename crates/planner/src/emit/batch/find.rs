@@ -7,9 +7,12 @@ use crate::bind::{Definition, INDEXED_LOOKUP};
 use crate::emit::parameters::JOB;
 use crate::names::QUEUE;
 use crate::names::layout::Own;
+use crate::schema::exclusion::{INDEXED_SEGMENTS, is_withheld, ledger_path};
 
 const SINCE: &str = "{since:UInt64}";
 const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
+/// With more changes to the enrolment, the whole ledger is read.
+const MOST_LOOKED_UP: u32 = 256;
 const QUEUE_COLUMNS: [&str; 4] = ["_og_job", "_og_chunk", "_og_key", "_og_stored"];
 
 /// The queue's rows under a job.
@@ -39,16 +42,21 @@ fn in_ledger(definition: &Definition) -> Select {
     Select::from(definition.own_table(Own::Ledger)).items(columns).filter("NOT _deleted")
 }
 
-/// The keys that paths recorded after `{since}` can affect. All chunks of one namespace have the
-/// same number modulo `lanes`, so one worker moves it.
+/// The keys that paths or enrolments recorded after `{since}` can affect. All chunks of one namespace
+/// have the same number modulo `lanes`, so one worker moves it.
 pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     let is_recent = format!("recorded > {SINCE}");
     let (history, mut found) = (definition.history.reader(), Vec::new());
+    let exclusion = &definition.exclusion;
     if definition.path_rule.follows_hierarchy {
         let changed = history.path_entries().item("namespace_id").filter(&is_recent);
-        let current = history.namespaces(Some(changed.clone().into()));
+        let mut current = history.namespaces(Some(changed.clone().into()));
+        if exclusion.is_in_force() {
+            let path = history.after_exclusion(exclusion, "_og_current");
+            current = Select::from(current).items(["_og_namespace", &path]);
+        }
         // What a tombstone means depends on the whole history, not only on the current path.
-        let is_affected = match definition.is_join() {
+        let is_affected = match definition.is_join() && !exclusion.is_in_force() {
             true => "_og_tombstone".to_owned(),
             false => {
                 format!("(_og_tombstone OR {})", sql::not_in("(_og_owner, _og_path)", current))
@@ -62,6 +70,17 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
         let changed = history.lookup_entries(table.as_str()).item("id").filter(&is_recent);
         let rows = in_ledger(definition).filter("isNotNull(_og_lookup)");
         found.push(rows.filter(sql::is_in(INDEXED_LOOKUP, changed)));
+    }
+    if let Some((label, withholds)) =
+        exclusion.enrolment.as_ref().zip(history.withholds(exclusion, &ledger_path()))
+    {
+        let ids = format!(
+            "if(count() > {MOST_LOOKED_UP}, [''], groupArray({MOST_LOOKED_UP})(toString(id)))"
+        );
+        let changed = sql::nested(history.lookup_entries(label).item(ids).filter(&is_recent));
+        let rows = in_ledger(definition).filter(format!("notEmpty({changed})"));
+        let rows = rows.filter(format!("hasAny({INDEXED_SEGMENTS}, {changed})"));
+        found.push(rows.filter(format!("{} != {withholds}", is_withheld("_og_path"))));
     }
     if found.is_empty() {
         return None;

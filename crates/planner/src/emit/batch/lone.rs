@@ -9,6 +9,7 @@ use crate::bind::Definition;
 use crate::emit::parameters::{BATCH, names};
 use crate::emit::source::placement::{self, Reach};
 use crate::names::layout::Own;
+use crate::schema::exclusion::is_withheld;
 
 /// The same as [`resolve::arrivals`](super::resolve::arrivals). No key is left undecided: where the
 /// ledger's row stays the newest, a change of its path is left to the move that follows.
@@ -24,12 +25,21 @@ pub fn whole_keys(definition: &Definition, has_lookups: bool, force: Force) -> I
 }
 
 /// For keys of which only the ledger's rows are staged: gives each its new path. Unless all are
-/// `lone`, those with several rows are marked `unsure`.
+/// `lone`, those with several rows are marked `unsure`. So are those that are no longer withheld, whose
+/// values only the lake has.
 pub fn moved_keys(definition: &Definition, has_lookups: bool, are_lone: bool) -> Insert {
     let is_lone = if are_lone { "true" } else { "count() OVER (PARTITION BY _og_key) = 1" };
     let rows = with_old_verdict(definition, &["known"]).named(is_lone, "_og_is_lone");
+    let is_sure = match definition.follows_enrolment() {
+        true => format!(
+            "(_og_is_lone AND {} >= {})",
+            is_withheld("_og_path"),
+            is_withheld("_og_old_path")
+        ),
+        false => "_og_is_lone".into(),
+    };
     let rows = placed(definition, rows, "known", has_lookups)
-        .join(Join::arrays([("if(_og_is_lone, ['old', 'new'], ['unsure'])", "_og_change")]))
+        .join(Join::arrays([(format!("if({is_sure}, ['old', 'new'], ['unsure'])"), "_og_change")]))
         .filter("(_og_owner != _og_old_owner OR _og_path != _og_old_path OR NOT _og_is_lone)");
     put(definition, rows, "_og_change", "_og_change = 'new'", "_og_was_applied")
 }
@@ -121,7 +131,7 @@ fn put(definition: &Definition, rows: Select, side: &str, is_new: &str, applied:
         .items([BATCH, side])
         .named(format!("if({is_new}, _og_owner, _og_old_owner)"), "_og_its_owner")
         .named(format!("if({is_new}, _og_path, _og_old_path)"), "_og_its_path")
-        .named(applied, "_og_it_applies")
+        .named(definition.exclusion.unless_left_out(applied, "_og_its_path"), "_og_it_applies")
         .items(columns.iter().map(sql::column));
     let own = ["_og_batch", "_og_side", "_og_owner", "_og_path", "_og_applied"];
     let columns = own.into_iter().chain(columns.iter().map(String::as_str));

@@ -22,7 +22,12 @@ pub fn new_keys(definition: &Definition) -> Insert {
 
 /// Whether [`arrivals`] may leave keys undecided.
 pub fn may_be_unsure(definition: &Definition) -> bool {
-    needs_lake_row(definition) || definition.can_fail() || definition.has_siblings()
+    may_lack_values(definition) || definition.can_fail() || definition.has_siblings()
+}
+
+/// Whether the ledger's row may be too little to write from. A withheld one has no values.
+fn may_lack_values(definition: &Definition) -> bool {
+    needs_lake_row(definition) || definition.follows_enrolment()
 }
 
 /// For keys whose every lake row was read: what the ledger knows beyond those is gone.
@@ -82,7 +87,7 @@ fn resolve(definition: &Definition, keys: Keys) -> Insert {
         side = "if(_og_is_same, 'noted', _og_change)".into();
     }
     if is_partial {
-        let lacks_values = match needs_lake_row(definition) {
+        let lacks_values = match may_lack_values(definition) {
             true => " OR (_og_change = 'new' AND _og_applied AND NOT _og_is_fresh)",
             false => "",
         };

@@ -34,8 +34,9 @@ pub(super) fn feed_table(definition: &Definition) -> Table {
 pub(super) fn feed_targets(definition: &Definition) -> Vec<(TableRef, Select)> {
     let rows = Select::from(definition.own_table(Own::Feed));
     let applied = rows.clone().filter("_og_applied");
-    let ledger = rows.items(names(definition.ledger_columns()).iter().map(sql::column));
-    let mut targets = vec![(definition.own_table(Own::Ledger), ledger)];
+    let ledger = apply::reaching_ledger(definition, rows).into_iter();
+    let mut targets: Vec<_> =
+        ledger.map(|(_, rows)| (definition.own_table(Own::Ledger), rows)).collect();
     if let Some(target) = definition.target.as_ref().filter(|it| it.kind != TargetKind::SharedNodes)
     {
         let columns = target.columns.iter().map(|(name, staged)| match name == staged {
@@ -111,7 +112,12 @@ pub(super) fn fed_rows(
         .named("toNullable(_og_version)", "_og_best");
     let columns = names(definition.wide_columns());
     let values = columns.iter().map(|name| match name.as_str() {
-        "_og_applied" => "_og_passes AS _og_applied".to_owned(),
+        "_og_applied" => {
+            format!(
+                "{} AS _og_applied",
+                definition.exclusion.unless_left_out("_og_passes", "_og_path")
+            )
+        }
         "_og_is_sibling" => "false AS _og_is_sibling".to_owned(),
         _ => sql::column(name),
     });

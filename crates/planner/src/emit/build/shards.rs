@@ -82,7 +82,8 @@ impl<'a> ShardFeed<'a> {
     pub fn new(plan: &Plan, definition: &Definition, topology: &'a Topology) -> Option<Self> {
         let cluster = topology.shards().filter(|_| !topology.is_replicated())?;
         let spread = definition.spread.as_ref().filter(|it| it.cluster == cluster)?;
-        if !definition.consulted.is_empty() || definition.volatility != Volatility::Settled {
+        let reads_more = !definition.consulted.is_empty() || definition.exclusion.is_in_force();
+        if reads_more || definition.volatility != Volatility::Settled {
             return None;
         }
         let (targets, stored) = (feed::feed_targets(definition), plan.tables());

@@ -16,9 +16,11 @@ use super::parameters::stamp;
 use super::paths::{normalized, owner_in};
 use super::rollup::moves;
 use crate::bind::rollup::PlannedRollup;
+use crate::names::ERASURES;
 use crate::names::layout::{Layout, Own};
 use crate::schema::detours::{self, KEY, kind};
 use crate::schema::edge_kinds::join_table_name;
+use crate::schema::exclusion::{ERASED, Exclusion, stored_marks};
 use crate::schema::history::{History, HistoryReader};
 use crate::schema::{PATH, STAMP as STAMP_COLUMNS, Schema, Table};
 
@@ -54,6 +56,8 @@ impl<'a> Detours<'a> {
     ) -> Option<Insert> {
         let lags = |name: &str| lagging.iter().any(|it| it.name == name);
         let (edges, foreign) = (yielded_edges(self.ontology), Foreign::all(self.ontology));
+        let marks = exists(ERASURES).then(|| stored_marks(&self.layout.database));
+        let exclusion = Exclusion { keeps_unplaced: true, ..Exclusion::of(self.ontology, marks) };
         let mut wanted = Vec::new();
         for (view, table) in Schema::new(self.ontology, self.layout).tables {
             let node =
@@ -65,9 +69,10 @@ impl<'a> Detours<'a> {
                 || of_rollup.is_some_and(|it| it.etl.is_none() || lags(it.name.as_str()))
                 || edges.iter().any(|it| it.relationship.table == view && lags(&it.consumer));
             let condition = is_behind.then(|| "true".into()).or(Foreign::any_in(&foreign, &view));
-            let can_move = self.ontology.hierarchy.is_some() && table.column(PATH).is_some();
+            let can_move = (self.ontology.hierarchy.is_some() || exclusion.is_in_force())
+                && table.column(PATH).is_some();
             if let Some(condition) = condition.filter(|_| can_move && exists(&table.name)) {
-                wanted.push(self.outdated(&view, &table, &condition));
+                wanted.push(self.outdated(&view, &table, &condition, &exclusion));
             }
         }
         wanted.extend(lagging.iter().flat_map(|it| self.withheld(it, &exists)));
@@ -126,13 +131,26 @@ impl<'a> Detours<'a> {
         placed.named(format!("if(_og_current = '', {path}, _og_current)"), name)
     }
 
-    /// The paths of live rows that are not their owner's current one.
-    fn outdated(&self, view: &TableName, table: &Table, condition: &str) -> Select {
+    /// The paths of live rows that are not their owner's current one, or whose rows are to be left out.
+    fn outdated(
+        &self,
+        view: &TableName,
+        table: &Table,
+        condition: &str,
+        exclusion: &Exclusion,
+    ) -> Select {
         let path = sql::cast(PATH, "String");
         let rows =
             |table: Relation| Select::from(table).distinct().filter(format!("({condition})"));
-        let is_outdated =
-            format!("_og_current != '' AND _og_current != {}", normalized("_og_from"));
+        let from = normalized("_og_from");
+        let (mut to, due) =
+            ("_og_current".to_owned(), format!("if(_og_current = '', {from}, _og_current)"));
+        let tests = [exclusion.is_erased(&due), self.history.withholds(exclusion, &due)];
+        if let Some(is_left_out) = tests.into_iter().flatten().reduce(|a, b| format!("{a} OR {b}"))
+        {
+            to = format!("if({is_left_out}, {ERASED}, _og_current)");
+        }
+        let is_outdated = format!("{to} != '' AND {to} != {from}");
         // Without `FINAL` first, which reads one column and mostly finds nothing.
         let stored = rows(table.qualified().into()).named(&path, "_og_from");
         let candidates =
@@ -145,7 +163,7 @@ impl<'a> Detours<'a> {
         self.with_current(live, "_og_from")
             .named(sql::text(view), "_og_view")
             .items(["_og_kind", "_og_from"])
-            .named("_og_current", "_og_to")
+            .named(&to, "_og_to")
             .filter(is_outdated)
     }
 

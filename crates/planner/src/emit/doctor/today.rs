@@ -8,9 +8,10 @@ use sql::{Relation, Select, step, union};
 use super::RowCounter;
 use crate::bind::{Definition, PathRole};
 use crate::convert::Clock;
-use crate::emit::paths;
 use crate::emit::source::placement::{self, Reach};
 use crate::emit::source::{Tables, read};
+use crate::emit::{enrolment, paths};
+use crate::schema::exclusion::LISTED;
 use crate::schema::history::HistoryReader;
 
 /// Every lake row with its path, these outputs, and `_og_arrived` in seconds or else 0.
@@ -80,9 +81,15 @@ fn tables(
 /// What is recorded in `table`, and after it what the lake says now. `source` and `id` read the
 /// table's columns for those.
 fn history(counter: &RowCounter<'_>, table: &str, source: &str, id: &str) -> Relation {
+    let list = counter.plan.enrolment.as_ref().filter(|_| table == counter.plan.history.lookups);
     let recorded = counter.has_history.then(|| {
         let columns = [source, id, "traversal_path", "version", "recorded", "from_hierarchy"];
-        Select::from(counter.plan.layout.qualify(table)).items(columns)
+        let is_other = list.map(|it| format!("source != {}", sql::text(&it.label)));
+        Select::from(counter.plan.layout.qualify(table)).items(columns).filters(is_other)
+    });
+    let listed = list.map(|it| {
+        let ids = Select::from(enrolment::listed_in_lake(it)).item(sql::text(&it.label));
+        ids.items(["_og_id", LISTED, "toInt128(0)", "toUInt64(0)", "true"])
     });
     let seen = counter.plan.paths.iter().filter(|it| paths::history(it) == table).map(|it| {
         let is_current = it.role != PathRole::ChangeTable;
@@ -94,7 +101,7 @@ fn history(counter: &RowCounter<'_>, table: &str, source: &str, id: &str) -> Rel
             .item(is_current)
             .filter("_og_path != ''")
     });
-    union([no_entries(id)].into_iter().chain(recorded).chain(seen)).into()
+    union([no_entries(id)].into_iter().chain(recorded).chain(seen).chain(listed)).into()
 }
 
 /// A table of the history of paths, empty.
@@ -115,7 +122,12 @@ fn narrowed(definition: &Definition, outputs: &[&str]) -> Definition {
     let ends = ends.filter(|end| outputs.contains(&end.id.as_str()));
     let read: Vec<_> = ends.flat_map(|end| &end.joins).collect();
     let mut narrow = definition.clone();
-    narrow.outputs.retain(|output| outputs.contains(&output.column.name.as_str()));
-    narrow.joins.retain(|join| join.decides_rows || read.contains(&&join.name));
+    let is_needed = |name: &String| {
+        outputs.contains(&name.as_str()) || definition.tenant.as_ref() == Some(name)
+    };
+    narrow.outputs.retain(|output| is_needed(&output.column.name));
+    narrow.joins.retain(|join| {
+        join.decides_rows || definition.tenant.is_some() || read.contains(&&join.name)
+    });
     narrow
 }

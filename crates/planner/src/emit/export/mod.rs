@@ -5,9 +5,7 @@
 mod field;
 mod prefix;
 
-use ontograph_ontology::{
-    NodeType, Ontology, Property, PropertyKind, Relationship, Scope, TableName,
-};
+use ontograph_ontology::{NodeType, Ontology, Property, PropertyKind, Relationship, TableName};
 use sql::{Join, JoinKind, Query, Select, union};
 
 use crate::schema::{EDGE_KEY, PATH, stored_properties};
@@ -84,7 +82,7 @@ impl ExportScope<'_> {
         let mut edges = over(rows);
         for (end, node) in ENDS.iter().zip(ends) {
             // A global node is exported because this edge touches it, whatever the node's path.
-            let nodes = if is_global(node) {
+            let nodes = if !node.is_placed_by_path() {
                 self.view(&node.table)
             } else {
                 self.under_prefix(&node.table)
@@ -137,7 +135,7 @@ impl ExportScope<'_> {
 
     /// Under a prefix, a global node is exported if an edge under that prefix touches it.
     fn nodes(&self, node: &NodeType, fields: &[Field]) -> Select {
-        if self.prefix.is_none() || !is_global(node) {
+        if self.prefix.is_none() || node.is_placed_by_path() {
             return over(self.under_prefix(&node.table).items(names(fields)));
         }
         let kind = sql::text(&node.name.value);
@@ -165,10 +163,6 @@ impl ExportScope<'_> {
 
 fn edge_id(relationship: &Relationship) -> Option<Field> {
     relationship.has_edge_id().then(|| Field::new(Relationship::EDGE_ID, PropertyKind::Int64))
-}
-
-fn is_global(node: &NodeType) -> bool {
-    !node.has_path || node.etl.as_ref().is_some_and(|etl| etl.source.scope == Scope::Global)
 }
 
 fn names(fields: &[Field]) -> impl Iterator<Item = String> {

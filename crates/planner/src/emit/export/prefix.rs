@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::Tenant;
+
 /// Whole segments, so `1/2/3` holds `1/2/3/4/` and not `1/2/30/`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PathPrefix {
@@ -19,6 +21,12 @@ impl PathPrefix {
     pub(crate) fn holds(&self, path: &str) -> String {
         let (closed, open) = (sql::text(self.to_string()), sql::text(&self.segments));
         format!("(startsWith({path}, {closed}) OR {path} = {open})")
+    }
+}
+
+impl From<Tenant> for PathPrefix {
+    fn from(tenant: Tenant) -> Self {
+        Self { segments: tenant.to_string() }
     }
 }
 

@@ -116,7 +116,8 @@ impl Base {
         let (ranked, away) = match has_paths {
             true => {
                 let history = "arraySort(groupArray((version, recorded, traversal_path)))";
-                let owners = repair.history.reader().namespaces(None).named(history, "_og_history");
+                let owners =
+                    repair.history.reader().unerased_namespaces(None).named(history, "_og_history");
                 let join = Join::left(owners, "_og_owners").on("_og_owner = _og_namespace");
                 (ranked.join(join), " _og_home != _og_current,")
             }

@@ -120,7 +120,7 @@ impl ChangeTable {
         let named = Select::from(&self.table).item(&self.namespace).into();
         let owners = history
             .reader()
-            .namespaces(Some(named))
+            .unerased_namespaces(Some(named))
             .named("groupArray((version, traversal_path))", "_og_history");
         let entries = Select::from(entries.aliased("_og_entries"))
             .item("*")

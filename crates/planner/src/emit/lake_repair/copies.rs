@@ -44,7 +44,7 @@ pub(super) fn outdated(repair: &TableRepair, owners: Select, blocks: Option<&Blo
 /// Splits the outdated copies into chunks. All chunks of one owner have the same number modulo
 /// `lanes`, so one worker repairs them.
 pub fn stage_outdated(repair: &TableRepair, blocks: Option<&Blocks>, lanes: u64) -> Insert {
-    let copies = (outdated(repair, repair.history.reader().namespaces(None), blocks))
+    let copies = (outdated(repair, repair.history.reader().unerased_namespaces(None), blocks))
         .named(sql::name(&repair.path), "_og_from")
         .named(repair.place(), "_og_place")
         .named(sql::name(&repair.version), "_og_version");

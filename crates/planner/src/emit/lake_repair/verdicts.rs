@@ -106,7 +106,7 @@ fn still_live(repair: &TableRepair, chunk: &Select) -> Select {
 /// Each owner's current path, as `_og_home`.
 fn current_paths(repair: &TableRepair, chunk: &Select) -> Select {
     let owners = chunk.clone().item(repair.owner("_og_from")).into();
-    Select::from(repair.history.reader().namespaces(Some(owners)))
+    Select::from(repair.history.reader().unerased_namespaces(Some(owners)))
         .named("_og_namespace", "_og_housed")
         .named("_og_current", "_og_home")
 }
@@ -165,7 +165,7 @@ fn best_yields(repair: &TableRepair) -> Select {
         "count() OVER (PARTITION BY _og_yielded, _og_fit) = 1 \
          AND uniqExact({owner}) OVER (PARTITION BY _og_yielded) = 1"
     );
-    let owners = repair.history.reader().namespaces(None);
+    let owners = repair.history.reader().unerased_namespaces(None);
     Select::from(union(successor::yields(repair, Base::staged)).aliased("_og_rows"))
         .item("_og_rows.*")
         .named(fit, "_og_fit")

@@ -7,6 +7,7 @@ use sql::{Alteration, Insert, Join, Select, union};
 use crate::bind::{PathRole, PathSource, Plan};
 use crate::emit::parameters::STAMP;
 use crate::emit::paths;
+use crate::schema::exclusion::is_redacted;
 
 /// How many entries are found at once. The statement that deletes them lists each.
 const PAGE: usize = 5000;
@@ -22,7 +23,7 @@ const IDENTITY: &str = "toString((version, recorded, from_hierarchy))";
 
 /// Selects a page of [`WrongEntry`]s of a hierarchy or a lookup table. An entry is wrong if it came
 /// from the change table, is no longer there, and is newer than all that the lake says of its id.
-/// With `forgets`, so is every entry of an id that the lake lacks.
+/// With `forgets`, so is every entry of an id that the lake lacks, unless it keeps erased rows out.
 pub fn wrong_entries(plan: &Plan, source: &PathSource, forgets: bool) -> Select {
     let is_hierarchy = source.role == PathRole::Hierarchy;
     let changes = plan.paths.iter().filter(|it| is_hierarchy && it.role == PathRole::ChangeTable);
@@ -43,7 +44,10 @@ pub fn wrong_entries(plan: &Plan, source: &PathSource, forgets: bool) -> Select 
         .named(IDENTITY, "identity")
         .join(Join::left(newest, "_og_lake").on(format!("{} = _og_id", paths::history_id(source))))
         .filter("traversal_path != ''")
-        .filter(format!("({outranks} OR {forgets} AND NOT _og_is_known)"))
+        .filter(format!(
+            "({outranks} OR {forgets} AND NOT _og_is_known AND NOT {})",
+            is_redacted("traversal_path")
+        ))
         .limit(PAGE)
 }
 

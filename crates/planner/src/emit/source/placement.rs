@@ -5,6 +5,7 @@ use sql::{Join, Query, Select, step, union};
 use super::Tables;
 use crate::bind::{Definition, PathLookup};
 use crate::emit::paths::{self, normalized};
+use crate::schema::exclusion::{ERASED, OF_ERASED_TENANT};
 
 /// How much of the history of paths to load.
 #[allow(clippy::large_enum_variant, reason = "it is only ever an argument")]
@@ -70,16 +71,27 @@ fn steps(
         }
     };
     let placed = Select::from(step(tables.step("_og_owned"))).item("*");
+    let exclusion = &definition.exclusion;
+    let name = if exclusion.is_in_force() { "_og_spot" } else { "_og_path" };
     let placed = match definition.path_rule.follows_hierarchy {
         true => {
             let history =
                 "arraySort(groupArray((version, recorded, traversal_path))) AS _og_history";
             let owners = tables.history.namespaces(owner_ids).items(has_history.then_some(history));
             placed
-                .named("if(_og_current = '', _og_base, _og_current)", "_og_path")
+                .named("if(_og_current = '', _og_base, _og_current)", name)
                 .join(Join::left(owners, "_og_owners").on("_og_owner = _og_namespace"))
         }
-        false => placed.named("_og_base", "_og_path"),
+        false => placed.named("_og_base", name),
     };
-    query.with(&tables.step("_og_owned"), owned).with(&tables.step("_og_placed"), placed)
+    let query = query.with(&tables.step("_og_owned"), owned);
+    if !exclusion.is_in_force() {
+        return query.with(&tables.step("_og_placed"), placed);
+    }
+    let path = match definition.tenant {
+        Some(_) => format!("if(ifNull(_og_lookup, 0) = {OF_ERASED_TENANT}, {ERASED}, {name})"),
+        None => tables.history.after_exclusion(exclusion, name),
+    };
+    let sorted = Select::from(step(tables.step("_og_located"))).item("*").named(path, "_og_path");
+    query.with(&tables.step("_og_located"), placed).with(&tables.step("_og_placed"), sorted)
 }

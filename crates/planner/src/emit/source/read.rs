@@ -7,6 +7,7 @@ use super::{Tables, rules};
 use crate::bind::{BoundQuery, Definition, Joined, VisibleRows, unfit};
 use crate::emit::paths;
 use crate::emit::selection::Selection;
+use crate::schema::exclusion::{OF_ERASED_TENANT, is_of_tenants};
 
 const NO_LOOKUP: &str = "CAST(NULL, 'Nullable(Int64)')";
 
@@ -135,10 +136,17 @@ fn computed(
         None => format!("NOT ({is_skipped})"),
     };
     let owner = paths::owner_of(&definition.path_rule, "_og_stored");
-    let lookup = match &definition.path_rule.lookup {
-        Some(lookup) => format!("if({owner} = 0, {}, NULL)", lookup.id),
-        None => NO_LOOKUP.to_owned(),
-    };
+    let tenant =
+        definition.outputs.iter().find(|it| Some(&it.column.name) == definition.tenant.as_ref());
+    let lookup =
+        match (&definition.path_rule.lookup, tenant.zip(definition.exclusion.marks.clone())) {
+            (Some(lookup), _) => format!("if({owner} = 0, {}, NULL)", lookup.id),
+            (None, Some((tenant, marks))) => {
+                let is_erased = is_of_tenants(&tenant.sql, &tenant.column.data_type, marks);
+                format!("if({is_erased}, toInt64({OF_ERASED_TENANT}), {NO_LOOKUP})")
+            }
+            (None, None) => NO_LOOKUP.to_owned(),
+        };
     let mut rows = identities(definition, tables, conditions)
         .named(passes, "_og_passes")
         .named(lookup, "_og_lookup");
@@ -196,6 +204,14 @@ fn joined(
         }
     };
     Join::left(rows.sequential(), alias).global().on(format!("{} = {on}", join.on))
+}
+
+/// The highest `version` in a selection, as text.
+pub fn newest_version(definition: &Definition, selection: &Selection) -> Select {
+    let conditions = selection.conditions(&definition.reading);
+    let rows = source_rows(definition, &Tables::of(definition), &conditions);
+    Select::from(rows.named(&definition.reading.version, "_og_version"))
+        .named("toString(max(_og_version))", "version")
 }
 
 /// The `rows`, and the `lowest` and `highest` watermark as text, of a selection.

@@ -74,9 +74,11 @@ fn verdicts(
     row: &str,
 ) -> (Select, Select) {
     let name = format!("_og_ranked{suffix}");
+    let is_applied =
+        definition.exclusion.unless_left_out("_og_is_current AND _og_passes", "_og_path");
     (
         query.with(&name, ranked(definition, winners, row, "")),
-        decided(definition, &name, row, "").named("_og_is_current AND _og_passes", "_og_applied"),
+        decided(definition, &name, row, "").named(is_applied, "_og_applied"),
     )
 }
 

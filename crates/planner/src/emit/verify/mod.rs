@@ -18,9 +18,9 @@ pub use compare::ComparedType;
 pub(crate) use compare::EXAMPLES;
 pub use pending::PendingWork;
 
-use super::paths;
 use super::source::Tables;
-use crate::bind::{Definition, PathSource, Plan};
+use super::{enrolment, paths};
+use crate::bind::{Definition, PathSource, Plan, PlannedEnrolment};
 use crate::names::layout::scratch_prefix;
 use crate::schema::{Column, PATH_TYPE, Table};
 
@@ -66,6 +66,11 @@ impl<'a> Scratch<'a> {
     pub fn record(&self, source: &PathSource) -> Insert {
         let copy = self.qualified(paths::history(source));
         paths::record_in(&copy, source, None)
+    }
+
+    /// The same for the enrolment.
+    pub fn record_enrolment(&self, list: &PlannedEnrolment) -> Insert {
+        enrolment::record_in(&self.qualified(&self.plan.history.lookups), list)
     }
 
     /// The scratch tables that stand in for the history of paths and for the join caches.

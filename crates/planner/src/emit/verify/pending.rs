@@ -7,6 +7,7 @@ use super::{ComparedType, Scratch, expected};
 use crate::bind::Definition;
 use crate::emit::selection::{Blocks, Spans};
 use crate::names::layout::Own;
+use crate::schema::exclusion::INDEXED_SEGMENTS;
 
 /// What the next run will take up for one definition.
 #[derive(Debug, Clone, Default)]
@@ -134,7 +135,12 @@ fn moved(scratch: &Scratch<'_>, definition: &Definition, since: u64) -> Vec<Stri
             .filter(format!("source = {}", sql::text(table)));
         format!("ifNull({}, false)", sql::global_in("_og_lookup", ids))
     });
-    owners.into_iter().chain(looked_up).collect()
+    let enrolled = definition.exclusion.enrolment.as_ref().map(|label| {
+        let ids = recent(&scratch.plan.history.lookups, "toString(id)")
+            .filter(format!("source = {}", sql::text(label)));
+        format!("arrayExists(_og_s -> {}, {INDEXED_SEGMENTS})", sql::global_in("_og_s", ids))
+    });
+    owners.into_iter().chain(looked_up).chain(enrolled).collect()
 }
 
 /// Tests for a row whose joined rows have changed, or will.

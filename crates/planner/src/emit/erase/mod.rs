@@ -1,0 +1,142 @@
+//! Takes the rows under some [marks](crate::schema::exclusion) out of a build's tables. It needs only the
+//! build's ontology, so it works on a version whose sources are gone.
+//!
+//! ```text
+//! tombstones for those rows -> merge -> delete the tombstones
+//! ```
+//!
+//! A mutation cannot read other tables on every kind of server, and deleting a row alone would bring its
+//! older versions to light. That is why it goes by tombstones.
+
+pub mod history;
+mod holding;
+pub mod list;
+
+use ontograph_ontology::{Ontology, TableName};
+use sql::{Join, Select, TableRef};
+
+pub use holding::Holding;
+pub use list::Mark;
+
+use super::batch::apply::key_in_join_cache;
+use super::foreign::Foreign;
+use super::paths::{normalized, owner_in};
+use crate::bind::rollup::PlannedRollup;
+use crate::names::layout::{Layout, Own};
+use crate::schema::exclusion::{Exclusion, is_of_tenants, ledger_path, stored_marks};
+use crate::schema::history::History;
+use crate::schema::{Address, PATH, Schema, Table, claims_table, detours};
+
+pub struct Eraser<'a> {
+    ontology: &'a Ontology,
+    layout: &'a Layout,
+    exclusion: Exclusion,
+    pub history: History,
+    /// Whether the graph has that history's tables.
+    has_history: bool,
+}
+
+impl<'a> Eraser<'a> {
+    /// For one `mark`, or else for all that the graph lists. `exists` says whether the graph has a table.
+    pub fn new(
+        ontology: &'a Ontology,
+        layout: &'a Layout,
+        mark: Option<&Mark>,
+        exists: impl Fn(&str) -> bool,
+    ) -> Self {
+        let marks = mark.map_or(stored_marks(&layout.database), |it| {
+            Select::constant().item(sql::text(it.to_string()))
+        });
+        let history = History::of(ontology, &layout.database);
+        let has_history = exists(&history.paths) && exists(&history.lookups);
+        Self {
+            ontology,
+            layout,
+            exclusion: Exclusion::of(ontology, Some(marks)),
+            history,
+            has_history,
+        }
+    }
+
+    /// The tables that follow from the ontology. `name_of` gives the name that a view's table has now.
+    pub fn common_tables(&self, name_of: impl Fn(&TableName) -> String) -> Vec<Holding> {
+        let (ontology, layout, foreign) = (self.ontology, self.layout, Foreign::all(self.ontology));
+        let mut holdings = Vec::new();
+        for (view, table) in Schema::new(ontology, layout).tables {
+            let table = Table { name: name_of(&view), ..table };
+            let rollup = ontology.rollups.iter().find(|it| it.table == view);
+            let node = ontology
+                .nodes
+                .iter()
+                .find(|it| it.table == view || rollup.is_some_and(|of| of.node == it.name.value));
+            let tenant = node
+                .filter(|it| !it.is_placed_by_path())
+                .and_then(|it| it.metadata.tenant_column.as_deref());
+            let theirs = Foreign::any_in(&foreign, &view);
+            holdings.extend(self.holding(&table, tenant).map(|it| Holding { theirs, ..it }));
+        }
+        let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
+        let invalid = PlannedRollup::all(ontology, layout).into_iter().map(|it| it.invalid);
+        holdings.extend(claims.chain(invalid).filter_map(|it| self.holding(&it, None)));
+        let detours = detours::table(layout);
+        holdings.push(self.by_path(&detours.name, detours.address(), "_og_from"));
+        holdings
+    }
+
+    /// A consumer's ledger.
+    pub fn ledger(&self, consumer: &str) -> Holding {
+        let name = self.layout.own(Own::Ledger, consumer);
+        let ledger = self.by_path(&name, self.address(Own::Ledger, consumer), &ledger_path());
+        Holding { former: self.among(&ledger.address.table, "_og_stored", false), ..ledger }
+    }
+
+    /// A join's cache, whose keys have this type. Only the ledger says whose a row is, so this goes first.
+    pub fn join_cache(&self, consumer: &str, key_type: &str, has_siblings: bool) -> Holding {
+        let ledger = self.ledger(consumer);
+        let key = if has_siblings { key_in_join_cache(key_type) } else { "_og_key".into() };
+        let rows = Select::from_final(ledger.address.table).items(["_og_on", &key]);
+        let rows = rows.filter("_og_applied AND NOT _deleted").filter(ledger.condition);
+        let (name, address) =
+            (self.layout.own(Own::JoinCache, consumer), self.address(Own::JoinCache, consumer));
+        let condition = sql::global_in("(_og_on, _og_key)", rows);
+        Holding { name, address, condition, former: "false".into(), theirs: None }
+    }
+
+    fn address(&self, kind: Own, name: &str) -> Address {
+        let [table, shard] = [self.layout.own(kind, name), self.layout.shard(kind, name)];
+        Address { table: self.layout.qualify(table), shard: Some(self.layout.qualify(shard)) }
+    }
+
+    /// `None` if nothing in the table says whose a row is.
+    fn holding(&self, table: &Table, tenant: Option<&str>) -> Option<Holding> {
+        let placed = self.by_path(&table.name, table.address(), PATH);
+        match tenant.and_then(|name| table.column(name)).zip(self.exclusion.marks.clone()) {
+            Some((column, marks)) => {
+                let condition = is_of_tenants(&sql::name(&column.name), &column.data_type, marks);
+                Some(Holding { condition, former: "false".into(), ..placed })
+            }
+            None => table.column(PATH).map(|_| placed),
+        }
+    }
+
+    fn by_path(&self, name: &str, address: Address, path: &str) -> Holding {
+        let [condition, former] =
+            [true, false].map(|follows| self.among(&address.table, path, follows));
+        Holding { name: name.into(), address, condition, former, theirs: None }
+    }
+
+    /// Whether a row's `path` is erased. If it `follows` its owner, that one's current path decides.
+    fn among(&self, table: &TableRef, path: &str, follows: bool) -> String {
+        let path = sql::cast(path, "String");
+        let stored = Select::from(table).distinct().named(&path, "_og_at");
+        let (mut paths, mut due) =
+            (Select::from(stored.aliased("_og_paths")), normalized("_og_at"));
+        if follows && self.has_history {
+            let owner = owner_in("_og_at", self.exclusion.starts_with_organization);
+            let owners = Join::left(self.history.reader().namespaces(None), "_og_owners").global();
+            paths = paths.join(owners.on(format!("{owner} = _og_namespace")));
+            due = format!("if(_og_current = '', {due}, _og_current)");
+        }
+        sql::global_in(path, paths.item("_og_at").filters(self.exclusion.is_erased(&due)))
+    }
+}
