@@ -17,7 +17,8 @@ pub struct Probes(Arc<Mutex<Record>>);
 #[derive(Default)]
 struct Record {
     unseen: BTreeMap<u64, Instant>,
-    lags: Vec<Duration>,
+    /// When each row that has shown was sent, and how long it took.
+    lags: Vec<(Instant, Duration)>,
 }
 
 /// In order.
@@ -33,8 +34,11 @@ impl Probes {
         self.record().unseen.len()
     }
 
-    pub fn lags(&self) -> Lags {
-        let mut lags = self.record().lags.clone();
+    /// Of the rows whose wait `is_counted`, which is given its start and its end.
+    pub fn lags(&self, is_counted: impl Fn(Instant, Instant) -> bool) -> Lags {
+        let record = self.record();
+        let counted = record.lags.iter().filter(|(sent, lag)| is_counted(*sent, *sent + *lag));
+        let mut lags: Vec<_> = counted.map(|(_, lag)| *lag).collect();
         lags.sort();
         Lags(lags)
     }
@@ -51,7 +55,7 @@ impl Probes {
             // While ClickHouse is down a reader sees nothing, and that is lag too.
             let rows: Vec<Row> = warehouse.fetch(query).await.unwrap_or_default();
             let Record { unseen, lags } = &mut *self.record();
-            lags.extend(rows.iter().filter_map(|row| Some(unseen.remove(&row.id)?.elapsed())));
+            lags.extend(rows.iter().filter_map(|row| unseen.remove(&row.id)).map(|sent| (sent, sent.elapsed())));
         }
     }
 

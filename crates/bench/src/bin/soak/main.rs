@@ -2,6 +2,7 @@
 
 mod lag;
 mod memory;
+mod migration;
 mod site;
 mod writer;
 
@@ -14,6 +15,7 @@ use ontograph_testkit::Random;
 use serde::Deserialize;
 
 use lag::Probes;
+use migration::Migration;
 use site::Site;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -44,6 +46,9 @@ struct Arguments {
     /// Kill nothing, and schedule only the refresh
     #[arg(long)]
     no_faults: bool,
+    /// After half of the time, deploy a schema version that rebuilds Job
+    #[arg(long, requires = "no_faults")]
+    migrate: bool,
     /// The size of the lake at the start
     #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1000..))]
     jobs: u64,
@@ -85,12 +90,21 @@ fn soak(arguments: &Arguments, site: &mut Site) -> Result<()> {
         writer::write(warehouse.clone(), probes.clone(), writers_random, arguments.jobs, end);
     let writing = runtime.spawn(writing);
     runtime.spawn(probes.clone().watch(warehouse));
+    let migration = arguments.migrate.then(|| {
+        disturb(arguments, site, &mut random, end - arguments.duration / 2)?;
+        let migration = Migration::deploy(site)?;
+        match Instant::now() < end {
+            true => Ok(migration),
+            false => Result::Err("the writer ended before the migration; raise --duration".into()),
+        }
+    });
+    let migration = migration.transpose()?;
     let faults = disturb(arguments, site, &mut random, end)?;
     let changes = runtime.block_on(writing)??;
     await_last_refresh(site, &probes)?;
     let memory = site.stop_schedulers()?;
 
-    let lags = probes.lags();
+    let lags = probes.lags(|_, _| true);
     let (p50, p99) = (lags.percentile(50), lags.percentile(99));
     println!(
         "{}, seed {}, --every {}, a synthetic lake of {} jobs",
@@ -105,6 +119,9 @@ fn soak(arguments: &Arguments, site: &mut Site) -> Result<()> {
     memory.iter().for_each(|trend| println!("memory:  {trend}"));
     verify(site)?;
     println!("verify:  clean, and nothing is left to index");
+    if let Some(migration) = migration {
+        return migration.judge(&probes);
+    }
     if !memory.iter().all(memory::Trend::is_level) {
         return Err("a scheduler's memory is not level".into());
     }
@@ -137,7 +154,8 @@ fn disturb(
         let how = if is_gentle { "stopping" } else { "killing" };
         if next < arguments.duration.mul_f64(KILLING_SHARE) && random.below(3) > 0 {
             eprintln!("{:>5} s: {how} the oldest scheduler", next.as_secs());
-            site.replace_scheduler(is_gentle)?;
+            site.end_oldest_scheduler(is_gentle)?;
+            site.start_schedulers(1)?;
             faults.schedulers += 1;
         } else {
             let outage = up_to(random, shortest_calm / 3);

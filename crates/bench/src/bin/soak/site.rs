@@ -52,6 +52,11 @@ impl Site {
         Ok(Warehouse::connect(&self.connection)?)
     }
 
+    /// Commands run in this folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
     /// Leaves the folder on disk.
     pub fn keep(&mut self) -> &Path {
         self.folder.disable_cleanup(true);
@@ -90,8 +95,7 @@ impl Site {
         for started in 0..count {
             // So that the first is elected.
             std::thread::sleep(Duration::from_secs((started > 0).into()));
-            let log = self.folder.path().join("schedulers.log");
-            let log = File::options().create(true).append(true).open(log)?;
+            let log = File::options().create(true).append(true).open(self.path("schedulers.log"))?;
             let process = self.command(&["run", "--every", &every]).stderr(log).spawn()?;
             self.schedulers.push_back(Scheduler { process, memory: Samples::new() });
         }
@@ -109,12 +113,8 @@ impl Site {
         Ok(())
     }
 
-    pub fn replace_scheduler(&mut self, is_gentle: bool) -> Result<()> {
-        match self.schedulers.pop_front() {
-            Some(oldest) if is_gentle => oldest.stop()?,
-            killed => drop(killed),
-        }
-        self.start_schedulers(1)
+    pub fn end_oldest_scheduler(&mut self, is_gentle: bool) -> Result<()> {
+        self.schedulers.pop_front().filter(|_| is_gentle).map_or(Ok(()), Scheduler::stop)
     }
 
     pub fn stop_schedulers(&mut self) -> Result<Vec<Trend>> {
