@@ -105,6 +105,16 @@ pub(crate) async fn footprint(spec: &GraphSpec, mark: &Mark) -> Result<Footprint
     }
     found.tables.retain(|it| it.rows > 0);
     found.tables.sort_by_key(|it| (it.version.is_none(), it.version));
+    // A name such as `acme/web` would be reported as erased, and its rows would stay.
+    let is_odd = matches!(mark, Mark::Prefix(prefix) if !prefix.is_of_ids());
+    if is_odd
+        && found.tables.is_empty()
+        && listed_marks(&client, &graph).await?.iter().all(|(it, _)| it != mark)
+    {
+        return Err(Error::InvalidOptions(
+            "no row has this prefix, and it is not made of ids, as 7/31/ is",
+        ));
+    }
     Ok(found)
 }
 

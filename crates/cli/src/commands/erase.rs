@@ -67,6 +67,9 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
             counted(after.rows(), "row")
         )));
     }
+    if before.rows() == 0 {
+        console.note(format_args!("The graph held no row of `{mark}`. Check that you meant it."));
+    }
     tell_what_remains(&mark, &after, context.lake(), console);
     failures.and(printed)
 }

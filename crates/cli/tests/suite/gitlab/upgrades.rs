@@ -191,12 +191,15 @@ async fn a_scheduler_does_not_try_a_failed_migration_on_every_run() {
     let (new, events) = (own(&world, 2, "rand64()").built_in(&[]), Mutex::new(String::new()));
     let note = Hook(|event: Event<'_>| match event {
         Event::Migrating { .. } => events.lock().unwrap().push('m'),
+        Event::Ran(it) if it.run.task == "build" => events.lock().unwrap().push('b'),
         Event::Ran(_) => events.lock().unwrap().push('r'),
         _ => {}
     });
-    beside_a_scheduler(&world, &new, &note, until(async || events.lock().unwrap().len() >= 3))
-        .await;
-    assert!(events.lock().unwrap().starts_with("mrr"));
+    let since_build = || events.lock().unwrap().split_once('b').map(|it| it.1.to_owned());
+    let has_gone_on = until(async || since_build().is_some_and(|it| it.len() >= 3));
+    beside_a_scheduler(&world, &new, &note, has_gone_on).await;
+    assert!(events.lock().unwrap().contains('m'));
+    assert!(since_build().unwrap().starts_with("rrr"), "{events:?}");
 }
 
 #[tokio::test]

@@ -62,9 +62,8 @@ async fn in_the_version_that_readers_see_while_a_migration_fails() {
     world.run(&["migrate"]).failure(1);
     assert_eq!(task_paths(&world).await, MOVED);
     assert_eq!(world.rows(BUCKETS).await, ["1/11/ 1", "2/10/ 2"]);
-    for command in ["status", "verify"] {
-        assert_mentions(world.run(&[command]).stderr, &["readers see version 1"]);
-    }
+    assert_mentions(world.run(&["status"]).success(), &["Readers see schema version 1."]);
+    assert_mentions(world.run(&["verify"]).stderr, &["readers see version 1"]);
 
     // The new version has a hierarchy of its own.
     world.sql("CREATE TABLE places AS paths").await;

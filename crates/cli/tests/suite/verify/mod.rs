@@ -121,8 +121,10 @@ async fn what_is_not_indexed_yet_is_no_difference() {
         ("Task", [0, 0, 0, 2]),
         ("WATCHES", [0, 0, 0, 3]),
     ];
+    // It notes its result in the state's head, and nowhere else.
     let contents = "SELECT concat(_table, ' ', toString(max(_version))) AS text \
-        FROM merge('{graph}', '^v1_|ledger|claims|fold|state') GROUP BY _table \
+        FROM merge('{graph}', '^v1_|ledger|claims|fold') GROUP BY _table \
+        UNION ALL SELECT toString(max(_version)) FROM {graph}.ontograph_state WHERE name != 'head' \
         UNION ALL SELECT toString(count()) FROM {graph}.traversal_path_changes";
     let contents = format!("SELECT text FROM ({contents}) ORDER BY text");
     let before = (world.tables().await, world.texts(&contents).await);

@@ -17,6 +17,11 @@ pub struct PathPrefix {
 pub struct InvalidPrefix;
 
 impl PathPrefix {
+    /// Whether each segment is an id, written as paths write one.
+    pub fn is_of_ids(&self) -> bool {
+        self.segments.split('/').all(|it| it.parse::<u64>().is_ok_and(|id| id.to_string() == it))
+    }
+
     /// A stored path may lack its last slash too.
     pub(crate) fn holds(&self, path: &str) -> String {
         let (closed, open) = (sql::text(self.to_string()), sql::text(&self.segments));
