@@ -163,8 +163,15 @@ async fn run_deployed(
 /// The oldest first.
 pub(crate) async fn erasures(spec: &GraphSpec) -> Result<Vec<Erasure>, Error> {
     let client = spec.client();
-    let marks = listed_marks(&client, &read_graph(&client).await?.0).await?.into_iter();
+    let (graph, state) = read_graph(&client).await?;
+    let mut marks = listed_marks(&client, &graph).await?;
+    for mark in state.head.marks_to_list.iter().filter_map(|it| it.parse().ok()) {
+        if marks.iter().all(|(it, _)| *it != mark) {
+            marks.push((mark, graph.now));
+        }
+    }
     Ok(marks
+        .into_iter()
         .map(|(mark, since)| Erasure { mark, since: SystemTime::UNIX_EPOCH + from_millis(since) })
         .collect())
 }

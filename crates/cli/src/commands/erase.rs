@@ -114,7 +114,7 @@ fn tell_what_remains(mark: &Mark, after: &Footprint, lake: &str, console: &Conso
          What remains:\n\
          - its rows in `{lake}`, and any export or backup\n\
          - rows that have no path, such as users, and other namespaces' rows that name its ids\n\
-         - files of replaced parts, which ClickHouse deletes within `old_parts_lifetime`"
+         - on replicas, files of replaced parts, which ClickHouse deletes within `old_parts_lifetime`"
     ));
     if after.traces > 0 {
         console.note(format_args!(

@@ -27,9 +27,6 @@ pub struct Arguments {
     /// Let tenants see all that the ontology allows, where the graph has kept stricter rules
     #[arg(long)]
     loosen_rules: bool,
-    /// Let this consumer remove more than `max_removed` allows, this once. Can be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    accept_removals: Vec<String>,
     #[command(flatten)]
     lookback: Lookback,
     #[arg(long, value_enum, default_value_t)]
@@ -55,7 +52,6 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     (options.full, options.only, options.purge) = (arguments.full, arguments.only, arguments.purge);
     options.lake_repairs.clone_from(&context.settings.lake_repairs);
     options.loosen_rules = arguments.loosen_rules;
-    options.accept_removals = arguments.accept_removals;
     (options.from, options.to) = (arguments.from, arguments.to);
     arguments.lookback.apply(&mut options);
     let display = RunDisplay::new(&context.console);

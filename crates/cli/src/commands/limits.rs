@@ -13,6 +13,9 @@ use crate::{duration, signals};
 pub struct Limits {
     #[command(flatten)]
     batches: Batches,
+    /// Let this consumer remove more than `max_removed` allows, this once. Can be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    accept_removals: Vec<String>,
     /// How long to wait for another run; 0 fails at once [default: 15m]
     #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     wait: Option<Duration>,
@@ -52,6 +55,7 @@ impl Limits {
     pub fn options(&self, context: &Context) -> Result<IndexOptions, Failure> {
         let mut options = IndexOptions::default();
         self.batches.apply(&mut options, context);
+        options.accept_removals.clone_from(&self.accept_removals);
         options.wait = self.wait.unwrap_or(options.wait);
         options.lease = self.lease.unwrap_or(options.lease);
         options.retries = self.retries.unwrap_or(options.retries);

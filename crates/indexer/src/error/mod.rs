@@ -117,7 +117,7 @@ pub enum Error {
     ForeignKey { table: String, key: String },
     #[error(
         "it is held, since this run would remove {removed} of its {rows} rows, which is more than `max_removed` \
-         allows; wait until the lake has them again, or run `ontograph index --accept-removals {consumer}`"
+         allows; wait until the lake has them again, or agree with `--accept-removals {consumer}`"
     )]
     Held { consumer: String, removed: u64, rows: u64 },
     #[error("`{0}` is not erased; `ontograph erase --list` shows what is")]

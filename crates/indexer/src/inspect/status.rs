@@ -15,7 +15,7 @@ use crate::lake::{Change, Watermark};
 use crate::report::{PastRun, Unfit};
 use crate::spec::GraphSpec;
 use crate::store::{Consumer, GraphCatalog, PAST_RUNS, State, Terms, state};
-use crate::sync::count_applied_rows;
+use crate::sync::{count_applied_rows, followed_lists};
 use crate::util::from_millis;
 
 #[derive(Debug, Clone)]
@@ -82,8 +82,19 @@ pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
     let inspection = inspect(&spec.deployed().await?, &client).await?;
     let Inspection { graph, state, plan, .. } = &inspection;
     let recorded = state.consumers_of(plan.layout.generation).map(|(name, _)| name.as_str());
-    let rows = count_applied_rows(&client, graph, plan, recorded.collect::<Vec<_>>()).await?;
-    let changed = changed_tables(&client, &inspection).await?;
+    let rows = count_applied_rows(
+        &client,
+        graph,
+        (&plan.layout, &plan.rollups),
+        recorded.collect::<Vec<_>>(),
+    )
+    .await?;
+    let mut changed = changed_tables(&client, &inspection).await?;
+    let lists =
+        state.current(plan.layout.version.0).into_iter().flat_map(|it| followed_lists(state, it));
+    let stuck: Vec<_> = lists.filter(|(_, record)| record.last_error.is_some()).collect();
+    // No consumer has seen the changes that these could not record.
+    changed.extend(stuck.iter().map(|(table, _)| ((*table).clone(), true)));
 
     let planned = plan.definitions.iter().map(|it| (&it.name, Some(it), None));
     let unplanned = plan.unplanned.iter().map(|it| (&it.name, None, Some(it.problem.to_string())));
@@ -95,6 +106,10 @@ pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
         status.last_error = problem.or(status.last_error);
         status
     });
+    let stuck =
+        stuck.into_iter().filter(|(name, _)| plan.unplanned.iter().all(|it| it.name != **name));
+    let consumers =
+        consumers.chain(stuck.map(|(name, record)| list_status(name, record, graph.now)));
     let holder = |kind| Terms::current_holder(kind, graph).map(|it| it.to_string());
     Ok(Status {
         versions: stored_versions(state),
@@ -210,6 +225,22 @@ fn consumer_status(
         unfit: record.unfit_values(name),
         last_error: record.last_error,
         sources: record.sources,
+    }
+}
+
+/// Of a path table or an enrolment whose last run failed or was held.
+fn list_status(name: &str, record: &Consumer, now: i64) -> ConsumerStatus {
+    ConsumerStatus {
+        name: name.into(),
+        sources: record.sources.clone(),
+        rows: None,
+        threshold: None,
+        pending: Vec::new(),
+        has_unseen_changes: Some(true),
+        lag: record.pending_since.map(|since| from_millis(now - since)),
+        last_run: None,
+        last_error: record.last_error.clone(),
+        unfit: Vec::new(),
     }
 }
 

@@ -117,9 +117,10 @@ impl IndexOptions {
             retries,
             ..
         } = *self;
-        let cancel = self.cancel.clone();
+        let (cancel, accept_removals) = (self.cancel.clone(), self.accept_removals.clone());
         Self {
             max_removed,
+            accept_removals,
             batch_rows,
             workers,
             lookback,

@@ -5,6 +5,7 @@ mod observer;
 mod schedule;
 
 pub use observer::{Event, Observer, Silent};
+pub(crate) use schedule::ERASED_ERROR;
 pub use schedule::{
     Newest, Outcome, PastRun, PastVerification, Progress, Role, Standing, Task, TaskReport,
     Trouble, Vitals,

@@ -51,6 +51,9 @@ pub struct TaskReport {
     pub unfit: Vec<Unfit>,
 }
 
+/// What stands in place of an error that could quote an erased row.
+pub(crate) const ERASED_ERROR: &str = "(the message was removed by an erasure)";
+
 /// What the graph's records say of its health, whichever run or instance wrote them.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
@@ -64,6 +67,8 @@ pub struct Vitals {
     pub verification: Option<PastVerification>,
     /// The consumers whose last refresh did not succeed.
     pub troubles: BTreeMap<String, Trouble>,
+    /// When an erasure last removed the errors of past runs, in milliseconds.
+    pub(crate) errors_erased_at: i64,
 }
 
 /// A source's newest watermark.

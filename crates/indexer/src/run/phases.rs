@@ -18,8 +18,8 @@ use crate::sync::{
 use crate::versions::erasure::{begin_erasure, hide_erased, purge_erased, review_leavers};
 use crate::versions::{
     Builds, attach_leaving_tables, check_or_start_version, check_shard_layout, drop_retired_tables,
-    finish_switch, plan_generations, prune, publish, replace_by, tighten_rules, update_access,
-    update_foreign_rows,
+    finish_switch, hold_shrunken, plan_generations, prune, publish, replace_by, tighten_rules,
+    update_access, update_foreign_rows,
 };
 
 pub(super) enum Ending {
@@ -120,6 +120,12 @@ pub(super) async fn run_phases(
         });
     }
     let built = rebuilt.or(current.as_ref());
+    if let Some((built, (version, shown))) = built.zip(state.shown())
+        && is_migrating
+        && !report.has_failures()
+    {
+        report.note(hold_shrunken(cx, &cx.layout_of(version, shown.number), built).await?);
+    }
     report.note(purge_erased(cx, state, graph, lake, retry).await?);
 
     // 7. Publish, and count what was written.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Moment, Schedule};
 use crate::client::Client;
 use crate::error::Error;
-use crate::report::{Outcome, PastRun, Task};
+use crate::report::{ERASED_ERROR, Outcome, PastRun, Task};
 use crate::store::{Entry, GraphCatalog, PAST_RUNS, state};
 
 const RUNS_PER_TASK: usize = 50;
@@ -51,6 +51,12 @@ impl History {
         runs.push(run);
         runs.drain(..runs.len().saturating_sub(RUNS_PER_TASK));
         Entry::of_kind(PAST_RUNS, &task, Some(runs))
+    }
+
+    /// Does in memory what an erasure has done to the records, so that no later save undoes that.
+    pub fn erase_errors(&mut self, before: Moment) {
+        let runs = self.0.values_mut().flatten().filter(|it| Moment::from(it.started) < before);
+        runs.filter_map(|it| it.error.as_mut()).for_each(|it| *it = ERASED_ERROR.into());
     }
 
     /// A task that is still scheduled keeps its last run, from which its next is counted.

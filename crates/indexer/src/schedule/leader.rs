@@ -85,7 +85,8 @@ impl Leader<'_> {
                 over.run_until_cancelled(sleep(early.min(LONGEST_SLEEP))).await;
                 continue;
             }
-            let Some(report) = self.run_task(slot, now, &mut freshness, builds).await? else {
+            let Some(report) = self.run_task(slot, now, &mut freshness, history, builds).await?
+            else {
                 break;
             };
             let mut history = history.lock().await;
@@ -104,6 +105,7 @@ impl Leader<'_> {
         slot: &mut ScheduledTask,
         start: Moment,
         freshness: &mut Freshness,
+        history: &Mutex<History>,
         builds: &Builds,
     ) -> Result<Option<TaskReport>, Error> {
         let (task, reporter) = (slot.task.clone(), self.reporter);
@@ -132,7 +134,7 @@ impl Leader<'_> {
                     report.unfit.clone_from(&run.unfit);
                     report.progress = freshness.after_run(self.schedule, &task, start, &run.lags);
                 }
-                self.tell_vitals(done).await;
+                self.heed_vitals(done, history).await;
                 slot.ended(start);
                 if task == Task::Refresh {
                     reporter.set_obstacle(None)
@@ -175,26 +177,26 @@ impl Leader<'_> {
             match &done {
                 Err(error) if matches!(error, Error::Interrupted) || is_handover(error) => continue,
                 Err(_) => {}
-                Ok(done) => self.tell_vitals(done).await,
+                Ok(done) => self.heed_vitals(done, history).await,
             }
             observer.observe(Event::Ran(&report));
             self.record(vec![history.lock().await.add(report.run)]).await;
         }
     }
 
-    async fn tell_vitals(&self, done: &Done) {
-        let (client, observer) = (&self.writer.client, self.reporter.observer);
-        match done {
-            Done::Indexed(run) => observer.observe(Event::Vitals(&run.vitals)),
-            Done::Verified(_) => {
-                let loading =
-                    async { State::load(client, &GraphCatalog::read(client).await?).await };
-                // If this fails, the next refresh tells them.
-                if let Ok(Ok(state)) = timeout(LONGEST_SAVE, loading).await {
-                    observer.observe(Event::Vitals(&vitals(&state)));
-                }
-            }
-        }
+    async fn heed_vitals(&self, done: &Done, history: &Mutex<History>) {
+        let client = &self.writer.client;
+        let loading = async { State::load(client, &GraphCatalog::read(client).await?).await };
+        let vitals = match done {
+            Done::Indexed(run) => run.vitals.clone(),
+            Done::Verified(_) => match timeout(LONGEST_SAVE, loading).await {
+                Ok(Ok(state)) => vitals(&state),
+                // The next refresh tells them.
+                _ => return,
+            },
+        };
+        self.reporter.observer.observe(Event::Vitals(&vitals));
+        history.lock().await.erase_errors(Moment(vitals.errors_erased_at));
     }
 
     /// A task's record holds all its runs, so the next save makes up for one that fails.

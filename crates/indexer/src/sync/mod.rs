@@ -29,7 +29,8 @@ pub(crate) use purge::purge_tombstones;
 pub(crate) use refresh::checks::Collision;
 pub(crate) use rollups::{refresh_rollups, register_rollups};
 pub(crate) use summary::{
-    consumer_lags, count_applied_rows, count_written, recorded_lags, unfit_values, vitals,
+    consumer_lags, count_applied_rows, count_written, followed_lists, recorded_lags, unfit_values,
+    vitals,
 };
 
 /// How many consumers are worked on at once.

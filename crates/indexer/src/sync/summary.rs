@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 
 use ontograph_ontology::SchemaVersion;
 use ontograph_planner::emit::summary;
-use ontograph_planner::{Clock, Plan};
+use ontograph_planner::{Clock, Layout, Plan, PlannedRollup};
 use serde::Deserialize;
 
 use crate::client::Client;
 use crate::context::{Context, RetryState};
 use crate::error::Error;
 use crate::report::{ConsumerLag, Kind, Newest, Trouble, Unfit, Vitals, Written};
-use crate::store::{Consumer, GraphCatalog, SHARED, State};
+use crate::store::{Consumer, Generation, GraphCatalog, SHARED, State};
 
 #[derive(Deserialize)]
 struct Row {
@@ -101,12 +101,9 @@ pub(crate) fn vitals(state: &State) -> Vitals {
     let (version, verification) = (head.published.map(SchemaVersion), head.verification);
     let mut vitals =
         Vitals { version, verification, pending_moves: head.pending_moves, ..Vitals::default() };
+    vitals.errors_erased_at = head.errors_erased_at;
     let Some((_, build)) = state.shown() else { return vitals };
-    let is_followed =
-        |name: &str| name.rsplit('/').next().is_some_and(|it| build.history.contains(it));
-    let lists = state.consumers_of(SHARED).filter(|(name, _)| is_followed(name));
-    let lists = lists.filter_map(|(_, record)| Some((record.sources.first()?, record)));
-    for (name, record) in state.consumers_of(build.number).chain(lists) {
+    for (name, record) in state.consumers_of(build.number).chain(followed_lists(state, build)) {
         if record.last_error.is_some() {
             vitals.troubles.insert(
                 name.clone(),
@@ -129,11 +126,22 @@ pub(crate) fn vitals(state: &State) -> Vitals {
     vitals
 }
 
+/// The path tables and the enrolment that a build follows, by their lake tables' names.
+pub(crate) fn followed_lists<'a>(
+    state: &'a State,
+    build: &Generation,
+) -> impl Iterator<Item = (&'a String, &'a Consumer)> {
+    let is_followed =
+        |name: &str| name.rsplit('/').next().is_some_and(|it| build.history.contains(it));
+    let lists = state.consumers_of(SHARED).filter(move |(name, _)| is_followed(name));
+    lists.filter_map(|(_, record)| Some((record.sources.first()?, record)))
+}
+
 /// The rows that these `consumers` and the rollups have in a build. One without tables is left out.
 pub(crate) async fn count_applied_rows<'a>(
     client: &Client,
     graph: &GraphCatalog,
-    plan: &Plan,
+    (layout, rollups): (&Layout, &[PlannedRollup]),
     consumers: impl IntoIterator<Item = &'a str>,
 ) -> Result<BTreeMap<String, u64>, Error> {
     #[derive(Deserialize)]
@@ -141,7 +149,8 @@ pub(crate) async fn count_applied_rows<'a>(
         name: String,
         rows: u64,
     }
-    let Some(query) = summary::applied_rows(plan, consumers, |table| graph.has(table)) else {
+    let Some(query) = summary::applied_rows(layout, rollups, consumers, |table| graph.has(table))
+    else {
         return Ok(BTreeMap::new());
     };
     Ok(client.fetch::<Count>(query).await?.into_iter().map(|it| (it.name, it.rows)).collect())

@@ -6,7 +6,7 @@
 
 use ontograph_ontology::{Ontology, TableName};
 use ontograph_planner::names::layout::{Own, OwnName};
-use ontograph_planner::{Foreign, Plan, Rules, Topology};
+use ontograph_planner::{Foreign, Layout, Plan, Rules, Topology};
 
 use super::foreign::leaving::{await_writers, require_room_for_rows};
 use super::foreign::{Tables, copy_foreign_rows, rebuild_link, tables_of};
@@ -32,10 +32,8 @@ pub(crate) async fn replace_by(
     let mut problems = Problems::default();
     let may_switch =
         |problems: &Problems| !cx.is_partial() && !has_failures && problems.failures.is_empty();
-    if let Some(current) =
-        current.filter(|_| may_switch(&problems) && cx.options.max_removed.is_some())
-    {
-        problems.add(hold_shrunken(cx, current, next).await?);
+    if let Some(current) = current.filter(|_| may_switch(&problems)) {
+        problems.add(hold_shrunken(cx, &current.layout, next).await?);
     }
     if may_switch(&problems) {
         problems.add(take_in_foreign_rows(cx, state, graph, retry, next).await?);
@@ -49,13 +47,21 @@ pub(crate) async fn replace_by(
     Ok((true, problems))
 }
 
-/// Fails each consumer that has lost more rows than `max_removed` allows. A replicator that makes a table
-/// anew can cause both a rebuild and that loss.
-async fn hold_shrunken(cx: &Context<'_>, current: &Plan, next: &Plan) -> Result<Problems, Error> {
-    let (mut problems, graph) = (Problems::default(), cx.writer.read_catalog().await?);
+/// Fails each consumer of `next` that has fewer rows than it had in the `old` build, by more than
+/// `max_removed` allows. A rebuild or a migration can fall into a replicator's reload like any run.
+pub(crate) async fn hold_shrunken(
+    cx: &Context<'_>,
+    old: &Layout,
+    next: &Plan,
+) -> Result<Problems, Error> {
+    let mut problems = Problems::default();
+    if cx.options.max_removed.is_none() {
+        return Ok(problems);
+    }
+    let graph = cx.writer.read_catalog().await?;
     let names = || next.definitions.iter().map(|it| it.name.as_str());
-    let count = |plan| count_applied_rows(&cx.writer.client, &graph, plan, names());
-    let (before, after) = (count(current).await?, count(next).await?);
+    let count = |layout| count_applied_rows(&cx.writer.client, &graph, (layout, &[]), names());
+    let (before, after) = (count(old).await?, count(&next.layout).await?);
     for name in names() {
         let [rows, left] = [&before, &after].map(|it| it.get(name).copied().unwrap_or(0));
         let removed = rows.saturating_sub(left);

@@ -8,6 +8,9 @@ use super::topology::Topology;
 use crate::names::{FOREIGN_ROWS, LeaseKind, QUEUE, STATE_TABLE};
 use crate::schema::Address;
 
+/// In seconds. Every run replaces some of the state's parts.
+pub const STATE_PARTS_LIFETIME: &str = "10";
+
 pub fn state_table(graph: &str) -> TableRef {
     table(graph, STATE_TABLE)
 }
@@ -18,7 +21,7 @@ pub fn create_state(graph: &str, topology: &Topology, comment: String) -> Comman
         elements: columns.map(String::from).into(),
         engine: Some(topology.engine("ReplacingMergeTree(_version, _deleted)")),
         order_by: Some("name".into()),
-        settings: vec![("old_parts_lifetime", "10".into())],
+        settings: vec![("old_parts_lifetime", STATE_PARTS_LIFETIME.into())],
         ..TableDefinition::default()
     });
     Command::CreateTable { table: state_table(graph), definition, comment, must_be_new: false }
@@ -134,6 +137,16 @@ pub fn links(graph: &str) -> Select {
 
 pub fn drop_link(graph: &str, link: &str) -> Command {
     Command::alter(table(graph, FOREIGN_ROWS), Alteration::DropPartition(text(link)))
+}
+
+/// Puts `text` in place of each `error` in the state's records of this kind.
+pub fn replace_errors(kind: &str, text: &str) -> Alteration {
+    let (error, replacement) = (r#""error":"(?:[^"\\]|\\.)*""#, format!(r#""error":"{text}""#));
+    Alteration::Update {
+        column: "value",
+        value: format!("replaceRegexpAll(value, {}, {})", sql::text(error), sql::text(replacement)),
+        condition: format!("startsWith(name, {})", sql::text(format!("{kind}/"))),
+    }
 }
 
 /// Deletes all rows of a stage or of the queue.

@@ -4,22 +4,23 @@ use ontograph_ontology::TableName;
 use sql::{Query, Select, text, union};
 
 use super::rollup::cells;
-use crate::bind::Plan;
+use crate::bind::rollup::PlannedRollup;
 use crate::names::layout::{Layout, Own};
 
 /// The `name` of each of these `consumers` and of each rollup, and its applied or aggregated `rows`. A
 /// consumer need not be planned. `exists` says whether the graph has a table.
 pub fn applied_rows<'a>(
-    plan: &Plan,
+    layout: &Layout,
+    rollups: &[PlannedRollup],
     consumers: impl IntoIterator<Item = &'a str>,
     exists: impl Fn(&str) -> bool,
 ) -> Option<Query> {
-    let ledgers = consumers.into_iter().map(|name| (name, plan.layout.own(Own::Ledger, name)));
+    let ledgers = consumers.into_iter().map(|name| (name, layout.own(Own::Ledger, name)));
     let definitions = ledgers.filter(|(_, ledger)| exists(ledger)).map(|(name, ledger)| {
-        let ledger = Select::from_final(plan.layout.qualify(ledger)).named(text(name), "name");
+        let ledger = Select::from_final(layout.qualify(ledger)).named(text(name), "name");
         ledger.named("count()", "rows").filter("_og_applied AND NOT _deleted")
     });
-    let rollups = plan.rollups.iter().filter(|it| exists(&it.table.name));
+    let rollups = rollups.iter().filter(|it| exists(&it.table.name));
     let rollups = rollups
         .map(|it| Select::from(cells::count(it)).named(text(it.name()), "name").item("rows"));
     sql::try_union(definitions.chain(rollups))

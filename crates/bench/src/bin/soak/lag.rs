@@ -55,7 +55,11 @@ impl Probes {
             // While ClickHouse is down a reader sees nothing, and that is lag too.
             let rows: Vec<Row> = warehouse.fetch(query).await.unwrap_or_default();
             let Record { unseen, lags } = &mut *self.record();
-            lags.extend(rows.iter().filter_map(|row| unseen.remove(&row.id)).map(|sent| (sent, sent.elapsed())));
+            lags.extend(
+                rows.iter()
+                    .filter_map(|row| unseen.remove(&row.id))
+                    .map(|sent| (sent, sent.elapsed())),
+            );
         }
     }
 

@@ -95,7 +95,8 @@ impl Site {
         for started in 0..count {
             // So that the first is elected.
             std::thread::sleep(Duration::from_secs((started > 0).into()));
-            let log = File::options().create(true).append(true).open(self.path("schedulers.log"))?;
+            let log =
+                File::options().create(true).append(true).open(self.path("schedulers.log"))?;
             let process = self.command(&["run", "--every", &every]).stderr(log).spawn()?;
             self.schedulers.push_back(Scheduler { process, memory: Samples::new() });
         }

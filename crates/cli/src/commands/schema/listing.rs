@@ -61,9 +61,9 @@ impl Listing {
             ))
         } else if !self.rivals.is_empty() {
             Some(format!(
-                "schema version {new} stores something else on {}; take a higher number, or delete that branch if it \
-                 is abandoned",
-                self.rivals.join(", ")
+                "schema version {new} stores something else on `{}`; take a higher number, unless that is an \
+                 abandoned branch which you can delete",
+                self.rivals.join("`, `")
             ))
         } else {
             None
@@ -100,6 +100,7 @@ impl Listing {
             "base": self.base,
             "base_version": self.old_version.map(|version| version.0),
             "version": self.new_version.0,
+            "rivals": self.rivals,
             "changes": self.changes.as_ref().map(|changes| changes.iter().map(change).collect::<Vec<_>>()),
         })
     }

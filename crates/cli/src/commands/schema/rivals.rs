@@ -29,7 +29,7 @@ pub fn find(repository: &Repository, new: &Ontology) -> Result<Vec<String>, Fail
     let mut rivals = Vec::new();
     for branch in branches(repository, "--no-merged=HEAD")?.iter().filter(can_be_rival) {
         if gives_other_meaning(repository, branch, new)? {
-            rivals.push(format!("`{}`", branch.splitn(3, '/').last().unwrap_or(branch)));
+            rivals.push(branch.splitn(3, '/').last().unwrap_or(branch).to_owned());
         }
     }
     Ok(rivals)

@@ -101,6 +101,30 @@ async fn a_migration_brings_the_setting_and_a_rollback_takes_it_away() {
 }
 
 #[tokio::test]
+async fn a_version_without_the_setting_shows_the_erased_leavers_at_once() {
+    let world = world("0s", "(20, 20, 1, false), (10, 10, 1, false)").await;
+    enrol(&world, 10, 2, false).await;
+    world.index().await;
+    world.index().await;
+    assert_eq!(world.indexer().erasures().await.unwrap().len(), 1);
+    world.write(SCHEMA.0, SCHEMA.1);
+    world.write("SCHEMA_VERSION", "2");
+    world.run(&["migrate"]).success();
+    assert_eq!(world.rows("SELECT id FROM gl_task").await.join(" "), "1 2 70001 70002 70003");
+}
+
+#[tokio::test]
+async fn status_shows_a_list_that_is_held() {
+    let world = world("30d", "(20, 20, 1, false)").await;
+    world.sql("TRUNCATE TABLE enabled").await;
+    world.run(&["index", "--max-removed", "20%"]).failure(1);
+    let status = world.indexer().status().await.unwrap().consumers;
+    let of = |name: &str| status.iter().find(|it| it.name == name).unwrap();
+    assert_mentions(of("enabled").last_error.as_ref().unwrap(), &["--accept-removals enabled"]);
+    assert_eq!(of("Task").has_unseen_changes, Some(true));
+}
+
+#[tokio::test]
 async fn a_run_that_is_cut_loses_no_change_of_the_list() {
     let world = world("30d", "(20, 20, 1, false), (10, 10, 1, false)").await;
     let mut stops = Stops::new(Fault::Cut).at_writes().one_in(sweep::size(17, 7));

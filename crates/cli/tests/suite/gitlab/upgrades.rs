@@ -3,15 +3,10 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use ontograph_indexer::schedule::{Cadence, Schedule, Scheduler};
-use ontograph_indexer::{
-    CancellationToken, Error, Event, IndexOptions, Indexer, MigrateOptions, Observer, RunReport,
-    Silent,
-};
-use ontograph_ontology::Ontology;
+use ontograph_indexer::{Error, Event, IndexOptions, Indexer, MigrateOptions, RunReport, Silent};
 
 use super::Hook;
-use crate::rig::{Rights, World, options, until};
+use crate::rig::{Rights, World, beside_a_scheduler, options, until};
 use crate::support::assert_mentions;
 
 async fn world() -> World {
@@ -47,25 +42,6 @@ async fn index(indexer: &Indexer, change: impl FnOnce(&mut IndexOptions)) -> Run
 
 fn patient() -> IndexOptions {
     options(|it| it.wait = Duration::from_mins(1))
-}
-
-/// Refreshes the graph until `work` is done.
-async fn beside_a_scheduler(
-    world: &World,
-    indexer: &Indexer,
-    observer: &dyn Observer,
-    work: impl Future<Output = ()>,
-) {
-    let mut schedule = Schedule::default();
-    schedule.refresh = Some(Cadence::every(Duration::from_millis(200)).unwrap());
-    let ontology = Ontology::load(&world.sandbox.folder.path().join("ontology")).unwrap().ontology;
-    let mut scheduler = Scheduler::new(schedule, &ontology, &IndexOptions::default()).unwrap();
-    let stop = CancellationToken::new();
-    let working = async {
-        work.await;
-        stop.cancel();
-    };
-    tokio::join!(Box::pin(scheduler.run(indexer, &stop, observer)), Box::pin(working)).0.unwrap();
 }
 
 #[tokio::test]

@@ -35,6 +35,21 @@ async fn a_table_that_is_reloaded_keeps_its_rows_meanwhile() {
 }
 
 #[tokio::test]
+async fn a_migration_does_not_switch_to_what_it_built_during_a_reload() {
+    let world = world().await;
+    world.sql(&format!("TRUNCATE TABLE items; {LOAD}(30)")).await;
+    let property = "properties:\n  size: { type: int64, expr: 'length(name)' }";
+    world.write(items::ITEM.0, &items::ITEM.1.replacen("properties:", property, 1));
+    world.write("SCHEMA_VERSION", "2");
+    for _ in 0..2 {
+        assert_mentions(world.run(&["migrate"]).failure(1), &["70 of its 100 rows"]);
+        assert_eq!(count(&world).await, "100");
+    }
+    world.run(&["migrate", "--accept-removals", "Item"]).success();
+    assert_eq!(world.value("SELECT sum(size) FROM gl_item").await, "30");
+}
+
+#[tokio::test]
 async fn the_share_itself_passes_and_an_operator_can_agree_to_more() {
     let world = world().await;
     let delete = "INSERT INTO items (id, _siphon_deleted) SELECT number, true FROM numbers";

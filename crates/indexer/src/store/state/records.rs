@@ -36,6 +36,15 @@ pub(crate) struct Head {
     /// What is left to do of an erasure. Any run goes on with it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub erasing: Option<Erasing>,
+    /// Its marks, until the table of erasures has them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub marks_to_list: Vec<String>,
+    /// The tables that it is done with, so that one which fails does not cost a merge of all in each run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub purged_tables: BTreeSet<String>,
+    /// The errors of the scheduled runs before this time are erased, since they could quote a row.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub errors_erased_at: i64,
     /// When namespaces that had left the enrolment were last erased.
     #[serde(default, skip_serializing_if = "is_default")]
     pub leavers_erased_at: i64,

@@ -14,6 +14,7 @@ use crate::store::{GraphCatalog, State};
 /// What [`Holding::count`] selects.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 pub(crate) struct Counts {
+    pub stored: u64,
     pub rows: u64,
     pub tombstones: u64,
     pub former: u64,

@@ -28,8 +28,13 @@ pub(crate) async fn review_leavers(
     retry: &mut RetryState,
     plan: &Plan,
 ) -> Result<bool, Error> {
-    let is_in_charge =
-        cx.mode == Mode::Index && !cx.is_partial() && state.head.published == Some(cx.version());
+    let is_shown = state.head.published == Some(cx.version());
+    let is_in_charge = match cx.mode {
+        Mode::Index => is_shown && !cx.is_partial(),
+        // The version that readers are about to see may want some of them.
+        Mode::Publish { .. } | Mode::Rollback { .. } => !is_shown,
+        Mode::Repair | Mode::Prepare { .. } | Mode::Finish | Mode::Erase => false,
+    };
     let mut lists = state.consumers_of(SHARED).filter(|(name, _)| {
         name.ends_with(&plan.history.lookups) || name.ends_with(&plan.history.paths)
     });
@@ -43,7 +48,7 @@ pub(crate) async fn review_leavers(
         lift(cx, state, graph, &as_marks(&returned)).await?;
     }
     let mut has_changed = !returned.is_empty();
-    if let Some(list) = &plan.enrolment {
+    if let Some(list) = plan.enrolment.as_ref().filter(|_| is_shown) {
         has_changed |= erase_overdue(cx, state, graph, plan, list).await?;
     }
     if has_changed {
@@ -64,7 +69,7 @@ async fn find_returned(
     let changed = history_changed(state, &plan.history.tables().map(|it| it.name).into());
     let returned = match (&plan.enrolment, &cx.spec.ontology.enrolment) {
         _ if !graph.has(ERASURES) => return Ok(Vec::new()),
-        (Some(list), _) if state.head.leavers_checked < changed => writer
+        (Some(list), _) if state.head.leavers_checked < changed || cx.mode != Mode::Index => writer
             .client
             .over_lake(enrolment::wanted(plan, list, erased, false).limit(MOST_AT_ONCE)),
         (_, None) => erased.limit(MOST_AT_ONCE).into(),

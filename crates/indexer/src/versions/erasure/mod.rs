@@ -6,18 +6,18 @@
 //!
 //! The state says which step is next, so any run finishes what a stopped one began.
 
+mod hide;
 mod holdings;
 mod leavers;
-mod sweep;
+mod purge;
+mod unfinished;
 
 use ontograph_planner::emit::erase::{history, list};
 use ontograph_planner::emit::store;
-use ontograph_planner::names::layout::{Own, OwnName, scratch_epoch};
-use ontograph_planner::names::{ERASURES, QUEUE, is_history, repair_of};
+use ontograph_planner::names::{ERASURES, is_history};
 use ontograph_planner::{Address, Mark, erasures_table};
 use serde::Deserialize;
 
-use super::retire::forget_retired_consumers;
 use crate::client::Client;
 use crate::context::Context;
 use crate::error::Error;
@@ -26,9 +26,11 @@ use crate::options::ErasureChange;
 use crate::report::Event;
 use crate::store::{Erasing, GraphCatalog, SHARED, TrackedState, can_lose_writes};
 
+pub(crate) use hide::hide_erased;
 pub(crate) use holdings::{Counts, StoredBuild};
 pub(crate) use leavers::review_leavers;
-pub(crate) use sweep::{hide_erased, purge_erased};
+pub(crate) use purge::purge_erased;
+use unfinished::discard_unfinished;
 
 /// Each mark, with the time at which it was listed in milliseconds.
 pub(crate) async fn listed_marks(
@@ -54,6 +56,7 @@ pub(crate) async fn begin_erasure(
     graph: &mut GraphCatalog,
     lake: &mut LakeCatalog,
 ) -> Result<(), Error> {
+    list_marks(cx, state, graph).await?;
     match &cx.options.erasure {
         Some(ErasureChange::Add(mark)) => add(cx, state, graph, std::slice::from_ref(mark)).await?,
         Some(ErasureChange::Lift(mark)) => {
@@ -62,9 +65,9 @@ pub(crate) async fn begin_erasure(
         None => {}
     }
     if state.head.erasing.is_some() && listed_marks(&cx.writer.client, graph).await?.is_empty() {
-        // It was stopped before it had listed anything.
+        // It was lifted before it was done.
         lift(cx, state, graph, &[]).await?;
-        state.head.erasing = None;
+        (state.head.erasing, state.head.purged_tables) = Default::default();
     }
     if state.head.erasing == Some(Erasing::Hiding) {
         discard_unfinished(cx, state, graph).await?;
@@ -79,16 +82,31 @@ async fn add(
     graph: &mut GraphCatalog,
     marks: &[Mark],
 ) -> Result<(), Error> {
-    let (writer, table) = (cx.writer, erasures_table(cx.writer.graph()));
-    marks.iter().for_each(|mark| cx.observer.observe(Event::Erasing(mark)));
+    // This one write decides it. Any later run does the rest.
     state.head.erasing = Some(Erasing::Hiding);
-    writer.save_state(state).await?;
+    state.head.marks_to_list = marks.iter().map(ToString::to_string).collect();
+    cx.writer.save_state(state).await?;
+    marks.iter().for_each(|mark| cx.observer.observe(Event::Erasing(mark)));
+    list_marks(cx, state, graph).await
+}
+
+async fn list_marks(
+    cx: &Context<'_>,
+    state: &mut TrackedState,
+    graph: &mut GraphCatalog,
+) -> Result<(), Error> {
+    let marks: Vec<_> =
+        state.head.marks_to_list.drain(..).filter_map(|it| it.parse().ok()).collect();
+    if marks.is_empty() {
+        return Ok(());
+    }
+    let (writer, table) = (cx.writer, erasures_table(cx.writer.graph()));
     writer.create([&table]).await?;
     if can_lose_writes(writer) {
         // No rebuild would bring back a mark that a power cut had lost.
         writer.alter(&table.address(), vec![store::sync_inserts(true)]).await?;
     }
-    let insert = writer.statement(&list::add(writer.graph(), marks, writer.lease.now()), &[]);
+    let insert = writer.statement(&list::add(writer.graph(), &marks, writer.lease.now()), &[]);
     writer.execute(insert.database(writer.graph())).await?;
     *graph = writer.read_catalog().await?;
     Ok(())
@@ -121,42 +139,6 @@ async fn lift(
         writer.alter(&own_table(cx, ERASURES), vec![list::remove(marks)]).await?;
     }
     marks.iter().for_each(|mark| cx.observer.observe(Event::Lifted(mark)));
-    Ok(())
-}
-
-/// A batch or a first build that went on later would write erased rows again, and until then holds them.
-async fn discard_unfinished(
-    cx: &Context<'_>,
-    state: &mut TrackedState,
-    graph: &mut GraphCatalog,
-) -> Result<(), Error> {
-    let mut unfinished = Vec::new();
-    for ((generation, _), record) in &mut state.consumers {
-        if record.build.take().is_some() | !std::mem::take(&mut record.batches).is_empty() {
-            record.log.recheck_everything();
-            unfinished.push(*generation);
-        }
-    }
-    for version in state.versions.values_mut() {
-        version.next = None;
-        version.builds_mut().for_each(|it| it.was_cut_short |= unfinished.contains(&it.number));
-    }
-    forget_retired_consumers(state);
-    cx.writer.save_state(state).await?;
-
-    let kind = |name: &str| OwnName::parse(name).map(|it| it.kind);
-    let is_scratch = |name: &&String| {
-        matches!(kind(name), Some(Own::Feed | Own::FeedView(_)))
-            || repair_of(name).is_some()
-            || scratch_epoch(name).is_some()
-    };
-    let scratch: Vec<_> = graph.tables.keys().filter(is_scratch).cloned().collect();
-    cx.writer.drop_from(graph, &scratch).await?;
-    for table in graph.tables.keys().filter(|it| *it == QUEUE || kind(it) == Some(Own::Stage)) {
-        if !cx.writer.fetch_column::<u8>(store::touch(cx.writer.graph(), table)).await?.is_empty() {
-            cx.writer.alter(&own_table(cx, table), vec![store::delete_all()]).await?;
-        }
-    }
     Ok(())
 }
 

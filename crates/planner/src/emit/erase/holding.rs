@@ -18,7 +18,7 @@ pub struct Holding {
 }
 
 impl Holding {
-    /// Its erased `rows` in any version, its `tombstones`, and the `former` rows of namespaces that have
+    /// All its `stored` rows, its erased `rows` in any version, its `tombstones`, and the `former` rows of namespaces that have
     /// left an erased path. Rows that a lightweight `DELETE` has masked count too.
     pub fn count(&self) -> Select {
         let flags = Select::from(&self.address.table)
@@ -26,6 +26,7 @@ impl Holding {
             .named(&self.former, "_og_is_former")
             .named(format!("{} OR NOT _row_exists", self.is_own_tombstone()), "_og_is_gone");
         Select::from(flags)
+            .named("count()", "stored")
             .named("countIf(_og_is_erased)", "rows")
             .named("countIf(_og_is_gone)", "tombstones")
             .named("countIf(_og_is_former AND NOT _og_is_erased)", "former")

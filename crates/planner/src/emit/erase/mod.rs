@@ -8,6 +8,7 @@
 //! A mutation cannot read other tables on every kind of server, and deleting a row alone would bring its
 //! older versions to light. That is why it goes by tombstones.
 
+pub mod files;
 pub mod history;
 mod holding;
 pub mod list;
@@ -73,11 +74,11 @@ impl<'a> Eraser<'a> {
                 .filter(|it| !it.is_placed_by_path())
                 .and_then(|it| it.metadata.tenant_column.as_deref());
             let theirs = Foreign::any_in(&foreign, &view);
-            holdings.extend(self.holding(&table, tenant).map(|it| Holding { theirs, ..it }));
+            holdings.push(Holding { theirs, ..self.holding(&table, tenant) });
         }
         let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
         let invalid = PlannedRollup::all(ontology, layout).into_iter().map(|it| it.invalid);
-        holdings.extend(claims.chain(invalid).filter_map(|it| self.holding(&it, None)));
+        holdings.extend(claims.chain(invalid).map(|it| self.holding(&it, None)));
         let detours = detours::table(layout);
         holdings.push(self.by_path(&detours.name, detours.address(), "_og_from"));
         holdings
@@ -107,16 +108,18 @@ impl<'a> Eraser<'a> {
         Address { table: self.layout.qualify(table), shard: Some(self.layout.qualify(shard)) }
     }
 
-    /// `None` if nothing in the table says whose a row is.
-    fn holding(&self, table: &Table, tenant: Option<&str>) -> Option<Holding> {
+    fn holding(&self, table: &Table, tenant: Option<&str>) -> Holding {
         let placed = self.by_path(&table.name, table.address(), PATH);
-        match tenant.and_then(|name| table.column(name)).zip(self.exclusion.marks.clone()) {
-            Some((column, marks)) => {
-                let condition = is_of_tenants(&sql::name(&column.name), &column.data_type, marks);
-                Some(Holding { condition, former: "false".into(), ..placed })
-            }
-            None => table.column(PATH).map(|_| placed),
-        }
+        let condition =
+            match tenant.and_then(|name| table.column(name)).zip(self.exclusion.marks.clone()) {
+                Some((column, marks)) => {
+                    is_of_tenants(&sql::name(&column.name), &column.data_type, marks)
+                }
+                None if table.column(PATH).is_some() => return placed,
+                // No row is anyone's, but older versions can hold what a join or a rollup took from erased rows.
+                None => "false".into(),
+            };
+        Holding { condition, former: "false".into(), ..placed }
     }
 
     fn by_path(&self, name: &str, address: Address, path: &str) -> Holding {
