@@ -177,7 +177,7 @@ async fn a_refresh_is_stopped_at_a_statement_on_the_nodes_or_the_rollup() {
         world.index().await;
         let mut stops = Stops::new(fault)
             .except(|sql| !sql.contains("daily") && !sql.contains("v1_gl_job"))
-            .one_in(sweep::size(4, 1));
+            .one_in(sweep::stride(4, 1));
         for step in 1.. {
             let rows =
                 (1..=3).map(|id| format!("({id}, {id}, toDateTime({} * 86400))", 3 * step + id));

@@ -89,7 +89,7 @@ async fn each_shard_feeds_its_own_rows() {
 async fn a_build_that_is_cut_while_it_makes_its_feed_starts_that_again() {
     let world = world().await;
     let mut stops =
-        Stops::new(Fault::Cut).except(|sql| !sql.contains("_feed")).one_in(sweep::size(17, 7));
+        Stops::new(Fault::Cut).except(|sql| !sql.contains("_feed")).one_in(sweep::stride(17, 7));
     while let Some(statement) = stops.next(&world, index).await {
         assert!(index(world.indexer()).await, "after {statement}");
         assert_exact(&world, &statement).await;

@@ -51,7 +51,7 @@ async fn repair_notes(world: &World) {
 async fn a_lake_repair_is_cut_after_a_write_while_the_namespace_moves_on() {
     let (world, mut stops, options) = (
         World::new(Rights::All, &FILES, LAKE).await,
-        Stops::new(Fault::Cut).at_writes().one_in(sweep::size(11, 1)),
+        Stops::new(Fault::Cut).at_writes().one_in(sweep::stride(11, 1)),
         repairing(),
     );
     repair_notes(&world).await;

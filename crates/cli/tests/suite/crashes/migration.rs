@@ -35,7 +35,7 @@ async fn a_migration_and_its_rollback_are_cut_after_a_write() {
     tracker.world.write("nodes/tag.yaml", TAG);
     tracker.world.write("SCHEMA_VERSION", "2");
 
-    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(sweep::size(29, 3));
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(sweep::stride(29, 3));
     let how = MigrateOptions::default();
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.migrate(how, &options, &Silent).await).await
@@ -55,7 +55,7 @@ async fn a_migration_and_its_rollback_are_cut_after_a_write() {
 
     tracker.move_on().await;
     tracker.world.index().await;
-    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(sweep::size(17, 3));
+    let mut stops = Stops::new(Fault::Cut).except(leaves_nothing_new).one_in(sweep::stride(17, 3));
     while let Some(statement) =
         stops.next(&tracker.world, async |it| it.rollback(&options, &Silent).await).await
     {

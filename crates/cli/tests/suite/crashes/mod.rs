@@ -22,7 +22,7 @@ async fn stop(
 
 async fn refresh(fault: Fault, rights: Rights) {
     let mut tracker = Tracker::new(rights, Tags::Changing).await;
-    let mut stops = Stops::new(fault).at_writes().one_in(sweep::size(19, 1));
+    let mut stops = Stops::new(fault).at_writes().one_in(sweep::stride(19, 1));
     tracker.world.index().await;
     tracker.change().await;
     while let Some(statement) = stop(&tracker, &mut stops, |_| ()).await {
@@ -72,12 +72,12 @@ async fn repair(fault: Fault, rights: Rights, stride: usize) {
 
 #[tokio::test]
 async fn a_repair_is_cut_after_a_write() {
-    repair(Fault::Cut, Rights::All, sweep::size(13, 1)).await;
+    repair(Fault::Cut, Rights::All, sweep::stride(13, 1)).await;
 }
 
 #[tokio::test]
 async fn a_repair_fails_inside_an_insert() {
-    repair(Fault::Tear, Rights::Least, sweep::size(11, 3)).await;
+    repair(Fault::Tear, Rights::Least, sweep::stride(11, 3)).await;
 }
 
 /// Each run goes on from where the last was stopped, so the recovery is stopped too. Once a build
@@ -85,7 +85,7 @@ async fn a_repair_fails_inside_an_insert() {
 async fn first_build(fault: Fault, rights: Rights, tags: Tags) {
     let mut tracker = Tracker::new(rights, tags).await;
     let stride = if fault == Fault::Cut { 59 } else { 7 };
-    let mut stops = Stops::new(fault).one_in(sweep::size(stride, 5));
+    let mut stops = Stops::new(fault).one_in(sweep::stride(stride, 5));
     tracker.add_tasks(3_000).await;
     loop {
         let mut stopped = Vec::new();
@@ -146,7 +146,7 @@ async fn a_first_build_resumes_at_the_range_where_it_stopped() {
 async fn rebuild(fault: Fault, rights: Rights) {
     let mut tracker = Tracker::new(rights, Tags::None).await;
     let stride = if fault == Fault::Cut { 41 } else { 5 };
-    let mut stops = Stops::new(fault).one_in(sweep::size(stride, 5));
+    let mut stops = Stops::new(fault).one_in(sweep::stride(stride, 5));
     tracker.world.index().await;
     let tables = |rows: Vec<String>| -> (Vec<_>, Vec<_>) {
         rows.into_iter().partition(|it| it.contains('['))

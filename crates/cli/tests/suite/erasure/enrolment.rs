@@ -127,7 +127,7 @@ async fn status_shows_a_list_that_is_held() {
 #[tokio::test]
 async fn a_run_that_is_cut_loses_no_change_of_the_list() {
     let world = world("30d", "(20, 20, 1, false), (10, 10, 1, false)").await;
-    let mut stops = Stops::new(Fault::Cut).at_writes().one_in(sweep::size(17, 7));
+    let mut stops = Stops::new(Fault::Cut).at_writes().one_in(sweep::stride(17, 7));
     for version in 2.. {
         let is_listed = version % 2 == 1;
         enrol(&world, 10, version, is_listed).await;

@@ -10,7 +10,7 @@ use crate::support::run;
 #[tokio::test]
 async fn the_next_run_finishes_it() {
     let world = world().await;
-    let mut stops = Stops::new(Fault::Cut).at_writes().one_in(sweep::size(97, 37));
+    let mut stops = Stops::new(Fault::Cut).at_writes().one_in(sweep::stride(97, 37));
     while let Some(statement) = stops.next(&world, async |it| erase(it, "7/").await).await {
         let is_listed = !world.indexer().erasures().await.unwrap().is_empty();
         assert_eq!(
@@ -55,7 +55,7 @@ async fn a_rollback_finishes_it_too() {
 #[tokio::test]
 async fn what_a_stopped_run_had_staged_goes_too() {
     let world = world().await;
-    let mut stops = Stops::new(Fault::Cut).at_writes().one_in(sweep::size(13, 5));
+    let mut stops = Stops::new(Fault::Cut).at_writes().one_in(sweep::stride(13, 5));
     for version in 3.. {
         put_task(&world, &format!("(70001, '7/10/', 0, 'secret {version}', 1, {version})")).await;
         let index = async |it: Indexer| it.index(&options(|_| ()), &Silent).await;

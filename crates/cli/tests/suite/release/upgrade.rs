@@ -73,7 +73,7 @@ async fn the_upgrade_marks_the_releases_tables_and_no_others() {
                DROP VIEW graph.gl_device; CREATE VIEW graph.gl_device AS SELECT 7 AS id").await;
     let mut stops = Stops::new(Fault::Cut)
         .except(|sql| sql.starts_with("SELECT") || sql.contains("_ledger_"))
-        .one_in(sweep::size(41, 1));
+        .one_in(sweep::stride(41, 1));
     let upgrade =
         async |it: Indexer| it.pausing_runs(&options(|_| ()), &Silent, async |_| ()).await;
     while stops.next(&world, upgrade).await.is_some() {}

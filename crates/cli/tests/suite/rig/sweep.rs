@@ -21,6 +21,11 @@ pub fn size<T>(short: T, long: T) -> T {
     if is_long() { long } else { short }
 }
 
+/// The same for the distance between two stops. CI widens the long one, to stay within its time.
+pub fn stride(short: usize, long: usize) -> usize {
+    size(short, short.min(long * variable("ONTOGRAPH_TEST_THINNING", 1).max(1) as usize))
+}
+
 /// By default one in `stride` of the cases, and at least one. At full size, all of them.
 pub fn sample<T>(cases: impl IntoIterator<Item = T>, stride: usize) -> Vec<T> {
     let cases = Vec::from_iter(cases);

@@ -140,7 +140,7 @@ fn is_harmless(sql: &str) -> bool {
 async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
     let world = world(&[NOTE]).await;
     let (mut stops, mut written) =
-        (Stops::new(Fault::Cut).except(is_harmless).one_in(sweep::size(7, 2)), 0);
+        (Stops::new(Fault::Cut).except(is_harmless).one_in(sweep::stride(7, 2)), 0);
     let mut write_and_check = async |version: u32, statement: &str| {
         written += 1;
         world.sql(&format!("INSERT INTO graph.v{version}_gl_note (id) VALUES ({written})")).await;
@@ -161,7 +161,7 @@ async fn none_is_lost_when_a_rebuild_or_a_prune_is_cut_short() {
 
     let (mut how, mut stops) = (
         MigrateOptions::default(),
-        Stops::new(Fault::Cut).except(is_harmless).one_in(sweep::size(7, 2)),
+        Stops::new(Fault::Cut).except(is_harmless).one_in(sweep::stride(7, 2)),
     );
     how.prune = true;
     move_to_version(&world, 2);

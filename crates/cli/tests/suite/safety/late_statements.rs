@@ -54,7 +54,7 @@ async fn assert_harmless(world: &World, late: Vec<Request>) {
 #[tokio::test(flavor = "multi_thread")]
 async fn not_after_a_rebuild() {
     let (world, full) = (world(&[]).await, options(|it| it.full = true));
-    for number in sweep::stops(sweep::size(5, 1)) {
+    for number in sweep::stops(sweep::stride(5, 1)) {
         let late = held_back(&world, number, async |it| it.index(&full, &Silent).await).await;
         if late.is_empty() {
             return assert!(number > 8);
@@ -77,7 +77,7 @@ async fn not_after_a_migration_that_uses_the_same_names() {
         );
         world.write("nodes/other.yaml", &other);
     };
-    for number in sweep::stops(sweep::size(9, 2)) {
+    for number in sweep::stops(sweep::stride(9, 2)) {
         edit(number);
         migrate(world.indexer()).await.unwrap();
         world.indexer().rollback(&options, &Silent).await.unwrap();

@@ -40,7 +40,7 @@ async fn a_command_outlives_an_outage_at_any_statement() {
     let world = items::world(Rights::Least).await;
     items::put(&world, "(1, 'a', 7)").await;
     world.index().await;
-    for failing in sweep::stops(sweep::size(7, 1)).map(|it| it as u32) {
+    for failing in sweep::stops(sweep::stride(7, 1)).map(|it| it as u32) {
         items::put(&world, &format!("(1, 'a', {failing})")).await;
         let requests = Arc::new(AtomicU32::new(0));
         let counted = requests.clone();
