@@ -156,7 +156,7 @@ async fn take_turn(
         Ending::Done => Next::Nothing,
         Ending::PlanAgain => Next::Turn,
         Ending::Lend(plan, snapshots) => {
-            let builder = loans::lend(writer, &mut state, plan.layout.generation).await?;
+            let builder = loans::lend(writer, &mut state, &graph, plan.layout.generation).await?;
             let (spec, plan) = (spec.clone(), *plan);
             Next::Round(Box::new(Round { builder, spec, state, graph, lake, snapshots, plan }))
         }

@@ -30,10 +30,16 @@ pub(crate) fn is_possible(writer: &Writer, state: &State) -> bool {
 pub(crate) async fn lend(
     writer: &Writer,
     state: &mut TrackedState,
+    graph: &GraphCatalog,
     generation: u32,
 ) -> Result<Writer, Error> {
+    // At full speed, a builder leaves a scheduler's refreshes only a fraction of the cores.
+    let threads = match Terms::current_holder(LeaseKind::Scheduler, graph) {
+        Some(_) => writer.fetch_column(store::half_the_threads()).await?.pop(),
+        None => None,
+    };
     // The table comes first. A holder that has lost its lease can make that, but not save the loan.
-    let lease = writer.lease.lend().await?;
+    let lease = writer.lease.lend(threads).await?;
     let new = Loan { sources: state.sources.clone(), ..Loan::default() };
     state.loans.entry(generation).or_insert(new).epoch = Some(lease.epoch);
     writer.save_state(state).await?;

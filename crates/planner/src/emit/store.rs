@@ -81,6 +81,12 @@ pub fn catch_up(graph: &str) -> Command {
     Command::SyncDatabase(graph.into())
 }
 
+/// Of those that a statement gets, and at least one. Their number can read as `auto(8)`.
+pub fn half_the_threads() -> Select {
+    let half = "greatest(intDiv(toUInt64OrZero(extract(value, '[0-9]+')), 2), 1)";
+    Select::from(table("system", "settings")).named(half, "threads").filter("name = 'max_threads'")
+}
+
 /// Reads one row, if the table has any.
 pub fn touch(graph: &str, name: &str) -> Select {
     Select::from(table(graph, name)).item(1).limit(1)

@@ -1,10 +1,12 @@
 //! A migration or a rebuild leaves the graph that readers see to other runs.
 
+use std::sync::{Arc, Mutex};
+
 use ontograph_indexer::{Error, MigrateOptions, Silent};
 
 use super::add_property;
-use crate::rig::{Request, Rights, World, items, options};
-use crate::support::assert_mentions;
+use crate::rig::{Proxy, Request, Rights, World, beside_a_scheduler, items, options, until};
+use crate::support::{assert_mentions, run};
 
 fn fills_second_build(request: &Request) -> bool {
     request.fills("") && request.sql().contains("ontograph_2_")
@@ -42,6 +44,38 @@ async fn the_live_version_is_refreshed_during_a_migration() {
     assert_eq!(migration.to.map(|it| it.0), Some(2));
     assert_eq!(items::graph(&world).await, "1:a 3:c 3>1");
     world.run(&["verify"]).success();
+}
+
+#[tokio::test]
+async fn a_build_spares_threads_only_for_a_scheduler() {
+    // The other engines' profile sets `max_threads`, which a run leaves as it is.
+    let world = World::stock(&[items::SCHEMA, items::ITEM], &items::table("items")).await;
+    items::put(&world, "(1, 'a', NULL), (2, 'b', 1)").await;
+    world.index().await;
+    let limits = Arc::new(Mutex::new(Vec::new()));
+    let seen = limits.clone();
+    let proxy = Proxy::new(world.connection(), move |it| {
+        if it.fills("") && it.parameter("query_id").is_some_and(|id| id.contains("builder")) {
+            seen.lock().unwrap().push(it.parameter("max_threads"));
+        }
+        it.forward()
+    });
+    let rebuild = async || {
+        let mut command = world.command_through(proxy.connection(), &["index", "--full"]);
+        tokio::task::spawn_blocking(move || run(&mut command).success()).await.unwrap();
+        let mut limits = std::mem::take(&mut *limits.lock().unwrap());
+        limits.dedup();
+        limits
+    };
+    assert_eq!(rebuild().await, [None]);
+    let indexer = world.indexer();
+    beside_a_scheduler(&world, &indexer, &Silent, async {
+        until(async || indexer.status().await.unwrap().scheduler.is_some()).await;
+        let all: u64 = world.value("SELECT getSetting('max_threads')").await.parse().unwrap();
+        assert_eq!(rebuild().await, [Some((all / 2).max(1).to_string())]);
+    })
+    .await;
+    assert_eq!(items::graph(&world).await, "1:a 2:b 2>1");
 }
 
 #[tokio::test]

@@ -139,7 +139,9 @@ async fn try_to_verify(
         match state.current(version).map(|it| it.number) {
             Some(number) if state.is_lent(number) => return Ok(Turn::Busy),
             Some(number) if !is_shown && loans::is_possible(writer, &state) => {
-                return Ok(Turn::Lent(Box::new(loans::lend(writer, &mut state, number).await?)));
+                return Ok(Turn::Lent(Box::new(
+                    loans::lend(writer, &mut state, &graph, number).await?,
+                )));
             }
             _ => {}
         }

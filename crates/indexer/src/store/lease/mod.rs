@@ -233,11 +233,12 @@ impl Lease {
     }
 
     /// A builder's lease. It has this one's epoch, so its stamps stay below those of every run that
-    /// goes on meanwhile, and a path that such a run records counts as new to it.
-    pub async fn lend(&self) -> Result<Self, Error> {
+    /// goes on meanwhile, and a path that such a run records counts as new to it. With `threads`, it uses
+    /// no more of the server's than that.
+    pub async fn lend(&self, threads: Option<u64>) -> Result<Self, Error> {
         let (kind, client, epoch) = (LeaseKind::Builder, self.client.clone(), self.epoch);
         let lease = Self {
-            slots: Slots::new(kind, &client, epoch),
+            slots: threads.into_iter().fold(Slots::new(kind, &client, epoch), Slots::limited_to),
             holder: self.holder.clone(),
             leaves_unclean: AtomicBool::new(false),
             is_half_updated: AtomicBool::new(false),

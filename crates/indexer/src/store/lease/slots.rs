@@ -23,6 +23,8 @@ pub(super) struct Slots {
     prefix: String,
     free: Mutex<VecDeque<usize>>,
     permits: Semaphore,
+    /// For each statement, if it may not have as many as the profile gives.
+    threads: Option<u64>,
 }
 
 /// Hold it until the statement has ended.
@@ -44,7 +46,13 @@ impl Slots {
             prefix: format!("{program}:{graph}:{epoch}:"),
             free: Mutex::new((0..SLOTS).collect()),
             permits: Semaphore::new(if client.topology.has_keeper_tables() { 1 } else { SLOTS }),
+            threads: None,
         }
+    }
+
+    /// Lets one statement run at a time, on this many threads.
+    pub fn limited_to(self, threads: u64) -> Self {
+        Self { permits: Semaphore::new(1), threads: Some(threads), ..self }
     }
 
     pub async fn take(&self) -> Slot<'_> {
@@ -72,6 +80,8 @@ impl Slots {
 
     /// Replacing also waits for an id that the server keeps for a moment after its answer.
     fn name(&self, statement: Request, number: usize) -> Request {
+        let statement =
+            self.threads.into_iter().fold(statement, |it, n| it.tuning("max_threads", n));
         statement
             .id(self.id(number))
             .setting("replace_running_query", 1)
