@@ -114,7 +114,8 @@ fn data_type(kind: PropertyKind) -> &'static str {
         PropertyKind::Date => "date",
         PropertyKind::Timestamp => "datetime",
         // Neo4j has no decimal, and a double would round it.
-        PropertyKind::Decimal | PropertyKind::String | PropertyKind::Enum | PropertyKind::Uuid => {
+        PropertyKind::Decimal => "string",
+        PropertyKind::String | PropertyKind::Enum | PropertyKind::Uuid | PropertyKind::Json => {
             "string"
         }
     }

@@ -12,7 +12,7 @@ use crate::{
 
 pub(super) const INTERNAL_PREFIX: &str = "_og_";
 
-const KINDS: [(&str, PropertyKind); 15] = [
+const KINDS: [(&str, PropertyKind); 16] = [
     ("string", PropertyKind::String),
     ("int64", PropertyKind::Int64),
     ("int", PropertyKind::Int64),
@@ -28,6 +28,7 @@ const KINDS: [(&str, PropertyKind); 15] = [
     ("uuid", PropertyKind::Uuid),
     ("enum", PropertyKind::Enum),
     ("decimal", PropertyKind::Decimal),
+    ("json", PropertyKind::Json),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

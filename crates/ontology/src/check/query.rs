@@ -75,11 +75,12 @@ fn parameter(
     })
 }
 
-/// Only numbers are checked here. The server accepts many spellings of the other types.
+/// Only numbers and documents are checked here. The server accepts many spellings of the other types.
 fn fits(value: &str, kind: PropertyKind) -> bool {
     match kind {
         PropertyKind::Int64 => value.parse::<i64>().is_ok(),
         PropertyKind::Float64 | PropertyKind::Decimal => value.parse::<f64>().is_ok(),
+        PropertyKind::Json => serde_json::from_str::<serde::de::IgnoredAny>(value).is_ok(),
         _ => true,
     }
 }

@@ -64,7 +64,8 @@ fn check(column: &StorageColumn, property: &Property, is_id: bool, found: &mut D
     let wrappers = ["Nullable", "LowCardinality", "Array"];
     let inner = words().find(|word| !wrappers.contains(word)).unwrap_or_default();
     let family = inner.trim_end_matches(|it: char| it.is_ascii_digit());
-    if ![TEXT, WHOLE, FRACTIONAL, OTHERS].concat().contains(&family) {
+    let is_document = property.kind == PropertyKind::Json;
+    if !is_document && ![TEXT, WHOLE, FRACTIONAL, OTHERS].concat().contains(&family) {
         return;
     }
     let (holds, families) = match property.kind {
@@ -76,6 +77,7 @@ fn check(column: &StorageColumn, property: &Property, is_id: bool, found: &mut D
         PropertyKind::Date => ("dates", vec!["Date", "DateTime"]),
         PropertyKind::Timestamp => ("times", vec!["DateTime"]),
         PropertyKind::Uuid => ("UUIDs", vec!["UUID", "String"]),
+        PropertyKind::Json => ("documents as text", vec!["String"]),
     };
     if !families.contains(&family) || property.list != words().any(|word| word == "Array") {
         let lists = if property.list { "lists of " } else { "" };

@@ -35,6 +35,8 @@ pub enum PropertyKind {
     Uuid,
     Enum,
     Decimal,
+    /// A document, stored as its text.
+    Json,
 }
 
 /// The digits after a decimal's point.
@@ -71,13 +73,14 @@ impl PropertyKind {
             Self::Uuid => "uuid",
             Self::Enum => "enum",
             Self::Decimal => "decimal",
+            Self::Json => "json",
         }
     }
 
     /// The ClickHouse type of one value.
     pub fn data_type(self, scale: Scale) -> String {
         String::from(match self {
-            Self::String | Self::Enum => "String",
+            Self::String | Self::Enum | Self::Json => "String",
             Self::Int64 => "Int64",
             Self::Float64 => "Float64",
             Self::Boolean => "Bool",

@@ -243,7 +243,10 @@ impl<'a> SourceAudit<'a> {
         if property.kind == PropertyKind::Enum && *class == Class::Integer {
             return self.test(Some(Test::labels(value, property)));
         }
-        let needed = DataType::parse(stored).bare().to_string();
+        let needed = match property.kind {
+            PropertyKind::Json => "JSON".to_owned(),
+            _ => DataType::parse(stored).bare().to_string(),
+        };
         let lost = converted.lost.map(|lost| match &converted.ambiguous {
             Some(ambiguous) => format!("{lost} AND NOT {ambiguous}"),
             None => lost,

@@ -45,11 +45,11 @@ impl Converted {
         Self { lost: any(self.lost.into_iter().chain(condition)), ..self }
     }
 
-    pub(super) fn or_default(self, data_type: &DataType) -> Self {
+    /// With `default` in place of NULL.
+    pub(super) fn or(self, default: &str, data_type: &DataType) -> Self {
         if !self.value.data_type.nullable {
             return self;
         }
-        let default = sql::default(data_type.bare());
         let sql = format!("ifNull({}, {default})", self.value.sql);
         Self { value: self.value.derive(sql, data_type.bare()), ..self }
     }

@@ -1,12 +1,13 @@
 //! What a lake value becomes in each property type, and whether anything is lost on the way. No row
 //! fails for a value that does not fit: the value becomes NULL, and is counted.
 //!
-//! To change a conversion, start at `table.rs`. It leads to `number.rs`, `text.rs` or `time.rs`.
-//! References and join keys go through `key.rs`, and versions through `clock.rs`.
+//! To change a conversion, start at `table.rs`. It leads to `number.rs`, `text.rs`, `time.rs` or
+//! `json.rs`. References and join keys go through `key.rs`, and versions through `clock.rs`.
 
 mod calendar;
 mod clock;
 mod converted;
+mod json;
 mod key;
 mod number;
 mod storage;

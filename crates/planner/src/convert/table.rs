@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use ontograph_ontology::{DateFormat, Property, PropertyKind, Scale};
 
-use super::{Binding, Converted, Range, Value, elements, number, storage, text, time};
+use super::{Binding, Converted, Range, Value, elements, json, number, storage, text, time};
 use crate::lake::{Class, DataType};
 use crate::problem::{Cause, Problem};
 
@@ -35,6 +35,7 @@ pub(crate) fn scalar(value: &Value, wanted: Wanted<'_>) -> Result<Converted, Pro
         (_, Class::Nothing) => Some(Converted::null(value, &needed)),
         (K::String, _) => text::string(value),
         (K::Enum, _) if wanted.labels.is_empty() => text::string(value),
+        (K::Json, _) => json::document(value),
         (_, Class::Dynamic) => return dynamic(value, wanted),
         (K::Enum, _) => text::label(value, wanted.labels),
         (K::Int64, _) => number::int64(value),
@@ -45,6 +46,7 @@ pub(crate) fn scalar(value: &Value, wanted: Wanted<'_>) -> Result<Converted, Pro
         (K::Timestamp, _) => time::timestamp(value, wanted.format),
         (K::Uuid, _) => text::uuid(value),
     };
+    let needed = if wanted.kind == K::Json { "JSON".into() } else { needed };
     converted.ok_or_else(|| value.wrong_type(needed, FIX))
 }
 
@@ -82,7 +84,8 @@ pub(crate) fn property(
         let converted = storage::narrowed(scalar(value, wanted)?, &stored);
         return Ok(match property.nullable && stored.nullable {
             true => converted,
-            false => converted.or_default(&stored),
+            false if *kind == PropertyKind::Json => converted.or(&sql::text(json::NONE), &stored),
+            false => converted.or(&sql::default(stored.bare()), &stored),
         });
     }
     let needed = property.data_type();

@@ -2,6 +2,7 @@
 
 mod counts;
 mod dates;
+mod documents;
 mod properties;
 mod references;
 mod rollups;

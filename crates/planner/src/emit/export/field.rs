@@ -42,7 +42,9 @@ impl Field {
 fn typed(field: &Field, value: &str) -> String {
     match field.kind {
         // One stray byte would make a reader refuse the whole column, or the whole file.
-        PropertyKind::String | PropertyKind::Enum => format!("toValidUTF8(toString({value}))"),
+        PropertyKind::String | PropertyKind::Enum | PropertyKind::Json => {
+            format!("toValidUTF8(toString({value}))")
+        }
         PropertyKind::Uuid => format!("toString({value})"),
         PropertyKind::Int64 => format!("toInt64({value})"),
         PropertyKind::Float64 => format!("toFloat64({value})"),
@@ -59,7 +61,9 @@ fn typed(field: &Field, value: &str) -> String {
 fn text(field: &Field, value: &str) -> String {
     let value = typed(field, value);
     match field.kind {
-        PropertyKind::String | PropertyKind::Enum | PropertyKind::Uuid => value,
+        PropertyKind::String | PropertyKind::Enum | PropertyKind::Uuid | PropertyKind::Json => {
+            value
+        }
         PropertyKind::Timestamp => format!("formatDateTime({value}, '%Y-%m-%dT%H:%i:%S.%fZ')"),
         // Java reads no other spelling of these, and Python reads this one too.
         PropertyKind::Float64 => format!(
