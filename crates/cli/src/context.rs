@@ -34,14 +34,9 @@ impl Context {
         &self.settings.graph_database
     }
 
-    /// Reads and checks the ontology, and prints its warnings.
+    /// Reads and checks the ontology. Its warnings are not printed.
     pub fn ontology(&self) -> Result<Ontology, Failure> {
-        let Loaded { ontology, warnings, .. } = self.load_ontology()?;
-        let warnings = warnings.to_string();
-        if !warnings.trim().is_empty() {
-            self.console.note(warnings.trim_end());
-        }
-        Ok(ontology)
+        Ok(self.load_ontology()?.ontology)
     }
 
     pub fn load_ontology(&self) -> Result<Loaded, Failure> {

@@ -111,12 +111,12 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Migration, Error> {
-        migrate(&self.spec, how, options, observer).await
+        Box::pin(migrate(&self.spec, how, options, observer)).await
     }
 
     /// What [`Self::migrate`] would do. It writes nothing, and takes no lease.
     pub async fn migration_steps(&self, how: MigrateOptions) -> Result<Vec<Step>, Error> {
-        migration_steps(&self.spec, how).await
+        Box::pin(migration_steps(&self.spec, how)).await
     }
 
     /// Brings the previous version up to date, with the ontology that the graph keeps for it, and
@@ -126,7 +126,7 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Migration, Error> {
-        roll_back(&self.spec, false, options, observer).await
+        Box::pin(roll_back(&self.spec, false, options, observer)).await
     }
 
     /// The same, but the views switch although a consumer fails. Its rows are then out of date,
@@ -136,7 +136,7 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Migration, Error> {
-        roll_back(&self.spec, true, options, observer).await
+        Box::pin(roll_back(&self.spec, true, options, observer)).await
     }
 
     /// It writes nothing, and takes no lease.
@@ -196,7 +196,7 @@ impl Indexer {
         options: &IndexOptions,
         observer: &dyn Observer,
     ) -> Result<Verification, Error> {
-        verify(&self.spec, options, observer).await
+        Box::pin(verify(&self.spec, options, observer)).await
     }
 
     /// Checks the server, the grants and the row policies, and sets each source's rows beside the

@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use crate::{
-    Code, Diagnostics, Domain, EdgeTable, Enrolment, Hierarchy, NamedQuery, NodeType, Relationship,
-    Rollup, SchemaVersion,
-    check::{self, Checked},
+    Code, Diagnostics, Domain, EdgeTable, Enrolment, Hierarchy, Location, NamedQuery, NodeType,
+    Relationship, Rollup, SchemaVersion, Severity,
+    check::{self, Allowed, Checked},
     folder::{self, Folder},
     read::{self, Files},
 };
@@ -34,6 +34,7 @@ pub struct Ontology {
     pub rollups: Vec<Rollup>,
     /// See [`Self::in_first_format`].
     pub is_in_first_format: bool,
+    allowed: Allowed,
     files: BTreeMap<String, Vec<u8>>,
     /// The same files, decoded, by the names that locations give them.
     texts: BTreeMap<Arc<str>, String>,
@@ -81,6 +82,7 @@ impl Ontology {
         } = check::all(&written, &mut mistakes);
         mistakes.retain(|mistake| files.is_certain(mistake, written.has_all_nodes));
         found.append(mistakes);
+        let allowed = Allowed::check(&written, &mut found);
         let Files { bytes, texts, .. } = files;
         let ontology = Self {
             version,
@@ -94,6 +96,7 @@ impl Ontology {
             queries,
             rollups,
             is_in_first_format: false,
+            allowed,
             files: bytes,
             texts,
         };
@@ -117,8 +120,17 @@ impl Ontology {
         Self { is_in_first_format: true, ..self }
     }
 
-    /// Sorts findings by their position, and adds the lines of its files that they point at.
+    /// Whether an `allow` silences a warning of this code at this place.
+    pub fn allows(&self, code: Code, location: Option<&Location>) -> bool {
+        self.allowed.covers(code, location)
+    }
+
+    /// Makes findings ready to be shown: drops the warnings that it [allows](Self::allows), sorts the
+    /// rest by their position, and adds the lines of its files that they point at.
     pub fn quote(&self, found: &mut Diagnostics) {
+        found.retain(|it| {
+            it.severity == Severity::Error || !self.allows(it.code, it.location.as_ref())
+        });
         found.sort();
         for (file, text) in &self.texts {
             found.quote(file, text);

@@ -41,6 +41,7 @@ impl Files {
             | Code::UnknownColumn
             | Code::UnknownParameter
             | Code::KeyMismatch
+            | Code::HashedId
             | Code::UnusedKey => {
                 finding.location.as_ref().is_none_or(|at| !self.damaged.contains(&at.file))
             }

@@ -54,6 +54,7 @@ pub use lake::{
 };
 pub use meaning::diff::{Change, Impact, diff};
 pub use meaning::inheritance::{Inheritance, TableCopy};
+pub use meaning::renaming::{RecordTranslation, Renaming};
 pub use names::layout::Layout;
 pub use problem::{Cause, Problem, WrongType};
 

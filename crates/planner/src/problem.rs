@@ -1,6 +1,6 @@
 //! Why a part of the ontology does not fit the lake.
 
-use ontograph_ontology::Location;
+use ontograph_ontology::{Code, Location};
 
 use crate::lake::Ambiguity;
 
@@ -105,6 +105,16 @@ pub struct WrongType {
 }
 
 impl Cause {
+    /// Its code, if it is only a warning.
+    pub(crate) fn warning_code(&self) -> Option<Code> {
+        match self {
+            Self::SkippedTable { .. } => Some(Code::MissingTable),
+            Self::SkippedColumn { .. } => Some(Code::MissingColumn),
+            Self::NoPath { .. } => Some(Code::NoPath),
+            _ => None,
+        }
+    }
+
     pub(crate) fn at(self, location: &Location) -> Problem {
         Problem { location: location.clone(), cause: self }
     }

@@ -47,7 +47,8 @@ pub struct RepairArguments {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
-    let indexer = context.indexer().await?;
+    let ontology = output::warned(context.load_ontology()?, &context.console);
+    let indexer = context.indexer_of(ontology).await?;
     let mut options = arguments.limits.options(context)?;
     (options.full, options.only, options.purge) = (arguments.full, arguments.only, arguments.purge);
     options.lake_repairs.clone_from(&context.settings.lake_repairs);

@@ -50,7 +50,9 @@ struct Common {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
-    let (indexer, Common { format, limits }) = (context.indexer().await?, arguments.common);
+    let ontology = output::warned(context.load_ontology()?, &context.console);
+    let (indexer, Common { format, limits }) =
+        (context.indexer_of(ontology).await?, arguments.common);
     let mut how = MigrateOptions::default();
     (how.dev, how.prune, how.finish) = (arguments.dev, arguments.prune, arguments.finish);
     if arguments.dry_run {

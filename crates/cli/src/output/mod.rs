@@ -10,6 +10,8 @@ mod table;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
+use ontograph_ontology::{Loaded, Ontology};
+
 pub use cell::Cell;
 pub use console::{Console, Progress, Unit};
 pub use log::LogFormat;
@@ -21,6 +23,14 @@ use crate::failure::Failure;
 /// Prints one line of a result. Unlike `println!`, it does not panic on a closed pipe.
 pub fn line(text: impl Display) -> Result<(), Failure> {
     bytes(format!("{text}\n").as_bytes())
+}
+
+/// Prints an ontology's warnings, and returns it. Commands that only read the graph leave them out.
+pub fn warned(loaded: Loaded, console: &Console) -> Ontology {
+    if !loaded.warnings.is_empty() {
+        console.note(loaded.warnings.to_string().trim_end());
+    }
+    loaded.ontology
 }
 
 /// Prints a whole report.

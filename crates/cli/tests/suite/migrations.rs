@@ -1,5 +1,7 @@
 //! `migrate`, `rollback` and the guard on the ontology.
 
+mod renames;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ontograph_indexer::{Action, MigrateOptions, Migration, Silent};

@@ -371,3 +371,35 @@ fn a_change_is_reverted_under_a_new_number() {
     project.write("SCHEMA_VERSION", "4");
     project.schema("check --base HEAD").success();
 }
+
+#[test]
+fn a_rename_is_one_change() {
+    let project = Project::new();
+    let job = JOB.replace(
+        "status: { type: enum,",
+        "state: { type: enum, source: status, renamed_from: status,",
+    );
+    project.write("ontology/nodes/job.yaml", job.replace("to: Pipeline", "to: Run"));
+    project.write(
+        "ontology/nodes/pipeline.yaml",
+        PIPELINE.replace("Pipeline", "Run\nrenamed_from: Pipeline"),
+    );
+    assert_eq!(
+        project.changes(),
+        [
+            "breaks readers | property Job.state | [gl_job] | [running]",
+            "breaks readers | node Run | [gl_edge,gl_pipeline,gl_run] | [links]",
+        ]
+    );
+    assert_mentions(project.schema("check --base HEAD").failure(1), &["SCHEMA_VERSION is still 2"]);
+
+    // Once it is done, the key changes nothing, whether it stays or goes.
+    project.commit();
+    project.write("ontology/nodes/pipeline.yaml", PIPELINE.replace("Pipeline", "Run"));
+    assert_eq!(project.changes(), [""; 0]);
+    project.write("ontology/nodes/runner.yaml", format!("{RUNNER}renamed_from: Agnet"));
+    assert_mentions(
+        project.schema("diff --base HEAD").success(),
+        &["is new, not renamed from a stored `Agnet`"],
+    );
+}

@@ -129,13 +129,18 @@ pub(crate) async fn migration_steps(
                 .refusal(&client, &spec.ontology)
                 .await);
         }
-        Some(from) if !is_built => {
-            Some(plan_inheritance(&client, &plan, from, &graph, &mut lake, &state).await?)
-        }
+        Some(from) if !is_built => Some(
+            plan_inheritance(&client, (&spec.ontology, &plan), from, &graph, &mut lake, &state)
+                .await?,
+        ),
         _ => None,
     };
     let names = |plan: &Plan| consumer_names(plan).collect::<Vec<_>>();
-    let (new, old) = (names(&plan), inherited.as_ref().map(|it| names(&it.0)).unwrap_or_default());
+    let (new, mut old) =
+        (names(&plan), inherited.as_ref().map(|it| names(&it.0)).unwrap_or_default());
+    for (name, former) in inherited.iter().flat_map(|(_, it)| &it.former_names) {
+        old.iter_mut().filter(|it| *it == former).for_each(|it| it.clone_from(name));
+    }
     let action = |name: &String| match &inherited {
         _ if !new.contains(name) => Action::Drop,
         None if is_built && is_exact => Action::Keep,

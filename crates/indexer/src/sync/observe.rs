@@ -18,7 +18,8 @@ use crate::context::Context;
 use crate::error::Error;
 use crate::lake::{BlockChanges, Change, LakeCatalog, Pending, Range, Ranges, Snapshot, Snapshots};
 use crate::store::{
-    Consumer, ConsumerId, GraphCatalog, INVALIDATION_PAGE, SHARED, State, TrackedState,
+    Consumer, ConsumerId, GraphCatalog, INVALIDATION_PAGE, Invalidation, SHARED, State,
+    TrackedState,
 };
 use crate::util::{NANOS_PER_MILLI, millis};
 
@@ -257,8 +258,17 @@ async fn take_invalidations(
     state: &mut TrackedState,
     graph: &GraphCatalog,
 ) -> Result<(), Error> {
+    let renames: Vec<_> = state.builds().flat_map(|it| it.former_names.clone()).collect();
     loop {
-        let invalidations = std::mem::take(&mut state.invalidations);
+        let mut invalidations = std::mem::take(&mut state.invalidations);
+        // A range is marked under the name that readers see, and holds for every version.
+        for Invalidation { consumers, .. } in invalidations.values_mut() {
+            for (new, old) in &renames {
+                if consumers.contains(new) || consumers.contains(old) {
+                    consumers.extend([new.clone(), old.clone()]);
+                }
+            }
+        }
         let State { consumers, loans, .. } = &mut **state;
         for ((generation, name), consumer) in consumers {
             let own = invalidations.values().filter(|it| it.consumers.contains(name));

@@ -1,10 +1,10 @@
 //! Decides which schema version a run works on, and starts a new version from clones of the old.
 
-use ontograph_ontology::SchemaVersion;
+use ontograph_ontology::{Ontology, SchemaVersion, with_new_names};
 use ontograph_planner::emit::store;
 use ontograph_planner::meaning::inheritance;
 use ontograph_planner::names::LeaseKind;
-use ontograph_planner::{Definition, Inheritance, Layout, Plan, TableCopy};
+use ontograph_planner::{Definition, Inheritance, Layout, Plan, Renaming, TableCopy};
 
 use super::generations::{consumer_names, new_generation, plan_build};
 use super::rebuild::switch_to;
@@ -83,7 +83,9 @@ pub(crate) async fn check_or_start_version(
             let next = state.versions.get(&own).and_then(|it| it.next.as_ref());
             match next.is_some_and(|it| it.fingerprint == fingerprint(ontology)) {
                 true => Ok(()),
-                false => clone_unchanged(cx, state, graph, lake, shards, own).await.map(drop),
+                false => {
+                    Box::pin(clone_unchanged(cx, state, graph, lake, shards, own)).await.map(drop)
+                }
             }
         }
         _ => Err(current.refusal(client, ontology).await),
@@ -98,7 +100,8 @@ async fn start_from_clones(
     shards: &mut Vec<Shard>,
     from: u32,
 ) -> Result<(), Error> {
-    let plan = clone_unchanged(cx, state, graph, lake, shards, from).await?;
+    // It holds three plans, which would otherwise enlarge the future of every caller.
+    let plan = Box::pin(clone_unchanged(cx, state, graph, lake, shards, from)).await?;
     switch_to(cx, state, graph, &plan).await
 }
 
@@ -118,7 +121,8 @@ async fn clone_unchanged(
     cx.writer.save_state(state).await?;
     let plan = plan_build(cx, state, lake, &generation, true).await?;
     let client = &cx.writer.client;
-    let (old, inheritance) = plan_inheritance(client, &plan, from, graph, lake, state).await?;
+    let (old, inheritance) =
+        plan_inheritance(client, (&cx.spec.ontology, &plan), from, graph, lake, state).await?;
     let topology = &client.topology;
     let clone = |it: &TableCopy| topology.create_clone(&it.table, it.original.as_ref()?);
     let create = |it: &TableCopy| clone(it).unwrap_or_else(|| topology.create(&it.table));
@@ -129,16 +133,22 @@ async fn clone_unchanged(
         } else if let Some(copy) = &table_copy.copy {
             cx.writer.insert(copy, &[]).await?;
         }
+        for copy in &table_copy.renamed {
+            cx.writer.insert(copy, &[]).await?;
+        }
     }
     for name in &inheritance.kept {
-        let Some(record) = state.consumer(old.layout.generation, name) else {
+        let former = inheritance.former_names.get(name).unwrap_or(name);
+        let Some(record) = state.consumer(old.layout.generation, former) else {
             continue;
         };
-        let record = Consumer { last_error: None, ..record.clone() };
+        let mut record = Consumer { last_error: None, ..record.clone() };
+        inheritance.translations.get(name).inspect(|it| record.translate(it));
         state.consumers.insert((generation.number, name.clone()), record);
     }
     generation.rebuilt =
         consumer_names(&plan).filter(|name| !inheritance.kept.contains(name)).collect();
+    generation.former_names = inheritance.former_names;
     state.version_mut(cx.version()).next = Some(generation);
     *graph = cx.writer.read_catalog().await?;
     Ok(plan)
@@ -156,7 +166,7 @@ async fn drop_stale_partitions(cx: &Context<'_>, table_copy: &TableCopy) -> Resu
 /// The plan of version `from`, and what `plan` can take over from it.
 pub(crate) async fn plan_inheritance(
     client: &Client,
-    plan: &Plan,
+    (ontology, plan): (&Ontology, &Plan),
     from: u32,
     graph: &GraphCatalog,
     lake: &mut LakeCatalog,
@@ -169,6 +179,12 @@ pub(crate) async fn plan_inheritance(
     let (version, number) = (before.version, generation.number);
     let layout = Layout { version, generation: number, is_beside: false, ..plan.layout.clone() };
     let old = lake.plan(client, &before, &layout, &mut state.answers.clone()).await?;
+    let mut renamed = None;
+    if let Some(it) = with_new_names(&before, ontology) {
+        renamed = Some((lake.plan(client, &it, &layout, &mut state.answers.clone()).await?, it));
+    }
+    let renaming =
+        renamed.as_ref().map(|(plan, renamed)| Renaming { stored: &before, renamed, plan });
 
     let is_sound = !generation.may_have_lost_writes
         && !generation.was_cut_short
@@ -185,7 +201,7 @@ pub(crate) async fn plan_inheritance(
             })
     };
     let has_written = |it: &Definition| record(it).is_some_and(|record| record.has_written);
-    let inheritance = inheritance::inherit(plan, &old, is_whole, has_written);
+    let inheritance = inheritance::inherit(plan, &old, renaming, is_whole, has_written);
     Ok((old, inheritance))
 }
 

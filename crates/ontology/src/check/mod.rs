@@ -3,6 +3,7 @@
 //! A check that fails reports it and goes on with what is left. The model is only handed out when
 //! no check found an error.
 
+mod allow;
 mod edge_table;
 mod endpoint;
 mod enrolment;
@@ -11,6 +12,7 @@ mod node;
 mod property;
 mod query;
 mod relationship;
+mod renames;
 mod rollup;
 mod settings;
 mod source;
@@ -22,13 +24,15 @@ mod text;
 mod variants;
 mod views;
 
+pub(crate) use allow::Allowed;
 use settings::Settings;
 use views::Views;
 
 use crate::{
     Diagnostics, Domain, EdgeTable, Enrolment, Hierarchy, NamedQuery, NodeType, Relationship,
-    Rollup,
+    Rollup, declares_hashed_id,
     raw::{self, Text},
+    warn_of_hidden_key,
 };
 
 const ID: &str = "id";
@@ -74,6 +78,10 @@ pub(crate) fn all(written: &Written, found: &mut Diagnostics) -> Checked {
     let mut relationships = relationship::check_all(written, &nodes, &settings, &mut views, found);
     variants::resolve(&mut nodes, &mut relationships, found);
     stored_type::check_all(&mut nodes, &mut relationships, &edge_tables, found);
+    renames::check_all(&nodes, &relationships, found);
+    for node in nodes.iter().filter(|it| it.etl.is_some() && declares_hashed_id(it)) {
+        warn_of_hidden_key(node, found);
+    }
     let types = (nodes.as_slice(), relationships.as_slice());
     let rollups = rollup::check_all(&written.rollups, types, &settings, &mut views, found);
     let domains = written.schema.domains.iter().map(|(name, domain)| Domain {

@@ -78,6 +78,7 @@ fn check(file: &raw::NodeFile, settings: &Settings<'_>, found: &mut Diagnostics)
     }
     NodeType {
         table,
+        renamed_from: file.renamed_from.clone(),
         domain: file.domain.clone(),
         description: file.description.clone(),
         properties,

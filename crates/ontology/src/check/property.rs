@@ -72,6 +72,7 @@ pub(super) fn check_all(
             says_nullable: written.nullable,
             description: written.description.clone(),
             admin_only: written.admin_only,
+            renamed_from: written.renamed_from.clone(),
         }
     };
     written.iter().map(check).collect()

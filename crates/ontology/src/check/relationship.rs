@@ -56,7 +56,8 @@ fn check(
     Relationship {
         is_parallel: file.parallel.unwrap_or(has_values && !file.etl.is_empty()),
         description: file.description.clone(),
-        view: TableName::new(format!("{table}_{}", name.as_str().to_lowercase())),
+        view: Relationship::view_name(&table, &name),
+        renamed_from: file.renamed_from.clone(),
         name,
         table,
         variants: file.variants.iter().filter_map(|it| variant(it, settings, found)).collect(),

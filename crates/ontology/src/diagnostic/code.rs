@@ -49,6 +49,7 @@ codes! {
     KeyMismatch = "key-mismatch",
     StorageMismatch = "storage-mismatch",
     WholeQuery = "whole-query",
+    HashedId = "hashed-id",
     OutsideVariants = "outside-variants",
     UnfilledVariant = "unfilled-variant",
     // The rest are found by comparing the ontology with the lake.
@@ -63,6 +64,31 @@ codes! {
     UnlabelledNumbers = "unlabelled-numbers",
     DanglingReferences = "dangling-references",
     NotChecked = "not-checked",
+}
+
+impl Code {
+    /// Those that `allow` takes. Some are the code of an error too, which it never silences.
+    pub const WARNINGS: &[Self] = &[
+        Self::UnlistedFile,
+        Self::UnusedKey,
+        Self::UnknownNode,
+        Self::SimilarRelationship,
+        Self::UnusedRelationship,
+        Self::StorageMismatch,
+        Self::WholeQuery,
+        Self::HashedId,
+        Self::OutsideVariants,
+        Self::UnfilledVariant,
+        Self::MissingTable,
+        Self::MissingColumn,
+        Self::NoPath,
+        Self::VersionInSortingKey,
+        Self::NullValues,
+        Self::UnconvertedValues,
+        Self::UnlabelledNumbers,
+        Self::DanglingReferences,
+        Self::NotChecked,
+    ];
 }
 
 impl fmt::Display for Code {

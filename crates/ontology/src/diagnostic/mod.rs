@@ -85,6 +85,7 @@ impl Diagnostics {
         help: impl Into<String>,
     ) {
         let (message, help, location) = (message.into(), help.into(), location.into().cloned());
+        debug_assert!(Code::WARNINGS.contains(&code), "`allow` does not know `{code}`");
         let severity = Severity::Warning;
         self.0.push(Diagnostic { severity, code, message, help, location, excerpt: None });
     }

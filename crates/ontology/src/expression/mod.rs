@@ -53,6 +53,24 @@ impl Expression {
         Self { text, columns, reads }
     }
 
+    /// The same, with the other names that `rename` has for some of its columns.
+    pub(crate) fn with_columns<'a>(&self, rename: impl Fn(&str) -> Option<&'a str>) -> Self {
+        let (tokens, mut text): (Vec<_>, _) =
+            (lexer::code(&self.text).collect(), self.text.clone());
+        for (at, token) in tokens.iter().enumerate().rev() {
+            let is_member = tokens[..at].last().is_some_and(|it| it.is("."));
+            let is_function = tokens.get(at + 1).is_some_and(|it| it.is("("));
+            let name = token.name().filter(|_| !is_member && !is_function);
+            if let Some(new) = name.and_then(|it| rename(&it)) {
+                // Authors leave a plain name bare, also where we would quote it.
+                let is_bare = lexer::tokens(new).map(|it| it.kind).eq([lexer::Kind::Word]);
+                let new = if is_bare { new.to_owned() } else { sql::name(new) };
+                text.replace_range(token.at..token.end(), &new);
+            }
+        }
+        Self::new(text)
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -9,6 +9,8 @@ use crate::{
 #[non_exhaustive]
 pub struct NodeType {
     pub name: Located<NodeName>,
+    /// Its earlier names, the latest first.
+    pub renamed_from: Vec<Located<String>>,
     /// The name of its view.
     pub table: TableName,
     pub domain: Option<String>,

@@ -22,6 +22,8 @@ pub struct Property {
     pub labels: BTreeMap<i64, String>,
     pub description: Option<String>,
     pub admin_only: bool,
+    /// Its earlier names, the latest first.
+    pub renamed_from: Vec<Located<String>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

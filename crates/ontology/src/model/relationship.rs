@@ -8,6 +8,8 @@ use crate::{
 #[non_exhaustive]
 pub struct Relationship {
     pub name: Located<RelationshipName>,
+    /// Its earlier names, the latest first.
+    pub renamed_from: Vec<Located<String>>,
     pub description: Option<String>,
     /// The edge table that holds it.
     pub table: TableName,
@@ -24,6 +26,10 @@ pub struct Relationship {
 impl Relationship {
     /// The column that tells parallel edges apart.
     pub const EDGE_ID: &str = "edge_id";
+
+    pub(crate) fn view_name(table: &TableName, name: &RelationshipName) -> TableName {
+        TableName::new(format!("{table}_{}", name.as_str().to_lowercase()))
+    }
 
     /// Whether we add that column to its view. We do not if a stored property has its name.
     pub fn has_edge_id(&self) -> bool {

@@ -10,6 +10,10 @@ use crate::{Located, yaml::Entries};
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct EdgeFile {
     pub description: Option<String>,
+    /// Its name in the previous schema version, so that a migration keeps its edges.
+    pub renamed_from: Vec<Text>,
+    /// The codes of warnings about this file that are accepted, such as `unfilled-variant`.
+    pub allow: Vec<Text>,
     pub table: Option<Text>,
     pub variants: Vec<Variant>,
     pub properties: Entries<Property>,

@@ -25,6 +25,12 @@ pub(crate) struct NodeFile {
     pub tenant_column: Option<Text>,
     pub domain: Option<String>,
     pub description: Option<String>,
+    /// Its name in the previous schema version, so that a migration keeps its rows.
+    #[serde(default)]
+    pub renamed_from: Vec<Text>,
+    /// The codes of warnings about this file that are accepted, such as `whole-query`.
+    #[serde(default)]
+    pub allow: Vec<Text>,
     #[serde(rename = "label")]
     _label: Option<String>,
     #[serde(rename = "default_columns", default)]
@@ -59,6 +65,9 @@ pub(crate) struct Property {
     _like_allowed: Option<bool>,
     #[serde(default)]
     pub admin_only: bool,
+    /// Its name in the previous schema version, so that a migration keeps its values.
+    #[serde(default)]
+    pub renamed_from: Vec<Text>,
 }
 
 /// Declares an `etl` map with the keys that every source has. `#[serde(flatten)]` would lose

@@ -48,6 +48,8 @@ pub(crate) struct Settings {
     #[serde(rename = "auxiliary_tables")]
     _auxiliary_tables: Option<Value>,
     pub skip_security_filter_for_entities: Vec<Text>,
+    /// The codes of warnings that are accepted everywhere, such as `whole-query`.
+    pub allow: Vec<Text>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

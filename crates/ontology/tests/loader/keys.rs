@@ -60,6 +60,7 @@ storage:
   index_granularity: 2048
   version_only_engine: true
   partition_by: id % 4
+allow: [hashed-id]
 "#;
 
 fn full() -> ontograph_ontology::Ontology {

@@ -4,6 +4,7 @@
 mod diagnostics;
 mod folders;
 mod keys;
+mod names;
 mod slips;
 mod sql;
 mod support;

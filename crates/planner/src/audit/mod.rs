@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use ontograph_ontology::{Code, Diagnostics, Ontology};
+use ontograph_ontology::{Code, Diagnostics, Ontology, declares_hashed_id, warn_of_hidden_key};
 
 use crate::bind::Plan;
 use crate::bind::catalog::Catalog;
@@ -55,6 +55,13 @@ impl Audit {
                     let name = join_table_name(ontology, relationship, index);
                     probes.extend(audit.join_table(&name, relationship, table));
                 }
+            }
+        }
+
+        for node in ontology.nodes.iter().filter(|it| !declares_hashed_id(it)) {
+            let mut own = plan.definitions.iter().filter(|it| it.declared_by == node.name.as_str());
+            if own.any(|it| it.hashed_id().is_some()) {
+                warn_of_hidden_key(node, &mut found);
             }
         }
 

@@ -237,7 +237,10 @@ impl Plan {
 
 impl Context<'_> {
     pub fn warn(&self, problem: Problem) {
-        self.warnings.borrow_mut().push(problem);
+        let is_allowed = |code| self.ontology.allows(code, Some(&problem.location));
+        if !problem.cause.warning_code().is_some_and(is_allowed) {
+            self.warnings.borrow_mut().push(problem);
+        }
     }
 
     /// What keeps rows with a path out of the graph.

@@ -40,6 +40,11 @@ impl UnfitValues {
         self.0.keys()
     }
 
+    /// Each name with its condition, in the same order.
+    pub fn conditions(&self) -> impl Iterator<Item = (&str, Option<&String>)> {
+        self.0.iter().map(|(name, lost)| (name.as_str(), lost.as_ref()))
+    }
+
     /// Whether a row of the ledger or the stage has one.
     pub fn is_in_row(&self) -> String {
         let tests = (0..self.0.len().div_ceil(BITS)).map(|it| format!("{} != 0", column(it)));

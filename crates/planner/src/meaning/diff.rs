@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use ontograph_ontology::{ColumnName, Ontology, Rollup};
+use ontograph_ontology::{
+    ColumnName, Located, Ontology, Property, Rollup, Variant, with_new_names,
+};
 
 use super::ontology::{Aspect, Item, ItemFacts, OntologyFacts, REQUIRED};
 
@@ -56,9 +58,12 @@ impl fmt::Display for Change {
 
 /// The worst changes come first. Without `old`, everything is new.
 pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
-    let (before, after) = (old.map(OntologyFacts::of).unwrap_or_default(), OntologyFacts::of(new));
+    let renamed = old.and_then(|old| with_new_names(old, new));
+    let before = renamed.as_ref().or(old).map(OntologyFacts::of).unwrap_or_default();
+    let after = OntologyFacts::of(new);
     let ontologies: Vec<_> = old.into_iter().chain([new]).collect();
-    let mut changes = Vec::new();
+    let renames = old.zip(renamed.as_ref()).map(|(old, it)| renames([old, it, new], &after));
+    let mut changes = renames.unwrap_or_default();
     for item in before.0.keys().chain(after.0.keys()).collect::<BTreeSet<_>>() {
         // A type that comes or goes is one change, not one for each of its properties.
         if item
@@ -69,7 +74,10 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
         }
         let (was, is) = (before.0.get(item), after.0.get(item));
         let sides = || was.into_iter().chain(is);
-        for (impact, detail, reaches_edges) in differences(item, was, is) {
+        for (impact, mut detail, reaches_edges) in differences(item, was, is) {
+            if let Some(name) = former_name(item, new).filter(|_| old.is_some() && was.is_none()) {
+                detail += &format!(", not renamed from a stored `{}`", name.value);
+            }
             let mut tables: BTreeSet<_> = sides().flat_map(|side| side.tables.clone()).collect();
             let mut views: BTreeSet<_> = sides().flat_map(|side| side.views.clone()).collect();
             for edges in sides().filter(|_| reaches_edges).flat_map(|side| &side.edges) {
@@ -88,6 +96,75 @@ pub fn diff(old: Option<&Ontology>, new: &Ontology) -> Vec<Change> {
     }
     changes.sort_by_key(|change| std::cmp::Reverse(change.impact));
     changes
+}
+
+/// One change for each name that differs between the `old` ontology and its `renamed` form.
+fn renames([old, renamed, new]: [&Ontology; 3], after: &OntologyFacts) -> Vec<Change> {
+    let before = OntologyFacts::of(old);
+    let pairs = named_items(old).into_iter().zip(named_items(renamed));
+    let changes =
+        pairs.filter(|(was, is)| was.1 != is.1).filter_map(|((former, name), (item, _))| {
+            let sides = [before.0.get(&former)?, after.0.get(&item)?];
+            let mut tables: BTreeSet<_> = sides.iter().flat_map(|it| it.tables.clone()).collect();
+            let mut views: BTreeSet<_> = sides.iter().flat_map(|it| it.views.clone()).collect();
+            // Edges hold the names of their ends' types.
+            let is_end = |it: &Variant| {
+                matches!(former, Item::Node(_))
+                    && [&it.from, &it.to].iter().any(|it| it.as_str() == name)
+            };
+            for edges in old.relationships.iter().filter(|it| it.variants.iter().any(is_end)) {
+                tables.insert(edges.table.to_string());
+                views.insert(edges.view.to_string());
+            }
+            let rollups = old.rollups.iter().filter(|it| feeds(&former, it));
+            tables.extend(rollups.map(|it| it.table.to_string()));
+            Some(Change {
+                impact: Impact::BreaksReaders,
+                subject: item.to_string(),
+                detail: format!("was renamed from `{name}`"),
+                queries: [&former, &item]
+                    .into_iter()
+                    .flat_map(|it| readers(&[old, new], it, &tables, &views))
+                    .collect(),
+                tables,
+                is_stored: true,
+            })
+        });
+    changes.collect()
+}
+
+/// All that can be renamed, in the ontology's order, each with its own name.
+fn named_items(ontology: &Ontology) -> Vec<(Item, String)> {
+    let mut items = Vec::new();
+    let mut add = |owner: Item, name: &str, all: &[Property], item: fn(String, String) -> Item| {
+        items.push((owner, name.to_owned()));
+        let names = all.iter().map(|it| it.name.to_string());
+        items.extend(names.map(|it| (item(name.to_owned(), it.clone()), it)));
+    };
+    for it in &ontology.nodes {
+        add(Item::Node(it.name.to_string()), it.name.as_str(), &it.properties, Item::Property);
+    }
+    for it in &ontology.relationships {
+        let name = it.name.as_str();
+        add(Item::Relationship(name.into()), name, &it.properties, Item::EdgeProperty);
+    }
+    items
+}
+
+/// The latest name in an item's `renamed_from`.
+fn former_name<'a>(item: &Item, ontology: &'a Ontology) -> Option<&'a Located<String>> {
+    let of_property = |all: &'a [Property], name: &str| {
+        all.iter().find(|it| it.name.as_str() == name)?.renamed_from.first()
+    };
+    match item {
+        Item::Node(name) => ontology.node(name)?.renamed_from.first(),
+        Item::Relationship(name) => ontology.relationship(name)?.renamed_from.first(),
+        Item::Property(node, name) => of_property(&ontology.node(node)?.properties, name),
+        Item::EdgeProperty(owner, name) => {
+            of_property(&ontology.relationship(owner)?.properties, name)
+        }
+        _ => None,
+    }
 }
 
 /// Whether a change to `item` can change the numbers of `rollup`.

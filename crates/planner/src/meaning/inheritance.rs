@@ -1,10 +1,13 @@
 //! What a new schema version can take over from the old one, without reading the lake.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sql::{Insert, Select};
 
 use super::plan::Facts;
+use super::renaming::{
+    self, Kind, RecordTranslation, Renaming, Translation, is_of_kinds, keeps_rank,
+};
 use crate::bind::{Definition, Plan, TargetKind};
 use crate::schema::{EDGE_KEY, Table};
 
@@ -12,6 +15,10 @@ use crate::schema::{EDGE_KEY, Table};
 pub struct Inheritance {
     /// The definitions and the rollups that mean what they meant.
     pub kept: BTreeSet<String>,
+    /// What each renamed definition was called, whether it is kept or not.
+    pub former_names: BTreeMap<String, String>,
+    /// How the kept definitions' records translate. Only where something is renamed.
+    pub translations: BTreeMap<String, RecordTranslation>,
     pub copies: Vec<TableCopy>,
 }
 
@@ -25,28 +32,38 @@ pub struct TableCopy {
     pub copy: Option<Insert>,
     /// Lists the `id` of each partition of a clone that must be dropped.
     pub stale_partitions: Option<Select>,
+    /// Afterwards these add the rows that had other names.
+    pub renamed: Vec<Insert>,
 }
 
 impl TableCopy {
     fn empty(table: &Table) -> Self {
-        Self { table: table.clone(), original: None, copy: None, stale_partitions: None }
+        let table = table.clone();
+        Self { table, original: None, copy: None, stale_partitions: None, renamed: Vec::new() }
     }
 
     /// The rows of `old` that meet `kept`, or else all.
     fn of(table: &Table, old: &Table, kept: Option<&str>) -> Self {
-        let old_name = old.qualified();
-        let columns =
-            table.columns.iter().map(|it| &it.name).filter(|name| old.column(name).is_some());
-        let rows = Select::from(&old_name).items(columns.clone().map(sql::name)).filters(kept);
         let stale = kept.map(|kept| {
-            let partitions = Select::from(&old_name).distinct().named("_partition_id", "id");
+            let partitions = Select::from(&old.qualified()).distinct().named("_partition_id", "id");
             partitions.filter(format!("NOT ({kept})"))
         });
         Self {
-            table: table.clone(),
             original: (shape(table) == shape(old)).then(|| old.clone()),
-            copy: Some(Insert::new(&table.qualified(), columns, rows)),
+            copy: Some(renaming::copy(table, old, &BTreeMap::new(), kept)),
             stale_partitions: stale,
+            ..Self::empty(table)
+        }
+    }
+
+    /// All rows of `old`. Some columns have `values` other than their namesakes'.
+    fn with_values(table: &Table, old: &Table, values: &BTreeMap<String, String>) -> Self {
+        match values.keys().any(|name| table.column(name).is_some()) {
+            true => Self {
+                renamed: vec![renaming::copy(table, old, values, None)],
+                ..Self::empty(table)
+            },
+            false => Self::of(table, old, None),
         }
     }
 }
@@ -55,55 +72,46 @@ impl TableCopy {
 pub fn inherit(
     plan: &Plan,
     old: &Plan,
+    renaming: Option<Renaming<'_>>,
     is_whole: impl Fn(&Definition) -> bool,
     has_written: impl Fn(&Definition) -> bool,
 ) -> Inheritance {
-    let mut kept = unchanged(plan, old, is_whole);
+    // The two plans of the old ontology list its definitions in one order.
+    let renaming = renaming.filter(|it| {
+        let [stored, renamed] =
+            [old, it.plan].map(|it| it.definitions.iter().map(|it| &it.location));
+        stored.eq(renamed)
+    });
+    let renamed = renaming.map_or(old, |it| it.plan);
+    let both: Vec<_> = old.definitions.iter().zip(&renamed.definitions).collect();
+    let usable = both.iter().filter(|it| is_whole(it.0) && keeps_rank(**it, &both));
+    let usable: BTreeMap<_, _> = usable
+        .filter_map(|(stored, it)| Some((it.name.as_str(), Translation::new(stored, it)?)))
+        .collect();
+    let mut kept = unchanged(plan, renamed, |it| usable.contains_key(it.name.as_str()));
     let pairs = plan.definitions.iter().filter(|it| kept.contains(&it.name));
-    let pairs = pairs.filter_map(|new| Some((new, old.definition(&new.name)?)));
-    let pairs: Vec<_> = pairs.filter(|(_, old)| has_written(old)).collect();
+    let mut pairs: Vec<_> = pairs.filter_map(|new| Some((new, usable.get(&*new.name)?))).collect();
+    let translations = pairs.iter().filter(|_| renaming.is_some());
+    let translations = translations.map(|(new, it)| (new.name.clone(), it.of_record())).collect();
+    pairs.retain(|(_, it)| has_written(it.stored));
     let mut copies = Vec::new();
-    for (new, old) in &pairs {
+    for (new, translation) in &pairs {
+        let old = translation.stored;
         for (table, before) in new.own_tables().iter().zip(old.own_tables()) {
             copies.push(if table.is_stamped() {
-                TableCopy::of(table, &before, None)
+                TableCopy::with_values(table, &before, &translation.own_values())
             } else {
                 TableCopy::empty(table)
             });
         }
         let nodes =
             new.target.iter().zip(&old.target).filter(|(it, _)| it.kind != TargetKind::JoinCache);
-        copies.extend(nodes.map(|(new, old)| TableCopy::of(&new.table, &old.table, None)));
+        let values = translation.node_values();
+        copies.extend(
+            nodes.map(|(new, old)| TableCopy::with_values(&new.table, &old.table, &values)),
+        );
     }
-
-    let kinds: BTreeSet<_> = pairs.iter().flat_map(|(new, _)| new.edge_kinds()).collect();
-    let routes = || pairs.iter().flat_map(|(new, _)| &new.routes);
-    for (view, table) in &plan.schema.tables {
-        let used = routes().filter(|it| it.table == *view).flat_map(|it| &it.properties);
-        let used: BTreeSet<_> = used.map(|(column, _)| column).collect();
-        let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else {
-            continue;
-        };
-        let Some((claims, claimed)) = plan.claims_of(view).zip(old.claims_of(view)) else {
-            continue;
-        };
-        let kinds = kinds.iter().filter(|(table, ..)| *table == view);
-        let kinds = sql::list(kinds.map(|(_, name, from, to)| {
-            sql::tuple([name.as_str(), from.as_str(), to.as_str()].map(sql::text))
-        }));
-        let kept = format!("(relationship_kind, source_kind, target_kind) IN [{kinds}]");
-        let tables = [(table, before), (claims, claimed)].into_iter().filter(|_| !kinds.is_empty());
-        copies.extend(tables.map(|(new, old)| {
-            // What the kept edges have in another relationship's column may not convert.
-            let mut old = old.clone();
-            old.columns.retain(|it| {
-                let is_changed =
-                    new.column(&it.name).is_some_and(|new| new.data_type != it.data_type);
-                !is_changed || used.contains(&it.name) || EDGE_KEY.contains(&it.name.as_str())
-            });
-            TableCopy::of(new, &old, Some(&kept))
-        }));
-    }
+    copies.extend(edge_copies(plan, old, renaming, &pairs));
     for rollup in &plan.rollups {
         let facts = Facts::of_rollup(rollup);
         let before =
@@ -119,7 +127,61 @@ pub fn inherit(
             copies.push(TableCopy::empty(table));
         }
     }
-    Inheritance { kept, copies }
+    let former_names = both.iter().filter(|(stored, it)| stored.name != it.name);
+    let former_names = former_names.map(|(stored, it)| (it.name.clone(), stored.name.clone()));
+    Inheritance { kept, former_names: former_names.collect(), translations, copies }
+}
+
+/// Of the edge tables and their claims, with the kinds of edge that the `kept` definitions yield.
+fn edge_copies<'a>(
+    plan: &Plan,
+    old: &Plan,
+    renaming: Option<Renaming<'a>>,
+    kept: &[(&'a Definition, &Translation<'_>)],
+) -> Vec<TableCopy> {
+    let translations: Vec<_> = kept.iter().map(|(_, it)| *it).collect();
+    let mut copies = Vec::new();
+    for (view, table) in &plan.schema.tables {
+        let Some((_, before)) = old.schema.tables.iter().find(|(name, _)| name == view) else {
+            continue;
+        };
+        let Some((claims, claimed)) = plan.claims_of(view).zip(old.claims_of(view)) else {
+            continue;
+        };
+        let kinds_of = |definition: &'a Definition| {
+            let kinds = definition.edge_kinds().filter(move |(table, ..)| *table == view);
+            kinds.map(|(_, name, from, to)| [name.as_str(), from.as_str(), to.as_str()])
+        };
+        // Claims hold the name of their definition.
+        let reclaimed = kept.iter().filter(|(new, it)| new.name != it.stored.name);
+        let reclaimed: BTreeSet<_> = reclaimed.flat_map(|(new, _)| kinds_of(new)).collect();
+        let kinds: BTreeSet<_> = kept.iter().flat_map(|(new, _)| kinds_of(new)).collect();
+        let (same, renamed): (Vec<Kind<'_>>, Vec<_>) = kinds.into_iter().partition(|kind| {
+            !reclaimed.contains(kind) && renaming.is_none_or(|it| it.leaves(*kind))
+        });
+        let routes = kept.iter().flat_map(|(new, _)| &new.routes).filter(|it| {
+            it.table == *view && same.iter().any(|kind| kind[0] == it.relationship.as_str())
+        });
+        let used: BTreeSet<_> = routes.flat_map(|it| &it.properties).map(|it| &it.0).collect();
+        for (new, old) in [(table, before), (claims, claimed)] {
+            // What the kept edges have in another relationship's column may not convert.
+            let mut readable = old.clone();
+            readable.columns.retain(|it| {
+                let is_changed =
+                    new.column(&it.name).is_some_and(|new| new.data_type != it.data_type);
+                !is_changed || used.contains(&it.name) || EDGE_KEY.contains(&it.name.as_str())
+            });
+            let mut copy = match same.is_empty() {
+                true => TableCopy::empty(new),
+                false => TableCopy::of(new, &readable, Some(&is_of_kinds(same.iter().copied()))),
+            };
+            let inserts =
+                renaming.map(|it| it.copy_edges((view, new, old), &renamed, &translations));
+            copy.renamed = inserts.unwrap_or_default();
+            copies.push(copy);
+        }
+    }
+    copies
 }
 
 /// The table without its names.

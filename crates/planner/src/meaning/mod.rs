@@ -6,6 +6,9 @@
 //!                                     '--inheritance.rs--> what a migration keeps
 //! ```
 //!
+//! Both first give the old ontology the names that `renamed_from` asks for. `renaming.rs` then says
+//! where the values are stored under the old names.
+//!
 //! Where `diff` finds no stored change, the facts of the two plans are equal. A property test in
 //! `tests/sql/meaning.rs` checks that. The exceptions, such as the order of a join's `on`, change a
 //! digest, so the next run writes the rows again without a migration.
@@ -14,3 +17,4 @@ pub(crate) mod diff;
 pub mod inheritance;
 mod ontology;
 pub(crate) mod plan;
+pub mod renaming;

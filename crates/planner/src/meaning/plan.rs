@@ -79,6 +79,16 @@ impl Facts {
         facts
     }
 
+    /// Those that decide which rows it reads and where they belong. No name of the graph's is in them.
+    pub fn of_rows(definition: &Definition) -> Self {
+        let mut facts = Self::default();
+        facts.add_reading(&definition.reading);
+        facts.add_query(definition);
+        facts.formula("filter", &definition.filter);
+        facts.add_path_rule(definition);
+        facts
+    }
+
     pub fn of_rollup(rollup: &PlannedRollup) -> Self {
         let (declared, mut facts) = (&rollup.declared, Self::default());
         facts.other("node type", [&declared.node]);

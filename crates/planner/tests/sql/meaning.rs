@@ -50,7 +50,7 @@ fn check(before: &Files, edits: &[Edit]) -> bool {
     assert_eq!(changed_digests(&old, &new), [""; 0], "{edits:?}");
     // While anything is unplanned, no claims are kept, whatever they mean.
     if old.unplanned.is_empty() {
-        let kept = inherit(&new, &old, |_| true, |_| true).kept;
+        let kept = inherit(&new, &old, None, |_| true, |_| true).kept;
         let names = new.definitions.iter().map(|it| it.name.as_str());
         let names = names.chain(new.rollups.iter().map(|it| it.name()));
         let lost: Vec<_> = names.filter(|name| !kept.contains(*name)).collect();
@@ -92,6 +92,6 @@ fn another_order_of_a_joins_columns_changes_only_the_plan() {
     assert_eq!(diff(Some(&old), &new), []);
     let (old, new) = (plan_of(&old, lake(), 1), plan_of(&new, lake(), 2));
     assert_eq!(changed_digests(&old, &new), ["Event.first", "Event"]);
-    let kept = inherit(&new, &old, |_| true, |_| true).kept;
+    let kept = inherit(&new, &old, None, |_| true, |_| true).kept;
     assert!(!kept.contains("Event.first") && !kept.contains("Event"), "{kept:?}");
 }

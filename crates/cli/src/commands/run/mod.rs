@@ -18,7 +18,7 @@ use tokio::time::sleep;
 use super::limits::{Batches, Lookback};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::LogFormat;
+use crate::output::{LogFormat, warned};
 use crate::{duration, signals};
 use monitor::Monitor;
 
@@ -51,7 +51,7 @@ fn interval(text: &str) -> Result<Cadence, String> {
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
     let stop = signals::cancellation()?;
-    let ontology = context.ontology()?;
+    let ontology = warned(context.load_ontology()?, &context.console);
     let mut scheduler = scheduler(&arguments, &ontology, context)?;
     let monitor = Arc::new(Monitor::new(ontology.version));
     if let Some(address) = arguments.listen {

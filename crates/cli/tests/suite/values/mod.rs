@@ -3,6 +3,7 @@
 mod counts;
 mod dates;
 mod documents;
+mod hashes;
 mod properties;
 mod references;
 mod rollups;

@@ -207,8 +207,7 @@ async fn verify_under_lease(
         types.extend(compare_rollups(verifier, &mut unchecked).await?);
     }
     // A migration knows which version it checks.
-    let unseen = inspection.warning().filter(|_| focus.is_none());
-    let warnings = plan.warnings.iter().map(ToString::to_string).chain(unseen).collect();
+    let warnings = inspection.warning().filter(|_| focus.is_none()).into_iter().collect();
     Ok(Verification { types, failures: unchecked.failures, warnings, ..Verification::default() })
 }
 

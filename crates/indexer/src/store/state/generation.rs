@@ -60,6 +60,9 @@ pub(crate) struct Generation {
     pub was_cut_short: bool,
     /// The consumers that a migration did not clone, and so must verify.
     pub rebuilt: BTreeSet<String>,
+    /// What the consumers that a migration renamed are called in the build before it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub former_names: BTreeMap<String, String>,
     #[serde(rename = "placement")]
     pub shard_layout: ShardLayout,
     /// The identity of each shard, in order.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_planner::{Clock, Definition, Rules};
+use ontograph_planner::{Clock, Definition, RecordTranslation, Rules};
 use serde::{Deserialize, Serialize};
 
 use super::Generation;
@@ -236,6 +236,21 @@ impl Consumer {
     pub fn is_outdated_by(&self, definition: &Definition) -> bool {
         self.interpretation != definition.interpretation
             || (!self.formulas.is_empty() && self.formulas != definition.formulas)
+    }
+
+    /// Makes it the record of the same rows under new names.
+    pub fn translate(&mut self, to: &RecordTranslation) {
+        let translate = |word: &mut String, words: &BTreeMap<String, String>| {
+            words.get(word).inspect(|new| word.clone_from(new));
+        };
+        for digest in [&mut self.structure, &mut self.interpretation, &mut self.formulas] {
+            translate(digest, &to.digests);
+        }
+        self.erased.column.iter_mut().for_each(|column| translate(column, &to.outputs));
+        let counts = std::mem::take(&mut self.unfit).into_iter();
+        self.unfit = counts
+            .map(|(name, rows)| (to.unfit.get(&name).cloned().unwrap_or(name), rows))
+            .collect();
     }
 
     pub fn unfit_values(&self, consumer: &str) -> Vec<Unfit> {

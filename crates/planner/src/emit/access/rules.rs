@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ontograph_ontology::{NodeType, Ontology, Origin, Property};
+use ontograph_ontology::{NodeType, Ontology, Origin, Property, renamed_from, renamed_to};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,7 +86,13 @@ impl Rules {
                 if let Audience::ByColumn { name, shares_null } = rule.audience {
                     let mut names = old.metadata.tenant_column.iter().chain([&name]);
                     let read = origin(&new.properties, &name);
-                    let former = names.find(|it| origin(&old.properties, it) == read);
+                    let column = new.properties.iter().find(|it| it.name.as_str() == name);
+                    let renamed = column.and_then(|it| renamed_from(it, &old.properties));
+                    let former = names.find(|it| {
+                        origin(&old.properties, it) == read
+                            || (old.etl.is_none()
+                                && renamed.is_some_and(|old| old.name.as_str() == *it))
+                    });
                     let by_column =
                         |name: &String| Audience::ByColumn { name: name.clone(), shares_null };
                     rule.audience = former.map_or(Audience::Nobody, by_column);
@@ -156,10 +162,12 @@ impl Audience {
     }
 }
 
-/// The type with the name or the view of `old`. Failing that, it may have become any that is new.
+/// The type with the name of `old`, renamed from it, or with its view. Failing that, it may have become
+/// any that is new.
 fn successors<'a>(old: &NodeType, newer: &'a Ontology, older: &Ontology) -> Vec<&'a NodeType> {
     let with_view = || newer.nodes.iter().find(|it| it.table == old.table);
-    match newer.node(old.name.as_str()).or_else(with_view) {
+    let renamed = || renamed_to(old.name.as_str(), &older.nodes, &newer.nodes);
+    match newer.node(old.name.as_str()).or_else(renamed).or_else(with_view) {
         Some(found) => vec![found],
         None => newer.nodes.iter().filter(|it| older.node(it.name.as_str()).is_none()).collect(),
     }
@@ -174,7 +182,9 @@ fn former_names(hidden: &BTreeSet<String>, new: &[Property], old: &[Property]) -
         (read, _) => origin(new, name) != read && origin(old, name) == read,
     };
     let names = old.iter().map(|it| it.name.to_string());
-    names.filter(|name| hidden.iter().any(|it| may_be(name, it))).collect()
+    let is_renamed =
+        |name: &str| renamed_to(name, old, new).is_some_and(|it| hidden.contains(it.name.as_str()));
+    names.filter(|name| is_renamed(name) || hidden.iter().any(|it| may_be(name, it))).collect()
 }
 
 /// What the property of this name reads, if there is one.

@@ -88,8 +88,9 @@ impl ForeignCopy {
     /// `layout` is the target's.
     pub fn new(layout: &Layout, link: &str, from: Side<'_>, to: Side<'_>, leads: bool) -> Self {
         let [source, target] = [from, to].map(|side| side.rows.table(layout));
+        let first = if from.number < to.number { from } else { to };
         let present = |side: Side<'_>, table| {
-            let mut columns = side.rows.columns(table);
+            let mut columns = side.rows.columns(table, first.rows);
             columns.retain(|(name, it)| {
                 side.columns.contains_key(it) && !STAMP_COLUMNS.contains(&&**name)
             });
@@ -113,7 +114,6 @@ impl ForeignCopy {
         names.sort_unstable();
         let facts =
             names.into_iter().chain(shared.iter().map(|it| it.0.as_str())).map(String::from);
-        let first = if from.number < to.number { from } else { to };
         let end = |side: Side<'_>, other: Side<'_>, table: &Table, columns: Vec<String>| End {
             has_longer_key: (table.order_by.iter())
                 .any(|it| key.iter().all(|at| columns.get(*at) != Some(it))),

@@ -5,7 +5,9 @@
 mod copy;
 mod values;
 
-use ontograph_ontology::{NodeName, NodeType, Ontology, Relationship, TableName};
+use ontograph_ontology::{
+    NodeName, NodeType, Ontology, Property, Relationship, TableName, other_name,
+};
 use sql::{Query, Select, TableRef};
 
 use crate::lake::Columns;
@@ -82,12 +84,12 @@ impl<'a> Foreign<'a> {
         nodes.chain(edges).collect()
     }
 
-    /// The same rows in another ontology, unless a source fills them there. A node type is found if
-    /// it kept its name or its view.
+    /// The same rows in another ontology, unless a source fills them there. They are found by their
+    /// name, by `renamed_from`, or by a node type's view.
     pub fn counterpart<'b>(&self, other: &'b Ontology) -> Option<Foreign<'b>> {
         let name = match &self.kind {
             Kind::Nodes(node) => renamed(node.name.as_str(), self.ontology, other)?,
-            Kind::Edges(..) => self.name,
+            Kind::Edges(..) => self.relationship_in(other),
         };
         Foreign::all(other).into_iter().find(|it| it.name == name && it.is_node() == self.is_node())
     }
@@ -108,7 +110,7 @@ impl<'a> Foreign<'a> {
         layout: &Layout,
         successors: &[&Ontology],
     ) -> Vec<(&'b str, Select)> {
-        let names = |rows: &Foreign<'_>| rows.columns(&rows.table(layout));
+        let names = |rows: &Foreign<'_>| rows.columns(&rows.table(layout), self);
         let successors = successors.iter().filter_map(|later| self.counterpart(later));
         let places: Vec<_> = successors.flat_map(|it| names(&it)).map(|(name, _)| name).collect();
         let (own, planned) = (names(self), self.table(layout).columns);
@@ -144,8 +146,10 @@ impl<'a> Foreign<'a> {
     /// Whether its rows have come from `before` with a NULL tenant that did not mean everyone
     /// there.
     pub fn inherits_null_tenants(&self, before: &Ontology) -> bool {
-        let old = self.counterpart(before).map(|it| it.kind);
-        let (Some(name), Some(Kind::Nodes(old))) = (self.tenant_column(), old) else {
+        let Some((name, rows)) = self.tenant_column().zip(self.counterpart(before)) else {
+            return false;
+        };
+        let (name, Kind::Nodes(old)) = (self.property_in(name, &rows), &rows.kind) else {
             return false;
         };
         let was_shared = match &old.metadata.tenant_column {
@@ -170,13 +174,13 @@ impl<'a> Foreign<'a> {
         own.reduce(|first, second| format!("{first} OR {second}"))
     }
 
-    /// As [`Self::condition`], with the names that the node types have in `ontology`.
+    /// As [`Self::condition`], with the names that `ontology` has.
     fn condition_in(&self, ontology: &Ontology) -> String {
         let Kind::Edges(_, pairs) = &self.kind else { return "true".into() };
         let name = |it: &NodeName| {
             sql::text(renamed(it.as_str(), self.ontology, ontology).unwrap_or(it.as_str()))
         };
-        let of_kind = format!("relationship_kind = {}", sql::text(self.name));
+        let of_kind = format!("relationship_kind = {}", sql::text(self.relationship_in(ontology)));
         match sql::list(pairs.iter().map(|(from, to)| format!("({}, {})", name(from), name(to)))) {
             pairs if pairs.is_empty() => of_kind,
             pairs => format!("{of_kind} AND (source_kind, target_kind) IN [{pairs}]"),
@@ -193,14 +197,35 @@ impl<'a> Foreign<'a> {
         }
     }
 
-    /// Each of their columns, by a name that is the same in every ontology.
-    fn columns(&self, table: &Table) -> Vec<(String, String)> {
+    /// What their relationship is called in `other`.
+    fn relationship_in<'b>(&'b self, other: &'b Ontology) -> &'b str {
+        let ours = (self.ontology, self.ontology.relationships.as_slice());
+        other_name(self.name, ours, (other, &other.relationships)).unwrap_or(self.name)
+    }
+
+    /// What one of their properties is called in their counterpart.
+    fn property_in<'b>(&self, name: &'b str, other: &Foreign<'b>) -> &'b str {
+        let ours = (self.ontology, self.properties());
+        other_name(name, ours, (other.ontology, other.properties())).unwrap_or(name)
+    }
+
+    fn properties(&self) -> &'a [Property] {
+        match self.kind {
+            Kind::Nodes(node) => &node.properties,
+            Kind::Edges(relationship, _) => &relationship.properties,
+        }
+    }
+
+    /// Each of their columns, after the name under which `reader`, their counterpart, knows it.
+    fn columns(&self, table: &Table, reader: &Foreign<'_>) -> Vec<(String, String)> {
         let same = |name: &str| (name.to_owned(), name.to_owned());
+        let known_as = |name: &str| self.property_in(name, reader).to_owned();
         let Kind::Edges(relationship, _) = &self.kind else {
-            return table.columns.iter().map(|it| same(&it.name)).collect();
+            return table.columns.iter().map(|it| (known_as(&it.name), it.name.clone())).collect();
         };
-        let properties = stored_properties(&relationship.properties)
-            .map(|it| (it.name.to_string(), property_column(self.ontology, relationship, it)));
+        let properties = stored_properties(&relationship.properties).map(|it| {
+            (known_as(it.name.as_str()), property_column(self.ontology, relationship, it))
+        });
         let mut columns: Vec<_> = EDGE_KEY.into_iter().map(same).chain(properties).collect();
         let tuned = self.ontology.edge_tables.iter().filter(|it| it.name == *self.view);
         let tuned = tuned.flat_map(|it| &it.storage.columns).map(|it| it.name.as_str());
@@ -213,9 +238,15 @@ impl<'a> Foreign<'a> {
     }
 }
 
-/// What a node type of `old` is called in `new`: the same, or else as the new type with its view.
+/// What a node type of `old` is called in `new`: the same, what `renamed_from` says, or else as the new
+/// type with its view.
 fn renamed<'a>(name: &str, old: &Ontology, new: &'a Ontology) -> Option<&'a str> {
     let view = &old.node(name)?.table;
-    let is_successor = |it: &&NodeType| it.table == *view && old.node(it.name.as_str()).is_none();
-    new.node(name).or_else(|| new.nodes.iter().find(is_successor)).map(|it| it.name.as_str())
+    let (ours, theirs) = ((old, old.nodes.as_slice()), (new, new.nodes.as_slice()));
+    let is_successor = |it: &&NodeType| {
+        let name = it.name.as_str();
+        it.table == *view && old.node(name).is_none() && other_name(name, theirs, ours).is_none()
+    };
+    let said = new.node(name).map(|it| it.name.as_str()).or_else(|| other_name(name, ours, theirs));
+    said.or_else(|| new.nodes.iter().find(is_successor).map(|it| it.name.as_str()))
 }

@@ -70,7 +70,7 @@ pub(super) fn unowned_tenant(from: &Foreign<'_>, to: &Foreign<'_>) -> Option<(St
     Some((name.clone(), sql::default(property.data_type())))
 }
 
-/// A column of `rows`, with the names that the node types have for `reader`.
+/// A column of `rows`, with the names that the node types and the relationship have for `reader`.
 pub(super) fn value(column: &str, rows: &Foreign<'_>, reader: &Foreign<'_>) -> String {
     let names = rows.ontology.nodes.iter().map(|node| node.name.as_str());
     let (old, new): (Vec<_>, Vec<_>) = names
@@ -80,7 +80,9 @@ pub(super) fn value(column: &str, rows: &Foreign<'_>, reader: &Foreign<'_>) -> S
         .unzip();
     let is_kind =
         matches!(rows.kind, Kind::Edges(..)) && ["source_kind", "target_kind"].contains(&column);
+    let is_renamed = !rows.is_node() && rows.name != reader.name;
     match sql::name(column) {
+        _ if is_renamed && column == "relationship_kind" => sql::text(reader.name),
         name if is_kind && !old.is_empty() => {
             format!("transform({name}, [{}], [{}], {name})", sql::list(old), sql::list(new))
         }
