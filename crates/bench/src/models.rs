@@ -49,7 +49,7 @@ pub async fn models(bench: &Bench, lake: &str) -> Result<Vec<Model>> {
     let mut models = Vec::new();
     for node in &bench.ontology.nodes {
         if let Some((etl, table)) =
-            node.etl.as_ref().and_then(|etl| Some((etl, filled(&etl.source)?)))
+            node.etl.first().and_then(|etl| Some((etl, filled(&etl.source)?)))
         {
             models.extend(node_models(lake, node, etl, table));
         }
@@ -145,7 +145,7 @@ fn end(endpoint: &ontograph_ontology::Endpoint) -> (String, String) {
             format!("transform({}, [{written}], [{names}], '')", name(&column.value))
         }
     };
-    (list(endpoint.columns.iter().map(|column| name(&column.value))), kind)
+    (list(endpoint.reference.columns().iter().map(|column| name(&column.value))), kind)
 }
 
 fn node_models(lake: &str, node: &NodeType, etl: &NodeEtl, table: &Table) -> Vec<Model> {

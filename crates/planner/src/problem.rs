@@ -85,6 +85,11 @@ pub enum Cause {
     NoPath { table: String },
     #[error("this names {given} column(s), but the key of `{node}` has {needed}; list them all")]
     KeyWidth { node: String, given: usize, needed: usize },
+    #[error(
+        "this source's `id` is of another kind than that of an earlier source of `{node}`, so no reference could find both; \
+         make all of them integers, or all text with as many columns, as with `id: {{ expr: toString(id) }}` under `properties`"
+    )]
+    UnlikeKeys { node: String },
     #[error("an edge table can be partitioned only by the columns that identify an edge")]
     EdgePartition,
     #[error("it needs `{0}`, which cannot be indexed")]

@@ -30,8 +30,8 @@ pub(crate) async fn whole_script(spec: &GraphSpec, name: Option<&str>) -> Result
     let rollups = plan.rollups.iter().filter(|it| selected.contains(&it.declared.name));
     let mut schema: Schema = plan.schema.clone();
     if name.is_some() {
-        let nodes =
-            definitions.clone().filter_map(|it| spec.ontology.node(&it.name)).map(|it| &it.table);
+        let nodes = definitions.clone().filter(|it| it.writes_nodes());
+        let nodes = nodes.filter_map(|it| spec.ontology.node(&it.declared_by)).map(|it| &it.table);
         let relationships = definitions.clone().flat_map(|it| it.relationships());
         let relationships = relationships.filter_map(|it| spec.ontology.relationship(it.as_str()));
         let written: Vec<_> = nodes

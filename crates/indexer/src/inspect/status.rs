@@ -99,7 +99,7 @@ pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
     let planned = plan.definitions.iter().map(|it| (&it.name, Some(it), None));
     let unplanned = plan.unplanned.iter().map(|it| (&it.name, None, Some(it.problem.to_string())));
     let rollups =
-        plan.rollups.iter().map(|it| (&it.declared.name, plan.definition(it.node()), None));
+        plan.rollups.iter().map(|it| (&it.declared.name, plan.writers_of(it.node()).next(), None));
     let consumers = planned.chain(unplanned).chain(rollups).map(|(name, definition, problem)| {
         let mut status = consumer_status(&inspection, name, definition, &changed);
         status.rows = rows.get(name).copied().or(status.rows);
@@ -182,23 +182,25 @@ fn consumer_status(
 
     // A rollup is behind when its node type is, and when that has written since.
     let rollup = plan.rollup(name);
-    let node = rollup.and_then(|it| state.consumer(plan.layout.generation, it.node()));
+    let writers = rollup.iter().flat_map(|it| &it.writers);
+    let nodes: Vec<_> =
+        writers.filter_map(|it| state.consumer(plan.layout.generation, it)).collect();
     let paths = plan.paths.iter().filter(|source| definition.is_some_and(|it| it.follows(source)));
-    let joins =
-        definition.iter().flat_map(|it| it.joined()).filter_map(|join| plan.definition(join));
+    let joins = definition.iter().flat_map(|it| plan.auxiliaries_of(it));
     let list =
         plan.enrolment.iter().filter(|_| definition.is_some_and(Definition::follows_enrolment));
     let others: Vec<_> = joins.chain(list.map(|it| &it.rows)).collect();
-    let read = (node.unwrap_or(&record).sources.iter().map(String::as_str))
-        .chain(paths.map(|source| source.table.as_str()))
-        .chain(others.iter().flat_map(|it| &it.sources).map(|table| table.as_str()));
+    let read =
+        (nodes.iter().copied().chain([&record]).flat_map(|it| &it.sources).map(String::as_str))
+            .chain(paths.map(|source| source.table.as_str()))
+            .chain(others.iter().flat_map(|it| &it.sources).map(|table| table.as_str()));
     let verdicts: Vec<_> = read.map(|table| changed.get(table).copied()).collect();
     let is_settled = definition.is_some_and(|it| {
         others.iter().chain([&it]).all(|it| it.volatility == Volatility::Settled)
     }) && !rollup.is_some_and(|it| it.is_blind || it.is_unsettled);
     let has_unseen_changes = match () {
         () if verdicts.contains(&Some(true)) => Some(true),
-        () if node.is_some_and(|node| node.changed > record.nodes_done) => Some(true),
+        () if nodes.iter().any(|node| node.changed > record.nodes_done) => Some(true),
         () => (is_settled && !verdicts.contains(&None)).then_some(false),
     };
     let behind_since = marked.map(|it| it.at).chain(record.pending_since);

@@ -183,10 +183,14 @@ pub(crate) fn select(plan: &Plan, names: &[String]) -> Result<Vec<String>, Error
     for definition in &plan.definitions {
         let tables = definition.sources.iter().map(|table| table.as_str());
         let mapped = definition.relationships().map(|name| name.as_str());
+        // A directory goes by the name of its node type too.
+        let readers = plan.definitions.iter();
+        let searched = readers.filter_map(|reader| reader.type_searched_through(&definition.name));
         let aliases = [definition.name.as_str(), &definition.declared_by]
             .into_iter()
             .chain(tables)
-            .chain(mapped);
+            .chain(mapped)
+            .chain(searched.map(|name| name.as_str()));
         known.push((&definition.name, aliases.collect()));
     }
     known.extend(

@@ -48,10 +48,8 @@ pub(crate) async fn refresh_all(
     }
     create_common_tables(cx, state, graph, plan).await?;
 
-    let mut groups: Vec<_> = plan
-        .nodes_with_joins()
-        .filter(|group| group.iter().any(|it| selected.contains(&it.name)))
-        .collect();
+    let mut groups: Vec<_> =
+        plan.groups().filter(|group| group.iter().any(|it| selected.contains(&it.name))).collect();
     let size = |it: &Definition| {
         let sources = it.sources.iter().filter_map(|table| snapshots.get(table.as_str()));
         sources.filter_map(Snapshot::rows).sum::<u64>()
@@ -59,7 +57,7 @@ pub(crate) async fn refresh_all(
     groups.sort_by_key(|group| std::cmp::Reverse(group.iter().map(size).sum::<u64>()));
     let refreshes: Vec<_> = groups
         .into_iter()
-        .map(|group| refresh_node_with_joins(cx, state, graph, snapshots, retry, plan, group))
+        .map(|group| refresh_group(cx, state, graph, snapshots, retry, plan, group))
         .collect();
     let mut refreshing = stream::iter(refreshes).buffer_unordered(CONSUMERS_AT_ONCE);
     let mut outcomes = Vec::new();
@@ -95,8 +93,8 @@ pub(crate) async fn refresh_all(
     Ok(problems)
 }
 
-/// A node's joins are refreshed before the node, which reads their caches.
-async fn refresh_node_with_joins(
+/// Each definition comes after those whose tables it reads, and waits if one of them fails.
+async fn refresh_group(
     cx: &Context<'_>,
     state: &State,
     graph: &GraphCatalog,
@@ -105,14 +103,24 @@ async fn refresh_node_with_joins(
     plan: &Plan,
     group: &[Definition],
 ) -> Result<Vec<Refreshed>, Error> {
+    // Each of a type's sources reads the ledgers of all.
+    let is_new = |it: &&Definition| {
+        state.consumer(plan.layout.generation, &it.name).is_none_or(|record| !record.has_written)
+    };
+    let ledgers = group.iter().filter(|it| it.has_peers()).filter(is_new).map(Definition::ledger);
+    cx.writer.create(ledgers.filter(|it| !graph.has(&it.name)).collect::<Vec<_>>()).await?;
+
     let mut outcomes: Vec<Refreshed> = Vec::new();
     for definition in group {
         let id = (plan.layout.generation, definition.name.clone());
         let record = state.consumers.get(&id).cloned().unwrap_or_default();
-        let joins = || outcomes.iter().filter(|_| !definition.is_join());
-        let joins_changed = joins().map(|(_, join, _)| join.changed).max().unwrap_or_default();
-        let paths_changed = match joins().find(|(.., outcome)| outcome.is_err()) {
-            Some((join, ..)) => Err(Error::Needs(join.clone())),
+        let read =
+            outcomes.iter().filter(|(name, ..)| definition.auxiliaries().any(|it| it == name));
+        let joins_changed = read.clone().map(|(_, it, _)| it.changed).max().unwrap_or_default();
+        let preferred =
+            outcomes.iter().filter(|(name, ..)| definition.peers().any(|it| it == name));
+        let paths_changed = match read.chain(preferred).find(|(.., outcome)| outcome.is_err()) {
+            Some((failed, ..)) => Err(Error::Needs(failed.clone())),
             None if needs_rebuild(definition, &record, graph) => Err(Error::AwaitsRebuild),
             None => last_path_change(state, plan, definition),
         };

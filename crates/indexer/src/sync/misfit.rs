@@ -22,7 +22,9 @@ pub(crate) fn reason_to_rebuild(
         return Some("an erasure has discarded work that was half done".into());
     }
     for ((_, name), consumer) in &written {
-        let is_part_of = |whole: &str| name == whole || name.starts_with(&format!("{whole}."));
+        let is_part_of = |whole: &str| {
+            name.strip_prefix(whole).is_some_and(|it| it.is_empty() || it.starts_with(['.', '+']))
+        };
         let is_unplanned = || plan.unplanned.iter().any(|it| is_part_of(&it.name));
         match plan.definition(name) {
             Some(definition) if needs_rebuild(definition, consumer, graph) => {

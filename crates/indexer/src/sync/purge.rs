@@ -80,19 +80,21 @@ fn purgeable_tables<'a>(
     let others = plan.claims.iter().chain(plan.rollups.iter().map(|it| &it.invalid));
     let mut tables: Vec<_> = others.map(Table::address).collect();
     let record = |name: &str| state.consumer(layout.generation, name);
-    for definition in &plan.definitions {
-        let Some(own) = record(&definition.name).filter(|record| record.has_written) else {
-            continue;
-        };
-        // A node learns of deleted joined rows from the join cache's tombstones, so they stay until it
-        // has.
-        if !definition.is_join()
-            || record(&definition.declared_by).is_some_and(|node| node.joins_done > own.changed)
-        {
-            tables.extend(
-                definition.own_tables().iter().filter(|it| it.is_stamped()).map(Table::address),
-            );
+    // A reader learns of deleted rows from an auxiliary's tombstones, so they stay until it has.
+    let is_read = |auxiliary: &str| {
+        let mut readers =
+            plan.definitions.iter().filter(|it| it.auxiliaries().any(|it| it == auxiliary));
+        let changed = record(auxiliary).map_or(0, |it| it.changed);
+        readers.all(|reader| record(&reader.name).is_some_and(|it| it.joins_done > changed))
+    };
+    for definition in
+        plan.definitions.iter().filter(|it| record(&it.name).is_some_and(|it| it.has_written))
+    {
+        let mut own = if is_read(&definition.name) { definition.own_tables() } else { Vec::new() };
+        if definition.auxiliaries().all(is_read) {
+            own.extend(definition.directories());
         }
+        tables.extend(own.iter().filter(|it| it.is_stamped()).map(Table::address));
     }
     tables.push(store::state_table(cx.writer.graph()).into());
     published.chain(tables.into_iter().map(|it| (it, Vec::new()))).collect()

@@ -70,7 +70,8 @@ pub(crate) async fn refresh_rollups(
         !plan.layout.is_beside && cx.options.deferred_rollups.iter().any(|it| it == name)
     };
     let is_wanted = |it: &PlannedRollup| {
-        selected.iter().any(|name| name == it.name()) || retry.wrote.contains(it.node())
+        selected.iter().any(|name| name == it.name())
+            || it.writers.iter().any(|it| retry.wrote.contains(it))
     };
     // The other rollups recompute only the cells whose nodes have moved.
     let is_whole = |it: &PlannedRollup| is_wanted(it) && !is_deferred(it.name());
@@ -108,12 +109,11 @@ async fn refresh_rollup(
     rollup: &PlannedRollup,
     is_whole: bool,
 ) -> Result<Option<Refreshed>, Error> {
-    let record_of = |name: &str| {
-        let id = (plan.layout.generation, name.to_owned());
-        state.consumers.get(&id).cloned().unwrap_or_default()
-    };
-    let (node, mut record) = (record_of(rollup.node()), record_of(rollup.name()));
-    let has_new_nodes = node.changed > record.nodes_done;
+    let writers =
+        || rollup.writers.iter().filter_map(|it| state.consumer(plan.layout.generation, it));
+    let mut record =
+        state.consumer(plan.layout.generation, rollup.name()).cloned().unwrap_or_default();
+    let has_new_nodes = writers().any(|node| node.changed > record.nodes_done);
     let is_due = is_whole || (has_new_nodes && has_moved_nodes(cx, rollup, &record).await?);
     if !is_due {
         return Ok(None);
@@ -121,7 +121,7 @@ async fn refresh_rollup(
     cx.options.check_backoff(rollup.name())?;
     rollup.problem.clone().map_or(Ok(()), Err)?;
     // Cells that were listed for a batch must stay listed until it is applied.
-    if !node.batches.is_empty() || node.build.is_some() {
+    if writers().any(|node| !node.batches.is_empty() || node.build.is_some()) {
         return Err(Error::Needs(rollup.node().to_owned()));
     }
     // A window of numbers is one of watermarks, and says nothing of times.
@@ -155,7 +155,8 @@ async fn refresh_rollup(
         record.log.recheck_each(left.as_slice().iter().copied());
     }
     if record.log.is_empty() {
-        (record.paths_done, record.cells_done) = (node.paths_done, writer.stamp());
+        (record.paths_done, record.cells_done) =
+            (writers().map(|node| node.paths_done).min().unwrap_or(0), writer.stamp());
     }
     let since = record.pending_since.unwrap_or(writer.lease.now());
     record.pending_since = (!record.log.is_empty()).then_some(since);

@@ -34,8 +34,9 @@ pub(crate) async fn count_written(
     let Some(plan) = plan.filter(|_| !retry.wrote.is_empty() || has_retried) else {
         return Ok(Vec::new());
     };
-    let nodes = ontology.nodes.iter().filter(|node| node.etl.is_some());
-    let nodes = nodes.filter(|node| has_retried || retry.wrote.contains(node.name.as_str()));
+    let nodes = ontology.nodes.iter().filter(|node| !node.etl.is_empty());
+    let nodes =
+        nodes.filter(|node| has_retried || node.consumers().any(|it| retry.wrote.contains(&it)));
     let nodes = nodes.map(|node| (Kind::Node as u8, Some(node.name.as_str()), &node.table));
     let rollups = ontology.rollups.iter();
     let rollups = rollups.filter(|it| has_retried || retry.wrote.contains(&it.name));
@@ -68,11 +69,10 @@ pub(crate) fn consumer_lags(plan: &Plan, state: &State) -> Vec<ConsumerLag> {
         |it: &Consumer| !it.log.is_empty() || it.build.is_some() || it.last_error.is_some();
     let definitions = plan.definitions.iter().map(|it| &it.name);
     let sourced = definitions.chain(plan.unplanned.iter().map(|it| &it.name));
-    let rollups = plan.rollups.iter().map(|it| (&it.declared.name, record(it.node())));
-    let lags = sourced.map(|name| (name, None)).chain(rollups).filter_map(|(name, node)| {
-        let own = record(name)?;
-        let is_node_behind =
-            node.is_some_and(|node| has_work(node) || node.changed > own.nodes_done);
+    let rollups = plan.rollups.iter().map(|it| (&it.declared.name, it.writers.as_slice()));
+    let lags = sourced.map(|name| (name, &[][..])).chain(rollups).filter_map(|(name, writers)| {
+        let (own, mut writers) = (record(name)?, writers.iter().filter_map(|it| record(it)));
+        let is_node_behind = writers.any(|node| has_work(node) || node.changed > own.nodes_done);
         Some(lag_of(name, own, has_work(own) || is_node_behind))
     });
     lags.collect()

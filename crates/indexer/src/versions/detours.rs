@@ -92,9 +92,11 @@ fn lagging_consumers(
     let lags = |name: &str, it: &Consumer| match ontology.rollups.iter().find(|it| it.name == name)
     {
         Some(rollup) => {
-            let node = record(rollup.node.as_str());
-            let is_behind =
-                !it.log.is_empty() || node.is_some_and(|node| node.changed > it.nodes_done);
+            let mut writers =
+                ontology.node(rollup.node.as_str()).into_iter().flat_map(|it| it.consumers());
+            let has_new_nodes =
+                writers.any(|name| record(&name).is_some_and(|node| node.changed > it.nodes_done));
+            let is_behind = !it.log.is_empty() || has_new_nodes;
             // A cell whose nodes are gone is not moved with them.
             it.last_error.is_some() || (is_behind && it.paths_done < changed)
         }

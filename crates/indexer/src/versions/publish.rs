@@ -139,10 +139,11 @@ async fn final_rules(
             let inherits = left.as_ref().is_some_and(|it| rows.inherits_null_tenants(it));
             return cx.options.loosen_rules || is_new && (is_rollback || !inherits);
         }
-        let record = state.consumer(plan.layout.generation, node);
         // Only a planned consumer learns that its rows are to be written again.
-        record.is_none_or(|it| {
-            !it.has_written || (plan.definition(node).is_some() && it.log.marked.is_empty())
+        cx.spec.ontology.node(node).into_iter().flat_map(|it| it.consumers()).all(|name| {
+            state.consumer(plan.layout.generation, &name).is_none_or(|it| {
+                !it.has_written || (plan.definition(&name).is_some() && it.log.marked.is_empty())
+            })
         })
     };
     let rules = tenants.rules.sharing_null_only(&own, |_| false);
@@ -158,7 +159,7 @@ fn stricter_rules_warning(cx: &Context<'_>, state: &State) -> Option<String> {
         return None;
     }
     let shares_others = |name: &&str| {
-        let node = cx.spec.ontology.node(name).filter(|it| it.etl.is_none());
+        let node = cx.spec.ontology.node(name).filter(|it| it.etl.is_empty());
         node.is_some_and(|it| it.metadata.shared && it.metadata.tenant_column.is_some())
     };
     let (cause, flag) = match tenants.held {

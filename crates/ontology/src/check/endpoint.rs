@@ -2,105 +2,83 @@
 
 use super::{Settings, text};
 use crate::{
-    Cardinality, Code, Diagnostics, Direction, EdgeMapping, Endpoint, EndpointType, Located,
-    Location, NodeName, RelationshipName, Severity,
-    raw::{self, Text},
+    Cardinality, Code, Diagnostics, Endpoint, EndpointType, Location, NodeName, Origin, Severity,
+    raw::{Names, Text},
     yaml::Entries,
 };
 
-pub(super) fn mapping(
-    column: &Text,
-    written: &Located<raw::Mapping>,
-    settings: &Settings<'_>,
-    found: &mut Diagnostics,
-) -> Option<EdgeMapping> {
-    let relationship = text::name(&written.relationship, RelationshipName::new, found);
-    let columns = match &written.columns {
-        Some(names) => text::columns(names, found),
-        None => vec![text::column(column, found)],
-    };
-    let cardinality = cardinality(written, found);
-    if columns.len() > 1 && cardinality != Cardinality::One {
-        let message = "a reference to a composite key cannot hold many ids";
-        let help = "remove `array`, `array_field` and `delimiter`, or name one column";
-        found.error(Code::ConflictingKeys, &written.location, message, help);
-    }
-    let choice = TypeChoice {
-        keys: "`to` or `to_column`",
-        location: &written.location,
-        fixed: written.to.as_ref(),
-        column: written.to_column.as_ref(),
-        renamed: &written.type_mapping,
-    };
-    let node = choice.check(settings, found)?;
-    let zero_is_null = written.zero_is_null.or(settings.zero_is_null);
-    let direction = match written.direction {
-        None | Some(raw::Direction::Outgoing) => Direction::Outgoing,
-        Some(raw::Direction::Incoming) => Direction::Incoming,
-    };
-    let far = Endpoint { columns, cardinality, node, zero_is_null };
-    Some(EdgeMapping { relationship, direction, far })
+/// The keys that a mapping and the end of a join table share, under whatever names.
+pub(super) struct Written<'a> {
+    pub location: &'a Location,
+    /// What messages call the key of the columns, and those of the type.
+    pub keys: [&'static str; 2],
+    pub columns: Option<&'a Names>,
+    pub expr: Option<&'a Text>,
+    pub by: Option<&'a Text>,
+    pub cardinality: Cardinality,
+    pub fixed: Option<&'a Text>,
+    pub type_column: Option<&'a Text>,
+    pub renamed: &'a Entries<Text>,
+    pub zero_is_null: Option<bool>,
 }
 
-pub(super) fn join_end(
-    written: &Located<raw::JoinEnd>,
-    settings: &Settings<'_>,
-    found: &mut Diagnostics,
-) -> Option<Endpoint> {
-    let choice = TypeChoice {
-        keys: "`type` or `type_column`",
-        location: &written.location,
-        fixed: written.node.as_ref(),
-        column: written.type_column.as_ref(),
-        renamed: &written.type_mapping,
-    };
-    Some(Endpoint {
-        columns: text::columns(&written.id, found),
-        cardinality: Cardinality::One,
-        node: choice.check(settings, found)?,
-        zero_is_null: written.zero_is_null.or(settings.zero_is_null),
-    })
-}
-
-fn cardinality(written: &Located<raw::Mapping>, found: &mut Diagnostics) -> Cardinality {
-    match (written.array, &written.array_field, &written.delimiter) {
-        (false, None, None) => Cardinality::One,
-        (true, None, None) => Cardinality::Array,
-        (_, Some(field), None) => {
-            Cardinality::ArrayField(text::column(field, found).value.to_string())
+impl Written<'_> {
+    pub fn check(self, settings: &Settings<'_>, found: &mut Diagnostics) -> Option<Endpoint> {
+        let reference = self.reference(found);
+        let is_composite = reference.as_ref().is_some_and(|it| it.width() > 1);
+        if is_composite && self.cardinality != Cardinality::One {
+            let message = "a reference to a composite key cannot hold many ids";
+            let help = "remove `array`, `array_field` and `delimiter`, or name one column";
+            found.error(Code::ConflictingKeys, self.location, message, help);
         }
-        (false, None, Some(delimiter)) => {
-            if delimiter.is_empty() {
-                let help = "write the text that stands between the ids, in quotes: \"/\"";
-                found.error(
-                    Code::InvalidValue,
-                    &delimiter.location,
-                    "the delimiter is empty",
-                    help,
-                );
+        if let Some(by) = self.by.filter(|_| is_composite) {
+            let message = "`by` compares one value, and this reference has several columns";
+            let help =
+                "combine them in an `expr`, and in the same way in the other node's property";
+            found.error(Code::ConflictingKeys, &by.location, message, help);
+        }
+        if let Some(by) = self.by.filter(|_| self.type_column.is_some()) {
+            let message =
+                "`by` names a property of one type, and here the type comes from a column";
+            let help = "write one of these for each type, each with a `where` on that column";
+            found.error(Code::ConflictingKeys, &by.location, message, help);
+        }
+        Some(Endpoint {
+            node: self.node(settings, found)?,
+            reference: reference?,
+            by: self.by.map(|by| text::column(by, found)),
+            cardinality: self.cardinality,
+            zero_is_null: self.zero_is_null.or(settings.zero_is_null),
+        })
+    }
+
+    fn reference(&self, found: &mut Diagnostics) -> Option<Origin> {
+        let key = self.keys[0];
+        match (self.columns, self.expr) {
+            (Some(columns), None) => Origin::of_columns(text::columns(columns, found)),
+            (None, Some(expr)) => text::expression(expr, found).map(Origin::Expression),
+            (Some(_), Some(expr)) => {
+                let message = "the reference is both in columns and computed";
+                let help = format!("keep either {key} or `expr`");
+                found.error(Code::ConflictingKeys, &expr.location, message, help);
+                None
             }
-            Cardinality::Delimited(delimiter.value.clone())
-        }
-        (_, _, Some(delimiter)) => {
-            let message = "the column cannot be both an array and delimited text";
-            let help = "keep one of `array`, `array_field` and `delimiter`";
-            found.error(Code::ConflictingKeys, &delimiter.location, message, help);
-            Cardinality::One
+            (None, None) => {
+                let message = "nothing says which node this refers to";
+                found.error(
+                    Code::MissingKey,
+                    self.location,
+                    message,
+                    format!("add {key} or `expr`"),
+                );
+                None
+            }
         }
     }
-}
 
-struct TypeChoice<'a> {
-    keys: &'static str,
-    location: &'a Location,
-    fixed: Option<&'a Text>,
-    column: Option<&'a Text>,
-    renamed: &'a Entries<Text>,
-}
-
-impl TypeChoice<'_> {
-    fn check(&self, settings: &Settings<'_>, found: &mut Diagnostics) -> Option<EndpointType> {
-        match (self.fixed, self.column) {
+    fn node(&self, settings: &Settings<'_>, found: &mut Diagnostics) -> Option<EndpointType> {
+        let keys = self.keys[1];
+        match (self.fixed, self.type_column) {
             (Some(name), None) => {
                 if let Some((value, _)) = self.renamed.first() {
                     let message = "`type_mapping` has no effect on a fixed type";
@@ -115,13 +93,13 @@ impl TypeChoice<'_> {
             }),
             (Some(_), Some(column)) => {
                 let message = "the node's type is both fixed and read from a column";
-                let help = format!("keep either {}", self.keys);
+                let help = format!("keep either {keys}");
                 found.error(Code::ConflictingKeys, &column.location, message, help);
                 None
             }
             (None, None) => {
                 let message = "nothing says which node type this refers to";
-                found.error(Code::MissingKey, self.location, message, format!("add {}", self.keys));
+                found.error(Code::MissingKey, self.location, message, format!("add {keys}"));
                 None
             }
         }

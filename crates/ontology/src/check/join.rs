@@ -1,21 +1,23 @@
-//! Tables that are joined to a node's source.
+//! Tables that are joined to a node's source or to a join table.
 
 use super::{Settings, source, text};
 use crate::{
     Code, ColumnName, Diagnostics, Join, Located, Origin, Property, Scope,
     raw::{self, Text},
+    yaml::Entries,
 };
 
 pub(super) fn check_all(
-    etl: &raw::NodeEtl,
+    joins: &Entries<Located<raw::Join>>,
+    scope: Scope,
     settings: &Settings<'_>,
     found: &mut Diagnostics,
 ) -> Vec<Join> {
-    let scope = match source::scope(&etl.source(), settings) {
+    let scope = match scope {
         Scope::Namespaced => raw::Scope::Namespaced,
         Scope::Global => raw::Scope::Global,
     };
-    etl.joins.iter().filter_map(|(name, it)| check(name, it, scope, settings, found)).collect()
+    joins.iter().filter_map(|(name, it)| check(name, it, scope, settings, found)).collect()
 }
 
 fn check(

@@ -4,11 +4,15 @@
 //! no check found an error.
 
 mod allow;
+mod by;
 mod edge_table;
 mod endpoint;
 mod enrolment;
 mod join;
+mod join_table;
+mod mapping;
 mod node;
+mod node_source;
 mod property;
 mod query;
 mod relationship;
@@ -77,9 +81,10 @@ pub(crate) fn all(written: &Written, found: &mut Diagnostics) -> Checked {
     let mut nodes = node::check_all(written, &settings, &mut views, found);
     let mut relationships = relationship::check_all(written, &nodes, &settings, &mut views, found);
     variants::resolve(&mut nodes, &mut relationships, found);
+    by::check_all(&nodes, &relationships, found);
     stored_type::check_all(&mut nodes, &mut relationships, &edge_tables, found);
     renames::check_all(&nodes, &relationships, found);
-    for node in nodes.iter().filter(|it| it.etl.is_some() && declares_hashed_id(it)) {
+    for node in nodes.iter().filter(|it| !it.etl.is_empty() && declares_hashed_id(it)) {
         warn_of_hidden_key(node, found);
     }
     let types = (nodes.as_slice(), relationships.as_slice());

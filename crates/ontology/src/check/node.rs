@@ -3,15 +3,13 @@
 use heck::ToSnakeCase;
 
 use super::{
-    ID, PATH, Settings, Views, Written, WrittenNode, endpoint, join,
+    ID, PATH, Settings, Views, Written, WrittenNode, node_source,
     property::{self, Owner},
-    source, source_query,
     storage::{self, Table},
     text,
 };
 use crate::{
-    Code, ColumnName, Diagnostics, NodeEtl, NodeMetadata, NodeName, NodeType, Origin, Scope,
-    TableName,
+    Code, ColumnName, Diagnostics, NodeMetadata, NodeName, NodeType, Origin, Scope, TableName,
     raw::{self, Names},
 };
 
@@ -71,12 +69,8 @@ fn check(file: &raw::NodeFile, settings: &Settings<'_>, found: &mut Diagnostics)
     let sort_key = sort_key(file.sort_key.as_ref(), &layout, settings, found);
     let storage = storage::check(&file.storage, &layout, Some(&sort_key), found);
     let tenant_column = file.tenant_column.as_ref().and_then(|it| layout.column(it, found));
-    let shared = &settings.written.skip_security_filter_for_entities;
-    let etl = file.etl.as_ref().and_then(|written| etl(written, settings, found));
-    if let Some(etl) = &etl {
-        join::check_readers(&etl.joins, &properties, found);
-    }
-    NodeType {
+    let etl = node_source::check_all(file, &properties, settings, found);
+    let node = NodeType {
         table,
         renamed_from: file.renamed_from.clone(),
         domain: file.domain.clone(),
@@ -87,11 +81,13 @@ fn check(file: &raw::NodeFile, settings: &Settings<'_>, found: &mut Diagnostics)
         storage,
         etl,
         metadata: NodeMetadata {
-            shared: file.shared || shared.iter().any(|it| it.as_str() == name.as_str()),
+            shared: settings.shares(file),
             tenant_column: tenant_column.map(|column| column.value.to_string()),
         },
         name,
-    }
+    };
+    node_source::check_readers(&node, found);
+    node
 }
 
 fn has_path(file: &raw::NodeFile, settings: &Settings<'_>) -> bool {
@@ -99,8 +95,8 @@ fn has_path(file: &raw::NodeFile, settings: &Settings<'_>) -> bool {
     let is_declared = file.properties.iter().any(|(name, _)| is_path(name))
         || file.storage.columns.iter().any(|column| is_path(&column.name));
     is_declared
-        || match &file.etl {
-            Some(etl) => source::scope(&etl.source(), settings) == Scope::Namespaced,
+        || match file.etl.first() {
+            Some(etl) => node_source::scope(file, etl, settings) == Scope::Namespaced,
             None => {
                 settings.hierarchy.is_some()
                     || file.sort_key.as_ref().is_some_and(|key| key.iter().any(is_path))
@@ -125,31 +121,4 @@ fn sort_key(
     let id = ColumnName::new(ID);
     key.extend((!key.contains(&id)).then_some(id));
     key
-}
-
-fn etl(
-    written: &raw::NodeEtl,
-    settings: &Settings<'_>,
-    found: &mut Diagnostics,
-) -> Option<NodeEtl> {
-    let mut mappings = Vec::new();
-    for (column, written) in written.edges.iter() {
-        if written.is_empty() {
-            let message = format!("`{}` maps to nothing", column.value);
-            let help = "add `{ to: <node type>, as: <RELATIONSHIP> }`";
-            found.error(Code::MissingKey, &column.location, message, help);
-        }
-        mappings
-            .extend(written.iter().filter_map(|it| endpoint::mapping(column, it, settings, found)));
-    }
-    let joins = join::check_all(written, settings, found);
-    let query = match written.kind.as_ref().filter(|kind| kind.value == raw::EtlKind::Query) {
-        Some(kind) => Some(source_query::check(written, &kind.location, settings, found)?),
-        None => {
-            source_query::refuse_stray_keys(written, found)?;
-            None
-        }
-    };
-    let source = source::check(&written.source(), query, &written.location, settings, found)?;
-    Some(NodeEtl { source, joins, mappings })
 }

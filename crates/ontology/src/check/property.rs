@@ -6,7 +6,7 @@ use super::{EDGE_COLUMNS, ENGINE_COLUMNS, ID, PATH, Settings, text};
 use crate::{
     Code, ColumnName, DateFormat, Diagnostics, Located, Origin, Property, PropertyKind, Scale,
     diagnostic::choices,
-    raw::{self, Text},
+    raw::{self, Names, Text},
     yaml::Entries,
 };
 
@@ -168,18 +168,7 @@ fn origin(
         (None, Some(expression), None) => {
             text::expression(expression, found).map(Origin::Expression)
         }
-        (Some(source), None, None) => {
-            let mut columns = text::columns(source, found);
-            if columns.len() > 1 && !is_id {
-                let message = "only a node's `id` can have several columns";
-                let help = "name one column, or combine them in an `expr`";
-                found.error(Code::InvalidValue, &source.location, message, help);
-            }
-            match columns.len() {
-                0 | 1 => columns.pop().map(Origin::Column),
-                _ => Some(Origin::CompositeKey(columns)),
-            }
-        }
+        (Some(source), None, None) => columns(source, is_id, found),
         _ => {
             let message = format!("`{}` takes its value from more than one place", name.value);
             let help = "keep one of `source`, `expr` and `virtual`";
@@ -188,6 +177,16 @@ fn origin(
         }
     };
     origin.unwrap_or_else(|| Origin::Column(name.clone()))
+}
+
+pub(super) fn columns(source: &Names, is_id: bool, found: &mut Diagnostics) -> Option<Origin> {
+    let columns = text::columns(source, found);
+    if columns.len() > 1 && !is_id {
+        let message = "only a node's `id` can have several columns";
+        let help = "name one column, or combine them in an `expr`";
+        found.error(Code::InvalidValue, &source.location, message, help);
+    }
+    Origin::of_columns(columns)
 }
 
 fn labels(

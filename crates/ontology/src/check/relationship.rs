@@ -1,13 +1,13 @@
 //! Relationships: those with a file, and those that only mappings name.
 
 use super::{
-    Settings, Views, Written, endpoint,
+    Settings, Views, Written, join_table,
     property::{self, Owner},
-    source, text,
+    text,
 };
 use crate::{
-    Code, Diagnostics, JoinTable, Located, NodeType, Relationship, RelationshipName, Severity,
-    TableName, Variant, raw,
+    Code, Diagnostics, Located, NodeType, Relationship, RelationshipName, Severity, TableName,
+    Variant, raw,
 };
 
 pub(super) fn check_all(
@@ -30,7 +30,7 @@ pub(super) fn check_all(
         relationships.push(check(name, file, settings, found));
     }
     let declared = relationships.len();
-    for mapping in nodes.iter().flat_map(|node| &node.etl).flat_map(|etl| &etl.mappings) {
+    for mapping in nodes.iter().flat_map(NodeType::mappings) {
         let name = &mapping.relationship;
         if relationships.iter().all(|other| other.name.value != name.value) {
             warn_if_misspelled(name, &relationships[..declared], found);
@@ -53,6 +53,10 @@ fn check(
     let table = file.table.as_ref().map(|table| TableName::new(table.as_str()));
     let table = table.unwrap_or_else(|| settings.default_edge_table.value.clone());
     let has_values = file.properties.iter().any(|(_, it)| it.served_by.is_none());
+    let properties = property::check_all(&file.properties, Owner::Edge, settings, found);
+    let join_tables =
+        file.etl.iter().filter_map(|it| join_table::check(it, &properties, settings, found));
+    let join_tables = join_tables.collect();
     Relationship {
         is_parallel: file.parallel.unwrap_or(has_values && !file.etl.is_empty()),
         description: file.description.clone(),
@@ -61,8 +65,8 @@ fn check(
         name,
         table,
         variants: file.variants.iter().filter_map(|it| variant(it, settings, found)).collect(),
-        properties: property::check_all(&file.properties, Owner::Edge, settings, found),
-        join_tables: file.etl.iter().filter_map(|it| join_table(it, settings, found)).collect(),
+        properties,
+        join_tables,
     }
 }
 
@@ -75,22 +79,6 @@ fn variant(
     let to = settings.node(&written.to_node.node, Severity::Error, found);
     let Located { value: from, location } = from?;
     Some(Variant { from, to: to?.value, description: written.description.clone(), location })
-}
-
-fn join_table(
-    written: &Located<raw::JoinTable>,
-    settings: &Settings<'_>,
-    found: &mut Diagnostics,
-) -> Option<JoinTable> {
-    if let Some(kind) = written.kind.as_ref().filter(|kind| kind.value == raw::EtlKind::Query) {
-        let help = "name a join table as the `source`, or map the query's columns in a node";
-        found.error(Code::Unsupported, &kind.location, "only a node can read a query", help);
-        return None;
-    }
-    let source = source::check(&written.source(), None, &written.location, settings, found);
-    let from = endpoint::join_end(&written.from, settings, found);
-    let to = endpoint::join_end(&written.to, settings, found);
-    Some(JoinTable { source: source?, from: from?, to: to? })
 }
 
 /// Any name in `as` makes a relationship, so a typo would go unnoticed.

@@ -80,6 +80,11 @@ impl<'a> Settings<'a> {
         settings
     }
 
+    pub fn shares(&self, node: &raw::NodeFile) -> bool {
+        let listed = &self.written.skip_security_filter_for_entities;
+        node.shared || listed.iter().any(|it| it.value == node.node_type.value)
+    }
+
     pub fn defaults(&self) -> SourceDefaults {
         SourceDefaults {
             version: self.version.clone().or_else(|| self.watermark.clone()),

@@ -8,23 +8,34 @@ use crate::{
 };
 use sql::lexer;
 
+/// `None` after an error, and `Some(None)` for an `etl` that is no query. `from_key` names the key that
+/// holds what follows FROM.
 pub(super) fn check(
-    written: &raw::NodeEtl,
+    written: &raw::Query<'_>,
+    from_key: &str,
+    settings: &Settings<'_>,
+    found: &mut Diagnostics,
+) -> Option<Option<SourceQuery>> {
+    match written.kind.filter(|kind| kind.value == raw::EtlKind::Query) {
+        Some(kind) => query(written, from_key, &kind.location, settings, found).map(Some),
+        None => refuse_stray_keys(written, found).map(|()| None),
+    }
+}
+
+fn query(
+    written: &raw::Query<'_>,
+    from_key: &str,
     kind: &Location,
     settings: &Settings<'_>,
     found: &mut Diagnostics,
 ) -> Option<SourceQuery> {
-    if let Some(table) = &written.source {
-        let message = "a query reads the tables in its `from`, so `source` has no effect";
-        found.warning(Code::UnusedKey, &table.location, message, "remove `source`");
-    }
     if let Some((name, _)) = written.joins.first() {
-        let help = "join the table in `from`, or replace the query with a `source`";
+        let help = format!("join the table in `{from_key}`, or replace the query with a `source`");
         found.error(Code::ConflictingKeys, &name.location, "a query cannot take `joins`", help);
     }
-    let select = clause("select", written.select.as_ref(), kind, found);
-    let from = clause("from", written.from.as_ref(), kind, found);
-    let path_filter = written.traversal_path_filter.as_ref();
+    let select = clause("select", "SELECT", written.select, kind, found);
+    let from = clause(from_key, "FROM", written.from, kind, found);
+    let path_filter = written.path_filter;
     let traversal_path_filter = path_filter.and_then(|filter| text::expression(filter, found));
     let (select, from) = (select?, from?);
 
@@ -35,7 +46,7 @@ pub(super) fn check(
         found.error(Code::InvalidSql, &from.location, "the query reads no table", help);
         return None;
     }
-    for part in [Some(&select), path_filter, written.filter.as_ref()].into_iter().flatten() {
+    for part in [Some(&select), path_filter, written.filter].into_iter().flatten() {
         inspect("SELECT", part, &mut tables, found);
     }
     let names: Vec<_> = tables.iter().map(|table| format!("`{}`", table.value)).collect();
@@ -50,8 +61,8 @@ pub(super) fn check(
 }
 
 /// `None` if an `etl` that is no query has the keys of one.
-pub(super) fn refuse_stray_keys(written: &raw::NodeEtl, found: &mut Diagnostics) -> Option<()> {
-    let keys = [&written.select, &written.from, &written.traversal_path_filter];
+fn refuse_stray_keys(written: &raw::Query<'_>, found: &mut Diagnostics) -> Option<()> {
+    let keys = [written.select, written.from, written.path_filter];
     let Some(key) = keys.into_iter().flatten().next() else { return Some(()) };
     let help = "add `type: query`, or name a table as the `source` and filter it with `where`";
     found.error(Code::ConflictingKeys, &key.location, "only a query can have this key", help);
@@ -60,19 +71,20 @@ pub(super) fn refuse_stray_keys(written: &raw::NodeEtl, found: &mut Diagnostics)
 
 fn clause(
     key: &str,
+    word: &str,
     written: Option<&Text>,
     kind: &Location,
     found: &mut Diagnostics,
 ) -> Option<Text> {
     let Some(written) = written else {
-        let help = format!("add `{key}`, with the SQL that follows {}", key.to_uppercase());
+        let help = format!("add `{key}`, with the SQL that follows {word}");
         found.error(Code::MissingKey, kind, format!("the query has no `{key}`"), help);
         return None;
     };
-    let what = format!("a {} clause", key.to_uppercase());
+    let what = format!("a {word} clause");
     let fragment = text::report(Fragment::scan(written), written, &what, found)?;
-    if lexer::code(&fragment.text).next().is_some_and(|word| word.is(key)) {
-        let message = format!("`{key}` holds only what follows {}", key.to_uppercase());
+    if lexer::code(&fragment.text).next().is_some_and(|first| first.is(&word.to_lowercase())) {
+        let message = format!("`{key}` holds only what follows {word}");
         found.error(Code::InvalidSql, &written.location, message, "remove the first word");
         return None;
     }

@@ -17,7 +17,7 @@ pub(super) fn resolve(
     let widths: HashMap<_, _> =
         nodes.iter().map(|it| (it.name.value.clone(), key_width(it))).collect();
     let sourceless: HashSet<_> =
-        nodes.iter().filter(|it| it.etl.is_none()).map(|it| it.name.value.clone()).collect();
+        nodes.iter().filter(|it| it.etl.is_empty()).map(|it| it.name.value.clone()).collect();
     for Relationship { name, variants, join_tables, .. } in relationships {
         let mut pairs = Pairs::new(name.as_str(), variants);
         for node in nodes.iter_mut() {
@@ -142,26 +142,29 @@ fn types(end: &EndpointType) -> Vec<NodeName> {
 /// How many columns a reference to the node has. An expression or another writer may use any
 /// number.
 fn key_width(node: &NodeType) -> Option<usize> {
-    node.etl.as_ref()?;
-    match &node.properties.iter().find(|property| property.name.as_str() == ID)?.origin {
-        Origin::Column(_) => Some(1),
-        Origin::CompositeKey(columns) => Some(columns.len()),
-        Origin::Expression(_) | Origin::Virtual => None,
-    }
+    let mut widths =
+        node.etl.iter().map(|etl| match &node.as_read_from(etl).property(ID)?.origin {
+            Origin::Expression(_) | Origin::Virtual => None,
+            columns => Some(columns.width()),
+        });
+    widths.find_map(|width| width)
 }
 
 fn check_width(end: &Endpoint, widths: &HashMap<NodeName, Option<usize>>, found: &mut Diagnostics) {
-    let (EndpointType::Fixed(node), Some(first)) = (&end.node, end.columns.first()) else { return };
+    let (EndpointType::Fixed(node), Some(at)) = (&end.node, end.reference.location()) else {
+        return;
+    };
+    let given = end.reference.width();
     if let Some(Some(width)) = widths.get(node)
-        && *width != end.columns.len()
+        && *width != given
+        && end.by.is_none()
     {
-        let given = end.columns.len();
         let message = format!(
             "this reference can never match: the key of `{}` has {width} column(s), not {given}",
             node.value
         );
         let help = "list the columns that hold the key, in its order: under `columns` in a \
                     mapping, or under `id` in a join table";
-        found.error(Code::KeyMismatch, &first.location, message, help);
+        found.error(Code::KeyMismatch, at, message, help);
     }
 }

@@ -41,6 +41,10 @@ impl Expression {
         Self::new(name.to_owned())
     }
 
+    pub(crate) fn null() -> Self {
+        Self::new("NULL".to_owned())
+    }
+
     fn new(text: String) -> Self {
         let (reads, tokens) = (Box::new(Reads::of(&text)), lexer::code(&text).collect::<Vec<_>>());
         let mut columns = columns::named_by(&tokens).filter(|_| !reads.is_opaque);

@@ -1,8 +1,8 @@
 //! Node types, and the edges that their rows yield.
 
 use crate::{
-    ColumnName, Endpoint, Located, NodeName, Property, RelationshipName, Scope, Source, Storage,
-    TableName,
+    ColumnName, Endpoint, Expression, Located, NodeName, Origin, Property, RelationshipName, Scope,
+    Source, Storage, TableName,
 };
 
 #[derive(Debug, Clone)]
@@ -23,8 +23,9 @@ pub struct NodeType {
     /// Names stored properties, or `traversal_path` if it has one. It always holds `id`.
     pub sort_key: Vec<ColumnName>,
     pub storage: Storage,
-    /// `None` when something else fills the table.
-    pub etl: Option<NodeEtl>,
+    /// Its sources, which have one scope. Of those that yield an id, the first gives the properties.
+    /// With none, something else fills the table.
+    pub etl: Vec<NodeEtl>,
     pub metadata: NodeMetadata,
 }
 
@@ -48,7 +49,40 @@ pub struct Domain {
 impl NodeType {
     /// Whether a node's path says whose it is. If not, only its `tenant_column` can.
     pub fn is_placed_by_path(&self) -> bool {
-        self.has_path && self.etl.as_ref().is_none_or(|etl| etl.source.scope == Scope::Namespaced)
+        self.has_path && self.etl.iter().all(|etl| etl.source.scope == Scope::Namespaced)
+    }
+
+    /// The `tenant_column`, where that says whose a node and its edges are.
+    pub fn tenant_property(&self) -> Option<&str> {
+        self.metadata.tenant_column.as_deref().filter(|_| !self.is_placed_by_path())
+    }
+
+    pub fn property(&self, name: &str) -> Option<&Property> {
+        self.properties.iter().find(|property| property.name.as_str() == name)
+    }
+
+    /// The mappings of all its sources.
+    pub fn mappings(&self) -> impl Iterator<Item = &EdgeMapping> {
+        self.etl.iter().flat_map(|etl| &etl.mappings)
+    }
+
+    /// The same type, with each property coming from where this source finds it.
+    pub fn as_read_from(&self, etl: &NodeEtl) -> Self {
+        let mut node = self.clone();
+        for (name, origin) in &etl.overrides {
+            let named = node.properties.iter_mut().filter(|it| it.name.value == name.value);
+            named.for_each(|property| property.origin = origin.clone());
+        }
+        node
+    }
+
+    /// The consumer that reads this source, such as `Person` or `Person+staff`.
+    pub fn consumer(&self, etl: &NodeEtl) -> String {
+        format!("{}{}", self.name.value, etl.suffix)
+    }
+
+    pub fn consumers(&self) -> impl Iterator<Item = String> {
+        self.etl.iter().map(|etl| self.consumer(etl))
     }
 
     /// Whether every tenant sees a row whose `tenant_column` is NULL. The property must say
@@ -64,12 +98,16 @@ impl NodeType {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct NodeEtl {
+    /// Tells it from the type's other sources: empty for the first, else `+` and its table. It has no dot.
+    pub suffix: String,
     pub source: Source,
+    /// The properties that it finds elsewhere than they say. One that it lacks is the expression `NULL`.
+    pub overrides: Vec<(Located<ColumnName>, Origin)>,
     pub joins: Vec<Join>,
     pub mappings: Vec<EdgeMapping>,
 }
 
-/// Another table, joined to a node's source. Properties and mappings read it as `name.column`.
+/// Another table, joined to the source of a node or to a join table. Properties and mappings read it as `name.column`.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Join {
@@ -89,6 +127,28 @@ pub struct EdgeMapping {
     pub relationship: Located<RelationshipName>,
     pub direction: Direction,
     pub far: Endpoint,
+    /// Its `where`.
+    pub filter: Option<Located<Expression>>,
+    /// A mapping with `as_column` becomes one for each of its relationships.
+    pub selector: Option<Selector>,
+}
+
+impl EdgeMapping {
+    /// All that it reads of a row.
+    pub fn origins(&self) -> Vec<Origin> {
+        let selector = self.selector.iter().map(|it| Origin::Column(it.column.clone()));
+        let filter = self.filter.iter().cloned().map(Origin::Expression);
+        self.far.origins().into_iter().chain(selector).chain(filter).collect()
+    }
+}
+
+/// A row yields the edge only if this column's text is one of the values.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Selector {
+    pub column: Located<ColumnName>,
+    /// Sorted.
+    pub values: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

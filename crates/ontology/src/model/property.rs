@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{ColumnName, DateFormat, Expression, Located};
+use crate::{ColumnName, DateFormat, Expression, Located, Location};
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -98,9 +98,40 @@ impl PropertyKind {
 #[derive(Debug, Clone)]
 pub enum Origin {
     Column(Located<ColumnName>),
-    /// Two or more columns. Only `id` can have them.
+    /// Two or more columns. Only `id` and references can have them.
     CompositeKey(Vec<Located<ColumnName>>),
     Expression(Located<Expression>),
     /// Served by something else, and not stored.
     Virtual,
+}
+
+impl Origin {
+    /// None for an expression.
+    pub fn columns(&self) -> &[Located<ColumnName>] {
+        match self {
+            Self::Column(column) => std::slice::from_ref(column),
+            Self::CompositeKey(columns) => columns,
+            Self::Expression(_) | Self::Virtual => &[],
+        }
+    }
+
+    /// How many values it gives.
+    pub fn width(&self) -> usize {
+        self.columns().len().max(1)
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        match self {
+            Self::Expression(expression) => Some(&expression.location),
+            _ => self.columns().first().map(|column| &column.location),
+        }
+    }
+
+    /// `None` if there is no column.
+    pub(crate) fn of_columns(mut columns: Vec<Located<ColumnName>>) -> Option<Self> {
+        match columns.len() {
+            0 | 1 => columns.pop().map(Self::Column),
+            _ => Some(Self::CompositeKey(columns)),
+        }
+    }
 }

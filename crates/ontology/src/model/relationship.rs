@@ -1,7 +1,8 @@
 //! Relationships, and the join tables that fill them.
 
 use crate::{
-    ColumnName, Located, Location, NodeName, Origin, Property, RelationshipName, Source, TableName,
+    ColumnName, Join, Located, Location, NodeName, Origin, Property, RelationshipName, Source,
+    TableName,
 };
 
 #[derive(Debug, Clone)]
@@ -56,18 +57,42 @@ pub struct JoinTable {
     pub source: Source,
     pub from: Endpoint,
     pub to: Endpoint,
+    pub joins: Vec<Join>,
+    /// Says whose each edge is. Only a global source has one.
+    pub tenant_column: Option<Located<ColumnName>>,
 }
 
 /// How a row names one end of an edge.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Endpoint {
-    /// One column, or as many as the composite key that they refer to.
-    pub columns: Vec<Located<ColumnName>>,
+    /// An expression, one column, or as many as the composite key that they refer to.
+    pub reference: Origin,
+    /// The property that the reference holds, if that is not the id. The type is then fixed.
+    pub by: Option<Located<ColumnName>>,
     pub cardinality: Cardinality,
     pub node: EndpointType,
     /// With `None`, it depends on which replicator writes the table.
     pub zero_is_null: Option<bool>,
+}
+
+impl Endpoint {
+    /// The reference, and the column with its type if it has one.
+    pub fn origins(&self) -> Vec<Origin> {
+        let kind = match &self.node {
+            EndpointType::FromColumn { column, .. } => Some(Origin::Column(column.clone())),
+            EndpointType::Fixed(_) => None,
+        };
+        [self.reference.clone()].into_iter().chain(kind).collect()
+    }
+
+    /// The node type and the property, if it refers `by` one.
+    pub fn searched(&self) -> Option<(&NodeName, &Located<ColumnName>)> {
+        match &self.node {
+            EndpointType::Fixed(node) => Some((&node.value, self.by.as_ref()?)),
+            EndpointType::FromColumn { .. } => None,
+        }
+    }
 }
 
 /// How many ids a column holds.

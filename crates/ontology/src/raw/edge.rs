@@ -42,12 +42,18 @@ pub(crate) struct VariantEnd {
 etl!(JoinTable {
     pub from: Located<JoinEnd>,
     pub to: Located<JoinEnd>,
+    /// The column that says whose an edge is, in a table without paths.
+    pub tenant_column: Option<Text>,
 });
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct JoinEnd {
-    pub id: Names,
+    pub id: Option<Names>,
+    /// The reference, in place of the columns of `id`.
+    pub expr: Option<Text>,
+    /// The property of the node that the reference holds, in place of its id.
+    pub by: Option<Text>,
     #[serde(rename = "type")]
     pub node: Option<Text>,
     pub type_column: Option<Text>,

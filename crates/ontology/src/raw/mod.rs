@@ -4,6 +4,7 @@
 
 mod edge;
 mod node;
+mod overrides;
 mod query;
 mod rollup;
 mod schema;
@@ -11,6 +12,7 @@ mod storage;
 
 pub(crate) use edge::*;
 pub(crate) use node::*;
+pub(crate) use overrides::*;
 pub(crate) use query::*;
 pub(crate) use rollup::*;
 pub(crate) use schema::*;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Names, Storage, Text};
+use super::{Names, Override, Storage, Text};
 use crate::{
     Located,
     yaml::{Entries, Value},
@@ -16,7 +16,9 @@ pub(crate) struct NodeFile {
     pub destination_table: Option<Text>,
     #[serde(default)]
     pub properties: Entries<Property>,
-    pub etl: Option<NodeEtl>,
+    /// Where the rows come from: one source, or several of which the first wins.
+    #[serde(default)]
+    pub etl: Vec<NodeEtl>,
     pub sort_key: Option<Names>,
     #[serde(default)]
     pub storage: Storage,
@@ -92,10 +94,26 @@ macro_rules! etl {
             #[serde(rename = "where")]
             pub filter: Option<Text>,
             pub path_from: Option<$crate::Located<$crate::raw::PathFrom>>,
+            #[serde(default)]
+            pub joins: Entries<Located<$crate::raw::Join>>,
+            pub select: Option<Text>,
+            pub traversal_path_filter: Option<Text>,
             $($own)*
         }
 
         impl $name {
+            /// `from` is the text that follows FROM.
+            pub fn query<'a>(&'a self, from: Option<&'a Text>) -> $crate::raw::Query<'a> {
+                $crate::raw::Query {
+                    kind: self.kind.as_ref(),
+                    select: self.select.as_ref(),
+                    from,
+                    path_filter: self.traversal_path_filter.as_ref(),
+                    filter: self.filter.as_ref(),
+                    joins: &self.joins,
+                }
+            }
+
             pub fn source(&self) -> $crate::raw::Source<'_> {
                 $crate::raw::Source {
                     tables: self.source.as_ref(),
@@ -119,11 +137,10 @@ pub(crate) use etl;
 etl!(NodeEtlKeys {
     #[serde(default)]
     pub edges: Entries<Vec<Located<Mapping>>>,
-    #[serde(default)]
-    pub joins: Entries<Located<Join>>,
-    pub select: Option<Text>,
     pub from: Option<Text>,
-    pub traversal_path_filter: Option<Text>,
+    /// Where this source finds a property: a column, an `expr`, or `null` for nowhere.
+    #[serde(default)]
+    pub properties: Entries<Option<Located<Override>>>,
 });
 
 pub(crate) type NodeEtl = Located<NodeEtlKeys>;
@@ -181,6 +198,16 @@ pub(crate) struct Source<'a> {
     pub path_from: Option<&'a Located<PathFrom>>,
 }
 
+/// The keys of an `etl` that a query reads, or that it rules out.
+pub(crate) struct Query<'a> {
+    pub kind: Option<&'a Located<EtlKind>>,
+    pub select: Option<&'a Text>,
+    pub from: Option<&'a Text>,
+    pub path_filter: Option<&'a Text>,
+    pub filter: Option<&'a Text>,
+    pub joins: &'a Entries<Located<Join>>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum EtlKind {
@@ -207,7 +234,19 @@ pub(crate) struct PathFrom {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Mapping {
     #[serde(rename = "as")]
-    pub relationship: Text,
+    pub relationship: Option<Text>,
+    /// Used instead of `as`: the column that says which relationship a row yields.
+    pub as_column: Option<Text>,
+    /// The relationship for each value of `as_column`. Any other value yields no edge.
+    #[serde(default)]
+    pub as_mapping: Entries<Text>,
+    /// The reference, in place of a column. The mapping's name is then only a label.
+    pub expr: Option<Text>,
+    /// The edge exists only for the rows that pass. The node is not affected.
+    #[serde(rename = "where")]
+    pub filter: Option<Text>,
+    /// The property of the other node that the reference holds, in place of its id.
+    pub by: Option<Text>,
     pub to: Option<Text>,
     pub to_column: Option<Text>,
     #[serde(default)]

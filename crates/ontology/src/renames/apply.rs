@@ -16,6 +16,14 @@ pub fn with_new_names(old: &Ontology, new: &Ontology) -> Option<Ontology> {
     let relationships = Names::between(&old.relationships, &new.relationships);
     let mut is_renamed = !nodes.0.is_empty() || !relationships.0.is_empty();
     let mut renamed = old.clone();
+    let rename_in_endpoint = |endpoint: &mut Endpoint| {
+        if let (EndpointType::Fixed(far), Some(by)) = (&endpoint.node, &mut endpoint.by)
+            && let Some((far, later)) = old.node(far.as_str()).zip(new.node(nodes.of(far.as_str())))
+        {
+            Names::between(&far.properties, &later.properties).rename_columns([&mut by.value]);
+        }
+        nodes.rename_in_endpoint(endpoint);
+    };
     for node in &mut renamed.nodes {
         let name = nodes.node(&node.name);
         if let Some(later) = new.node(name.as_str()) {
@@ -24,7 +32,7 @@ pub fn with_new_names(old: &Ontology, new: &Ontology) -> Option<Ontology> {
             let rollups = renamed.rollups.iter_mut().filter(|it| it.node == node.name.value);
             rollups.for_each(|rollup| properties.rename_in_rollup(rollup));
             properties.rename_in_node(node);
-            if node.etl.is_none() {
+            if node.etl.is_empty() {
                 properties.rename_origins(&mut node.properties);
             }
             if name != node.name.value {
@@ -33,7 +41,7 @@ pub fn with_new_names(old: &Ontology, new: &Ontology) -> Option<Ontology> {
         }
         for mapping in node.etl.iter_mut().flat_map(|etl| &mut etl.mappings) {
             mapping.relationship.value = relationships.relationship(&mapping.relationship);
-            nodes.rename_in_endpoint(&mut mapping.far);
+            rename_in_endpoint(&mut mapping.far);
         }
     }
     renamed.rollups.iter_mut().for_each(|it| it.node = nodes.node(&it.node));
@@ -45,7 +53,7 @@ pub fn with_new_names(old: &Ontology, new: &Ontology) -> Option<Ontology> {
             let properties = Names::between(&relationship.properties, &later.properties);
             is_renamed |= !properties.0.is_empty();
             properties.rename_properties(&mut relationship.properties);
-            let mut mappings = old.nodes.iter().flat_map(|it| &it.etl).flat_map(|it| &it.mappings);
+            let mut mappings = old.nodes.iter().flat_map(NodeType::mappings);
             if relationship.join_tables.is_empty()
                 && mappings.all(|it| it.relationship.value != relationship.name.value)
             {
@@ -55,7 +63,12 @@ pub fn with_new_names(old: &Ontology, new: &Ontology) -> Option<Ontology> {
         }
         relationship.view = Relationship::view_name(&relationship.table, &name);
         relationship.name.value = name;
-        nodes.rename_in_relationship(relationship);
+        for variant in &mut relationship.variants {
+            (variant.from, variant.to) = (nodes.node(&variant.from), nodes.node(&variant.to));
+        }
+        for table in &mut relationship.join_tables {
+            [&mut table.from, &mut table.to].into_iter().for_each(rename_in_endpoint);
+        }
     }
     for table in &mut renamed.edge_tables {
         vacated_columns(&table.name, &columns, &renamed.relationships).rename_in_edge_table(table);
@@ -128,6 +141,8 @@ impl Names {
     fn rename_in_node(&self, node: &mut NodeType) {
         self.rename_properties(&mut node.properties);
         self.rename_columns(&mut node.sort_key);
+        let overrides = node.etl.iter_mut().flat_map(|etl| &mut etl.overrides);
+        self.rename_columns(overrides.map(|(name, _)| &mut name.value));
         self.rename_in_storage(&mut node.storage);
         node.metadata.tenant_column.iter_mut().for_each(|it| *it = self.of(it).to_owned());
     }
@@ -156,16 +171,6 @@ impl Names {
                     self.rename_in_expressions(select.iter_mut().chain(group_by));
                 }
             }
-        }
-    }
-
-    fn rename_in_relationship(&self, relationship: &mut Relationship) {
-        for variant in &mut relationship.variants {
-            (variant.from, variant.to) = (self.node(&variant.from), self.node(&variant.to));
-        }
-        for table in &mut relationship.join_tables {
-            self.rename_in_endpoint(&mut table.from);
-            self.rename_in_endpoint(&mut table.to);
         }
     }
 

@@ -168,8 +168,8 @@ fn mappings() {
     assert_eq!(assigned.far.cardinality, Cardinality::Array);
     assert_eq!(reviewed.far.cardinality, Cardinality::ArrayField("user_id".into()));
     assert_eq!(approved.far.cardinality, Cardinality::Delimited("/".into()));
-    assert_eq!(names(&approved.far.columns), ["metrics.approvers"]);
-    assert_eq!(names(&follows.far.columns), ["project", "parent_iid"]);
+    assert_eq!(names(approved.far.reference.columns()), ["metrics.approvers"]);
+    assert_eq!(names(follows.far.reference.columns()), ["project", "parent_iid"]);
     let [derived] = &ontology.relationship("AUTHORED").unwrap().variants[..] else { panic!() };
     assert_eq!((derived.from.as_str(), derived.to.as_str()), ("User", "MergeRequest"));
 }
@@ -209,7 +209,7 @@ fn positions_are_kept() {
         (&etl.source.filter.as_ref().unwrap().location, "\"draft = 0\""),
         (&etl.joins[0].on[1].0.location, "project_id"),
         (&etl.mappings[2].relationship.location, "ASSIGNED"),
-        (&etl.mappings[5].far.columns[1].location, "parent_iid"),
+        (&etl.mappings[5].far.reference.columns()[1].location, "parent_iid"),
     ] {
         let line = NODE.lines().nth(at.line - 1).unwrap();
         assert_eq!(
@@ -282,7 +282,7 @@ etl:
             && first.source.path_from.is_some()
             && first.from.zero_is_null == Some(true)
     );
-    assert_eq!(names(&first.to.columns), ["subject_id"]);
+    assert_eq!(names(first.to.reference.columns()), ["subject_id"]);
     assert_eq!(types(&first.to), ["kind=Bot: User", "kind=User: User"]);
     assert_eq!((first.source.scope, second.source.scope), (Scope::Namespaced, Scope::Global));
 }

@@ -22,7 +22,7 @@ pub fn clean(files: &[(&str, &str)]) -> Ontology {
 }
 
 pub fn etl<'a>(ontology: &'a Ontology, node: &str) -> &'a NodeEtl {
-    ontology.node(node).unwrap().etl.as_ref().unwrap()
+    ontology.node(node).unwrap().etl.first().unwrap()
 }
 
 pub fn names<T: AsRef<str>>(names: &[Located<T>]) -> Vec<&str> {

@@ -44,16 +44,17 @@ impl Audit {
         let (mut found, mut probes) = (Diagnostics::default(), Vec::new());
         auditor.hierarchy();
         for node in &ontology.nodes {
-            let Some(etl) = &node.etl else { continue };
-            if let Some(audit) = SourceAudit::open(&etl.source, &auditor, &mut found) {
-                probes.extend(audit.node(node, etl, &mut found));
+            for etl in &node.etl {
+                if let Some(audit) = SourceAudit::open(&etl.source, &auditor, &mut found) {
+                    probes.extend(audit.node(&node.as_read_from(etl), etl, &mut found));
+                }
             }
         }
         for relationship in &ontology.relationships {
             for (index, table) in relationship.join_tables.iter().enumerate() {
                 if let Some(audit) = SourceAudit::open(&table.source, &auditor, &mut found) {
                     let name = join_table_name(ontology, relationship, index);
-                    probes.extend(audit.join_table(&name, relationship, table));
+                    probes.extend(audit.join_table(&name, relationship, table, &mut found));
                 }
             }
         }
@@ -119,7 +120,9 @@ fn report(problem: &Problem, found: &mut Diagnostics) {
         Cause::Scale { .. } => found.error(Code::WrongType, at, message, help),
         Cause::Refused { .. } => found.error(Code::RefusedSql, at, &text, probe::MEND_SQL),
         Cause::NoPath { .. } => found.warning(Code::NoPath, at, message, help),
-        Cause::KeyWidth { .. } => found.error(Code::KeyMismatch, at, message, help),
+        Cause::KeyWidth { .. } | Cause::UnlikeKeys { .. } => {
+            found.error(Code::KeyMismatch, at, message, help)
+        }
         // These only follow from another problem, or pass.
         Cause::Needs(_) | Cause::Unanswered => {}
         _ => found.error(Code::Unsupported, at, message, help),

@@ -14,7 +14,7 @@ use crate::bind::identity::SortingKey;
 use crate::bind::ids::{self, IdShape, id_values};
 use crate::bind::input::Input;
 use crate::bind::markers::Marker;
-use crate::bind::{join, node, reading};
+use crate::bind::{join, node, reading, routes, search, tenant};
 use crate::convert::{self, KeyPart, Value};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
@@ -81,30 +81,36 @@ impl<'a> SourceAudit<'a> {
             if node::lacks_array(&mapping.far, &self.input) {
                 continue;
             }
-            self.endpoint(&mapping.far);
+            let read = mapping.origins().into_iter().skip(mapping.far.origins().len());
+            let is_readable = read.filter(|it| self.values(it, "Bool").is_empty()).count() == 0;
+            let condition = is_readable
+                .then(|| self.auditor.note(routes::condition(mapping, &self.input, "true")));
+            self.endpoint(&mapping.far, condition.flatten().unwrap_or(Some("false".into())));
             // A join table's properties need not be in a node's source.
             let relationship = self.auditor.ontology.relationship(mapping.relationship.as_str());
             if let Some(relationship) = relationship.filter(|it| it.join_tables.is_empty()) {
                 self.edge_properties(relationship);
             }
         }
-        let joined = self.joins.iter_mut().zip(&etl.joins);
-        let joined = joined.filter_map(|((_, audit), join)| {
-            audit.as_mut()?.probe(&format!("{}.{}", node.name.value, join.name.value))
-        });
-        let joined: Vec<_> = joined.collect();
-        self.finish(node.name.as_str()).into_iter().chain(joined).collect()
+        self.finish(&node.consumer(etl))
     }
 
     pub fn join_table(
         mut self,
         name: &str,
         relationship: &Relationship,
-        table: &JoinTable,
-    ) -> Option<Probe> {
-        self.endpoint(&table.from);
-        self.endpoint(&table.to);
+        table: &'a JoinTable,
+        found: &mut Diagnostics,
+    ) -> Vec<Probe> {
+        for join in &table.joins {
+            self.join(join, found);
+        }
+        self.endpoint(&table.from, None);
+        self.endpoint(&table.to, None);
         self.edge_properties(relationship);
+        if let Some(column) = table.tenant_column.as_ref().and_then(|it| self.column(it)) {
+            self.auditor.note(tenant::path_of(&column));
+        }
         self.finish(name)
     }
 
@@ -115,9 +121,14 @@ impl<'a> SourceAudit<'a> {
         }
     }
 
-    fn finish(mut self, definition: &str) -> Option<Probe> {
+    /// Its own probe, and those of its joins.
+    fn finish(mut self, definition: &str) -> Vec<Probe> {
+        let joined = self.joins.iter_mut().filter_map(|(prefix, audit)| {
+            audit.as_mut()?.probe(&format!("{definition}.{}", prefix.trim_end_matches('.')))
+        });
+        let joined: Vec<_> = joined.collect();
         self.conditions();
-        self.probe(definition)
+        self.probe(definition).into_iter().chain(joined).collect()
     }
 
     fn probe(&mut self, definition: &str) -> Option<Probe> {
@@ -255,12 +266,24 @@ impl<'a> SourceAudit<'a> {
         self.test(converted.ambiguous.map(|it| Test::ambiguous(value, &it)));
     }
 
-    fn endpoint(&mut self, endpoint: &Endpoint) {
-        let values: Vec<_> = endpoint.columns.iter().filter_map(|it| self.column(it)).collect();
+    /// Only the rows that meet `applies` have the reference.
+    fn endpoint(&mut self, endpoint: &Endpoint, applies: Option<String>) {
+        let wanted = routes::guessed_type(endpoint, "Int64");
+        let mut values = self.values(&endpoint.reference, &wanted);
+        if values.len() == endpoint.reference.width() && applies.is_some() {
+            values = self
+                .input
+                .values(&endpoint.reference, &wanted, applies.as_deref())
+                .unwrap_or(values);
+        }
+        let applies = applies.unwrap_or("true".into());
+        if endpoint.by.is_some() {
+            return values.iter().for_each(|value| self.search(endpoint, value, &applies));
+        }
         // Each type, and the condition under which a row points at it.
         let mut targets: Vec<(&NodeName, String)> = Vec::new();
         match &endpoint.node {
-            EndpointType::Fixed(node) => targets.push((&node.value, "true".into())),
+            EndpointType::Fixed(node) => targets.push((&node.value, applies.clone())),
             EndpointType::FromColumn { column, types } => {
                 let Some(kind) = self.column(column) else { return };
                 for (_, node) in types {
@@ -268,26 +291,32 @@ impl<'a> SourceAudit<'a> {
                     let spellings = sql::list(spellings.map(|(written, _)| sql::text(written)));
                     if targets.iter().all(|(other, _)| *other != node) {
                         let kind = convert::text(&kind);
-                        targets.push((node, format!("ifNull({kind}, '') IN ({spellings})")));
+                        targets.push((
+                            node,
+                            format!("({applies} AND ifNull({kind}, '') IN ({spellings}))"),
+                        ));
                     }
                 }
             }
         }
-        let Some(first) = values.first().filter(|_| values.len() == endpoint.columns.len()) else {
+        let Some(first) = values.first().filter(|_| values.len() == endpoint.reference.width())
+        else {
             return;
         };
         let has_own_type = match &endpoint.node {
             EndpointType::FromColumn { column, .. } => self.is_own(column.as_str()),
             EndpointType::Fixed(_) => true,
         };
-        let is_own = has_own_type && values.iter().all(|it| self.is_own(&it.written.value));
+        let is_own = has_own_type
+            && self.is_own(&applies)
+            && values.iter().all(|it| self.is_own(&it.written.value));
         let mut reached = Vec::new();
         for (node, condition) in targets {
             let Some((shape, target)) = self.target(node) else {
                 reached.push(condition);
                 continue;
             };
-            let id = match ids::reference(endpoint, node, &shape, &self.input) {
+            let id = match ids::reference(endpoint, &values, (node, &shape), &self.input) {
                 Ok(id) => id,
                 // A type column may admit types that its ids cannot point at.
                 Err(_) if !matches!(endpoint.node, EndpointType::Fixed(_)) => continue,
@@ -307,19 +336,38 @@ impl<'a> SourceAudit<'a> {
         if let EndpointType::FromColumn { column, .. } = &endpoint.node
             && let Some(kind) = self.column(column)
             && self.is_own(&first.written.value)
+            && self.is_own(&applies)
         {
             let is_reached = convert::any(reached).unwrap_or("false".into());
             let leads_nowhere = ids::names_unknown_type(&is_reached, &kind, first);
-            self.test(Some(Test::type_names(&kind, &leads_nowhere)));
+            self.test(Some(Test::type_names(&kind, &format!("{applies} AND {leads_nowhere}"))));
         }
     }
 
-    /// The shape of a type's ids, and where to look them up. Its own audit reports its problems.
+    /// A value that no node has is no mistake, but one that no node can have is.
+    fn search(&mut self, endpoint: &Endpoint, value: &Value, applies: &str) {
+        let Some((name, by)) = endpoint.searched() else { return };
+        let Some(node) = self.auditor.ontology.node(name.as_str()) else { return };
+        let Some(property) = node.property(by.as_str()) else { return };
+        let context = (&self.input, &self.auditor.plan.layout);
+        let sought =
+            self.auditor.note(search::sought(endpoint, value, (node, property), context, "false"));
+        let lost = sought.and_then(|it| it.lost).filter(|_| self.is_own(applies));
+        let lost = lost.map(|lost| format!("{applies} AND {lost}"));
+        self.test(lost.map(|lost| Test::conversion(value, &lost, property.data_type())));
+    }
+
+    /// The shape of a type's ids, and where to look them up if one source has them all. Its own audit
+    /// reports its problems.
     fn target(&self, name: &NodeName) -> Option<(IdShape, Option<ReferredNodes>)> {
-        let node = self.auditor.ontology.node(name.as_str())?;
-        let Some(etl) = &node.etl else { return Some((IdShape::declared(node), None)) };
-        let input = Input::open(&etl.source, &self.auditor.catalog).ok()?;
-        let values = id_values(node, &input).ok()?;
+        let (node, catalog) = (self.auditor.ontology.node(name.as_str())?, &self.auditor.catalog);
+        let etl = match node.etl.as_slice() {
+            [] => return Some((IdShape::declared(node), None)),
+            [only] => only,
+            _ => return Some((ids::shared_shape(node, catalog).ok()??, None)),
+        };
+        let input = Input::open(&etl.source, catalog).ok()?;
+        let values = id_values(&node.as_read_from(etl), &input).ok()?;
         let shape = IdShape::of(&values);
         let id = shape.id(&values, false).ok()?.sql;
         let target =

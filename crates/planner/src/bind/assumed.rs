@@ -1,10 +1,11 @@
 //! Stand-ins for tables that the lake lacks, so that an author can read the SQL before any data exists.
 
 use ontograph_ontology::{
-    Cardinality, Endpoint, EndpointType, Expression, Hierarchy, Ontology, Origin, Property,
+    EdgeMapping, Endpoint, EndpointType, Expression, Hierarchy, Join, Ontology, Origin, Property,
     PropertyKind, Scope, Source,
 };
 
+use super::routes::guessed_type;
 use crate::lake::{Class, DataType, Lake, LakeTable};
 use crate::schema::{PATH, property_type};
 
@@ -17,33 +18,50 @@ pub fn assume_missing_tables(lake: &mut Lake, ontology: &Ontology) -> Vec<String
     if let Some(enrolment) = &ontology.enrolment {
         add(assume_source(&mut guess, &enrolment.source, lake), enrolment.id.as_str(), "Int64");
     }
-    for (node, etl) in ontology.nodes.iter().filter_map(|node| Some((node, node.etl.as_ref()?))) {
-        for join in &etl.joins {
-            let table = assume_source(&mut guess, &join.source, lake);
-            join.on.iter().for_each(|(theirs, _)| add(table, theirs.as_str(), "Int64"));
-        }
-        let table = assume_source(&mut guess, &etl.source, lake);
-        node.properties.iter().for_each(|property| add_property(table, property));
-        etl.mappings.iter().for_each(|mapping| add_endpoint(table, &mapping.far));
-        for join in &etl.joins {
-            join.on.iter().for_each(|(_, ours)| add(table, ours.as_str(), "Int64"));
-        }
-        for join in &etl.joins {
-            let [own, joined] = [&etl.source, &join.source].map(|it| lake.table_of(it).as_str());
-            move_joined_columns(&mut guess, own, join.name.as_str(), joined, join.many);
+    for node in &ontology.nodes {
+        for etl in &node.etl {
+            assume_with_joins(&mut guess, &etl.source, &etl.joins, lake, |table| {
+                node.as_read_from(etl).properties.iter().for_each(|it| add_property(table, it));
+                etl.mappings.iter().for_each(|mapping| add_mapping(table, mapping, ontology));
+            });
         }
     }
     for relationship in &ontology.relationships {
         for link in &relationship.join_tables {
-            let table = assume_source(&mut guess, &link.source, lake);
-            relationship.properties.iter().for_each(|property| add_property(table, property));
-            [&link.from, &link.to].into_iter().for_each(|end| add_endpoint(table, end));
+            assume_with_joins(&mut guess, &link.source, &link.joins, lake, |table| {
+                relationship.properties.iter().for_each(|property| add_property(table, property));
+                [&link.from, &link.to]
+                    .into_iter()
+                    .for_each(|end| add_endpoint(table, end, ontology));
+                link.tenant_column.iter().for_each(|column| add(table, column.as_str(), "Int64"));
+            });
         }
     }
     guess.tables.retain(|name, _| !lake.tables.contains_key(name));
     lake.assumed.extend(guess.tables.keys().cloned());
     lake.tables.extend(guess.tables);
     lake.assumed.iter().cloned().collect()
+}
+
+/// `add_columns` adds those that are read of the source, the joined ones among them.
+fn assume_with_joins(
+    guess: &mut Lake,
+    source: &Source,
+    joins: &[Join],
+    real: &Lake,
+    add_columns: impl FnOnce(&mut LakeTable),
+) {
+    for join in joins {
+        let table = assume_source(guess, &join.source, real);
+        join.on.iter().for_each(|(theirs, _)| add(table, theirs.as_str(), "Int64"));
+    }
+    let table = assume_source(guess, source, real);
+    add_columns(table);
+    joins.iter().flat_map(|join| &join.on).for_each(|(_, ours)| add(table, ours.as_str(), "Int64"));
+    for join in joins {
+        let [own, joined] = [source, &join.source].map(|it| real.table_of(it).as_str());
+        move_joined_columns(guess, own, join.name.as_str(), joined, join.many);
+    }
 }
 
 fn assume_table<'a>(guess: &'a mut Lake, name: &str) -> &'a mut LakeTable {
@@ -127,14 +145,22 @@ fn add_property(table: &mut LakeTable, property: &Property) {
     }
 }
 
-fn add_endpoint(table: &mut LakeTable, endpoint: &Endpoint) {
-    let data_type = match &endpoint.cardinality {
-        Cardinality::One => "Nullable(Int64)".to_owned(),
-        Cardinality::Array => "Array(Int64)".to_owned(),
-        Cardinality::ArrayField(field) => format!("Array(Tuple({} Int64))", sql::name(field)),
-        Cardinality::Delimited(_) => "String".to_owned(),
-    };
-    endpoint.columns.iter().for_each(|column| add(table, column.as_str(), &data_type));
+fn add_mapping(table: &mut LakeTable, mapping: &EdgeMapping, ontology: &Ontology) {
+    add_endpoint(table, &mapping.far, ontology);
+    mapping.selector.iter().for_each(|selector| add(table, selector.column.as_str(), "String"));
+    mapping.filter.iter().for_each(|filter| add_read_by(table, filter, ""));
+}
+
+fn add_endpoint(table: &mut LakeTable, endpoint: &Endpoint, ontology: &Ontology) {
+    let searched = endpoint.searched();
+    let searched =
+        searched.and_then(|(node, by)| ontology.node(node.as_str())?.property(by.as_str()));
+    let item = searched.map_or("Int64".into(), Property::data_type);
+    let data_type = guessed_type(endpoint, &item);
+    endpoint.reference.columns().iter().for_each(|column| add(table, column.as_str(), &data_type));
+    if let Origin::Expression(expression) = &endpoint.reference {
+        add_read_by(table, expression, "");
+    }
     if let EndpointType::FromColumn { column, .. } = &endpoint.node {
         add(table, column.as_str(), "String");
     }

@@ -8,14 +8,16 @@ use super::plan::Context;
 use super::reading::{self, Reading};
 use super::unfit::UnfitValues;
 use super::{
-    Assumptions, BoundQuery, Definition, Joined, Note, Output, PathLookup, PathRule, Route, Target,
-    TargetKind, Volatility, query, tenant,
+    Assumptions, BoundQuery, Definition, Joined, Note, Output, PathLookup, PathRule, Route, Search,
+    Target, TargetKind, Volatility, query, tenant,
 };
 use crate::convert::{self, Range, Value};
 use crate::problem::{Cause, Problem};
 use crate::schema::{Column, PATH, property_type};
 
 pub(super) struct DefinitionBuilder<'a> {
+    /// The definition's.
+    pub name: String,
     pub context: &'a Context<'a>,
     pub source: &'a Source,
     pub input: Input<'a>,
@@ -26,17 +28,26 @@ pub(super) struct DefinitionBuilder<'a> {
     pub outputs: Vec<Output>,
     pub routes: Vec<Route>,
     pub joins: Vec<Joined>,
+    pub searches: Vec<Search>,
     pub target: Option<Target>,
     /// A further condition on the rows that count.
     pub required: Option<String>,
     /// The column or expression that holds a row's path.
     pub path: Option<Value>,
+    /// The same where a join gives it.
+    pub joined_path: Option<Value>,
+    /// The path of the tenant that a tenant column names.
+    pub tenant: Option<String>,
     pub assumptions: Assumptions,
     pub unfit: UnfitValues,
 }
 
 impl<'a> DefinitionBuilder<'a> {
-    pub fn open(source: &'a Source, context: &'a Context<'a>) -> Result<Self, Problem> {
+    pub fn open(
+        name: String,
+        source: &'a Source,
+        context: &'a Context<'a>,
+    ) -> Result<Self, Problem> {
         let input = Input::open(source, &context.catalog)?;
         let table = context.catalog.lake.table_of(source);
         let (mut sources, mut bound_query) = (vec![table.value.clone()], None);
@@ -57,6 +68,7 @@ impl<'a> DefinitionBuilder<'a> {
         }
         let has_path = source.scope == Scope::Namespaced && input.has(PATH);
         Ok(Self {
+            name,
             context,
             source,
             sorting: SortingKey::of(source, &input)?,
@@ -67,7 +79,10 @@ impl<'a> DefinitionBuilder<'a> {
             outputs: Vec::new(),
             routes: Vec::new(),
             joins: Vec::new(),
+            searches: Vec::new(),
             target: None,
+            joined_path: None,
+            tenant: None,
             required: None,
             assumptions: Assumptions { notes, ..Assumptions::default() },
             unfit: UnfitValues::default(),
@@ -129,12 +144,7 @@ impl<'a> DefinitionBuilder<'a> {
         Evidence { source, input, sorting, path: self.path.as_ref() }
     }
 
-    pub fn finish(
-        mut self,
-        name: String,
-        declared_by: &str,
-        identity: Identity,
-    ) -> Result<Definition, Problem> {
+    pub fn finish(mut self, declared_by: &str, identity: Identity) -> Result<Definition, Problem> {
         if self.context.ontology.is_in_first_format {
             self.unfit = UnfitValues::default();
         }
@@ -144,6 +154,7 @@ impl<'a> DefinitionBuilder<'a> {
         let is_join = self.target.as_ref().is_some_and(|it| it.kind == TargetKind::JoinCache);
         if source.scope == Scope::Namespaced
             && self.path.is_none()
+            && self.joined_path.is_none()
             && path_rule.lookup.is_none()
             && !is_join
         {
@@ -163,7 +174,7 @@ impl<'a> DefinitionBuilder<'a> {
         let consulted: Vec<_> = dependencies.tables.into_iter().map(TableName::new).collect();
         let further = consulted.iter().filter(|it| !self.sources.contains(it));
         Ok(Definition {
-            name,
+            name: self.name.clone(),
             declared_by: declared_by.to_owned(),
             location: source.table.location.clone(),
             sources: self.sources.iter().chain(further).cloned().collect(),
@@ -184,13 +195,14 @@ impl<'a> DefinitionBuilder<'a> {
             filter: (!conditions.is_empty()).then(|| conditions.join(" AND ")),
             path_rule,
             exclusion: Default::default(),
-            tenant: None,
+            tenant: self.tenant.clone(),
             spread: super::Spread::of(&input.name, &input.table),
             query: self.query,
             outputs: self.outputs,
             target: self.target,
             routes: self.routes,
             joins: self.joins,
+            searches: self.searches,
             unfit: self.unfit,
             assumptions,
         })
@@ -209,11 +221,12 @@ impl<'a> DefinitionBuilder<'a> {
             let is_hierarchy = hierarchy.is_some_and(|it| it.table.value == *table);
             lookup = Some(PathLookup { id: id.sql, table: (!is_hierarchy).then(|| table.clone()) });
         }
-        let can_have_owner = self.path.is_some() || lookup.is_some();
+        let can_have_owner = self.path.is_some() || self.joined_path.is_some() || lookup.is_some();
         let hierarchy = hierarchy.filter(|_| can_have_owner);
         Ok(PathRule {
             follows_hierarchy: hierarchy.is_some(),
             lookup,
+            joined: self.joined_path.as_ref().map(reading::path_text),
             starts_with_organization: hierarchy.is_some_and(|it| it.starts_with_organization),
         })
     }

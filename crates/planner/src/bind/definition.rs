@@ -1,7 +1,9 @@
-//! A *definition* is one use of one source: a node type, a join table of a relationship, or a join
-//! of a node. Each has its own ledger and stage, and is refreshed on its own.
+//! A *definition* is one use of one source: for a node type, as a join table of a relationship, as a
+//! join of either, or for a directory. Each has its own ledger and stage, and is refreshed on its own.
 
-use ontograph_ontology::{Location, NodeName, RelationshipName, TableName};
+use std::collections::BTreeSet;
+
+use ontograph_ontology::{ColumnName, Located, Location, NodeName, RelationshipName, TableName};
 
 use super::bookkeeping::{BY_BLOCK, INDEXED_LOOKUP, SIDES, as_stored, bookkeeping};
 use super::unfit::UnfitValues;
@@ -10,14 +12,15 @@ use crate::convert::Clock;
 use crate::names::layout::{Layout, Own};
 use crate::schema::exclusion::{Exclusion, INDEXED_SEGMENTS};
 use crate::schema::history::History;
-use crate::schema::{Column, PATH_TYPE, Table};
+use crate::schema::{Column, PATH_TYPE, Table, directory};
 
 /// An edge table, a relationship, and the types at its two ends.
 pub(crate) type EdgeKind<'a> = (&'a TableName, &'a RelationshipName, &'a NodeName, &'a NodeName);
 
 #[derive(Debug, Clone)]
 pub struct Definition {
-    /// `Job`, `MEMBER_OF`, `RUNS_FOR.siphon_ci_runner_projects` or `Job.metadata`.
+    /// `Job`, `Person+staff`, `MEMBER_OF`, `RUNS_FOR.siphon_ci_runner_projects`, `Job.metadata` or
+    /// `Message.User@email`.
     pub name: String,
     /// The node type or the relationship that declares it.
     pub declared_by: String,
@@ -48,12 +51,13 @@ pub struct Definition {
     pub(crate) filter: Option<String>,
     pub(crate) path_rule: PathRule,
     pub(crate) exclusion: Exclusion,
-    /// The output by which a row without a path can be an erased tenant's.
+    /// While anything is erased: the path of the tenant that a row without a path belongs to.
     pub(crate) tenant: Option<String>,
     pub(crate) outputs: Vec<Output>,
     pub(crate) target: Option<Target>,
     pub(crate) routes: Vec<Route>,
     pub(crate) joins: Vec<Joined>,
+    pub(crate) searches: Vec<Search>,
     pub(crate) unfit: UnfitValues,
     pub(crate) assumptions: Assumptions,
 }
@@ -76,6 +80,8 @@ pub(crate) struct PathRule {
     pub lookup: Option<PathLookup>,
     /// A path of one segment is an organization's, and has no owner.
     pub starts_with_organization: bool,
+    /// The path that a join gives a row. Its lake row has none, so that has no say in which copy is current.
+    pub joined: Option<String>,
 }
 
 /// A `path_from`.
@@ -96,7 +102,7 @@ pub(crate) struct Output {
     pub is_remembered: bool,
 }
 
-/// The table that gets one row for each applied row: a node type's, or a join's.
+/// The table that gets one row for each applied row: a node type's, a join's or a directory.
 #[derive(Debug, Clone)]
 pub(crate) struct Target {
     pub table: Table,
@@ -107,23 +113,53 @@ pub(crate) struct Target {
     pub kind: TargetKind,
     /// Where a node's id is a hash: the id, and the text of the key that it stands for.
     pub hashed_id: Option<(String, String)>,
+    /// Where its rows are derived from ledgers: whose, the preferred one first. Its own is among them.
+    pub holders: Vec<Holder>,
+}
+
+/// A definition whose ledger has the id of each row's node as `_og_id`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Holder {
+    pub name: String,
+    /// That is also its key.
+    pub is_keyed_by_id: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TargetKind {
     Nodes,
-    /// The source's key is not the id, so several rows can yield one node.
+    /// The source's key is not the id, or there are other sources, so several rows can yield one node.
     SharedNodes,
     /// A join's current rows, sorted by what they are joined on.
     JoinCache,
+    /// A [directory](crate::schema::directory), whose rows are chosen as those of shared nodes are.
+    Directory,
+}
+
+/// References that go `by` a property, and so are searched for in a directory.
+#[derive(Debug, Clone)]
+pub(crate) struct Search {
+    pub node: NodeName,
+    pub property: Located<ColumnName>,
+    /// The directory's name.
+    pub directory: String,
+    /// The definitions that fill it.
+    pub fillers: Vec<String>,
+    /// The output with the entry to search for, or NULL. With `many`, an array of entries.
+    pub sought: String,
+    pub many: bool,
+    /// The output with the ids that were found. Its SQL only holds their place.
+    pub found: String,
 }
 
 /// A join, as its node reads it.
 #[derive(Debug, Clone)]
 pub(crate) struct Joined {
     pub name: String,
-    /// The node's `where` or its `path_from` reads it.
+    /// The node's `where`, its path or its `path_from` reads it.
     pub decides_rows: bool,
+    /// It decides a row's path or tenant.
+    pub places_rows: bool,
     /// The join's own definition. `None` if its table is optional and missing.
     pub definition: Option<String>,
     /// Our side of `on`, as an id.
@@ -181,23 +217,76 @@ impl Definition {
         self.target.as_ref()?.hashed_id.as_ref()
     }
 
-    /// Whether it is a join of a node type.
+    /// Whether it is a join of another definition.
     pub fn is_join(&self) -> bool {
         self.target_is(TargetKind::JoinCache)
     }
 
+    /// Whether it writes nothing but a table that another definition reads.
+    pub fn is_auxiliary(&self) -> bool {
+        self.is_join() || self.target_is(TargetKind::Directory)
+    }
+
     /// Whether rows with different keys can yield one node.
     pub fn shares_nodes(&self) -> bool {
-        self.target_is(TargetKind::SharedNodes)
+        !self.holders().is_empty()
     }
 
     pub fn writes_nodes(&self) -> bool {
-        self.target.is_some() && !self.is_join()
+        self.target.is_some() && !self.is_auxiliary()
     }
 
-    /// The definitions of its joins, which are refreshed before it.
-    pub fn joined(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn holders(&self) -> &[Holder] {
+        self.target.as_ref().map_or(&[], |target| &target.holders)
+    }
+
+    /// The definitions of the type's other sources, which write the same table.
+    pub fn peers(&self) -> impl Iterator<Item = &str> {
+        self.holders().iter().map(|it| it.name.as_str()).filter(|it| *it != self.name)
+    }
+
+    pub fn has_peers(&self) -> bool {
+        self.peers().next().is_some()
+    }
+
+    pub(crate) fn has_later_peer(&self) -> bool {
+        self.holders().last().is_some_and(|last| last.name != self.name)
+    }
+
+    /// The definitions of its joins.
+    pub(crate) fn joined(&self) -> impl Iterator<Item = &str> {
         self.joins.iter().filter_map(|join| join.definition.as_deref())
+    }
+
+    /// Those, and the ones that fill its directories. They are refreshed before it.
+    pub fn auxiliaries(&self) -> impl Iterator<Item = &str> {
+        self.joined().chain(self.searches.iter().flat_map(|it| &it.fillers).map(String::as_str))
+    }
+
+    /// The node type whose directory that definition fills for this one, if it does.
+    pub fn type_searched_through(&self, filler: &str) -> Option<&NodeName> {
+        let mut searches = self.searches.iter();
+        searches.find(|search| search.fillers.iter().any(|it| it == filler)).map(|it| &it.node)
+    }
+
+    /// Whether what a lake row yields depends on tables that auxiliaries write.
+    pub(crate) fn reads_auxiliaries(&self) -> bool {
+        self.has_joins() || !self.searches.is_empty()
+    }
+
+    pub fn has_joins(&self) -> bool {
+        !self.joins.is_empty()
+    }
+
+    /// Whether a joined row can take one of its rows to another tenant.
+    pub fn is_placed_by_join(&self) -> bool {
+        self.joins.iter().any(|join| join.places_rows)
+    }
+
+    /// Whether its rows can have another path than `0/`.
+    pub(crate) fn has_paths(&self) -> bool {
+        let PathRule { lookup, joined, .. } = &self.path_rule;
+        self.reading.stored.is_some() || lookup.is_some() || joined.is_some()
     }
 
     /// The relationships that it writes edges of.
@@ -222,7 +311,7 @@ impl Definition {
         self.exclusion.enrolment.is_some()
     }
 
-    /// While anything is erased: the column by which its rows are a tenant's, if no path says so.
+    /// While anything is erased: the expression by which its rows are a tenant's, if no path says so.
     pub fn erasing_column(&self) -> Option<&str> {
         self.tenant.as_deref()
     }
@@ -327,13 +416,18 @@ impl Definition {
         let by_segment =
             format!("INDEX by_og_segment {INDEXED_SEGMENTS} TYPE bloom_filter(0.01) GRANULARITY 2");
         table.extras.extend(self.follows_enrolment().then_some(by_segment));
+        let is_searched_by_id = |it: &Holder| it.name == self.name && !it.is_keyed_by_id;
         let searched = [
             self.path_rule.follows_hierarchy.then_some("_og_owner"),
-            self.target_is(TargetKind::SharedNodes).then_some("_og_id"),
+            self.holders().iter().any(is_searched_by_id).then_some("_og_id"),
         ];
         let joins = self.joins.iter().map(|join| join.on_column.as_str());
         for column in searched.into_iter().flatten().chain(joins).filter(|it| *it != "_og_key") {
             table = table.indexed(&format!("by{column}"), column, "bloom_filter(0.01)", 2);
+        }
+        // Entries are hashes, so the rows that seek one can be in any granule.
+        for column in self.searches.iter().map(|it| &it.sought).collect::<BTreeSet<_>>() {
+            table = table.indexed(&format!("by{column}"), column, "bloom_filter(0.001)", 1);
         }
         table
     }
@@ -351,6 +445,12 @@ impl Definition {
             .partitioned_by("_og_batch")
             .sorted_by(["_og_side"])
             .short_lived()
+    }
+
+    /// The tables of its directories.
+    pub fn directories(&self) -> Vec<Table> {
+        let names: BTreeSet<_> = self.searches.iter().map(|it| &it.directory).collect();
+        names.into_iter().map(|name| directory::table(&self.layout, name)).collect()
     }
 
     /// The tables that only this definition uses.

@@ -27,7 +27,8 @@ pub(super) fn bind<'a>(
     enrolment: &'a Enrolment,
     context: &'a Context<'a>,
 ) -> Result<PlannedEnrolment, Problem> {
-    let mut builder = DefinitionBuilder::open(&enrolment.source, context)?;
+    let mut builder =
+        DefinitionBuilder::open(enrolment.source.table.to_string(), &enrolment.source, context)?;
     let column = builder.input.column(&enrolment.id)?;
     let number = convert::integer(&column, Range::Either)
         .ok_or_else(|| column.wrong_type("an integer id", "check `settings.enrolment`"))?;
@@ -35,6 +36,6 @@ pub(super) fn bind<'a>(
     let identity =
         builder.evidence().of_link(vec![column], LinkKind::Edge { is_parallel: false })?;
     let name = enrolment.source.table.as_str();
-    let rows = builder.finish(name.to_owned(), name, identity)?;
+    let rows = builder.finish(name, identity)?;
     Ok(PlannedEnrolment { rows, label: enrolment_label(enrolment), grace: enrolment.grace, id })
 }

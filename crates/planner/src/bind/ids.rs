@@ -2,6 +2,7 @@
 
 use ontograph_ontology::{Cardinality, Endpoint, NodeName, NodeType, Origin, PropertyKind};
 
+use super::catalog::Catalog;
 use super::input::Input;
 use crate::convert::{self, Converted, KeyPart, Range, Value};
 use crate::lake::{Class, DataType};
@@ -42,19 +43,29 @@ impl IdShape {
     /// The id that these values stand for, or NULL.
     pub fn id(&self, values: &[Value], zero_is_null: bool) -> Result<Id, Problem> {
         let parts = self.parts(values)?;
-        let nullable = zero_is_null || parts.iter().any(|part| part.value.data_type.nullable);
-        let mut id = match (self.0.as_slice(), parts.as_slice()) {
-            ([KeyPart::Integer(_)], [only]) => only.value.sql.clone(),
-            _ => format!("toInt64(sipHash64({}))", sql::list(texts(&parts))),
+        let id = Id {
+            sql: match (self.0.as_slice(), parts.as_slice()) {
+                ([KeyPart::Integer(_)], [only]) => only.value.sql.clone(),
+                _ => format!("toInt64(sipHash64({}))", sql::list(texts(&parts))),
+            },
+            nullable: parts.iter().any(|part| part.value.data_type.nullable),
+            lost: convert::any(parts.iter().filter_map(|part| part.lost.clone())),
         };
-        let mut lost = convert::any(parts.iter().filter_map(|part| part.lost.clone()));
-        if zero_is_null {
-            let zeros = values.iter().zip(&parts).map(|(given, part)| is_zero(given, &part.value));
-            let is_none = zeros.collect::<Vec<_>>().join(" AND ");
-            id = format!("if({is_none}, NULL, {id})");
-            lost = lost.map(|lost| format!("({lost} AND NOT ifNull({is_none}, false))"));
-        }
-        Ok(Id { sql: id, nullable, lost })
+        let zeros = values.iter().zip(&parts).map(|(given, part)| is_zero(given, &part.value));
+        Ok(if zero_is_null { id.unless(&zeros.collect::<Vec<_>>().join(" AND ")) } else { id })
+    }
+
+    /// What references must go by, where two sources of a type have these keys. `None` if one is a
+    /// number and the other a hash, or if they differ in width: no reference could find both.
+    pub fn shared_with(&self, other: &Self) -> Option<Self> {
+        let part = |(ours, theirs): (&KeyPart, &KeyPart)| match (ours, theirs) {
+            _ if ours == theirs => Some(ours.clone()),
+            (KeyPart::Integer(_), KeyPart::Integer(_)) => Some(KeyPart::Integer(Range::Either)),
+            (KeyPart::Integer(_), _) | (_, KeyPart::Integer(_)) if self.0.len() == 1 => None,
+            _ => Some(KeyPart::Text),
+        };
+        let parts = self.0.iter().zip(&other.0).map(part).collect::<Option<_>>()?;
+        (self.0.len() == other.0.len()).then_some(Self(parts))
     }
 
     /// The key as one text, if its id is a hash.
@@ -86,12 +97,31 @@ pub(crate) struct Id {
     pub lost: Option<String>,
 }
 
+impl Id {
+    /// This one, which is of the type `data_type` and computed from `item`, for each element of an array.
+    pub(super) fn over(self, array: Converted, item: &Value, data_type: &str) -> Self {
+        let (Self { sql, nullable, lost }, data_type) = (self, DataType::parse(data_type));
+        let data_type = if nullable { data_type.or_null() } else { data_type };
+        let all = Converted { lost, ..Converted::same(&item.derive(sql, data_type)) }.over(array);
+        Self { sql: format!("arrayDistinct({})", all.value.sql), nullable: false, lost: all.lost }
+    }
+
+    /// NULL, and not lost, where this holds.
+    pub(super) fn unless(self, is_none: &str) -> Self {
+        Self {
+            sql: format!("if({is_none}, NULL, {})", self.sql),
+            nullable: true,
+            lost: self.lost.map(|lost| format!("({lost} AND NOT ifNull({is_none}, false))")),
+        }
+    }
+}
+
 fn texts(parts: &[Converted]) -> Vec<String> {
     parts.iter().map(|part| convert::text(&part.value)).collect()
 }
 
 /// Whether a value is its type's zero, as it was `given` or as the `part` of a key.
-fn is_zero(given: &Value, part: &Value) -> String {
+pub(super) fn is_zero(given: &Value, part: &Value) -> String {
     let test = |value: &Value| match value.data_type.class {
         // Its first label is its default, and means what it says.
         _ if !value.data_type.labels().is_empty() => format!("toString({}) = ''", value.sql),
@@ -107,38 +137,68 @@ fn is_zero(given: &Value, part: &Value) -> String {
 
 /// The values of a node's `id` property.
 pub(crate) fn id_values(node: &NodeType, input: &Input<'_>) -> Result<Vec<Value>, Problem> {
-    let id = node.properties.iter().find(|property| property.name.as_str() == "id");
-    match id.map(|id| &id.origin) {
-        Some(Origin::Column(column)) => Ok(vec![input.column(column)?]),
-        Some(Origin::CompositeKey(columns)) => columns.iter().map(|it| input.column(it)).collect(),
-        Some(Origin::Expression(expression)) => Ok(vec![input.expecting(expression, "Int64")?]),
+    match node.property("id").map(|id| &id.origin) {
         Some(Origin::Virtual) | None => Ok(vec![input.column_at("id", &node.name.location)?]),
+        Some(origin) => input.values(origin, "Int64", None),
     }
 }
 
-/// The ids that an endpoint names if it points at `node`: one or NULL, or else an array.
+/// The shape that the keys of a type's sources share. `None` if none of them can be seen.
+pub(crate) fn shared_shape(
+    node: &NodeType,
+    catalog: &Catalog<'_>,
+) -> Result<Option<IdShape>, Problem> {
+    let mut shared: Option<IdShape> = None;
+    for etl in &node.etl {
+        let input = Input::open(&etl.source, catalog);
+        let shape = match input.and_then(|input| id_values(&node.as_read_from(etl), &input)) {
+            Ok(values) => IdShape::of(&values),
+            Err(problem) if problem.cause == Cause::Unanswered => return Err(problem),
+            Err(_) => continue,
+        };
+        let unlike =
+            || Cause::UnlikeKeys { node: node.name.to_string() }.at(&etl.source.table.location);
+        shared = Some(
+            shared.map_or(Some(shape.clone()), |it| it.shared_with(&shape)).ok_or_else(unlike)?,
+        );
+    }
+    Ok(shared)
+}
+
+/// The ids that an endpoint's `values` name if it points at `node`: one or NULL, or else an array.
 pub(crate) fn reference(
     endpoint: &Endpoint,
-    node: &NodeName,
-    shape: &IdShape,
+    values: &[Value],
+    (node, shape): (&NodeName, &IdShape),
     input: &Input<'_>,
 ) -> Result<Id, Problem> {
-    let values: Vec<_> =
-        endpoint.columns.iter().map(|it| input.column(it)).collect::<Result<_, _>>()?;
-    let Some(list) = values.first() else {
+    let Some(first) = values.first() else {
         return Ok(Id { sql: "NULL".into(), nullable: true, lost: None });
     };
     if values.len() != shape.0.len() {
         let (node, given, needed) = (node.to_string(), values.len(), shape.0.len());
-        return Err(Cause::KeyWidth { node, given, needed }.at(&list.written.location));
+        return Err(Cause::KeyWidth { node, given, needed }.at(&first.written.location));
     }
     let zero_is_null = endpoint.zero_is_null.unwrap_or(input.markers.zero_is_null);
+    match items(endpoint, first)? {
+        None => shape.id(values, zero_is_null),
+        Some((array, item)) => {
+            Ok(shape.id(std::slice::from_ref(&item), zero_is_null)?.over(array, &item, "Int64"))
+        }
+    }
+}
+
+/// Where an endpoint holds several references: their array, and one of them as `_og_item`.
+pub(super) fn items(
+    endpoint: &Endpoint,
+    list: &Value,
+) -> Result<Option<(Converted, Value)>, Problem> {
     let elements = || {
         let fix = "for text, give a `delimiter` instead";
         convert::elements(list).ok_or_else(|| list.wrong_type("an array", fix))
     };
-    let (array, item) = match &endpoint.cardinality {
-        Cardinality::One => return shape.id(&values, zero_is_null),
+    Ok(Some(match &endpoint.cardinality {
+        Cardinality::One => return Ok(None),
         Cardinality::Array => elements()?,
         Cardinality::ArrayField(field) => {
             let (array, tuple) = elements()?;
@@ -151,11 +211,7 @@ pub(crate) fn reference(
             let pieces = list.derive(pieces, DataType::parse("Array(String)"));
             (Converted::same(&pieces), list.derive("_og_item", DataType::parse("String")))
         }
-    };
-    let Id { sql, nullable, lost } = shape.id(std::slice::from_ref(&item), zero_is_null)?;
-    let data_type = DataType::parse(if nullable { "Nullable(Int64)" } else { "Int64" });
-    let ids = Converted { lost, ..Converted::same(&item.derive(sql, data_type)) }.over(array);
-    Ok(Id { sql: format!("arrayDistinct({})", ids.value.sql), nullable: false, lost: ids.lost })
+    }))
 }
 
 /// Whether a row gives a `type_name` and an `id`, but yields no edge since the name is not known.

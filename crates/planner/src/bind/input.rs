@@ -237,16 +237,28 @@ impl<'a> Input<'a> {
     /// A property's value. An expression is not computed for tombstones and filtered rows, whose
     /// columns it was not written for.
     pub fn origin(&self, origin: &Origin, wanted: &str) -> Result<Option<Value>, Problem> {
-        Ok(match origin {
-            Origin::Column(column) => Some(self.column(column)?),
-            Origin::Expression(expression) => {
-                let value = self.expecting(expression, wanted)?;
-                let guarded =
-                    format!("if(_og_passes, {}, {})", value.sql, sql::default(&value.data_type));
-                Some(Value { sql: guarded, ..value })
-            }
-            Origin::CompositeKey(_) | Origin::Virtual => None,
-        })
+        match origin {
+            Origin::CompositeKey(_) => Ok(None),
+            _ => Ok(self.values(origin, wanted, Some("_og_passes"))?.pop()),
+        }
+    }
+
+    /// The value of each column, or that of the expression in the rows that meet the `condition`.
+    pub fn values(
+        &self,
+        origin: &Origin,
+        wanted: &str,
+        condition: Option<&str>,
+    ) -> Result<Vec<Value>, Problem> {
+        let Origin::Expression(expression) = origin else {
+            return origin.columns().iter().map(|column| self.column(column)).collect();
+        };
+        let mut value = self.expecting(expression, wanted)?;
+        if let Some(condition) = condition {
+            value.sql =
+                format!("if({condition}, {}, {})", value.sql, sql::default(&value.data_type));
+        }
+        Ok(vec![value])
     }
 
     /// The columns that an expression surely names, and then the others that it may read.

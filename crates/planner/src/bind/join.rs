@@ -1,35 +1,64 @@
-//! A node's join: a definition that keeps the joined table's current rows in a *join cache*,
+//! A join of a node or a join table: a definition that keeps the joined table's current rows in a *join cache*,
 //! sorted by what they are joined on. The node reads them from there.
 
 use indexmap::IndexMap;
-use ontograph_ontology::{
-    ColumnName, Expression, Join, Located, Location, NodeEtl, NodeType, Origin,
-};
+use ontograph_ontology::{Join, Location, Origin};
 
 use super::builder::DefinitionBuilder;
 use super::identity::LinkKind;
 use super::ids::IdShape;
 use super::input::Input;
-use super::{Definition, Joined, Key, Note, Rows, Target, TargetKind, routes, unfit};
+use super::{Definition, Joined, Key, Note, Rows, Target, TargetKind, unfit};
 use crate::lake::{Class, DataType};
 use crate::names::layout::Own;
 use crate::problem::Problem;
 use crate::schema::{Column, Table};
 
-pub(super) fn bind<'a>(
-    node: &NodeType,
-    etl: &NodeEtl,
-    join: &'a Join,
+/// What may read joined columns, besides the source's `where` and `path_from`.
+pub(super) struct Readers {
+    pub properties: Vec<Origin>,
+    /// All that decides its edges.
+    pub ends: Vec<Origin>,
+    pub path: Option<Origin>,
+    pub tenant: Option<Origin>,
+}
+
+/// Gives `parent` the joins' columns, and returns the definitions of those whose table is there.
+pub(super) fn bind_all<'a>(
+    joins: &'a [Join],
+    readers: &Readers,
     parent: &mut DefinitionBuilder<'a>,
     parent_key: &Key,
+    declared_by: &str,
+) -> Result<Vec<Definition>, Problem> {
+    // Staged columns are named in this order, so it must not be the author's.
+    let mut joins: Vec<_> = joins.iter().collect();
+    joins.sort_by_key(|join| &join.name.value);
+    let bound = joins.into_iter().map(|join| bind(join, readers, parent, parent_key, declared_by));
+    bound.filter_map(Result::transpose).collect()
+}
+
+fn bind<'a>(
+    join: &'a Join,
+    readers: &Readers,
+    parent: &mut DefinitionBuilder<'a>,
+    parent_key: &Key,
+    declared_by: &str,
 ) -> Result<Option<Definition>, Problem> {
-    let (used, decides_rows) = used_columns(node, etl, join, parent);
+    let filter = parent.source.filter.clone().map(Origin::Expression);
+    let owner = parent.source.path_from.iter().map(|it| &it.id);
+    let all = filter.iter().chain(&readers.properties).chain(owner.clone()).chain(&readers.ends);
+    let used = used_columns(join, all.chain(&readers.tenant), parent);
+    let path = owner.chain(&readers.path);
+    let decides_rows = is_read(join, filter.iter().chain(path.clone()), parent);
+    let places_rows = is_read(join, path.chain(&readers.tenant), parent);
     parent.assumptions.notes.extend(hidden_column(join, &parent.input));
     let exposed = |column: &str| format!("{}.{column}", join.name.value);
     let (on, on_column) = (String::new(), "_og_key".to_owned());
     let mut joined = Joined {
         name: join.name.to_string(),
         decides_rows,
+        places_rows,
         definition: None,
         on,
         on_column,
@@ -46,7 +75,8 @@ pub(super) fn bind<'a>(
         return Ok(None);
     }
 
-    let mut builder = DefinitionBuilder::open(&join.source, parent.context)?;
+    let name = format!("{}.{}", parent.name, join.name.value);
+    let mut builder = DefinitionBuilder::open(name.clone(), &join.source, parent.context)?;
     let (mut theirs, mut ours) = (Vec::new(), Vec::new());
     for (their_column, our_column) in &join.on {
         theirs.push(builder.input.column(their_column)?);
@@ -105,7 +135,6 @@ pub(super) fn bind<'a>(
         theirs.push(value);
     }
 
-    let name = format!("{}.{}", node.name.value, join.name.value);
     let link = LinkKind::Join { on: join.on.len(), many: join.many };
     let identity = builder.evidence().of_link(theirs, link)?;
     let key = &identity.key;
@@ -122,10 +151,11 @@ pub(super) fn bind<'a>(
     let place =
         place.into_iter().chain(siblings.into_iter().flatten()).map(str::to_owned).collect();
     let kind = TargetKind::JoinCache;
-    builder.target = Some(Target { table, columns: filled, place, kind, hashed_id: None });
-    joined.definition = Some(name.clone());
+    builder.target =
+        Some(Target { table, columns: filled, place, kind, hashed_id: None, holders: Vec::new() });
+    joined.definition = Some(name);
     parent.joins.push(joined);
-    builder.finish(name, node.name.as_str(), identity).map(Some)
+    builder.finish(declared_by, identity).map(Some)
 }
 
 /// The type of a column that the lake lacks.
@@ -142,18 +172,28 @@ fn hidden_column(join: &Join, input: &Input<'_>) -> Option<Note> {
     .then(|| Note::JoinHidesColumn(join.name.to_string()))
 }
 
-/// The columns of the joined table that the node names, each with a place that does so. Also whether
-/// its `where` or its `path_from` names one.
-fn used_columns(
-    node: &NodeType,
-    etl: &NodeEtl,
+/// Whether one of these reads a column of the joined table.
+pub(super) fn is_read<'a>(
     join: &Join,
+    origins: impl IntoIterator<Item = &'a Origin>,
     parent: &DefinitionBuilder<'_>,
-) -> (Vec<(String, Location)>, bool) {
-    let (filter, owner) = (&etl.source.filter, etl.source.path_from.iter().map(|it| &it.id));
-    let origins = node.properties.iter().map(|property| &property.origin).chain(owner.clone());
-    let mapped = etl.mappings.iter().flat_map(|mapping| routes::columns_of(&mapping.far));
+) -> bool {
+    !used_columns(join, origins, parent).is_empty()
+}
 
+/// The same from their names alone, so that a tuple column of the join's name counts too.
+pub(super) fn may_read(origins: &[Origin], join: &str) -> bool {
+    names_in(origins)
+        .iter()
+        .any(|(name, _)| name.strip_prefix(join).is_some_and(|it| it.starts_with('.')))
+}
+
+/// The columns of the joined table that these name, each with a place that does so.
+fn used_columns<'a>(
+    join: &Join,
+    origins: impl IntoIterator<Item = &'a Origin>,
+    parent: &DefinitionBuilder<'_>,
+) -> Vec<(String, Location)> {
     // Where both tables could mean the name, the node's own gets only what the joined one lacks.
     let theirs = Input::open(&join.source, &parent.context.catalog).ok();
     let prefix = format!("{}.", join.name.value);
@@ -166,28 +206,21 @@ fn used_columns(
         is_theirs.then(|| (column.to_owned(), at.clone()))
     };
     let mut used = IndexMap::new();
-    for (column, at) in names_in(filter, origins, mapped).into_iter().filter_map(their_column) {
+    for (column, at) in names_in(origins).into_iter().filter_map(their_column) {
         used.entry(column).or_insert(at);
     }
-    let decides_rows = names_in(filter, owner, []).into_iter().any(|it| their_column(it).is_some());
-    (used.into_iter().collect(), decides_rows)
+    used.into_iter().collect()
 }
 
 /// Each name that these read, with its place. The order decides that of the join cache's columns.
-fn names_in<'a>(
-    filter: &'a Option<Located<Expression>>,
-    origins: impl Iterator<Item = &'a Origin>,
-    mapped: impl IntoIterator<Item = &'a Located<ColumnName>>,
-) -> Vec<(String, &'a Location)> {
-    let (mut columns, mut expressions) = (Vec::new(), Vec::from_iter(filter));
+fn names_in<'a>(origins: impl IntoIterator<Item = &'a Origin>) -> Vec<(String, &'a Location)> {
+    let (mut columns, mut expressions) = (Vec::new(), Vec::new());
     for origin in origins {
         match origin {
-            Origin::Column(column) => columns.push(column),
             Origin::Expression(expression) => expressions.push(expression),
-            Origin::CompositeKey(_) | Origin::Virtual => {}
+            _ => columns.extend(origin.columns()),
         }
     }
-    columns.extend(mapped);
     let mut names: Vec<_> = columns.into_iter().map(|it| (it.to_string(), &it.location)).collect();
     for expression in expressions {
         // An expression that only the server can read still spells the columns out.

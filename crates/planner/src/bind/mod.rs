@@ -2,8 +2,8 @@
 //! whose only SQL is the relations to read and the expressions to compute. Statements belong to `emit`.
 //!
 //! ```text
-//! plan --> node, join, join_table --> builder --> Definition
-//!                                       |
+//! plan --> node, join, join_table, directory --> builder --> Definition
+//!                                                  |
 //!          input: typed columns and expressions       markers: versions and tombstones
 //!          identity: which lake rows are one row      ids, routes: graph ids and edges
 //! ```
@@ -14,6 +14,7 @@ mod bookkeeping;
 mod builder;
 pub(crate) mod catalog;
 mod definition;
+mod directory;
 mod enrolment;
 mod hierarchy;
 pub(crate) mod identity;
@@ -28,16 +29,19 @@ mod plan;
 mod query;
 pub(crate) mod reading;
 pub(crate) mod rollup;
-mod routes;
+pub(crate) mod routes;
+pub(crate) mod search;
 mod stored_markers;
-mod tenant;
+pub(crate) mod tenant;
 pub(crate) mod unfit;
 
 pub use assumed::assume_missing_tables;
 pub(crate) use assumptions::{Assumptions, Note};
 pub(crate) use bookkeeping::{BY_BLOCK, INDEXED_LOOKUP, SIDES, bookkeeping, without_bookkeeping};
 pub use definition::{Definition, Volatility};
-pub(crate) use definition::{Joined, Output, PathLookup, PathRule, Target, TargetKind};
+pub(crate) use definition::{
+    Holder, Joined, Output, PathLookup, PathRule, Search, Target, TargetKind,
+};
 pub use enrolment::PlannedEnrolment;
 pub use hierarchy::{PathRole, PathSource};
 pub(crate) use identity::{Key, Rows};

@@ -1,83 +1,150 @@
-//! A node type's definition.
+//! The definitions of a node type: one for each of its sources.
 
 use ontograph_ontology::{Cardinality, Endpoint, NodeEtl, NodeType, Origin, Scope};
 
 use super::builder::DefinitionBuilder;
-use super::ids::{IdShape, id_values};
+use super::ids::{self, IdShape, id_values};
 use super::input::Input;
+use super::join::{self, Readers};
 use super::plan::Context;
-use super::{Definition, Key, Target, TargetKind, join, routes};
-use crate::lake::Class;
+use super::{Definition, Holder, Key, Target, TargetKind, directory, routes};
+use crate::convert::Value;
+use crate::lake::{Class, DataType};
 use crate::problem::Problem;
-use crate::schema::edge_kinds::{endpoint_text, mapping_pairs};
-use crate::schema::{PATH, node_table, stored_properties};
+use crate::schema::edge_kinds::{mapping_pairs, mapping_text};
+use crate::schema::{PATH, node_table, stored_properties, tenant};
 
-/// The node type's definition, after those of its joins.
+/// Each source's definition, after those of its joins and its directories.
 pub(super) fn bind<'a>(
     node: &'a NodeType,
-    etl: &'a NodeEtl,
     context: &'a Context<'a>,
 ) -> Result<Vec<Definition>, Problem> {
-    let mut builder = DefinitionBuilder::open(&etl.source, context)?;
-    read_declared_path(node, &mut builder)?;
+    let complete = |_: &NodeEtl, bound| directory::add_all(bound, context);
+    bind_sources(node, node.name.as_str(), node.etl.len() > 1, context, complete)
+}
+
+/// Binds each source that the lake has, under `name` and the source's suffix. `finish` takes the
+/// definitions of its joins and then its own, which must stay last.
+pub(super) fn bind_sources<'a>(
+    node: &'a NodeType,
+    name: &str,
+    is_shared: bool,
+    context: &'a Context<'a>,
+    finish: impl Fn(&NodeEtl, Vec<Definition>) -> Result<Vec<Definition>, Problem>,
+) -> Result<Vec<Definition>, Problem> {
+    let mut groups = Vec::new();
+    for etl in node.etl.iter().filter(|etl| !context.skips(&etl.source)) {
+        let builder =
+            DefinitionBuilder::open(format!("{name}{}", etl.suffix), &etl.source, context)?;
+        groups.push(finish(etl, bind_source(&node.as_read_from(etl), etl, builder, is_shared)?)?);
+    }
+    if groups.len() > 1 {
+        ids::shared_shape(node, &context.catalog)?;
+    }
+    let own = groups.iter().filter_map(|group| group.last());
+    let holders: Vec<_> = own.flat_map(Definition::holders).cloned().collect();
+    for target in groups.iter_mut().filter_map(|group| group.last_mut()?.target.as_mut()) {
+        target.holders.clone_from(&holders);
+    }
+    Ok(groups.concat())
+}
+
+fn bind_source<'a>(
+    node: &NodeType,
+    etl: &'a NodeEtl,
+    mut builder: DefinitionBuilder<'a>,
+    is_shared: bool,
+) -> Result<Vec<Definition>, Problem> {
+    let path = declared_path(node, etl);
+    let is_joined =
+        |path: &&Origin| etl.joins.iter().any(|it| join::is_read(it, [*path], &builder));
+    let joined_path = path.filter(is_joined);
+    if let Some(path) = path {
+        builder.path = match joined_path {
+            Some(_) => None,
+            None => path_value(path, &builder.input)?,
+        };
+    }
     let values = id_values(node, &builder.input)?;
     let id = IdShape::of(&values).id(&values, false)?;
     let id_key = Key::from_id(&id, &values);
-    let origin = node.properties.iter().find(|it| it.name.as_str() == "id").map(|it| &it.origin);
-    let origin = origin.unwrap_or(&Origin::Virtual);
+    let origin = node.property("id").map_or(&Origin::Virtual, |it| &it.origin);
     let (identity, is_keyed_by_id) = builder.evidence().of_node(origin, &values)?;
-    let (mut kind, mut id_column) = (TargetKind::Nodes, "_og_key".to_owned());
-    if !is_keyed_by_id {
+    let (mut kind, mut id_column, mut holders) =
+        (TargetKind::Nodes, "_og_key".to_owned(), Vec::new());
+    if is_shared || !is_keyed_by_id {
         let id = match origin {
+            _ if is_keyed_by_id => id_column,
             Origin::Expression(_) => format!("if(_og_passes, {}, 0)", id_key.sql),
             _ => id_key.sql,
         };
-        builder.required = id_key.present;
+        builder.required = id_key.present.filter(|_| !is_keyed_by_id);
         (kind, id_column) = (TargetKind::SharedNodes, builder.output("id", "Int64", id, true));
+        holders.push(Holder { name: builder.name.clone(), is_keyed_by_id });
     }
 
-    let mut definitions = Vec::new();
+    let tenant = node.tenant_property().and_then(|name| node.property(name));
+    let properties = node.properties.iter().map(|it| it.origin.clone());
+    let readers = Readers {
+        properties: properties.collect(),
+        ends: etl.mappings.iter().flat_map(|mapping| mapping.origins()).collect(),
+        path: joined_path.cloned(),
+        tenant: tenant.map(|it| it.origin.clone()),
+    };
+    let mut definitions =
+        join::bind_all(&etl.joins, &readers, &mut builder, &identity.key, node.name.as_str())?;
+    builder.joined_path =
+        joined_path.map(|it| path_value(it, &builder.input)).transpose()?.flatten();
+    let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
+    let target = target(node, kind, &id_column, &mut builder)?;
+    builder.tenant = tenant.and_then(|it| tenant_path(it.name.as_str(), &target, &builder));
+    builder.target = Some(Target { hashed_id, holders, ..target });
+
     // Staged columns are named in this order, so it must not be the author's.
-    let mut joins: Vec<_> = etl.joins.iter().collect();
-    joins.sort_by_key(|join| &join.name.value);
     let mut mappings: Vec<_> = etl.mappings.iter().collect();
     mappings.sort_by_cached_key(|it| {
-        (&it.relationship.value, endpoint_text(&it.far), mapping_pairs(node, it))
+        (&it.relationship.value, mapping_text(it), mapping_pairs(node, it))
     });
-    for written in joins {
-        definitions.extend(join::bind(node, etl, written, &mut builder, &identity.key)?);
-    }
-    let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
-    builder.target = Some(Target { hashed_id, ..target(node, kind, &id_column, &mut builder)? });
     mappings.retain(|mapping| !lacks_array(&mapping.far, &builder.input));
     for mapping in mappings {
         let is_shared = kind == TargetKind::SharedNodes;
         routes::add_mapping(&mut builder, node, mapping, &id_column, is_shared)?;
     }
-    definitions.push(builder.finish(node.name.to_string(), node.name.as_str(), identity)?);
+    definitions.push(builder.finish(node.name.as_str(), identity)?);
     Ok(definitions)
 }
 
 /// Whether an array of ids is in an optional column or table that the lake lacks.
 pub(crate) fn lacks_array(endpoint: &Endpoint, input: &Input<'_>) -> bool {
-    let mut values = endpoint.columns.iter().filter_map(|column| input.column(column).ok());
+    let values = input.values(&endpoint.reference, "Array(Int64)", None).unwrap_or_default();
     matches!(endpoint.cardinality, Cardinality::Array | Cardinality::ArrayField(_))
-        && values.any(|value| value.data_type.class == Class::Nothing)
+        && values.iter().any(|value| value.data_type.class == Class::Nothing)
 }
 
-/// A `traversal_path` property can take the path from another column.
-fn read_declared_path(node: &NodeType, builder: &mut DefinitionBuilder<'_>) -> Result<(), Problem> {
-    let declared = node.properties.iter().find(|property| property.name.as_str() == PATH);
-    match declared.filter(|_| builder.source.scope == Scope::Namespaced).map(|it| &it.origin) {
-        Some(Origin::Column(column)) if column.as_str() != PATH => {
-            builder.path = Some(builder.input.column(column)?);
-        }
-        Some(Origin::Expression(expression)) => {
-            builder.path = Some(builder.input.expression(expression)?)
-        }
-        _ => {}
+/// A `traversal_path` property can take the path from elsewhere than the column of that name.
+fn declared_path<'a>(node: &'a NodeType, etl: &NodeEtl) -> Option<&'a Origin> {
+    let declared = node.property(PATH).filter(|_| etl.source.scope == Scope::Namespaced)?;
+    match &declared.origin {
+        Origin::Column(column) if column.as_str() == PATH => None,
+        Origin::Virtual => None,
+        origin => Some(origin),
     }
-    Ok(())
+}
+
+fn path_value(path: &Origin, input: &Input<'_>) -> Result<Option<Value>, Problem> {
+    match path {
+        Origin::Expression(expression) => input.expression(expression).map(Some),
+        _ => input.origin(path, "String"),
+    }
+}
+
+fn tenant_path(property: &str, target: &Target, builder: &DefinitionBuilder<'_>) -> Option<String> {
+    let (_, staged) = target.columns.iter().find(|(name, _)| name == property)?;
+    let output = builder.outputs.iter().find(|it| it.column.name == *staged);
+    // A tenant's own node may be its `id`, which is the key.
+    let (value, data_type) =
+        output.map_or((&**staged, "Int64"), |it| (&it.sql, &it.column.data_type));
+    Some(tenant::path(value, &DataType::parse(data_type)))
 }
 
 fn target(
@@ -112,5 +179,5 @@ fn target(
     }
     let place = columns.iter().filter(|(name, _)| locates_row(name));
     let place = place.map(|(_, staged)| staged.clone()).collect();
-    Ok(Target { table, columns, place, kind, hashed_id: None })
+    Ok(Target { table, columns, place, kind, hashed_id: None, holders: Vec::new() })
 }

@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use ontograph_ontology::{EdgeTable, Endpoint, NodeName, Ontology, Source, TableName};
 
 use super::catalog::Catalog;
-use super::ids::{IdShape, id_values};
-use super::input::Input;
+use super::ids::{self, IdShape};
 use super::rollup::PlannedRollup;
 use super::{Definition, PathRole, PathSource, PlannedEnrolment, enrolment, join_table, node};
 use crate::lake::{Lake, Question};
@@ -16,7 +15,7 @@ use crate::problem::{Cause, Problem};
 use crate::schema::edge_kinds::join_table_name;
 use crate::schema::exclusion::{Exclusion, stored_marks};
 use crate::schema::history::{History, path_lookups};
-use crate::schema::{EDGE_KEY, Schema, Table, claims_table};
+use crate::schema::{EDGE_KEY, Schema, Table, claims_table, directory};
 
 #[derive(Debug, Clone)]
 pub struct Plan {
@@ -25,7 +24,8 @@ pub struct Plan {
     pub history: History,
     /// One for each edge table.
     pub claims: Vec<Table>,
-    /// A node type comes after its joins.
+    pub directories: Vec<Table>,
+    /// Each comes after its [auxiliaries](Definition::auxiliaries).
     pub definitions: Vec<Definition>,
     pub rollups: Vec<PlannedRollup>,
     /// In the order in which to record them: the lake's history, the hierarchy, the others.
@@ -70,6 +70,10 @@ pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
         schema: Schema::new(ontology, layout),
         history: context.history.clone(),
         claims: claims.collect(),
+        directories: directory::names(ontology)
+            .iter()
+            .map(|it| directory::table(layout, it))
+            .collect(),
         definitions: Vec::new(),
         rollups: PlannedRollup::all(ontology, layout),
         paths: Vec::new(),
@@ -94,10 +98,8 @@ pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
         }
     }
     for node in &ontology.nodes {
-        if let Some(etl) = node.etl.as_ref().filter(|etl| !context.skips(&etl.source)) {
-            let name = node.name.as_str();
-            plan.add(name, name, node::bind(node, etl, &context), &context);
-        }
+        let name = node.name.as_str();
+        plan.add(name, name, node::bind(node, &context), &context);
     }
     for relationship in &ontology.relationships {
         for (index, table) in relationship.join_tables.iter().enumerate() {
@@ -124,15 +126,35 @@ impl Plan {
         self.rollups.iter().find(|rollup| rollup.name() == name)
     }
 
-    /// Each slice is a node type after its joins, or one join table.
-    pub fn nodes_with_joins(&self) -> impl Iterator<Item = &[Definition]> {
-        self.definitions.split_inclusive(|definition| !definition.is_join())
+    /// Each slice is the sources of a node type, or one join table, with their auxiliaries. It reads
+    /// nothing that another slice writes.
+    pub fn groups(&self) -> impl Iterator<Item = &[Definition]> {
+        self.definitions.split_inclusive(|it| !it.is_auxiliary() && !it.has_later_peer())
+    }
+
+    /// The definitions that write a node type's table.
+    pub fn writers_of<'a>(&'a self, node: &str) -> impl Iterator<Item = &'a Definition> {
+        self.definitions.iter().filter(move |it| it.writes_nodes() && it.declared_by == node)
+    }
+
+    /// A definition's auxiliaries, and theirs, each before what reads it.
+    pub fn auxiliaries_of(&self, definition: &Definition) -> Vec<&Definition> {
+        let mut all: Vec<&Definition> = Vec::new();
+        for own in definition.auxiliaries().filter_map(|name| self.definition(name)) {
+            if all.iter().all(|other| other.name != own.name) {
+                all.extend(self.auxiliaries_of(own).into_iter().chain([own]));
+            }
+        }
+        all
     }
 
     /// The tables that are there from the start. A definition creates its own when it has work.
     pub fn common_tables(&self) -> impl Iterator<Item = &Table> {
         let public = self.schema.tables.iter().map(|(_, table)| table);
-        public.chain(&self.claims).chain(self.rollups.iter().map(|rollup| &rollup.invalid))
+        public
+            .chain(&self.claims)
+            .chain(&self.directories)
+            .chain(self.rollups.iter().map(|rollup| &rollup.invalid))
     }
 
     /// Every table of this build.
@@ -141,14 +163,15 @@ impl Plan {
         self.common_tables().cloned().chain(own).collect()
     }
 
-    /// Only these rollups and definitions, those that write the same kinds of edge, and the joins of both.
+    /// Only these rollups and definitions, those that write the same kinds of edge, and what both depend on.
     pub fn focused_on(&self, names: &BTreeSet<String>) -> Self {
         let mut names = names.clone();
         loop {
             let (inside, outside): (Vec<_>, Vec<_>) =
                 self.definitions.iter().partition(|it| names.contains(&it.name));
             let kinds: BTreeSet<_> = inside.iter().flat_map(|it| it.edge_kinds()).collect();
-            let joins: BTreeSet<_> = inside.iter().flat_map(|it| it.joined()).collect();
+            let joins: BTreeSet<_> =
+                inside.iter().flat_map(|it| it.auxiliaries().chain(it.peers())).collect();
             let needed = outside.into_iter().find(|it| {
                 joins.contains(it.name.as_str())
                     || it.edge_kinds().any(|kind| kinds.contains(&kind))
@@ -243,6 +266,13 @@ impl Context<'_> {
         }
     }
 
+    pub fn without_warnings<T>(&self, bind: impl FnOnce() -> T) -> T {
+        let before = self.warnings.borrow().len();
+        let bound = bind();
+        self.warnings.borrow_mut().truncate(before);
+        bound
+    }
+
     /// What keeps rows with a path out of the graph.
     pub fn exclusion(&self) -> Exclusion {
         let marks = self.catalog.lake.has_erasures.then(|| stored_marks(&self.layout.database));
@@ -252,16 +282,11 @@ impl Context<'_> {
     /// Not for the tables that an author's query reads: only its result is left out.
     fn exclude_from(&self, definition: &mut Definition) {
         let exclusion = self.exclusion();
-        if definition.reading.stored.is_some() || definition.path_rule.lookup.is_some() {
+        definition.tenant.take_if(|_| exclusion.marks.is_none());
+        if definition.has_paths() {
             // A joined row need not know its path, where its node does.
             definition.exclusion = Exclusion { keeps_unplaced: definition.is_join(), ..exclusion };
-            return;
-        }
-        let node = self.ontology.node(&definition.name).filter(|_| exclusion.marks.is_some());
-        let column = node.and_then(|it| it.metadata.tenant_column.as_ref());
-        let mut columns = definition.target.iter().flat_map(|it| &it.columns);
-        if let Some((_, staged)) = columns.find(|(name, _)| Some(name) == column) {
-            definition.tenant = Some(staged.clone());
+        } else if definition.tenant.is_some() {
             definition.exclusion = Exclusion { enrolment: None, ..exclusion };
         }
     }
@@ -281,14 +306,11 @@ impl Context<'_> {
     /// The real type of a node's key decides. Where that cannot be seen, the declared one does.
     pub fn id_shape(&self, name: &NodeName, endpoint: &Endpoint) -> Result<IdShape, Problem> {
         let Some(node) = self.ontology.node(name.as_str()) else {
-            return Ok(IdShape::texts(endpoint.columns.len()));
+            return Ok(IdShape::texts(endpoint.reference.width()));
         };
-        let Some(etl) = &node.etl else { return Ok(IdShape::declared(node)) };
-        let input = Input::open(&etl.source, &self.catalog);
-        match input.and_then(|input| id_values(node, &input)) {
-            Ok(values) => Ok(IdShape::of(&values)),
+        match ids::shared_shape(node, &self.catalog) {
             Err(problem) if problem.cause == Cause::Unanswered => Err(problem),
-            Err(_) => Ok(IdShape::declared(node)),
+            shape => Ok(shape.ok().flatten().unwrap_or_else(|| IdShape::declared(node))),
         }
     }
 }

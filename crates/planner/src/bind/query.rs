@@ -101,7 +101,7 @@ pub(super) fn bind(
     let (mut filters, mut follows_paths) = (Vec::new(), false);
     for table in &query.tables {
         let plain = as_plain_source(table, context.catalog.table(table)?, source, query);
-        let builder = DefinitionBuilder::open(&plain, context)?;
+        let builder = DefinitionBuilder::open(table.to_string(), &plain, context)?;
         let live = is_live(&builder)?.map(VisibleRows::Live);
         notes.extend(live.iter().map(|_| Note::LiveRowsOf(table.value.clone())));
         let has_paths = builder.path.is_some();
@@ -224,7 +224,7 @@ fn current_rows(
         builder.input.column_at(column, at)?;
     }
     let name = name.clone();
-    let table = Box::new(builder.finish(name.clone(), &name, identity)?);
+    let table = Box::new(builder.finish(&name, identity)?);
     Ok(Some(VisibleRows::Current { table, by_hash: keeps_versions }))
 }
 

@@ -6,7 +6,7 @@ use super::identity::{Evidence, Identity, Rows};
 use super::input::Input;
 use super::order::RowOrder;
 use super::query::QUERY_FILTER;
-use crate::convert::{self, Clock};
+use crate::convert::{self, Clock, Value};
 use crate::lake::{Class, DataType};
 use crate::problem::Problem;
 
@@ -43,6 +43,13 @@ pub(crate) fn filter(source: &Source, input: &Input<'_>) -> Result<Option<String
     convert::condition(&value).map(Some)
 }
 
+pub(super) fn path_text(path: &Value) -> String {
+    match path.data_type.nullable {
+        true => format!("ifNull({}, '')", convert::text(path)),
+        false => convert::text(path),
+    }
+}
+
 impl Reading {
     /// Call it last: the hash covers the columns that have been read by then.
     pub(super) fn new(evidence: &Evidence<'_>, identity: Identity) -> Result<Self, Problem> {
@@ -50,10 +57,7 @@ impl Reading {
         let markers = &input.markers;
         let version = markers.version.as_ref().map(|it| input.marker(it)).transpose()?;
         let tombstone = markers.clear_tombstone(input)?;
-        let stored = path.map(|path| match path.data_type.nullable {
-            true => format!("ifNull({}, '')", convert::text(path)),
-            false => convert::text(path),
-        });
+        let stored = path.map(path_text);
         let mut copy: Vec<_> = sorting.items.iter().map(|(item, _)| item.clone()).collect();
         let copy_has_one_path = copy.is_empty() || path.is_some_and(|it| copy.contains(&it.sql));
         if copy.is_empty() {

@@ -3,8 +3,26 @@
 
 use ontograph_ontology::{NodeType, Property};
 
-use crate::convert::{Converted, Value};
+use crate::convert::{self, Converted, Range, Value};
 use crate::lake::{Class, DataType};
+use crate::problem::Problem;
+use crate::schema::tenant;
+
+/// The path of the tenant that a join table's column names.
+pub(crate) fn path_of(given: &Value) -> Result<String, Problem> {
+    let value = match given.data_type.class {
+        Class::Integer | Class::Uuid => given.clone(),
+        Class::Text | Class::Printable | Class::Dynamic | Class::Nothing => {
+            given.derive(convert::text(given), DataType::parse("Nullable(String)"))
+        }
+        _ => {
+            let wrong =
+                || given.wrong_type("a tenant's number, text or UUID", "check `tenant_column`");
+            convert::integer(given, Range::Either).ok_or_else(wrong)?.value
+        }
+    };
+    Ok(tenant::path(&value.sql, &value.data_type))
+}
 
 /// The SQL for a property that `given` was `converted` to, where being the tenant column changes that.
 pub(super) fn guarded(

@@ -22,7 +22,7 @@ pub fn history_table(enrolment: &PlannedEnrolment) -> TableRef {
 pub(crate) fn listed_in_lake(enrolment: &PlannedEnrolment) -> Select {
     let (rows, id) = (&enrolment.rows, &enrolment.id);
     let tables = Tables { step_suffix: "_of_list".into(), ..Tables::of(rows) };
-    let current = read::judged(rows, &tables, read::rows_of_whole_keys(rows, &tables, &[]));
+    let current = read::judged(rows, &tables, read::rows_of_whole_keys(rows, &tables, &[], None));
     current
         .named(format!("assumeNotNull({id})"), "_og_id")
         .filter(format!("_og_applied AND isNotNull({id})"))

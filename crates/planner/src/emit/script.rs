@@ -39,7 +39,7 @@ pub fn of_definition(definition: &Definition) -> String {
         ("stage what the ledger knows of their keys", stage::ledger_of_read_keys(definition)),
         ("decide which rows are current, and where", resolve::arrivals(definition)),
     ];
-    section(&title("its own tables"), definition.own_tables())
+    section(&title("its own tables"), [definition.own_tables(), definition.directories()].concat())
         + &staging.map(|(step, insert)| section(&title(step), [insert])).concat()
         + &section(&title("apply the batch"), applying.direct.iter().chain(&applying.derived))
 }
@@ -61,7 +61,7 @@ pub fn of_first_build(definition: &Definition) -> String {
 pub fn of_rollup(rollup: &PlannedRollup, plan: &Plan) -> String {
     let (name, everything) = (rollup.name(), (i128::MIN, i128::MAX));
     let replaced =
-        plan.definition(rollup.node()).and_then(|it| cells::invalidate_replaced(rollup, it));
+        plan.writers_of(rollup.node()).filter_map(|it| cells::invalidate_replaced(rollup, it));
     let written = cells::invalidate_written(rollup, &[]);
     let recompute = cells::recompute(rollup, everything, &[everything]);
     let refresh = [recompute, cells::validate(rollup, everything)];

@@ -8,7 +8,7 @@ use super::plan::Facts;
 use super::renaming::{
     self, Kind, RecordTranslation, Renaming, Translation, is_of_kinds, keeps_rank,
 };
-use crate::bind::{Definition, Plan, TargetKind};
+use crate::bind::{Definition, Plan};
 use crate::schema::{EDGE_KEY, Table};
 
 #[derive(Debug, Clone)]
@@ -94,7 +94,7 @@ pub fn inherit(
     let translations = pairs.iter().filter(|_| renaming.is_some());
     let translations = translations.map(|(new, it)| (new.name.clone(), it.of_record())).collect();
     pairs.retain(|(_, it)| has_written(it.stored));
-    let mut copies = Vec::new();
+    let mut copies: Vec<TableCopy> = Vec::new();
     for (new, translation) in &pairs {
         let old = translation.stored;
         for (table, before) in new.own_tables().iter().zip(old.own_tables()) {
@@ -104,19 +104,22 @@ pub fn inherit(
                 TableCopy::empty(table)
             });
         }
-        let nodes =
-            new.target.iter().zip(&old.target).filter(|(it, _)| it.kind != TargetKind::JoinCache);
-        let values = translation.node_values();
-        copies.extend(
-            nodes.map(|(new, old)| TableCopy::with_values(&new.table, &old.table, &values)),
-        );
+        // The table of a join is its own, and one that peers share is copied once.
+        if let Some((target, before)) = new.target.as_ref().zip(old.target.as_ref())
+            && copies.iter().all(|copy| copy.table.name != target.table.name)
+        {
+            let values = translation.node_values();
+            copies.push(TableCopy::with_values(&target.table, &before.table, &values));
+        }
     }
     copies.extend(edge_copies(plan, old, renaming, &pairs));
     for rollup in &plan.rollups {
         let facts = Facts::of_rollup(rollup);
         let before =
             old.rollup(rollup.name()).filter(|it| Facts::of_rollup(it).store_the_same(&facts));
-        if let Some(before) = before.filter(|_| kept.contains(rollup.node())) {
+        if let Some(before) =
+            before.filter(|_| plan.writers_of(rollup.node()).any(|it| kept.contains(&it.name)))
+        {
             copies.push(TableCopy::of(&rollup.table, &before.table, None));
             copies.push(TableCopy::of(&rollup.invalid, &before.invalid, None));
             kept.insert(rollup.name().to_owned());
@@ -203,7 +206,7 @@ fn unchanged(plan: &Plan, old: &Plan, is_whole: impl Fn(&Definition) -> bool) ->
         let others = old.definitions.iter().filter(|it| !kept.contains(&it.name));
         let mixed: BTreeSet<_> = others.flat_map(Definition::edge_kinds).collect();
         let is_affected = |it: &&Definition| {
-            it.joined().any(|join| !kept.contains(join))
+            it.auxiliaries().chain(it.peers()).any(|other| !kept.contains(other))
                 || it.edge_kinds().any(|kind| mixed.contains(&kind))
                 || (!old.unplanned.is_empty() && it.routes.iter().any(|route| route.is_shared))
         };

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{
-    ColumnName, Direction, EdgeTable, Hierarchy, Located, NodeName, NodeType, Ontology, Origin,
+    ColumnName, Direction, EdgeTable, Hierarchy, Join, Located, NodeName, NodeType, Ontology,
     Projection, Property, PropertyKind, Recognition, Relationship, Rollup, Scale, Scope, Source,
     Storage,
 };
 
-use crate::schema::edge_kinds::{endpoint_text, join_table_name, join_table_pairs, mapping_pairs};
+use crate::schema::edge_kinds::{
+    endpoint_text, join_table_name, join_table_pairs, mapping_pairs, mapping_text, origin_text,
+};
 use crate::schema::{PATH, stored_properties};
 use sql::{Select, compact};
 
@@ -175,6 +177,9 @@ impl OntologyFacts {
         for (index, link) in relationship.join_tables.iter().enumerate() {
             let ends = [("from", &link.from), ("to", &link.to)]
                 .map(|(end, it)| (end.to_owned(), endpoint_text(it)));
+            let tenant =
+                link.tenant_column.iter().map(|it| ("`tenant_column`".into(), it.to_string()));
+            let ends = ends.into_iter().chain(tenant).chain(joins(&link.joins));
             let name_of_table = join_table_name(ontology, relationship, index);
             // One join table is known by the relationship's name, which must not count as a change.
             let table = name_of_table.strip_prefix(&format!("{name}."));
@@ -212,8 +217,9 @@ impl OntologyFacts {
     fn add_node(&mut self, ontology: &Ontology, node: &NodeType) {
         let name = node.name.to_string();
         let mut stored = ItemFacts::stored_in(&node.table, &node.table);
-        let mappings = || node.etl.iter().flat_map(|etl| &etl.mappings);
-        for mapping in mappings() {
+        for (etl, mapping) in
+            node.etl.iter().flat_map(|etl| etl.mappings.iter().map(move |it| (etl, it)))
+        {
             let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) else {
                 continue;
             };
@@ -222,29 +228,34 @@ impl OntologyFacts {
                 Direction::Outgoing => "Outgoing",
                 Direction::Incoming => "Incoming",
             };
-            let how = format!("{}, {direction}", endpoint_text(&mapping.far));
-            let by = format!("mapping in {name}");
+            let tenant = node.tenant_property().filter(|_| !ontology.is_in_first_format);
+            let tenant = tenant.map(|it| format!(", of the tenant in {it}")).unwrap_or_default();
+            let how = format!("{}, {direction}{tenant}", mapping_text(mapping));
+            let by = format!("mapping in {}", node.consumer(etl));
             self.add_edges(relationship, mapping_pairs(node, mapping), &by, &how);
         }
-        for it in stored_properties(&node.properties).filter(|it| it.name.as_str() != PATH) {
+        let views: Vec<_> = node.etl.iter().map(|etl| (node.as_read_from(etl), etl)).collect();
+        let first = views.first().map_or(node, |(first, _)| first);
+        for it in stored_properties(&first.properties).filter(|it| it.name.as_str() != PATH) {
+            let elsewhere = views.iter().skip(1).filter_map(|(read, etl)| {
+                let origin = origin_text(&read.property(it.name.as_str())?.origin);
+                Some(other(&format!("source in `{}`", etl.suffix), origin))
+            });
             let item = Item::Property(name.clone(), it.name.to_string());
-            self.0.insert(item, stored.clone().with(property(it)));
+            self.0.insert(item, stored.clone().with(property(it)).with(elsewhere));
         }
         let mut rows = Vec::new();
-        if let Some(etl) = &node.etl {
-            rows = source(&etl.source);
-            let path = node.properties.iter().find(|it| it.name.as_str() == PATH);
-            let path = path.map(|it| origin(&it.origin));
-            rows.extend(path.filter(|path| path != PATH).map(|path| ("path".into(), path)));
-            for join in &etl.joins {
-                let pairs = join.on.iter().map(|(theirs, ours)| (&theirs.value, &ours.value));
-                let on: BTreeSet<_> = pairs.map(|(a, b)| format!("{a} = {b}")).collect();
-                let own = [
-                    ("`on`".to_owned(), sql::list(on)),
-                    ("`many`".to_owned(), join.many.to_string()),
-                ];
-                rows.push((format!("join `{}`", join.name.value), source_text(&join.source, own)));
-            }
+        for (read, etl) in &views {
+            let path = read.property(PATH).map(|it| origin_text(&it.origin));
+            let path = path.filter(|path| path != PATH).map(|path| ("path".into(), path));
+            let facts = source(&etl.source).into_iter().chain(path).chain(joins(&etl.joins));
+            rows.extend(facts.map(|(key, value)| match etl.suffix.as_str() {
+                "" => (key, value),
+                suffix => (format!("{key} of `{suffix}`"), value),
+            }));
+        }
+        if views.len() > 2 {
+            rows.push(("order of sources".into(), sql::list(node.consumers())));
         }
         let item = stored
             .with([
@@ -273,15 +284,6 @@ fn columns(columns: &[Located<ColumnName>]) -> String {
     sql::list(columns.iter().map(|column| &column.value))
 }
 
-fn origin(origin: &Origin) -> String {
-    match origin {
-        Origin::Column(column) => column.to_string(),
-        Origin::CompositeKey(key) => columns(key),
-        Origin::Expression(expression) => format!("({})", compact(expression.text())),
-        Origin::Virtual => String::new(),
-    }
-}
-
 fn property(property: &Property) -> Vec<(Aspect, String)> {
     let data_type = format!(
         "{}{}",
@@ -291,7 +293,7 @@ fn property(property: &Property) -> Vec<(Aspect, String)> {
     let labels =
         property.labels.iter().map(|(number, label)| (Aspect::Label(*number), label.clone()));
     let nullable = property.nullable.then(|| (Aspect::Nullable, String::new()));
-    [(Aspect::Type, data_type), other("source", origin(&property.origin))]
+    [(Aspect::Type, data_type), other("source", origin_text(&property.origin))]
         .into_iter()
         .chain(labels)
         .chain(nullable)
@@ -304,8 +306,19 @@ fn paths(table: &Hierarchy) -> String {
     format!("{}{columns}", table.table.value)
 }
 
-/// A source's facts and two more, as one.
-fn source_text(of: &Source, more: [(String, String); 2]) -> String {
+fn joins(joins: &[Join]) -> BTreeMap<String, String> {
+    let facts = joins.iter().map(|join| {
+        let pairs = join.on.iter().map(|(theirs, ours)| (&theirs.value, &ours.value));
+        let on: BTreeSet<_> = pairs.map(|(a, b)| format!("{a} = {b}")).collect();
+        let own =
+            [("`on`".to_owned(), sql::list(on)), ("`many`".to_owned(), join.many.to_string())];
+        (format!("join `{}`", join.name.value), source_text(&join.source, own))
+    });
+    facts.collect()
+}
+
+/// A source's facts and some more, as one.
+fn source_text(of: &Source, more: impl IntoIterator<Item = (String, String)>) -> String {
     let facts = source(of).into_iter().chain(more).map(|(key, value)| format!("{key}: {value}"));
     facts.collect::<Vec<_>>().join("; ")
 }
@@ -341,7 +354,7 @@ fn source(source: &Source) -> Vec<(String, String)> {
             source
                 .path_from
                 .as_ref()
-                .map(|it| format!("{} in {}", origin(&it.id), paths(&it.table))),
+                .map(|it| format!("{} in {}", origin_text(&it.id), paths(&it.table))),
         ),
     ];
     facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()

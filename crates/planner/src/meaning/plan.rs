@@ -11,7 +11,7 @@ use crate::bind::ids::IdShape;
 use crate::bind::rollup::PlannedRollup;
 use crate::bind::{
     Assumptions, Definition, End, EndKind, Joined, Key, Note, PathRule, Plan, Reading, Route,
-    RowOrder, Rows, Target, TargetKind, VisibleRows, without_bookkeeping,
+    RowOrder, Rows, Search, Target, TargetKind, VisibleRows, without_bookkeeping,
 };
 use crate::convert::KeyPart;
 use crate::digest::digest;
@@ -74,6 +74,7 @@ impl Facts {
         let remembered = definition.remembered_columns().map(|it| it.name);
         facts.other("output in the ledger", sorted(remembered));
         definition.joins.iter().for_each(|join| facts.add_join(join));
+        definition.searches.iter().for_each(|search| facts.add_search(search));
         definition.target.iter().for_each(|target| facts.add_target(target));
         definition.routes.iter().for_each(|route| facts.add_route(route));
         facts
@@ -206,10 +207,11 @@ impl Facts {
     }
 
     fn add_path_rule(&mut self, definition: &Definition) {
-        let PathRule { follows_hierarchy, lookup, starts_with_organization } =
+        let PathRule { follows_hierarchy, lookup, starts_with_organization, joined } =
             &definition.path_rule;
         let history = &definition.history;
         self.formula("id to look up", lookup.iter().map(|it| &it.id));
+        self.formula("joined path", joined);
         self.other("lookup table", definition.lookup_table());
         self.other("history of lookups", definition.lookup_table().map(|_| &history.lookups));
         self.other("history of paths", follows_hierarchy.then_some(&history.paths));
@@ -225,6 +227,7 @@ impl Facts {
         let Joined {
             name,
             decides_rows: _,
+            places_rows: _,
             definition,
             on,
             on_column,
@@ -243,14 +246,27 @@ impl Facts {
         self.other("it has rows that do not fit", [has_unfit_rows]);
     }
 
+    fn add_search(&mut self, search: &Search) {
+        let Search { node: _, property: _, directory, fillers, sought, many, found } = search;
+        self.other("directory", [directory]);
+        self.other("its filler", fillers);
+        self.other("its search", [filled(found, sought)]);
+        self.other("it seeks a list", [many]);
+    }
+
     fn add_target(&mut self, target: &Target) {
-        let Target { table, columns, place, kind, hashed_id: _ } = target;
+        let Target { table, columns, place, kind, hashed_id: _, holders } = target;
         let kind = match kind {
             TargetKind::Nodes => "nodes",
             TargetKind::SharedNodes => "shared nodes",
             TargetKind::JoinCache => "join cache",
+            TargetKind::Directory => "directory",
         };
         self.other("target", [kind]);
+        self.other(
+            "its holder",
+            holders.iter().map(|it| format!("{} {}", it.name, it.is_keyed_by_id)),
+        );
         self.other("its column", sorted(columns.iter().map(|(name, it)| filled(name, it))));
         self.other("its place", sorted(place.iter().cloned()));
         self.add_table(table);
@@ -271,6 +287,7 @@ impl Facts {
             relationship,
             table,
             table_properties: _,
+            path,
             source,
             target,
             pairs,
@@ -279,6 +296,7 @@ impl Facts {
         } = route;
         self.other("relationship", [relationship]);
         self.other("its table", [table]);
+        self.other("its path", [path]);
         for End { id, many, kind, joins: _ } in [source, target] {
             self.other("its end", [id]);
             self.other("its end is a list", [many]);

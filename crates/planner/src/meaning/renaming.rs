@@ -39,7 +39,6 @@ pub(super) struct Translation<'a> {
 pub struct RecordTranslation {
     /// A digest that is not here was out of date already, and so must stay.
     pub digests: BTreeMap<String, String>,
-    pub outputs: BTreeMap<String, String>,
     /// The names under which values that do not fit are counted.
     pub unfit: BTreeMap<String, String>,
 }
@@ -73,7 +72,11 @@ impl<'a> Translation<'a> {
         // The ledger's hash of all outputs could not be computed again without the lake.
         let keeps_outcome =
             is_in_order(&outputs) && (is_in_order(&unfit) || !stored.can_lose_values());
+        // The SQL of what a search finds says nothing, so the searches must be in the same order.
+        let places = |it: &'a Definition| it.searches.iter().map(|it| &it.property.location);
+        let keeps_searches = places(stored).eq(places(renamed));
         let is_proven = !is_reused
+            && keeps_searches
             && (keeps_outcome || !stored.has_outcome())
             && Facts::of_rows(stored) == Facts::of_rows(renamed);
         is_proven.then_some(Self { stored, renamed, outputs, unfit })
@@ -88,7 +91,6 @@ impl<'a> Translation<'a> {
             counts.filter_map(|(new, from)| Some(((*stored.get(*from)?).clone(), new.clone())));
         RecordTranslation {
             digests: digests(self.stored).into_iter().zip(digests(self.renamed)).collect(),
-            outputs: self.output_names().map(|(new, old)| (old.into(), new.into())).collect(),
             unfit: counts.collect(),
         }
     }

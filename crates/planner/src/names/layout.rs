@@ -33,6 +33,7 @@ pub enum Own {
     Ledger,
     Stage,
     JoinCache,
+    Directory,
     /// A rollup's invalid cells.
     Invalid,
     Detours,
@@ -52,6 +53,7 @@ impl fmt::Display for Own {
             Self::Stage => "stage",
             // The word that graphs have always stored for it.
             Self::JoinCache => "fold",
+            Self::Directory => "by",
             Self::Invalid => "invalid",
             Self::Detours => "detours",
             Self::Feed => "feed",
@@ -64,7 +66,8 @@ impl Own {
         use Own::*;
         let number = word.trim_start_matches(char::is_alphabetic);
         let numbered = [number.parse().map(Aside), number.parse().map(FeedView)];
-        let plain = [Next, Rows, Claims, Ledger, Stage, JoinCache, Invalid, Detours, Feed];
+        let plain =
+            [Next, Rows, Claims, Ledger, Stage, JoinCache, Directory, Invalid, Detours, Feed];
         plain.into_iter().chain(numbered.into_iter().flatten()).find(|it| it.to_string() == word)
     }
 }

@@ -5,7 +5,7 @@ use ontograph_ontology::TableName;
 use sql::{Join, Query, Relation, Select, global_in, global_not_in, union};
 
 use super::exclusion::ERASED;
-use super::{Column, EDGE_KEY, PATH, Table};
+use super::{Column, PATH, Table, is_of_edges};
 use crate::names::layout::{Layout, Own};
 
 pub(crate) const KEY: [&str; 4] = ["_og_view", "_og_kind", "_og_from", "_og_to"];
@@ -21,7 +21,7 @@ pub(crate) fn table(layout: &Layout) -> Table {
 
 /// A row's `_og_kind`. It tells apart the rows of an edge table that different consumers write.
 pub(crate) fn kind(table: &Table) -> &'static str {
-    match EDGE_KEY.iter().all(|name| table.column(name).is_some()) {
+    match is_of_edges(table) {
         true => "CAST(concat(relationship_kind, ' ', source_kind, ' ', target_kind), 'String')",
         false => "''",
     }

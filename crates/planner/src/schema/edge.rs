@@ -18,6 +18,10 @@ const PARTITION: &str = "relationship_kind, source_kind, target_kind";
 const SORT_KEY: [&str; 6] =
     [PATH, "source_id", "target_id", "relationship_kind", "source_kind", "target_kind"];
 
+pub(crate) fn is_of_edges(table: &Table) -> bool {
+    EDGE_KEY.iter().all(|name| table.column(name).is_some())
+}
+
 fn relationships_in<'a>(
     ontology: &'a Ontology,
     table: &'a TableName,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{
     Cardinality, Direction, EdgeMapping, Endpoint, EndpointType, JoinTable, NodeName, NodeType,
-    Ontology, Relationship,
+    Ontology, Origin, Relationship,
 };
 
 /// The node types at an edge's source and target.
@@ -43,8 +43,8 @@ pub(crate) fn join_table_pairs(relationship: &Relationship, table: &JoinTable) -
 /// A pair is listed once for each mapping and join table that yields it.
 pub(crate) fn yielded_pairs(ontology: &Ontology, relationship: &Relationship) -> Vec<Pair> {
     let mapped = ontology.nodes.iter().flat_map(|node| {
-        let mappings = node.etl.iter().flat_map(|etl| &etl.mappings);
-        let mappings = mappings.filter(|it| it.relationship.value == relationship.name.value);
+        let mappings =
+            node.mappings().filter(|it| it.relationship.value == relationship.name.value);
         mappings.flat_map(move |mapping| mapping_pairs(node, mapping))
     });
     let joined = relationship.join_tables.iter().flat_map(|it| join_table_pairs(relationship, it));
@@ -88,7 +88,8 @@ pub fn join_table_name(ontology: &Ontology, relationship: &Relationship, index: 
 /// An endpoint in words. A node's mappings are bound in the order of these texts, which decides the
 /// names of stored columns. So they must never change.
 pub(crate) fn endpoint_text(endpoint: &Endpoint) -> String {
-    let mut words = vec![sql::list(endpoint.columns.iter().map(|column| &column.value))];
+    let mut words = vec![origin_text(&endpoint.reference)];
+    words.extend(endpoint.by.iter().map(|by| format!("by {}", by.value)));
     words.extend(match &endpoint.cardinality {
         Cardinality::One => None,
         Cardinality::Array => Some("Array".into()),
@@ -104,6 +105,22 @@ pub(crate) fn endpoint_text(endpoint: &Endpoint) -> String {
         words.push(format!("typed by {} {{{}}}", column.value, sql::list(renamed)));
     }
     sql::list(words)
+}
+
+/// The same for a mapping, without its relationship and its direction.
+pub(crate) fn mapping_text(mapping: &EdgeMapping) -> String {
+    let selector = mapping.selector.iter().map(|it| {
+        format!("if {} in [{}]", it.column.value, sql::list(it.values.iter().map(|it| quoted(it))))
+    });
+    let filter = mapping.filter.iter().map(|it| format!("where ({})", sql::compact(it.text())));
+    sql::list([endpoint_text(&mapping.far)].into_iter().chain(selector).chain(filter))
+}
+
+pub(crate) fn origin_text(origin: &Origin) -> String {
+    match origin {
+        Origin::Expression(expression) => format!("({})", sql::compact(expression.text())),
+        _ => sql::list(origin.columns().iter().map(|column| &column.value)),
+    }
 }
 
 fn quoted(text: &str) -> String {

@@ -13,7 +13,6 @@ use sql::Select;
 
 use super::{Column, Table};
 use crate::digest::digest;
-use crate::lake::{Class, DataType};
 use crate::names::ERASURES;
 
 /// In the history of paths, it is followed by the owner's id.
@@ -127,13 +126,9 @@ fn segments(path: &str) -> String {
     format!("arrayPopBack(splitByChar('/', {path}))")
 }
 
-/// Whether a tenant column names a tenant among the `marks`. A signed one holds a large id by its bits.
-pub(crate) fn is_of_tenants(value: &str, data_type: &str, marks: Select) -> String {
-    let id = match DataType::parse(data_type).class {
-        Class::Integer => format!("toUInt64({value})"),
-        _ => value.to_owned(),
-    };
-    sql::global_in(format!("concat(ifNull(toString({id}), ''), '/')"), marks)
+/// Whether a [tenant's path](super::tenant::path) is among the `marks`. `0/` is no tenant's.
+pub(crate) fn is_of_tenants(path: &str, marks: Select) -> String {
+    format!("({path} != '0/' AND {})", sql::global_in(path, marks))
 }
 
 pub(crate) fn is_redacted(path: &str) -> String {

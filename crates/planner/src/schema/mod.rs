@@ -2,6 +2,7 @@
 //! A definition's own tables depend on the lake's types, and so belong to `bind`.
 
 pub(crate) mod detours;
+pub(crate) mod directory;
 mod edge;
 pub(crate) mod edge_kinds;
 pub(crate) mod exclusion;
@@ -10,13 +11,14 @@ mod node;
 pub(crate) mod queue;
 pub(crate) mod rollup;
 mod table;
+pub(crate) mod tenant;
 mod view;
 
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, Property, PropertyKind, TableName};
 
-pub(crate) use edge::{EDGE_KEY, claims_table, edge_table, property_column};
+pub(crate) use edge::{EDGE_KEY, claims_table, edge_table, is_of_edges, property_column};
 pub(crate) use node::{indexed_time, node_table, stored_properties};
 pub use table::{Address, Column, Table};
 use view::LiveRows;

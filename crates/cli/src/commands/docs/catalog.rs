@@ -162,7 +162,7 @@ fn node(node: &model::NodeType, domain: usize) -> Node {
         description: node.description.clone(),
         view: node.table.to_string(),
         properties,
-        sources: node.etl.as_ref().map(sources::of_node).unwrap_or_default(),
+        sources: node.etl.iter().flat_map(sources::of_node).collect(),
         sql: Vec::new(),
         problems: Vec::new(),
     };
@@ -175,7 +175,7 @@ fn relationship(relationship: &model::Relationship, ontology: &Ontology) -> Rela
         description: relationship.description.clone(),
         view: relationship.view.to_string(),
         properties: relationship.properties.iter().map(property).collect(),
-        sources: relationship.join_tables.iter().map(sources::of_join_table).collect(),
+        sources: relationship.join_tables.iter().flat_map(sources::of_join_table).collect(),
         sql: Vec::new(),
         problems: Vec::new(),
     };

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{
-    self as model, ColumnName, Direction, Endpoint, EndpointType, JoinTable, Located, NodeEtl,
-    NodeName, Ontology, Origin, Scope,
+    self as model, ColumnName, Direction, EdgeMapping, Endpoint, EndpointType, Join, JoinTable,
+    Located, NodeEtl, NodeName, Ontology, Origin, Scope,
 };
 use serde::Serialize;
 
@@ -31,21 +31,17 @@ pub struct Link {
     mapped_by: Vec<String>,
 }
 
-/// The node type's own source, then its joins.
+/// One of a node type's sources, then its joins.
 pub fn of_node(etl: &NodeEtl) -> Vec<Source> {
-    let joins = etl.joins.iter().map(|join| {
-        let on = join
-            .on
-            .iter()
-            .map(|(theirs, ours)| format!("{}.{} = {}", join.name.value, theirs.value, ours.value));
-        let words = if join.many { "all rows with" } else { "the newest row with" };
-        let on = Fact(words, Some(on.collect::<Vec<_>>().join(" AND ")));
-        source(&join.source, vec![on], Vec::new())
+    let overrides = etl.overrides.iter().map(|(name, it)| {
+        Fact("with", origin(it).map(|origin| format!("{} = {origin}", name.value)))
     });
-    [source(&etl.source, Vec::new(), path_facts(&etl.source))].into_iter().chain(joins).collect()
+    let own = source(&etl.source, overrides.collect(), path_facts(&etl.source));
+    [own].into_iter().chain(etl.joins.iter().map(of_join)).collect()
 }
 
-pub fn of_join_table(table: &JoinTable) -> Source {
+/// The same for a join table.
+pub fn of_join_table(table: &JoinTable) -> Vec<Source> {
     let ends = [("from", &table.from), ("to", &table.to)].into_iter().flat_map(|(words, end)| {
         let typed = match &end.node {
             EndpointType::FromColumn { column, .. } => {
@@ -53,9 +49,29 @@ pub fn of_join_table(table: &JoinTable) -> Source {
             }
             EndpointType::Fixed(_) => None,
         };
-        [Fact(words, Some(list(&end.columns)))].into_iter().chain(typed)
+        [Fact(words, Some(reference(end)))].into_iter().chain(typed)
     });
-    source(&table.source, ends.collect(), path_facts(&table.source))
+    let tenant =
+        table.tenant_column.iter().map(|it| Fact("whose tenant is in", Some(it.to_string())));
+    let own = source(&table.source, ends.chain(tenant).collect(), path_facts(&table.source));
+    [own].into_iter().chain(table.joins.iter().map(of_join)).collect()
+}
+
+fn of_join(join: &Join) -> Source {
+    let on = join
+        .on
+        .iter()
+        .map(|(theirs, ours)| format!("{}.{} = {}", join.name.value, theirs.value, ours.value));
+    let words = if join.many { "all rows with" } else { "the newest row with" };
+    source(&join.source, vec![Fact(words, Some(on.collect::<Vec<_>>().join(" AND ")))], Vec::new())
+}
+
+fn reference(end: &Endpoint) -> String {
+    origin(&end.reference).unwrap_or_default() + &by(end)
+}
+
+fn by(end: &Endpoint) -> String {
+    end.by.as_ref().map(|by| format!(" by {}", by.value)).unwrap_or_default()
 }
 
 fn source(source: &model::Source, mut facts: Vec<Fact>, path_facts: Vec<Fact>) -> Source {
@@ -99,7 +115,8 @@ pub fn links(relationship: &model::Relationship, ontology: &Ontology) -> Vec<Lin
     for variant in &relationship.variants {
         link(&mut links, &variant.from, &variant.to).description.clone_from(&variant.description);
     }
-    for (node, etl) in ontology.nodes.iter().filter_map(|it| Some((it, it.etl.as_ref()?))) {
+    for (node, etl) in ontology.nodes.iter().flat_map(|it| it.etl.iter().map(move |etl| (it, etl)))
+    {
         let mappings = etl.mappings.iter();
         for mapping in mappings.filter(|it| it.relationship.value == relationship.name.value) {
             for far in types(&mapping.far) {
@@ -107,13 +124,13 @@ pub fn links(relationship: &model::Relationship, ontology: &Ontology) -> Vec<Lin
                     Direction::Outgoing => link(&mut links, &node.name, far),
                     Direction::Incoming => link(&mut links, far, &node.name),
                 };
-                link.origins.push(mapped_columns(etl, &mapping.far));
+                link.origins.push(mapping_origin(etl, mapping));
                 link.mapped_by.push(node.name.to_string());
             }
         }
     }
     for table in &relationship.join_tables {
-        let (from, to) = (list(&table.from.columns), list(&table.to.columns));
+        let (from, to) = (reference(&table.from), reference(&table.to));
         let origin = format!("{} ({from} → {to})", table.source.table.value);
         let ends = [&table.from, &table.to];
         let has_fixed_end = ends.iter().any(|it| matches!(it.node, EndpointType::Fixed(_)));
@@ -140,9 +157,25 @@ fn link<'a>(links: &'a mut Vec<Link>, from: &NodeName, to: &NodeName) -> &'a mut
     &mut links[position]
 }
 
+fn mapping_origin(etl: &NodeEtl, mapping: &EdgeMapping) -> String {
+    let selector = mapping
+        .selector
+        .iter()
+        .map(|it| format!(" if {} is {}", it.column.value, it.values.join(" or ")));
+    let filter = mapping.filter.iter().map(|it| format!(" where {}", it.text()));
+    [mapped_columns(etl, &mapping.far), by(&mapping.far)]
+        .into_iter()
+        .chain(selector)
+        .chain(filter)
+        .collect()
+}
+
 /// Each column with its lake table, which for `join.column` is the joined one.
 fn mapped_columns(etl: &NodeEtl, end: &Endpoint) -> String {
-    let columns = end.columns.iter().map(|column| {
+    if let Origin::Expression(expression) = &end.reference {
+        return format!("{} ({})", etl.source.table.value, expression.text());
+    }
+    let columns = end.reference.columns().iter().map(|column| {
         let joined = etl.joins.iter().find_map(|join| {
             let rest = column.as_str().strip_prefix(join.name.as_str())?.strip_prefix('.')?;
             Some((&join.source, rest))

@@ -56,7 +56,7 @@ pub(super) async fn check_drift(
     for (CountedSource { definition, counts }, source) in counted_sources.iter().zip(&mut sources) {
         if definition.writes_nodes() {
             source.graph_rows =
-                stored.get(&(true, &*definition.name)).map_or(0, |it| it.counts.rows);
+                stored.get(&(true, &*definition.declared_by)).map_or(0, |it| it.counts.rows);
         }
         if counts.differing > 0 && is_up_to_date(exam, definition, &afterwards) {
             source.not_indexed = 0;
@@ -111,9 +111,11 @@ async fn count_stored<'a>(
 ) -> Result<BTreeMap<(bool, &'a str), Stored<'a>>, Error> {
     let plan = exam.plan;
     let mut subjects = Vec::new();
-    for definition in &plan.definitions {
-        let query = counts::nodes(&exam.counter, definition, exam.has_ledger(definition));
-        subjects.extend(query.map(|query| ((true, &*definition.name), vec![definition], query)));
+    for node in &exam.spec.ontology.nodes {
+        let writers: Vec<_> = plan.writers_of(node.name.as_str()).collect();
+        let ledgers: Vec<_> = writers.iter().copied().filter(|it| exam.has_ledger(it)).collect();
+        let query = writers.first().and_then(|first| counts::nodes(&exam.counter, first, &ledgers));
+        subjects.extend(query.map(|query| ((true, node.name.as_str()), writers, query)));
     }
     // The edges of a source that is gone, or no longer fits, would all look like strays.
     let knows_each_writer = plan.unplanned.is_empty()
@@ -190,7 +192,7 @@ fn is_up_to_date(exam: &Examination<'_>, definition: &Definition, afterwards: &A
         && record.interpretation == definition.interpretation
         && definition.sources.iter().all(|table| shows_parts(table.as_str()))
         && paths.all(|source| has_followed(source.table.as_str()))
-        && definition.joined().all(has_joined)
+        && definition.auxiliaries().all(has_joined)
 }
 
 fn note_pending_work(

@@ -81,8 +81,10 @@ fn neighbours_of<'a>(
     counted_sources: &'a [CountedSource<'a>],
 ) -> Vec<Neighbour<'a>> {
     let (ontology, name) = (&exam.spec.ontology, suspect.definition.name.as_str());
-    let Some(node) = ontology.node(name) else { return Vec::new() };
-    let is_optional = node.etl.as_ref().is_some_and(|etl| etl.source.optional);
+    // A reference that one of several sources lacks says nothing about that one.
+    let only_source = |name| ontology.node(name).filter(|it| it.etl.len() == 1);
+    let Some(node) = only_source(name) else { return Vec::new() };
+    let is_optional = node.etl.iter().any(|etl| etl.source.optional);
     let mut neighbours = Vec::new();
     for source in counted_sources {
         let other = source.definition;
@@ -96,7 +98,7 @@ fn neighbours_of<'a>(
         let relation = Relation::Referrer;
         neighbours.extend(referrers.map(|reference| Neighbour { source, reference, relation }));
         let is_close = other.writes_nodes()
-            && ontology.node(&other.name).is_some_and(|it| it.domain == node.domain)
+            && only_source(&other.name).is_some_and(|it| it.domain == node.domain)
             && !(is_optional && suspect.counts.lake_rows == 0);
         for reference in references::references(suspect.definition) {
             if is_close && reference.node.as_str() == other.name {

@@ -67,7 +67,7 @@ fn stuck_rows(
     CountedSource { definition, counts }: &CountedSource<'_>,
 ) -> Option<Finding> {
     // A join's rows take no place in the graph.
-    if counts.unplaced == 0 || !doctor::has_paths(definition) || definition.is_join() {
+    if counts.unplaced == 0 || !doctor::has_paths(definition) || definition.is_auxiliary() {
         return None;
     }
     let (name, table) = (&definition.name, table_of(definition));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ontograph_planner::emit::batch::checks;
 use ontograph_planner::emit::rollup::cells;
 use ontograph_planner::emit::verify::{compare, information, rollups};
-use ontograph_planner::{ComparedType, PlannedRollup};
+use ontograph_planner::{ComparedType, Definition, PlannedRollup};
 use serde::Deserialize;
 use sql::LakeUse;
 
@@ -93,7 +93,7 @@ fn check_presence(
         unchecked.fail(name, Error::Unverifiable("it is not in the graph database"))?;
     }
     for ((generation, name), record) in &verifier.state.consumers {
-        let declared_by = name.split('.').next().unwrap_or(name);
+        let declared_by = name.split(['.', '+']).next().unwrap_or(name);
         let is_gone = *generation == plan.layout.generation
             && record.has_written
             && !plan.is_focused
@@ -117,13 +117,14 @@ fn is_comparable(
 ) -> bool {
     let (ontology, name) = (verifier.ontology, subject.name.as_str());
     if subject.is_node() {
-        return ontology.node(name).is_some_and(|node| node.etl.is_some())
+        return ontology.node(name).is_some_and(|node| !node.etl.is_empty())
             && !unchecked.unread.contains(name);
     }
     let Some(relationship) = ontology.relationship(name) else { return true };
-    let mappers = ontology.nodes.iter().filter(|node| {
-        node.etl.iter().flat_map(|etl| &etl.mappings).any(|it| it.relationship.as_str() == name)
-    });
+    let mappers = ontology
+        .nodes
+        .iter()
+        .filter(|node| node.mappings().any(|it| it.relationship.as_str() == name));
     let own = (!relationship.join_tables.is_empty()).then_some(name);
     let fillers: Vec<_> = mappers.map(|node| node.name.as_str()).chain(own).collect();
     !fillers.is_empty() && fillers.iter().all(|filler| !unchecked.unread.contains(*filler))
@@ -151,8 +152,8 @@ async fn report_subject(
     } else if differences > 0 {
         report_differences(verifier, subject, &mut verified).await?;
     }
-    if subject.is_node() {
-        report_collisions(verifier, subject, &mut verified).await?;
+    for definition in subject.definitions().into_iter().filter(|_| subject.is_node()) {
+        report_collisions(verifier, definition, &mut verified).await?;
     }
     Ok(verified)
 }
@@ -201,7 +202,7 @@ async fn explain_differences(
 
 async fn report_collisions(
     verifier: &Verifier<'_>,
-    subject: &ComparedType<'_>,
+    definition: &Definition,
     verified: &mut Verified,
 ) -> Result<(), Error> {
     #[derive(Deserialize)]
@@ -209,10 +210,9 @@ async fn report_collisions(
         total: u64,
         ids: Vec<i64>,
     }
-    let Some(&definition) = subject.definitions().first() else { return Ok(()) };
     let Some(query) = information::collisions(&verifier.scratch, definition) else { return Ok(()) };
     for Collisions { total, ids } in verifier.fetch(query).await? {
-        verified.collisions = total;
+        verified.collisions += total;
         for query in ids.iter().filter_map(|id| checks::keys_sharing(definition, &[*id])) {
             for Collision { id, first, last } in
                 verifier.writer.fetch(verifier.writer.client.over_lake(query)).await?

@@ -31,10 +31,9 @@ pub(super) async fn compute_expected(
     let tables = plan.definitions.iter().flat_map(|definition| &definition.sources);
     let tables = tables.map(ToString::to_string).collect();
     let snapshots = verifier.lake.snapshots(&verifier.writer.client, &tables).await?;
-    let groups = plan
-        .nodes_with_joins()
-        .filter(|it| it.iter().all(|it| !unchecked.unread.contains(&it.declared_by)));
-    let work = groups.map(|group| expect_node_with_joins(verifier, group, &snapshots)).collect();
+    let groups =
+        plan.groups().filter(|it| it.iter().all(|it| !unchecked.unread.contains(&it.declared_by)));
+    let work = groups.map(|group| expect_group(verifier, group, &snapshots)).collect();
     for outcome in verifier.run_step("Reading the lake", work).await {
         if let Err((definition, error)) = outcome {
             unchecked.unread.insert(definition.declared_by.clone());
@@ -70,7 +69,7 @@ async fn expect_paths(verifier: &Verifier<'_>, unchecked: &mut Unchecked) -> Res
     Ok(())
 }
 
-async fn expect_node_with_joins<'a>(
+async fn expect_group<'a>(
     verifier: &Verifier<'_>,
     group: &'a [Definition],
     snapshots: &BTreeMap<String, Snapshot>,

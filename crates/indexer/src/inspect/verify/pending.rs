@@ -13,7 +13,7 @@ use crate::sync::SourceChanges;
 
 /// Whether the next run will write all that a definition yields, whatever its ledger says.
 pub(super) fn will_be_rewritten(verifier: &Verifier<'_>, definition: &Definition) -> bool {
-    with_joins(verifier, definition).any(|definition| {
+    with_auxiliaries(verifier, definition).any(|definition| {
         verifier.record(&definition.name).is_some_and(|record| {
             record.build.is_some() || (record.has_written && record.is_outdated_by(definition))
         })
@@ -32,7 +32,7 @@ pub(super) async fn set_aside_pending(
     let writers = subjects.iter().flat_map(|subject| subject.definitions());
     let writers: BTreeMap<_, _> = writers.map(|it| (&it.name, it)).collect();
     let work = writers.into_values().map(|writer| async move {
-        for definition in with_joins(verifier, writer) {
+        for definition in with_auxiliaries(verifier, writer) {
             verifier.insert(&pending::find_pending(&verifier.scratch, definition, work_of)).await?;
         }
         Ok(())
@@ -48,12 +48,12 @@ pub(super) async fn set_aside_pending(
     excused.into_iter().try_for_each(|outcome| outcome.map(drop))
 }
 
-/// A definition's joins, and then itself.
-fn with_joins<'b>(
+/// A definition's auxiliaries, and then itself.
+fn with_auxiliaries<'b>(
     verifier: &'b Verifier<'_>,
     definition: &'b Definition,
 ) -> impl Iterator<Item = &'b Definition> {
-    definition.joined().filter_map(|join| verifier.plan.definition(join)).chain([definition])
+    verifier.plan.auxiliaries_of(definition).into_iter().chain([definition])
 }
 
 /// The changes since the last run. The lake has been read by now, so they include all that was read.
@@ -107,9 +107,12 @@ fn pending_work(
 pub(super) fn has_ledgers(verifier: &Verifier<'_>, subject: &ComparedType<'_>) -> bool {
     let definitions = subject.definitions();
     let mut definitions =
-        definitions.iter().flat_map(|definition| with_joins(verifier, definition));
+        definitions.iter().flat_map(|definition| with_auxiliaries(verifier, definition));
     definitions.all(|definition| {
         verifier.record(&definition.name).is_none_or(|record| !record.has_written)
-            || definition.own_tables().iter().all(|table| verifier.graph.has(&table.name))
+            || [definition.own_tables(), definition.directories()]
+                .concat()
+                .iter()
+                .all(|table| verifier.graph.has(&table.name))
     })
 }

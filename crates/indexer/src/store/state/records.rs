@@ -189,7 +189,7 @@ pub(crate) struct Consumer {
     pub changed: u64,
     /// All but path tables: it has applied the paths that were recorded up to this stamp.
     pub paths_done: u64,
-    /// Definitions: it has applied the changes of its join caches up to this stamp.
+    /// Definitions: it has applied the changes of its join caches and directories up to this stamp.
     pub joins_done: u64,
     /// Rollups: it has marked as invalid the cells of the nodes written up to this stamp.
     #[serde(default)]
@@ -212,7 +212,7 @@ pub(crate) struct Consumer {
 pub(crate) struct ErasedRows {
     /// An erasure has taken some out, and no refresh has yet mended what depended on them.
     pub need_mending: bool,
-    /// The tenant column by which it has left rows out.
+    /// The expression for a row's tenant, by which it has left rows out.
     pub column: Option<String>,
     /// None that it has read has a higher version. `None` if that is not known.
     pub newest_version: Option<i128>,
@@ -246,7 +246,6 @@ impl Consumer {
         for digest in [&mut self.structure, &mut self.interpretation, &mut self.formulas] {
             translate(digest, &to.digests);
         }
-        self.erased.column.iter_mut().for_each(|column| translate(column, &to.outputs));
         let counts = std::mem::take(&mut self.unfit).into_iter();
         self.unfit = counts
             .map(|(name, rows)| (to.unfit.get(&name).cloned().unwrap_or(name), rows))

@@ -80,15 +80,25 @@ pub(super) async fn commit_batch(
 /// they were.
 async fn invalidate_rollups(refresh: &Refresh<'_>, batch: Batch) -> Result<(), Error> {
     let writer = refresh.cx.writer;
-    if !refresh.record.lock().await.has_written {
+    if !refresh.record.lock().await.has_written && !refresh.definition.has_peers() {
         return Ok(());
     }
-    let rollups = refresh.plan.rollups.iter().filter(|it| it.node() == refresh.definition.name);
-    let inserts =
-        rollups.filter_map(|rollup| cells::invalidate_replaced(rollup, refresh.definition));
+    let inserts = refresh
+        .rollups()
+        .filter_map(|rollup| cells::invalidate_replaced(rollup, refresh.definition));
     let parameters = [("batch", batch.id), ("stamp", writer.stamp())];
     let statements: Vec<_> = inserts.map(|it| writer.statement(&it, &parameters)).collect();
     writer.execute_all(statements).await
+}
+
+/// Call it before all nodes are derived again: any of those that a peer wrote may be replaced.
+pub(super) async fn invalidate_all_cells(refresh: &Refresh<'_>) -> Result<(), Error> {
+    let writer = refresh.cx.writer;
+    for rollup in refresh.rollups().filter(|_| refresh.definition.has_peers()) {
+        let parameters = [("since", u64::MAX), ("stamp", writer.stamp())];
+        writer.insert(&cells::invalidate_all(rollup), &parameters).await?;
+    }
+    Ok(())
 }
 
 /// Its end need not be saved: once the batch is dropped from the stage, applying it again writes

@@ -1,10 +1,11 @@
 //! What a refresh does besides while anything is erased. The ledger lacks those rows, so some of its
 //! short cuts no longer hold.
 
-use ontograph_planner::emit::batch::erased;
+use ontograph_planner::emit::batch::{erased, holders};
 use ontograph_planner::{Force, RowsToFind, Selection};
 
 use super::Refresh;
+use super::batch::invalidate_all_cells;
 use super::checks::recount_unfit;
 use super::compare::compare_with_ledger;
 use crate::client::Request;
@@ -21,6 +22,12 @@ pub(super) async fn mend_after_erasure(refresh: &Refresh<'_>) -> Result<(), Erro
     if record.has_written {
         recount_unfit(refresh).await?;
     }
+    // The other row may be a peer's, whose ledger the erasure has not touched.
+    if let Some(derive) = holders::derive_all(definition).filter(|_| definition.has_peers()) {
+        invalidate_all_cells(refresh).await?;
+        refresh.cx.writer.derive(&[derive], 0).await?;
+        refresh.update(|record| record.changed = refresh.cx.writer.stamp()).await;
+    }
     let mend = |record: &mut Consumer| {
         // Another row may have to give a node that an erased one gave.
         record
@@ -33,6 +40,14 @@ pub(super) async fn mend_after_erasure(refresh: &Refresh<'_>) -> Result<(), Erro
     };
     refresh.update(mend).await;
     Ok(())
+}
+
+/// Finds the erased rows that a change in a joined table has given to another tenant.
+pub(super) async fn fetch_rejoined(refresh: &Refresh<'_>) -> Result<(), Error> {
+    if !refresh.definition.has_erasures() || !refresh.definition.is_placed_by_join() {
+        return Ok(());
+    }
+    compare_with_ledger(refresh, Force::Nothing, Selection::default(), RowsToFind::Changed).await
 }
 
 /// Finds the rows of the namespaces that have left an erased path after the stamp `since`.

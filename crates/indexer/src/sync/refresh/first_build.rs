@@ -6,6 +6,7 @@ use ontograph_planner::{Definition, Force, LedgerKnows, Selection};
 
 use super::Refresh;
 use super::arrivals::apply_arrivals;
+use super::batch::invalidate_all_cells;
 use super::checks::{find_collision, recount_unfit, unlisted_in_ledger};
 use super::compare::source_rows;
 use super::feed::{drop_feed, stream_key_ranges, undo_key_range};
@@ -124,6 +125,7 @@ pub(super) async fn resume_build(refresh: &Refresh<'_>) -> Result<(), Error> {
         (duplicates::find_unfed(definition), [("duplicates", build.duplicate_keys_job)]);
     let (dropped, unfed) = tokio::join!(drop_feed(refresh), enqueue(refresh, &find, &parameters));
     let unfed = dropped.and(unfed)?;
+    invalidate_all_cells(refresh).await?;
     writer.derive(&feed::derive_all(definition), 0).await?;
     reread_job(refresh, unfed, Force::Everything, LedgerKnows::Most).await?;
     if definition.has_erasures() {

@@ -1,5 +1,5 @@
 //! Brings one definition up to date: unfinished batches, a first build, its log, moved paths, and
-//! then changed joins.
+//! then changed joins and directories.
 
 mod arrivals;
 mod batch;
@@ -16,7 +16,9 @@ mod removals;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ontograph_planner::emit::batch::find;
-use ontograph_planner::{Definition, Force, LedgerKnows, Plan, RowsToFind, Selection};
+use ontograph_planner::{
+    Definition, Force, LedgerKnows, Plan, PlannedRollup, RowsToFind, Selection,
+};
 use tokio::sync::Mutex;
 
 use super::observe::unplaced_sources;
@@ -30,7 +32,7 @@ use arrivals::apply_arrivals;
 use batch::finish_batches;
 use checks::recount_unfit;
 use compare::compare_with_ledger;
-use erased::{fetch_returned, mend_after_erasure};
+use erased::{fetch_rejoined, fetch_returned, mend_after_erasure};
 use first_build::{resume_build, start_first_build};
 use masks::remove_masked;
 use moves::apply_moves;
@@ -91,6 +93,11 @@ impl<'a> Refresh<'a> {
     pub fn snapshot(&self) -> Option<&Snapshot> {
         let table = self.definition.sources.first().filter(|_| self.definition.has_parts())?;
         self.snapshots.get(table.as_str())
+    }
+
+    /// Those of the nodes that it writes.
+    pub fn rollups(&self) -> impl Iterator<Item = &PlannedRollup> {
+        self.plan.rollups.iter().filter(|it| it.writers.contains(&self.definition.name))
     }
 
     /// Notes in its `record` that it writes rows, some of which were read in these `unlisted` blocks.
@@ -157,8 +164,11 @@ pub(super) async fn refresh_definition(
     if let Some(find) =
         find::find_joined(refresh.definition).filter(|_| record.joins_done < joins_changed)
     {
-        reread_keys(refresh, &find, &[("since", record.joins_done)], Force::Rows, LedgerKnows::All)
+        // The ledger remembers all that a search has found, but not every joined value.
+        let force = if refresh.definition.has_joins() { Force::Rows } else { Force::Nothing };
+        reread_keys(refresh, &find, &[("since", record.joins_done)], force, LedgerKnows::All)
             .await?;
+        fetch_rejoined(refresh).await?;
         refresh.update(|record| record.joins_done = writer.stamp()).await;
     }
     Ok(())

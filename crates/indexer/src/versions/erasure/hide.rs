@@ -54,9 +54,7 @@ pub(crate) async fn hide_erased(
 
 /// The node types whose ledger cannot tell whose a row is.
 pub(super) fn by_tenant_column(build: &StoredBuild) -> impl Iterator<Item = &NodeType> {
-    let nodes =
-        build.ontology.nodes.iter().filter(|it| it.etl.is_some() && !it.is_placed_by_path());
-    nodes.filter(|it| it.metadata.tenant_column.is_some())
+    build.ontology.nodes.iter().filter(|it| !it.etl.is_empty() && it.tenant_property().is_some())
 }
 
 /// Has the next refresh of these `consumers` mend what depended on their erased rows.
@@ -75,7 +73,10 @@ fn log_mending(
         record.erased.newest_version = None;
         if rollups.contains(&name) {
             record.log.mark([Ranges::EVERYTHING]);
-        } else if consumers.contains(name) || unplaced.contains(&name.as_str()) {
+        } else if consumers.contains(name)
+            || unplaced.contains(&name.as_str())
+            || record.erased.column.is_some()
+        {
             record.log.recheck_everything();
             (record.erased.need_mending, record.rows_at_least) = (true, 0);
             record.changed = cx.writer.stamp();

@@ -67,11 +67,13 @@ impl StoredBuild {
         };
         let mut holdings: Vec<_> =
             eraser.common_tables(name_of).into_iter().map(|it| (None, it)).collect();
-        for (name, record) in state.consumers_of(layout.generation) {
+        let consumers = state.consumers_of(layout.generation);
+        let consumers: Vec<_> =
+            consumers.filter(|it| graph.has(&layout.own(Own::Ledger, it.0))).collect();
+        let names: Vec<_> = consumers.iter().map(|(name, _)| name.as_str()).collect();
+        holdings.extend(eraser.directories(&names).into_iter().map(|(name, it)| (Some(name), it)));
+        for (name, record) in consumers {
             let cache = layout.own(Own::JoinCache, name);
-            if !graph.has(&layout.own(Own::Ledger, name)) {
-                continue;
-            }
             if graph.has(&cache) {
                 let columns: Vec<Described> =
                     client.fetch(store::describe(&layout.database, &cache)).await?;

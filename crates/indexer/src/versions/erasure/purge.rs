@@ -56,7 +56,9 @@ pub(crate) async fn purge_erased(
                 continue;
             }
             if let Some(join) = consumer.as_ref()
-                && holding.name == build.layout.own(Own::JoinCache, join)
+                && [Own::JoinCache, Own::Directory]
+                    .iter()
+                    .any(|it| holding.name == build.layout.own(*it, join))
                 && counts.rows + counts.tombstones > 0
             {
                 spare_tombstones_of(join, state, &build);
@@ -82,11 +84,12 @@ pub(crate) async fn purge_erased(
     Ok(problems)
 }
 
-/// A node learns of deleted joined rows from their tombstones. One that has not seen them yet must
-/// write all its rows again.
+/// The reader of a join cache or a directory learns of deleted rows from their tombstones. One that has
+/// not seen them yet must write all its rows again.
 fn spare_tombstones_of(join: &str, state: &mut TrackedState, build: &StoredBuild) {
     let generation = build.layout.generation;
-    let changed = state.consumer(generation, join).map_or(0, |it| it.changed);
+    let writers = state.consumers_of(generation).filter(|(name, _)| name.starts_with(join));
+    let changed = writers.map(|(_, it)| it.changed).max().unwrap_or(0);
     let node = join.rsplit_once('.').map_or(join, |(node, _)| node).to_owned();
     if let Some(node) = state
         .consumers
@@ -106,8 +109,8 @@ async fn refresh_unplaced(
     lake: &mut LakeCatalog,
     build: &StoredBuild,
 ) -> Result<Problems, Error> {
-    let selected: Vec<_> = by_tenant_column(build).map(|it| it.name.to_string()).collect();
-    if selected.is_empty() {
+    let mut tables = build.ontology.relationships.iter().flat_map(|it| &it.join_tables);
+    if by_tenant_column(build).next().is_none() && tables.all(|it| it.tenant_column.is_none()) {
         return Ok(Problems::default());
     }
     let spec = GraphSpec { ontology: build.ontology.clone(), ..cx.spec.clone() };
@@ -116,6 +119,12 @@ async fn refresh_unplaced(
         lake.plan(&cx.writer.client, &spec.ontology, &build.layout, &mut state.answers).await?;
     let snapshots = observe_lake(&cx, state, graph, lake, &[&plan], &[]).await?;
     cx.writer.save_state(state).await?;
+    let unplaced =
+        plan.definitions.iter().filter(|it| it.erasing_column().is_some()).map(|it| &it.name);
+    let unplanned = plan.unplanned.iter().map(|it| &it.name);
+    let unplanned =
+        unplanned.filter(|name| by_tenant_column(build).any(|it| it.name.as_str() == *name));
+    let selected: Vec<_> = unplaced.chain(unplanned).cloned().collect();
     let work = Workload { lake, snapshots: &snapshots, selected: &selected };
     let mut problems =
         refresh_all(&cx, state, graph, &mut RetryState::default(), &work, &plan).await?;

@@ -31,6 +31,8 @@ pub struct PlannedRollup {
     pub invalid: Table,
     /// Someone else fills its node type's table, so nothing tells us what changes there.
     pub is_blind: bool,
+    /// The consumers that write those nodes.
+    pub writers: Vec<String>,
     /// It reads the clock or another table, so its numbers can change while its nodes do not.
     pub is_unsettled: bool,
     /// Why it cannot be computed.
@@ -50,7 +52,8 @@ impl PlannedRollup {
             declared: declared.clone(),
             table: states,
             invalid,
-            is_blind: node.etl.is_none(),
+            is_blind: node.etl.is_empty(),
+            writers: node.consumers().collect(),
             is_unsettled: false,
             problem: None,
             nodes,

@@ -90,7 +90,7 @@ impl Rules {
                     let renamed = column.and_then(|it| renamed_from(it, &old.properties));
                     let former = names.find(|it| {
                         origin(&old.properties, it) == read
-                            || (old.etl.is_none()
+                            || (old.etl.is_empty()
                                 && renamed.is_some_and(|old| old.name.as_str() == *it))
                     });
                     let by_column =

@@ -3,8 +3,8 @@
 use sql::{Insert, Join, Query, Select, union};
 
 use super::stage::{Force, applied};
-use super::{edges, stage};
-use crate::bind::{Definition, Target, TargetKind};
+use super::{edges, holders, stage};
+use crate::bind::{Definition, Target};
 use crate::emit::parameters::{names, stamp};
 use crate::names::layout::Own;
 use crate::schema::exclusion::{ERASED, is_withheld};
@@ -34,8 +34,8 @@ pub fn apply(definition: &Definition, force: Force, kind: BatchKind) -> ApplySta
     let mut direct = write_ledger(definition);
     let mut derived = Vec::new();
     match &definition.target {
-        Some(target) if target.kind == TargetKind::SharedNodes => {
-            derived.push(derive_nodes(definition, target, true));
+        Some(target) if definition.shares_nodes() => {
+            derived.push(holders::derive_touched(definition, target))
         }
         Some(target) if kind == BatchKind::Move && stage::needs_lake_row(definition) => {
             direct.push(copy_nodes(definition, target));
@@ -156,38 +156,12 @@ fn copy_nodes(definition: &Definition, target: &Target) -> Insert {
     insert(target, rows.items(staged_values(target)).items(stamp("true")))
 }
 
-/// Writes each node from the newest row that yields it: the batch's nodes, or else all.
-pub(crate) fn derive_nodes(definition: &Definition, target: &Target, only_touched: bool) -> Insert {
-    let ledger = definition.own_table(Own::Ledger);
-    let rank = "row_number() OVER (PARTITION BY _og_id ORDER BY _og_version DESC, _og_key DESC)";
-    let mut holders = Select::from_final(ledger.clone())
-        .items(staged_values(target))
-        .named(format!("{rank} = 1"), "_og_wins")
-        .filter("_og_applied AND NOT _deleted");
-    let mut rows = Vec::new();
-    if only_touched {
-        let touched = sql::is_in("_og_id", applied(definition, &["old", "new"]).item("_og_id"));
-        let keys = Select::from(&ledger).item("_og_key").filter(&touched);
-        holders = holders.filter(sql::is_in("_og_key", keys)).filter(touched);
-        rows.push(
-            applied(definition, &["old"]).items(staged_values(target)).named("false", "_og_wins"),
-        );
-    }
-    rows.insert(0, holders);
-    let nodes = Select::from(union(rows)).items(staged_values(target)).items(stamp("_og_wins"));
-    let nodes = match only_touched {
-        true => nodes.order_by(["_og_wins DESC"]).limit_by(1, target.place.iter().map(sql::column)),
-        false => nodes.filter("_og_wins"),
-    };
-    insert(target, nodes)
-}
-
 /// The staged columns that fill the target's.
-fn staged_values(target: &Target) -> impl Iterator<Item = String> {
+pub(super) fn staged_values(target: &Target) -> impl Iterator<Item = String> {
     target.columns.iter().map(|(_, staged)| sql::column(staged))
 }
 
-fn insert(target: &Target, query: impl Into<Query>) -> Insert {
+pub(super) fn insert(target: &Target, query: impl Into<Query>) -> Insert {
     let columns = target.columns.iter().map(|(name, _)| name.as_str()).chain(STAMP_COLUMNS);
     Insert::new(&target.table.qualified(), columns, query)
 }

@@ -44,7 +44,7 @@ pub(crate) fn edges(route: &Route, mut rows: Select) -> Select {
     }
     let low = |kind: String| format!("toLowCardinality({kind})");
     let values = [
-        "_og_path".to_owned(),
+        route.path.clone(),
         low(sql::text(&route.relationship)),
         format!("assumeNotNull({source})"),
         low(end_kind(&route.source)),
@@ -142,7 +142,7 @@ pub(crate) fn write_edges(
         };
         let of_route = |value| format!("{}[_og_route]", each(value));
         let values = [
-            "_og_path".to_owned(),
+            routes.first.path.clone(),
             of_route(|it| sql::text(&it.relationship)),
             "assumeNotNull(_og_source)".into(),
             of_route(|it| end_kind(&it.source)),
@@ -157,7 +157,12 @@ pub(crate) fn write_edges(
                 (each(|it| sql::column(&it.target.id)), "_og_target"),
             ]))
             .filter("isNotNull(_og_source) AND isNotNull(_og_target)");
-        queries.push(edges.group_by(["_og_path", "_og_route", "_og_source", "_og_target"]));
+        queries.push(edges.group_by([
+            &*routes.first.path,
+            "_og_route",
+            "_og_source",
+            "_og_target",
+        ]));
     }
     if !others.is_empty() {
         let sides = union(others.iter().map(|it| edges(it, rows()).item("_og_side")));

@@ -3,7 +3,7 @@
 use sql::{Insert, Query, Select, union};
 
 use super::stage;
-use crate::bind::{Definition, INDEXED_LOOKUP};
+use crate::bind::{Definition, INDEXED_LOOKUP, Search};
 use crate::emit::parameters::JOB;
 use crate::names::QUEUE;
 use crate::names::layout::Own;
@@ -11,7 +11,7 @@ use crate::schema::exclusion::{INDEXED_SEGMENTS, is_withheld, ledger_path};
 
 const SINCE: &str = "{since:UInt64}";
 const CHUNK_ROWS: &str = "{chunk_rows:UInt64}";
-/// With more changes to the enrolment, the whole ledger is read.
+/// With more changes to the enrolment or to a directory, the whole ledger is read.
 const MOST_LOOKED_UP: u32 = 256;
 const QUEUE_COLUMNS: [&str; 4] = ["_og_job", "_og_chunk", "_og_key", "_og_stored"];
 
@@ -96,7 +96,7 @@ pub fn find_moved(definition: &Definition, lanes: u64) -> Option<Insert> {
     Some(Insert::new(&definition.layout.qualify(QUEUE), QUEUE_COLUMNS, query))
 }
 
-/// The keys whose joined rows were written after `{since}`.
+/// The keys whose joined rows, or whose entries in a directory, were written after `{since}`.
 pub fn find_joined(definition: &Definition) -> Option<Insert> {
     let found: Vec<_> = (definition.joins.iter())
         .filter_map(|join| {
@@ -107,6 +107,25 @@ pub fn find_joined(definition: &Definition) -> Option<Insert> {
             let on = sql::column(&join.on_column);
             Some(in_ledger(definition).filter(sql::is_in(&on, touched)))
         })
+        .chain(definition.searches.iter().map(|search| seekers(definition, search)))
         .collect();
     (!found.is_empty()).then(|| enqueue(definition, union(found)))
+}
+
+fn seekers(definition: &Definition, search: &Search) -> Select {
+    let layout = &definition.layout;
+    let touched = Select::from(layout.qualify(layout.own(Own::Directory, &search.directory)));
+    let touched = touched.filter(format!("_version > {SINCE}"));
+    let (rows, sought) = (in_ledger(definition), sql::column(&search.sought));
+    let entries = touched.clone().item("_og_on");
+    if !search.many {
+        return rows.filter(sql::is_in(sought, entries));
+    }
+    // Only `hasAny` can use the index, and it takes longer with each entry.
+    let are_many = sql::nested(touched.clone().item(format!("count() > {MOST_LOOKED_UP}")));
+    let few = sql::nested(touched.item(format!("groupArray({MOST_LOOKED_UP})(_og_on)")));
+    rows.filter(format!("({are_many} OR hasAny({sought}, {few}))")).filter(format!(
+        "arrayExists(_og_each -> {}, {sought})",
+        sql::global_in("_og_each", entries)
+    ))
 }

@@ -97,7 +97,7 @@ fn what_it_yields(definition: &Definition) -> String {
     let values = ["_og_hash", "_og_its_owner", "_og_its_path", "_og_it_applies"].map(String::from);
     let values = values.into_iter().chain(definition.has_outcome().then(|| "_og_outcome".into()));
     // Joined rows can change what a row yields, and the ledger must not learn that alone.
-    let joined = (!definition.joins.is_empty()).then(|| format!("toString(tuple({outputs}))"));
+    let joined = definition.reads_auxiliaries().then(|| format!("toString(tuple({outputs}))"));
     format!("cityHash64({})", sql::list(values.chain(joined)))
 }
 

@@ -13,6 +13,7 @@ pub mod compare;
 pub(crate) mod edges;
 pub mod erased;
 pub mod find;
+pub mod holders;
 pub mod lone;
 pub mod masks;
 pub mod removals;

@@ -22,9 +22,11 @@ pub fn count_missing(definition: &Definition) -> Select {
     let mut narrow =
         Definition { exclusion: Default::default(), tenant: None, ..definition.clone() };
     narrow.outputs.clear();
+    narrow.searches.clear();
     narrow.joins.retain(|join| join.decides_rows);
     let tables = Tables::of(&narrow);
-    let current = read::judged(&narrow, &tables, read::rows_of_whole_keys(&narrow, &tables, &[]));
+    let current =
+        read::judged(&narrow, &tables, read::rows_of_whole_keys(&narrow, &tables, &[], None));
     let sides = [(current.filter("_og_applied"), -1), (applied(definition).sequential(), 1)];
     let sides = sides
         .map(|(rows, it)| Select::from(rows.item("_og_key").named(it, "_og_weight")).item("*"));

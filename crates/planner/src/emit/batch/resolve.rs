@@ -118,7 +118,7 @@ fn without_unchanged(definition: &Definition, changes: Select) -> Select {
         (definition.has_siblings(), ", _og_is_sibling"),
         (definition.has_outcome(), ", _og_outcome"),
         // Joined rows can change what a row yields, and the ledger must not learn that alone.
-        (!definition.joins.is_empty(), ", cityHash64(toString(_og_outputs))"),
+        (definition.reads_auxiliaries(), ", cityHash64(toString(_og_outputs))"),
     ];
     let verdict: String = verdict.iter().filter(|it| it.0).map(|it| it.1).collect();
     let noted = [

@@ -123,12 +123,15 @@ pub fn read_queued(definition: &Definition, knows: LedgerKnows) -> Insert {
     conditions.extend(locator.map(|(column, data_type)| {
         sql::is_in(column, staged(definition, &["known"]).item(sql::cast("_og_locator", data_type)))
     }));
-    put_rows(definition, read::rows_of_whole_keys(definition, &Tables::of(definition), &conditions))
+    put_rows(
+        definition,
+        read::rows_of_whole_keys(definition, &Tables::of(definition), &conditions, None),
+    )
 }
 
 /// Whether the ledger alone is too little to write a row from.
 pub(crate) fn needs_lake_row(definition: &Definition) -> bool {
-    !definition.joins.is_empty() || definition.outputs.iter().any(|output| !output.is_remembered)
+    definition.reads_auxiliaries() || definition.outputs.iter().any(|output| !output.is_remembered)
 }
 
 pub fn drop_batch(definition: &Definition, batch: u64) -> Command {

@@ -4,9 +4,9 @@
 use sql::{Alteration, Command, Insert, Join, JoinKind, Select, TableRef, step};
 
 use super::duplicates;
-use crate::bind::{Definition, TargetKind};
+use crate::bind::Definition;
 use crate::emit::batch::stage::as_key;
-use crate::emit::batch::{apply, edges};
+use crate::emit::batch::{apply, edges, holders};
 use crate::emit::parameters::{STAMP, names};
 use crate::emit::selection::KeyRange;
 use crate::emit::source::placement::{self, Reach};
@@ -37,8 +37,7 @@ pub(super) fn feed_targets(definition: &Definition) -> Vec<(TableRef, Select)> {
     let ledger = apply::reaching_ledger(definition, rows).into_iter();
     let mut targets: Vec<_> =
         ledger.map(|(_, rows)| (definition.own_table(Own::Ledger), rows)).collect();
-    if let Some(target) = definition.target.as_ref().filter(|it| it.kind != TargetKind::SharedNodes)
-    {
+    if let Some(target) = definition.target.as_ref().filter(|_| !definition.shares_nodes()) {
         let columns = target.columns.iter().map(|(name, staged)| match name == staged {
             true => sql::column(name),
             false => format!("{} AS {}", sql::column(staged), sql::name(name)),
@@ -152,9 +151,8 @@ pub fn feeds(definition: &Definition, table: &Table) -> bool {
 /// Writes the shared nodes and edges, once every key range is fed. Run them as those of
 /// [`ApplyStatements::derived`](apply::ApplyStatements::derived).
 pub fn derive_all(definition: &Definition) -> Vec<Insert> {
-    let nodes = definition.target.iter().filter(|target| target.kind == TargetKind::SharedNodes);
     let edges = edges::routes_by_table(definition, true)
         .into_iter()
         .map(|routes| edges::derive_all_edges(definition, &routes));
-    nodes.map(|target| apply::derive_nodes(definition, target, false)).chain(edges).collect()
+    holders::derive_all(definition).into_iter().chain(edges).collect()
 }

@@ -83,7 +83,10 @@ impl<'a> ShardFeed<'a> {
         let cluster = topology.shards().filter(|_| !topology.is_replicated())?;
         let spread = definition.spread.as_ref().filter(|it| it.cluster == cluster)?;
         let reads_more = !definition.consulted.is_empty() || definition.exclusion.is_in_force();
-        if reads_more || definition.volatility != Volatility::Settled {
+        if reads_more
+            || !definition.searches.is_empty()
+            || definition.volatility != Volatility::Settled
+        {
             return None;
         }
         let (targets, stored) = (feed::feed_targets(definition), plan.tables());

@@ -8,7 +8,7 @@ mod replaced;
 
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{Ontology, Source, TableName};
+use ontograph_ontology::{NodeType, Ontology, Source, TableName};
 use sql::{Insert, Join, Relation, Select, TableRef, global_in, union};
 
 use super::foreign::{Foreign, yielded_edges};
@@ -22,7 +22,7 @@ use crate::schema::detours::{self, KEY, kind};
 use crate::schema::edge_kinds::join_table_name;
 use crate::schema::exclusion::{ERASED, Exclusion, stored_marks};
 use crate::schema::history::{History, HistoryReader};
-use crate::schema::{PATH, STAMP as STAMP_COLUMNS, Schema, Table};
+use crate::schema::{PATH, STAMP as STAMP_COLUMNS, Schema, Table, is_of_edges, tenant};
 
 /// A consumer that may not have applied every move.
 #[derive(Debug, Clone)]
@@ -55,20 +55,22 @@ impl<'a> Detours<'a> {
         exists: impl Fn(&str) -> bool,
     ) -> Option<Insert> {
         let lags = |name: &str| lagging.iter().any(|it| it.name == name);
+        let has_lagging_source = |node: &NodeType| node.consumers().any(|it| lags(&it));
         let (edges, foreign) = (yielded_edges(self.ontology), Foreign::all(self.ontology));
         let marks = exists(ERASURES).then(|| stored_marks(&self.layout.database));
         let exclusion = Exclusion { keeps_unplaced: true, ..Exclusion::of(self.ontology, marks) };
         let mut wanted = Vec::new();
         for (view, table) in Schema::new(self.ontology, self.layout).tables {
-            let node =
-                self.ontology.nodes.iter().find(|it| it.table == view).map(|it| &it.name.value);
+            let node = self.ontology.nodes.iter().find(|it| it.table == view);
             let rollup = self.ontology.rollups.iter().find(|it| it.table == view);
             let of_rollup = rollup.and_then(|it| self.ontology.node(it.node.as_str()));
-            let is_behind = node.is_some_and(|it| lags(it.as_str()))
+            let is_behind = node.is_some_and(has_lagging_source)
                 || rollup.is_some_and(|it| lags(&it.name))
-                || of_rollup.is_some_and(|it| it.etl.is_none() || lags(it.name.as_str()))
+                || of_rollup.is_some_and(|it| it.etl.is_empty() || has_lagging_source(it))
                 || edges.iter().any(|it| it.relationship.table == view && lags(&it.consumer));
-            let condition = is_behind.then(|| "true".into()).or(Foreign::any_in(&foreign, &view));
+            let placed = tenant::placed_edges(self.ontology).filter(|_| is_of_edges(&table));
+            let behind = is_behind.then(|| placed.map_or("true".into(), |it| format!("NOT {it}")));
+            let condition = behind.or(Foreign::any_in(&foreign, &view));
             let can_move = (self.ontology.hierarchy.is_some() || exclusion.is_in_force())
                 && table.column(PATH).is_some();
             if let Some(condition) = condition.filter(|_| can_move && exists(&table.name)) {
@@ -182,10 +184,12 @@ impl<'a> Detours<'a> {
         left.extend(ledger.and_then(|(it, ledger)| self.looked_up(it, ledger, consumer)));
         left.extend(own(Own::Stage).filter(|_| consumer.has_batches).map(|it| self.half_moved(it)));
 
-        let node = self.ontology.node(name).filter(|it| it.has_path).map(|it| &it.table);
+        let mut nodes = self.ontology.nodes.iter().filter(|it| it.has_path);
+        let node = nodes.find(|node| node.consumers().any(|it| it == name));
         let rollups = self.ontology.rollups.iter();
         let rollups =
-            rollups.filter(|it| it.name == name || (node.is_some() && it.node.as_str() == name));
+            rollups.filter(|it| it.name == name || node.is_some_and(|of| of.name.value == it.node));
+        let node = node.map(|it| &it.table);
         let whole =
             node.into_iter().chain(rollups.map(|it| &it.table)).map(|it| (it, String::new()));
         let edges = yielded_edges(self.ontology).into_iter().filter(|it| it.consumer == name);
@@ -211,8 +215,9 @@ impl<'a> Detours<'a> {
 
     fn source_of(&self, consumer: &str) -> Option<&Source> {
         let ontology = self.ontology;
-        let node = ontology.node(consumer).and_then(|it| it.etl.as_ref()).map(|it| &it.source);
-        node.or_else(|| {
+        let mut nodes = ontology.nodes.iter();
+        let etl = nodes.find_map(|node| node.etl.iter().find(|etl| node.consumer(etl) == consumer));
+        etl.map(|it| &it.source).or_else(|| {
             ontology.relationships.iter().find_map(|relationship| {
                 let mut tables = relationship.join_tables.iter().enumerate();
                 let is_it =

@@ -71,11 +71,12 @@ pub fn source(counter: &RowCounter<'_>, definition: &Definition, has_ledger: boo
         .named(format!("arraySort({owners})"), "owners")
 }
 
-/// A node type's `rows` in its table, and how many are `missing` or `extra` by its ledger.
+/// A node type's `rows` in its table, and how many are `missing` or `extra` by the `ledgers`, which are
+/// those of the `definition` and its peers that have one.
 pub fn nodes(
     counter: &RowCounter<'_>,
     definition: &Definition,
-    has_ledger: bool,
+    ledgers: &[&Definition],
 ) -> Option<Select> {
     let (target, id) = (definition.target.as_ref()?, staged_as(definition, "id")?);
     let has_path = target.table.column(PATH).is_some();
@@ -86,7 +87,7 @@ pub fn nodes(
         let place = if has_one_row { path } else { "''" };
         identified(rows, &format!("{id}, {place}"), &counter.counts(definition, path))
     };
-    let written = has_ledger.then(|| side(applied(definition), &sql::column(id), "_og_path"));
+    let written = ledgers.iter().map(|it| side(applied(it), &sql::column(id), "_og_path"));
     Some(compared(written, side(target.table.live_rows(), "id", PATH)))
 }
 

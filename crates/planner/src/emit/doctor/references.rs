@@ -25,9 +25,12 @@ pub fn references(definition: &Definition) -> Vec<Reference<'_>> {
         let pairs = route.pairs.iter();
         pairs.flat_map(|(from, to)| [(&route.source, from, true), (&route.target, to, false)])
     });
-    for (end, node, starts_at_node) in
-        ends.filter(|it| Some(&*it.0.id) != staged_as(definition, "id"))
-    {
+    // A search finds only nodes that are there, and so shows no lag.
+    let is_reference = |end: &End| {
+        Some(&*end.id) != staged_as(definition, "id")
+            && definition.searches.iter().all(|it| it.found != end.id)
+    };
+    for (end, node, starts_at_node) in ends.filter(|it| is_reference(it.0)) {
         match references.iter_mut().find(|it| it.end.id == end.id && it.node == node) {
             Some(same) => same.starts_at_node |= starts_at_node,
             None => references.push(Reference { holder: definition, node, starts_at_node, end }),

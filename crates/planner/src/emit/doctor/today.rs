@@ -46,7 +46,8 @@ fn rows(
         Some((ticks, Clock::Time)) => format!("toInt64(intDiv({ticks}, 1000000000))"),
         _ => "toInt64(0)".into(),
     };
-    (read::rows_of_whole_keys(&narrow, &tables, &[]).named(arrived, "_og_arrived"), tables)
+    let arrived = Some(format!("{arrived} AS _og_arrived"));
+    (read::rows_of_whole_keys(&narrow, &tables, &[], arrived), tables)
 }
 
 fn join_cache(counter: &RowCounter<'_>, join: &Definition) -> Relation {
@@ -75,7 +76,8 @@ fn tables(
             HistoryReader { paths, lookups }
         }
     };
-    Tables { history, history_in_filters, join_caches, step_suffix: step_suffix.into() }
+    let (directory_prefix, step_suffix) = (String::new(), step_suffix.into());
+    Tables { history, history_in_filters, join_caches, directory_prefix, step_suffix }
 }
 
 /// What is recorded in `table`, and after it what the lake says now. `source` and `id` read the
@@ -122,12 +124,8 @@ fn narrowed(definition: &Definition, outputs: &[&str]) -> Definition {
     let ends = ends.filter(|end| outputs.contains(&end.id.as_str()));
     let read: Vec<_> = ends.flat_map(|end| &end.joins).collect();
     let mut narrow = definition.clone();
-    let is_needed = |name: &String| {
-        outputs.contains(&name.as_str()) || definition.tenant.as_ref() == Some(name)
-    };
-    narrow.outputs.retain(|output| is_needed(&output.column.name));
-    narrow.joins.retain(|join| {
-        join.decides_rows || definition.tenant.is_some() || read.contains(&&join.name)
-    });
+    narrow.outputs.retain(|output| outputs.contains(&output.column.name.as_str()));
+    narrow.joins.retain(|join| join.decides_rows || join.places_rows || read.contains(&&join.name));
+    narrow.searches.clear();
     narrow
 }

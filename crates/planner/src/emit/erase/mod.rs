@@ -13,7 +13,7 @@ pub mod history;
 mod holding;
 pub mod list;
 
-use ontograph_ontology::{Ontology, TableName};
+use ontograph_ontology::{NodeType, Ontology, TableName};
 use sql::{Join, Select, TableRef};
 
 pub use holding::Holding;
@@ -23,10 +23,13 @@ use super::batch::apply::key_in_join_cache;
 use super::foreign::Foreign;
 use super::paths::{normalized, owner_in};
 use crate::bind::rollup::PlannedRollup;
+use crate::lake::DataType;
 use crate::names::layout::{Layout, Own};
 use crate::schema::exclusion::{Exclusion, is_of_tenants, ledger_path, stored_marks};
 use crate::schema::history::History;
-use crate::schema::{Address, PATH, Schema, Table, claims_table, detours};
+use crate::schema::{
+    Address, PATH, Schema, Table, claims_table, detours, directory, is_of_edges, tenant,
+};
 
 pub struct Eraser<'a> {
     ontology: &'a Ontology,
@@ -70,9 +73,7 @@ impl<'a> Eraser<'a> {
                 .nodes
                 .iter()
                 .find(|it| it.table == view || rollup.is_some_and(|of| of.node == it.name.value));
-            let tenant = node
-                .filter(|it| !it.is_placed_by_path())
-                .and_then(|it| it.metadata.tenant_column.as_deref());
+            let tenant = node.and_then(NodeType::tenant_property);
             let theirs = Foreign::any_in(&foreign, &view);
             holdings.push(Holding { theirs, ..self.holding(&table, tenant) });
         }
@@ -93,14 +94,39 @@ impl<'a> Eraser<'a> {
 
     /// A join's cache, whose keys have this type. Only the ledger says whose a row is, so this goes first.
     pub fn join_cache(&self, consumer: &str, key_type: &str, has_siblings: bool) -> Holding {
-        let ledger = self.ledger(consumer);
         let key = if has_siblings { key_in_join_cache(key_type) } else { "_og_key".into() };
-        let rows = Select::from_final(ledger.address.table).items(["_og_on", &key]);
-        let rows = rows.filter("_og_applied AND NOT _deleted").filter(ledger.condition);
+        let rows = self.erased_rows(consumer).items(["_og_on", &key]);
         let (name, address) =
             (self.layout.own(Own::JoinCache, consumer), self.address(Own::JoinCache, consumer));
         let condition = sql::global_in("(_og_on, _og_key)", rows);
         Holding { name, address, condition, former: "false".into(), theirs: None }
+    }
+
+    /// The name of each directory, with its table. `consumers` are those that have a ledger, and these go
+    /// before the ledgers, as join caches do.
+    pub fn directories(&self, consumers: &[&str]) -> Vec<(String, Holding)> {
+        let holding = |name: String| {
+            let fills = |it: &&&str| directory::is_filled_by(&name, it);
+            let rows = consumers
+                .iter()
+                .filter(fills)
+                .map(|it| self.erased_rows(it).items(["_og_on", "_og_id"]));
+            let condition = sql::try_union(rows)
+                .map_or("false".into(), |it| sql::global_in("(_og_on, _og_id)", it));
+            let (table, address) =
+                (self.layout.own(Own::Directory, &name), self.address(Own::Directory, &name));
+            (
+                name,
+                Holding { name: table, address, condition, former: "false".into(), theirs: None },
+            )
+        };
+        directory::names(self.ontology).into_iter().map(holding).collect()
+    }
+
+    fn erased_rows(&self, consumer: &str) -> Select {
+        let ledger = self.ledger(consumer);
+        let rows = Select::from_final(ledger.address.table).filter("_og_applied AND NOT _deleted");
+        rows.filter(ledger.condition)
     }
 
     fn address(&self, kind: Own, name: &str) -> Address {
@@ -113,9 +139,15 @@ impl<'a> Eraser<'a> {
         let condition =
             match tenant.and_then(|name| table.column(name)).zip(self.exclusion.marks.clone()) {
                 Some((column, marks)) => {
-                    is_of_tenants(&sql::name(&column.name), &column.data_type, marks)
+                    let data_type = DataType::parse(&column.data_type);
+                    is_of_tenants(&tenant::path(&sql::name(&column.name), &data_type), marks)
                 }
-                None if table.column(PATH).is_some() => return placed,
+                None if table.column(PATH).is_some() => {
+                    let kinds = tenant::placed_edges(self.ontology).filter(|_| is_of_edges(table));
+                    let Some(kinds) = kinds else { return placed };
+                    let condition = format!("if({kinds}, {}, {})", placed.former, placed.condition);
+                    return Holding { condition, ..placed };
+                }
                 // No row is anyone's, but older versions can hold what a join or a rollup took from erased rows.
                 None => "false".into(),
             };

@@ -48,9 +48,11 @@ pub(crate) fn yielded_edges(ontology: &Ontology) -> Vec<Yielded<'_>> {
         all.extend(pairs.into_iter().map(yielded));
     };
     for node in &ontology.nodes {
-        for mapping in node.etl.iter().flat_map(|etl| &etl.mappings) {
+        for (etl, mapping) in
+            node.etl.iter().flat_map(|etl| etl.mappings.iter().map(move |it| (etl, it)))
+        {
             if let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) {
-                add(node.name.to_string(), relationship, mapping_pairs(node, mapping));
+                add(node.consumer(etl), relationship, mapping_pairs(node, mapping));
             }
         }
     }
@@ -75,7 +77,7 @@ pub fn parts(ontology: &Ontology, table: impl Fn(&TableName) -> Option<TableRef>
 
 impl<'a> Foreign<'a> {
     pub fn all(ontology: &'a Ontology) -> Vec<Self> {
-        let nodes = ontology.nodes.iter().filter(|node| node.etl.is_none());
+        let nodes = ontology.nodes.iter().filter(|node| node.etl.is_empty());
         let rows = |name, view, kind| Self { name, view, ontology, kind };
         let nodes = nodes.map(|it| rows(it.name.as_str(), &it.table, Kind::Nodes(it)));
         let edges = ontology.relationships.iter().filter_map(|it| {

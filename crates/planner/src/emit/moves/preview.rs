@@ -37,7 +37,7 @@ pub fn moves(
     has_history: bool,
 ) -> Option<Select> {
     let placed =
-        definitions.iter().filter(|it| !it.is_join()).map(|it| placed(plan, it, has_history));
+        definitions.iter().filter(|it| !it.is_auxiliary()).map(|it| placed(plan, it, has_history));
     let owner = owner_in("_og_from", plan.starts_with_organization());
     let in_lake = ["_og_from", "_og_from", &owner, "0", "0", "_og_rows"];
     let lake = lake.iter().map(|rows| Select::from(rows.clone()).items(in_lake));

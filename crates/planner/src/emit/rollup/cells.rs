@@ -29,6 +29,11 @@ pub fn invalidate_replaced(rollup: &PlannedRollup, definition: &Definition) -> O
     Some(write_list(rollup, union([cells_of(rollup, nodes)].into_iter().chain(flags)), false))
 }
 
+/// Marks every cell as invalid. It takes `{since}` too.
+pub fn invalidate_all(rollup: &PlannedRollup) -> Insert {
+    invalidate_written(rollup, &[(i128::MIN, i128::MAX)])
+}
+
 /// Marks as invalid the cells of the nodes that were written after `{since}`, and those in
 /// `marked`.
 pub fn invalidate_written(rollup: &PlannedRollup, marked: &[Range]) -> Insert {

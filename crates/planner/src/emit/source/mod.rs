@@ -9,6 +9,7 @@ pub(crate) mod placement;
 pub mod read;
 
 pub(crate) mod rules;
+mod search;
 
 use std::collections::BTreeMap;
 
@@ -26,6 +27,8 @@ pub(crate) struct Tables {
     pub history_in_filters: HistoryReader,
     /// The merged rows of each join cache, by the name of the join's definition.
     pub join_caches: BTreeMap<String, Relation>,
+    /// Starts the name of each directory.
+    pub directory_prefix: String,
     /// Ends the name of each step. The server cannot find a step whose name an outer query uses too.
     pub step_suffix: String,
 }
@@ -44,7 +47,14 @@ impl Tables {
         let history = HistoryReader { paths, lookups };
         let cache = |join: &str| Relation::merged(table(&layout.own(Own::JoinCache, join)));
         let join_caches = definition.joined().map(|join| (join.to_owned(), cache(join))).collect();
-        Self { history_in_filters: history.clone(), history, join_caches, step_suffix: "".into() }
+        let (directory_prefix, step_suffix) = (prefix.to_owned(), String::new());
+        Self {
+            history_in_filters: history.clone(),
+            history,
+            join_caches,
+            directory_prefix,
+            step_suffix,
+        }
     }
 
     /// The name of one of the steps, such as `_og_rows`.

@@ -3,7 +3,7 @@
 use sql::{Join, JoinKind, Relation, Select, is_in, step};
 
 use super::placement::{self, Reach};
-use super::{Tables, rules};
+use super::{Tables, rules, search};
 use crate::bind::{BoundQuery, Definition, Joined, VisibleRows, unfit};
 use crate::emit::paths;
 use crate::emit::selection::Selection;
@@ -67,8 +67,16 @@ pub(crate) fn identities(
     tables: &Tables,
     conditions: &[String],
 ) -> Select {
-    let reading = &definition.reading;
-    let stored = reading.stored.as_deref().unwrap_or("'0/'");
+    identified(definition, tables, conditions, definition.reading.stored.as_deref())
+}
+
+fn identified(
+    definition: &Definition,
+    tables: &Tables,
+    conditions: &[String],
+    stored: Option<&str>,
+) -> Select {
+    let (reading, stored) = (&definition.reading, stored.unwrap_or("'0/'"));
     source_rows(definition, tables, conditions)
         .named(&definition.key().sql, "_og_key")
         .named(&reading.copy, "_og_copy")
@@ -98,19 +106,31 @@ pub(crate) fn key_among(
 
 /// Each row with all that it yields.
 pub(crate) fn rows(definition: &Definition, tables: &Tables, conditions: &[String]) -> Select {
-    computed(definition, tables, conditions, "_og_tombstone")
+    let rows = computed(definition, tables, conditions, "_og_tombstone");
+    search::with_found(definition, tables, rows, conditions.is_empty())
 }
 
 /// The same for `conditions` that take all rows of a key or none. A row that has been superseded
-/// passes no filter, and nothing that could fail is computed for it.
+/// passes no filter, and nothing that could fail is computed for it. `more` is a further item, which can
+/// read the lake's columns.
 pub(crate) fn rows_of_whole_keys(
     definition: &Definition,
     tables: &Tables,
     conditions: &[String],
+    more: Option<String>,
 ) -> Select {
-    if !definition.can_fail() {
-        return rows(definition, tables, conditions);
-    }
+    let rows = match definition.can_fail() {
+        true => computed_unless_superseded(definition, tables, conditions),
+        false => computed(definition, tables, conditions, "_og_tombstone"),
+    };
+    search::with_found(definition, tables, rows.items(more), conditions.is_empty())
+}
+
+fn computed_unless_superseded(
+    definition: &Definition,
+    tables: &Tables,
+    conditions: &[String],
+) -> Select {
     let inner = Tables { step_suffix: format!("{}_first", tables.step_suffix), ..tables.clone() };
     let narrow = identities(definition, tables, conditions).named(NO_LOOKUP, "_og_lookup");
     let reach = match conditions {
@@ -136,18 +156,17 @@ fn computed(
         None => format!("NOT ({is_skipped})"),
     };
     let owner = paths::owner_of(&definition.path_rule, "_og_stored");
-    let tenant =
-        definition.outputs.iter().find(|it| Some(&it.column.name) == definition.tenant.as_ref());
-    let lookup =
-        match (&definition.path_rule.lookup, tenant.zip(definition.exclusion.marks.clone())) {
-            (Some(lookup), _) => format!("if({owner} = 0, {}, NULL)", lookup.id),
-            (None, Some((tenant, marks))) => {
-                let is_erased = is_of_tenants(&tenant.sql, &tenant.column.data_type, marks);
-                format!("if({is_erased}, toInt64({OF_ERASED_TENANT}), {NO_LOOKUP})")
-            }
-            (None, None) => NO_LOOKUP.to_owned(),
-        };
-    let mut rows = identities(definition, tables, conditions)
+    let tenant = definition.tenant.as_ref().zip(definition.exclusion.marks.clone());
+    let lookup = match (&definition.path_rule.lookup, tenant) {
+        (Some(lookup), _) => format!("if({owner} = 0, {}, NULL)", lookup.id),
+        (None, Some((tenant, marks))) => {
+            let is_erased = is_of_tenants(tenant, marks);
+            format!("if({is_erased}, toInt64({OF_ERASED_TENANT}), {NO_LOOKUP})")
+        }
+        (None, None) => NO_LOOKUP.to_owned(),
+    };
+    let stored = definition.path_rule.joined.as_ref().or(definition.reading.stored.as_ref());
+    let mut rows = identified(definition, tables, conditions, stored.map(String::as_str))
         .named(passes, "_og_passes")
         .named(lookup, "_og_lookup");
     for output in &definition.outputs {

@@ -121,8 +121,9 @@ pub(crate) fn copy_and_order(definition: &Definition) -> (String, String) {
 
 /// The order of live copies, the best first.
 fn preference(definition: &Definition) -> &'static str {
-    match definition.is_join() {
-        // A join's rows are not written again when their path changes, so it must not count.
+    match definition.is_join() || definition.path_rule.joined.is_some() {
+        // A join's rows are not written again when their path changes, so it must not count. Nor may a
+        // path that a join gives, which is not known yet when superseded rows are looked for.
         true => BY_VERSION,
         false => "_og_version DESC, _og_home != _og_path, _og_copy",
     }

@@ -4,7 +4,7 @@ use ontograph_ontology::Ontology;
 use sql::{Insert, Relation, Select, union};
 
 use super::{Scratch, expected};
-use crate::bind::{Definition, Route, TargetKind};
+use crate::bind::{Definition, Route};
 use crate::emit::batch::{apply, edges};
 use crate::emit::foreign::Foreign;
 use crate::schema::{Column, EDGE_KEY, Table};
@@ -27,8 +27,8 @@ pub struct ComparedType<'a> {
 
 #[derive(Debug, Clone)]
 pub(super) enum Writers<'a> {
-    /// No definition if its source is optional and missing.
-    Node(Option<&'a Definition>),
+    /// One for each source that the lake has, the preferred one first.
+    Node(Vec<&'a Definition>),
     Edges(Vec<(&'a Definition, &'a Route)>),
 }
 
@@ -40,8 +40,8 @@ pub fn subjects<'a>(scratch: &Scratch<'a>, ontology: &Ontology) -> Vec<ComparedT
         Some(ComparedType { name: name.to_owned(), table, writers, filter })
     };
     let nodes = ontology.nodes.iter().map(|node| {
-        let definition = plan.definition(node.name.as_str()).filter(|it| it.writes_nodes());
-        subject(node.name.as_str(), &node.table, Writers::Node(definition), None)
+        let writers = plan.writers_of(node.name.as_str()).collect();
+        subject(node.name.as_str(), &node.table, Writers::Node(writers), None)
     });
     let relationships = ontology.relationships.iter().map(|relationship| {
         let name = &relationship.name.value;
@@ -146,10 +146,20 @@ fn compared(
             .named(value, "_og_value")
             .items(is_ranked.then(|| format!("{rank} AS _og_rank")))
     };
-    let rank = "(_og_version, toString(_og_definition), toInt128(_og_key))";
+    // Of a node's rows an earlier source's wins, and of an edge's the newest.
+    let (rank, no_rank) = match subject.is_node() {
+        true => (
+            "(_og_definition, _og_version, toInt128(_og_key))",
+            "(toInt32(0), toInt128(0), toInt128(0))",
+        ),
+        false => (
+            "(_og_version, toString(_og_definition), toInt128(_og_key))",
+            "(toInt128(0), '', toInt128(0))",
+        ),
+    };
     let expected = subject.yielded(|definition| Some(expected::expected(scratch, definition)));
     let stored = subject.stored().items(subject.columns().map(|it| sql::name(&it.name)));
-    let stored = side(stored, false, "(toInt128(0), '', toInt128(0))");
+    let stored = side(stored, false, no_rank);
     let sides = expected.into_iter().map(|rows| side(rows, true, rank)).chain([stored]);
     let wanted = match is_ranked {
         true => "argMaxIf(_og_value, _og_rank, _og_in_lake)",
@@ -179,7 +189,7 @@ impl<'a> ComparedType<'a> {
     /// The definitions that write it.
     pub fn definitions(&self) -> Vec<&'a Definition> {
         match &self.writers {
-            Writers::Node(definition) => definition.iter().copied().collect(),
+            Writers::Node(writers) => writers.clone(),
             Writers::Edges(routes) => routes.iter().map(|(definition, _)| *definition).collect(),
         }
     }
@@ -198,18 +208,20 @@ impl<'a> ComparedType<'a> {
     /// What its definitions make of their `rows`, under the graph's names and with what ranks them.
     pub(super) fn yielded(&self, rows: impl Fn(&Definition) -> Option<Select>) -> Vec<Select> {
         match &self.writers {
-            Writers::Node(definition) => Vec::from_iter(definition.and_then(|definition| {
-                let columns = definition.target.iter().flat_map(|target| &target.columns);
-                let columns = columns.map(|(name, staged)| {
-                    format!("{} AS {}", sql::column(staged), sql::name(name))
+            Writers::Node(writers) => {
+                let yielded = writers.iter().enumerate().filter_map(|(at, definition)| {
+                    let columns = definition.target.iter().flat_map(|target| &target.columns);
+                    let columns = columns.map(|(name, staged)| {
+                        format!("{} AS {}", sql::column(staged), sql::name(name))
+                    });
+                    let rows = apply::reaching_target(definition, rows(definition)?).items(columns);
+                    Some(
+                        rows.named(format!("toInt32(-{at})"), "_og_definition")
+                            .items(["_og_key", "_og_version"]),
+                    )
                 });
-                let ranks = ["'' AS _og_definition", "_og_key", "_og_version"];
-                Some(
-                    apply::reaching_target(definition, rows(definition)?)
-                        .items(columns)
-                        .items(ranks),
-                )
-            })),
+                yielded.collect()
+            }
             Writers::Edges(routes) => (routes.iter())
                 .filter_map(|(it, route)| Some(edges::claims(route, rows(it)?, it)))
                 .collect(),
@@ -225,8 +237,8 @@ impl<'a> ComparedType<'a> {
     /// The other columns that its definitions fill.
     fn values(&self) -> Vec<&'a Column> {
         let filled: Vec<_> = match &self.writers {
-            Writers::Node(definition) => {
-                definition.iter().flat_map(|it| &it.target).flat_map(|it| &it.columns).collect()
+            Writers::Node(writers) => {
+                writers.iter().flat_map(|it| &it.target).flat_map(|it| &it.columns).collect()
             }
             Writers::Edges(routes) => routes.iter().flat_map(|(_, it)| &it.properties).collect(),
         };
@@ -243,7 +255,7 @@ impl<'a> ComparedType<'a> {
     /// win.
     pub(super) fn is_ranked(&self) -> bool {
         match &self.writers {
-            Writers::Node(it) => it.is_some_and(|it| it.target_is(TargetKind::SharedNodes)),
+            Writers::Node(writers) => writers.iter().any(|it| it.shares_nodes()),
             Writers::Edges(_) => !self.values().is_empty(),
         }
     }

@@ -4,8 +4,8 @@
 use sql::{Insert, Select, step};
 
 use super::Scratch;
-use crate::bind::Definition;
-use crate::emit::batch::apply;
+use crate::bind::{Definition, Holder, Target, TargetKind, bookkeeping};
+use crate::emit::batch::{apply, holders};
 use crate::emit::parameters::names;
 use crate::emit::source::placement::{self, Reach};
 use crate::emit::source::{read, rules};
@@ -26,7 +26,7 @@ pub fn expect(
     let (expected, stand_ins) =
         (expected_table(scratch, definition), scratch.tables_of(definition));
     let judge = |rows: Select, reach| {
-        let columns = names(expected.columns.clone());
+        let columns = names(definition.wide_columns().into_iter().chain(provenance()));
         let query = Select::from(step("_og_judged")).with("_og_rows", rows);
         let query =
             rules::judge(definition, "", placement::place(definition, &stand_ins, query, reach));
@@ -53,13 +53,25 @@ pub fn expect(
         inserts.push(Insert::new(&table.qualified(), columns, rows));
         tables.push(table);
     }
+    let directory = definition.target.as_ref().filter(|it| it.kind == TargetKind::Directory);
+    if let Some(directory) = directory.filter(|_| !definition.has_later_peer()) {
+        let rows = |holder: &Holder| {
+            self::expected(scratch, scratch.plan.definition(&holder.name).unwrap_or(definition))
+        };
+        let stand_in = Target { table: scratch.stand_in(&directory.table), ..directory.clone() };
+        inserts.push(holders::write(&stand_in, holders::winners(directory, rows)));
+    }
     (tables, inserts)
 }
 
 /// The winner of each copy of each row, with its verdict.
 pub(super) fn expected_table(scratch: &Scratch<'_>, definition: &Definition) -> Table {
-    let columns = definition.wide_columns().into_iter().chain(provenance());
-    rows_table(scratch, "expected", definition, columns.collect()).sorted_by(["_og_key"])
+    let mut columns = definition.wide_columns();
+    // As in a ledger, so that one query can read either.
+    let [.., is_sibling] = bookkeeping();
+    let is_unfilled = definition.shares_nodes() && !definition.has_siblings();
+    columns.extend(provenance().into_iter().chain(is_unfilled.then_some(is_sibling)));
+    rows_table(scratch, "expected", definition, columns).sorted_by(["_og_key"])
 }
 
 /// The current rows.
@@ -94,6 +106,10 @@ fn rows_table(
 
 fn lake_rows(scratch: &Scratch<'_>, definition: &Definition) -> Select {
     let watermark = definition.reading.watermark.as_ref().map_or("0", |(sql, _)| sql);
-    read::rows_of_whole_keys(definition, &scratch.tables_of(definition), &[])
-        .named(watermark, "_og_watermark")
+    read::rows_of_whole_keys(
+        definition,
+        &scratch.tables_of(definition),
+        &[],
+        Some(format!("{watermark} AS _og_watermark")),
+    )
 }

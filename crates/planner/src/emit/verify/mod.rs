@@ -40,7 +40,8 @@ impl<'a> Scratch<'a> {
 
     /// The scratch tables that all definitions share.
     pub fn tables(&self) -> Vec<Table> {
-        let copies = self.plan.history.tables().into_iter().map(|table| self.stand_in(&table));
+        let copies = self.plan.history.tables().into_iter().chain(self.plan.directories.clone());
+        let copies = copies.map(|table| self.stand_in(&table));
         let identity = [("_og_subject", PATH_TYPE), ("_og_identity", "UInt128")];
         let difference = [("_og_state", PATH_TYPE), ("_og_label", "String")];
         let pending =
@@ -73,7 +74,7 @@ impl<'a> Scratch<'a> {
         enrolment::record_in(&self.qualified(&self.plan.history.lookups), list)
     }
 
-    /// The scratch tables that stand in for the history of paths and for the join caches.
+    /// The scratch tables that stand in for the history of paths, the join caches and the directories.
     fn tables_of(&self, definition: &Definition) -> Tables {
         Tables::with_prefix(definition, &self.prefix)
     }

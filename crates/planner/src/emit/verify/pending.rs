@@ -4,9 +4,10 @@
 use sql::{Insert, Join, Relation, Select, union};
 
 use super::{ComparedType, Scratch, expected};
-use crate::bind::Definition;
+use crate::bind::{Definition, Search};
 use crate::emit::selection::{Blocks, Spans};
 use crate::names::layout::Own;
+use crate::schema::directory;
 use crate::schema::exclusion::INDEXED_SEGMENTS;
 
 /// What the next run will take up for one definition.
@@ -30,7 +31,7 @@ pub struct PendingWork {
     pub batches: Vec<u64>,
 }
 
-/// Notes the keys that the next run will write. Those of its joins must be noted first.
+/// Notes the keys that the next run will write. Those of its auxiliaries must be noted first.
 pub fn find_pending(
     scratch: &Scratch<'_>,
     definition: &Definition,
@@ -154,16 +155,55 @@ fn rejoined(
         let join = scratch.plan.definition(joined.definition.as_ref()?)?;
         let (work, cache) = (work_of(join), &join.target.as_ref()?.table);
         let written = Select::from(cache.qualified()).filter(format!("_version > {since}"));
-        let touched = [
-            Some(among_pending(scratch, expected::expected(scratch, join), join)),
-            ledger(join, &work).map(|rows| among_pending(scratch, rows, join)),
-            unfinished(join, &work),
-            work.has_written.then_some(written),
-        ];
-        let touched = touched.into_iter().flatten().map(|rows| rows.item("_og_on"));
+        let touched = changing_rows(scratch, join, &work)
+            .into_iter()
+            .chain(work.has_written.then_some(written));
+        let touched = touched.map(|rows| rows.item("_og_on"));
         Some(format!("ifNull({}, false)", sql::in_any(sql::column(&joined.on_column), touched)))
     });
-    tests.collect()
+    let searches = definition
+        .searches
+        .iter()
+        .map(|it| searched_again(scratch, definition, it, since, work_of));
+    tests.chain(searches).collect()
+}
+
+/// Tests for a row that seeks an entry which has changed, or will.
+fn searched_again(
+    scratch: &Scratch<'_>,
+    definition: &Definition,
+    search: &Search,
+    since: u64,
+    work_of: &impl Fn(&Definition) -> PendingWork,
+) -> String {
+    let fillers = search.fillers.iter().filter_map(|name| scratch.plan.definition(name));
+    let changing = fillers.flat_map(|it| changing_rows(scratch, it, &work_of(it)));
+    let changing: Vec<_> = changing.map(|rows| rows.item("_og_id")).collect();
+    // A node's entry can also come from a row that stays, once a better one has gone.
+    let stored = directory::table(&definition.layout, &search.directory);
+    let of_changing = [scratch.stand_in(&stored).qualified(), stored.qualified()].map(|table| {
+        let is_changing =
+            (!changing.is_empty()).then(|| sql::global_in("_og_id", union(changing.clone())));
+        Select::from(table).filter(is_changing.unwrap_or("false".into()))
+    });
+    let written = Select::from(stored.qualified()).filter(format!("_version > {since}"));
+    let touched = of_changing.into_iter().chain([written]).map(|rows| rows.item("_og_on"));
+    let sought = sql::column(&search.sought);
+    match search.many {
+        true => format!("arrayExists(_og_each -> {}, {sought})", sql::in_any("_og_each", touched)),
+        false => format!("ifNull({}, false)", sql::in_any(sought, touched)),
+    }
+}
+
+/// An auxiliary's rows that the next run will write or take back.
+fn changing_rows(
+    scratch: &Scratch<'_>,
+    definition: &Definition,
+    work: &PendingWork,
+) -> Vec<Select> {
+    let rows = [Some(expected::expected(scratch, definition)), ledger(definition, work)];
+    let pending = rows.into_iter().flatten().map(|rows| among_pending(scratch, rows, definition));
+    pending.chain(unfinished(definition, work)).collect()
 }
 
 /// As [`ComparedType::yielded`], but from only the columns that a ledger holds.
