@@ -45,7 +45,7 @@ impl TableCopy {
     /// The rows of `old` that meet `kept`, or else all.
     fn of(table: &Table, old: &Table, kept: Option<&str>) -> Self {
         let stale = kept.map(|kept| {
-            let partitions = Select::from(&old.qualified()).distinct().named("_partition_id", "id");
+            let partitions = Select::from(old.qualified()).distinct().named("_partition_id", "id");
             partitions.filter(format!("NOT ({kept})"))
         });
         Self {

@@ -171,7 +171,7 @@ pub(super) fn copy(
     let (columns, values): (Vec<_>, Vec<_>) = filled.unzip();
     let items =
         values.iter().zip(0..).map(|(value, at): (_, u32)| format!("{value} AS _og_value_{at}"));
-    let rows = Select::from(&old.qualified()).items(items).filters(filter);
+    let rows = Select::from(old.qualified()).items(items).filters(filter);
     Insert::new(&table.qualified(), columns, rows)
 }
 

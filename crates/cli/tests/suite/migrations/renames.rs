@@ -13,7 +13,7 @@ const FILES: [(&str, &str); 11] = [
         "node_type: <Job|Task\nrenamed_from: Job>
 properties:
   id: { type: int64 }
-  <name|title>: { type: string, source: name<|, renamed_from: name> }
+  <name|title>: { type: string, admin_only: true, source: name<|, renamed_from: name> }
   cost: { type: int64 }
   <size|area>: { type: int64, source: size<|, renamed_from: size> }
   at: { type: timestamp, source: _siphon_replicated_at }
@@ -40,13 +40,13 @@ etl: { source: hosts, scope: global, key: id }",
     (
         "nodes/note.yaml",
         "node_type: <Note|Memo\nrenamed_from: [Remark, Note]>
-properties: { id: { type: int64 }, <body|text>: { type: string<|, renamed_from: body> } }",
+properties: { id: { type: int64 }, <body|text>: { type: string<|, admin_only: true, renamed_from: body> } }",
     ),
     ("edges/<runs_on|executes_on>.yaml", "<description: Where|renamed_from: RUNS_ON>"),
     (
         "edges/<needs|requires>.yaml",
         "<|renamed_from: NEEDS>
-properties: { <weight|strength>: { type: int64, source: weight<|, renamed_from: weight> } }
+properties: { <weight|strength>: { type: int64, admin_only: true, source: weight<|, renamed_from: weight> } }
 etl: { source: needs, key: [job_id, needed_id], from: { id: job_id, type: <Job|Task> }, to: { id: needed_id, type: <Job|Task> } }",
     ),
     (
@@ -217,6 +217,13 @@ async fn the_rows_are_kept(world: &World) {
     assert_eq!(world.rows("SELECT reason FROM gl_edge_concerns").await, ["slow"]);
     assert_eq!(world.value("SELECT sum(total) FROM gl_sizes").await, "8");
     world.run(&["verify"]).success();
+    assert_mentions(
+        world.run(&["docs", "-", "--format", "markdown"]).success(),
+        &["Task", "`area`"],
+    );
+    world.run(&["export", "neo4j", "out"]).success();
+    let exported = std::fs::read_to_string(world.sandbox.folder.path().join("out/nodes/Task.csv"));
+    assert_mentions(exported.unwrap(), &["area:long"]);
 }
 
 /// What the ledgers remember must take the copied rows back.
@@ -261,7 +268,10 @@ fn later_edges(version: usize) -> [String; 9] {
 }
 
 async fn it_rolls_back_and_goes_on(world: &World) {
-    world.run(&["rollback"]).success();
+    // Only `Note` hides more under its new names than under the old.
+    let rolled_back = world.run(&["rollback"]);
+    assert_mentions(&rolled_back.stderr, &["tenants see less of `Note` than"]);
+    rolled_back.success();
     assert_eq!(edges(world).await, later_edges(0));
     assert_eq!(world.rows("SELECT id, name, size FROM gl_job").await, ["1 vet 3", "2 test null"]);
     assert_eq!(world.rows("SELECT id, body FROM gl_note").await, ["5 look", "6 later"]);

@@ -47,7 +47,7 @@ async fn a_document_arrives_whole_or_is_counted() {
     world.run(&["verify"]).success();
     world.run(&["export", "neo4j", "out"]).success();
     let exported = std::fs::read_to_string(world.sandbox.folder.path().join("out/nodes/A.csv"));
-    assert_mentions(&exported.unwrap(), &["text:string", r#""{""z"": null, ""a"": [1.50]}""#]);
+    assert_mentions(exported.unwrap(), &["text:string", r#""{""z"": null, ""a"": [1.50]}""#]);
 
     let (name, file) = node("B", "n: { type: json, source: id }", "source: a");
     world.write(&name, &file);

@@ -82,7 +82,7 @@ impl Rules {
         for old in &older.nodes {
             for new in successors(old, newer, older) {
                 let Some(mut rule) = self.nodes.get(new.name.as_str()).cloned() else { continue };
-                rule.hidden.extend(former_names(&rule.hidden, &new.properties, &old.properties));
+                rule.hidden = hidden_before(&rule.hidden, &new.properties, &old.properties);
                 if let Audience::ByColumn { name, shares_null } = rule.audience {
                     let mut names = old.metadata.tenant_column.iter().chain([&name]);
                     let read = origin(&new.properties, &name);
@@ -102,16 +102,17 @@ impl Rules {
             }
         }
         for old in &older.relationships {
-            let is_gone = newer.relationship(old.name.as_str()).is_none();
-            let successors = newer.relationships.iter().filter(|new| match is_gone {
-                true => older.relationship(new.name.as_str()).is_none(),
-                false => new.name.as_str() == old.name.as_str(),
+            let name = old.name.as_str();
+            let renamed = || renamed_to(name, &older.relationships, &newer.relationships);
+            let same = newer.relationship(name).or_else(renamed);
+            let successors = newer.relationships.iter().filter(|new| match same {
+                Some(same) => new.name.value == same.name.value,
+                None => older.relationship(new.name.as_str()).is_none(),
             });
             for new in successors {
                 let Some(hidden) = self.relationships.get(new.name.as_str()) else { continue };
                 let known = rules.relationships.entry(old.name.to_string()).or_default();
-                known.extend(former_names(hidden, &new.properties, &old.properties));
-                known.extend(hidden.iter().cloned());
+                known.extend(hidden_before(hidden, &new.properties, &old.properties));
             }
         }
         rules
@@ -173,18 +174,31 @@ fn successors<'a>(old: &NodeType, newer: &'a Ontology, older: &Ontology) -> Vec<
     }
 }
 
+/// What is `hidden` among the `new` properties, under every name that it may have among the `old`.
+fn hidden_before(
+    hidden: &BTreeSet<String>,
+    new: &[Property],
+    old: &[Property],
+) -> BTreeSet<String> {
+    let name_before = |name: &String| {
+        let property = new.iter().find(|it| it.name.as_str() == name);
+        let former = property.and_then(|it| renamed_from(it, old));
+        former.map_or_else(|| name.clone(), |it| it.name.to_string())
+    };
+    hidden.iter().map(name_before).chain(former_names(hidden, new, old)).collect()
+}
+
 /// The `old` properties that a `hidden` one may have been called: those that read the same source
-/// and, if its name is new, all that are gone.
+/// and, if its name is new, all that are gone and not renamed to another.
 fn former_names(hidden: &BTreeSet<String>, new: &[Property], old: &[Property]) -> Vec<String> {
     let may_be = |name: &str, it: &String| match (origin(new, it), origin(old, it)) {
         (None, _) => false,
-        (_, None) if origin(new, name).is_none() => true,
+        (_, None) if origin(new, name).is_none() => renamed_to(name, old, new)
+            .is_none_or(|to| origin(new, to.name.as_str()) == origin(new, it)),
         (read, _) => origin(new, name) != read && origin(old, name) == read,
     };
     let names = old.iter().map(|it| it.name.to_string());
-    let is_renamed =
-        |name: &str| renamed_to(name, old, new).is_some_and(|it| hidden.contains(it.name.as_str()));
-    names.filter(|name| is_renamed(name) || hidden.iter().any(|it| may_be(name, it))).collect()
+    names.filter(|name| hidden.iter().any(|it| may_be(name, it))).collect()
 }
 
 /// What the property of this name reads, if there is one.
