@@ -11,6 +11,7 @@
 mod cell;
 mod error;
 mod files;
+mod given;
 mod limits;
 mod options;
 mod parquet;
@@ -28,7 +29,8 @@ use ontograph_warehouse::Warehouse;
 
 pub use error::{LoadError, Problem};
 pub use files::{Input, find};
-pub use options::{DateOrder, DecimalMark, Encoding, Options};
+pub use given::{GivenRow, Inserter, RowProblem};
+pub use options::{DateOrder, DecimalMark, Encoding, Options, delimiter};
 pub use watch::{Progress, Watch};
 
 use files::Format;
@@ -77,6 +79,12 @@ impl Loader {
             None => script::run(&self.warehouse, &self.database, input, &self.options, watch).await,
         };
         outcome.map_err(|problem| LoadError { path: input.path().into(), problem })
+    }
+
+    /// The statements of an SQL file with their lines, for a caller that runs them itself.
+    pub fn statements(&self, input: &Input) -> Result<Vec<(u64, String)>, LoadError> {
+        script::read(input, &self.options)
+            .map_err(|problem| LoadError { path: input.path().into(), problem })
     }
 
     async fn fill(&mut self, name: &str, input: &Input, watch: &Watch) -> Result<Outcome, Problem> {

@@ -69,3 +69,12 @@ impl FromStr for Encoding {
             .ok_or("write a name such as utf-8, utf-16le, windows-1252 or shift_jis")
     }
 }
+
+/// Reads [`Options::delimiter`] as a user writes it.
+pub fn delimiter(text: &str) -> Result<char, &'static str> {
+    match text {
+        "tab" | r"\t" => Some('\t'),
+        _ => text.parse().ok().filter(|c| !['"', ' ', '\n', '\r'].contains(c)),
+    }
+    .ok_or("write one character other than a quote or a space, or `tab`")
+}

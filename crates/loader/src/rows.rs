@@ -1,6 +1,8 @@
 //! Stages a CSV, TSV or JSON file. A thread reads it while its rows are sent.
 
-use ontograph_warehouse::Warehouse;
+use std::borrow::Cow;
+
+use ontograph_warehouse::{Error, Warehouse};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -17,7 +19,7 @@ const CHUNK_BYTES: usize = 256 * 1024;
 /// Bounds the server's memory. Its own limit for a block is a million rows, however wide they are.
 const CELLS_PER_BLOCK: usize = 1 << 25;
 
-const SETTINGS: [(&str, &str); 13] = [
+pub const SETTINGS: [(&str, &str); 13] = [
     ("date_time_input_format", "best_effort"),
     ("precise_float_parsing", "1"),
     // Inside a `JSON` or a `Dynamic`, the server would guess which text is a date, and in which
@@ -84,7 +86,7 @@ pub async fn stage(
 }
 
 /// Whether the server misreads the digits after the second in a time before 1970, as 25.8 does.
-async fn misreads_early_fractions(warehouse: &Warehouse) -> Result<bool, Problem> {
+pub async fn misreads_early_fractions(warehouse: &Warehouse) -> Result<bool, Error> {
     let time = "parseDateTime64BestEffort('1969-12-31 23:59:58.75', 3, 'UTC')";
     let ask = format!("SELECT 1 WHERE toUnixTimestamp64Milli({time}) != -1250");
     Ok(!warehouse.fetch::<IgnoredAny>(ask).await?.is_empty())
@@ -119,22 +121,16 @@ fn write(
     row.push(if as_json { "{" } else { "" })?;
     let mut separator = "";
     for (index, cell) in &record.cells {
-        let Some(Field { column, kind, spelling }) = &fields[*index] else { continue };
-        let value = respell(cell, kind, *spelling).map_err(|reason| {
-            let (value, name) = (excerpt(cell.text()), excerpt(&column.name));
-            Problem::at(record.line, format!("{value} in column {name} {reason}"))
-        })?;
+        let Some(field) = &fields[*index] else { continue };
+        let value = checked(cell, field).map_err(|reason| Problem::at(record.line, reason))?;
         row.push(std::mem::replace(&mut separator, ","))?;
         if as_json {
-            row.push(&Value::from(column.name.as_str()).to_string())?;
-            row.push(":")?;
+            json_member(cell, field, value).iter().try_for_each(|piece| row.push(piece))?;
+            continue;
         }
-        let is_json = matches!(cell, Cell::Json(_))
-            && (kind.is_nested() || matches!(kind, Kind::Loose(_) | Kind::Other));
         match value {
-            None => row.push(if as_json { "null" } else { r"\N" })?,
-            Some(bare) if is_json || *kind == Kind::Bool => row.push(&bare)?,
-            Some(text) if as_json => row.push(&Value::from(text).to_string())?,
+            None => row.push(r"\N")?,
+            Some(bare) if is_bare(cell, &field.kind) => row.push(&bare)?,
             Some(text) => {
                 for part in text.split('"') {
                     ["\"", part, "\""].into_iter().try_for_each(|piece| row.push(piece))?;
@@ -143,6 +139,32 @@ fn write(
         }
     }
     row.push(if as_json { "}\n" } else { "\n" })
+}
+
+/// The value as ClickHouse reads it exactly, or why it does not fit. `None` is NULL.
+pub fn checked<'a>(cell: &'a Cell, field: &Field) -> Result<Option<Cow<'a, str>>, String> {
+    respell(cell, &field.kind, field.spelling).map_err(|reason| {
+        format!("{} in column {} {reason}", excerpt(cell.text()), excerpt(&field.column.name))
+    })
+}
+
+/// A [`checked`] value with its key, in pieces, so that a long one is not copied.
+pub fn json_member<'a>(
+    cell: &Cell,
+    field: &Field,
+    value: Option<Cow<'a, str>>,
+) -> [Cow<'a, str>; 3] {
+    let value = match value {
+        None => "null".into(),
+        Some(bare) if is_bare(cell, &field.kind) => bare,
+        Some(text) => Value::from(text).to_string().into(),
+    };
+    [Value::from(field.column.name.as_str()).to_string().into(), ":".into(), value]
+}
+
+fn is_bare(cell: &Cell, kind: &Kind) -> bool {
+    let takes_json = kind.is_nested() || matches!(kind, Kind::Loose(_) | Kind::Other);
+    *kind == Kind::Bool || takes_json && matches!(cell, Cell::Json(_))
 }
 
 /// Cuts what is sent into equal parts, so that long records do not pile up in the queue.

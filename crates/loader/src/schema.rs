@@ -185,7 +185,7 @@ fn suggests_dates(name: &str) -> bool {
 
 /// Chooses each column's decimal mark and date order: by an option, else by the column's own
 /// values, else by those of the other columns.
-fn choose_spellings(
+pub fn choose_spellings(
     targets: Vec<Option<Column>>,
     profiles: &[Profile],
     delimiter: Option<char>,

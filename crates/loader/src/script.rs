@@ -37,6 +37,13 @@ pub async fn run(
     Ok(Outcome::Ran { statements })
 }
 
+/// All statements of a file, each with the line that it starts on.
+pub fn read(input: &Input, options: &Options) -> Result<Vec<(u64, String)>, Problem> {
+    let source = Source::open(input.path(), options, &Watch::new(|_| ()))?;
+    let mut script = Statements::new(source.lines(Pass::Check)?);
+    std::iter::from_fn(|| script.next().transpose()).collect()
+}
+
 /// A statement's first line and its text so far, once it has begun.
 type Started = Option<(u64, String)>;
 

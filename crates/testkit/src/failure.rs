@@ -34,6 +34,12 @@ pub enum Cause {
     /// The step names something that the ontology or the lake does not have.
     #[error("{0}")]
     Invalid(String),
+    #[error("loading failed: {0}")]
+    Load(String),
+    #[error("migrating failed: {0}")]
+    Migrate(String),
+    #[error("cannot read as a tenant: {0}")]
+    Tenant(String),
     #[error("indexing failed: {0}")]
     Index(String),
     #[error("verifying failed: {0}")]
@@ -56,6 +62,7 @@ pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'
     let known: Vec<_> = known.collect();
     let advice = match ontograph_ontology::nearest(name, known.iter().copied()) {
         Some(similar) => format!("did you mean `{similar}`?"),
+        None if known.is_empty() => "there is none at all".into(),
         None => format!("use one of: {}", known.join(", ")),
     };
     Cause::Invalid(format!("there is no {what} `{name}`; {advice}"))

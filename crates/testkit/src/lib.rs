@@ -5,18 +5,20 @@
 
 mod coverage;
 mod expect;
+mod expectation;
 mod failure;
 mod harness;
 mod json;
 mod lake;
+mod load;
 mod namespace;
 mod random;
 mod scenario;
 mod server;
 
-pub use coverage::unasserted;
+pub use coverage::{Covered, Part, coverage, unasserted};
 pub use failure::{Cause, Failure, ScenarioError};
-pub use harness::Harness;
+pub use harness::{Harness, Kept};
 pub use lake::Merges;
 pub use random::Random;
 pub use scenario::Scenario;

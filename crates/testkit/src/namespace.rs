@@ -31,7 +31,7 @@ impl Move {
         self.to.strip_suffix('/').unwrap_or(&self.to)
     }
 
-    pub async fn play(&self, lake: &Lake<'_>, ontology: &Ontology) -> Result<(), Cause> {
+    pub async fn play(&self, lake: &Lake, ontology: &Ontology) -> Result<(), Cause> {
         let Some(hierarchy) = &ontology.hierarchy else {
             let problem = "nothing can move, since schema.yaml has no `settings.hierarchy`";
             return Err(Cause::Invalid(problem.into()));

@@ -13,7 +13,9 @@ use serde::Deserialize;
 
 use crate::{
     ScenarioError,
+    expectation::Expectation,
     json::{self, Row},
+    load::Load,
     namespace::Move,
 };
 
@@ -42,9 +44,11 @@ struct ScenarioFile {
 pub(crate) enum Step {
     Sql(String),
     Insert(Entries<Vec<Row>>),
+    Load(Load),
     Merge(Vec<String>),
     Move(Move),
     Index(Run),
+    Migrate(Migrate),
     Verify(Run),
     Expect(Expectation),
 }
@@ -55,12 +59,14 @@ pub(crate) struct Run {
     pub batch_rows: Option<u64>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Expectation {
-    pub nodes: Entries<Vec<Row>>,
-    pub edges: Entries<Vec<Row>>,
-    pub rollups: Entries<Vec<Row>>,
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Migrate {
+    ontology: Option<Located<Value>>,
+    pub batch_rows: Option<u64>,
+    /// What `ontology` stands for. Without one, it is the project's.
+    #[serde(skip)]
+    pub loaded: Option<Box<Ontology>>,
 }
 
 impl Scenario {
@@ -69,8 +75,17 @@ impl Scenario {
         let bytes = fs::read(path).map_err(unreadable(path))?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let file: Located<ScenarioFile> = yaml::read(path.to_string_lossy(), bytes)?;
-        let ScenarioFile { description, ontology, lake, steps } = file.value;
+        let ScenarioFile { description, ontology, lake, mut steps } = file.value;
         check_steps(&steps)?;
+        for Located { value: step, location } in &mut steps.value {
+            match step {
+                Step::Load(it) => it.find_files(folder).map_err(|why| invalid(location, &why))?,
+                Step::Migrate(Migrate { ontology: Some(written), loaded, .. }) => {
+                    *loaded = Some(Box::new(read_ontology(written, folder)?));
+                }
+                _ => {}
+            }
+        }
         let mut scripts = Vec::new();
         for written in lake {
             scripts.extend(read_scripts(written, folder)?);
@@ -107,6 +122,11 @@ impl Scenario {
     pub fn description(&self) -> Option<&str> {
         self.description.as_deref()
     }
+
+    /// Such a scenario needs [`Harness::on_engine`](crate::Harness::on_engine).
+    pub fn reads_as_tenant(&self) -> bool {
+        self.steps.iter().any(|step| matches!(&step.value, Step::Expect(it) if it.tenant.is_some()))
+    }
 }
 
 /// Refuses what would pass without testing anything.
@@ -116,11 +136,13 @@ fn check_steps(steps: &Located<Vec<Located<Step>>>) -> Result<(), ScenarioError>
     }
     for step in steps.iter() {
         match &step.value {
-            Step::Expect(it)
-                if [&it.nodes, &it.edges, &it.rollups].iter().all(|it| it.is_empty()) =>
-            {
+            Step::Expect(it) if it.is_empty() => {
                 let problem =
-                    "this expects nothing; name a type under `nodes`, `edges` or `rollups`";
+                    "this expects nothing; add `nodes`, `edges`, `rollups`, `queries` or `hidden`";
+                return Err(invalid(&step.location, problem));
+            }
+            Step::Expect(it) if it.tenant.is_none() && !it.hidden.is_empty() => {
+                let problem = "properties are hidden only from a tenant; add `tenant`";
                 return Err(invalid(&step.location, problem));
             }
             Step::Merge(tables) if tables.is_empty() => {

@@ -1,7 +1,7 @@
 //! `ontograph ask`
 
 use ontograph_indexer::Tenant;
-use ontograph_ontology::{NamedQuery, Ontology, PropertyKind, QueryParameter};
+use ontograph_ontology::{ArgumentError, NamedQuery, Ontology, QueryParameter};
 use ontograph_warehouse::Statement;
 
 use super::sql;
@@ -38,30 +38,14 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
 
 /// The query with the given values, and defaults for the rest.
 pub fn bind(query: &NamedQuery, given: &[(String, String)]) -> Result<Statement, Failure> {
-    let name = &query.name;
-    let declared = || query.parameters.iter().map(|parameter| &parameter.name);
-    if let Some((unknown, _)) = given.iter().find(|(key, _)| !declared().any(|known| known == key))
-    {
-        let known = one_of(declared());
-        return Err(Failure::Usage(format!(
-            "`{name}` has no parameter `{unknown}`; it has {known}"
-        )));
-    }
-
-    let mut statement = Statement::new(&query.sql);
-    for parameter in &query.parameters {
-        let key = &parameter.name;
-        let value = given.iter().rfind(|(given, _)| given == key).map(|(_, value)| value);
-        let value = value.or(parameter.default.as_ref()).ok_or_else(|| {
-            Failure::Usage(format!("`{name}` needs a value for `{key}`; add --param {key}=VALUE"))
-        })?;
-        // The server would wrap an integer that is too large, and take an empty one for 0.
-        if parameter.kind == PropertyKind::Int64 && value.parse::<i64>().is_err() {
-            return Err(Failure::Usage(format!("`{key}` takes a whole number, not `{value}`")));
+    let arguments = query.arguments(given).map_err(|error| match &error {
+        ArgumentError::Missing { name, .. } => {
+            Failure::Usage(format!("{error}; add --param {name}=VALUE"))
         }
-        statement = statement.param(key, value);
-    }
-    Ok(statement)
+        _ => Failure::Usage(error.to_string()),
+    })?;
+    let statement = Statement::new(&query.sql);
+    Ok(arguments.into_iter().fold(statement, |it, (name, value)| it.param(name, value)))
 }
 
 fn list(ontology: &Ontology, format: Format) -> Result<(), Failure> {

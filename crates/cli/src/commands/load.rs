@@ -40,7 +40,7 @@ struct Reading {
     #[arg(long, value_name = "NAME")]
     encoding: Option<Encoding>,
     /// One character, or `tab`
-    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    #[arg(long, value_name = "CHAR", value_parser = load::delimiter)]
     delimiter: Option<char>,
     /// The line of the column names
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -125,14 +125,6 @@ fn row(input: &Input, outcome: Outcome) -> Vec<Cell> {
         rows.into(),
         result.into(),
     ]
-}
-
-fn delimiter(text: &str) -> Result<char, &'static str> {
-    match text {
-        "tab" | r"\t" => Some('\t'),
-        _ => text.parse().ok().filter(|c| !['"', ' ', '\n', '\r'].contains(c)),
-    }
-    .ok_or("write one character other than a quote or a space, or `tab`")
 }
 
 fn watch(bar: Arc<Mutex<Option<Progress>>>) -> Watch {

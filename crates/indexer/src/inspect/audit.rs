@@ -1,4 +1,5 @@
-//! Checks the ontology against the lake's columns and a sample of its rows. It needs no graph.
+//! Checks the ontology against the lake's columns and a sample of its rows, and its named
+//! queries against its views. It needs no graph.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +8,7 @@ use ontograph_planner::{Audit, Probe, Sample};
 use serde::de::DeserializeOwned;
 use sql::Select;
 
+use super::named_queries::check_queries;
 use crate::client::Client;
 use crate::error::Error;
 use crate::lake::{Answers, Described, LakeCatalog, without_our_sql};
@@ -52,6 +54,7 @@ pub(crate) async fn check_sources(
             }
         }
     }
+    check_queries(spec, &client, &mut found).await?;
     spec.ontology.quote(&mut found);
     Ok(SourceReport { found, sampled })
 }

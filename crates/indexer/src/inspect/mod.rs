@@ -4,6 +4,7 @@
 mod audit;
 pub mod doctor;
 mod moves;
+mod named_queries;
 mod scripts;
 mod status;
 mod verify;

@@ -45,7 +45,8 @@ fn check(name: &Text, file: &raw::QueryFile, found: &mut Diagnostics) -> Option<
         found.warning(Code::UnusedKey, &unused.location, message, help);
     }
     let description = file.description.clone();
-    Some(NamedQuery { name: name.value.clone(), description, parameters, sql: sql.text })
+    let written = file.sql.clone();
+    Some(NamedQuery { name: name.value.clone(), description, parameters, sql: sql.text, written })
 }
 
 fn parameter(

@@ -13,6 +13,7 @@ pub mod export;
 pub mod foreign;
 pub mod lake_repair;
 pub mod moves;
+pub mod named_query;
 mod parameters;
 pub mod paths;
 pub mod rollup;

@@ -44,6 +44,20 @@ impl Schema {
 
     /// The views of the tables that are `detoured` read the build's detours too.
     pub fn with_detours(ontology: &Ontology, layout: &Layout, detoured: &BTreeSet<String>) -> Self {
+        Self::reading(ontology, layout, detoured, false)
+    }
+
+    /// Views with the columns of the real ones. They read no table, and have no rows.
+    pub(crate) fn empty_views(ontology: &Ontology, layout: &Layout) -> Vec<View> {
+        Self::reading(ontology, layout, &BTreeSet::new(), true).views
+    }
+
+    fn reading(
+        ontology: &Ontology,
+        layout: &Layout,
+        detoured: &BTreeSet<String>,
+        is_empty: bool,
+    ) -> Self {
         let nodes = ontology.nodes.iter().map(|it| (it.table.clone(), node_table(it, layout)));
         let edges = ontology.edge_tables.iter();
         let edges = edges.map(|it| (it.name.clone(), edge_table(ontology, it, layout)));
@@ -51,7 +65,7 @@ impl Schema {
         let states = rollups.iter().map(|it| (it.declared.table.clone(), it.states.clone()));
         let tables: Vec<_> = nodes.chain(edges).chain(states).collect();
 
-        let rows = LiveRows { layout, tables: &tables, detoured };
+        let rows = LiveRows { layout, tables: &tables, detoured, is_empty };
         let views = ontology.nodes.iter().map(|node| node::view(node, &rows));
         let views = views.chain(edge::views(ontology, &rows));
         let views = views.chain(rollups.iter().flat_map(|it| rollup::views(it, &rows))).collect();

@@ -6,7 +6,7 @@ use std::fmt;
 use ontograph_ontology::TableName;
 use sql::{Command, Query, Relation, Select, TableRef};
 
-use super::{Table, detours};
+use super::{Column, Table, detours};
 use crate::names::layout::Layout;
 use crate::names::mark;
 
@@ -52,13 +52,15 @@ pub(super) struct LiveRows<'a> {
     pub tables: &'a [(TableName, Table)],
     /// The tables that have [detours], by their views.
     pub detoured: &'a BTreeSet<String>,
+    /// Each table is replaced by one that has its columns and no rows, and need not exist.
+    pub is_empty: bool,
 }
 
 impl LiveRows<'_> {
     /// The live rows of the table of `view`, as `_og_rows`.
     pub fn of(&self, view: &TableName) -> Select {
         match self.tables.iter().find(|(name, _)| name == view) {
-            Some((_, table)) if self.detoured.contains(view.as_str()) => {
+            Some((_, table)) if self.is_empty || self.detoured.contains(view.as_str()) => {
                 self.stored_in(view, table)
             }
             _ => live(self.layout.qualify(self.layout.published(view))),
@@ -67,6 +69,9 @@ impl LiveRows<'_> {
 
     /// The same for another table that has the same paths and detours.
     pub fn stored_in(&self, view: &TableName, table: &Table) -> Select {
+        if self.is_empty {
+            return no_rows(table);
+        }
         if !self.detoured.contains(view.as_str()) {
             return live(table.qualified());
         }
@@ -80,4 +85,10 @@ impl LiveRows<'_> {
 
 fn live(table: TableRef) -> Select {
     Select::from(Relation::merged(table).aliased("_og_rows")).filter("NOT _deleted")
+}
+
+fn no_rows(table: &Table) -> Select {
+    let column = |it: &Column| format!("{} {}", sql::name(&it.name), it.data_type);
+    let structure = sql::text(sql::list(table.columns.iter().map(column)));
+    Select::from(sql::function("null", [structure]).aliased("_og_rows"))
 }

@@ -41,7 +41,14 @@ pub(super) fn expected(value: &Value, data_type: &str) -> String {
     match value {
         Value::Boolean(value) => scalar(&value.to_string(), data_type),
         Value::Number(text) | Value::Text(text) => scalar(text, data_type),
-        Value::List(items) => list(items.iter().map(|item| expected(item, data_type))),
+        Value::List(items) => {
+            list(items.iter().zip(0..).map(|(item, at)| expected(item, member(data_type, at))))
+        }
+        Value::Map(entries) if data_type.starts_with("Map(") => {
+            map(entries.iter().map(|(key, it)| {
+                (scalar(key, member(data_type, 0)), expected(it, member(data_type, 1)))
+            }))
+        }
         Value::Null | Value::Map(_) => json::write(value),
     }
 }
@@ -54,9 +61,32 @@ pub(super) fn stored(value: &serde_json::Value, data_type: &str) -> String {
             let moment = value.as_i64().and_then(|number| moment(number, data_type));
             scalar(&moment.unwrap_or_else(|| value.to_string()), data_type)
         }
-        Array(items) => list(items.iter().map(|item| stored(item, data_type))),
+        Array(items) => {
+            list(items.iter().zip(0..).map(|(item, at)| stored(item, member(data_type, at))))
+        }
+        Object(entries) if data_type.starts_with("Map(") => map(entries.iter().map(|(key, it)| {
+            (scalar(key, member(data_type, 0)), stored(it, member(data_type, 1)))
+        })),
         Null | Object(_) => value.to_string(),
     }
+}
+
+/// The type of an array's elements, of a tuple's member, or of a map's keys (0) or values (1).
+fn member(data_type: &str, at: usize) -> &str {
+    let Some((outer @ ("Array" | "Tuple" | "Map"), inner)) = data_type.split_once('(') else {
+        return data_type;
+    };
+    let members = sql::split_list(inner);
+    let member = members.get(if outer == "Array" { 0 } else { at }).copied().unwrap_or_default();
+    // A tuple's member may have a name before its type.
+    let second = sql::lexer::code(member).nth(1).filter(|it| !it.is("("));
+    &member[second.map_or(0, |it| it.at)..]
+}
+
+fn map(entries: impl Iterator<Item = (String, String)>) -> String {
+    let mut entries: Vec<_> = entries.map(|(key, value)| format!("{key}: {value}")).collect();
+    entries.sort();
+    format!("{{{}}}", entries.join(", "))
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {
@@ -68,7 +98,9 @@ fn scalar(text: &str, data_type: &str) -> String {
     let base =
         data_type.split(['(', ')']).find(|name| !wrappers.contains(name)).unwrap_or_default();
     let canonical = if base.starts_with("Int") || base.starts_with("UInt") {
-        text.parse::<i128>().ok().map(|number| number.to_string())
+        // A comparison in a query gives a `UInt8`.
+        let flag = text.parse::<bool>().ok().filter(|_| base == "UInt8").map(i128::from);
+        text.parse::<i128>().ok().or(flag).map(|number| number.to_string())
     } else if base.starts_with("Float") {
         text.parse::<f64>().ok().map(|number| number.to_string())
     } else if base.starts_with("Decimal") {

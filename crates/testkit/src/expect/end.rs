@@ -26,13 +26,14 @@ pub(super) async fn expected(graph: &Graph<'_>, written: &Value) -> Result<Strin
     }
 }
 
-/// Takes the id from the node itself, so an edge passes only if it really leads there.
+/// Takes the id from the node itself, so an edge passes only if it really leads there. A tenant
+/// may see the edge and not the node.
 async fn look_up(
     graph: &Graph<'_>,
     name: &str,
     properties: &[(String, Value)],
 ) -> Result<String, Cause> {
-    let view = View::read(graph, &graph.node(name)?.table).await?;
+    let view = View::read(&graph.as_owner(), &graph.node(name)?.table).await?;
     let mut rows: Vec<_> = view.rows.iter().collect();
     for (column, value) in properties {
         let cell = view.expected(column, value)?;

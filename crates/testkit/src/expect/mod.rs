@@ -1,19 +1,22 @@
-//! The `expect` step: compares the graph's views with the rows that a scenario lists.
+//! The `expect` step: compares the graph's views, and the answers of queries, with the rows that a
+//! scenario lists.
 
+mod answer;
 mod cell;
 mod end;
 mod graph;
+mod hidden;
 mod matching;
 mod view;
 
-use ontograph_ontology::{Location, Rollup, yaml::Value};
+use ontograph_ontology::{Located, Location, Rollup, TableName, yaml::Value};
 use view::View;
 
 use crate::{
     Cause, Failure,
+    expectation::{Expectation, Rows},
     failure::{At, unknown},
     json::Row,
-    scenario::Expectation,
 };
 
 pub(crate) use graph::Graph;
@@ -26,14 +29,20 @@ enum Subject {
     Node,
     Edge,
     Rollup,
+    Answer { is_ordered: bool },
 }
 
 impl Subject {
-    /// A rollup's floats are computed, so their last digits are noise.
-    fn matches(self, expected: &str, stored: &str) -> bool {
+    /// The floats of a rollup or a query are computed, so their last digits are noise.
+    fn matches(self, view: &View, column: &str, expected: &str, stored: &str) -> bool {
+        let is_computed = || match self {
+            Self::Node | Self::Edge => false,
+            Self::Rollup => stored.contains('.'),
+            Self::Answer { .. } => view.holds_floats(column),
+        };
         let floats = expected.parse::<f64>().ok().zip(stored.parse::<f64>().ok());
-        let floats = floats.filter(|_| matches!(self, Self::Rollup) && stored.contains('.'));
-        expected == stored || floats.is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12)
+        let is_close = |(a, b): (f64, f64)| a.is_finite() && (a - b).abs() <= a.abs() * 1e-12;
+        expected == stored || floats.is_some_and(is_close) && is_computed()
     }
 }
 
@@ -47,24 +56,55 @@ pub(crate) async fn compare(
 ) -> Result<(), Failure> {
     let mut diffs = Vec::new();
     for (name, rows) in expected.nodes.iter() {
-        let node = graph.node(name).at(&name.location)?;
-        let view = View::read(graph, &node.table).await.at(&name.location)?;
-        diffs.extend(diff(graph, name, Subject::Node, rows, view).await?);
+        let view = &graph.node(name).at(&name.location)?.table;
+        diffs.extend(diff_view(graph, name, Subject::Node, rows, view).await?);
     }
     for (name, rows) in expected.edges.iter() {
         let known = graph.ontology.relationships.iter().map(|it| it.name.as_str());
         let relationship = graph.ontology.relationship(name);
         let relationship = relationship.ok_or_else(|| unknown("relationship", name, known));
-        let view = View::read(graph, &relationship.at(&name.location)?.view).await;
-        diffs.extend(diff(graph, name, Subject::Edge, rows, view.at(&name.location)?).await?);
+        let view = &relationship.at(&name.location)?.view;
+        diffs.extend(diff_view(graph, name, Subject::Edge, rows, view).await?);
     }
     for (name, rows) in expected.rollups.iter() {
         let known = graph.ontology.rollups.iter().map(|it| it.name.as_str());
         let rollup = graph.ontology.rollup(name).ok_or_else(|| unknown("rollup", name, known));
-        let view = View::read(graph, &rollup.at(&name.location)?.table).await;
-        diffs.extend(diff(graph, name, Subject::Rollup, rows, view.at(&name.location)?).await?);
+        let view = &rollup.at(&name.location)?.table;
+        diffs.extend(diff_view(graph, name, Subject::Rollup, rows, view).await?);
+    }
+    for question in &expected.queries {
+        let answer::Answer { title, rows, is_ordered } = answer::ask(graph, question).await?;
+        let (subject, found) = (Subject::Answer { is_ordered }, rows.rows.len() as u64);
+        diffs.extend(match &question.rows {
+            Rows::Listed(listed) => diff(graph, &title, subject, listed, rows).await?,
+            Rows::Counted(count) => {
+                (*count != found).then(|| heading(graph, &title, subject, *count, found))
+            }
+        });
+    }
+    for (name, properties) in expected.hidden.iter() {
+        diffs.extend(hidden::readable(graph, name, properties).await?);
     }
     if diffs.is_empty() { Ok(()) } else { Err(Cause::Difference(diffs.join("\n"))).at(step) }
+}
+
+async fn diff_view(
+    graph: &Graph<'_>,
+    name: &Located<String>,
+    subject: Subject,
+    rows: &Rows,
+    view: &TableName,
+) -> Result<Option<String>, Failure> {
+    match rows {
+        Rows::Listed(rows) => {
+            let view = View::read(graph, view).await.at(&name.location)?;
+            diff(graph, name, subject, rows, view).await
+        }
+        Rows::Counted(count) => {
+            let found = View::count(graph, view).await.at(&name.location)?;
+            Ok((*count != found).then(|| heading(graph, name, subject, *count, found)))
+        }
+    }
 }
 
 async fn diff(
@@ -90,15 +130,25 @@ async fn diff(
             view.rows.iter_mut().for_each(end::add_stored);
             vec!["from", "to"]
         }
+        Subject::Answer { .. } => view.column_names().collect(),
     };
-    let (missing, unexpected) =
-        matching::leftovers(expected.len(), view.rows.len(), |at, other| {
-            expected[at].iter().all(|(column, cell)| {
-                view.rows[other].get(column).is_some_and(|stored| subject.matches(cell, stored))
-            })
-        });
+    let fits = |at: usize, other: usize| {
+        expected[at].iter().all(|(column, cell)| {
+            let stored = view.rows[other].get(column);
+            stored.is_some_and(|stored| subject.matches(&view, column, cell, stored))
+        })
+    };
+    let (mut missing, mut unexpected) = matching::leftovers(expected.len(), view.rows.len(), fits);
+    let mut heading = heading(graph, name, subject, expected.len() as u64, view.rows.len() as u64);
     if missing.is_empty() && unexpected.is_empty() {
-        return Ok(None);
+        let misplaced = (0..expected.len()).find(|at| !fits(*at, *at));
+        let Some(at) =
+            misplaced.filter(|_| matches!(subject, Subject::Answer { is_ordered: true }))
+        else {
+            return Ok(None);
+        };
+        heading += &format!(", in another order from row {}", at + 1);
+        (missing, unexpected) = (vec![at], vec![at]);
     }
 
     for (column, _) in expected.iter().flatten() {
@@ -111,10 +161,14 @@ async fn diff(
     let unexpected = unexpected.into_iter().map(|at| {
         line('+', shown.iter().filter_map(|column| Some((*column, view.rows[at].get(*column)?))))
     });
-    let (expected, stored) = (expected.len(), view.rows.len());
-    let heading = format!("  {name}: {expected} expected, {stored} in the graph");
     let lines = [vec![heading], abridged(missing.collect()), abridged(unexpected.collect())];
     Ok(Some(lines.concat().join("\n")))
+}
+
+fn heading(graph: &Graph<'_>, name: &str, subject: Subject, expected: u64, found: u64) -> String {
+    let place = if matches!(subject, Subject::Answer { .. }) { "answer" } else { "graph" };
+    let reader = graph.tenant.map(|tenant| format!(" for tenant {tenant}")).unwrap_or_default();
+    format!("  {name}: {expected} expected, {found} in the {place}{reader}")
 }
 
 async fn cell(

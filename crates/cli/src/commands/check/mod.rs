@@ -12,7 +12,7 @@ use crate::output::{self, Unit};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also hold the ontology against the lake's tables and a sample of their rows
+    /// Also hold the ontology against the lake's tables and a sample of their rows, and its named queries against its views
     #[arg(long)]
     sources: bool,
     /// How to print the findings

@@ -1,12 +1,14 @@
 //! `ontograph test`
 
+mod coverage;
 mod junit;
+mod venue;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use ontograph_testkit::{Harness, Scenario};
-use ontograph_warehouse::{Engine, Warehouse};
+use ontograph_testkit::Scenario;
+use venue::Venue;
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -23,6 +25,12 @@ pub struct Arguments {
     /// Use a throwaway embedded engine even if a server is set
     #[arg(long)]
     embedded: bool,
+    /// Leave the databases of a scenario that fails, and say how to look at them
+    #[arg(long)]
+    keep: bool,
+    /// Also list the types, kinds of edge, rollups and queries that no scenario expects
+    #[arg(long)]
+    coverage: bool,
 }
 
 struct Played {
@@ -47,27 +55,20 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         )));
     }
     let ontology = context.ontology()?;
-    let engine = match arguments.embedded || context.settings.url.is_none() {
-        true => Some(Engine::start(context.engine_options()?)?),
-        false => None,
-    };
-    let warehouse = match &engine {
-        Some(engine) => Warehouse::connect(&engine.connection())?,
-        None => context.warehouse().await?,
-    };
-    let harness = Harness::new(warehouse, ontology);
+    let mut venue = Venue::open(context, &ontology, arguments.embedded, arguments.keep).await?;
 
-    let mut results = Vec::new();
+    let (mut results, mut scenarios) = (Vec::new(), Vec::new());
     for path in &paths {
-        let mut playing = std::pin::pin!(play(&harness, path));
-        let played = tokio::select! {
-            played = &mut playing => played,
-            Ok(()) = tokio::signal::ctrl_c() => {
-                context.console.note("Stopping once this scenario has dropped its databases. Ctrl-C again stops at once.");
-                tokio::select! { _ = playing => (), _ = tokio::signal::ctrl_c() => () }
-                return Err(Failure::Interrupted);
+        let start = Instant::now();
+        let verdict = match Scenario::load(path) {
+            Ok(scenario) => {
+                let verdict = play(&mut venue, &scenario, context).await?;
+                scenarios.extend(arguments.coverage.then_some(scenario));
+                verdict
             }
+            Err(error) => Verdict::Unreadable(error.to_string()),
         };
+        let played = Played { path: path.display().to_string(), time: start.elapsed(), verdict };
         // A closed pipe must not turn a failure into exit 0.
         drop(output::line(match &played.verdict {
             Verdict::Passed => format!("ok      {}", played.path),
@@ -84,21 +85,32 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
             .and_then(|()| std::fs::write(path, junit::report(&results)))
             .map_err(|error| Failure::Error(format!("cannot write {}: {error}", path.display())))?;
     }
+    if arguments.coverage {
+        drop(output::line(coverage::report(&ontology, &scenarios)));
+    }
     let passed = results.iter().filter(|it| matches!(it.verdict, Verdict::Passed)).count();
     let summary = format!("{passed} passed, {} failed", results.len() - passed);
     if passed == results.len() { output::line(summary) } else { Err(Failure::Finding(summary)) }
 }
 
-async fn play(harness: &Harness, path: &Path) -> Played {
-    let start = Instant::now();
-    let verdict = match Scenario::load(path) {
-        Ok(scenario) => match harness.run(&scenario).await {
-            Ok(()) => Verdict::Passed,
-            Err(failure) => Verdict::Failed(failure.to_string()),
-        },
-        Err(error) => Verdict::Unreadable(error.to_string()),
-    };
-    Played { path: path.display().to_string(), time: start.elapsed(), verdict }
+async fn play(
+    venue: &mut Venue<'_>,
+    scenario: &Scenario,
+    context: &Context,
+) -> Result<Verdict, Failure> {
+    let mut playing = std::pin::pin!(venue.play(scenario));
+    tokio::select! {
+        verdict = &mut playing => verdict,
+        Ok(()) = tokio::signal::ctrl_c() => {
+            context.console.note("Stopping once this scenario has dropped its databases. Ctrl-C again stops at once.");
+            tokio::select! {
+                // It may say which databases are kept.
+                verdict = playing => if let Ok(Verdict::Failed(why)) = verdict { context.console.note(why) },
+                _ = tokio::signal::ctrl_c() => (),
+            }
+            Err(Failure::Interrupted)
+        }
+    }
 }
 
 /// A path without a scenario is refused, since it would pass and test nothing.

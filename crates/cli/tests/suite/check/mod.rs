@@ -1,5 +1,6 @@
 //! `check`: its diagnostics, its formats, and the schemas for editors.
 
+mod queries;
 mod sources;
 
 use std::fs;

@@ -1,5 +1,7 @@
 //! `ontograph test`, and the `move` step.
 
+mod project;
+
 use crate::support::{Sandbox, assert_mentions};
 
 const SCENARIO: &str = "
