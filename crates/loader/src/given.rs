@@ -70,6 +70,9 @@ impl Inserter {
         let Some(columns) = tables.get(table) else {
             return Err(RowProblem::UnknownTable { known: tables.keys().cloned().collect() });
         };
+        if rows.is_empty() {
+            return Ok(());
+        }
         let rows = rows.iter().enumerate().map(|(at, row)| cells(at, row, columns));
         let rows = rows.collect::<Result<Vec<_>, _>>()?;
 
@@ -98,7 +101,7 @@ impl Inserter {
 
 fn blamed_row(error: &Error) -> Option<usize> {
     let message = error.to_string();
-    let number = message.rsplit_once("(at row ")?.1.split_once(')')?.0;
+    let number = message.rsplit_once("at row ")?.1.split(|it: char| !it.is_ascii_digit()).next()?;
     number.parse::<usize>().ok()?.checked_sub(1)
 }
 

@@ -111,6 +111,10 @@ impl<'de> Visitor<'de> for WrittenVisitor {
         formatter.write_str("a path, a list of paths, or a map with `files`")
     }
 
+    fn visit_unit<E: de::Error>(self) -> Result<Written, E> {
+        Ok(Written::default())
+    }
+
     fn visit_str<E: de::Error>(self, path: &str) -> Result<Written, E> {
         Ok(Written { files: vec![path.into()], ..Written::default() })
     }

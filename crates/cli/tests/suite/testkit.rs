@@ -15,7 +15,7 @@ const QUERIES: [(&str, &str); 2] = [
     (
         "dearest",
         "params: { least: { type: int64 }, limit: { type: int64, default: 5 } }
-sql: SELECT id, name FROM gl_job WHERE id >= {least:Int64} ORDER BY id DESC LIMIT {limit:Int64}",
+sql: SELECT id, name FROM gl_job WHERE id >= {least:Int64} ORDER BY id DESC LIMIT {limit:Int64} FORMAT CSV",
     ),
     (
         "totals",
@@ -87,6 +87,7 @@ async fn a_difference_is_shown_row_by_row() {
 #[tokio::test]
 async fn counts_and_answers_match() {
     let steps = [
+        "insert: { gl_job: [] }",
         "expect: { nodes: { Job: 2 }, edges: { NEEDS: 1 } }",
         "expect: { queries: [{ ask: dearest, params: { least: 1 }, rows: [{ id: 2 }, { name: build }] }] }",
         "expect: { queries: { ask: dearest, params: { least: 1 }, ordered: false, rows: [id: 1, id: 2] } }",
@@ -119,7 +120,7 @@ async fn wrong_counts_and_answers_are_all_shown() {
 #[tokio::test]
 async fn a_value_that_its_column_would_change_is_refused_at_its_place() {
     let create = "sql: CREATE TABLE t (day Date32, at DateTime, small UInt8, price Decimal(9, 2), \
-        ratio Float32, days Array(Date), mood Enum('sad'), twice UInt8 MATERIALIZED small * 2) ENGINE = Memory";
+        ratio Float32, days Array(Date), mood Enum('sad'), key UUID, twice UInt8 MATERIALIZED small * 2) ENGINE = Memory";
     for (cell, message) in [
         ("day: 2023-02-31", "is not a date that exists"),
         ("day: 2023-02-01 10:00:00", "has a time of day"),
@@ -130,6 +131,7 @@ async fn a_value_that_its_column_would_change_is_refused_at_its_place() {
         ("ratio: 16777217", "floats would change"),
         ("days: [2023-02-31]", "is not a date that exists"),
         ("mood: glad", "glad"),
+        ("key: nonsense", "nonsense"),
         ("twice: 2", "computes its column"),
     ] {
         let insert = format!("insert:\n      t:\n        - small: 1\n        - {cell}");
@@ -148,6 +150,7 @@ fn a_step_that_cannot_work_is_refused_before_any_runs() {
         ("expect: { tenant: 1/2/, nodes: { Job: 1 } }", "a tenant is"),
         ("expect: { tenant: 1 }", "expects nothing"),
         ("expect: { hidden: { Job: [cost] } }", "add `tenant`"),
+        ("load:", "name the files"),
         ("load: []", "name the files"),
         ("load: gone.csv", "gone.csv: cannot read it"),
         ("load: { files: case.yaml }", "does not tell its format"),

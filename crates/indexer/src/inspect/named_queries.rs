@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ontograph_ontology::{Code, Diagnostics, Location, NamedQuery, Ontology, nearest};
 use ontograph_planner::emit::named_query::{
-    EmptyViews, NEUTRAL_DATABASE, Trial, find_name, mentions,
+    EmptyViews, NEUTRAL_DATABASE, Trial, can_be_tried, find_name, mentions,
 };
 use ontograph_warehouse::Error as Refusal;
 
@@ -62,6 +62,13 @@ pub(super) async fn check_queries(
     let existing = graph.tables.values().filter(|it| it.is_view).map(|it| it.name.as_str());
     let views = EmptyViews::new(&spec.ontology, &spec.layout(1), existing);
     for query in &spec.ontology.queries {
+        if !can_be_tried(query) {
+            let message =
+                format!("the query `{}` is not checked, since it is no `SELECT`", query.name);
+            let help = "expect its answer in a scenario";
+            found.warning(Code::NotChecked, &query.written.location, message, help);
+            continue;
+        }
         let trial = views.trial(query);
         // Users may keep tables of their own beside the views.
         let database = match graph.taken.iter().any(|table| mentions(query, table)) {

@@ -53,7 +53,9 @@ impl EmptyViews {
     pub fn trial(&self, query: &NamedQuery) -> Trial {
         let written = query.written.as_str();
         let tokens: Vec<_> = lexer::code(written).filter(|it| !it.is(";")).collect();
-        let is_kept = |at: &usize| !self.is_left_out(&tokens, *at);
+        // A subquery cannot have one.
+        let format = format_clause(&tokens).unwrap_or_default();
+        let is_kept = |at: &usize| !format.contains(at) && !self.is_left_out(&tokens, *at);
         let kept: Vec<_> = (0..tokens.len()).filter(is_kept).map(|at| tokens[at]).collect();
         let mut text = String::new();
         for (at, token) in kept.iter().enumerate() {
@@ -85,8 +87,7 @@ impl EmptyViews {
         Trial { query: query.item("*").limit(0), arguments, tokens }
     }
 
-    /// A view can be named with its database and read with `FINAL`, and a whole query can have a
-    /// `FORMAT`. A step and a subquery cannot.
+    /// A view can be named with its database and read with `FINAL`. A step cannot.
     fn is_left_out(&self, tokens: &[Token<'_>], at: usize) -> bool {
         let is_view = |it: &Token<'_>| {
             let mut known = self.names().chain(self.outdated.iter().map(String::as_str));
@@ -102,13 +103,9 @@ impl EmptyViews {
             [.., view, alias] => is_view(view) && alias.name().is_some(),
             _ => false,
         };
-        let has_format = matches!(tokens, [.., before, format, name]
-            if format.is("FORMAT") && name.name().is_some() && !name.is_any(&["ASC", "DESC", "FINAL"])
-                && !before.is_any(&[",", ".", "AS", "BY", "SELECT", "FROM"]));
         qualifies_view(&tokens[at..])
             || qualifies_view(&tokens[at.saturating_sub(1)..])
             || tokens[at].is("FINAL") && follows_view
-            || has_format && at + 2 >= tokens.len()
     }
 }
 
@@ -121,6 +118,36 @@ impl Trial {
         let left = left.saturating_sub(CLOSING_TOKENS).max(1);
         self.tokens.get(self.tokens.len().checked_sub(left)?).cloned()
     }
+}
+
+/// Whether a trial can hold the query. A statement that describes something is no subquery.
+pub fn can_be_tried(query: &NamedQuery) -> bool {
+    let describing = ["SHOW", "DESCRIBE", "DESC", "EXPLAIN", "EXISTS"];
+    lexer::code(&query.sql).next().is_none_or(|first| !first.is_any(&describing))
+}
+
+/// The query for a caller that reads its rows in a format of its own.
+pub fn without_format(query: &NamedQuery) -> String {
+    let tokens: Vec<_> = lexer::code(&query.sql).collect();
+    let mut text = query.sql.clone();
+    if let Some(clause) = format_clause(&tokens) {
+        text.replace_range(tokens[clause.start].at..tokens[clause.end - 1].end(), "");
+    }
+    text
+}
+
+/// The positions of `FORMAT` and the format's name, which only `SETTINGS` can follow. A column may
+/// be named `format` too.
+fn format_clause(tokens: &[Token<'_>]) -> Option<Range<usize>> {
+    let expects_value =
+        [",", ".", "AS", "BY", "SELECT", "DISTINCT", "FROM", "JOIN", "WHERE", "AND", "OR", "NOT"];
+    let is_clause = |at: &usize| {
+        matches!(&tokens[*at..], [before, format, name, rest @ ..]
+            if format.is("FORMAT") && !before.is_any(&expects_value)
+                && name.name().is_some() && !name.is_any(&["ASC", "DESC", "FINAL"])
+                && rest.first().is_none_or(|it| it.is_any(&["SETTINGS", ";"])))
+    };
+    (0..tokens.len()).rfind(is_clause).map(|before| before + 1..before + 3)
 }
 
 /// Where a query first uses `name`, which may have dots in it, other than to give an alias.

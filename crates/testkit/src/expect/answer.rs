@@ -1,10 +1,11 @@
 //! Asks a query of the graph.
 
 use ontograph_ontology::ArgumentError;
+use ontograph_planner::emit::named_query::without_format;
 use ontograph_warehouse::Statement;
 use sql::Token;
 
-use super::{graph::Graph, view::View};
+use super::{graph::Graph, hidden::ACCESS_DENIED, view::View};
 use crate::failure::{At, unknown};
 use crate::{Cause, Failure, expectation::Question};
 
@@ -34,14 +35,25 @@ pub(super) async fn ask(graph: &Graph<'_>, question: &Question) -> Result<Answer
         let location = key.map_or(at, |(key, _)| &key.location).clone();
         Failure { location, cause: Cause::Invalid(format!("{error}{advice}")) }
     })?;
-    let statement = Statement::new(&query.sql).database(graph.database);
+    let statement = Statement::new(without_format(query)).database(graph.database);
     let statement =
         arguments.into_iter().fold(statement, |it, (name, value)| it.param(name, value));
 
+    let rows = View::answer(graph.reader, statement).await.map_err(|cause| match cause {
+        Cause::Warehouse(error)
+            if graph.tenant.is_some() && error.code() == Some(ACCESS_DENIED) =>
+        {
+            Cause::Invalid(format!(
+                "a tenant may not run `{name}`, which reads an `admin_only` property or a table \
+                 that is no view of the graph: {error}"
+            ))
+        }
+        cause => cause,
+    });
     let given = given.iter().map(|(name, value)| format!(" {name}={value}"));
     Ok(Answer {
         title: format!("{name}{}", given.collect::<String>()),
-        rows: View::answer(graph.reader, statement).await.at(at)?,
+        rows: rows.at(at)?,
         is_ordered: question.ordered.unwrap_or_else(|| orders(&sql::tokens(&query.sql))),
     })
 }

@@ -6,7 +6,7 @@ use super::graph::Graph;
 use crate::Failure;
 use crate::failure::{At, unknown};
 
-const ACCESS_DENIED: u32 = 497;
+pub(super) const ACCESS_DENIED: u32 = 497;
 
 /// A line for each of the properties that the reader can read after all.
 pub(super) async fn readable(

@@ -10,7 +10,7 @@ use super::{cell, graph::Graph};
 use crate::{Cause, failure::unknown};
 
 const UNKNOWN_DATABASE: u32 = 81;
-const NO_ROWS: &str = "the answer cannot be read as rows; remove the query's FORMAT clause";
+const NO_ROWS: &str = "the answer cannot be read as rows; write the query as a `SELECT`";
 
 pub(super) struct View {
     columns: Vec<Column>,

@@ -15,10 +15,12 @@ time: day
 bucket: day
 measures: { films: { count: id }, middle: { quantile: id, level: 0.5 } }";
 
-const SOUND: [&str; 10] = [
+const SOUND: [&str; 12] = [
     "SELECT f.title FROM gl_film AS f FINAL JOIN gl_edge_precedes e ON e.source_id = f.id; -- done",
     "SELECT title FROM $graph.gl_film FORMAT CSV",
     "SELECT gl_film.title FROM gl_film JOIN $lake.films USING id SETTINGS max_threads = 1",
+    "SELECT title FROM gl_film FORMAT CSV SETTINGS max_threads = 1",
+    "SELECT title AS format FROM gl_film ORDER BY format DESC",
     "SELECT bucket, films + middle FROM gl_daily",
     "SELECT id FROM gl_film UNION ALL SELECT target_id FROM gl_edge",
     "WITH gl_film AS (SELECT 1 AS own) SELECT own FROM gl_film",
@@ -68,6 +70,7 @@ async fn each_mistake_is_found_at_its_place_without_a_graph() {
         ("SELECT id FROM gl_film WHERE id = = 1", "2:37:error:refused-sql", "syntax error"),
         ("SELECT title + 1 FROM gl_film", "error:refused-sql", "String"),
         ("SELECT title, count() FROM gl_film", "error:refused-sql", "GROUP BY"),
+        ("DESCRIBE gl_film", "warning:not-checked", "no `SELECT`"),
         ("SELECT intDiv(1, (SELECT count() FROM gl_film))", "warning:not-checked", "without rows"),
     ];
     for (at, (sql, ..)) in broken.iter().enumerate() {

@@ -11,7 +11,7 @@ properties:
   day: { type: date }
   cost: { type: int64, admin_only: true }
   traversal_path: { type: string }
-etl: { source: jobs, edges: { parent: { to: Job, as: NEEDS } } }";
+etl: { source: jobs, scope: namespaced, edges: { parent: { to: Job, as: NEEDS } } }";
 
 /// Only the loader's way to cut a file reads the apostrophe as text. The mutation needs merges.
 const TABLES: &str = "
