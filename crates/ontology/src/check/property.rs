@@ -12,7 +12,7 @@ use crate::{
 
 pub(super) const INTERNAL_PREFIX: &str = "_og_";
 
-const KINDS: [(&str, PropertyKind); 15] = [
+const KINDS: [(&str, PropertyKind); 16] = [
     ("string", PropertyKind::String),
     ("int64", PropertyKind::Int64),
     ("int", PropertyKind::Int64),
@@ -28,6 +28,7 @@ const KINDS: [(&str, PropertyKind); 15] = [
     ("uuid", PropertyKind::Uuid),
     ("enum", PropertyKind::Enum),
     ("decimal", PropertyKind::Decimal),
+    ("json", PropertyKind::Json),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +72,7 @@ pub(super) fn check_all(
             says_nullable: written.nullable,
             description: written.description.clone(),
             admin_only: written.admin_only,
+            renamed_from: written.renamed_from.clone(),
         }
     };
     written.iter().map(check).collect()

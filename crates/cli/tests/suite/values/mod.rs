@@ -2,6 +2,8 @@
 
 mod counts;
 mod dates;
+mod documents;
+mod hashes;
 mod properties;
 mod references;
 mod rollups;
