@@ -58,7 +58,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         Form::Neo4j => export::Format::Neo4j,
         Form::Graphml => export::Format::GraphMl,
     };
-    let (ontology, warehouse) = (context.ontology()?, context.warehouse_for(tenant).await?);
+    let (ontology, warehouse) = (context.ontology()?, context.warehouse_for(tenant.clone()).await?);
     let mut exporter = Exporter::new(&warehouse, &ontology, context.graph());
     if let Some(prefix) = &prefix {
         exporter = exporter.under(prefix);

@@ -55,7 +55,7 @@ pub async fn print_for(
     format: Format,
     context: &Context,
 ) -> Result<(), Failure> {
-    let warehouse = context.warehouse_for(tenant).await?;
+    let warehouse = context.warehouse_for(tenant.clone()).await?;
     let graph = context.graph();
     // Before the first `index` there is no graph, but the lake can be queried by its full names.
     let has_graph = exists(&warehouse, graph).await?;

@@ -96,7 +96,7 @@ pub(super) fn findings(
         }
     }
     for tenant in tenants {
-        if !reading_roles.contains(access.roles.tenant(*tenant).as_str()) {
+        if !reading_roles.contains(access.roles.tenant(tenant).as_str()) {
             report("tenant", &tenant.to_string(), "has no role");
         }
     }

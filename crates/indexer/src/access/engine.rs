@@ -33,7 +33,7 @@ pub(crate) async fn check_engine_access(
 pub(super) async fn prepare(
     engine: &Engine,
     databases: &Databases,
-    tenant: Tenant,
+    tenant: &Tenant,
 ) -> Result<(), Error> {
     let client = administrator(engine, databases)?;
     let look = async || {
@@ -53,7 +53,7 @@ pub(super) async fn prepare(
         shown => shown,
     };
     let shown = shown?.ok_or_else(|| Error::NoGraph { database: databases.graph.clone() })?;
-    match enforce(engine, client, &shown, &[tenant]).await?.first() {
+    match enforce(engine, client, &shown, std::slice::from_ref(tenant)).await?.first() {
         Some(finding) => Err(AccessError::NotEnforced { finding: finding.to_string() }.into()),
         None => Ok(()),
     }
@@ -77,7 +77,7 @@ async fn enforce(
         // All tenants at once, so that the next one needs no restart. Open readers keep their roles.
         let present = shown.tenants(&client, &graph, 0).await?;
         let mut roles: Vec<_> =
-            present.iter().chain(needed).map(|it| access.roles.tenant(*it)).collect();
+            present.iter().chain(needed).map(|it| access.roles.tenant(it)).collect();
         roles.extend(actual.roles_holding(&access.roles.reader()).map(String::from));
         roles.sort();
         roles.dedup();

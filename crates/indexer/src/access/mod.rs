@@ -85,8 +85,8 @@ impl ShownRules {
         else {
             return Ok(Vec::new());
         };
-        let tenants: Vec<u64> = client.fetch_column(query).await?;
-        Ok(tenants.into_iter().filter_map(|it| it.try_into().ok()).collect())
+        let tenants: Vec<String> = client.fetch_column(query).await?;
+        Ok(tenants.into_iter().filter_map(|it| it.parse().ok()).collect())
     }
 
     /// The statements for the views that are not open yet. They follow the policies and the grants.

@@ -38,7 +38,7 @@ impl Reader {
             beyond: Vec<String>,
         }
         let roles = Roles::of_graph(&databases.graph);
-        let role = roles.tenant(tenant);
+        let role = roles.tenant(&tenant);
         let (user, warehouse) = (warehouse, warehouse.with_role(&role));
         let session = warehouse.fetch::<Session>(databases.bind(catalog::access::session())).await;
         let refusal = match session.map(|rows| rows.into_iter().next()) {
@@ -72,8 +72,8 @@ impl Reader {
         let mut pauses = 0;
         loop {
             let opened = async {
-                engine::prepare(engine, databases, tenant).await?;
-                Self::on_server(&Warehouse::connect(&login)?, databases, tenant).await
+                engine::prepare(engine, databases, &tenant).await?;
+                Self::on_server(&Warehouse::connect(&login)?, databases, tenant.clone()).await
             };
             match opened.await {
                 Err(error) if error.is_transient() && pauses < RESTART_PAUSES => pauses += 1,
@@ -88,7 +88,7 @@ impl Reader {
         &self.warehouse
     }
 
-    pub fn tenant(&self) -> Tenant {
-        self.tenant
+    pub fn tenant(&self) -> &Tenant {
+        &self.tenant
     }
 }

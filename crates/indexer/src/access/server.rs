@@ -108,7 +108,7 @@ pub(crate) async fn add_new_tenants(
         return Ok(());
     }
     let complete = holders(client, Holders::Roles, &access.roles.reader()).await?;
-    new.retain(|tenant| complete.binary_search(&access.roles.tenant(*tenant)).is_err());
+    new.retain(|tenant| complete.binary_search(&access.roles.tenant(tenant)).is_err());
     if !new.is_empty() {
         replicas::require_shared_storage(client, &[]).await?;
         let users = holders(client, Holders::Users, &access.roles.every_tenant()).await?;

@@ -84,8 +84,9 @@ pub(crate) fn all(written: &Written, found: &mut Diagnostics) -> Checked {
     by::check_all(&nodes, &relationships, found);
     stored_type::check_all(&mut nodes, &mut relationships, &edge_tables, found);
     renames::check_all(&nodes, &relationships, found);
-    for node in nodes.iter().filter(|it| !it.etl.is_empty() && declares_hashed_id(it)) {
-        warn_of_hidden_key(node, found);
+    let as_read = nodes.iter().filter_map(|node| Some(node.as_read_from(node.etl.first()?)));
+    for node in as_read.filter(declares_hashed_id) {
+        warn_of_hidden_key(&node, found);
     }
     let types = (nodes.as_slice(), relationships.as_slice());
     let rollups = rollup::check_all(&written.rollups, types, &settings, &mut views, found);

@@ -4,6 +4,7 @@
 mod diagnostics;
 mod folders;
 mod keys;
+mod modelling;
 mod names;
 mod slips;
 mod sql;

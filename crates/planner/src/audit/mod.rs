@@ -60,9 +60,9 @@ impl Audit {
         }
 
         for node in ontology.nodes.iter().filter(|it| !declares_hashed_id(it)) {
-            let mut own = plan.definitions.iter().filter(|it| it.declared_by == node.name.as_str());
-            if own.any(|it| it.hashed_id().is_some()) {
-                warn_of_hidden_key(node, &mut found);
+            let is_hashed = plan.writers_of(node.name.as_str()).any(|it| it.hashed_id().is_some());
+            if let Some(first) = node.etl.first().filter(|_| is_hashed) {
+                warn_of_hidden_key(&node.as_read_from(first), &mut found);
             }
         }
 

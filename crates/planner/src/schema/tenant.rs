@@ -5,18 +5,22 @@ use ontograph_ontology::{Ontology, Relationship};
 use super::edge_kinds::{Pair, join_table_pairs, mapping_pairs, yielded_pairs};
 use crate::lake::{Class, DataType};
 
-/// `<tenant>/`, or `0/` for a value that names none. A signed integer holds a large id by its bits.
-/// Text is escaped so that it stays one segment, and is never taken for the mark of a left-out row.
+/// `<tenant>/`, or `0/` for a value that names none.
 pub(crate) fn path(value: &str, data_type: &DataType) -> String {
-    let segment = match data_type.class {
+    format!("concat(ifNull(nullIf({}, ''), '0'), '/')", segment(value, data_type))
+}
+
+/// A signed integer holds a large id by its bits. Text is escaped as in a URL, so that it stays one
+/// segment and is never taken for the mark of a left-out row.
+pub(crate) fn segment(value: &str, data_type: &DataType) -> String {
+    match data_type.class {
         Class::Integer => format!("toString(toUInt64({value}))"),
         Class::Uuid => format!("toString({value})"),
         _ => {
             let text = format!("replaceAll(replaceAll(toString({value}), '%', '%25'), '/', '%2F')");
             format!("replaceRegexpOne(replaceRegexpOne({text}, '^-$', '%2D'), '^[?]$', '%3F')")
         }
-    };
-    format!("concat(ifNull(nullIf({segment}, ''), '0'), '/')")
+    }
 }
 
 /// Picks the kinds of edge that only rows with a tenant column yield. Their path is no namespace's, so

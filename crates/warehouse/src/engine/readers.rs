@@ -111,16 +111,18 @@ impl Readers {
     fn xml(&self, password: &Secret) -> Result<String, EngineError> {
         let name = &self.name;
         let held = || std::iter::once(name).chain(&self.roles);
-        held().try_for_each(|it| check_name(it))?;
+        // A tenant's role can hold a UUID. An XML tag takes its hyphens.
+        held().try_for_each(|it| check_name(&it.replace('-', "_")))?;
         let grant = |what: &String| format!("GRANT {what}");
+        let grant_role = |role: &String| grant(&sql::name(role));
 
         let profile = profile(name, &[], &self.settings)?;
         let mut roles =
             format!("    <{name}>{}</{name}>\n", grants(self.privileges.iter().map(grant)));
         for role in &self.roles {
-            roles += &format!("    <{role}>{}</{role}>\n", grants([grant(name)]));
+            roles += &format!("    <{role}>{}</{role}>\n", grants([grant_role(name)]));
         }
-        let mut rights = grants(held().map(grant));
+        let mut rights = grants(held().map(grant_role));
         rights += &format!("\n      <databases><database name=\"{}\">", escape(&self.database));
         for (table, filter) in &self.filters {
             let (table, filter) = (escape(table), escape(filter));

@@ -2,6 +2,7 @@
 
 mod inputs;
 mod questions;
+mod searches;
 
 use ontograph_indexer::RunReport;
 use ontograph_warehouse::{Statement, Warehouse};

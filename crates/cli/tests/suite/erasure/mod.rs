@@ -2,6 +2,7 @@
 
 mod commands;
 mod enrolment;
+mod modelled;
 mod remnants;
 mod stops;
 mod tenants;

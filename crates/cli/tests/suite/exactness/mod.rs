@@ -9,6 +9,7 @@ mod masks;
 mod memory;
 mod merges;
 mod resuming;
+mod searches;
 
 use crate::rig::{Rights, World};
 

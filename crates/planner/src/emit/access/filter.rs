@@ -6,7 +6,8 @@ use sql::Select;
 use super::roles::Roles;
 use super::rules::Audience;
 use super::views::ViewRule;
-use crate::schema::PATH;
+use crate::lake::DataType;
+use crate::schema::{PATH, tenant};
 
 /// A reader cannot change these.
 pub const READER_SETTINGS: [(&str, u8); 8] = [
@@ -64,21 +65,22 @@ fn is_readers_row(view: &ViewRule, roles: &Roles) -> String {
         "arrayFilter(_og_role -> startsWith(_og_role, {}), currentRoles())",
         sql::text(&prefix)
     );
-    let tenant = format!("substring({active}[1], {})", prefix.len() + 1);
+    let tenant = roles.tenant_of(&format!("{active}[1]"));
     let of_row = match &view.audience {
         Audience::Nobody => return "0".into(),
         Audience::Everyone => return format!("length({active}) = 1"),
         Audience::ByPath => {
-            format!("startsWith({PATH}, concat({tenant}, '/')) OR {PATH} = {tenant}")
+            let segment = tenant::segment(&tenant, &DataType::parse("String"));
+            format!("startsWith({PATH}, concat({segment}, '/')) OR {PATH} = {segment}")
         }
         Audience::ByColumn { name, shares_null } => {
-            let column = sql::name(name);
+            let (column, number) = (sql::name(name), format!("toUInt64OrZero({tenant})"));
             let equal = match view.has_integer_tenant {
-                true => format!("{column} = toInt64(toUInt64OrZero({tenant}))"),
+                true => format!("{column} = toInt64({number}) AND toString({number}) = {tenant}"),
                 false => format!("toString({column}) = {tenant}"),
             };
             if *shares_null { format!("{column} IS NULL OR {equal}") } else { equal }
         }
     };
-    format!("length({active}) = 1\nAND ({of_row})")
+    format!("length({active}) = 1 AND {tenant} NOT IN ('', '0')\nAND ({of_row})")
 }

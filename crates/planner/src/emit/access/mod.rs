@@ -8,6 +8,7 @@ mod filter;
 mod roles;
 mod rules;
 pub mod statements;
+mod tenant;
 mod views;
 
 use std::collections::BTreeMap;
@@ -15,8 +16,9 @@ use std::collections::BTreeMap;
 use ontograph_ontology::Ontology;
 
 pub use filter::READER_SETTINGS;
-pub use roles::{InvalidTenant, Roles, Tenant};
+pub use roles::Roles;
 pub use rules::Rules;
+pub use tenant::{InvalidTenant, Tenant};
 use views::{ViewRule, view_rules};
 
 use crate::names::layout::Layout;

@@ -1,38 +1,9 @@
-//! Tenants, and the names of a graph's roles.
+//! The names of a graph's roles.
 
-use std::fmt;
-use std::num::NonZeroU64;
-use std::str::FromStr;
+use super::Tenant;
 
-/// The first segment of a path. It is never 0: `0/` holds the rows that have no owner.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Tenant(NonZeroU64);
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("a tenant is the first segment of a path: a whole number above 0")]
-pub struct InvalidTenant;
-
-impl TryFrom<u64> for Tenant {
-    type Error = InvalidTenant;
-
-    fn try_from(id: u64) -> Result<Self, InvalidTenant> {
-        NonZeroU64::new(id).map(Self).ok_or(InvalidTenant)
-    }
-}
-
-impl FromStr for Tenant {
-    type Err = InvalidTenant;
-
-    fn from_str(text: &str) -> Result<Self, InvalidTenant> {
-        text.parse().map(Self).map_err(|_| InvalidTenant)
-    }
-}
-
-impl fmt::Display for Tenant {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
+/// With this suffix, a tenant's role would have the name of another graph's reader role.
+const READER: &str = "reader";
 
 /// Roles belong to the whole server, so their names hold the graph's.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -52,12 +23,25 @@ impl Roles {
 
     /// Holds the grants and the settings, and is what the row policies apply to.
     pub fn reader(&self) -> String {
-        format!("{}_reader", self.prefix)
+        format!("{}_{READER}", self.prefix)
     }
 
     /// Holds the reader role, and by its name tells the filters whose rows to show.
-    pub fn tenant(&self, tenant: Tenant) -> String {
-        format!("{}{tenant}", self.tenant_prefix())
+    pub fn tenant(&self, tenant: &Tenant) -> String {
+        let (prefix, tenant) = (self.tenant_prefix(), tenant.to_string());
+        match tenant != READER && tenant.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
+        {
+            true => format!("{prefix}{tenant}"),
+            false => format!("{prefix}_{}", hex::encode(tenant)),
+        }
+    }
+
+    /// The tenant whose role has this name, which starts with the [prefix](Self::tenant_prefix). Empty if
+    /// it is no tenant's.
+    pub(super) fn tenant_of(&self, role: &str) -> String {
+        let suffix = format!("substring({role}, {})", self.tenant_prefix().len() + 1);
+        let plain = format!("extract(if({suffix} = '{READER}', '', {suffix}), '^[A-Za-z0-9-]+$')");
+        format!("concat({plain}, unhex(extract({suffix}, '^_([0-9a-f]+)$')))")
     }
 
     /// Grants nothing. It marks the users who are given each new tenant's role.

@@ -86,7 +86,7 @@ pub fn add_users(access: &Access, users: &[String]) -> Vec<Command> {
 pub fn add_tenants(access: &Access, tenants: &[Tenant], users: &[String]) -> Vec<Command> {
     let mut commands = Vec::new();
     for some in tenants.chunks(ROLES_AT_ONCE) {
-        let roles: Vec<_> = some.iter().map(|tenant| access.roles.tenant(*tenant)).collect();
+        let roles: Vec<_> = some.iter().map(|tenant| access.roles.tenant(tenant)).collect();
         commands.push(Command::CreateRoles(roles.clone()));
         if !users.is_empty() {
             commands.push(Command::GrantRoles { roles: roles.clone(), to: users.to_vec() });
@@ -96,7 +96,7 @@ pub fn add_tenants(access: &Access, tenants: &[Tenant], users: &[String]) -> Vec
     commands
 }
 
-/// Selects each `tenant` of the rows stamped `since` or later, and 0 for rows that have none.
+/// Selects each `tenant` of the rows stamped `since` or later, and for rows that have none, text that is no tenant.
 /// A view that `is_read_whole` may show rows that no run has stamped, or at another path.
 pub fn find_tenants(
     access: &Access,
@@ -107,7 +107,10 @@ pub fn find_tenants(
     let views = access.views.iter().filter(|(name, it)| exists(name) && exists(&it.table));
     let scans = views.filter_map(|(name, view)| {
         let tenant = match &view.audience {
-            Audience::ByPath => format!("substringIndex({PATH}, '/', 1)"),
+            Audience::ByPath => format!("decodeURLComponent(substringIndex({PATH}, '/', 1))"),
+            Audience::ByColumn { name, .. } if view.has_integer_tenant => {
+                format!("toString(toUInt64(ifNull({}, 0)))", sql::name(name))
+            }
             Audience::ByColumn { name, .. } => format!("ifNull(toString({}), '')", sql::name(name)),
             Audience::Everyone | Audience::Nobody => return None,
         };
@@ -118,7 +121,7 @@ pub fn find_tenants(
     let selects = scans.iter().map(|(tenant, table, since)| {
         Select::from(sql::table(&access.database, table))
             .distinct()
-            .named(format!("toUInt64OrZero({tenant})"), "_og_tenant")
+            .named(format!("toValidUTF8({tenant})"), "_og_tenant")
             .filters((*since > 0).then(|| format!("_version >= {since}")))
     });
     let tenants = Select::from(union(selects)).distinct().named("_og_tenant", "tenant");

@@ -31,7 +31,7 @@ impl PathPrefix {
 
 impl From<Tenant> for PathPrefix {
     fn from(tenant: Tenant) -> Self {
-        Self { segments: tenant.to_string() }
+        Self { segments: tenant.segment() }
     }
 }
 

@@ -1,0 +1,64 @@
+//! Erasure where joins say whose a row is, references go `by` a property, and a type has two sources.
+
+use super::*;
+
+const FILES: [(&str, &str); 3] = [
+    (
+        "nodes/person.yaml",
+        "node_type: Person
+tenant_column: account
+properties: { id: { type: int64 }, account: { type: string }, name: { type: string } }
+etl: [{ source: customers }, { source: staff }]",
+    ),
+    (
+        "nodes/bill.yaml",
+        "node_type: Bill
+properties: { id: { type: int64 }, traversal_path: { type: string, source: shop.path } }
+etl:
+  source: bills
+  joins: { shop: { source: shops, on: { id: shop } } }
+  edges: { payer: { to: Person, as: PAID_BY, by: name } }",
+    ),
+    (
+        "edges/knows.yaml",
+        "etl: { source: ties, tenant_column: account, from: { id: a, type: Person }, to: { id: b, type: Person } }",
+    ),
+];
+const LAKE: &str = "
+    CREATE TABLE customers (id Int64, account String, name String) ENGINE ReplacingMergeTree ORDER BY id;
+    CREATE TABLE staff AS customers;
+    INSERT INTO customers VALUES (70001, 'a/b', 'secret'), (2, 'a/b', 'secret too'), (3, 'a', 'cy');
+    INSERT INTO staff VALUES (2, 'a', 'bo');
+    CREATE TABLE shops (id Int64, path String) ENGINE ReplacingMergeTree ORDER BY id;
+    INSERT INTO shops VALUES (1, 'a/'), (2, 'a%2Fb/');
+    CREATE TABLE bills (id Int64, shop Int64, payer String) ENGINE ReplacingMergeTree ORDER BY id;
+    INSERT INTO bills VALUES (10, 1, 'secret'), (11, 1, 'bo'), (70002, 2, 'cy');
+    CREATE TABLE ties (account String, a Int64, b Int64) ENGINE MergeTree ORDER BY a;
+    INSERT INTO ties VALUES ('a/b', 70001, 70003), ('a', 2, 3)";
+
+#[tokio::test]
+async fn a_tenant_named_by_text_leaves_nothing_behind() {
+    let world = World::new(Rights::Least, &FILES, LAKE).await;
+    world.index().await;
+    world.run(&["erase", "--tenant", "a/b", "--yes"]).success();
+    assert_eq!(search(&world, r"secret|\b7000\d\b").await, [""; 0]);
+    assert_eq!(world.rows("SELECT * FROM gl_person").await, ["2 a bo", "3 a cy"]);
+    let edges = "SELECT traversal_path, source_id, target_id FROM gl_edge";
+    assert_eq!(world.rows(edges).await, ["a/ 11 2", "a/ 2 3"]);
+    assert_verified(&world).await;
+
+    // No ledger knows the bill, and only a joined row says that it is another tenant's now.
+    world.sql("INSERT INTO shops VALUES (2, 'a/')").await;
+    world.index().await;
+    assert_eq!(world.rows(edges).await, ["a/ 11 2", "a/ 2 3", "a/ 70002 3"]);
+}
+
+#[tokio::test]
+async fn a_tenants_edges_do_not_follow_the_namespace_of_that_number() {
+    let world = world().await;
+    world.sql("INSERT INTO paths VALUES (77, '7/77/', 1)").await;
+    world.index().await;
+    assert!(erase(world.indexer(), "7/").await);
+    let follows = "SELECT traversal_path, source_id FROM gl_edge_follows";
+    assert_eq!(world.rows(follows).await, ["77/ 4"]);
+}
