@@ -113,6 +113,9 @@ fn overridden(
         Some((Override::Column(column), at)) => {
             Origin::Column(text::column(&at.with(column.clone()), found))
         }
+        Some((Override::Columns(columns), at)) => {
+            property::columns(&at.with(columns.clone()), name.as_str() == ID, found)?
+        }
         Some((Override::Keys(keys), at)) => match (&keys.source, &keys.expr) {
             (Some(columns), None) => property::columns(columns, name.as_str() == ID, found)?,
             (None, Some(expr)) => Origin::Expression(text::expression(expr, found)?),

@@ -4,7 +4,8 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::{self, Deserializer, MapAccess, Visitor, value::MapAccessDeserializer};
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{Names, Text};
 
@@ -12,6 +13,7 @@ use super::{Names, Text};
 #[serde(untagged)]
 pub(crate) enum Override {
     Column(String),
+    Columns(Vec<Text>),
     Keys(OverrideKeys),
 }
 
@@ -35,11 +37,15 @@ impl<'de> Visitor<'de> for ColumnOrKeys {
     type Value = Override;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a column's name, `{ source: [columns] }`, `{ expr: … }` or `null`")
+        formatter.write_str("a column's name, a list of them, `{ expr: … }` or `null`")
     }
 
     fn visit_str<E: de::Error>(self, column: &str) -> Result<Override, E> {
         Ok(Override::Column(column.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, columns: A) -> Result<Override, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(columns)).map(Override::Columns)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, keys: A) -> Result<Override, A::Error> {

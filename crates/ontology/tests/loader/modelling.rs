@@ -67,6 +67,6 @@ etl:
     scope: namespaced
     properties: { name: { source: a, expr: b } }
   - source: guests
-    properties: { name: [a, b], id: { exp: a } }";
+    properties: { name: [a, b], id: [a, b] }";
     assert_snapshot!(mistakes("nodes/person.yaml", person));
 }

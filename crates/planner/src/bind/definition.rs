@@ -405,10 +405,12 @@ impl Definition {
             _ => column,
         });
         let name = self.layout.own(Own::Ledger, &self.name);
+        // A search ties rows that lie anywhere, so it reads a granule for each.
+        let is_searched = !self.searches.is_empty() || self.target_is(TargetKind::Directory);
         let mut table = Table::stamped(&self.layout.database, name, columns.collect())
             .sorted_by(["_og_key", "_og_hash"])
             .sharded(&self.layout, Own::Ledger, &self.name)
-            .setting("index_granularity", 4096);
+            .setting("index_granularity", if is_searched { 1024 } else { 4096 });
         table.extras.extend(BY_BLOCK.map(|it| format!("INDEX {it}")));
         let by_lookup =
             format!("INDEX by_og_lookup {INDEXED_LOOKUP} TYPE bloom_filter(0.01) GRANULARITY 2");

@@ -54,6 +54,24 @@ async fn a_tenant_named_by_text_leaves_nothing_behind() {
 }
 
 #[tokio::test]
+async fn a_later_source_gives_a_node_whose_first_row_is_erased() {
+    let item = "node_type: Item
+properties: { id: { type: int64 }, traversal_path: { type: string }, name: { type: string } }
+etl: [{ source: new }, { source: old, edges: { twin: { to: Item, as: LIKE, by: name } } }]";
+    let lake =
+        "CREATE TABLE new (id Int64, traversal_path String, name String, twin String) ORDER BY id;
+        CREATE TABLE old AS new;
+        INSERT INTO new VALUES (1, '7/1/', 'secret', '');
+        INSERT INTO old VALUES (1, '8/', 'a', ''), (2, '8/', 'b', 'a')";
+    let world = World::new(Rights::Least, &[("nodes/item.yaml", item)], lake).await;
+    world.index().await;
+    assert!(erase(world.indexer(), "7/").await);
+    assert_eq!(search(&world, OF_SEVEN).await, [""; 0]);
+    assert_eq!(world.rows("SELECT id, name FROM gl_item").await, ["1 a", "2 b"]);
+    assert_eq!(world.rows("SELECT source_id, target_id FROM gl_edge").await, ["2 1"]);
+}
+
+#[tokio::test]
 async fn a_tenants_edges_do_not_follow_the_namespace_of_that_number() {
     let world = world().await;
     world.sql("INSERT INTO paths VALUES (77, '7/77/', 1)").await;

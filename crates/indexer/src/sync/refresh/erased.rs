@@ -22,8 +22,10 @@ pub(super) async fn mend_after_erasure(refresh: &Refresh<'_>) -> Result<(), Erro
     if record.has_written {
         recount_unfit(refresh).await?;
     }
-    // The other row may be a peer's, whose ledger the erasure has not touched.
-    if let Some(derive) = holders::derive_all(definition).filter(|_| definition.has_peers()) {
+    // An erased node may now come from a peer, whose ledger the erasure has not touched. Rows with a tenant
+    // column are still in the ledger, and the batch that takes them back sees to that.
+    let has_left_gaps = definition.has_peers() && definition.erasing_column().is_none();
+    if let Some(derive) = holders::derive_all(definition).filter(|_| has_left_gaps) {
         invalidate_all_cells(refresh).await?;
         refresh.cx.writer.derive(&[derive], 0).await?;
         refresh.update(|record| record.changed = refresh.cx.writer.stamp()).await;

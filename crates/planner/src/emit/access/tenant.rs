@@ -13,8 +13,8 @@ pub struct Tenant(String);
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "a tenant is the first segment of a path or the value of a `tenant_column`, such as 7 or acme: \
-     not 0, with no slash at its end, and of 1 to {LONGEST} bytes"
+    "a tenant is the first segment of a path or the value of a `tenant_column`: a whole number above 0, \
+     or text of up to {LONGEST} bytes that is not a path"
 )]
 pub struct InvalidTenant;
 
@@ -41,8 +41,10 @@ impl FromStr for Tenant {
     type Err = InvalidTenant;
 
     fn from_str(text: &str) -> Result<Self, InvalidTenant> {
-        // With a last slash it is a path, given by mistake.
-        let is_valid = (1..=LONGEST).contains(&text.len()) && text != "0" && !text.ends_with('/');
+        // A path is given by mistake, and would silently show nothing.
+        let is_of_ids = text.bytes().all(|it| it.is_ascii_digit() || it == b'/');
+        let is_path = text.ends_with('/') || (is_of_ids && text.contains('/'));
+        let is_valid = (1..=LONGEST).contains(&text.len()) && text != "0" && !is_path;
         is_valid.then(|| Self(text.to_owned())).ok_or(InvalidTenant)
     }
 }

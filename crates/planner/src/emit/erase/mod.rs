@@ -144,8 +144,11 @@ impl<'a> Eraser<'a> {
                 }
                 None if table.column(PATH).is_some() => {
                     let kinds = tenant::placed_edges(self.ontology).filter(|_| is_of_edges(table));
-                    let Some(kinds) = kinds else { return placed };
-                    let condition = format!("if({kinds}, {}, {})", placed.former, placed.condition);
+                    let Some((kinds, marks)) = kinds.zip(self.exclusion.marks.clone()) else {
+                        return placed;
+                    };
+                    let is_erased = is_of_tenants(&sql::cast(PATH, "String"), marks);
+                    let condition = format!("if({kinds}, {is_erased}, {})", placed.condition);
                     return Holding { condition, ..placed };
                 }
                 // No row is anyone's, but older versions can hold what a join or a rollup took from erased rows.
