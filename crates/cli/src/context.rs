@@ -62,11 +62,18 @@ impl Context {
 
     pub async fn indexer_of(&self, ontology: Ontology) -> Result<Indexer, Failure> {
         let cluster = self.settings.cluster()?;
-        let mut indexer = Indexer::new(self.warehouse().await?, ontology, self.databases());
+        let mut indexer = self.lake_reader(ontology).await?;
         if self.settings.ontology.is_none() {
             indexer = indexer.built_in(builtin::UNMARKED);
         }
         Ok(cluster.into_iter().fold(indexer, Indexer::on_cluster))
+    }
+
+    /// For work that reads only the lake.
+    pub async fn lake_reader(&self, ontology: Ontology) -> Result<Indexer, Failure> {
+        let postgres = self.settings.postgres()?;
+        let indexer = Indexer::new(self.warehouse().await?, ontology, self.databases());
+        Ok(indexer.reading_postgres(postgres))
     }
 
     pub fn databases(&self) -> Databases {
@@ -139,6 +146,7 @@ impl Context {
                 shown.get_or_insert_with(|| (label, console.progress(label, Unit::Bytes)));
             bar.set(done, total);
         });
-        Ok(EngineOptions { progress, ..EngineOptions::new(std::env::current_exe()?) })
+        let environment = self.settings.postgres_address()?.map(|it| it.environment()).unwrap_or_default();
+        Ok(EngineOptions { progress, environment, ..EngineOptions::new(std::env::current_exe()?) })
     }
 }

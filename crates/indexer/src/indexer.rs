@@ -2,7 +2,7 @@
 
 use ontograph_ontology::Ontology;
 use ontograph_planner::{Mark, PathPrefix};
-use ontograph_warehouse::{Engine, Warehouse};
+use ontograph_warehouse::{Engine, Postgres, Warehouse};
 
 use crate::access::{AccessFinding, access_plan, apply_access, check_access, check_engine_access};
 use crate::attempt::{Pause, pausing_runs};
@@ -34,13 +34,20 @@ pub struct Indexer {
 impl Indexer {
     pub fn new(warehouse: Warehouse, ontology: Ontology, databases: Databases) -> Self {
         let origin = OntologyOrigin::default();
-        Self { spec: GraphSpec { warehouse, ontology, databases, cluster: None, origin } }
+        Self { spec: GraphSpec { warehouse, ontology, databases, cluster: None, postgres: None, origin } }
     }
 
     /// Keeps the graph on a cluster. The warehouse must be one of its servers.
     #[must_use]
     pub fn on_cluster(self, cluster: Cluster) -> Self {
         Self { spec: GraphSpec { cluster: Some(cluster), ..self.spec } }
+    }
+
+    /// Reads this database's tables, as views that it keeps in the lake. With `None`, the lake is read
+    /// as it is.
+    #[must_use]
+    pub fn reading_postgres(self, postgres: Option<Postgres>) -> Self {
+        Self { spec: GraphSpec { postgres, ..self.spec } }
     }
 
     /// Says that the ontology is part of the program, so that [`Self::index`] migrates a graph of an

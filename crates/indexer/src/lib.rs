@@ -45,14 +45,14 @@ pub use access::{AccessFinding, Reader};
 pub use attempt::Pause;
 pub use client::{Cluster, Databases, Replication};
 pub use erase::{Erased, Erasure, Footprint, TableRows};
-pub use error::{AccessError, ClusterError, Error, Failure};
+pub use error::{AccessError, ClusterError, Error, Failure, PostgresError};
 pub use indexer::Indexer;
 pub use inspect::doctor;
 pub use inspect::{
     ConsumerScript, ConsumerStatus, Move, Script, SourceReport, Status, StoredVersion, TypeScripts,
     Verification, Verified, VersionRole,
 };
-pub use lake::{InvalidWatermark, Watermark};
+pub use lake::{InvalidWatermark, Watermark, attach_postgres};
 pub use migrate::{Action, MigrateOptions, Migration, RollbackPreview, RollbackStep, Step};
 pub use ontograph_planner::{InvalidTenant, Mark, Tenant};
 pub use options::{IndexOptions, InvalidShare, LakeRepair, RepairedTable, Share};

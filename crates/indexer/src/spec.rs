@@ -3,7 +3,7 @@
 use ontograph_ontology::Ontology;
 use ontograph_planner::names::{ACCESS_TABLE, FOREIGN_ROWS, PATH_CHANGES, QUEUE, WRITES_TABLE};
 use ontograph_planner::{Layout, Schema};
-use ontograph_warehouse::Warehouse;
+use ontograph_warehouse::{Postgres, Warehouse};
 
 use crate::client::{Client, Cluster, Databases};
 use crate::error::Error;
@@ -15,6 +15,7 @@ pub(crate) struct GraphSpec {
     pub ontology: Ontology,
     pub databases: Databases,
     pub cluster: Option<Cluster>,
+    pub postgres: Option<Postgres>,
     pub origin: OntologyOrigin,
 }
 
@@ -29,7 +30,8 @@ pub(crate) struct OntologyOrigin {
 impl GraphSpec {
     /// A new client, whose cost starts at zero.
     pub fn client(&self) -> Client {
-        Client::new(self.warehouse.clone(), self.databases.clone()).on(self.cluster.clone())
+        let client = Client::new(self.warehouse.clone(), self.databases.clone());
+        client.on(self.cluster.clone()).reading(self.postgres.clone())
     }
 
     pub fn layout(&self, generation: u32) -> Layout {

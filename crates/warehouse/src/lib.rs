@@ -13,6 +13,7 @@ mod engine;
 mod error;
 mod explain;
 mod link;
+mod postgres;
 mod replica;
 mod rows;
 mod session;
@@ -30,6 +31,7 @@ pub use engine::{
     host_engine_if_asked,
 };
 pub use error::Error;
+pub use postgres::{InvalidPostgresUrl, Postgres};
 pub use rows::Rows;
 pub use setting::Setting;
 pub use statement::Statement;

@@ -71,6 +71,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         decimal,
         date_order,
     };
+    if context.settings.postgres_url.is_some() {
+        return Err(Failure::Usage(
+            "the lake only shows PostgreSQL's tables; load the files into PostgreSQL, or remove \
+             `postgres_url`"
+                .into(),
+        ));
+    }
     let inputs = load::find(&paths).map_err(|error| Failure::Usage(error.to_string()))?;
     let mut loader = Loader::open(context.warehouse().await?, context.lake(), options).await?;
 

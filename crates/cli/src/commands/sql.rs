@@ -43,6 +43,11 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     .await
 }
 
+/// Any other statement works while the PostgreSQL behind the lake is down, and without its password.
+fn names_the_lake(statement: &str, lake: &str) -> bool {
+    sql::lexer::code(statement).any(|it| it.name().is_some_and(|name| name == lake))
+}
+
 /// Runs a statement on the graph database, and prints its rows as they arrive.
 pub async fn print(statement: Statement, format: Format, context: &Context) -> Result<(), Failure> {
     print_for(None, statement, format, context).await
@@ -56,6 +61,9 @@ pub async fn print_for(
     context: &Context,
 ) -> Result<(), Failure> {
     let warehouse = context.warehouse_for(tenant).await?;
+    if tenant.is_none() && names_the_lake(statement.sql(), context.lake()) && let Some(postgres) = context.settings.postgres()? {
+        ontograph_indexer::attach_postgres(warehouse.clone(), context.databases(), postgres).await?;
+    }
     let graph = context.graph();
     // Before the first `index` there is no graph, but the lake can be queried by its full names.
     let has_graph = exists(&warehouse, graph).await?;

@@ -21,6 +21,8 @@ pub struct SettingsFile {
     pub data_dir: Option<PathBuf>,
     pub source_database: Option<String>,
     pub graph_database: Option<String>,
+    pub postgres_url: Option<String>,
+    pub postgres_password_file: Option<PathBuf>,
     pub cluster: Option<super::cluster::ClusterSettings>,
     #[serde(default)]
     pub reinsert_using_change_table: Vec<ontograph_indexer::LakeRepair>,
@@ -45,7 +47,7 @@ pub fn read(named: Option<PathBuf>) -> Result<SettingsFile, Failure> {
         .unwrap_or_default();
     let folder = path.parent().unwrap_or(Path::new(""));
     let paths =
-        [&mut file.ontology, &mut file.password_file, &mut file.ca_file, &mut file.data_dir];
+        [&mut file.ontology, &mut file.password_file, &mut file.ca_file, &mut file.data_dir, &mut file.postgres_password_file];
     for path in paths.into_iter().flatten() {
         *path = folder.join(&path);
     }

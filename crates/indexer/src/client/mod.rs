@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ontograph_planner::names::FENCE;
 use ontograph_planner::{Ddl, Topology};
-use ontograph_warehouse::{Statement, Summary, Warehouse};
+use ontograph_warehouse::{Postgres, Statement, Summary, Warehouse};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sql::{LakeUse, Node, Select};
@@ -54,6 +54,8 @@ pub(crate) struct RowCount {
 pub(crate) struct Client {
     warehouse: Warehouse,
     pub databases: Databases,
+    /// The database that the lake shows, if it holds no rows of its own.
+    pub postgres: Option<Arc<Postgres>>,
     pub topology: Topology,
     /// Whether the graph's tables have replicas. On Cloud they do, whatever the topology says.
     pub is_replicated: bool,
@@ -71,6 +73,7 @@ impl Client {
         Self {
             warehouse,
             databases,
+            postgres: None,
             topology,
             is_replicated,
             first_names,
@@ -83,6 +86,10 @@ impl Client {
     pub fn on(self, cluster: Option<Cluster>) -> Self {
         let topology = cluster.as_ref().map(Cluster::topology).unwrap_or_default();
         Self { is_replicated: topology.is_replicated(), topology, cluster, ..self }
+    }
+
+    pub fn reading(self, postgres: Option<Postgres>) -> Self {
+        Self { postgres: postgres.map(Arc::new), ..self }
     }
 
     pub fn needing(self, names: Vec<String>) -> Self {

@@ -2,6 +2,7 @@
 
 mod access;
 mod cluster;
+mod postgres;
 
 use std::fmt;
 
@@ -10,6 +11,7 @@ use ontograph_planner::names::STATE_TABLE;
 
 pub use access::AccessError;
 pub use cluster::ClusterError;
+pub use postgres::PostgresError;
 
 const UNKNOWN_TABLE: u32 = 60;
 const ACCESS_DENIED: u32 = 497;
@@ -41,6 +43,8 @@ pub enum Error {
     Access(#[from] AccessError),
     #[error(transparent)]
     Cluster(#[from] ClusterError),
+    #[error(transparent)]
+    Postgres(#[from] PostgresError),
     #[error("interrupted")]
     Interrupted,
     #[error("the ontology indexes nothing called `{name}`; {help}")]
@@ -173,7 +177,7 @@ impl Error {
     pub(crate) fn ends_the_run(&self) -> bool {
         match self {
             Self::Warehouse(error) => error.code().is_none(),
-            Self::LeaseLost | Self::Interrupted => true,
+            Self::LeaseLost | Self::Interrupted | Self::Postgres(_) => true,
             _ => false,
         }
     }

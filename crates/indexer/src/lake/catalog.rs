@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::log::{Change, Contents, Made, Merges, Part, Snapshot};
 use super::masks::only_masked;
 use super::parts::{self, Listing, MergeDefaults};
+use super::postgres::{self, Schemas};
 use super::tables::{Described, TableInfo, columns};
 use super::trace::{Home, Trace, Tracer};
 use crate::client::Client;
@@ -39,6 +40,12 @@ pub(crate) struct Answers {
 
 impl LakeCatalog {
     pub async fn read(client: &Client) -> Result<Self, Error> {
+        Box::pin(postgres::attach(client, Schemas::Listed)).await?;
+        Self::as_it_stands(client).await
+    }
+
+    /// Without a look at the PostgreSQL database that the lake may show.
+    pub async fn as_it_stands(client: &Client) -> Result<Self, Error> {
         let database = client.databases.lake.clone();
         let facts = TableInfo::list(client, None, &database).await?;
         // A view without a `TO` keeps the rows itself. One in another database is named in their place.

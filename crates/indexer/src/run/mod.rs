@@ -66,6 +66,8 @@ async fn take_turns(
     let (mut retry, mut retries) = (RetryState::default(), Retries::new(options, observer));
     loop {
         let turns = async {
+            // Before the lease, which would create the graph's database.
+            crate::lake::postgres::check_login(&client).await?;
             let mut whole = RunReport::default();
             loop {
                 let work = async |writer: &Writer, graph| {

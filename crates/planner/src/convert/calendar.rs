@@ -152,17 +152,25 @@ impl Pattern {
     }
 }
 
+/// The calendar repeats after 400 years, and the server knows those from 1900.
+fn alike(year: &str, month: &str, day: &str) -> String {
+    format!("makeDate32(1900 + ({year} + 100) % 400, {month}, {day})")
+}
+
+pub(crate) fn days_since_1970(year: &str, month: &str, day: &str) -> String {
+    format!("toInt32({}) + (intDiv({year} + 100, 400) - 5) * 146097", alike(year, month, day))
+}
+
 /// Of the tuple `_og_at`.
 fn instant() -> String {
     let [year, month, day, hour, minute, second, nanos, zone] =
         [1, 2, 3, 4, 5, 6, 7, 8].map(|at| format!("_og_at.{at}"));
-    // The calendar repeats after 400 years, and the server knows those from 1900.
-    let alike = format!("makeDate32(1900 + ({year} + 100) % 400, {month}, {day})");
+    let alike = alike(&year, &month, &day);
     let exists = format!(
         "{year} > 0 AND toMonth({alike}) * 100 + toDayOfMonth({alike}) = {month} * 100 + {day} \
          AND {hour} < 24 AND greatest({minute}, {second}) < 60 AND abs({zone}) < 2400"
     );
-    let days = format!("toInt32({alike}) + (intDiv({year} + 100, 400) - 5) * 146097");
+    let days = days_since_1970(&year, &month, &day);
     let minutes = format!("({hour} - intDiv({zone}, 100)) * 60 + {minute} - {zone} % 100");
     let seconds = format!("({days}) * {SECONDS_PER_DAY} + ({minutes}) * 60 + {second}");
     let (first, last) = (FIRST_DAY * SECONDS_PER_DAY, (LAST_DAY + 1) * SECONDS_PER_DAY - 1);

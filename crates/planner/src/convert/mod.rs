@@ -16,6 +16,7 @@ mod text;
 mod time;
 mod value;
 
+pub(crate) use calendar::days_since_1970;
 pub use clock::Clock;
 pub(crate) use clock::ticks;
 use converted::Binding;

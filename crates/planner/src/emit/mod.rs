@@ -15,6 +15,7 @@ pub mod lake_repair;
 pub mod moves;
 mod parameters;
 pub mod paths;
+pub mod postgres;
 pub mod rollup;
 pub mod script;
 pub(crate) mod selection;

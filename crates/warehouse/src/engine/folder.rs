@@ -14,6 +14,7 @@ pub const PORT_FILE: &str = "port";
 /// ClickHouse merges the files in it into `users.xml`.
 pub const READERS_FOLDER: &str = "users.d";
 const RESTART_FILE: &str = "restart";
+const ENVIRONMENT_FILE: &str = "environment";
 
 #[derive(Clone, Copy)]
 pub enum Lock {
@@ -97,6 +98,16 @@ impl Folder {
         fs::remove_file(self.0.join(RESTART_FILE)).is_ok()
     }
 
+    /// Notes the variables that a host is given, for those who join it.
+    pub fn record_environment(&self, variables: &[(String, String)]) -> Result<(), EngineError> {
+        self.write(ENVIRONMENT_FILE, &variables.iter().map(assignment).collect::<String>())
+    }
+
+    pub fn host_has_environment(&self, variables: &[(String, String)]) -> bool {
+        let recorded = fs::read_to_string(self.0.join(ENVIRONMENT_FILE)).unwrap_or_default();
+        variables.iter().all(|it| recorded.contains(&assignment(it)))
+    }
+
     /// Made on first use and then kept, so that saved logins go on working.
     pub fn password(&self) -> Result<Secret, EngineError> {
         let path = self.password_file();
@@ -123,4 +134,8 @@ impl Folder {
             OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&path);
         file.and_then(|mut file| file.write_all(text.as_bytes())).at(&path)
     }
+}
+
+fn assignment((name, value): &(String, String)) -> String {
+    format!("{name}={value}\n")
 }

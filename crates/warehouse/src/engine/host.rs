@@ -50,6 +50,7 @@ pub struct Program {
     pub path: PathBuf,
     /// It removes the folder once no one needs it.
     pub discards: bool,
+    pub environment: Vec<(String, String)>,
 }
 
 /// The host inherits `claim`, the lock that marks it alive, so no moment passes without a holder.
@@ -61,11 +62,15 @@ pub fn spawn(
 ) -> Result<Child, EngineError> {
     let log_file = folder.log_file();
     let log = File::create(&log_file).at(&log_file)?;
+    folder.record_environment(&program.environment)?;
     Command::new(&program.path)
         .arg(HOST_FLAG)
         .args([library, folder.path()])
         .args(program.discards.then_some(DISCARD_FLAG))
         .env_remove("ONTOGRAPH_PASSWORD")
+        .env_remove("ONTOGRAPH_POSTGRES_URL")
+        .env_remove("PGPASSWORD")
+        .envs(program.environment.iter().cloned())
         .stdin(claim)
         .stdout(log.try_clone().at(&log_file)?)
         .stderr(log)

@@ -46,6 +46,8 @@ pub struct EngineOptions {
     pub roles: Vec<String>,
     /// Further elements of the server's configuration, such as `<macros>…</macros>`.
     pub server_xml: String,
+    /// Variables for the host's process. They are written to a file, so none may be a secret.
+    pub environment: Vec<(String, String)>,
     /// Hears of the download on first use.
     pub progress: Box<dyn Fn(FetchProgress) + Send + Sync>,
 }
@@ -61,6 +63,7 @@ impl EngineOptions {
             users: Vec::new(),
             roles: Vec::new(),
             server_xml: String::new(),
+            environment: Vec::new(),
             progress: Box::new(|_| ()),
         }
     }
@@ -153,7 +156,7 @@ impl Engine {
         let password = folder.password()?;
 
         let program =
-            host::Program { path: options.host.clone(), discards: options.data_dir.is_none() };
+            host::Program { path: options.host.clone(), discards: options.data_dir.is_none(), environment: options.environment.clone() };
         let mut host: Option<Child> = None;
         let deadline = Instant::now() + PATIENCE;
         let port = loop {
@@ -177,7 +180,7 @@ impl Engine {
             std::thread::sleep(POLL_INTERVAL);
         };
 
-        let differs = options.port.is_some_and(|asked| asked != port) || options.configures_host();
+        let differs = options.port.is_some_and(|asked| asked != port) || options.configures_host() || !folder.host_has_environment(&options.environment);
         if host.is_none() && differs {
             return Err(EngineError::AlreadyRunning { folder: folder.path().into(), port });
         }

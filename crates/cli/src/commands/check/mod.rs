@@ -2,7 +2,7 @@
 
 mod annotations;
 
-use ontograph_indexer::{Indexer, SourceReport};
+use ontograph_indexer::SourceReport;
 use ontograph_ontology::{Diagnostics, Loaded, Ontology, counted};
 
 use crate::builtin;
@@ -53,7 +53,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
 }
 
 async fn check_sources(ontology: &Ontology, context: &Context) -> Result<Diagnostics, Failure> {
-    let indexer = Indexer::new(context.warehouse().await?, ontology.clone(), context.databases());
+    let indexer = context.lake_reader(ontology.clone()).await?;
     let bar = context.console.progress("Sampling the sources", Unit::Count("sources"));
     let report = indexer.check_sources(|done, total| bar.set(done, Some(total))).await?;
     drop(bar);

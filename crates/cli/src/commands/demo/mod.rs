@@ -19,6 +19,7 @@ const WHEREABOUTS: &str = include_str!("whereabouts.sql");
 /// Only the server is the user's choice: the demo must not touch their lake or graph.
 pub fn confine(settings: &mut Settings) {
     settings.ontology = None;
+    settings.postgres_url = None;
     settings.source_database = databases::LAKE.into();
     settings.graph_database = databases::GRAPH.into();
 }

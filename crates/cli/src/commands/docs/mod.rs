@@ -15,7 +15,6 @@ mod sources;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use ontograph_indexer::Indexer;
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -59,7 +58,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     let mut catalog = Catalog::of(&ontology);
     let mut failures = Vec::new();
     if form == Form::Html && !arguments.no_sql {
-        let indexer = Indexer::new(context.warehouse().await?, ontology, context.databases());
+        let indexer = context.lake_reader(ontology).await?;
         let scripts = indexer.type_scripts().await?;
         catalog.add_sql(&scripts);
         if !scripts.assumed.is_empty() {
