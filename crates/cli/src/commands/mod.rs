@@ -31,7 +31,7 @@ use crate::failure::Failure;
 pub enum Command {
     /// Take a guided run on a synthetic lake, in databases of its own
     Demo,
-    /// Make a project folder, or draft its ontology from the lake
+    /// Make a project folder, or draft its ontology from the lake or from PostgreSQL
     Init(init::Arguments),
     /// Load SQL and data files into the lake
     Load(load::Arguments),

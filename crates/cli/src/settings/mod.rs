@@ -169,6 +169,13 @@ impl Settings {
         parsed.map_err(|error| Failure::Usage(error.to_string()))
     }
 
+    pub fn postgres_password_file(&self) -> Option<&PathBuf> {
+        match &self.postgres_password {
+            Some(Password::InFile(path)) => Some(path),
+            _ => None,
+        }
+    }
+
     /// The server and its login, unless the embedded engine is to be used.
     pub fn server(&self) -> Result<Option<Connection>, Failure> {
         let Some(url) = self.url.clone() else { return Ok(None) };

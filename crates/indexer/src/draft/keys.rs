@@ -1,8 +1,10 @@
 //! Finds the columns that identify a table's rows.
 
-use super::names;
+use ontograph_planner::Class;
+
+use super::names::{self, name_distance};
 use super::probe::Probe;
-use super::references::{Reference, name_distance};
+use super::references::Reference;
 use super::table::{Column, Table};
 use crate::error::Error;
 
@@ -10,14 +12,29 @@ use crate::error::Error;
 pub(super) struct Key {
     pub columns: Vec<String>,
     pub evidence: String,
+    /// The database enforces it.
+    pub is_declared: bool,
 }
 
-/// A key of one column that refers to no other table, so that others can refer to it.
+/// Columns, and what speaks for them.
+type Candidate = (Vec<String>, &'static str);
+
+/// A key that others can refer to: the declared one, or else a column that refers to no other table.
 pub(super) async fn own(
     table: &Table,
     all: &[Table],
     probe: &Probe<'_>,
 ) -> Result<Option<Key>, Error> {
+    if let Some(key) = declared(table, all) {
+        return Ok(Some(key));
+    }
+    let refers = |name: &str| {
+        let stem = names::key_subject(name).unwrap_or_default();
+        table.declares_reference(name)
+            || all.iter().any(|other| {
+                other.name != table.name && name_distance(&stem, &other.row_noun).is_some()
+            })
+    };
     let usable = || table.columns.iter().filter(|column| column.can_be_key());
     let is_named = |column: &&Column| {
         names::key_subject(&column.name)
@@ -26,74 +43,116 @@ pub(super) async fn own(
     let (mut ids, others): (Vec<&Column>, Vec<&Column>) =
         usable().filter(is_named).partition(|it| it.name.to_lowercase().ends_with("id"));
     ids.sort_by_key(|it| !it.name.eq_ignore_ascii_case("id"));
+    if let Some(key) = by_id(table, &ids, probe).await? {
+        return Ok(Some(key));
+    }
 
-    let mut candidates: Vec<_> = ids.iter().map(|it| (vec![it.name.clone()], "its name")).collect();
-    let refers = |name: &str| {
-        let stem = names::key_subject(name).unwrap_or_default();
-        all.iter().any(|other| {
-            other.name != table.name && name_distance(&stem, &other.row_noun).is_some()
-        })
-    };
     // Two references and no id make a join table, whatever else is unique in it.
-    let may_join = usable().filter(|it| refers(&it.name)).count() == 2;
+    let links = usable().filter(|it| refers(&it.name)).count();
+    let besides_tenant = usable().filter(|it| refers(&it.name) && !table.is_tenant(&it.name));
+    let may_join = links == 2 || besides_tenant.count() == 2;
     let sorted = table.sorted_by();
     let first = table.columns.first().map(|it| it.name.as_str());
-    let weak = others.iter().map(|it| (it.name.as_str(), "its name"));
-    let weak = weak.chain(sorted.iter().map(|it| (it.as_str(), "the sorting key")).take(1));
-    for (name, reason) in weak.chain(first.map(|it| (it, "being the first column"))) {
-        let is_usable = table.column(name).is_some_and(Column::can_be_key);
+    let mut weak: Vec<_> = others.iter().map(|it| (it.name.as_str(), "its name")).collect();
+    weak.extend(sorted.first().map(|it| (it.as_str(), "the sorting key")));
+    weak.extend(first.map(|it| (it, "being the first column")));
+    if sorted.len() < 2 && links < 2 {
+        // Numbers that are no codes are amounts, which differ by chance.
+        let is_code = |it: &&Column| names::key_subject(&it.name).is_some();
+        let codes = usable().filter(is_code).map(|it| (it.name.as_str(), "its name"));
+        let texts = usable().filter(|it| !is_code(it) && *it.element() != Class::Integer);
+        weak.extend(codes.chain(texts.map(|it| (it.name.as_str(), "its values"))));
+    }
+    let is_possible = |name: &str| {
         let is_partial = sorted.len() > 1 && sorted.iter().any(|it| it == name);
-        if is_usable && !is_partial && !refers(name) && (!may_join || Some(name) == first) {
-            candidates.push((vec![name.to_owned()], reason));
-        }
-    }
+        table.column(name).is_some_and(|it| it.can_be_key() && !it.is_secret())
+            && !(is_partial || refers(name) || table.is_tenant(name))
+            && (!may_join || Some(name) == first)
+    };
+    let weak = weak.into_iter().filter(|(name, _)| is_possible(name));
+    first_unique(table, weak.map(|(name, why)| (vec![name.into()], why)).collect(), probe).await
+}
 
-    // An id that repeats, as after loading a file twice, is still better than a unique name.
-    let by_id = candidates.drain(..ids.len()).collect::<Vec<_>>();
-    if let Some((columns, reason)) = by_id.first().cloned() {
-        if let Some(key) = first_unique(table, by_id, probe).await? {
-            return Ok(Some(key));
-        }
-        let found = probe.uniqueness(table, &columns).await?.evidence();
-        return Ok(Some(Key { columns, evidence: format!("by {reason}; {found}") }));
+fn declared(table: &Table, all: &[Table]) -> Option<Key> {
+    let declared = table.declared.as_ref()?;
+    let key = |columns: &Vec<String>, evidence: &str| Key {
+        columns: columns.clone(),
+        evidence: evidence.into(),
+        is_declared: true,
+    };
+    if let Some(primary) = &declared.primary_key {
+        return Some(key(primary, "The primary key"));
     }
-    first_unique(table, candidates, probe).await
+    let unique = declared.unique_keys.first()?;
+    if declared.is_required(unique) {
+        return Some(key(unique, "A unique key, since there is no primary key"));
+    }
+    let mut targets = all.iter().flat_map(Table::foreign_keys).flat_map(|it| &it.target);
+    let has_id = table.columns.iter().any(|it| it.name.eq_ignore_ascii_case("id"));
+    (!has_id && targets.any(|(name, _)| *name == table.name))
+        .then(|| key(unique, "A unique key. A row with a NULL in it makes no node"))
+}
+
+/// An id that repeats, as after loading a file twice, is still better than a unique name.
+async fn by_id(table: &Table, ids: &[&Column], probe: &Probe<'_>) -> Result<Option<Key>, Error> {
+    let Some(first) = ids.first() else { return Ok(None) };
+    let mut candidates: Vec<_> = ids.iter().map(|it| (vec![it.name.clone()], "its name")).collect();
+    // Each tenant may number its own rows.
+    let tenant = table.tenant().filter(|it| it.name != first.name);
+    candidates.extend(tenant.map(|it| (vec![it.name.clone(), first.name.clone()], "their names")));
+    if let Some(key) = first_unique(table, candidates, probe).await? {
+        return Ok(Some(key));
+    }
+    let columns = vec![first.name.clone()];
+    let evidence = format!("by its name; {}", probe.uniqueness(table, &columns).await?.evidence());
+    Ok(Some(Key { columns, evidence, is_declared: false }))
 }
 
 /// The key for a table that has none of its own, and is not a join table either.
-pub(super) async fn fallback_key(
+pub(super) async fn fallback(
     table: &Table,
     references: &[Reference],
     probe: &Probe<'_>,
 ) -> Result<Option<Key>, Error> {
-    let ends = references.iter().filter(|it| it.is_end()).map(|it| it.column.clone());
-    let leading = |count: usize| -> Vec<String> {
-        let columns = table.columns.iter().take(count).filter(|it| it.can_be_key());
-        columns.map(|it| it.name.clone()).collect()
-    };
-    let candidates = vec![
+    let mut ends = Vec::new();
+    for reference in references.iter().filter(|it| it.is_accepted() && !it.is_list) {
+        for column in reference.only_if.iter().map(|it| &it.0).chain(&reference.columns) {
+            if !ends.contains(column) {
+                ends.push(column.clone());
+            }
+        }
+    }
+    let is_usable = |it: &&Column| it.can_be_key() && !it.is_secret();
+    let leading = table.columns.iter().take(2).filter(is_usable).map(|it| it.name.clone());
+    let mut candidates = vec![
         (table.sorted_by(), "the sorting key"),
-        (ends.collect(), "being the table's references"),
-        (leading(2), "coming first"),
+        (ends, "being the table's references"),
+        (leading.collect(), "coming first"),
     ];
+    let is_moment = |it: &&Column| matches!(it.data_type.class, Class::Date | Class::Time { .. });
+    let columns = || table.columns.iter();
+    let single = columns().filter(is_usable).chain(columns().filter(is_moment));
+    candidates.extend(single.map(|it| (vec![it.name.clone()], "its values")));
     first_unique(table, candidates, probe).await
 }
 
 async fn first_unique(
     table: &Table,
-    candidates: Vec<(Vec<String>, &str)>,
+    candidates: Vec<Candidate>,
     probe: &Probe<'_>,
 ) -> Result<Option<Key>, Error> {
     let is_scalar = |name: &String| table.column(name).is_some_and(|it| !it.is_list());
+    let mut tried = Vec::new();
     for (columns, reason) in candidates {
-        if columns.is_empty() || !columns.iter().all(is_scalar) {
+        if columns.is_empty() || !columns.iter().all(is_scalar) || tried.contains(&columns) {
             continue;
         }
         let found = probe.uniqueness(table, &columns).await?;
         if found.holds() {
             let evidence = format!("by {reason}; {}", found.evidence());
-            return Ok(Some(Key { columns, evidence }));
+            return Ok(Some(Key { columns, evidence, is_declared: false }));
         }
+        tried.push(columns);
     }
     Ok(None)
 }

@@ -1,4 +1,5 @@
-//! Drafts an ontology from the lake's tables. Names suggest, and the data confirms.
+//! Drafts an ontology from the lake's tables. What PostgreSQL declares is taken as it is. For
+//! the rest, names suggest and the data confirms.
 //!
 //! ```text
 //! tables -> keys -> references -> node, join table or left out -> YAML
@@ -7,22 +8,25 @@
 mod keys;
 mod names;
 mod probe;
+mod properties;
 mod references;
 mod render;
 mod roles;
 mod scenario;
+mod secrets;
 mod table;
 mod yaml;
 
 use std::collections::BTreeMap;
 
-use ontograph_warehouse::Warehouse;
+use ontograph_warehouse::{Postgres, Warehouse};
 
 pub use yaml::scalar as yaml_text;
 
 use crate::client::{Client, Databases};
 use crate::error::Error;
 use crate::lake::LakeCatalog;
+use crate::lake::postgres::{self, DEFAULT_SCHEMA, Declared, Relation, Schemas};
 use probe::Probe;
 use table::Table;
 
@@ -36,6 +40,8 @@ pub struct Draft {
     /// The `steps` of a first scenario.
     pub steps: String,
     pub left_out: Vec<LeftOut>,
+    /// The database that it was drafted from, with the schemas that it reads.
+    pub postgres: Option<Postgres>,
 }
 
 /// A table that is not in the draft.
@@ -53,6 +59,8 @@ pub enum DraftError {
     Lake(#[from] Error),
     #[error("`{0}` has no tables; run `ontograph load` first, or check --source-database")]
     NoTables(String),
+    #[error("{0} has no tables; check the URL's database and `schema`")]
+    EmptyPostgres(String),
     #[error("no table can be a node type; name each table's key `id`, or start with plain `init`{}",
         .0.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     NoNodes(Vec<LeftOut>),
@@ -71,15 +79,49 @@ impl Draft {
         databases: Databases,
         progress: impl Fn(u64, u64),
     ) -> Result<Self, DraftError> {
-        let client = Client::new(warehouse, databases);
-        let lake = LakeCatalog::read(&client).await?.lake;
+        Self::of(&Client::new(warehouse, databases), &[], BTreeMap::new(), progress).await
+    }
+
+    /// Makes the lake show this database, and drafts from that. If the URL lists no schemas, it takes
+    /// all that have a table.
+    pub async fn from_postgres(
+        warehouse: Warehouse,
+        databases: Databases,
+        mut postgres: Postgres,
+        progress: impl Fn(u64, u64),
+    ) -> Result<Self, DraftError> {
+        let client = Client::new(warehouse, databases).reading(Some(postgres.clone()));
+        let relations = postgres::attach(&client, Schemas::Found).await?;
+        if relations.is_empty() {
+            return Err(DraftError::EmptyPostgres(postgres.to_string()));
+        }
+        if postgres.schemas.is_empty() && relations.iter().any(|it| it.schema != DEFAULT_SCHEMA) {
+            postgres.schemas = relations.iter().map(|it| it.schema.clone()).collect();
+            postgres.schemas.dedup();
+        }
+        let declared = Declared::read(&client, &relations).await?;
+        let draft = Self::of(&client, &relations, declared, progress).await?;
+        Ok(Self { postgres: Some(postgres), ..draft })
+    }
+
+    async fn of(
+        client: &Client,
+        relations: &[Relation],
+        mut declared: BTreeMap<String, Declared>,
+        progress: impl Fn(u64, u64),
+    ) -> Result<Self, DraftError> {
+        let lake = LakeCatalog::as_it_stands(client).await?.lake;
         if lake.tables.is_empty() {
             return Err(DraftError::NoTables(lake.database));
         }
-        let probe = Probe(&client);
-        let (mut tables, mut left_out) = (Vec::new(), Vec::new());
+        let probe = Probe(client);
+        let absent = |it: &Relation| {
+            Some(LeftOut { table: it.name.clone(), reason: it.obstacle?.into() })
+        };
+        let (mut tables, mut left_out) = (Vec::new(), Vec::from_iter(relations.iter().filter_map(absent)));
         for (name, stored) in lake.tables.into_iter().filter(|(name, _)| !is_internal(name)) {
-            let table = Table::new(name, stored);
+            let origin = relations.iter().find(|it| it.name == name).zip(declared.remove(&name));
+            let table = Table::new(name, stored, origin);
             let obstacle = match table.obstacle() {
                 Some(obstacle) => Some(obstacle),
                 None => probe.unreadable(&table).await?,
@@ -101,12 +143,12 @@ impl Draft {
             progress((tables.len() + at) as u64, steps);
             references.push(references::find(at, &tables, &keys, &probe).await?);
         }
-        let drafted = roles::assign(&tables, keys, references, &probe, &mut left_out).await?;
+        let drafted = roles::assign(&tables, keys, &references, &probe, &mut left_out).await?;
         let Some(steps) = scenario::steps(&drafted) else {
             return Err(DraftError::NoNodes(left_out));
         };
         let ontology = render::files(&drafted, &left_out);
-        Ok(Self { ontology, tables: scenario::tables(&drafted), steps, left_out })
+        Ok(Self { ontology, tables: scenario::tables(&drafted), steps, left_out, postgres: None })
     }
 }
 

@@ -8,6 +8,10 @@ use heck::ToSnakeCase;
 const MAX_BYTES: usize = 48;
 /// The endings of a key's name, as in `customer_id`.
 const KEY_WORDS: [&str; 9] = ["id", "ids", "key", "code", "uuid", "guid", "no", "number", "fk"];
+/// The last words of `ReportsTo` and `created_by`, which refer to something without naming it.
+pub(super) const POINTING_WORDS: [&str; 4] = ["to", "by", "via", "from"];
+/// From this distance on, a column names only the end of a table's name.
+pub(super) const PARTIAL: usize = 100;
 /// What replicators and naming schemes put before a table's name.
 const TABLE_PREFIXES: [&str; 5] = ["siphon", "public", "dbo", "tbl", "dim"];
 
@@ -47,6 +51,25 @@ pub(super) fn key_subject(column: &str) -> Option<Vec<String>> {
     Some(words)
 }
 
+/// How far a column's stem is from the words for a table's row. Lower is closer.
+pub(super) fn name_distance(stem: &[String], row_noun: &[String]) -> Option<usize> {
+    if stem.is_empty() || row_noun.is_empty() {
+        None
+    } else if stem.concat() == row_noun.concat() {
+        Some(0)
+    } else if stem.ends_with(row_noun) {
+        // `source_project_id` and `projects`.
+        Some(stem.len() - row_noun.len())
+    } else {
+        // `pipeline_id` and `ci_pipelines`.
+        row_noun.ends_with(stem).then(|| PARTIAL + row_noun.len() - stem.len())
+    }
+}
+
+pub(super) fn singular_words(name: &str) -> Vec<String> {
+    words(name).iter().map(|word| singular(word)).collect()
+}
+
 fn singular(word: &str) -> String {
     let endings = [
         ("people", "person"),
@@ -79,7 +102,7 @@ fn singular(word: &str) -> String {
 pub(super) struct Names(HashSet<String>);
 
 impl Names {
-    pub fn reserve(&mut self, name: &str) -> bool {
+    fn reserve(&mut self, name: &str) -> bool {
         self.0.insert(name.replace('_', "").to_uppercase())
     }
 
@@ -94,7 +117,7 @@ impl Names {
     }
 }
 
-pub(super) fn joined(words: &[String]) -> String {
+fn joined(words: &[String]) -> String {
     let name = words.join("_");
     name[..name.floor_char_boundary(MAX_BYTES)].trim_end_matches('_').into()
 }

@@ -46,14 +46,20 @@ impl Probe<'_> {
         Ok(self.0.fetch(query).await?.pop().unwrap_or_default())
     }
 
+    pub async fn commonest(&self, table: &Table, column: &Column) -> Result<Vec<String>, Error> {
+        self.0.fetch_column(draft::commonest(&self.0.databases.lake, &table.name, &column.name)).await
+    }
+
     pub async fn overlap(
         &self,
         (table, column): (&Table, &Column),
         (target, key): (&Table, &Column),
+        only_if: &Option<(String, String)>,
     ) -> Result<Overlap, Error> {
         let column = (&*table.name, &*column.name, &column.data_type);
         let key = (&*target.name, &*key.name, &key.data_type);
-        let query = draft::overlap(&self.0.databases.lake, column, key);
+        let condition = only_if.as_ref().map(|(column, value)| draft::equals(column, value));
+        let query = draft::overlap(&self.0.databases.lake, column, key, condition);
         Ok(self.0.fetch(query).await?.pop().unwrap_or_default())
     }
 }

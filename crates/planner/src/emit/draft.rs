@@ -6,6 +6,7 @@ use crate::lake::{Class, DataType, LakeTable, Merging};
 
 const SAMPLED_ROWS: u64 = 1_000_000;
 const SAMPLED_VALUES: u64 = 10_000;
+const COMMONEST_VALUES: u64 = 100;
 /// What a replicator writes for a NULL when the column cannot hold one.
 const ZEROS: &str = "('0', '', '00000000-0000-0000-0000-000000000000')";
 
@@ -34,12 +35,34 @@ pub fn uniqueness(
         .named(format!("uniqExactIf(tuple({key}), {})", present.join(" AND ")), "_og_keys")
 }
 
+/// The commonest texts in a sample of a column.
+pub fn commonest(lake: &str, name: &str, column: &str) -> Select {
+    let texts = Select::from(table(lake, name));
+    let texts = texts.named(format!("toString({})", sql::name(column)), "_og_text");
+    (Select::from(texts.limit(SAMPLED_ROWS)).item("_og_text").filter("isNotNull(_og_text)"))
+        .group_by(["_og_text"])
+        .order_by(["count() DESC", "_og_text"])
+        .limit(COMMONEST_VALUES)
+}
+
+/// A condition, for an ontology too.
+pub fn equals(column: &str, value: &str) -> String {
+    format!("{} = {}", sql::name(column), sql::text(value))
+}
+
+/// An expression for an ontology: one text that differs when any of the columns does, or NULL.
+pub fn combined(columns: &[String]) -> String {
+    let pieces = columns.iter().map(|it| format!("encodeURLComponent(toString({}))", sql::name(it)));
+    format!("concat({})", pieces.collect::<Vec<_>>().join(", '/', "))
+}
+
 /// The different `_og_values` and `_og_zeros` in a sample of a column, and as `_og_found` and
-/// `_og_zeros_found` how many of them are keys of the target.
+/// `_og_zeros_found` how many of them are keys of the target. Only rows that meet `condition` count.
 pub fn overlap(
     lake: &str,
     (source, column, data_type): TableColumn<'_>,
     (target, key, key_type): TableColumn<'_>,
+    condition: Option<String>,
 ) -> Select {
     let (name, key) = (sql::name(column), sql::name(key));
     let is_list = matches!(data_type.class, Class::Array(_));
@@ -51,7 +74,8 @@ pub fn overlap(
         Class::Uuid => format!("lower({text})"),
         _ => text.into(),
     };
-    let items = Select::from(table(lake, source)).named(item, "_og_item").limit(SAMPLED_ROWS);
+    let items = Select::from(table(lake, source)).named(item, "_og_item");
+    let items = items.filters(condition).limit(SAMPLED_ROWS);
     let sample = (Select::from(items).distinct().named(value, "_og_value"))
         .filter("isNotNull(_og_item)")
         .order_by([&format!("_og_value IN {ZEROS} DESC"), "cityHash64(_og_value)"])

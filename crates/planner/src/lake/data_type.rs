@@ -78,7 +78,7 @@ impl DataType {
     }
 
     /// Its name without wrappers and arguments, such as `Enum8`.
-    pub(crate) fn base_name(&self) -> &str {
+    pub fn base_name(&self) -> &str {
         self.bare.split('(').next().unwrap_or_default()
     }
 

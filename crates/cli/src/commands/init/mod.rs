@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use ontograph_indexer::draft::Draft;
 use ontograph_ontology::{Ontology, SchemaVersion};
+use ontograph_warehouse::{Engine, Postgres, Warehouse};
 
 use crate::builtin;
 use crate::context::Context;
@@ -32,11 +33,14 @@ pub struct Arguments {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// Start from a built-in ontology
-    #[arg(long, value_enum, conflicts_with = "from_lake")]
+    #[arg(long, value_enum, conflicts_with_all = ["from_lake", "from"])]
     template: Option<Template>,
     /// Draft the ontology from the lake's tables
     #[arg(long)]
     from_lake: bool,
+    /// Draft it from a PostgreSQL database, such as postgres://user@host/shop, and read from there
+    #[arg(long, value_name = "URL", conflicts_with = "from_lake")]
+    from: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -48,9 +52,23 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     let mut project = Project::open(&arguments.folder)?;
     let mut options = options::BASE.to_owned();
     let mut version = SchemaVersion(1);
-    let next = if arguments.from_lake {
-        draft(&mut project, context).await?;
-        options += &options::same_lake(&context.settings, &arguments.folder)?;
+    let mut needs = "it needs `ontology: ontology`".to_owned();
+    let next = if arguments.from_lake || arguments.from.is_some() {
+        let mut settings = context.settings.clone();
+        settings.postgres_url = arguments.from.or(settings.postgres_url);
+        let context = &Context::new(settings, context.console.clone());
+        match draft(&mut project, context).await? {
+            None => options += &options::same_lake(&context.settings, &arguments.folder)?,
+            Some(postgres) => {
+                options += &options::same_postgres(&postgres, &context.settings, &arguments.folder)?;
+                needs += &format!(" and `postgres_url: {postgres}`");
+                if context.settings.postgres_address()?.is_some_and(|it| it.password.is_some()) {
+                    context.console.note(
+                        "The URL's password is stored nowhere. Set PGPASSWORD for the next commands.",
+                    );
+                }
+            }
+        }
         "read the guesses in ontology/, then run `ontograph test` and `ontograph index`"
     } else {
         match arguments.template {
@@ -59,7 +77,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         }
         "run `ontograph test`, then `ontograph load lake` and `ontograph index`"
     };
-    project.add_unless_present("ontograph.yaml", options, "it needs `ontology: ontology`");
+    project.add_unless_present("ontograph.yaml", options, &needs);
     project.add_unless_present("SCHEMA_VERSION", format!("{version}\n"), "it numbers the ontology");
     project.add_unless_present(".gitignore", "/.ontograph\n".into(), "it should list `.ontograph`");
 
@@ -79,11 +97,24 @@ fn gitlab(project: &mut Project) -> Result<SchemaVersion, Failure> {
     Ok(ontology.version)
 }
 
-async fn draft(project: &mut Project, context: &Context) -> Result<(), Failure> {
-    let warehouse = context.warehouse().await?;
+/// Returns the PostgreSQL database that the project is to read, if it is drafted from one.
+async fn draft(project: &mut Project, context: &Context) -> Result<Option<Postgres>, Failure> {
+    let postgres = context.settings.postgres()?;
+    // PostgreSQL needs no data folder, and a draft that fails must leave none behind.
+    let throwaway = match postgres.is_some() && context.settings.url.is_none() {
+        true => Some(Engine::start(context.engine_options()?)?),
+        false => None,
+    };
+    let warehouse = match &throwaway {
+        Some(engine) => Warehouse::connect(&engine.connection())?,
+        None => context.warehouse().await?,
+    };
     let bar = context.console.progress("Reading the lake's tables", Unit::Count("steps"));
     let progress = |done: u64, total: u64| bar.set(done, Some(total));
-    let draft = Draft::from_lake(warehouse, context.databases(), progress).await?;
+    let draft = match postgres {
+        Some(it) => Draft::from_postgres(warehouse, context.databases(), it, progress).await?,
+        None => Draft::from_lake(warehouse, context.databases(), progress).await?,
+    };
     drop(bar);
 
     let files = draft.ontology.iter().map(|(path, text)| (path.clone(), text.clone().into_bytes()));
@@ -102,5 +133,5 @@ async fn draft(project: &mut Project, context: &Context) -> Result<(), Failure> 
     project.add("scenarios/tables.sql", draft.tables);
     let heading = "description: A row becomes a node\nlake: tables.sql\n";
     project.add("scenarios/first.yaml", format!("{heading}{}", draft.steps));
-    Ok(())
+    Ok(draft.postgres)
 }

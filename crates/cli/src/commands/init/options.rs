@@ -3,14 +3,37 @@
 use std::path::{self, Component, Path, PathBuf};
 
 use ontograph_indexer::draft::yaml_text;
+use ontograph_warehouse::Postgres;
 
 use crate::failure::Failure;
-use crate::settings::Settings;
+use crate::settings::{DEFAULT_DATA_DIR, Settings};
 
 pub const BASE: &str = "\
 # Paths are relative to this file. Without a `url`, the embedded ClickHouse is used.
 ontology: ontology
 ";
+
+/// The options with which a project reads the database that it was drafted from.
+pub fn same_postgres(
+    postgres: &Postgres,
+    settings: &Settings,
+    project: &Path,
+) -> Result<String, Failure> {
+    let mut settings = settings.clone();
+    // The draft has left nothing in the working folder's data.
+    if settings.data_dir == Path::new(DEFAULT_DATA_DIR) {
+        settings.data_dir = project.join(DEFAULT_DATA_DIR);
+    }
+    let mut text = same_lake(&settings, project)?;
+    text += &format!("postgres_url: {}\n", yaml_text(&postgres.to_string()));
+    Ok(match settings.postgres_password_file() {
+        Some(file) => {
+            let file = relative(file, project)?;
+            text + &format!("postgres_password_file: {}\n", yaml_text(&file.to_string_lossy()))
+        }
+        None => text + "# For its password, set PGPASSWORD or add `postgres_password_file`.\n",
+    })
+}
 
 /// The options with which a project finds the lake that it was drafted from. No secret is in them.
 pub fn same_lake(settings: &Settings, project: &Path) -> Result<String, Failure> {

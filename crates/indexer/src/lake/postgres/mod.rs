@@ -15,7 +15,7 @@ use ontograph_planner::emit::postgres::{self, DATABASE_ENGINE, Login, Object};
 use ontograph_warehouse::{Postgres, Warehouse};
 use serde::Deserialize;
 
-pub(crate) use declared::{Declared, ForeignKey};
+pub(crate) use declared::{Declared, DeclaredColumn, ForeignKey};
 pub(crate) use login::check_login;
 pub(crate) use relations::{DEFAULT_SCHEMA, Relation, Schemas};
 pub(crate) use types::Content;

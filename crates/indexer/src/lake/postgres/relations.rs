@@ -27,7 +27,7 @@ pub(crate) struct Relation {
     /// In the lake. Outside the first schema, it starts with its schema and a dot.
     pub name: String,
     pub schema: String,
-    own_name: String,
+    pub own_name: String,
     /// It is no view, and no foreign table.
     pub is_table: bool,
     /// By their numbers.
