@@ -141,7 +141,8 @@ impl Context {
                 shown.get_or_insert_with(|| (label, console.progress(label, Unit::Bytes)));
             bar.set(done, total);
         });
-        let environment = self.settings.postgres_address()?.map(|it| it.environment()).unwrap_or_default();
+        let environment =
+            self.settings.postgres_address()?.map(|it| it.environment()).unwrap_or_default();
         Ok(EngineOptions { progress, environment, ..EngineOptions::new(std::env::current_exe()?) })
     }
 }

@@ -34,7 +34,16 @@ pub struct Indexer {
 impl Indexer {
     pub fn new(warehouse: Warehouse, ontology: Ontology, databases: Databases) -> Self {
         let origin = OntologyOrigin::default();
-        Self { spec: GraphSpec { warehouse, ontology, databases, cluster: None, postgres: None, origin } }
+        Self {
+            spec: GraphSpec {
+                warehouse,
+                ontology,
+                databases,
+                cluster: None,
+                postgres: None,
+                origin,
+            },
+        }
     }
 
     /// Keeps the graph on a cluster. The warehouse must be one of its servers.

@@ -61,8 +61,12 @@ pub async fn print_for(
     context: &Context,
 ) -> Result<(), Failure> {
     let warehouse = context.warehouse_for(tenant).await?;
-    if tenant.is_none() && names_the_lake(statement.sql(), context.lake()) && let Some(postgres) = context.settings.postgres()? {
-        ontograph_indexer::attach_postgres(warehouse.clone(), context.databases(), postgres).await?;
+    if tenant.is_none()
+        && names_the_lake(statement.sql(), context.lake())
+        && let Some(postgres) = context.settings.postgres()?
+    {
+        ontograph_indexer::attach_postgres(warehouse.clone(), context.databases(), postgres)
+            .await?;
     }
     let graph = context.graph();
     // Before the first `index` there is no graph, but the lake can be queried by its full names.

@@ -46,8 +46,13 @@ pub fn read(named: Option<PathBuf>) -> Result<SettingsFile, Failure> {
         .map_err(|mistakes| Failure::Usage(without_excerpt(&mistakes.to_string())))?
         .unwrap_or_default();
     let folder = path.parent().unwrap_or(Path::new(""));
-    let paths =
-        [&mut file.ontology, &mut file.password_file, &mut file.ca_file, &mut file.data_dir, &mut file.postgres_password_file];
+    let paths = [
+        &mut file.ontology,
+        &mut file.password_file,
+        &mut file.ca_file,
+        &mut file.data_dir,
+        &mut file.postgres_password_file,
+    ];
     for path in paths.into_iter().flatten() {
         *path = folder.join(&path);
     }

@@ -44,7 +44,13 @@ pub struct Options {
     #[arg(long, global = true, env = "ONTOGRAPH_GRAPH_DATABASE", value_name = "NAME")]
     graph_database: Option<String>,
     /// A PostgreSQL database whose tables are read as the source tables
-    #[arg(long, global = true, env = "ONTOGRAPH_POSTGRES_URL", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        global = true,
+        env = "ONTOGRAPH_POSTGRES_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     postgres_url: Option<String>,
     /// A file that holds the password for it; or set PGPASSWORD
     #[arg(long, global = true, env = "ONTOGRAPH_POSTGRES_PASSWORD_FILE", value_name = "FILE")]
@@ -108,7 +114,8 @@ impl Settings {
 
         let file = file::read(path(options.config))?;
         let data_dir = path(options.data_dir);
-        let password = Password::choose(path(options.password_file), "ONTOGRAPH_PASSWORD", file.password_file);
+        let password =
+            Password::choose(path(options.password_file), "ONTOGRAPH_PASSWORD", file.password_file);
         let url = text(options.url);
         // --data-dir without --url asks for the embedded engine, even if the file names a server.
         let is_embedded = url.is_none() && data_dir.is_some();

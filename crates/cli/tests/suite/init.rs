@@ -1,5 +1,7 @@
 //! `ontograph init`. The guide's test covers the plain project.
 
+mod postgres;
+
 use crate::support::{Sandbox, assert_mentions};
 
 fn read(sandbox: &Sandbox, path: &str) -> String {
@@ -16,8 +18,12 @@ fn drafted(sandbox: &Sandbox, lake: &str) {
 }
 
 fn rows(sandbox: &Sandbox, query: &str) -> Vec<String> {
-    let rows = sandbox.run(&["sql", "--format", "tsv", query]).success();
-    let mut rows: Vec<_> = rows.lines().skip(1).map(|row| row.replace('\t', " ")).collect();
+    lines(&sandbox.run(&["sql", "--format", "tsv", query]).success())
+}
+
+/// Sorted, and without the header.
+fn lines(tsv: &str) -> Vec<String> {
+    let mut rows: Vec<_> = tsv.lines().skip(1).map(|row| row.replace('\t', " ")).collect();
     rows.sort();
     rows
 }
@@ -73,9 +79,9 @@ fn a_draft_finds_keys_references_and_join_tables() {
     assert_eq!(
         rows(&sandbox, edges),
         [
-            "Book 5 HAS_HOME_LIBRARY Library 007",
-            "Book 6 HAS_HOME_LIBRARY Library 007",
-            "Book 6 HAS_PARENT Book 5",
+            "Book 5 BOOK_HAS_HOME_LIBRARY Library 007",
+            "Book 6 BOOK_HAS_HOME_LIBRARY Library 007",
+            "Book 6 BOOK_HAS_PARENT Book 5",
             "Reader 1 BOOK_READER Book 5",
             "Reader 1 BOOK_READER Book 6",
             "Reader 2 BOOK_READER Book 5",
@@ -86,11 +92,37 @@ fn a_draft_finds_keys_references_and_join_tables() {
         read(&sandbox, "ontology/nodes/reader.yaml"),
         &[
             "# Guess: the key, by its name; it is unique in the 2 rows read.",
-            "# ReferredBy: { to: Reader, as: REFERRED_BY }",
+            "# ReferredBy: { to: Reader, as: READER_REFERRED_BY }",
             "only 0 of 2 values are keys of `Libraries`",
         ],
     );
     assert_mentions(read(&sandbox, "ontology/schema.yaml"), &["Left out `Noise`: no key"]);
+}
+
+#[test]
+fn a_draft_finds_tenants_type_columns_and_a_key_further_right() {
+    let sandbox = Sandbox::new();
+    // The token is unique too, and comes first.
+    sandbox.write("csv/islands.csv", "Sea,Token,Alpha-3 Code\nCalm,t1,AAX\nCalm,t2,BBX\n");
+    sandbox.write("csv/posts.csv", "id,tenant_id,Alpha-3 Code\n1,a,BBX\n1,b,AAX\n");
+    sandbox.write("csv/photos.csv", "id,tenant_id,stripe_key\n1,a,k\n");
+    sandbox.write("csv/likes.csv", "tenant_id,item_type,item_id\nb,Post,1\na,Photo,1\na,Post,1\n");
+    let events = "CREATE TABLE events (id Int64, body JSON) ENGINE = MergeTree ORDER BY id;
+                  INSERT INTO events VALUES (1, '{\"a\": 7}');";
+    sandbox.write("csv/events.sql", events);
+    drafted(&sandbox, "csv");
+
+    let likes = "SELECT e.traversal_path, p.tenant_id, alpha_3_code \
+                 FROM gl_edge_like_has_item_post AS e JOIN gl_post AS p ON p.id = e.target_id \
+                 JOIN gl_edge_post_has_alpha_3 AS f ON f.source_id = p.id \
+                 JOIN gl_island AS i ON i.id = f.target_id";
+    assert_eq!(rows(&sandbox, likes), ["a/ a BBX", "b/ b AAX"]);
+    let photos = "SELECT traversal_path, target_id FROM gl_edge_like_has_item_photo";
+    assert_eq!(rows(&sandbox, photos), ["a/ 1"]);
+    assert_eq!(rows(&sandbox, "SELECT * FROM gl_photo"), ["1 a"]);
+    assert_eq!(rows(&sandbox, "SELECT * EXCEPT id FROM gl_island"), ["Calm AAX", "Calm BBX"]);
+    assert_eq!(rows(&sandbox, "SELECT JSONExtractInt(body, 'a') FROM gl_event"), ["7"]);
+    assert_mentions(read(&sandbox, "ontology/nodes/island.yaml"), &["`Token`, which looks like a"]);
 }
 
 const PEERDB: &str = "
@@ -140,7 +172,7 @@ fn a_draft_takes_odd_names_and_a_mixed_lake() {
     sandbox.write("lake.sql", format!("{PEERDB}{odd}"));
     drafted(&sandbox, "lake.sql");
     let query = "SELECT `null`, no, a_b_c, a_b_c_2, column, lake_traversal_path, deleted, name \
-                 FROM gl_lake_edge_a1 AS odd JOIN gl_edge_has_user ON source_id = odd.id \
+                 FROM gl_lake_edge_a1 AS odd JOIN gl_edge_lake_edge_a_1_has_user ON source_id = odd.id \
                  CROSS JOIN gl_user";
     assert_eq!(rows(&sandbox, query), ["n true 1 2 3 1/ 5 new"]);
     assert_mentions(sandbox.run(&["test"]).success(), &["1 passed"]);

@@ -115,10 +115,10 @@ impl Draft {
             return Err(DraftError::NoTables(lake.database));
         }
         let probe = Probe(client);
-        let absent = |it: &Relation| {
-            Some(LeftOut { table: it.name.clone(), reason: it.obstacle?.into() })
-        };
-        let (mut tables, mut left_out) = (Vec::new(), Vec::from_iter(relations.iter().filter_map(absent)));
+        let absent =
+            |it: &Relation| Some(LeftOut { table: it.name.clone(), reason: it.obstacle?.into() });
+        let (mut tables, mut left_out) =
+            (Vec::new(), Vec::from_iter(relations.iter().filter_map(absent)));
         for (name, stored) in lake.tables.into_iter().filter(|(name, _)| !is_internal(name)) {
             let origin = relations.iter().find(|it| it.name == name).zip(declared.remove(&name));
             let table = Table::new(name, stored, origin);

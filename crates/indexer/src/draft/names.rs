@@ -82,6 +82,7 @@ fn singular(word: &str) -> String {
         ("aliases", "alias"),
         ("alias", "alias"),
         ("caches", "cache"),
+        ("shelves", "shelf"),
         ("ies", "y"),
         ("sses", "ss"),
         ("shes", "sh"),

@@ -47,7 +47,9 @@ impl Probe<'_> {
     }
 
     pub async fn commonest(&self, table: &Table, column: &Column) -> Result<Vec<String>, Error> {
-        self.0.fetch_column(draft::commonest(&self.0.databases.lake, &table.name, &column.name)).await
+        self.0
+            .fetch_column(draft::commonest(&self.0.databases.lake, &table.name, &column.name))
+            .await
     }
 
     pub async fn overlap(

@@ -15,10 +15,21 @@ const EDGE_COLUMNS: [&str; 6] =
     [PATH, "relationship_kind", "source_id", "source_kind", "target_id", "target_kind"];
 
 pub(super) enum Property<'a> {
-    Stored { name: String, kind: String, column: &'a Column },
+    Stored {
+        name: String,
+        kind: String,
+        column: &'a Column,
+    },
     /// Several columns that are unique together as one text, for a `by`.
-    Combined { name: String, columns: Vec<String>, expression: String },
-    LeftOut { column: &'a Column, reason: Reason },
+    Combined {
+        name: String,
+        columns: Vec<String>,
+        expression: String,
+    },
+    LeftOut {
+        column: &'a Column,
+        reason: Reason,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +59,8 @@ pub(super) fn of_node<'a>(
 ) -> Vec<Property<'a>> {
     let is_sought = |column: &Column| sought.iter().any(|it| it.contains(&column.name));
     let is_edge = |column: &Column| {
-        let says_all = |it: &&Reference| it.is_accepted() && it.by.is_none() && it.only_if.is_none();
+        let says_all =
+            |it: &&Reference| it.is_accepted() && it.by.is_none() && it.only_if.is_none();
         references.iter().filter(says_all).any(|it| it.is(&column.name))
     };
     // A hashed key can be read back only from properties of its own.

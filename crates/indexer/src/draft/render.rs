@@ -298,7 +298,8 @@ fn stored(name: &str, kind: &str, column: &Column) -> String {
     }
     if kind == "enum" {
         let labels = column.declared.labels.iter().zip(1..);
-        let labels: Vec<_> = labels.map(|(it, at): (_, u32)| format!("{at}: {}", scalar(it))).collect();
+        let labels: Vec<_> =
+            labels.map(|(it, at): (_, u32)| format!("{at}: {}", scalar(it))).collect();
         keys += &format!(", values: {{ {} }}", labels.join(", "));
     }
     if let Some(comment) = &column.declared.comment {

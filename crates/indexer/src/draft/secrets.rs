@@ -4,8 +4,22 @@ use super::names;
 
 /// Wherever they stand in a name.
 const SECRETS: [&str; 16] = [
-    "password", "passwd", "pwd", "passphrase", "passcode", "secret", "token", "credential", "salt",
-    "otp", "totp", "jwt", "encrypted", "ciphertext", "cvv", "cvc",
+    "password",
+    "passwd",
+    "pwd",
+    "passphrase",
+    "passcode",
+    "secret",
+    "token",
+    "credential",
+    "salt",
+    "otp",
+    "totp",
+    "jwt",
+    "encrypted",
+    "ciphertext",
+    "cvv",
+    "cvc",
 ];
 /// The ends of names that are written as one word, such as `userpassword`.
 const JOINED: [&str; 7] =
@@ -14,8 +28,19 @@ const JOINED: [&str; 7] =
 const PAIRS: [(&[&str], &[&str]); 4] = [
     (
         &[
-            "api", "private", "access", "auth", "encryption", "signing", "session", "license",
-            "master", "recovery", "activation", "reset", "ssh",
+            "api",
+            "private",
+            "access",
+            "auth",
+            "encryption",
+            "signing",
+            "session",
+            "license",
+            "master",
+            "recovery",
+            "activation",
+            "reset",
+            "ssh",
         ],
         &["key"],
     ),
@@ -25,8 +50,19 @@ const PAIRS: [(&[&str], &[&str]); 4] = [
 ];
 /// A name that ends so says something about a secret, as `token_type` does.
 const ABOUT: [&str; 13] = [
-    "id", "type", "kind", "name", "count", "at", "on", "date", "status", "scope", "expiry",
-    "algorithm", "enabled",
+    "id",
+    "type",
+    "kind",
+    "name",
+    "count",
+    "at",
+    "on",
+    "date",
+    "status",
+    "scope",
+    "expiry",
+    "algorithm",
+    "enabled",
 ];
 /// Keys that open nothing.
 const HARMLESS_KEYS: [&str; 9] =

@@ -14,9 +14,16 @@ pub(super) const PLAIN_MARKS: [&str; 2] = ["version", "deleted"];
 
 /// Where frameworks note which migrations have run.
 const MIGRATIONS: [&str; 10] = [
-    "schema_migrations", "ar_internal_metadata", "django_migrations", "alembic_version",
-    "flyway_schema_history", "databasechangelog", "databasechangeloglock", "_prisma_migrations",
-    "_sqlx_migrations", "__EFMigrationsHistory",
+    "schema_migrations",
+    "ar_internal_metadata",
+    "django_migrations",
+    "alembic_version",
+    "flyway_schema_history",
+    "databasechangelog",
+    "databasechangeloglock",
+    "_prisma_migrations",
+    "_sqlx_migrations",
+    "__EFMigrationsHistory",
 ];
 
 pub(super) struct Table {
@@ -49,7 +56,8 @@ impl Table {
         let schema = origin.as_ref().filter(|_| has_schema).map(|(it, _)| it.schema.clone());
         let declared = origin.filter(|(it, _)| it.is_table).map(|(_, declared)| declared);
         let replicator = Replicator::of(&stored);
-        let has_plain_marks = replicator.is_none() && declared.is_none()
+        let has_plain_marks = replicator.is_none()
+            && declared.is_none()
             && matches!(
                 PLAIN_MARKS.map(|name| stored.columns.get(name).map(|it| &it.class)),
                 [
@@ -163,7 +171,8 @@ impl Column {
     }
 
     fn is_json(&self) -> bool {
-        !self.is_list() && (self.declared.content == Content::Json || self.data_type.base_name() == "JSON")
+        !self.is_list()
+            && (self.declared.content == Content::Json || self.data_type.base_name() == "JSON")
     }
 
     /// Whether a `by` can read its property.

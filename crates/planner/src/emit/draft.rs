@@ -52,7 +52,8 @@ pub fn equals(column: &str, value: &str) -> String {
 
 /// An expression for an ontology: one text that differs when any of the columns does, or NULL.
 pub fn combined(columns: &[String]) -> String {
-    let pieces = columns.iter().map(|it| format!("encodeURLComponent(toString({}))", sql::name(it)));
+    let pieces =
+        columns.iter().map(|it| format!("encodeURLComponent(toString({}))", sql::name(it)));
     format!("concat({})", pieces.collect::<Vec<_>>().join(", '/', "))
 }
 

@@ -155,8 +155,11 @@ impl Engine {
         presence.lock_shared().at(folder.path())?;
         let password = folder.password()?;
 
-        let program =
-            host::Program { path: options.host.clone(), discards: options.data_dir.is_none(), environment: options.environment.clone() };
+        let program = host::Program {
+            path: options.host.clone(),
+            discards: options.data_dir.is_none(),
+            environment: options.environment.clone(),
+        };
         let mut host: Option<Child> = None;
         let deadline = Instant::now() + PATIENCE;
         let port = loop {
@@ -180,7 +183,9 @@ impl Engine {
             std::thread::sleep(POLL_INTERVAL);
         };
 
-        let differs = options.port.is_some_and(|asked| asked != port) || options.configures_host() || !folder.host_has_environment(&options.environment);
+        let differs = options.port.is_some_and(|asked| asked != port)
+            || options.configures_host()
+            || !folder.host_has_environment(&options.environment);
         if host.is_none() && differs {
             return Err(EngineError::AlreadyRunning { folder: folder.path().into(), port });
         }

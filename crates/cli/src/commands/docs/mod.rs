@@ -15,7 +15,6 @@ mod sources;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::output;

@@ -60,7 +60,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         match draft(&mut project, context).await? {
             None => options += &options::same_lake(&context.settings, &arguments.folder)?,
             Some(postgres) => {
-                options += &options::same_postgres(&postgres, &context.settings, &arguments.folder)?;
+                options +=
+                    &options::same_postgres(&postgres, &context.settings, &arguments.folder)?;
                 needs += &format!(" and `postgres_url: {postgres}`");
                 if context.settings.postgres_address()?.is_some_and(|it| it.password.is_some()) {
                     context.console.note(

@@ -10,7 +10,8 @@ pub(super) fn of_table(table: &Table, tables: &[Table], keys: &[Option<Key>]) ->
     let mut found: Vec<Reference> = Vec::new();
     for reference in table.foreign_keys().iter().filter_map(|it| resolve(it, tables, keys)) {
         let repeats = |it: &Reference| {
-            (&it.columns, it.target, &it.by) == (&reference.columns, reference.target, &reference.by)
+            (&it.columns, it.target, &it.by)
+                == (&reference.columns, reference.target, &reference.by)
         };
         if !found.iter().any(repeats) {
             found.push(reference);

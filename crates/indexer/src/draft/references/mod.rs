@@ -120,7 +120,9 @@ pub(super) async fn find(
         let targets: Vec<_> = targets.filter(|it| fits_tenant || !it.is_per_tenant).collect();
         match typed::of_column(table, column, &targets, probe).await? {
             Some(typed) => references.extend(typed),
-            None => references.extend(named::of_column((at, table), column, &targets, probe).await?),
+            None => {
+                references.extend(named::of_column((at, table), column, &targets, probe).await?)
+            }
         }
     }
     Ok(references)

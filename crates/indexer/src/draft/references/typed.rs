@@ -21,7 +21,8 @@ pub(super) async fn of_column(
         table.columns.iter().find(|it| names::words(&it.name).concat() == name)
     };
     // Beside `account_id`, `account_type` only describes the account.
-    let names_a_table = targets.iter().any(|it| name_distance(&stem, &it.table.row_noun) == Some(0));
+    let names_a_table =
+        targets.iter().any(|it| name_distance(&stem, &it.table.row_noun) == Some(0));
     let type_column = ["type", "kind", "table", "class", "model"].into_iter().find_map(beside);
     let Some(type_column) = type_column.filter(|_| !names_a_table) else { return Ok(None) };
 
@@ -35,7 +36,8 @@ pub(super) async fn of_column(
     let mut found = Vec::new();
     for value in values {
         let noun = names::row_noun(&value);
-        let ranked = targets.iter().filter_map(|it| Some((name_distance(&noun, &it.table.row_noun)?, it)));
+        let ranked =
+            targets.iter().filter_map(|it| Some((name_distance(&noun, &it.table.row_noun)?, it)));
         let Some((_, target)) = ranked.min_by_key(|(rank, _)| *rank) else { continue };
         let only_if = Some((type_column.name.clone(), value));
         let reference = target.try_out((table, column), only_if, probe).await?;

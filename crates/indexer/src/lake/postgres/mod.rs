@@ -120,7 +120,8 @@ impl<'a> Likeness<'a> {
 
     /// Even a digest of the password would help to guess it.
     fn comment(&self, object: &Object) -> String {
-        let definition = object.create(self.lake, Login { password: "", ..self.login }, MARK.into());
+        let definition =
+            object.create(self.lake, Login { password: "", ..self.login }, MARK.into());
         format!("{MARK}, {}", digest([definition.to_string()]))
     }
 
@@ -129,7 +130,9 @@ impl<'a> Likeness<'a> {
             let comment = self.comment(object);
             match self.present.insert(object.name.clone(), comment.clone()) {
                 Some(old) if old == comment => continue,
-                Some(_) => drop(self.client.execute(postgres::drop(self.lake, &object.name)).await?),
+                Some(_) => {
+                    drop(self.client.execute(postgres::drop(self.lake, &object.name)).await?)
+                }
                 None => {}
             }
             // Otherwise each reader would keep connections, of which PostgreSQL has few.

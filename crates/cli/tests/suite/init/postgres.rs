@@ -1,0 +1,247 @@
+//! `init --from`, and runs that read PostgreSQL. `.ci/postgres` starts the server that they need.
+
+use std::path::Path;
+use std::process::Command;
+
+use url::Url;
+
+use super::{lines, read};
+use crate::support::{Outcome, Sandbox, assert_mentions, bare_command, run, unique_database};
+
+/// It needs quoting in a URL, in ClickHouse's SQL and in a connection string.
+const PASSWORD: &str = r"s3same @/'\ x";
+
+/// A database of its own, and a user of the same name who may only read it.
+struct Database {
+    name: String,
+    as_owner: Url,
+}
+
+impl Database {
+    fn new(schema: &str) -> Self {
+        let server = std::env::var("ONTOGRAPH_TEST_POSTGRES").expect("run this with .ci/postgres");
+        let mut new = Self { name: unique_database("shop"), as_owner: server.parse().unwrap() };
+        let name = &new.name;
+        new.execute(&format!("CREATE DATABASE {name}"));
+        new.execute(&format!(
+            "CREATE USER {name} PASSWORD $${PASSWORD}$$ IN ROLE pg_read_all_data"
+        ));
+        new.as_owner.set_path(name);
+        new.execute(schema);
+        new
+    }
+
+    fn execute(&self, sql: &str) {
+        run(Command::new("psql").args(["-X", "-c", sql, self.as_owner.as_str()])).success();
+    }
+
+    fn url(&self, password: Option<&str>) -> String {
+        let mut url = self.as_owner.clone();
+        url.set_username(&self.name).unwrap();
+        url.set_password(password).unwrap();
+        url.into()
+    }
+}
+
+fn discreet(command: &mut Command) -> Outcome {
+    let outcome = run(command);
+    assert!(!format!("{outcome:?}").contains("s3same"), "{outcome:?}");
+    outcome
+}
+
+/// Each node under a name that the test can spell, which for a hashed id is its key.
+const EDGES: &str = "
+    WITH (SELECT mapFromArrays(groupArray(id), groupArray(name)) FROM (
+        SELECT id, concat(aisle, place) AS name FROM gl_shelf
+        UNION ALL SELECT id, sku FROM gl_item UNION ALL SELECT id, 'session' FROM gl_session)) AS names
+    SELECT traversal_path, if(mapContains(names, source_id), names[source_id], toString(source_id)),
+        relationship_kind, target_kind,
+        if(mapContains(names, target_id), names[target_id], toString(target_id))
+    FROM gl_edge";
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_url_becomes_a_graph_that_follows_the_database() {
+    let (database, sandbox) = (Database::new(include_str!("shop.sql")), Sandbox::new());
+    let ontograph =
+        |arguments: &[&str]| discreet(sandbox.command(arguments).env("PGPASSWORD", PASSWORD));
+    let rows = |query: &str| lines(&ontograph(&["sql", "--format", "tsv", query]).success());
+
+    let drafted = ontograph(&["init", "--from", &database.url(None), "."]);
+    assert_mentions(&drafted.stderr, &["`buyers`: it is a view", "`odd\"name`", "types: 8,"]);
+    drafted.success();
+    let checked = ontograph(&["check"]);
+    assert_eq!((checked.code, checked.stderr.as_str()), (Some(0), ""));
+    ontograph(&["index"]).success();
+    let mut edges = vec![
+        "0/ 1 NOTE_HAS_SUBJECT_USER User 7",
+        "0/ 2 NOTE_HAS_SUBJECT_ORDER Order 7",
+        "0/ 200 INVOICE_HAS_ORDER Order 200",
+        "0/ S2 HOLDING Shelf A2",
+        "0/ session SESSION_HAS_USER User 8",
+        "1/ 7 ORDER_HAS_BUYER User 8",
+        "1/ 7 ORDER_HAS_CLERK User 7",
+        "1/ 7 ORDER_HAS_SHELF Shelf A2",
+        "1/ 7 ORDER_HAS_TENANT Tenant 1",
+        "1/ 7 USER_HAS_TENANT Tenant 1",
+        "2/ 200 ORDER_HAS_CLERK User 8",
+        "2/ 200 ORDER_HAS_TENANT Tenant 2",
+        "2/ 8 USER_HAS_BOSS User 7",
+        "2/ 8 USER_HAS_TENANT Tenant 2",
+    ];
+    assert_eq!(rows(EDGES), edges);
+    assert_mentions(
+        read(&sandbox, "ontology/nodes/user.yaml"),
+        &[
+            r#"description: "Who \"logs in\".\u000aOne row each""#,
+            r#"email: { type: string, description: "Where: we write" }"#,
+            "# Left out `password_hash`, which looks like a secret.",
+        ],
+    );
+    assert_mentions(
+        read(&sandbox, "ontology/nodes/tenant.yaml"),
+        &[r#"type: enum, values: { 1: trial, 2: free, 3: "it's paid" }"#, "tenant_column: id"],
+    );
+    let tables = rows("SELECT name FROM system.tables WHERE database = currentDatabase()");
+    let dump = |table: &String| format!("SELECT formatRow('TSV', *) FROM `{table}`");
+    let stored = rows(&tables.iter().map(dump).collect::<Vec<_>>().join(" UNION ALL ")).concat();
+    assert!(stored.contains("ann@a") && !stored.contains("hush-"), "{stored}");
+
+    // The server still has the old password and the old columns.
+    database.execute(&format!(
+        "UPDATE orders SET buyer = 'ann@a' WHERE id = 7; DELETE FROM orders WHERE id = 200;
+         ALTER TABLE notes ALTER subject_id TYPE text; DROP VIEW buyers;
+         ALTER USER {} PASSWORD 'new'",
+        database.name
+    ));
+    assert_mentions(ontograph(&["index"]).failure(1), &["wrong password"]);
+    sandbox.write("password", "new\n");
+    ontograph(&["index", "--postgres-password-file", "password"]).success();
+    edges.retain(|edge| !edge.contains("200"));
+    edges[4] = "1/ 7 ORDER_HAS_BUYER User 7";
+    assert_eq!(rows(EDGES), edges);
+}
+
+const TYPES: &str = r#"
+    CREATE DOMAIN cents AS numeric(6, 2);
+    CREATE TABLE samples (
+        id uuid PRIMARY KEY, amount numeric, price cents, hundreds numeric(2, -2), ratio real, done bool,
+        born date, seen timestamptz, noted timestamp, tags text[], grid int[][], times timestamptz[],
+        prices cents[], doc jsonb, photo bytea, wait interval);
+    INSERT INTO samples VALUES
+        ('00000000-0000-0000-0000-00000000000a', 12345678901234567890123.000000000000000000000001, -1.5, 1200,
+         0.15, true, '1815-12-10', '1850-01-01 00:00:00.25+00', '9999-12-31 23:59:59.999999',
+         ARRAY['a,b', 'NULL', NULL, '', 'q"\é'], '[0:1][1:2]={{1,2},{3,NULL}}', '{2026-07-01 12:00+02}',
+         '{0.5}', '{"a": [1]}', '\x00', '1 day'),
+        ('00000000-0000-0000-0000-00000000000b', 'NaN', NULL, NULL, '-Infinity', NULL, 'infinity',
+         '0044-03-15 BC', '-infinity', '{}', NULL, NULL, NULL, NULL, NULL, NULL);
+    CREATE TABLE uses (sample_id uuid REFERENCES samples, day date, PRIMARY KEY (sample_id, day));
+    INSERT INTO uses VALUES ('00000000-0000-0000-0000-00000000000a', '2026-01-02');"#;
+
+/// As PeerDB would write `uses`, with a deleted row.
+const REPLICATED: &str = "
+    CREATE TABLE uses (sample_id UUID, day Date32, _peerdb_version Int64, _peerdb_is_deleted Int8)
+    ENGINE = ReplacingMergeTree(_peerdb_version) ORDER BY (sample_id, day);
+    INSERT INTO uses VALUES ('00000000-0000-0000-0000-00000000000a', '2026-01-02', 1, 0),
+        ('00000000-0000-0000-0000-00000000000b', '2026-01-03', 1, 1);
+    CREATE TABLE samples ENGINE = MergeTree ORDER BY id AS SELECT * FROM lake.samples;";
+
+fn holds_password(path: &Path) -> bool {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.into_iter().any(|it| holds_password(&it.unwrap().path())),
+        Err(_) => std::fs::read(path).unwrap_or_default().windows(6).any(|it| it == b"s3same"),
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_embedded_engine_keeps_each_value_and_stores_no_password() {
+    let (database, folder) = (Database::new(TYPES), tempfile::tempdir().unwrap());
+    // Its offset is negative, has half an hour, and had seconds in 1850.
+    database.execute(&format!("ALTER USER {} SET timezone = 'America/St_Johns'", database.name));
+    let url = database.url(Some(PASSWORD));
+    let drafted = discreet(bare_command(folder.path()).args(["init", "--from", &url, "shop"]));
+    assert_mentions(&drafted.stderr, &["Set PGPASSWORD"]);
+    drafted.success();
+
+    let project = folder.path().join("shop");
+    let data_dir = Some(project.join(".ontograph"));
+    let options = ontograph_warehouse::EngineOptions { data_dir, ..crate::support::tuned_engine() };
+    let engine = ontograph_warehouse::Engine::start(options).unwrap();
+    let ontograph = |arguments: &[&str]| {
+        discreet(bare_command(&project).args(arguments).env("PGPASSWORD", PASSWORD))
+    };
+    ontograph(&["index"]).success();
+    let values = "SELECT * EXCEPT (id, lake_id, born), born - toDate32('1970-01-01') FROM gl_sample \
+                  ORDER BY lake_id FORMAT JSONCompactEachRow SETTINGS output_format_json_quote_denormals = 1";
+    let expected = r#"
+        [12345678901234567890123.000000000000000000000001, -1.5, 1200, 0.15, true,
+         "1850-01-01 00:00:00.250000", "9999-12-31 23:59:59.999999", ["a,b","NULL","","q\"\\é"], [1,2,3],
+         ["2026-07-01 10:00:00.000000"], [0.5], "{\"a\": [1]}", "1 day", -56270]
+        [null, null, null, "-inf", null, null, null, [], [], [], [], null, null, null]"#;
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(words(&ontograph(&["sql", values]).success()), words(expected));
+    assert_mentions(ontograph(&["load", "ontograph.yaml"]).failure(2), &["only shows PostgreSQL"]);
+
+    // The same ontology over a replicator's tables gives the same graph.
+    let graph = "SELECT * FROM gl_edge JOIN gl_use ON id = source_id";
+    let before = ontograph(&["sql", graph]).success();
+    assert_mentions(&before, &["USE_HAS_SAMPLE", "2026-01-02"]);
+    std::fs::write(project.join("copy.sql"), REPLICATED).unwrap();
+    let options = "ontology: ontology\nsource_database: replicated\n";
+    std::fs::write(project.join("ontograph.yaml"), options).unwrap();
+    ontograph(&["load", "copy.sql"]).success();
+    ontograph(&["index"]).success();
+    assert_eq!(ontograph(&["sql", graph]).success(), before);
+
+    ontograph(&["sql", "SYSTEM FLUSH LOGS"]).success();
+    let log = ontograph(&["sql", "SELECT * FROM system.query_log FORMAT TSV"]).success();
+    assert_mentions(log, &["[HIDDEN]"]);
+    drop(engine);
+    assert!(!holds_password(folder.path()));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_database_that_cannot_be_read_gives_one_message_and_nothing_is_written() {
+    let (database, sandbox) = (Database::new("CREATE TABLE a (id int)"), Sandbox::new());
+    // It is ours, and nothing listens on it.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let closed = format!("postgres://ann:s3same@{}/shop", socket.local_addr().unwrap());
+    let good = database.url(Some(PASSWORD));
+    let refusal = |arguments: &[&str]| {
+        let mut command = sandbox.command(arguments);
+        let errors = discreet(command.env_remove("PGPASSWORD")).failure(1);
+        assert_eq!(errors.matches("error").count(), 1, "{errors}");
+        errors
+    };
+    for (url, expected) in [
+        (closed, "cannot reach PostgreSQL at 127.0.0.1"),
+        (database.url(Some("s3same?")), "wrong password, or no such user"),
+        (database.url(None), "set PGPASSWORD"),
+        (format!("{good}x"), "x\" does not exist"),
+    ] {
+        assert_mentions(refusal(&["init", "--from", &url, "new"]), &[expected]);
+        assert_mentions(refusal(&["index", "--postgres-url", &url]), &[expected]);
+    }
+    assert_eq!(std::fs::read_dir(sandbox.folder.path()).unwrap().count(), 0);
+    let databases = sandbox.run(&["sql", "SHOW DATABASES"]).success();
+    assert!(!databases.contains(&sandbox.lake) && !databases.contains(&sandbox.graph));
+
+    let misspelt = format!("{good}?schema=sails");
+    assert_mentions(refusal(&["init", "--from", &misspelt, "new"]), &["no schema `sails`"]);
+    database.execute(&format!("ALTER USER {} SET DateStyle = 'SQL, DMY'", database.name));
+    assert_mentions(refusal(&["init", "--from", &good, "new"]), &["SET DateStyle = 'ISO'"]);
+    sandbox.run(&["sql", &format!("CREATE DATABASE {}", sandbox.graph)]).success();
+    let elsewhere = ["--source-database", &sandbox.graph, "--graph-database", &sandbox.lake];
+    let arguments = [&["init", "--from", &good, "new"], &elsewhere[..]].concat();
+    assert_mentions(refusal(&arguments), &["is in use"]);
+
+    // This server has no TLS, so the engine must not go on without it.
+    let secure = format!("{good}?sslmode=require");
+    let outcome =
+        discreet(bare_command(sandbox.folder.path()).args(["init", "--from", &secure, "new"]));
+    assert_mentions(outcome.failure(1), &["SSL was required"]);
+    assert_eq!(std::fs::read_dir(sandbox.folder.path()).unwrap().count(), 0);
+}
