@@ -19,6 +19,9 @@ pub(super) struct Key {
 /// Columns, and what speaks for them.
 type Candidate = (Vec<String>, &'static str);
 
+/// Nothing speaks for such a candidate until there are rows to compare.
+const VALUES_ALONE: &str = "its values";
+
 /// A key that others can refer to: the declared one, or else a column that refers to no other table.
 pub(super) async fn own(
     table: &Table,
@@ -59,9 +62,9 @@ pub(super) async fn own(
     if sorted.len() < 2 && links < 2 {
         // Numbers that are no codes are amounts, which differ by chance.
         let is_code = |it: &&Column| names::key_subject(&it.name).is_some();
-        let codes = usable().filter(is_code).map(|it| (it.name.as_str(), "its name"));
-        let texts = usable().filter(|it| !is_code(it) && *it.element() != Class::Integer);
-        weak.extend(codes.chain(texts.map(|it| (it.name.as_str(), "its values"))));
+        let texts = usable().filter(|it| links == 0 && *it.element() != Class::Integer);
+        let further = usable().filter(is_code).chain(texts);
+        weak.extend(further.map(|it| (it.name.as_str(), VALUES_ALONE)));
     }
     let is_possible = |name: &str| {
         let is_partial = sorted.len() > 1 && sorted.iter().any(|it| it == name);
@@ -127,12 +130,14 @@ pub(super) async fn fallback(
     let mut candidates = vec![
         (table.sorted_by(), "the sorting key"),
         (ends, "being the table's references"),
-        (leading.collect(), "coming first"),
     ];
+    let alone = |it: &Column| (vec![it.name.clone()], VALUES_ALONE);
+    let usable = table.columns.iter().filter(is_usable);
+    let (numbers, texts): (Vec<_>, Vec<_>) = usable.partition(|it| *it.element() == Class::Integer);
+    candidates.extend(texts.into_iter().map(alone));
+    candidates.push((leading.collect(), "coming first"));
     let is_moment = |it: &&Column| matches!(it.data_type.class, Class::Date | Class::Time { .. });
-    let columns = || table.columns.iter();
-    let single = columns().filter(is_usable).chain(columns().filter(is_moment));
-    candidates.extend(single.map(|it| (vec![it.name.clone()], "its values")));
+    candidates.extend(table.columns.iter().filter(is_moment).chain(numbers).map(alone));
     first_unique(table, candidates, probe).await
 }
 
@@ -148,11 +153,11 @@ async fn first_unique(
             continue;
         }
         let found = probe.uniqueness(table, &columns).await?;
-        if found.holds() {
+        if found.holds() && (found.rows > 1 || reason != VALUES_ALONE) {
             let evidence = format!("by {reason}; {}", found.evidence());
             return Ok(Some(Key { columns, evidence, is_declared: false }));
         }
-        tried.push(columns);
+        tried.extend((!found.holds()).then_some(columns));
     }
     Ok(None)
 }
