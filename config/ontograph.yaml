@@ -16,6 +16,10 @@ graph_database: graph
 # password_file: /run/secrets/clickhouse   # or set ONTOGRAPH_PASSWORD
 # ca_file: ca.pem                          # for a private certificate authority
 
+# A PostgreSQL database to read directly. The source database then only has views of its tables.
+# postgres_url: postgres://reader@db.example.com/shop
+# postgres_password_file: /run/secrets/postgres   # or set PGPASSWORD
+
 # Shards the graph over a cluster that the server above is in.
 # cluster:
 #   name: main
@@ -35,7 +39,7 @@ graph_database: graph
 # Holds a consumer whose run would remove more than this share of its rows. By default, none is held.
 # max_removed: 20%
 
-# Lake tables to repair after a move. This is the only setting that lets `index` write to the lake.
+# Lake tables to repair after a move. This is the only setting that lets `index` write rows to the lake.
 # reinsert_using_change_table:
 #   - table: traversal_path_changes
 #     group_by: [namespace_id]

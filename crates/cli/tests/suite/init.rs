@@ -41,6 +41,8 @@ fn no_file_is_overwritten() {
     sandbox.write("c", "a file");
     assert_mentions(sandbox.run(&["init", "c"]).failure(2), &["c exists"]);
 
+    assert_mentions(sandbox.run(&["init", "postgres://a:b@c"]).failure(2), &["--from URL DIR"]);
+
     sandbox.write("d/ontograph.yaml", "user: me");
     let outcome = sandbox.run(&["init", "d"]);
     assert_mentions(&outcome.stderr, &["Kept your d/ontograph.yaml", "ontology: ontology"]);

@@ -127,10 +127,8 @@ pub(super) async fn fallback(
     }
     let is_usable = |it: &&Column| it.can_be_key() && !it.is_secret();
     let leading = table.columns.iter().take(2).filter(is_usable).map(|it| it.name.clone());
-    let mut candidates = vec![
-        (table.sorted_by(), "the sorting key"),
-        (ends, "being the table's references"),
-    ];
+    let mut candidates =
+        vec![(table.sorted_by(), "the sorting key"), (ends, "being the table's references")];
     let alone = |it: &Column| (vec![it.name.clone()], VALUES_ALONE);
     let usable = table.columns.iter().filter(is_usable);
     let (numbers, texts): (Vec<_>, Vec<_>) = usable.partition(|it| *it.element() == Class::Integer);

@@ -49,6 +49,10 @@ enum Template {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure> {
+    // A folder of that name could show a password.
+    if arguments.folder.to_string_lossy().contains("://") {
+        return Err(Failure::Usage("DIR is a URL; write `ontograph init --from URL DIR`".into()));
+    }
     let mut project = Project::open(&arguments.folder)?;
     let mut options = options::BASE.to_owned();
     let mut version = SchemaVersion(1);

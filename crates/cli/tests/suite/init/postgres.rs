@@ -172,13 +172,13 @@ fn the_embedded_engine_keeps_each_value_and_stores_no_password() {
         discreet(bare_command(&project).args(arguments).env("PGPASSWORD", PASSWORD))
     };
     ontograph(&["index"]).success();
-    let values = "SELECT * EXCEPT (id, lake_id, born), born - toDate32('1970-01-01') FROM gl_sample \
+    let values = "SELECT * EXCEPT (id, lake_id) FROM gl_sample \
                   ORDER BY lake_id FORMAT JSONCompactEachRow SETTINGS output_format_json_quote_denormals = 1";
     let expected = r#"
-        [12345678901234567890123.000000000000000000000001, -1.5, 1200, 0.15, true,
+        [12345678901234567890123.000000000000000000000001, -1.5, 1200, 0.15, true, "1815-12-10",
          "1850-01-01 00:00:00.250000", "9999-12-31 23:59:59.999999", ["a,b","NULL","","q\"\\é"], [1,2,3],
-         ["2026-07-01 10:00:00.000000"], [0.5], "{\"a\": [1]}", "1 day", -56270]
-        [null, null, null, "-inf", null, null, null, [], [], [], [], null, null, null]"#;
+         ["2026-07-01 10:00:00.000000"], [0.5], "{\"a\": [1]}", "1 day"]
+        [null, null, null, "-inf", null, null, null, null, [], [], [], [], null, null]"#;
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     assert_eq!(words(&ontograph(&["sql", values]).success()), words(expected));
     assert_mentions(ontograph(&["load", "ontograph.yaml"]).failure(2), &["only shows PostgreSQL"]);

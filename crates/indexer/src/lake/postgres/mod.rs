@@ -131,7 +131,7 @@ impl<'a> Likeness<'a> {
             match self.present.insert(object.name.clone(), comment.clone()) {
                 Some(old) if old == comment => continue,
                 Some(_) => {
-                    drop(self.client.execute(postgres::drop(self.lake, &object.name)).await?)
+                    self.client.execute(postgres::drop(self.lake, &object.name)).await?;
                 }
                 None => {}
             }
