@@ -60,7 +60,7 @@ pub async fn print_for(
     format: Format,
     context: &Context,
 ) -> Result<(), Failure> {
-    let warehouse = context.warehouse_for(tenant).await?;
+    let warehouse = context.warehouse_for(tenant.clone()).await?;
     if tenant.is_none()
         && names_the_lake(statement.sql(), context.lake())
         && let Some(postgres) = context.settings.postgres()?

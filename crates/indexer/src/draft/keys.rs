@@ -4,7 +4,6 @@ use ontograph_planner::Class;
 
 use super::names::{self, name_distance};
 use super::probe::Probe;
-use super::references::Reference;
 use super::table::{Column, Table};
 use crate::error::Error;
 
@@ -114,21 +113,13 @@ async fn by_id(table: &Table, ids: &[&Column], probe: &Probe<'_>) -> Result<Opti
 /// The key for a table that has none of its own, and is not a join table either.
 pub(super) async fn fallback(
     table: &Table,
-    references: &[Reference],
+    referring: Vec<String>,
     probe: &Probe<'_>,
 ) -> Result<Option<Key>, Error> {
-    let mut ends = Vec::new();
-    for reference in references.iter().filter(|it| it.is_accepted() && !it.is_list) {
-        for column in reference.only_if.iter().map(|it| &it.0).chain(&reference.columns) {
-            if !ends.contains(column) {
-                ends.push(column.clone());
-            }
-        }
-    }
     let is_usable = |it: &&Column| it.can_be_key() && !it.is_secret();
     let leading = table.columns.iter().take(2).filter(is_usable).map(|it| it.name.clone());
     let mut candidates =
-        vec![(table.sorted_by(), "the sorting key"), (ends, "being the table's references")];
+        vec![(table.sorted_by(), "the sorting key"), (referring, "being the table's references")];
     let alone = |it: &Column| (vec![it.name.clone()], VALUES_ALONE);
     let usable = table.columns.iter().filter(is_usable);
     let (numbers, texts): (Vec<_>, Vec<_>) = usable.partition(|it| *it.element() == Class::Integer);

@@ -99,8 +99,23 @@ async fn role(
             Some(Role::Join { ends, key: Some(key) })
         }
         (_, Some(key)) => Some(Role::Node(key)),
-        (_, None) => keys::fallback(table, references, probe).await?.map(Role::Node),
+        (_, None) => {
+            keys::fallback(table, referring_columns(references), probe).await?.map(Role::Node)
+        }
     })
+}
+
+/// With their type columns, and each once.
+fn referring_columns(references: &[Reference]) -> Vec<String> {
+    let mut columns = Vec::new();
+    for reference in references.iter().filter(|it| it.is_accepted() && !it.is_list) {
+        for column in reference.only_if.iter().map(|it| &it.0).chain(&reference.columns) {
+            if !columns.contains(column) {
+                columns.push(column.clone());
+            }
+        }
+    }
+    columns
 }
 
 /// Whether the key is made of the two references, and of nothing else but the tenant.
