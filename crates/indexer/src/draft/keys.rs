@@ -82,10 +82,11 @@ fn declared(table: &Table, all: &[Table]) -> Option<Key> {
         evidence: evidence.into(),
         is_declared: true,
     };
-    if let Some(primary) = &declared.primary_key {
+    let is_possible = |columns: &&Vec<String>| can_make_id(table, columns);
+    if let Some(primary) = declared.primary_key.as_ref().filter(is_possible) {
         return Some(key(primary, "The primary key"));
     }
-    let unique = declared.unique_keys.first()?;
+    let unique = declared.unique_keys.iter().find(is_possible)?;
     if declared.is_required(unique) {
         return Some(key(unique, "A unique key, since there is no primary key"));
     }
@@ -130,15 +131,19 @@ pub(super) async fn fallback(
     first_unique(table, candidates, probe).await
 }
 
+fn can_make_id(table: &Table, columns: &[String]) -> bool {
+    let is_scalar = |name: &String| table.column(name).is_some_and(|it| !it.is_list());
+    !columns.is_empty() && columns.iter().all(is_scalar)
+}
+
 async fn first_unique(
     table: &Table,
     candidates: Vec<Candidate>,
     probe: &Probe<'_>,
 ) -> Result<Option<Key>, Error> {
-    let is_scalar = |name: &String| table.column(name).is_some_and(|it| !it.is_list());
     let mut tried = Vec::new();
     for (columns, reason) in candidates {
-        if columns.is_empty() || !columns.iter().all(is_scalar) || tried.contains(&columns) {
+        if !can_make_id(table, &columns) || tried.contains(&columns) {
             continue;
         }
         let found = probe.uniqueness(table, &columns).await?;

@@ -163,6 +163,8 @@ fn predicate(table: &Table, reference: &Reference, target: &Table) -> Vec<String
     let is_telling = |name: &&String| reference.columns.len() == 1 || !table.is_tenant(name);
     let telling: Vec<_> = reference.columns.iter().filter(is_telling).collect();
     let mut words = match telling.as_slice() {
+        // `email` says how the user is found, and not who that is.
+        [only] if reference.by.as_ref().is_some_and(|far| far.contains(only)) => Vec::new(),
         [only] => names::key_subject(only).unwrap_or_else(|| names::words(only)),
         _ => Vec::new(),
     };

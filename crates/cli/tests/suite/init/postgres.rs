@@ -68,7 +68,10 @@ fn a_url_becomes_a_graph_that_follows_the_database() {
     let rows = |query: &str| lines(&ontograph(&["sql", "--format", "tsv", query]).success());
 
     let drafted = ontograph(&["init", "--from", &database.url(None), "."]);
-    assert_mentions(&drafted.stderr, &["`buyers`: it is a view", "`odd\"name`", "types: 8,"]);
+    assert_mentions(
+        &drafted.stderr,
+        &["`buyers`: it is a view", "`odd\"name`", "`routes`: no key", "types: 8,"],
+    );
     drafted.success();
     let checked = ontograph(&["check"]);
     assert_eq!((checked.code, checked.stderr.as_str()), (Some(0), ""));
@@ -173,7 +176,7 @@ fn the_embedded_engine_keeps_each_value_and_stores_no_password() {
     };
     ontograph(&["index"]).success();
     let values = "SELECT * EXCEPT (id, lake_id) FROM gl_sample \
-                  ORDER BY lake_id FORMAT JSONCompactEachRow SETTINGS output_format_json_quote_denormals = 1";
+                  ORDER BY lake_id SETTINGS output_format_json_quote_denormals = 1 FORMAT JSONCompactEachRow";
     let expected = r#"
         [12345678901234567890123.000000000000000000000001, -1.5, 1200, 0.15, true, "1815-12-10",
          "1850-01-01 00:00:00.250000", "9999-12-31 23:59:59.999999", ["a,b","NULL","","q\"\\é"], [1,2,3],

@@ -32,6 +32,7 @@ CREATE TABLE orders_new PARTITION OF orders DEFAULT;
 CREATE TABLE invoices (id int PRIMARY KEY REFERENCES orders ON DELETE CASCADE);
 -- Its references are not declared.
 CREATE TABLE notes (id int PRIMARY KEY, subject_type text, subject_id bigint);
+CREATE TABLE routes (stops int[] PRIMARY KEY);
 CREATE VIEW buyers AS SELECT buyer FROM orders;
 CREATE TABLE "odd""name" (id int PRIMARY KEY);
 
