@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::table::{Column, Table};
 use crate::client::Client;
 use crate::error::Error;
+use crate::lake::postgres::is_refusal;
 
 pub(super) struct Probe<'a>(pub &'a Client);
 
@@ -35,7 +36,7 @@ impl Probe<'_> {
     pub async fn unreadable(&self, table: &Table) -> Result<Option<String>, Error> {
         match self.0.execute(draft::any_row(&self.0.databases.lake, &table.name)).await {
             Ok(_) => Ok(None),
-            Err(error) if error.is_transient() => Err(error),
+            Err(error) if error.is_transient() || is_refusal(&error) => Err(error),
             Err(error) => Ok(Some(format!("it cannot be read: {error}"))),
         }
     }

@@ -26,7 +26,8 @@ impl Exception {
         let (_, rest) = text.split_once("Code: ")?;
         let digits = rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len());
         let code = rest[..digits].parse().ok()?;
-        match rest.split_once("Exception: ") {
+        // The second is how a library's error comes, such as one from PostgreSQL.
+        match rest.split_once("Exception: ").or_else(|| rest.split_once("e.what() = ")) {
             Some((_, description)) => Some(Self { code, message: shorten(description) }),
             // Only the header arrived.
             None if digits == rest.len() => Some(Self { code, message: "no details".into() }),

@@ -216,7 +216,7 @@ fn a_database_that_cannot_be_read_gives_one_message_and_nothing_is_written() {
     let refusal = |arguments: &[&str]| {
         let mut command = sandbox.command(arguments);
         let errors = discreet(command.env_remove("PGPASSWORD")).failure(1);
-        assert_eq!(errors.matches("error").count(), 1, "{errors}");
+        assert_eq!(errors.matches("error: ").count(), 1, "{errors}");
         errors
     };
     for (url, expected) in [
@@ -234,6 +234,8 @@ fn a_database_that_cannot_be_read_gives_one_message_and_nothing_is_written() {
 
     let misspelt = format!("{good}?schema=sails");
     assert_mentions(refusal(&["init", "--from", &misspelt, "new"]), &["no schema `sails`"]);
+    database.execute(&format!("REVOKE pg_read_all_data FROM {}", database.name));
+    assert_mentions(refusal(&["init", "--from", &good, "new"]), &["permission denied for table a"]);
     database.execute(&format!("ALTER USER {} SET DateStyle = 'SQL, DMY'", database.name));
     assert_mentions(refusal(&["init", "--from", &good, "new"]), &["SET DateStyle = 'ISO'"]);
     sandbox.run(&["sql", &format!("CREATE DATABASE {}", sandbox.graph)]).success();

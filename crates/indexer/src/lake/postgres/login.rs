@@ -24,7 +24,8 @@ pub(crate) async fn check_login(client: &Client) -> Result<(), Error> {
     }
 }
 
-pub(super) fn is_refusal(error: &Error) -> bool {
+/// Whether ClickHouse could not connect to PostgreSQL.
+pub(crate) fn is_refusal(error: &Error) -> bool {
     matches!(error, Error::Warehouse(error) if error.code() == Some(CONNECTION_FAILURE))
 }
 

@@ -16,7 +16,7 @@ use ontograph_warehouse::{Postgres, Warehouse};
 use serde::Deserialize;
 
 pub(crate) use declared::{Declared, DeclaredColumn, ForeignKey};
-pub(crate) use login::check_login;
+pub(crate) use login::{check_login, is_refusal};
 pub(crate) use relations::{DEFAULT_SCHEMA, Relation, Schemas};
 pub(crate) use types::Content;
 
@@ -50,7 +50,7 @@ pub(crate) async fn attach(client: &Client, schemas: Schemas) -> Result<Vec<Rela
     likeness.make(&objects).await?;
     let settings = match likeness.settings().await {
         // The password has changed since the readers were made.
-        Err(error) if login::is_refusal(&error) => {
+        Err(error) if is_refusal(&error) => {
             likeness.keep_only(&[]).await?;
             likeness.make(&objects).await?;
             likeness.settings().await?
