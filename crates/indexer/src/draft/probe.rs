@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::table::{Column, Table};
 use crate::client::Client;
 use crate::error::Error;
+use crate::lake::postgres::is_refusal;
 
 pub(super) struct Probe<'a>(pub &'a Client);
 
@@ -35,7 +36,7 @@ impl Probe<'_> {
     pub async fn unreadable(&self, table: &Table) -> Result<Option<String>, Error> {
         match self.0.execute(draft::any_row(&self.0.databases.lake, &table.name)).await {
             Ok(_) => Ok(None),
-            Err(error) if error.is_transient() => Err(error),
+            Err(error) if error.is_transient() || is_refusal(&error) => Err(error),
             Err(error) => Ok(Some(format!("it cannot be read: {error}"))),
         }
     }
@@ -46,14 +47,22 @@ impl Probe<'_> {
         Ok(self.0.fetch(query).await?.pop().unwrap_or_default())
     }
 
+    pub async fn commonest(&self, table: &Table, column: &Column) -> Result<Vec<String>, Error> {
+        self.0
+            .fetch_column(draft::commonest(&self.0.databases.lake, &table.name, &column.name))
+            .await
+    }
+
     pub async fn overlap(
         &self,
         (table, column): (&Table, &Column),
         (target, key): (&Table, &Column),
+        only_if: &Option<(String, String)>,
     ) -> Result<Overlap, Error> {
         let column = (&*table.name, &*column.name, &column.data_type);
         let key = (&*target.name, &*key.name, &key.data_type);
-        let query = draft::overlap(&self.0.databases.lake, column, key);
+        let condition = only_if.as_ref().map(|(column, value)| draft::equals(column, value));
+        let query = draft::overlap(&self.0.databases.lake, column, key, condition);
         Ok(self.0.fetch(query).await?.pop().unwrap_or_default())
     }
 }
