@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::design::Design;
 use super::history::{Event, Row, Target};
+use super::schema::Document;
 use super::site::Site;
 use super::table::{Front, Role, Table};
 
@@ -20,7 +21,7 @@ pub async fn statements(
         Some((table, keepers[half % keepers.len()].clone()))
     };
     let id = |table: &Table, id: &i64| {
-        if table.role == Role::Items { design.key.literal(*id) } else { id.to_string() }
+        if table.role.holds_nodes() { design.key.literal(*id) } else { id.to_string() }
     };
     Some(match change {
         Event::Insert(target, rows) => {
@@ -66,7 +67,8 @@ pub async fn statements(
         Event::Update(target, number) => {
             let (table, keeper) = keeper(target)?;
             vec![format!(
-                "ALTER TABLE {keeper} UPDATE n = n % 4 + 1, label = 'updated' WHERE id = {}",
+                "ALTER TABLE {keeper} UPDATE n = n % 4 + 1, label = 'updated', mark = '{}' WHERE id = {}",
+                design.schema.marks.text(*number as usize),
                 id(table, number)
             )]
         }
@@ -102,13 +104,13 @@ pub async fn statements(
 fn values(design: &Design, table: &Table, row: &Row, inserted: &mut u64) -> String {
     let (key, Row { shelf, since, part, n, label, day, path, version, .. }) = (design.key, row);
     let (id, a) = match table.role {
-        Role::Items if row.a == 0 => (key.literal(row.id), "NULL".into()),
-        Role::Items => (key.literal(row.id), key.literal(row.a)),
+        Role::Items | Role::Extras if row.a == 0 => (key.literal(row.id), "NULL".into()),
+        Role::Items | Role::Extras => (key.literal(row.id), key.literal(row.a)),
         _ => (row.id.to_string(), key.literal(row.a)),
     };
     *inserted += 1;
     format!(
-        "({id}, {shelf}, {since}, {part}, {a}, {}, {n}, 'l{label}', '2024-01-0{day}', '{path}', {version}, {}, {}, '{}-01-01 00:00:00', {}, {})",
+        "({id}, {shelf}, {since}, {part}, {a}, {}, {n}, 'l{label}', '2024-01-0{day}', '{path}', {version}, {}, {}, '{}-01-01 00:00:00', {}, {}, {}, {}, {})",
         key.literal(row.b),
         u8::from(row.is_deleted),
         if row.cancels { -1 } else { 1 },
@@ -118,5 +120,18 @@ fn values(design: &Design, table: &Table, row: &Row, inserted: &mut u64) -> Stri
             .value
             .filter(|_| table.role == Role::Items)
             .map_or("0".into(), |it| it.literal(table.value_number(*inserted, *version))),
+        design.schema.marks.mark(*label),
+        design.schema.marks.wish(*day),
+        document(design, table, *day),
     )
+}
+
+/// A column of text has none for the first day.
+fn document(design: &Design, table: &Table, day: i64) -> String {
+    match design.schema.document {
+        Some(kind) if day > 1 || (kind == Document::Json && table.role == Role::Items) => {
+            format!(r#"$${{"day": {day}, "by": {{"name": "é\"{day}"}}}}$$"#)
+        }
+        _ => "NULL".into(),
+    }
 }

@@ -1,11 +1,10 @@
-//! A world's tables, and the ontology over them.
+//! A world's tables, and the choices that make its ontology.
 
-use serde_json::{Value, json};
-
-use super::table::{Engine, Front, Role, Table};
+use super::modelling;
+use super::schema::{Schema, Source};
+use super::table::{Role, Table};
 use super::types::{Conversion, KeyType};
 use crate::rig::Random;
-use crate::values::rules;
 
 /// The one value of `n` that the plain filter leaves out.
 pub const HIDDEN: i64 = 3;
@@ -42,6 +41,8 @@ pub struct Design {
     pub notes: Option<Table>,
     pub joins_many: bool,
     pub value: Option<Conversion>,
+    pub extras: Option<Table>,
+    pub schema: Schema,
 }
 
 impl Design {
@@ -76,6 +77,8 @@ impl Design {
             notes,
             joins_many: random.percent(50),
             value: None,
+            extras: None,
+            schema: Schema::default(),
         };
         Self { has_query: design.is_decided(), ..design }
     }
@@ -94,20 +97,15 @@ impl Design {
         Self { key, value, ..self }
     }
 
-    /// See [`Table::is_decided`]. A query's `FINAL` goes by the engine's version.
+    /// See [`Table::is_decided`].
     pub fn is_decided(&self) -> bool {
-        let items = &self.items;
-        let suits_query = self.has_preset
-            && matches!(items.engine, Engine::Plain | Engine::Replacing(1..))
-            && items.sorting.last() == Some(&"id")
-            && (items.sorting[0] != "shelf" || items.engine == Engine::Plain)
-            && !items.is_partitioned
-            && items.front == Front::None;
-        (suits_query || !self.has_query) && self.tables().all(|it| it.is_decided(self.has_paths))
+        (!self.has_query || (self.has_preset && self.items.suits_query()))
+            && self.tables().all(|it| it.is_decided(self.has_paths))
+            && modelling::is_decided(self)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        [&self.items].into_iter().chain(&self.links).chain(&self.notes)
+        [&self.items].into_iter().chain(&self.links).chain(&self.notes).chain(&self.extras)
     }
 
     pub fn table(&self, role: Role) -> Option<&Table> {
@@ -116,6 +114,15 @@ impl Design {
 
     pub fn has_bans(&self) -> bool {
         matches!(self.filter, Filter::Subquery | Filter::Lookup)
+    }
+
+    pub fn joins(&self, source: &Source) -> bool {
+        source.joins && self.notes.is_some()
+    }
+
+    /// Whether the source has an edge to the `b` of each of its notes.
+    pub fn cites(&self, source: &Source) -> bool {
+        source.is_main && self.joins(source) && self.joins_many
     }
 
     pub fn is_parallel(&self) -> bool {
@@ -140,103 +147,15 @@ impl Design {
         others.chain(self.tables().flat_map(|it| it.create(self))).collect()
     }
 
-    /// Its files, as JSON.
-    pub fn ontology(&self) -> Vec<(&'static str, Value)> {
-        let mut settings = json!({});
-        if self.has_preset {
-            settings["etl"] = json!({ "preset": "debezium" });
-        }
-        if self.has_paths {
-            settings["hierarchy"] = json!({ "table": "spaces" });
-        }
-        let mut files = vec![
-            ("schema.yaml", json!({ "settings": settings })),
-            ("nodes/item.yaml", self.item()),
-        ];
-        if let Some(links) = &self.links {
-            let mut link = json!({ "etl": self.source(links) });
-            link["etl"]["from"] = json!({ "id": "a", "type": "Item" });
-            link["etl"]["to"] = json!({ "id": "b", "type": "Item" });
-            if self.filter != Filter::None {
-                link["etl"]["where"] = format!("n != {HIDDEN}").into();
-            }
-            if self.links_have_weights {
-                link["properties"] = json!({ "n": { "type": "int64" } });
-            }
-            self.parallel.inspect(|it| link["parallel"] = (*it).into());
-            files.push(("edges/link.yaml", link));
-        }
-        if self.has_query {
-            let child = json!({
-                "node_type": "Child",
-                "properties": { "id": { "type": "int64" }, "label": { "type": "string" } },
-                "etl": {
-                    "type": "query", "scope": "global",
-                    "select": "child.id AS id, parent.label AS label",
-                    "from": "items child INNER JOIN items parent ON child.a = parent.id",
-                    "version": "child.version", "deleted": "child.deleted",
-                },
-            });
-            files.push(("nodes/child.yaml", child));
-        }
-        files
-    }
-
-    fn item(&self) -> Value {
-        let mut properties = json!({ "id": { "type": "int64" }, "label": { "type": "string" } });
-        let mut etl = self.source(&self.items);
-        etl["edges"] = json!({ "a": { "to": "Item", "as": "PARENT" } });
-        let computed = [
-            (self.divides, "share", "int64", "intDiv(100, n)".to_owned()),
-            (self.adds_days, "due", "date", "DATE_ADD(born, INTERVAL 10 DAY)".to_owned()),
-            (self.has_heredoc, "text", "string", format!("$${TEXT}$$")),
-        ];
-        for (_, name, kind, expression) in computed.into_iter().filter(|it| it.0) {
-            properties[name] = json!({ "type": kind, "expr": expression });
-        }
-        if let Some(Conversion { kind, .. }) = self.value {
-            properties["value"] = rules::property(kind);
-        }
-        match self.filter {
-            Filter::None => {}
-            Filter::Plain => etl["where"] = format!("n != {HIDDEN}").into(),
-            Filter::Subquery => etl["where"] = "n NOT IN (SELECT banned FROM bans)".into(),
-            Filter::Lookup => etl["where"] = "joinGet('bans', 'yes', n) = 0".into(),
-        }
-        if let Some(notes) = &self.notes {
-            let mut join = self.source(notes);
-            (join["on"], join["many"]) = (json!({ "a": "id" }), self.joins_many.into());
-            etl["joins"] = json!({ "note": join });
-            if self.joins_many {
-                etl["edges"]["note.b"] = json!({ "to": "Item", "as": "CITES", "array": true });
-            }
-            properties["noted"] = match self.joins_many {
-                true => json!({ "type": "int64[]", "source": "note.n" }),
-                false => json!({ "type": "int64", "source": "note.n", "nullable": true }),
-            };
-        }
-        json!({ "node_type": "Item", "properties": properties, "etl": etl })
-    }
-
-    fn source(&self, table: &Table) -> Value {
-        let mut source = json!({ "source": table.name() });
-        for (is_named, mark) in [(table.names_version, "version"), (table.names_deleted, "deleted")]
-        {
-            if is_named && !self.has_preset {
-                source[mark] = mark.into();
-            }
-        }
-        table.key().inspect(|key| source["key"] = json!(key));
-        if table.gives_order() {
-            source["order_by"] = json!(table.sorting);
-        }
-        source
-    }
-
     /// Each has one feature less.
     pub fn simpler(&self) -> Vec<Self> {
         let this = || self.clone();
-        let mut designs = vec![
+        let with_schema = |schema: Schema| {
+            let has_extras = schema.sources().any(|it| it.role == Role::Extras);
+            Self { extras: this().extras.filter(|_| has_extras), schema, ..this() }
+        };
+        let mut designs: Vec<_> = self.schema.simpler().into_iter().map(with_schema).collect();
+        designs.extend([
             Self { links: None, ..this() },
             Self { notes: None, ..this() },
             Self { has_query: false, ..this() },
@@ -248,13 +167,19 @@ impl Design {
             Self { parallel: None, ..this() },
             Self { key: KeyType::Int64, ..this() },
             Self { has_paths: false, ..this() },
-        ];
+        ]);
         designs.extend(self.items.simpler().into_iter().map(|items| Self { items, ..this() }));
         designs.extend(
             self.links.iter().flat_map(Table::simpler).map(|it| Self { links: Some(it), ..this() }),
         );
         designs.extend(
             self.notes.iter().flat_map(Table::simpler).map(|it| Self { notes: Some(it), ..this() }),
+        );
+        designs.extend(
+            self.extras
+                .iter()
+                .flat_map(Table::simpler)
+                .map(|it| Self { extras: Some(it), ..this() }),
         );
         designs.retain(|design| design != self && design.is_decided());
         designs

@@ -1,6 +1,7 @@
 //! What happens to a world's lake, and when runs come.
 
 use super::design::{Design, Filter};
+use super::schema::Renames;
 use super::table::{Engine, Front, Role, Table};
 use crate::rig::Random;
 
@@ -54,6 +55,8 @@ pub enum Event {
     /// A run, with its `--batch-rows`, is killed after this many statements.
     Kill(Option<u64>, usize),
     Index(Option<u64>),
+    /// In place of a run, a migration makes the schema's renames.
+    Migrate(Option<u64>),
 }
 
 struct Writer<'a> {
@@ -69,6 +72,8 @@ pub fn draw(design: &Design, random: &mut Random) -> Vec<Event> {
     let mut writer = Writer { random, clock: 1000, rows: Vec::new(), homes: [1, 1] };
     let tables: Vec<_> = design.tables().chain([&design.items]).collect();
     let mut events = Vec::new();
+    let renames = design.schema.renames != Renames::default();
+    let migration = renames.then(|| 1 + writer.random.below(ROUNDS as i64 - 1) as usize);
     for round in 0..=ROUNDS {
         if round == 0 {
             events.extend(tables.iter().chain(&tables).map(|table| writer.insert(table)));
@@ -86,7 +91,8 @@ pub fn draw(design: &Design, random: &mut Random) -> Vec<Event> {
             let table = writer.random.pick(&tables);
             events.extend(writer.change(design, table));
         }
-        events.push(Event::Index(batch_rows));
+        let run = if migration == Some(round) { Event::Migrate } else { Event::Index };
+        events.push(run(batch_rows));
     }
     events
 }

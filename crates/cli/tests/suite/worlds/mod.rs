@@ -2,10 +2,17 @@
 //! equal a fresh build, and what the manual's rules make of the lake. `docs/project-tests.md` has the options.
 
 mod changes;
+mod coverage;
 mod design;
 mod expected;
+mod graph;
 mod history;
+mod lake;
+mod marks;
+mod modelling;
+mod ontology;
 mod play;
+mod schema;
 mod shrink;
 mod site;
 mod table;
@@ -23,6 +30,7 @@ const WORLDS_IN_CI: u64 = 30;
 fn world(seed: u64) -> (Design, Vec<Event>) {
     let mut random = Random::new(seed);
     let design = Design::draw(&mut random).with_odd_types(&mut Random::new(!seed));
+    let design = modelling::draw(design, &mut Random::new(seed ^ (1 << 32)));
     let history = history::draw(&design, &mut random);
     (design, history)
 }
@@ -50,50 +58,13 @@ async fn every_run_leaves_what_a_fresh_build_and_the_rules_give() {
     assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
 }
 
-#[test]
-fn the_worlds_of_ci_have_every_kind_of_table_and_event() {
-    let worlds: Vec<_> = (0..WORLDS_IN_CI).map(world).collect();
-    let engines = ["Plain", "Replacing", "Collapsing", "VersionedCollapsing", "Summing"];
-    let fronts = ["View", "Merge", "MaterializedView", "Buffer", "Distributed"];
-    let events = [
-        "Merge(",
-        "DropPart(",
-        "DropPartition(",
-        "Reattach(",
-        "Delete(",
-        "Update(",
-        "Swap(",
-        "Move(",
-        "Kill(",
-        "Ban(",
-    ];
-    let others = [
-        "ttl: Rows",
-        "filter: Subquery",
-        "filter: Lookup",
-        "divides: true",
-        "has_query: true",
-        "key: Uuid",
-        "key: Time",
-        "key: Address",
-        "kind: \"timestamp\"",
-    ];
-    let kinds = engines
-        .map(|it| format!("engine: {it}"))
-        .into_iter()
-        .chain(fronts.map(|it| format!("front: {it}")));
-    let kinds = kinds.chain(events.into_iter().chain(others).map(String::from));
-    let text = format!("{worlds:?}");
-    assert_eq!(kinds.filter(|kind| !text.contains(kind)).collect::<Vec<_>>(), [""; 0]);
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn a_played_world_can_be_played_again_as_a_scenario() {
     let is_portable = |(design, _): &(Design, Vec<Event>)| {
         design.links.is_some() && design.tables().all(|it| it.front != table::Front::Distributed)
     };
     let (design, mut history) = (0..).map(world).find(is_portable).unwrap();
-    history.retain(|event| !matches!(event, Event::Kill(..)));
+    history.retain(|event| !matches!(event, Event::Kill(..) | Event::Migrate(_)));
     let mut stage = play::Stage::new(&design).await;
     for event in &history {
         stage.take(event).await.unwrap();

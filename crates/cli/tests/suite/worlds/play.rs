@@ -10,8 +10,10 @@ use serde_json::Value;
 
 use super::changes;
 use super::design::Design;
-use super::expected::Graph;
+use super::expected::Model;
+use super::graph::{self, Graph, Views};
 use super::history::Event;
+use super::schema::Allow;
 use super::site::{Site, connection};
 use crate::rig::{Answer, Proxy};
 use crate::support::{self, Outcome};
@@ -29,13 +31,16 @@ pub enum Done {
 #[derive(Debug)]
 pub struct Failure {
     pub reason: String,
+    /// How many of the history were played.
+    pub events: usize,
     pub record: Vec<Done>,
 }
 
 pub async fn play(design: &Design, history: &[Event]) -> Result<(), Failure> {
     let mut stage = Stage::new(design).await;
-    let mut outcome = Ok(());
+    let (mut outcome, mut events) = (Ok(()), 0);
     for event in history {
+        events += 1;
         outcome = stage.take(event).await;
         if outcome.is_err() {
             break;
@@ -47,7 +52,7 @@ pub async fn play(design: &Design, history: &[Event]) -> Result<(), Failure> {
                 .await;
         outcome = succeeded("verify", &verified);
     }
-    outcome.map_err(|reason| Failure { reason, record: std::mem::take(&mut stage.record) })
+    outcome.map_err(|reason| Failure { reason, events, record: std::mem::take(&mut stage.record) })
 }
 
 pub struct Stage<'a> {
@@ -79,7 +84,8 @@ impl<'a> Stage<'a> {
     pub async fn take(&mut self, event: &Event) -> Result<(), String> {
         self.is_whole = false;
         match event {
-            Event::Index(batch_rows) => return self.index(*batch_rows).await,
+            Event::Index(batch_rows) => return self.index(*batch_rows, false).await,
+            Event::Migrate(batch_rows) => return self.index(*batch_rows, true).await,
             Event::Kill(batch_rows, after) => self.kill(*batch_rows, *after).await,
             // It can fail for the same rows as a run.
             Event::Repair => {
@@ -99,72 +105,77 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    async fn index(&mut self, batch_rows: Option<u64>) -> Result<(), String> {
-        let lake = self.site.lake().await;
-        let expected = lake.graph(self.site.design);
-        self.record.push(Done::Index(batch_rows));
-        let outcome =
-            run(self.site.command(&self.site.sandbox.graph, &connection(), &["index"], batch_rows))
-                .await;
+    async fn index(&mut self, batch_rows: Option<u64>, migrates: bool) -> Result<(), String> {
+        let (design, lake) = (self.site.design, self.site.lake().await);
+        let model = Model { design, lake: &lake };
+        // A migration that fails would leave the later runs with the wrong ontology.
+        let migrates = migrates && !model.must_fail();
+        if migrates {
+            self.site.rename();
+            self.record.push(Done::Remark(format!(
+                "the next run was a migration, with {:?}",
+                design.schema.renames
+            )));
+        }
+        let command = if migrates { "migrate" } else { "index" };
+        let database = &self.site.sandbox.graph;
+        let outcome = run(self.site.command(database, &connection(), &[command], batch_rows)).await;
         let was_new = std::mem::take(&mut self.is_new);
-        let Some(expected) = expected else {
-            self.record.pop();
+        if model.must_fail() {
             self.record
                 .push(Done::Remark("a run failed here, on a current row whose `n` is 0".into()));
             let has_failed = outcome.code == Some(1) && outcome.stderr.contains("Division by zero");
             return has_failed.then_some(()).ok_or(format!("a run must fail, but: {outcome:?}"));
-        };
-        self.record.push(Done::Expected(expected.clone()));
-        succeeded("index", &outcome)?;
-        let graph = self.site.graph(&self.site.sandbox.graph, &expected).await?;
-        for ((name, wanted), found) in expected.iter().zip(&graph) {
-            let mut left: Vec<_> = found.iter().cloned().map(without_edge_id).collect();
-            let mut take = |forms: &&Vec<Value>| {
-                left.iter().position(|it| forms.contains(it)).map(|at| left.remove(at))
-            };
-            let missing: Vec<_> = wanted.iter().filter(|forms| take(forms).is_none()).collect();
-            if !missing.is_empty() || !left.is_empty() {
-                return Err(format!(
-                    "{name} lacks {}, and has {}",
-                    serde_json::json!(missing),
-                    Value::from(left)
-                ));
-            }
+        }
+        let names: Vec<_> = model.graph(&Views::new()).into_keys().collect();
+        let views = self.site.graph(database, &names).await;
+        let expected = model.graph(views.as_ref().unwrap_or(&Views::new()));
+        self.record.extend([Done::Index(batch_rows), Done::Expected(expected.clone())]);
+        succeeded(command, &outcome)?;
+        let views = views?;
+        for (name, found) in &views {
+            let rows: Vec<_> = found.iter().cloned().map(without_edge_id).collect();
+            graph::compare(&expected[name], &rows)
+                .map_err(|difference| format!("{name} {difference}"))?;
             let ids: BTreeSet<_> = found.iter().map(|it| it["edge_id"].to_string()).collect();
-            if *name == "LINK" && self.site.design.is_parallel() && ids.len() != found.len() {
+            if *name == "LINK" && design.is_parallel() && ids.len() != found.len() {
                 return Err(format!("an `edge_id` is repeated in {found:?}"));
             }
         }
-        let counted = unfit(&outcome);
-        if let Some(rows) = lake.unfit(self.site.design).filter(|it| *it != counted) {
+        // Only `index` is said to warn.
+        let counted = (!migrates).then(|| unfit(&outcome));
+        if let Some((counted, rows)) = counted.zip(model.unfit()).filter(|it| it.0 != it.1) {
             return Err(format!("{counted} rows are counted as unfit, and not {rows}"));
         }
-        self.is_whole = true;
-        if was_new {
-            Ok(())
-        } else {
-            self.compare_with_a_fresh_build(&graph, &expected, counted).await
+        if !migrates
+            && must_warn(design).is_some_and(|it| it != outcome.stderr.contains("whole-query"))
+        {
+            return Err(format!(
+                "`allow` is {:?}, but a run says: {}",
+                design.schema.allow, outcome.stderr
+            ));
         }
+        self.is_whole = true;
+        if was_new { Ok(()) } else { self.compare_with_a_fresh_build(&views, counted).await }
     }
 
     async fn compare_with_a_fresh_build(
         &self,
-        graph: &[Vec<Value>],
-        expected: &Graph,
-        counted: usize,
+        views: &Views,
+        counted: Option<usize>,
     ) -> Result<(), String> {
         let fresh = support::unique_database("fresh");
         let outcome = run(self.site.command(&fresh, &connection(), &["index"], None)).await;
-        let built = self.site.graph(&fresh, expected).await;
+        let built = self.site.graph(&fresh, &Vec::from_iter(views.keys().copied())).await;
         self.site.warehouse.execute(format!("DROP DATABASE IF EXISTS {fresh} SYNC")).await.unwrap();
         succeeded("a fresh build", &outcome)?;
-        if unfit(&outcome) != counted {
+        if let Some(counted) = counted.filter(|it| *it != unfit(&outcome)) {
             return Err(format!(
                 "a fresh build counts {} unfit rows, and not {counted}",
                 unfit(&outcome)
             ));
         }
-        match built?.into_iter().zip(graph).find(|(built, own)| built != *own) {
+        match built?.into_values().zip(views.values()).find(|(built, own)| built != *own) {
             Some((built, own)) => Err(format!(
                 "a fresh build has {}, and not {}",
                 Value::from(built),
@@ -209,6 +220,15 @@ impl<'a> Stage<'a> {
             .await;
         done.unwrap_or_else(|error| panic!("{sql}: {error}\n{:?}", self.site.design));
         self.record.push(Done::Sql(sql));
+    }
+}
+
+/// Whether a run warns of a whole query. `None` if only a join table has one that is not allowed.
+fn must_warn(design: &Design) -> Option<bool> {
+    match design.schema.allow {
+        Some(Allow::Settings) => Some(false),
+        None | Some(Allow::Item) if design.has_query => Some(true),
+        _ => (!design.schema.link.is_query).then_some(false),
     }
 }
 

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 
 use super::design::Design;
-use super::expected::{Graph, SHOWN};
+use super::graph::{Forms, Graph, PAIRS, READ, SHOWN};
 use super::history::Event;
+use super::ontology;
 use super::play::{Done, Failure, play};
+use super::schema::Renames;
 use crate::support::variable;
 
 pub async fn report(seed: u64, design: Design, history: Vec<Event>, failure: Failure) -> String {
@@ -30,16 +32,7 @@ struct Smallest {
 impl Smallest {
     async fn shrink(&mut self) {
         // Nothing after the run that failed is needed.
-        let runs = self
-            .failure
-            .record
-            .iter()
-            .filter(|it| matches!(it, Done::Index(_) | Done::Remark(_)))
-            .count();
-        let is_run = |it: &Event| matches!(it, Event::Index(_) | Event::Kill(..) | Event::Repair);
-        let last =
-            self.history.iter().enumerate().filter(|it| is_run(it.1)).nth(runs.saturating_sub(1));
-        self.history.truncate(last.map_or(0, |(at, _)| at + 1));
+        self.history.truncate(self.failure.events);
 
         let mut tried = 0;
         while let Some(design) = self.design.simpler().into_iter().nth(tried) {
@@ -76,6 +69,7 @@ fn smaller(event: &Event) -> Vec<Event> {
             let without = |at| [&rows[..at], &rows[at + 1..]].concat();
             (0..rows.len()).map(|at| Event::Insert(*target, without(at))).collect()
         }
+        Event::Migrate(batch_rows) => vec![Event::Index(*batch_rows)],
         Event::Index(Some(_)) => vec![Event::Index(None)],
         _ => Vec::new(),
     }
@@ -83,7 +77,9 @@ fn smaller(event: &Event) -> Vec<Event> {
 
 /// Under the build's folder. Each value is JSON, which YAML reads too.
 pub fn write_scenario(name: &str, design: &Design, record: &[Done]) -> PathBuf {
-    let files = design.ontology().into_iter().map(|(path, file)| format!("  {path}: {file}\n"));
+    let files = ontology::files(design, Renames::default())
+        .into_iter()
+        .map(|(path, file)| format!("  {path}: {file}\n"));
     let lake = design.lake().into_iter().map(|sql| format!("  - {}\n", json!(sql)));
     let steps = record.iter().map(|done| match done {
         Done::Sql(sql) => format!("  - sql: {}\n", json!(sql)),
@@ -101,15 +97,25 @@ pub fn write_scenario(name: &str, design: &Design, record: &[Done]) -> PathBuf {
 
 fn expectation(graph: &Graph) -> Value {
     let mut expectation = json!({ "nodes": {}, "edges": {} });
-    for (name, rows) in graph.iter().filter(|(name, _)| **name != "pairs") {
+    // A scenario cannot say that a row may be missing.
+    let is_certain = |rows: &[Forms]| !rows.iter().flatten().any(Value::is_null);
+    for (name, rows) in graph.iter().filter(|(name, rows)| **name != PAIRS && is_certain(rows)) {
         let rows = rows.iter().map(|forms| {
             // A scenario names only what all allowed forms agree on.
-            let cells = forms[0].as_object().unwrap().iter().filter(|(column, _)| *column != SHOWN);
+            let unnamed = [SHOWN, READ, "source_kind", "target_kind"];
+            let cells = forms[0]
+                .as_object()
+                .unwrap()
+                .iter()
+                .filter(|(column, _)| !unnamed.contains(&column.as_str()));
+            let end = |kind: &str, id: &Value| {
+                json!(format!("{} {id}", forms[0][kind].as_str().unwrap()))
+            };
             let agreed =
                 cells.filter(|(column, value)| forms.iter().all(|it| it[*column] == **value));
             let cell = |(column, value): (&String, &Value)| match column.as_str() {
-                "source_id" => ("from".to_owned(), json!(format!("Item {value}"))),
-                "target_id" => ("to".to_owned(), json!(format!("Item {value}"))),
+                "source_id" => ("from".to_owned(), end("source_kind", value)),
+                "target_id" => ("to".to_owned(), end("target_kind", value)),
                 _ => (column.clone(), value.clone()),
             };
             Value::Object(agreed.map(cell).collect::<Map<_, _>>())

@@ -9,8 +9,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::design::Design;
-use super::expected::{Graph, Lake, SHOWN, Stored};
-use super::table::{CLUSTER, Front, Role};
+use super::graph::{PAIRS, READ, SHOWN, Views};
+use super::lake::{Lake, Stored};
+use super::ontology;
+use super::schema::Renames;
+use super::table::{CLUSTER, Front, Table};
 use crate::support::{self, BINARY, Sandbox};
 use crate::values::rules;
 
@@ -30,6 +33,8 @@ pub struct Site<'a> {
     pub design: &'a Design,
     pub sandbox: Sandbox,
     pub warehouse: Warehouse,
+    /// Those that the ontology has made so far.
+    renames: Renames,
 }
 
 impl<'a> Site<'a> {
@@ -37,12 +42,25 @@ impl<'a> Site<'a> {
     pub async fn new(design: &'a Design) -> Self {
         let mut sandbox = Sandbox::new();
         sandbox.server = Some(connection());
-        for (name, content) in design.ontology() {
-            sandbox.write(&format!("ontology/{name}"), content.to_string());
-        }
         let warehouse = Warehouse::connect(&connection()).unwrap();
         warehouse.execute(format!("CREATE DATABASE {}", sandbox.lake)).await.unwrap();
-        Self { design, sandbox, warehouse }
+        let site = Self { design, sandbox, warehouse, renames: Renames::default() };
+        site.write_ontology();
+        site
+    }
+
+    /// Puts the next version in place of the ontology.
+    pub fn rename(&mut self) {
+        self.renames = self.design.schema.renames;
+        std::fs::remove_dir_all(self.sandbox.folder.path().join("ontology")).unwrap();
+        self.write_ontology();
+        self.sandbox.write("ontology/SCHEMA_VERSION", "2");
+    }
+
+    fn write_ontology(&self) {
+        for (name, content) in ontology::files(self.design, self.renames) {
+            self.sandbox.write(&format!("ontology/{name}"), content.to_string());
+        }
     }
 
     pub fn command(
@@ -73,43 +91,62 @@ impl<'a> Site<'a> {
         command
     }
 
-    /// The rows of each view that `expected` names, sorted.
-    pub async fn graph(&self, database: &str, expected: &Graph) -> Result<Vec<Vec<Value>>, String> {
-        let mut views = Vec::new();
-        let kinds = "* EXCEPT (relationship_kind, source_kind, target_kind)";
-        for name in expected.keys() {
-            let query = match *name {
-                "Item" => match self.design.value {
-                    Some(it) => format!(
-                        "* EXCEPT value, {} AS {SHOWN} FROM gl_item",
-                        rules::shown(it.kind, "value")
-                    ),
-                    None => "* FROM gl_item".to_owned(),
-                },
-                "Child" => "id, label FROM gl_child".to_owned(),
-                "pairs" => format!("{kinds} FROM gl_edge WHERE relationship_kind = 'LINK'"),
-                relationship => format!("{kinds} FROM gl_edge_{}", relationship.to_lowercase()),
-            };
-            let rows = self
-                .warehouse
-                .fetch(Statement::new(format!("SELECT {query}")).database(database))
-                .await;
-            let mut rows: Vec<Value> = rows.map_err(|error| error.to_string())?;
+    /// The rows of these views, sorted, and with the names from before any rename.
+    pub async fn graph(&self, database: &str, names: &[&'static str]) -> Result<Views, String> {
+        let mut views = Views::new();
+        for name in names {
+            let statement = Statement::new(self.query(name)).database(database);
+            let mut rows: Vec<Value> =
+                self.warehouse.fetch(statement).await.map_err(|error| error.to_string())?;
             rows.sort_by_key(Value::to_string);
-            views.push(rows);
+            views.insert(*name, rows);
         }
         Ok(views)
+    }
+
+    fn query(&self, name: &str) -> String {
+        let (design, renames) = (self.design, self.renames);
+        let view = renames.name(name).to_lowercase();
+        // Swapped, so that an old name which is still stored shows as wrong.
+        let kinds = ["source_kind", "target_kind"].map(|column| match renames.name("Item") {
+            "Item" => format!("{column} AS {column}"),
+            new => format!(
+                "transform(toString({column}), ['{new}', 'Item'], ['Item', '{new}']) AS {column}"
+            ),
+        });
+        let edges = format!("SELECT * EXCEPT relationship_kind REPLACE ({})", kinds.join(", "));
+        match name {
+            "Item" | "Peer" => {}
+            "Child" => return "SELECT id, label FROM gl_child".into(),
+            PAIRS => {
+                return format!(
+                    "{edges} FROM gl_edge WHERE relationship_kind = '{}'",
+                    renames.name("LINK")
+                );
+            }
+            _ => return format!("{edges} FROM gl_edge_{view}"),
+        }
+        let properties = ["label"].into_iter().chain(design.schema.shows_marks.then_some("mark"));
+        let mut shown: Vec<_> = properties
+            .map(|old| (renames.name(old), format!("{} AS {old}", renames.name(old))))
+            .collect();
+        if name == "Item" {
+            let value = design.value.map(|it| rules::shown(it.kind, "value"));
+            shown.extend(value.map(|it| ("value", format!("{it} AS {SHOWN}"))));
+            let read = "concat(toString(JSONExtractInt(doc, 'day')), JSONExtractString(doc, 'by', 'name'))";
+            shown.extend(design.schema.document.map(|_| ("doc", format!("{read} AS {READ}"))));
+        }
+        let (replaced, shown): (Vec<_>, Vec<_>) = shown.into_iter().unzip();
+        format!("SELECT * EXCEPT ({}), {} FROM gl_{view}", replaced.join(", "), shown.join(", "))
     }
 
     pub async fn lake(&self) -> Lake {
         let numbers =
             |rows: Vec<Value>| rows.iter().map(|it| it["banned"].as_i64().unwrap()).collect();
-        let mut lake = Lake {
-            items: self.stored(Role::Items).await,
-            links: self.stored(Role::Links).await,
-            notes: self.stored(Role::Notes).await,
-            ..Lake::default()
-        };
+        let mut lake = Lake::default();
+        for table in self.design.tables() {
+            lake.rows.insert(table.role, self.stored(table).await);
+        }
         if self.design.has_bans() {
             lake.bans = numbers(self.fetch("SELECT banned FROM bans".into()).await);
         }
@@ -125,16 +162,14 @@ impl<'a> Site<'a> {
     }
 
     /// Where an engine combines rows, the server says what comes of them.
-    async fn stored(&self, role: Role) -> Vec<Stored> {
-        let (Some(table), key) = (self.design.table(role), self.design.key) else {
-            return Vec::new();
-        };
-        let id = if role == Role::Items { key.id("kept.id") } else { "kept.id".into() };
+    async fn stored(&self, table: &Table) -> Vec<Stored> {
+        let key = self.design.key;
+        let id = if table.role.holds_nodes() { key.id("kept.id") } else { "kept.id".into() };
         let path = if self.design.has_paths { "traversal_path" } else { "''" };
         let select = |place: &str, from: String| {
             format!(
                 "SELECT {id} AS id, shelf, since, {} AS a, {} AS b, n, label, toDayOfMonth(kept.born) AS day, {path} AS path, \
-                 version, deleted, toString({place}) AS place, seq FROM {from}",
+                 toString(kept.mark) AS mark, toString(kept.wish) AS wish, version, deleted, toString({place}) AS place, seq FROM {from}",
                 key.id("kept.a"),
                 key.id("kept.b"),
             )

@@ -1,12 +1,13 @@
 //! The shape of one lake table, and what stands in front of it.
 
 use super::design::Design;
+use super::schema::Document;
 use crate::rig::Random;
 
 /// The engine's cluster, whose one shard is the engine itself.
 pub const CLUSTER: &str = "here";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// Nodes. `a` is an item's parent.
     Items,
@@ -14,6 +15,14 @@ pub enum Role {
     Links,
     /// Joined to the item `a`.
     Notes,
+    /// More nodes, whose ids overlap with the items'.
+    Extras,
+}
+
+impl Role {
+    pub fn holds_nodes(self) -> bool {
+        matches!(self, Self::Items | Self::Extras)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +81,7 @@ impl Table {
             &["id", "version"],
             &["traversal_path", "id"],
             &["traversal_path", "id", "since"],
-            if role == Role::Items { &["shelf"] } else { &["a", "b"] },
+            if role.holds_nodes() { &["shelf"] } else { &["a", "b"] },
             &[],
         ];
         let fronts =
@@ -120,14 +129,23 @@ impl Table {
                 || (self.front != Front::View && self.is_unique())
                 || self.sorting == ["id"],
             self.front != Front::View || self.is_versioned() || is_plain,
-            self.role == Role::Items || !self.sorting.is_empty() || self.engine == Engine::Plain,
-            self.role == Role::Items
+            self.role.holds_nodes() || !self.sorting.is_empty() || self.engine == Engine::Plain,
+            self.role.holds_nodes()
                 || self.names_version
                 || is_plain
                 || self.sorting.contains(&"id")
                 || self.is_unique(),
         ];
         conditions.into_iter().all(|holds| holds)
+    }
+
+    /// Whether a query sees the same rows as a source under a preset. Its `FINAL` goes by the engine's version.
+    pub fn suits_query(&self) -> bool {
+        matches!(self.engine, Engine::Plain | Engine::Replacing(1..))
+            && self.sorting.last() == Some(&"id")
+            && (self.sorting[0] != "shelf" || self.engine == Engine::Plain)
+            && !self.is_partitioned
+            && self.front == Front::None
     }
 
     pub fn combines(&self) -> bool {
@@ -203,13 +221,17 @@ impl Table {
         let value =
             design.value.filter(|_| self.role == Role::Items).map_or("UInt8", |it| it.data_type());
         let (id, a) = match self.role {
-            Role::Items => (design.key.data_type(), format!("Nullable({key})")),
+            Role::Items | Role::Extras => (design.key.data_type(), format!("Nullable({key})")),
             _ => ("Int64", key.to_owned()),
         };
+        let marks = design.schema.marks.columns();
+        let is_json = self.role == Role::Items && design.schema.document == Some(Document::Json);
+        let doc = if is_json { "JSON" } else { "Nullable(String)" };
         let columns = |ttl: &str| {
             format!(
                 "(id {id}, shelf Int64, since Int64, part Int64, a {a}, b {key}, n Int64, label String{ttl}, born Date, \
-                 {} String, version UInt64, deleted UInt8, sign Int8, expires DateTime, seq UInt64, value {value})",
+                 {} String, version UInt64, deleted UInt8, sign Int8, expires DateTime, seq UInt64, value {value}, \
+                 {marks}, doc {doc})",
                 if has_paths { "traversal_path" } else { "unused" },
             )
         };
