@@ -47,10 +47,15 @@ fn the_worlds_of_ci_have_every_kind_of_table_and_event() {
 }
 
 #[test]
-fn the_worlds_of_ci_use_every_key() {
+fn the_worlds_of_ci_use_every_key_in_each_way() {
+    let designs: Vec<_> = (0..WORLDS_IN_CI).map(|seed| world(seed).0).collect();
+    assert_eq!([unused_keys(&designs), unused_ways(&designs)].concat(), [""; 0]);
+}
+
+fn unused_keys(designs: &[Design]) -> Vec<&'static str> {
     let mut used = Vec::new();
-    for (design, _) in (0..WORLDS_IN_CI).map(world) {
-        for (name, file) in ontology::files(&design, design.schema.renames) {
+    for design in designs {
+        for (name, file) in ontology::files(design, design.schema.renames) {
             list_keys(name.split(['/', '.']).next().unwrap(), &file, &mut used);
         }
     }
@@ -88,7 +93,7 @@ fn the_worlds_of_ci_use_every_key() {
                 && wanted.split('.').zip(it.split('.')).all(fits)
         })
     };
-    assert_eq!(wanted.into_iter().filter(|it| !is_used(it)).collect::<Vec<_>>(), [""; 0]);
+    wanted.into_iter().filter(|it| !is_used(it)).collect()
 }
 
 fn list_keys(path: &str, value: &Value, paths: &mut Vec<String>) {
@@ -104,12 +109,10 @@ fn list_keys(path: &str, value: &Value, paths: &mut Vec<String>) {
     }
 }
 
-#[test]
-fn the_worlds_of_ci_use_the_keys_in_each_way() {
-    let designs: Vec<_> = (0..WORLDS_IN_CI).map(|seed| ways(&world(seed).0)).collect();
+fn unused_ways(designs: &[Design]) -> Vec<&'static str> {
+    let designs: Vec<_> = designs.iter().map(ways).collect();
     let is_unused = |at: &usize| !designs.iter().any(|ways| ways[*at].1);
-    let unused = (0..designs[0].len()).filter(is_unused).map(|at| designs[0][at].0);
-    assert_eq!(unused.collect::<Vec<_>>(), [""; 0]);
+    (0..designs[0].len()).filter(is_unused).map(|at| designs[0][at].0).collect()
 }
 
 /// Each way, and whether this design has it.

@@ -63,10 +63,12 @@ async fn every_run_leaves_what_a_fresh_build_and_the_rules_give() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_played_world_can_be_played_again_as_a_scenario() {
     let is_portable = |(design, _): &(Design, Vec<Event>)| {
-        design.links.is_some() && design.tables().all(|it| it.front != table::Front::Distributed)
+        design.links.is_some()
+            && design.schema.renames.item
+            && design.tables().all(|it| it.front != table::Front::Distributed)
     };
     let (design, mut history) = (0..).map(world).find(is_portable).unwrap();
-    history.retain(|event| !matches!(event, Event::Kill(..) | Event::Migrate(_)));
+    history.retain(|event| !matches!(event, Event::Kill(..)));
     let mut stage = play::Stage::new(&design).await;
     for event in &history {
         stage.take(event).await.unwrap();

@@ -10,19 +10,24 @@ use super::table::{Engine, Front, Role, Table};
 use super::types::KeyType;
 use crate::rig::Random;
 
-/// The other worlds keep the plain schema, which is quicker to play.
-const CHANCE: i64 = 40;
+/// Of 100 worlds, how many may get more tables and [costly keys](super::schema::Schema::is_costly).
+const LARGE: i64 = 25;
+/// How many more draw only from the other keys. The rest keep the plain schema.
+const SMALL: i64 = 35;
 const CONDITIONS: [Condition; 4] =
     [Condition::Number, Condition::Ends, Condition::Note, Condition::Note];
 
 pub fn draw(mut design: Design, random: &mut Random) -> Design {
-    if !random.percent(CHANCE) {
+    let lot = random.below(100);
+    if lot >= LARGE + SMALL {
         return design;
     }
     design.schema.marks = Marks::draw(random);
     design.schema.shows_marks = true;
-    let mut modeller = Modeller { design, random };
-    modeller.add_tables();
+    let mut modeller = Modeller { design, random, is_large: lot < LARGE };
+    if modeller.is_large {
+        modeller.add_tables();
+    }
     modeller.add_sources();
     modeller.add_mappings();
     modeller.shape_links();
@@ -33,6 +38,7 @@ pub fn draw(mut design: Design, random: &mut Random) -> Design {
 struct Modeller<'a> {
     design: Design,
     random: &'a mut Random,
+    is_large: bool,
 }
 
 impl Modeller<'_> {
@@ -41,7 +47,7 @@ impl Modeller<'_> {
         for _ in 0..if self.random.percent(chance) { 40 } else { 0 } {
             let mut design = self.design.clone();
             change(&mut design, self.random);
-            if design.is_decided() {
+            if design.is_decided() && (self.is_large || !design.schema.is_costly()) {
                 self.design = design;
                 return;
             }
@@ -49,18 +55,18 @@ impl Modeller<'_> {
     }
 
     fn add_tables(&mut self) {
-        self.add(35, |design, random| design.notes = Some(table(design, Role::Notes, random)));
-        self.add(75, |design, _| design.joins_many = false);
-        self.add(20, |design, random| design.links = Some(table(design, Role::Links, random)));
+        self.add(45, |design, random| design.notes = Some(table(design, Role::Notes, random)));
+        self.add(30, |design, random| design.links = Some(table(design, Role::Links, random)));
     }
 
     fn add_sources(&mut self) {
-        self.add(35, |design, random| {
+        self.add(75, |design, _| design.joins_many = false);
+        self.add(40, |design, random| {
             let sources = vec![source(design, random)];
             design.schema.peer =
                 Some(Node { kind: Kind::Peer, sources, placement: Placement::Stored });
         });
-        for chance in [40, 8] {
+        for chance in [50, 10] {
             self.add(chance, |design, random| {
                 let source = source(design, random);
                 let sources = &mut node(design, random).sources;

@@ -23,6 +23,7 @@ use crate::support::{self, Outcome};
 pub enum Done {
     Sql(String),
     Index(Option<u64>),
+    Migrate(Option<u64>),
     /// What no scenario can do.
     Remark(String),
     Expected(Graph),
@@ -46,6 +47,9 @@ pub async fn play(design: &Design, history: &[Event]) -> Result<(), Failure> {
             break;
         }
     }
+    if let (Ok(()), Some((views, counted))) = (&outcome, &stage.uncompared) {
+        outcome = stage.compare_with_a_fresh_build(views, *counted).await;
+    }
     if outcome.is_ok() && stage.is_whole {
         let verified =
             run(stage.site.command(&stage.site.sandbox.graph, &connection(), &["verify"], None))
@@ -62,6 +66,8 @@ pub struct Stage<'a> {
     is_new: bool,
     /// Nothing has happened since a run succeeded.
     is_whole: bool,
+    /// That run's graph and count. With costly keys, only the last run is held against a fresh build.
+    uncompared: Option<(Views, Option<usize>)>,
     pub record: Vec<Done>,
 }
 
@@ -72,6 +78,7 @@ impl<'a> Stage<'a> {
             inserted_rows: 0,
             is_new: true,
             is_whole: false,
+            uncompared: None,
             record: Vec::new(),
         };
         for sql in design.lake() {
@@ -82,7 +89,7 @@ impl<'a> Stage<'a> {
     }
 
     pub async fn take(&mut self, event: &Event) -> Result<(), String> {
-        self.is_whole = false;
+        (self.is_whole, self.uncompared) = (false, None);
         match event {
             Event::Index(batch_rows) => return self.index(*batch_rows, false).await,
             Event::Migrate(batch_rows) => return self.index(*batch_rows, true).await,
@@ -112,10 +119,6 @@ impl<'a> Stage<'a> {
         let migrates = migrates && !model.must_fail();
         if migrates {
             self.site.rename();
-            self.record.push(Done::Remark(format!(
-                "the next run was a migration, with {:?}",
-                design.schema.renames
-            )));
         }
         let command = if migrates { "migrate" } else { "index" };
         let database = &self.site.sandbox.graph;
@@ -130,7 +133,8 @@ impl<'a> Stage<'a> {
         let names: Vec<_> = model.graph(&Views::new()).into_keys().collect();
         let views = self.site.graph(database, &names).await;
         let expected = model.graph(views.as_ref().unwrap_or(&Views::new()));
-        self.record.extend([Done::Index(batch_rows), Done::Expected(expected.clone())]);
+        let done = if migrates { Done::Migrate } else { Done::Index };
+        self.record.extend([done(batch_rows), Done::Expected(expected.clone())]);
         succeeded(command, &outcome)?;
         let views = views?;
         for (name, found) in &views {
@@ -156,7 +160,12 @@ impl<'a> Stage<'a> {
             ));
         }
         self.is_whole = true;
-        if was_new { Ok(()) } else { self.compare_with_a_fresh_build(&views, counted).await }
+        if design.schema.is_costly() {
+            self.uncompared = Some((views, counted));
+        } else if !was_new {
+            self.compare_with_a_fresh_build(&views, counted).await?;
+        }
+        Ok(())
     }
 
     async fn compare_with_a_fresh_build(

@@ -198,6 +198,15 @@ impl Schema {
         self.nodes().flat_map(|node| &node.sources)
     }
 
+    /// Whether it has a key that adds much to the work of a run.
+    pub fn is_costly(&self) -> bool {
+        let references = self.sources().flat_map(|it| &it.mappings).map(|it| it.reference);
+        references.chain([self.link.from, self.link.to]).any(|it| it.is_by_mark)
+            || self.sources().count() > 1
+            || self.link.joins
+            || self.renames != Renames::default()
+    }
+
     /// Each has one feature less. Some cannot work.
     pub fn simpler(&self) -> Vec<Self> {
         let this = || self.clone();

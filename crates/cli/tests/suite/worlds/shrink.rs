@@ -81,11 +81,17 @@ pub fn write_scenario(name: &str, design: &Design, record: &[Done]) -> PathBuf {
         .into_iter()
         .map(|(path, file)| format!("  {path}: {file}\n"));
     let lake = design.lake().into_iter().map(|sql| format!("  - {}\n", json!(sql)));
+    let mut renames = Renames::default();
     let steps = record.iter().map(|done| match done {
         Done::Sql(sql) => format!("  - sql: {}\n", json!(sql)),
         Done::Index(batch_rows) => format!("  - index: {}\n", json!({ "batch_rows": batch_rows })),
+        Done::Migrate(batch_rows) => {
+            renames = design.schema.renames;
+            let ontology = Value::from_iter(ontology::files(design, renames));
+            format!("  - migrate: {}\n", json!({ "ontology": ontology, "batch_rows": batch_rows }))
+        }
         Done::Remark(remark) => format!("  # Not played: {remark}.\n"),
-        Done::Expected(graph) => format!("  - expect: {}\n", expectation(graph)),
+        Done::Expected(graph) => format!("  - expect: {}\n", expectation(graph, renames)),
     });
     let [files, lake, steps]: [String; 3] = [files.collect(), lake.collect(), steps.collect()];
     let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("worlds");
@@ -95,7 +101,7 @@ pub fn write_scenario(name: &str, design: &Design, record: &[Done]) -> PathBuf {
     path
 }
 
-fn expectation(graph: &Graph) -> Value {
+fn expectation(graph: &Graph, renames: Renames) -> Value {
     let mut expectation = json!({ "nodes": {}, "edges": {} });
     // A scenario cannot say that a row may be missing.
     let is_certain = |rows: &[Forms]| !rows.iter().flatten().any(Value::is_null);
@@ -109,19 +115,19 @@ fn expectation(graph: &Graph) -> Value {
                 .iter()
                 .filter(|(column, _)| !unnamed.contains(&column.as_str()));
             let end = |kind: &str, id: &Value| {
-                json!(format!("{} {id}", forms[0][kind].as_str().unwrap()))
+                json!(format!("{} {id}", renames.name(forms[0][kind].as_str().unwrap())))
             };
             let agreed =
                 cells.filter(|(column, value)| forms.iter().all(|it| it[*column] == **value));
             let cell = |(column, value): (&String, &Value)| match column.as_str() {
                 "source_id" => ("from".to_owned(), end("source_kind", value)),
                 "target_id" => ("to".to_owned(), end("target_kind", value)),
-                _ => (column.clone(), value.clone()),
+                _ => (renames.name(column).to_owned(), value.clone()),
             };
             Value::Object(agreed.map(cell).collect::<Map<_, _>>())
         });
         let kind = if *name == name.to_uppercase() { "edges" } else { "nodes" };
-        expectation[kind][name] = rows.collect();
+        expectation[kind][renames.name(name)] = rows.collect();
     }
     expectation
 }
