@@ -90,6 +90,17 @@ pub enum Cause {
          make all of them integers, or all text with as many columns, as with `id: {{ expr: toString(id) }}` under `properties`"
     )]
     UnlikeKeys { node: String },
+    #[error(
+        "this `id` is stored as a hash, so as the `tenant_column` it would name no tenant; \
+         add a property with the key as its `source`, and name that"
+    )]
+    HashedTenant,
+    #[error(
+        "`{column}` is {found}, and its text is never {value:?}; write {spelling} in `as_mapping`"
+    )]
+    NeverSelected { column: String, found: String, value: String, spelling: &'static str },
+    #[error("the query gives no column `{column}`; {}add it to its `select`", suggestion(.nearest))]
+    Unselected { column: String, nearest: Option<String> },
     #[error("an edge table can be partitioned only by the columns that identify an edge")]
     EdgePartition,
     #[error("it needs `{0}`, which cannot be indexed")]
@@ -115,6 +126,7 @@ impl Cause {
         match self {
             Self::SkippedTable { .. } => Some(Code::MissingTable),
             Self::SkippedColumn { .. } => Some(Code::MissingColumn),
+            Self::NeverSelected { .. } => Some(Code::UnusedKey),
             Self::NoPath { .. } => Some(Code::NoPath),
             _ => None,
         }

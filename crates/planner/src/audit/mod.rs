@@ -112,7 +112,10 @@ fn report(problem: &Problem, found: &mut Diagnostics) {
         Cause::SkippedColumn { .. } => {
             found.warning(Code::MissingColumn, at, &text, "add it, if the graph needs its values");
         }
-        Cause::MissingColumn { .. } => found.error(Code::MissingColumn, at, message, help),
+        Cause::NeverSelected { .. } => found.warning(Code::UnusedKey, at, message, help),
+        Cause::MissingColumn { .. } | Cause::Unselected { .. } => {
+            found.error(Code::MissingColumn, at, message, help)
+        }
         Cause::WrongType(wrong) => {
             let message = text.trim_end_matches(wrong.fix).trim_end_matches("; ");
             found.error(Code::WrongType, at, message, wrong.fix);

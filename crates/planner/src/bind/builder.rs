@@ -38,6 +38,8 @@ pub(super) struct DefinitionBuilder<'a> {
     pub joined_path: Option<Value>,
     /// The path of the tenant that a tenant column names.
     pub tenant: Option<String>,
+    /// For each join that gives a shared type its tenant: whether a row refers to one that it lacks.
+    pub missed_tenants: Vec<String>,
     pub assumptions: Assumptions,
     pub unfit: UnfitValues,
 }
@@ -83,6 +85,7 @@ impl<'a> DefinitionBuilder<'a> {
             target: None,
             joined_path: None,
             tenant: None,
+            missed_tenants: Vec::new(),
             required: None,
             assumptions: Assumptions { notes, ..Assumptions::default() },
             unfit: UnfitValues::default(),
@@ -127,9 +130,9 @@ impl<'a> DefinitionBuilder<'a> {
             return Ok(None);
         };
         let mut converted = convert::property(&value, property, stored)?;
-        if let Some(guarded) =
-            node.and_then(|it| tenant::guarded(it, property, &value, &converted, stored))
-        {
+        let is_missed = convert::any(self.missed_tenants.clone());
+        let guard = |node| tenant::guarded((node, property), &value, &converted, stored, is_missed);
+        if let Some(guarded) = node.and_then(guard) {
             self.assumptions.notes.push(Note::TenantGuard(guarded.clone()));
             converted.value.sql = guarded;
         }

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{ColumnName, Located, Location, NodeName, RelationshipName, TableName};
+use ontograph_ontology::{Location, NodeName, RelationshipName, TableName};
 
+use super::auxiliary::{Joined, Search};
 use super::bookkeeping::{BY_BLOCK, INDEXED_LOOKUP, SIDES, as_stored, bookkeeping};
+use super::target::{Holder, Target, TargetKind};
 use super::unfit::UnfitValues;
 use super::{Assumptions, BoundQuery, Key, PathRole, PathSource, Reading, Route, Rows, Spread};
 use crate::convert::Clock;
@@ -100,77 +102,6 @@ pub(crate) struct Output {
     pub sql: String,
     /// Kept in the ledger, since retracting the row will need it.
     pub is_remembered: bool,
-}
-
-/// The table that gets one row for each applied row: a node type's, a join's or a directory.
-#[derive(Debug, Clone)]
-pub(crate) struct Target {
-    pub table: Table,
-    /// Each of its columns, and the staged column that fills it.
-    pub columns: Vec<(String, String)>,
-    /// The staged columns that say where in the table a row is.
-    pub place: Vec<String>,
-    pub kind: TargetKind,
-    /// Where a node's id is a hash: the id, and the text of the key that it stands for.
-    pub hashed_id: Option<(String, String)>,
-    /// Where its rows are derived from ledgers: whose, the preferred one first. Its own is among them.
-    pub holders: Vec<Holder>,
-}
-
-/// A definition whose ledger has the id of each row's node as `_og_id`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Holder {
-    pub name: String,
-    /// That is also its key.
-    pub is_keyed_by_id: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum TargetKind {
-    Nodes,
-    /// The source's key is not the id, or there are other sources, so several rows can yield one node.
-    SharedNodes,
-    /// A join's current rows, sorted by what they are joined on.
-    JoinCache,
-    /// A [directory](crate::schema::directory), whose rows are chosen as those of shared nodes are.
-    Directory,
-}
-
-/// References that go `by` a property, and so are searched for in a directory.
-#[derive(Debug, Clone)]
-pub(crate) struct Search {
-    pub node: NodeName,
-    pub property: Located<ColumnName>,
-    /// The directory's name.
-    pub directory: String,
-    /// The definitions that fill it.
-    pub fillers: Vec<String>,
-    /// The output with the entry to search for, or NULL. With `many`, an array of entries.
-    pub sought: String,
-    pub many: bool,
-    /// The output with the ids that were found. Its SQL only holds their place.
-    pub found: String,
-}
-
-/// A join, as its node reads it.
-#[derive(Debug, Clone)]
-pub(crate) struct Joined {
-    pub name: String,
-    /// The node's `where`, its path or its `path_from` reads it.
-    pub decides_rows: bool,
-    /// It decides a row's path or tenant.
-    pub places_rows: bool,
-    /// The join's own definition. `None` if its table is optional and missing.
-    pub definition: Option<String>,
-    /// Our side of `on`, as an id.
-    pub on: String,
-    /// The output that holds it.
-    pub on_column: String,
-    /// Each column as the node's SQL names it, and as the join cache does if the lake has it.
-    pub columns: Vec<(String, Option<String>)>,
-    pub many: bool,
-    /// Its cache also holds rows whose side of `on` does not fit, which join no node.
-    pub has_unfit_rows: bool,
 }
 
 impl Definition {

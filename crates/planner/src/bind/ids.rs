@@ -8,6 +8,9 @@ use crate::convert::{self, Converted, KeyPart, Range, Value};
 use crate::lake::{Class, DataType};
 use crate::problem::{Cause, Problem};
 
+pub(super) const ONE_ID: &str =
+    "name one id here; in a mapping, a list needs `array: true` or `array_field`";
+
 /// What the key of a node type is made of: one part for each of its columns.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct IdShape(pub Vec<KeyPart>);
@@ -79,10 +82,9 @@ impl IdShape {
     }
 
     fn parts(&self, values: &[Value]) -> Result<Vec<Converted>, Problem> {
-        let many = "name one id here; a list needs `array: true` or `array_field`";
         let fix = "check which type it refers to, or convert one of the two in a view";
         let part = |(value, part): (&Value, &KeyPart)| match value.data_type.class {
-            Class::Array(_) => Err(value.wrong_type("one id", many)),
+            Class::Array(_) => Err(value.wrong_type("one id", ONE_ID)),
             _ => part.canonical(value).ok_or_else(|| value.wrong_type(part.needs(), fix)),
         };
         values.iter().zip(&self.0).map(part).collect()

@@ -21,6 +21,7 @@ pub(crate) struct Input<'a> {
     catalog: &'a Catalog<'a>,
     pub name: String,
     pub order: RowOrder,
+    /// Owned if it is a query's result.
     pub table: Cow<'a, LakeTable>,
     pub markers: Markers,
     /// The columns that joins add, named `join.column`.
@@ -133,7 +134,11 @@ impl<'a> Input<'a> {
             let known = self.table.columns.keys().chain(self.joined.keys()).map(String::as_str);
             let nearest = nearest(name, known).map(str::to_owned);
             let (table, column) = (self.name.clone(), name.to_owned());
-            return Err(Cause::MissingColumn { table, column, nearest }.at(location));
+            let cause = match self.table {
+                Cow::Borrowed(_) => Cause::MissingColumn { table, column, nearest },
+                Cow::Owned(_) => Cause::Unselected { column, nearest },
+            };
+            return Err(cause.at(location));
         };
         let is_new = self.read.borrow_mut().insert(name.to_owned());
         if is_new {

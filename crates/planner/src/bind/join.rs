@@ -9,6 +9,7 @@ use super::identity::LinkKind;
 use super::ids::IdShape;
 use super::input::Input;
 use super::{Definition, Joined, Key, Note, Rows, Target, TargetKind, unfit};
+use crate::convert;
 use crate::lake::{Class, DataType};
 use crate::names::layout::Own;
 use crate::problem::Problem;
@@ -21,6 +22,8 @@ pub(super) struct Readers {
     pub ends: Vec<Origin>,
     pub path: Option<Origin>,
     pub tenant: Option<Origin>,
+    /// A row whose tenant is NULL is everyone's.
+    pub shares_null: bool,
 }
 
 /// Gives `parent` the joins' columns, and returns the definitions of those whose table is there.
@@ -66,7 +69,9 @@ fn bind<'a>(
         many: join.many,
         has_unfit_rows: false,
     };
+    let can_share = readers.shares_null && is_read(join, &readers.tenant, parent);
     if parent.context.skips(&join.source) {
+        parent.missed_tenants.extend(can_share.then(|| "true".to_owned()));
         for (column, _) in &used {
             parent.input.joined.insert(exposed(column), nothing(join));
             joined.columns.push((parent.input.joined_name(&exposed(column)), None));
@@ -110,6 +115,12 @@ fn bind<'a>(
         joined.on_column = parent.remember(&stem, "Nullable(Int64)", joined.on.clone());
     }
 
+    if can_share {
+        let refers = ours.iter().map(|it| format!("isNotNull({})", it.sql));
+        let refers = convert::any(refers).unwrap_or("true".into());
+        parent.missed_tenants.push(format!("({refers} AND NOT ({}))", has_found(&mut joined)));
+    }
+
     for (column, location) in &used {
         let value = builder.input.column_at(column, location)?;
         // No table can store the type of a bare NULL.
@@ -124,10 +135,7 @@ fn bind<'a>(
             builder.output(&format!("p_{column}"), &stored.to_string(), value.sql.clone(), true);
         columns.push(Column::new(&staged, stored.to_string()));
         if !join.many && !stored.nullable {
-            // Where the join finds no row it gives the stamp 0, which no real row has.
-            let stamp = (format!("_og_stamp_of_{}", join.name.value), Some("_version".to_owned()));
-            parent.input.present.insert(exposed(column), format!("{} != 0", sql::name(&stamp.0)));
-            joined.columns.extend((!joined.columns.contains(&stamp)).then_some(stamp));
+            parent.input.present.insert(exposed(column), has_found(&mut joined));
         }
         let list = DataType::parse(&format!("Array({})", value.data_type.bare()));
         parent.input.joined.insert(exposed(column), if join.many { list } else { stored });
@@ -156,6 +164,14 @@ fn bind<'a>(
     joined.definition = Some(name);
     parent.joins.push(joined);
     builder.finish(declared_by, identity).map(Some)
+}
+
+/// Whether the join has found a row. Where it finds none it gives the stamp 0, which no real row has.
+fn has_found(joined: &mut Joined) -> String {
+    let stamp = (format!("_og_stamp_of_{}", joined.name), Some("_version".to_owned()));
+    let name = sql::name(&stamp.0);
+    joined.columns.extend((!joined.columns.contains(&stamp)).then_some(stamp));
+    if joined.many { format!("notEmpty({name})") } else { format!("{name} != 0") }
 }
 
 /// The type of a column that the lake lacks.

@@ -23,6 +23,7 @@ pub(super) fn bind<'a>(
         ends: [table.from.origins(), table.to.origins()].concat(),
         path: None,
         tenant: table.tenant_column.clone().map(Origin::Column),
+        shares_null: false,
     };
     let ends = own_columns(&readers.ends, table, &builder)?;
     let link = LinkKind::Edge { is_parallel: relationship.is_parallel };

@@ -10,6 +10,7 @@
 
 mod assumed;
 mod assumptions;
+mod auxiliary;
 mod bookkeeping;
 mod builder;
 pub(crate) mod catalog;
@@ -32,16 +33,16 @@ pub(crate) mod rollup;
 pub(crate) mod routes;
 pub(crate) mod search;
 mod stored_markers;
+mod target;
 pub(crate) mod tenant;
 pub(crate) mod unfit;
 
 pub use assumed::assume_missing_tables;
 pub(crate) use assumptions::{Assumptions, Note};
+pub(crate) use auxiliary::{Joined, Search};
 pub(crate) use bookkeeping::{BY_BLOCK, INDEXED_LOOKUP, SIDES, bookkeeping, without_bookkeeping};
 pub use definition::{Definition, Volatility};
-pub(crate) use definition::{
-    Holder, Joined, Output, PathLookup, PathRule, Search, Target, TargetKind,
-};
+pub(crate) use definition::{Output, PathLookup, PathRule};
 pub use enrolment::PlannedEnrolment;
 pub use hierarchy::{PathRole, PathSource};
 pub(crate) use identity::{Key, Rows};
@@ -52,3 +53,4 @@ pub(crate) use query::{BoundQuery, VisibleRows};
 pub(crate) use reading::Reading;
 pub(crate) use routes::{End, EndKind, Route};
 pub(crate) use stored_markers::{StoredMarkers, column_ticks};
+pub(crate) use target::{Holder, Target, TargetKind};

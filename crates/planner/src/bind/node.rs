@@ -10,7 +10,7 @@ use super::plan::Context;
 use super::{Definition, Holder, Key, Target, TargetKind, directory, routes};
 use crate::convert::Value;
 use crate::lake::{Class, DataType};
-use crate::problem::Problem;
+use crate::problem::{Cause, Problem};
 use crate::schema::edge_kinds::{mapping_pairs, mapping_text};
 use crate::schema::{PATH, node_table, stored_properties, tenant};
 
@@ -90,12 +90,18 @@ fn bind_source<'a>(
         ends: etl.mappings.iter().flat_map(|mapping| mapping.origins()).collect(),
         path: joined_path.cloned(),
         tenant: tenant.map(|it| it.origin.clone()),
+        shares_null: node.shares_null_tenant(),
     };
     let mut definitions =
         join::bind_all(&etl.joins, &readers, &mut builder, &identity.key, node.name.as_str())?;
     builder.joined_path =
         joined_path.map(|it| path_value(it, &builder.input)).transpose()?.flatten();
     let hashed_id = IdShape::of(&values).hashed_text(&values).map(|text| (id.sql, text));
+    if let Some(id) = tenant.filter(|it| it.name.as_str() == "id" && hashed_id.is_some())
+        && !builder.context.ontology.is_in_first_format
+    {
+        return Err(Cause::HashedTenant.at(&id.name.location));
+    }
     let target = target(node, kind, &id_column, &mut builder)?;
     builder.tenant = tenant.and_then(|it| tenant_path(it.name.as_str(), &target, &builder));
     builder.target = Some(Target { hashed_id, holders, ..target });

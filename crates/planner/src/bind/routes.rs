@@ -10,6 +10,7 @@ use super::ids::{self, Id};
 use super::input::Input;
 use super::{Note, join, search};
 use crate::convert::{self, Value};
+use crate::lake::Class;
 use crate::problem::{Cause, Problem};
 use crate::schema::directory::ENTRY_TYPE;
 use crate::schema::edge_kinds::{
@@ -68,6 +69,14 @@ pub(super) fn add_mapping(
     let kind = EndKind::Fixed(node.name.value.clone());
     let near = End { id: id_column.to_owned(), many: false, kind, joins: Vec::new() };
     let condition = condition(mapping, &builder.input, "_og_passes")?;
+    if let Some(selector) = &mapping.selector {
+        let column = builder.input.column(&selector.column)?;
+        selector
+            .values
+            .iter()
+            .filter_map(|it| never_selected(&column, it))
+            .for_each(|it| builder.context.warn(it));
+    }
     let far = end(builder, &mapping.far, &mapping.origins(), condition.as_deref(), relationship)?;
     let (source, target) = match mapping.direction {
         Direction::Outgoing => (near, far),
@@ -101,6 +110,27 @@ pub(crate) fn condition(
         condition = format!("if({condition}, toBool({filter}), false)");
     }
     Ok((condition != count).then_some(condition))
+}
+
+/// A warning, if the column's type shows that it never has this text.
+fn never_selected(column: &Value, value: &str) -> Option<Problem> {
+    let (data_type, labels) = (&column.data_type, column.data_type.labels());
+    let (is_possible, spelling) = match data_type.class {
+        _ if !labels.is_empty() => {
+            (labels.iter().any(|(label, _)| *label == sql::text(value)), "one of its labels")
+        }
+        Class::Bool => (["true", "false"].contains(&value), "`true` or `false`"),
+        Class::Integer => {
+            (value.parse::<i128>().is_ok_and(|it| it.to_string() == value), "plain digits")
+        }
+        Class::Decimal | Class::Float => {
+            (!value.contains('.') || !value.ends_with('0'), "the number without trailing zeros")
+        }
+        _ => return None,
+    };
+    let (name, found) = (column.written.value.clone(), data_type.bare().to_string());
+    let cause = Cause::NeverSelected { column: name, found, value: value.to_owned(), spelling };
+    (!is_possible).then(|| cause.at(&column.written.location))
 }
 
 /// The type that a reference is taken to have where the lake's columns are guessed. `item` is that of one id.
@@ -144,11 +174,9 @@ fn route(
         let Some(column) = table.column(&name) else { continue };
         let counted_as = format!("{}.{}", relationship.name.value, property.name.value);
         let sql = match builder.property(None, counted_as, property, &column.data_type) {
-            Err(Problem { cause: Cause::MissingColumn { .. }, .. })
-                if may_lack_properties && !relationship.join_tables.is_empty() =>
-            {
-                None
-            }
+            Err(Problem {
+                cause: Cause::MissingColumn { .. } | Cause::Unselected { .. }, ..
+            }) if may_lack_properties && !relationship.join_tables.is_empty() => None,
             other => other?,
         };
         if let Some(sql) = sql {

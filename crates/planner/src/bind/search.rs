@@ -7,7 +7,7 @@ use super::builder::DefinitionBuilder;
 use super::ids::{self, Id};
 use super::input::Input;
 use crate::convert::{self, Value};
-use crate::lake::DataType;
+use crate::lake::{Class, DataType};
 use crate::names::layout::Layout;
 use crate::problem::{Cause, Problem};
 use crate::schema::{directory, node_table, property_type};
@@ -32,6 +32,9 @@ pub(crate) fn sought(
     let mut wanted = property.clone();
     wanted.nullable = true;
     let one = |given: &Value| {
+        if matches!(given.data_type.class, Class::Array(_)) {
+            return Err(given.wrong_type("one value", ids::ONE_ID));
+        }
         let converted =
             convert::property(given, &wanted, &stored.to_string()).map_err(|problem| {
                 let fix = "convert it with `expr`, or name another property in `by`";

@@ -1,7 +1,7 @@
 //! The value of a `tenant_column`. A value that does not fit its type must belong to no tenant. Cut
 //! to 1, the value 1.5 would be another tenant's, and in a `shared` type NULL is everyone's.
 
-use ontograph_ontology::{NodeType, Property};
+use ontograph_ontology::{NodeType, Origin, Property};
 
 use crate::convert::{self, Converted, Range, Value};
 use crate::lake::{Class, DataType};
@@ -25,12 +25,13 @@ pub(crate) fn path_of(given: &Value) -> Result<String, Problem> {
 }
 
 /// The SQL for a property that `given` was `converted` to, where being the tenant column changes that.
+/// Where a join has missed the row with the tenant, its NULL is not everyone's either.
 pub(super) fn guarded(
-    node: &NodeType,
-    property: &Property,
+    (node, property): (&NodeType, &Property),
     given: &Value,
     converted: &Converted,
     stored: &str,
+    is_missed: Option<String>,
 ) -> Option<String> {
     if node.metadata.tenant_column.as_deref() != Some(property.name.as_str()) || property.list {
         return None;
@@ -43,13 +44,17 @@ pub(super) fn guarded(
     let shares_null = node.shares_null_tenant();
     let instead = if stored.nullable && !shares_null { "NULL" } else { &nobody };
     let kept = lost.map(|lost| format!("if({lost}, {instead}, {value})"));
-    match given.data_type.class {
+    let says_null = matches!(&property.origin, Origin::Expression(it) if it.text().eq_ignore_ascii_case("null"));
+    let guarded = match given.data_type.class {
         // A column that the lake lacks must not make every row shared.
-        Class::Nothing if shares_null => Some(nobody),
+        Class::Nothing if shares_null && !says_null => return Some(nobody),
         _ if shares_null && converted.lost.is_some() => {
             let kept = kept.as_ref().unwrap_or(value);
             Some(format!("if(isNull({}), NULL, ifNull({kept}, {nobody}))", given.sql))
         }
         _ => kept,
-    }
+    };
+    let Some(is_missed) = is_missed else { return guarded };
+    let value = guarded.as_ref().unwrap_or(value);
+    Some(format!("if({is_missed}, ifNull({value}, {nobody}), {value})"))
 }

@@ -5,6 +5,9 @@ use ontograph_ontology::{Ontology, Relationship};
 use super::edge_kinds::{Pair, join_table_pairs, mapping_pairs, yielded_pairs};
 use crate::lake::{Class, DataType};
 
+/// Like 0, it is no tenant: a value that does not fit can be stored as this.
+pub(crate) const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
+
 /// `<tenant>/`, or `0/` for a value that names none.
 pub(crate) fn path(value: &str, data_type: &DataType) -> String {
     format!("concat(ifNull(nullIf({}, ''), '0'), '/')", segment(value, data_type))
@@ -15,7 +18,7 @@ pub(crate) fn path(value: &str, data_type: &DataType) -> String {
 pub(crate) fn segment(value: &str, data_type: &DataType) -> String {
     match data_type.class {
         Class::Integer => format!("toString(toUInt64({value}))"),
-        Class::Uuid => format!("toString({value})"),
+        Class::Uuid => format!("nullIf(toString({value}), '{NIL_UUID}')"),
         _ => {
             let text = format!("replaceAll(replaceAll(toString({value}), '%', '%25'), '/', '%2F')");
             format!("replaceRegexpOne(replaceRegexpOne({text}, '^-$', '%2D'), '^[?]$', '%3F')")

@@ -22,7 +22,7 @@ async fn commands_read_as_any_tenant_from_a_shared_engine_and_never_unfiltered()
 
     assert_mentions(run(&jobs("1")).failure(1), &["no graph", "ontograph index"]);
     run(&["index"]).success();
-    for wrong in ["0", "1/5", "one/", ""] {
+    for wrong in ["0", "1/5", "one/", "", "00000000-0000-0000-0000-000000000000"] {
         assert_mentions(run(&jobs(wrong)).failure(2), &["first segment"]);
     }
     // By its URL the engine is a server, to which nothing was applied.

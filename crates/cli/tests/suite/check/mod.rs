@@ -1,5 +1,6 @@
 //! `check`: its diagnostics, its formats, and the schemas for editors.
 
+mod modelling;
 mod queries;
 mod sources;
 

@@ -3,6 +3,7 @@
 mod feed;
 mod replicas;
 mod safety;
+mod searches;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

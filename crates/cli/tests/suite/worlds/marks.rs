@@ -54,7 +54,7 @@ impl Marks {
             MarkType::Uuid => [
                 "0000000a-0000-4000-8000-00000000000b",
                 "0000000b-0000-4000-8000-00000000000a",
-                "00000000-0000-0000-0000-000000000000",
+                NIL_UUID,
                 "ffffffff-ffff-4fff-8fff-ffffffffffff",
                 "0000000a-0000-4000-8000-00000000000c",
             ],
@@ -98,11 +98,13 @@ impl Marks {
     }
 }
 
+const NIL_UUID: &str = "00000000-0000-0000-0000-000000000000";
+
 /// The path of the edges of a row with this tenant.
 pub fn tenant_path(tenant: &Value) -> String {
     match tenant {
         Value::Number(number) => format!("{}/", number.as_i64().unwrap() as u64),
-        Value::String(text) if !text.is_empty() => {
+        Value::String(text) if !text.is_empty() && text != NIL_UUID => {
             format!("{}/", text.replace('%', "%25").replace('/', "%2F"))
         }
         _ => "0/".into(),

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::schema::tenant::NIL_UUID;
+
 /// The most bytes in a tenant's name, which is part of its role's.
 const LONGEST: usize = 255;
 
@@ -14,7 +16,7 @@ pub struct Tenant(String);
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
     "a tenant is the first segment of a path or the value of a `tenant_column`: a whole number above 0, \
-     or text of up to {LONGEST} bytes that is not a path"
+     or text of up to {LONGEST} bytes that is neither a path nor the nil UUID"
 )]
 pub struct InvalidTenant;
 
@@ -44,7 +46,8 @@ impl FromStr for Tenant {
         // A path is given by mistake, and would silently show nothing.
         let is_of_ids = text.bytes().all(|it| it.is_ascii_digit() || it == b'/');
         let is_path = text.ends_with('/') || (is_of_ids && text.contains('/'));
-        let is_valid = (1..=LONGEST).contains(&text.len()) && text != "0" && !is_path;
+        let is_valid =
+            (1..=LONGEST).contains(&text.len()) && !["0", NIL_UUID].contains(&text) && !is_path;
         is_valid.then(|| Self(text.to_owned())).ok_or(InvalidTenant)
     }
 }

@@ -55,7 +55,7 @@ fn join_cache(counter: &RowCounter<'_>, join: &Definition) -> Relation {
     let columns: Vec<_> = columns.map(|(_, staged)| staged.as_str()).collect();
     let (rows, tables) = rows(counter, join, &columns, "_of_join");
     let rows = read::judged(join, &tables, rows).items(columns.iter().map(sql::column));
-    rows.named("false", "_deleted").filter("_og_applied").into()
+    rows.named("1", "_version").named("false", "_deleted").filter("_og_applied").into()
 }
 
 fn tables(
