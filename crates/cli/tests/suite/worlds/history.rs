@@ -5,7 +5,6 @@ use super::schema::Renames;
 use super::table::{Engine, Front, Role, Table};
 use crate::rig::Random;
 
-const ROUNDS: usize = 3;
 /// Few, so that rows meet.
 const IDS: i64 = 6;
 
@@ -72,17 +71,19 @@ pub fn draw(design: &Design, random: &mut Random) -> Vec<Event> {
     let mut writer = Writer { random, clock: 1000, rows: Vec::new(), homes: [1, 1] };
     let tables: Vec<_> = design.tables().chain([&design.items]).collect();
     let mut events = Vec::new();
-    let renames = design.schema.renames != Renames::default();
-    let migration = renames.then(|| 1 + writer.random.below(ROUNDS as i64 - 1) as usize);
-    for round in 0..=ROUNDS {
+    // Where a run costs much, there is one less, with more changes and no tiny batches.
+    let (rounds, changes, small_batch) =
+        if design.schema.is_costly() { (2, 3, 5) } else { (3, 2, 2) };
+    let migration = (design.schema.renames != Renames::default()).then_some(1);
+    for round in 0..=rounds {
         if round == 0 {
             events.extend(tables.iter().chain(&tables).map(|table| writer.insert(table)));
         }
-        for _ in 0..writer.random.below(3) + if round == 0 { 0 } else { 2 } {
+        for _ in 0..writer.random.below(3) + if round == 0 { 0 } else { changes } {
             let table = writer.random.pick(&tables);
             events.extend(writer.change(design, table));
         }
-        let batch_rows = writer.random.pick(&[None, None, None, Some(2), Some(5)]);
+        let batch_rows = writer.random.pick(&[None, None, None, Some(small_batch), Some(5)]);
         if writer.random.percent(15) {
             events.push(Event::Kill(
                 batch_rows,

@@ -11,9 +11,9 @@ use super::types::KeyType;
 use crate::rig::Random;
 
 /// Of 100 worlds, how many may get more tables and [costly keys](super::schema::Schema::is_costly).
-const LARGE: i64 = 25;
+const LARGE: i64 = 16;
 /// How many more draw only from the other keys. The rest keep the plain schema.
-const SMALL: i64 = 35;
+const SMALL: i64 = 34;
 const CONDITIONS: [Condition; 4] =
     [Condition::Number, Condition::Ends, Condition::Note, Condition::Note];
 
@@ -73,7 +73,10 @@ impl Modeller<'_> {
                 sources.insert(random.below(sources.len() as i64 + 1) as usize, source);
             });
         }
-        self.add(55, |design, random| {
+        self.add(40, |design, random| {
+            if design.extras.is_some() && !is_signed(design.key) {
+                design.key = KeyType::Int64;
+            }
             design.extras = design.extras.as_ref().map(|_| table(design, Role::Extras, random));
             let sources = design.schema.nodes_mut().flat_map(|it| &mut it.sources);
             sources.filter(|it| it.role == Role::Extras).for_each(|it| it.negates = true);
@@ -145,8 +148,9 @@ impl Modeller<'_> {
         self.add(30, |design, random| {
             design.schema.document = Some(random.pick(&[Document::Text, Document::Json]));
         });
+        self.add(10, |design, _| design.schema.allow = Some(Allow::Item));
         self.add(70, |design, random| {
-            design.schema.allow = Some(random.pick(&[Allow::Settings, Allow::Child, Allow::Item]));
+            design.schema.allow = Some(random.pick(&[Allow::Settings, Allow::Child]));
         });
         self.add(25, |design, random| {
             let [item, label, mark, parent, link] = [(); 5].map(|()| random.percent(55));
@@ -224,9 +228,8 @@ pub fn is_decided(design: &Design) -> bool {
             .as_ref()
             .map_or(schema.link == Link::default(), |it| link_is_decided(design, it)),
         design.extras.is_none() || schema.sources().any(|it| it.role == Role::Extras),
-        schema
-            .allow
-            .is_none_or(|it| if it == Allow::Settings { has_query } else { design.has_query }),
+        schema.allow != Some(Allow::Settings) || has_query,
+        schema.allow != Some(Allow::Child) || design.has_query,
         has_parents || !schema.renames.parent,
     ];
     conditions.into_iter().all(|holds| holds)
