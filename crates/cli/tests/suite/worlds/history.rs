@@ -65,10 +65,14 @@ struct Writer<'a> {
     rows: Vec<(Role, Row)>,
     /// Each namespace's organization.
     homes: [i64; 2],
+    /// The most that an insert draws.
+    rows_at_once: i64,
 }
 
 pub fn draw(design: &Design, random: &mut Random) -> Vec<Event> {
-    let mut writer = Writer { random, clock: 1000, rows: Vec::new(), homes: [1, 1] };
+    // A reference by a mark needs more rows to find any.
+    let rows_at_once = if design.schema.is_costly() { 5 } else { 3 };
+    let mut writer = Writer { random, clock: 1000, rows: Vec::new(), homes: [1, 1], rows_at_once };
     let tables: Vec<_> = design.tables().chain([&design.items]).collect();
     let mut events = Vec::new();
     // Where a run costs much, there is one less, with more changes and no tiny batches.
@@ -148,7 +152,7 @@ impl Writer<'_> {
 
     fn insert(&mut self, table: &Table) -> Event {
         let mut rows = Vec::new();
-        for _ in 0..=self.random.below(3) {
+        for _ in 0..=self.random.below(self.rows_at_once) {
             let row = self.row(table);
             // Mostly the next row mends it.
             let mended = (row.n == 0 && self.random.percent(85)).then(|| match table.is_plain() {
