@@ -16,6 +16,7 @@ pub mod moves;
 pub mod named_query;
 mod parameters;
 pub mod paths;
+pub mod postgres;
 pub mod rollup;
 pub mod script;
 pub(crate) mod selection;
