@@ -33,16 +33,17 @@ async fn one_changed_value_among_a_million_reads_little_of_either_table() {
     // Message 1 is from u7919, and message 2 from u15838.
     let changes = [
         ("INSERT INTO users VALUES (7919, 'u7919', 1)", &["User +1 -0"][..], "1 7919, 2 15838"),
-        ("INSERT INTO users VALUES (7919, 'new', 1)", &["User +1 -0", "SENT_BY +0 -1"], "2 15838"),
+        (
+            "INSERT INTO users VALUES (7919, 'new', 1)",
+            &["Message +1 -0", "User +1 -0", "SENT_BY +0 -1"],
+            "2 15838",
+        ),
         ("INSERT INTO messages VALUES (2, 'new')", &["Message +1 -0", "SENT_BY +1 -1"], "2 7919"),
     ];
     for (change, expected, edges) in changes {
         world.sql(change).await;
         let report = world.index().await;
-        let mut actual = written(&report);
-        actual.retain(|it| it != "Message +1 -0" || change.contains("messages"));
-        assert_eq!(actual, expected, "{change}");
-        println!("{change}: {:?}", report.cost);
+        assert_eq!(written(&report), expected, "{change}");
         // That counts every table, the graph's own among them.
         assert!(report.cost.read_rows < ROWS / 20, "{change}: {:?}", report.cost);
         let query = "SELECT source_id, target_id FROM gl_edge WHERE source_id IN (1, 2)";
