@@ -15,12 +15,13 @@ pub struct Problem {
 #[non_exhaustive]
 pub enum Cause {
     #[error(
-        "the lake `{database}` has no table `{table}`; {}load it, grant SELECT on it, or check --source-database",
-        suggestion(.nearest)
+        "the lake `{database}` has no table `{table}`; {}{}",
+        suggestion(.nearest),
+        supply(*.is_postgres)
     )]
-    MissingTable { database: String, table: String, nearest: Option<String> },
+    MissingTable { database: String, table: String, nearest: Option<String>, is_postgres: bool },
     #[error("the lake `{database}` has no table `{table}`, which is optional and is skipped")]
-    SkippedTable { database: String, table: String },
+    SkippedTable { database: String, table: String, is_postgres: bool },
     #[error("the table `{table}` has no column `{column}`, which is optional and reads as NULL")]
     SkippedColumn { table: String, column: String },
     #[error(
@@ -131,6 +132,13 @@ fn instead(destinations: &[String]) -> String {
         [] => ", and no view passes them on; name a table that keeps them".into(),
         [only] => format!("; its views fill {only}, so name that table"),
         _ => format!("; its views fill {}, so name one of those", names.join(" and ")),
+    }
+}
+
+fn supply(is_postgres: bool) -> &'static str {
+    match is_postgres {
+        true => "create it in PostgreSQL, check `schema` in `postgres_url`, or change the ontology",
+        false => "load it, grant SELECT on it, or check --source-database",
     }
 }
 

@@ -48,6 +48,17 @@ pub(super) async fn own(
     if let Some(key) = by_id(table, &ids, probe).await? {
         return Ok(Some(key));
     }
+    // PostgreSQL would have declared any other key. Today's rows may differ by chance, and a later
+    // repeat would lose a row.
+    if table.declared.is_some() {
+        let is_plain = |it: &&Column| {
+            !["code", "no", "number"].contains(&it.name.to_lowercase().as_str())
+                && !refers(&it.name)
+        };
+        let named = others.into_iter().filter(is_plain);
+        let candidates = named.map(|it| (vec![it.name.clone()], "its name")).collect();
+        return first_unique(table, candidates, probe).await;
+    }
 
     // Two references and no id make a join table, whatever else is unique in it.
     let links = usable().filter(|it| refers(&it.name)).count();
@@ -96,15 +107,17 @@ fn declared(table: &Table, all: &[Table]) -> Option<Key> {
         .then(|| key(unique, "A unique key. A row with a NULL in it makes no node"))
 }
 
-/// An id that repeats, as after loading a file twice, is still better than a unique name.
+/// An id that repeats, as after loading a file twice, is still better than a unique name. In
+/// PostgreSQL, those are different rows.
 async fn by_id(table: &Table, ids: &[&Column], probe: &Probe<'_>) -> Result<Option<Key>, Error> {
     let Some(first) = ids.first() else { return Ok(None) };
     let mut candidates: Vec<_> = ids.iter().map(|it| (vec![it.name.clone()], "its name")).collect();
     // Each tenant may number its own rows.
     let tenant = table.tenant().filter(|it| it.name != first.name);
     candidates.extend(tenant.map(|it| (vec![it.name.clone(), first.name.clone()], "their names")));
-    if let Some(key) = first_unique(table, candidates, probe).await? {
-        return Ok(Some(key));
+    let unique = first_unique(table, candidates, probe).await?;
+    if unique.is_some() || table.declared.is_some() {
+        return Ok(unique);
     }
     let columns = vec![first.name.clone()];
     let evidence = format!("by its name; {}", probe.uniqueness(table, &columns).await?.evidence());

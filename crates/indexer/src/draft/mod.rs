@@ -24,7 +24,7 @@ use ontograph_warehouse::{Postgres, Warehouse};
 pub use yaml::scalar as yaml_text;
 
 use crate::client::{Client, Databases};
-use crate::error::Error;
+use crate::error::{Error, PostgresError};
 use crate::lake::LakeCatalog;
 use crate::lake::postgres::{self, DEFAULT_SCHEMA, Declared, Relation, Schemas};
 use probe::Probe;
@@ -40,6 +40,8 @@ pub struct Draft {
     /// The `steps` of a first scenario.
     pub steps: String,
     pub left_out: Vec<LeftOut>,
+    /// What may make the graph differ from the tables, each with its fix.
+    pub warnings: Vec<String>,
     /// The database that it was drafted from, with the schemas that it reads.
     pub postgres: Option<Postgres>,
 }
@@ -62,8 +64,14 @@ pub enum DraftError {
     #[error("{0} has no tables; check the URL's database and `schema`")]
     EmptyPostgres(String),
     #[error("no table can be a node type; name each table's key `id`, or start with plain `init`{}",
-        .0.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+        listed(.0))]
     NoNodes(Vec<LeftOut>),
+    #[error("{cause}{}", listed(.left_out))]
+    NotGranted { cause: PostgresError, left_out: Vec<LeftOut> },
+}
+
+fn listed(left_out: &[LeftOut]) -> String {
+    left_out.iter().map(|it| format!("\n  {it}")).collect()
 }
 
 impl std::fmt::Display for LeftOut {
@@ -100,8 +108,14 @@ impl Draft {
             postgres.schemas.dedup();
         }
         let declared = Declared::read(&client, &relations).await?;
+        let secured = postgres::with_row_security(&client, &relations, &postgres.user).await?;
+        let warning = |table: &str| {
+            let (table, user) = (table.into(), postgres.user.clone());
+            yaml::one_line(&PostgresError::RowSecurity { table, user }.to_string())
+        };
+        let warnings = secured.into_iter().map(warning).collect();
         let draft = Self::of(&client, &relations, declared, progress).await?;
-        Ok(Self { postgres: Some(postgres), ..draft })
+        Ok(Self { postgres: Some(postgres), warnings, ..draft })
     }
 
     async fn of(
@@ -119,15 +133,24 @@ impl Draft {
             |it: &Relation| Some(LeftOut { table: it.name.clone(), reason: it.obstacle?.into() });
         let (mut tables, mut left_out) =
             (Vec::new(), Vec::from_iter(relations.iter().filter_map(absent)));
+        let (mut skipped, mut lacks_grant) = (Vec::new(), false);
         for (name, stored) in lake.tables.into_iter().filter(|(name, _)| !is_internal(name)) {
             let origin = relations.iter().find(|it| it.name == name).zip(declared.remove(&name));
             let table = Table::new(name, stored, origin);
             let obstacle = match table.obstacle() {
                 Some(obstacle) => Some(obstacle),
-                None => probe.unreadable(&table).await?,
+                None => probe.unreadable(&table).await?.map(|error| {
+                    let is_denied = postgres::is_denial(&error);
+                    lacks_grant |= is_denied;
+                    let fix = if is_denied { "; grant it to this user in PostgreSQL" } else { "" };
+                    format!("it cannot be read: {error}{fix}")
+                }),
             };
             match obstacle {
-                Some(reason) => left_out.push(LeftOut { table: table.name, reason }),
+                Some(reason) => {
+                    left_out.push(LeftOut { table: table.name.clone(), reason });
+                    skipped.push(table);
+                }
                 None => tables.push(table),
             }
         }
@@ -143,12 +166,20 @@ impl Draft {
             progress((tables.len() + at) as u64, steps);
             references.push(references::find(at, &tables, &keys, &probe).await?);
         }
+        references::spread_secrecy(&mut tables, &skipped, &keys, &mut references);
         let drafted = roles::assign(&tables, keys, &references, &probe, &mut left_out).await?;
         let Some(steps) = scenario::steps(&drafted) else {
-            return Err(DraftError::NoNodes(left_out));
+            return Err(match client.postgres.as_ref().filter(|_| lacks_grant) {
+                Some(postgres) => {
+                    let cause = PostgresError::NotGranted { user: postgres.user.clone() };
+                    DraftError::NotGranted { cause, left_out }
+                }
+                None => DraftError::NoNodes(left_out),
+            });
         };
         let ontology = render::files(&drafted, &left_out);
-        Ok(Self { ontology, tables: scenario::tables(&drafted), steps, left_out, postgres: None })
+        let tables = scenario::tables(&drafted);
+        Ok(Self { ontology, tables, steps, left_out, warnings: Vec::new(), postgres: None })
     }
 }
 

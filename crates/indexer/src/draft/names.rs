@@ -66,15 +66,18 @@ pub(super) fn name_distance(stem: &[String], row_noun: &[String]) -> Option<usiz
     }
 }
 
-pub(super) fn singular_words(name: &str) -> Vec<String> {
-    words(name).iter().map(|word| singular(word)).collect()
+/// Without the numbers in `password2` and `token_2`.
+pub(super) fn unnumbered_words(name: &str) -> Vec<String> {
+    let bare = |word: &String| word.trim_end_matches(|it: char| it.is_ascii_digit()).to_owned();
+    words(name).iter().map(bare).filter(|word| !word.is_empty()).collect()
 }
 
-fn singular(word: &str) -> String {
+pub(super) fn singular(word: &str) -> String {
     let endings = [
         ("people", "person"),
         ("children", "child"),
         ("movies", "movie"),
+        ("cookies", "cookie"),
         ("series", "series"),
         ("species", "species"),
         ("news", "news"),

@@ -33,11 +33,11 @@ pub(super) struct Overlap {
 
 impl Probe<'_> {
     /// Why a table's rows cannot be read, as when the user lacks a grant.
-    pub async fn unreadable(&self, table: &Table) -> Result<Option<String>, Error> {
+    pub async fn unreadable(&self, table: &Table) -> Result<Option<Error>, Error> {
         match self.0.execute(draft::any_row(&self.0.databases.lake, &table.name)).await {
             Ok(_) => Ok(None),
             Err(error) if error.is_transient() || is_refusal(&error) => Err(error),
-            Err(error) => Ok(Some(format!("it cannot be read: {error}"))),
+            Err(error) => Ok(Some(error)),
         }
     }
 

@@ -51,8 +51,13 @@ pub(super) async fn assign<'a>(
     for (at, ((table, key), own)) in tables.iter().zip(keys).zip(references).enumerate() {
         let incoming: Vec<_> = references.iter().flatten().filter(|it| it.target == at).collect();
         let Some(role) = role(table, key, own, !incoming.is_empty(), probe).await? else {
-            let reason = "no key was found, and it does not link two tables".into();
-            left_out.push(LeftOut { table: table.name.clone(), reason });
+            let reason = match table.declared {
+                Some(_) => {
+                    "no key was found; give it a primary key that is no array, or write its node type yourself"
+                }
+                None => "no key was found, and it does not link two tables",
+            };
+            left_out.push(LeftOut { table: table.name.clone(), reason: reason.into() });
             continue;
         };
         let properties = match &role {
@@ -90,15 +95,24 @@ async fn role(
     // A join table has no room for further edges.
     let has_typed = references.iter().any(|it| it.only_if.is_some());
     let ends = <Box<[Reference; 2]>>::try_from(ends).ok().filter(|_| !is_target && !has_typed);
+    // A row with a NULL at one end makes no edge, so all else in it would be lost.
+    let are_required = |ends: &[Reference; 2]| {
+        table.declared.as_ref().is_none_or(|it| ends.iter().all(|end| it.is_required(&end.columns)))
+    };
     Ok(match (ends, key) {
-        (Some(ends), None) => Some(Role::Join { ends, key: None }),
+        (Some(ends), None) if are_required(&ends) || has_only(table, &[], &ends) => {
+            Some(Role::Join { ends, key: None })
+        }
         (Some(ends), Some(key))
             if is_both_ends(table, &key, &ends)
-                || (only_links(table, &key, &ends) && !ends.iter().any(is_tenant)) =>
+                || (only_links(table, &key, &ends)
+                    && are_required(&ends)
+                    && !ends.iter().any(is_tenant)) =>
         {
             Some(Role::Join { ends, key: Some(key) })
         }
         (_, Some(key)) => Some(Role::Node(key)),
+        (_, None) if table.declared.is_some() => None,
         (_, None) => {
             keys::fallback(table, referring_columns(references), probe).await?.map(Role::Node)
         }
@@ -131,17 +145,20 @@ fn only_links(table: &Table, key: &Key, ends: &[Reference; 2]) -> bool {
     let own_key: Vec<_> = key.columns.iter().filter(|it| !table.is_tenant(it)).collect();
     // Any other key, such as a code, says something about the row.
     let is_serial = matches!(own_key.as_slice(), [only] if only.to_lowercase().ends_with("id"));
-    (is_serial || table.declared.is_none())
-        && table.columns.iter().all(|column| {
-            let is_stamp = matches!(column.data_type.class, Class::Time { .. })
-                && ["createdat", "updatedat"]
-                    .contains(&names::words(&column.name).concat().as_str());
-            is_stamp
-                || column.name == PATH
-                || table.is_tenant(&column.name)
-                || key.columns.contains(&column.name)
-                || ends.iter().any(|end| end.columns.contains(&column.name))
-        })
+    (is_serial || table.declared.is_none()) && has_only(table, &key.columns, ends)
+}
+
+/// Whether it has nothing but these, a tenant and the times of its changes.
+fn has_only(table: &Table, key: &[String], ends: &[Reference; 2]) -> bool {
+    table.columns.iter().all(|column| {
+        let is_stamp = matches!(column.data_type.class, Class::Time { .. })
+            && ["createdat", "updatedat"].contains(&names::words(&column.name).concat().as_str());
+        is_stamp
+            || column.name == PATH
+            || table.is_tenant(&column.name)
+            || key.contains(&column.name)
+            || ends.iter().any(|end| end.columns.contains(&column.name))
+    })
 }
 
 fn type_words(table: &Table, all: &[Table]) -> Vec<String> {

@@ -3,10 +3,11 @@
 use super::names;
 
 /// Wherever they stand in a name.
-const SECRETS: [&str; 16] = [
+const SECRETS: [&str; 19] = [
     "password",
     "passwd",
     "pwd",
+    "pw",
     "passphrase",
     "passcode",
     "secret",
@@ -20,12 +21,27 @@ const SECRETS: [&str; 16] = [
     "ciphertext",
     "cvv",
     "cvc",
+    "dsn",
+    "mnemonic",
 ];
+/// Only at a name's end, since `pass_rate` and `cookie_policy` are none.
+const LAST: [&str; 5] = ["pass", "cookie", "authorization", "bearer", "sess"];
+/// They say nothing by themselves. In `api_keys`, the column `key` is the API key.
+const GENERIC: [&str; 7] = ["key", "value", "code", "hash", "digest", "data", "payload"];
 /// The ends of names that are written as one word, such as `userpassword`.
-const JOINED: [&str; 7] =
-    ["password", "passwordhash", "secret", "token", "apikey", "privatekey", "secretkey"];
+const JOINED: [&str; 9] = [
+    "password",
+    "passwordhash",
+    "passhash",
+    "userpass",
+    "secret",
+    "token",
+    "apikey",
+    "privatekey",
+    "secretkey",
+];
 /// What makes a secret of the word after it.
-const PAIRS: [(&[&str], &[&str]); 4] = [
+const PAIRS: [(&[&str], &[&str]); 9] = [
     (
         &[
             "api",
@@ -47,6 +63,11 @@ const PAIRS: [(&[&str], &[&str]); 4] = [
     (&["recovery", "backup", "reset", "verification", "confirmation", "auth"], &["code"]),
     (&["pass", "pw", "pin", "key", "remember", "reset", "activation"], &["hash", "digest"]),
     (&["connection"], &["string"]),
+    (&["connection", "database", "db", "postgre", "mysql", "redis", "jdbc"], &["url", "uri"]),
+    (&["session", "cookie"], &["data", "payload", "value"]),
+    (&["authorization", "auth", "cookie"], &["header"]),
+    (&["pass", "authorization"], &["word", "code", "key"]),
+    (&["pass", "seed", "recovery"], &["phrase"]),
 ];
 /// A name that ends so says something about a secret, as `token_type` does.
 const ABOUT: [&str; 13] = [
@@ -78,12 +99,17 @@ pub(super) enum Secrecy {
 
 /// Of a column that holds text, a UUID or a document.
 pub(super) fn of_text(row_noun: &[String], column: &str) -> Secrecy {
-    let mut words = names::singular_words(column);
+    let mut words: Vec<_> =
+        names::unnumbered_words(column).iter().map(|it| names::singular(it)).collect();
     let Some(last) = words.last().cloned() else { return Secrecy::Open };
-    // In `api_keys`, the column `key` is the API key.
-    if words.len() == 1 && ["key", "value", "code", "hash", "digest"].contains(&last.as_str()) {
-        let is_of_secret = row_noun.last().is_some_and(|it| SECRETS.contains(&it.as_str()));
-        return match is_of_secret || has_pair(row_noun) || has_pair(&[row_noun, &words].concat()) {
+    let is_of_secret = row_noun.last().is_some_and(|it| is_secret(it)) || has_pair(row_noun);
+    let is_of_session = row_noun.last().is_some_and(|it| it == "session");
+    // Whoever knows a session's or a token's id can often use it.
+    if (is_of_secret || is_of_session) && is_own_id(row_noun, column) {
+        return Secrecy::Secret;
+    }
+    if words.len() == 1 && GENERIC.contains(&last.as_str()) {
+        return match is_of_secret || has_pair(&[row_noun, &words].concat()) {
             true => Secrecy::Secret,
             false => Secrecy::Open,
         };
@@ -91,10 +117,11 @@ pub(super) fn of_text(row_noun: &[String], column: &str) -> Secrecy {
     if words.len() > 1 && ABOUT.contains(&last.as_str()) {
         return Secrecy::Open;
     }
-    let is_secret = |word: &String| {
-        SECRETS.contains(&word.as_str()) || JOINED.iter().any(|end| word.ends_with(end))
-    };
-    if words.iter().any(is_secret) || has_pair(&words) || of_number(column) == Secrecy::Secret {
+    if words.iter().any(|it| is_secret(it))
+        || LAST.contains(&last.as_str())
+        || has_pair(&words)
+        || of_number(column) == Secrecy::Secret
+    {
         return Secrecy::Secret;
     }
     words.pop();
@@ -106,12 +133,23 @@ pub(super) fn of_text(row_noun: &[String], column: &str) -> Secrecy {
 
 /// Most numbers with such names are counts, as `input_tokens` is.
 pub(super) fn of_number(column: &str) -> Secrecy {
-    let words = names::words(column);
+    let words = names::unnumbered_words(column);
     let is_code = |it: &String| ["pin", "otp", "cvv", "cvc", "passcode"].contains(&it.as_str());
     match words.last().is_some_and(is_code) {
         true => Secrecy::Secret,
         false => Secrecy::Open,
     }
+}
+
+fn is_secret(word: &str) -> bool {
+    SECRETS.contains(&word) || JOINED.iter().any(|end| word.ends_with(end))
+}
+
+/// As `id`, `sid` and `session_id` are in `sessions`.
+fn is_own_id(row_noun: &[String], column: &str) -> bool {
+    let is_own = |subject: Vec<String>| row_noun.concat().ends_with(&subject.concat());
+    let lower = column.to_lowercase();
+    lower == "sid" || (lower.ends_with("id") && names::key_subject(column).is_some_and(is_own))
 }
 
 fn has_pair(words: &[String]) -> bool {
@@ -128,9 +166,16 @@ mod tests {
     fn a_name_tells_a_secret() {
         let secrets = "users.encrypted_password users.PasswordHash users.passwordhash users.apiKey \
             users.reset_password_token users.otp_backup_codes users.pin api_keys.key \
-            access_tokens.value sessions.key hooks.client_secret users.remember_digest";
+            access_tokens.value sessions.key hooks.client_secret users.remember_digest \
+            users.password2 users.token2 users.apikey2 users.api_key_2 users.pin2 users.user_pass \
+            users.pass users.hashed_pw visits.session_data calls.authorization_header calls.cookie \
+            calls.cookies apps.database_url apps.postgres_uri apps.dsn wallets.mnemonic sessions.id \
+            sessions.payload user_sessions.session_id session.sid password_reset_tokens.id \
+            oauth_access_tokens.id AccessTokens.ID";
         let open = "users.token_type users.secretary users.public_key users.api_key_id \
-            settings.key settings.value countries.code users.postal_code commits.hash";
+            settings.key settings.value countries.code users.postal_code commits.hash \
+            users.id sessions.code sessions.user_id tokens.name exams.pass_rate sites.cookie_policy users.address2 \
+            users.avatar_url events.data ships.compass";
         let doubtful = "accounts.stripe_key issues.project_key";
         for (columns, expected) in
             [(secrets, Secrecy::Secret), (open, Secrecy::Open), (doubtful, Secrecy::Doubtful)]

@@ -19,6 +19,26 @@ pub enum PostgresError {
     NoPassword { address: String, user: String },
     #[error("PostgreSQL at {address} refused the connection: {reason}; check the URL")]
     Refused { address: String, reason: String },
+    #[error(
+        "PostgreSQL at {address} offers no TLS, which `sslmode` asks for; turn on `ssl` there, or \
+         set `sslmode=prefer` if the network is safe"
+    )]
+    NoTls { address: String },
+    #[error(
+        "no secure connection to PostgreSQL at {address}: {reason}; check `sslmode`, `sslrootcert` \
+         and `channel_binding`"
+    )]
+    Tls { address: String, reason: String },
+    #[error(
+        "`{user}` may read no table that can be a node type; in PostgreSQL, run \
+         `GRANT pg_read_all_data TO \"{user}\"`, or grant it each table and its schema"
+    )]
+    NotGranted { user: String },
+    #[error(
+        "row security on `{table}` may hide rows from `{user}`, and so from the graph; to read all, \
+         run `ALTER ROLE \"{user}\" BYPASSRLS` in PostgreSQL"
+    )]
+    RowSecurity { table: String, user: String },
     #[error("PostgreSQL has no schema `{0}`; check `schema` in its URL")]
     NoSchema(String),
     #[error(

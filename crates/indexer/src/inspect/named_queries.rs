@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ontograph_ontology::{Code, Diagnostics, Location, NamedQuery, Ontology, nearest};
 use ontograph_planner::emit::named_query::{
-    EmptyViews, NEUTRAL_DATABASE, Trial, can_be_tried, find_name, mentions,
+    EmptyViews, NEUTRAL_DATABASE, Nulls, Trial, can_be_tried, find_name, mentions,
 };
 use ontograph_warehouse::Error as Refusal;
 
@@ -60,7 +60,8 @@ pub(super) async fn check_queries(
     }
     let graph = GraphCatalog::read(client).await?;
     let existing = graph.tables.values().filter(|it| it.is_view).map(|it| it.name.as_str());
-    let views = EmptyViews::new(&spec.ontology, &spec.layout(1), existing);
+    let [views, strict_views] = [Nulls::Allowed, Nulls::Removed]
+        .map(|nulls| EmptyViews::new(&spec.ontology, &spec.layout(1), existing.clone(), nulls));
     for query in &spec.ontology.queries {
         if !can_be_tried(query) {
             let message =
@@ -69,28 +70,52 @@ pub(super) async fn check_queries(
             found.warning(Code::NotChecked, &query.written.location, message, help);
             continue;
         }
-        let trial = views.trial(query);
         // Users may keep tables of their own beside the views.
         let database = match graph.taken.iter().any(|table| mentions(query, table)) {
             true => &spec.databases.graph,
             false => NEUTRAL_DATABASE,
         };
-        let request = Request::from(&trial.query).database(database);
-        let request =
-            trial.arguments.iter().fold(request, |it, (name, value)| it.param(name, value));
-        match client.execute(request.tuning("max_execution_time", MAX_SECONDS)).await {
-            Ok(_) => {}
-            Err(Error::Warehouse(refusal @ Refusal::Server { code, .. }))
-                if INCONCLUSIVE.contains(&code) || !refusal.is_transient() =>
-            {
-                let Refusal::Server { message, .. } = refusal else { continue };
-                let refused = Refused { ontology: &spec.ontology, query, trial: &trial };
-                refused.report(code, &message, &views, found);
-            }
-            Err(error) => return Err(error),
+        let mut trial = views.trial(query);
+        let mut refused = refusal(client, &trial, database).await?;
+        if refused.is_none() && query.sql.contains('\'') {
+            trial = strict_views.trial(query);
+            let strict = refusal(client, &trial, database).await?;
+            refused = strict.filter(|(_, reason)| blames_constant(query, reason));
+        }
+        if let Some((code, reason)) = refused {
+            let refused = Refused { ontology: &spec.ontology, query, trial: &trial };
+            refused.report(code, &reason, &views, found);
         }
     }
     Ok(())
+}
+
+/// The server's code and its reason.
+async fn refusal(
+    client: &Client,
+    trial: &Trial,
+    database: &str,
+) -> Result<Option<(u32, String)>, Error> {
+    let request = Request::from(&trial.query).database(database);
+    let request = trial.arguments.iter().fold(request, |it, (name, value)| it.param(name, value));
+    let Err(error) = client.execute(request.tuning("max_execution_time", MAX_SECONDS)).await else {
+        return Ok(None);
+    };
+    match &error {
+        Error::Warehouse(refusal @ Refusal::Server { code, message })
+            if INCONCLUSIVE.contains(code) || !refusal.is_transient() =>
+        {
+            Ok(Some((*code, message.clone())))
+        }
+        _ => Err(error),
+    }
+}
+
+/// Whether a text in the query does not fit the type that it is compared with, as `'acme'` is no UUID.
+fn blames_constant(query: &NamedQuery, reason: &str) -> bool {
+    let marks = ["while converting '", "Cannot convert string '"];
+    let constant = marks.iter().find_map(|mark| reason.split_once(mark)?.1.split_once("' to "));
+    constant.is_some_and(|(text, _)| !text.is_empty() && mentions(query, text))
 }
 
 struct Refused<'a> {

@@ -55,9 +55,12 @@ impl LakeCatalog {
             let (home, table) = unquoted(target.unwrap_or(view));
             if home == database { table } else { format!("{home}.{table}") }
         };
+        let is_postgres = client.postgres.is_some();
         let tables = facts.iter().map(|facts| {
             let fills = facts.views.iter().map(filled_by).collect();
-            (facts.name.clone(), LakeTable { fills, ..facts.shape() })
+            let mut table = LakeTable { fills, ..facts.shape() };
+            table.is_postgres |= is_postgres;
+            (facts.name.clone(), table)
         });
         let mut tables: BTreeMap<_, _> = tables.collect();
         // Such a view shows the table that it fills.
@@ -68,7 +71,7 @@ impl LakeCatalog {
             }
         }
         Ok(Self {
-            lake: Lake { database, tables, ..Lake::default() },
+            lake: Lake { database, tables, is_postgres, ..Lake::default() },
             traces: BTreeMap::new(),
             server_start: facts.first().map_or(0, |facts| facts.server_start),
             facts: facts.into_iter().map(|facts| (facts.name.clone(), facts)).collect(),

@@ -24,6 +24,8 @@ pub(super) struct TableInfo {
     columns: Vec<(u64, String, String, String, bool)>,
     /// It was made `AS` a table function that shows other ClickHouse tables.
     pub is_relay: bool,
+    /// Its comment says that it stands for a PostgreSQL table.
+    is_stand_in: bool,
     pub has_ttl: bool,
     /// Its own settings may let merges remove tombstones, or let it take lightweight updates.
     pub may_clean_up: bool,
@@ -60,6 +62,7 @@ impl TableInfo {
             sorting_key: self.sorting_key.clone(),
             aliases: aliases.map(|(_, name, _, it, _)| (name.clone(), it.clone())).collect(),
             looked_up: self.columns.iter().filter(|it| it.4).map(|it| it.1.clone()).collect(),
+            is_postgres: self.is_stand_in,
             ..LakeTable::default()
         }
     }

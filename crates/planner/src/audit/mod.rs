@@ -106,8 +106,10 @@ fn report(problem: &Problem, found: &mut Diagnostics) {
         Cause::MissingTable { .. } | Cause::Unguessable { .. } => {
             found.error(Code::MissingTable, at, message, help);
         }
-        Cause::SkippedTable { .. } => {
-            found.warning(Code::MissingTable, at, &text, "load it, if the graph needs its rows");
+        Cause::SkippedTable { is_postgres, .. } => {
+            let supply = if *is_postgres { "create it in PostgreSQL" } else { "load it" };
+            let help = format!("{supply}, if the graph needs its rows");
+            found.warning(Code::MissingTable, at, &text, help);
         }
         Cause::SkippedColumn { .. } => {
             found.warning(Code::MissingColumn, at, &text, "add it, if the graph needs its values");

@@ -51,6 +51,7 @@ impl<'a> Catalog<'a> {
                 database: self.lake.database.clone(),
                 table: name.to_string(),
                 nearest: nearest(name.as_str(), known).map(str::to_owned),
+                is_postgres: self.lake.is_postgres,
             }
             .at(&name.location)
         })?;

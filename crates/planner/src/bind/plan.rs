@@ -298,7 +298,8 @@ impl Context<'_> {
         let skips = source.optional && !lake.tables.contains_key(name.as_str());
         if skips {
             let (database, table) = (lake.database.clone(), name.to_string());
-            self.warn(Cause::SkippedTable { database, table }.at(&name.location));
+            let is_postgres = lake.is_postgres;
+            self.warn(Cause::SkippedTable { database, table, is_postgres }.at(&name.location));
         }
         skips
     }

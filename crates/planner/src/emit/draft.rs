@@ -2,7 +2,8 @@
 
 use sql::{Command, Join, JoinKind, Select, TableDefinition, step, table};
 
-use crate::lake::{Class, DataType, LakeTable, Merging};
+use super::postgres::STAND_IN;
+use crate::lake::{Class, DataType, LakeTable, Merging, Replicator};
 
 const SAMPLED_ROWS: u64 = 1_000_000;
 const SAMPLED_VALUES: u64 = 10_000;
@@ -113,6 +114,8 @@ pub fn empty_table(name: &str, stored: &LakeTable) -> Command {
         settings: key.iter().map(|_| ("allow_nullable_key", "1".into())).collect(),
         ..TableDefinition::default()
     });
-    let (table, comment) = (sql::unqualified(name), String::new());
+    let is_mistakable = stored.is_postgres && Replicator::by_columns(stored).is_some();
+    let comment = if is_mistakable { STAND_IN.into() } else { String::new() };
+    let table = sql::unqualified(name);
     Command::CreateTable { table, definition, comment, must_be_new: false }
 }

@@ -8,6 +8,7 @@ use sql::lexer::{self, Token};
 use sql::{Query, Select};
 
 use crate::names::layout::Layout;
+pub use crate::schema::Nulls;
 use crate::schema::{Schema, View};
 
 /// A database that every server has, and in which a mistaken name finds no table of the lake, and
@@ -39,8 +40,9 @@ impl EmptyViews {
         ontology: &Ontology,
         layout: &Layout,
         existing: impl Iterator<Item = &'a str>,
+        nulls: Nulls,
     ) -> Self {
-        let views = Schema::empty_views(ontology, layout);
+        let views = Schema::empty_views(ontology, layout, nulls);
         let outdated = existing.filter(|name| views.iter().all(|it| it.name.as_str() != *name));
         let outdated = outdated.map(Into::into).collect();
         Self { database: layout.database.clone(), views, outdated }

@@ -31,6 +31,8 @@ pub struct Lake {
     pub remembered: Option<Remembered>,
     /// Some of its rows have been erased from the graph, and must stay out of it.
     pub has_erasures: bool,
+    /// It only shows a PostgreSQL database.
+    pub is_postgres: bool,
 }
 
 /// What the server said in earlier runs, which spares a round of planning.

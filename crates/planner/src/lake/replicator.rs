@@ -100,6 +100,11 @@ pub struct Replicator {
 
 impl Replicator {
     pub fn of(table: &LakeTable) -> Option<Self> {
+        Self::by_columns(table).filter(|_| !table.is_postgres)
+    }
+
+    /// The one that the table looks like, wherever it is.
+    pub(crate) fn by_columns(table: &LakeTable) -> Option<Self> {
         let engine = table.replacing_columns();
         let mut found: Vec<_> =
             UNMISTAKABLE.iter().filter_map(|it| it.find_in(table, &engine)).collect();

@@ -103,6 +103,8 @@ pub struct LakeTable {
     pub looked_up: BTreeSet<String>,
     pub ambiguity: Option<Ambiguity>,
     pub behind: Behind,
+    /// It stands for a table in PostgreSQL, so all its columns are the application's.
+    pub is_postgres: bool,
 }
 
 impl LakeTable {

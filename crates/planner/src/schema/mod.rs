@@ -22,6 +22,7 @@ pub(crate) use edge::{EDGE_KEY, claims_table, edge_table, is_of_edges, property_
 pub(crate) use node::{indexed_time, node_table, stored_properties};
 pub use table::{Address, Column, Table};
 use view::LiveRows;
+pub use view::Nulls;
 pub use view::View;
 
 use crate::names::layout::Layout;
@@ -46,19 +47,19 @@ impl Schema {
 
     /// The views of the tables that are `detoured` read the build's detours too.
     pub fn with_detours(ontology: &Ontology, layout: &Layout, detoured: &BTreeSet<String>) -> Self {
-        Self::reading(ontology, layout, detoured, false)
+        Self::reading(ontology, layout, detoured, None)
     }
 
     /// Views with the columns of the real ones. They read no table, and have no rows.
-    pub(crate) fn empty_views(ontology: &Ontology, layout: &Layout) -> Vec<View> {
-        Self::reading(ontology, layout, &BTreeSet::new(), true).views
+    pub(crate) fn empty_views(ontology: &Ontology, layout: &Layout, nulls: Nulls) -> Vec<View> {
+        Self::reading(ontology, layout, &BTreeSet::new(), Some(nulls)).views
     }
 
     fn reading(
         ontology: &Ontology,
         layout: &Layout,
         detoured: &BTreeSet<String>,
-        is_empty: bool,
+        empty: Option<Nulls>,
     ) -> Self {
         let nodes = ontology.nodes.iter().map(|it| (it.table.clone(), node_table(it, layout)));
         let edges = ontology.edge_tables.iter();
@@ -67,7 +68,7 @@ impl Schema {
         let states = rollups.iter().map(|it| (it.declared.table.clone(), it.states.clone()));
         let tables: Vec<_> = nodes.chain(edges).chain(states).collect();
 
-        let rows = LiveRows { layout, tables: &tables, detoured, is_empty };
+        let rows = LiveRows { layout, tables: &tables, detoured, empty };
         let views = ontology.nodes.iter().map(|node| node::view(node, &rows));
         let views = views.chain(edge::views(ontology, &rows));
         let views = views.chain(rollups.iter().flat_map(|it| rollup::views(it, &rows))).collect();

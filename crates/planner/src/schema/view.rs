@@ -53,14 +53,22 @@ pub(super) struct LiveRows<'a> {
     /// The tables that have [detours], by their views.
     pub detoured: &'a BTreeSet<String>,
     /// Each table is replaced by one that has its columns and no rows, and need not exist.
-    pub is_empty: bool,
+    pub empty: Option<Nulls>,
+}
+
+/// Whether the columns of a table without rows can hold NULL, where the real ones can.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nulls {
+    Allowed,
+    /// The server reads a constant that is compared with such a column even without a row.
+    Removed,
 }
 
 impl LiveRows<'_> {
     /// The live rows of the table of `view`, as `_og_rows`.
     pub fn of(&self, view: &TableName) -> Select {
         match self.tables.iter().find(|(name, _)| name == view) {
-            Some((_, table)) if self.is_empty || self.detoured.contains(view.as_str()) => {
+            Some((_, table)) if self.empty.is_some() || self.detoured.contains(view.as_str()) => {
                 self.stored_in(view, table)
             }
             _ => live(self.layout.qualify(self.layout.published(view))),
@@ -69,8 +77,8 @@ impl LiveRows<'_> {
 
     /// The same for another table that has the same paths and detours.
     pub fn stored_in(&self, view: &TableName, table: &Table) -> Select {
-        if self.is_empty {
-            return no_rows(table);
+        if let Some(nulls) = self.empty {
+            return no_rows(table, nulls);
         }
         if !self.detoured.contains(view.as_str()) {
             return live(table.qualified());
@@ -87,8 +95,12 @@ fn live(table: TableRef) -> Select {
     Select::from(Relation::merged(table).aliased("_og_rows")).filter("NOT _deleted")
 }
 
-fn no_rows(table: &Table) -> Select {
-    let column = |it: &Column| format!("{} {}", sql::name(&it.name), it.data_type);
+fn no_rows(table: &Table, nulls: Nulls) -> Select {
+    let column = |it: &Column| {
+        let inner = it.data_type.strip_prefix("Nullable(").and_then(|it| it.strip_suffix(')'));
+        let data_type = inner.filter(|_| nulls == Nulls::Removed).unwrap_or(&it.data_type);
+        format!("{} {data_type}", sql::name(&it.name))
+    };
     let structure = sql::text(sql::list(table.columns.iter().map(column)));
     Select::from(sql::function("null", [structure]).aliased("_og_rows"))
 }

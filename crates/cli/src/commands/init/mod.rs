@@ -127,6 +127,9 @@ async fn draft(project: &mut Project, context: &Context) -> Result<Option<Postgr
     for table in &draft.left_out {
         context.console.note(format_args!("warning: left out {table}"));
     }
+    for warning in &draft.warnings {
+        context.console.note(format_args!("warning: {warning}"));
+    }
     context.console.note(format_args!(
         "Drafted node types: {}, relationships: {}",
         ontology.nodes.len(),

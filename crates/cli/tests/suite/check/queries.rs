@@ -7,7 +7,7 @@ use crate::support::{Sandbox, assert_mentions, warehouse};
 
 const FILM: &str = "
 node_type: Film
-properties: { id: { type: int64 }, title: { type: string }, day: { type: date } }
+properties: { id: { type: int64 }, title: { type: string }, day: { type: date }, reel: { type: uuid, nullable: true } }
 etl: { source: films, edges: { sequel: { to: Film, as: PRECEDES } } }";
 
 const DAILY: &str = "node: Film
@@ -15,7 +15,8 @@ time: day
 bucket: day
 measures: { films: { count: id }, middle: { quantile: id, level: 0.5 } }";
 
-const SOUND: [&str; 12] = [
+const SOUND: [&str; 13] = [
+    "SELECT id FROM gl_film WHERE reel = '00000000-0000-0000-0000-00000000000a' OR title = 'acme'",
     "SELECT f.title FROM gl_film AS f FINAL JOIN gl_edge_precedes e ON e.source_id = f.id; -- done",
     "SELECT title FROM $graph.gl_film FORMAT CSV",
     "SELECT gl_film.title FROM gl_film JOIN $lake.films USING id SETTINGS max_threads = 1",
@@ -33,7 +34,7 @@ const SOUND: [&str; 12] = [
 
 async fn site() -> Sandbox {
     let sandbox = project(&[("nodes/film.yaml", FILM), ("rollups/daily.yaml", DAILY)]);
-    let table = "TABLE $.films (id Int64, title String, day Date, sequel Int64) ENGINE = Memory";
+    let table = "TABLE $.films (id Int64, title String, day Date, reel Nullable(UUID), sequel Int64) ENGINE = Memory";
     for created in ["DATABASE $", table] {
         let create = format!("CREATE {}", created.replace('$', &sandbox.lake));
         warehouse().execute(create).await.unwrap();
@@ -70,11 +71,12 @@ async fn each_mistake_is_found_at_its_place_without_a_graph() {
         ("SELECT id FROM gl_film WHERE id = = 1", "2:37:error:refused-sql", "syntax error"),
         ("SELECT title + 1 FROM gl_film", "error:refused-sql", "String"),
         ("SELECT title, count() FROM gl_film", "error:refused-sql", "GROUP BY"),
+        ("SELECT id FROM gl_film WHERE reel = 'acme'", "error:refused-sql", "'acme' to UUID"),
         ("DESCRIBE gl_film", "warning:not-checked", "no `SELECT`"),
         ("SELECT intDiv(1, (SELECT count() FROM gl_film))", "warning:not-checked", "without rows"),
     ];
     for (at, (sql, ..)) in broken.iter().enumerate() {
-        write(&sandbox, &format!("broken-{at}"), sql);
+        write(&sandbox, &format!("broken-{at:02}"), sql);
     }
     for (at, sql) in SOUND.iter().enumerate() {
         write(&sandbox, &format!("sound-{at}"), sql);
@@ -86,7 +88,7 @@ sql: SELECT id FROM gl_film WHERE day > {since:Date} LIMIT {limit:Int64}";
     let found = findings(&sandbox, 1);
     assert_eq!(found.len(), broken.len(), "{found:#?}");
     for (at, (finding, (_, place, words))) in found.iter().zip(broken).enumerate() {
-        assert_mentions(finding, &[&format!("broken-{at}.yaml:"), place, words]);
+        assert_mentions(finding, &[&format!("broken-{at:02}.yaml:"), place, words]);
         assert!(!finding.contains("_og_") && !finding.contains("null("), "{finding}");
     }
     let graph = format!("SHOW CREATE DATABASE {}", sandbox.graph);

@@ -53,6 +53,7 @@ fn discreet(command: &mut Command) -> Outcome {
 const EDGES: &str = "
     WITH (SELECT mapFromArrays(groupArray(id), groupArray(name)) FROM (
         SELECT id, concat(aisle, place) AS name FROM gl_shelf
+        UNION ALL SELECT id, 'grant' FROM gl_grant UNION ALL SELECT id, 'token' FROM gl_access_token
         UNION ALL SELECT id, sku FROM gl_item UNION ALL SELECT id, 'session' FROM gl_session)) AS names
     SELECT traversal_path, if(mapContains(names, source_id), names[source_id], toString(source_id)),
         relationship_kind, target_kind,
@@ -67,20 +68,41 @@ fn a_url_becomes_a_graph_that_follows_the_database() {
         |arguments: &[&str]| discreet(sandbox.command(arguments).env("PGPASSWORD", PASSWORD));
     let rows = |query: &str| lines(&ontograph(&["sql", "--format", "tsv", query]).success());
 
+    // Row security spares a table's owner, unless it is forced.
+    database.execute(&format!(
+        "ALTER TABLE notes ENABLE ROW LEVEL SECURITY; CREATE POLICY everyone ON notes USING (true);
+         ALTER TABLE carts ENABLE ROW LEVEL SECURITY, OWNER TO {0};
+         ALTER TABLE audit ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY, OWNER TO {0}",
+        database.name
+    ));
     let drafted = ontograph(&["init", "--from", &database.url(None), "."]);
     assert_mentions(
         &drafted.stderr,
-        &["`buyers`: it is a view", "`odd\"name`", "`routes`: no key", "types: 8,"],
+        &[
+            "`buyers`: it is a view",
+            "`odd\"name`",
+            "`routes`: no key",
+            "`hits`: no key was found; give it a primary key",
+            "`audit`: no key",
+            "row security on `notes`",
+            "row security on `audit`",
+            "types: 14,",
+        ],
     );
+    assert_eq!(drafted.stderr.matches("BYPASSRLS").count(), 2, "{}", drafted.stderr);
     drafted.success();
     let checked = ontograph(&["check"]);
     assert_eq!((checked.code, checked.stderr.as_str()), (Some(0), ""));
     ontograph(&["index"]).success();
     let mut edges = vec![
+        "0/ 1 CART_HAS_USER User 7",
         "0/ 1 NOTE_HAS_SUBJECT_USER User 7",
+        "0/ 1 POST_HAS_USER User 7",
         "0/ 2 NOTE_HAS_SUBJECT_ORDER Order 7",
         "0/ 200 INVOICE_HAS_ORDER Order 200",
+        "0/ 7 A_PROFILE_HAS_USER User 7",
         "0/ S2 HOLDING Shelf A2",
+        "0/ grant GRANT_HAS_BEARER_OF AccessToken token",
         "0/ session SESSION_HAS_USER User 8",
         "1/ 7 ORDER_HAS_BUYER User 8",
         "1/ 7 ORDER_HAS_CLERK User 7",
@@ -105,6 +127,16 @@ fn a_url_becomes_a_graph_that_follows_the_database() {
         read(&sandbox, "ontology/nodes/tenant.yaml"),
         &[r#"type: enum, values: { 1: trial, 2: free, 3: "it's paid" }"#, "tenant_column: id"],
     );
+    assert_eq!(
+        rows("SELECT id, order_id IS NULL, version, is_deleted FROM gl_post"),
+        ["1 1 1 true"]
+    );
+    sandbox.write(
+        "scenarios/first.yaml",
+        "lake: tables.sql\nsteps:\n  - insert: { posts: [{ id: 1, _version: 1, is_deleted: true }] }\n  \
+         - index:\n  - expect: { nodes: { Post: 1 } }",
+    );
+    ontograph(&["test"]).success();
     let tables = rows("SELECT name FROM system.tables WHERE database = currentDatabase()");
     let dump = |table: &String| format!("SELECT formatRow('TSV', *) FROM `{table}`");
     let stored = rows(&tables.iter().map(dump).collect::<Vec<_>>().join(" UNION ALL ")).concat();
@@ -121,8 +153,16 @@ fn a_url_becomes_a_graph_that_follows_the_database() {
     sandbox.write("password", "new\n");
     ontograph(&["index", "--postgres-password-file", "password"]).success();
     edges.retain(|edge| !edge.contains("200"));
-    edges[4] = "1/ 7 ORDER_HAS_BUYER User 7";
+    edges[8] = "1/ 7 ORDER_HAS_BUYER User 7";
     assert_eq!(rows(EDGES), edges);
+
+    database.execute("ALTER TABLE access_tokens ENABLE ROW LEVEL SECURITY; DROP TABLE visits");
+    let findings = ontograph(&["doctor", "--postgres-password-file", "password"]).stdout;
+    assert_mentions(
+        &findings,
+        &["`access_tokens` is empty", "BYPASSRLS", "create it in PostgreSQL"],
+    );
+    assert!(!findings.contains("replicator") && !findings.contains("load it"), "{findings}");
 }
 
 const TYPES: &str = r#"
@@ -235,7 +275,10 @@ fn a_database_that_cannot_be_read_gives_one_message_and_nothing_is_written() {
     let misspelt = format!("{good}?schema=sails");
     assert_mentions(refusal(&["init", "--from", &misspelt, "new"]), &["no schema `sails`"]);
     database.execute(&format!("REVOKE pg_read_all_data FROM {}", database.name));
-    assert_mentions(refusal(&["init", "--from", &good, "new"]), &["permission denied for table a"]);
+    assert_mentions(
+        refusal(&["init", "--from", &good, "new"]),
+        &["permission denied for table a", "GRANT pg_read_all_data"],
+    );
     database.execute(&format!("ALTER USER {} SET DateStyle = 'SQL, DMY'", database.name));
     assert_mentions(refusal(&["init", "--from", &good, "new"]), &["SET DateStyle = 'ISO'"]);
     sandbox.run(&["sql", &format!("CREATE DATABASE {}", sandbox.graph)]).success();
@@ -247,6 +290,6 @@ fn a_database_that_cannot_be_read_gives_one_message_and_nothing_is_written() {
     let secure = format!("{good}?sslmode=require");
     let outcome =
         discreet(bare_command(sandbox.folder.path()).args(["init", "--from", &secure, "new"]));
-    assert_mentions(outcome.failure(1), &["SSL was required"]);
+    assert_mentions(outcome.failure(1), &["offers no TLS", "`sslmode=prefer`"]);
     assert_eq!(std::fs::read_dir(sandbox.folder.path()).unwrap().count(), 0);
 }

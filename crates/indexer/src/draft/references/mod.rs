@@ -3,7 +3,10 @@
 
 mod declared;
 mod named;
+mod secrets;
 mod typed;
+
+pub(super) use secrets::spread_secrecy;
 
 use super::keys::Key;
 use super::probe::{Overlap, Probe};
@@ -84,6 +87,14 @@ impl<'a> Target<'a> {
             _ => return None,
         };
         Some(Self { at, table, key: table.column(key)?, is_per_tenant })
+    }
+
+    /// Whether its key is a foreign key to this table, as `user_id` is in `user_settings`.
+    fn extends(&self, other: &Table) -> bool {
+        self.table.foreign_keys().iter().any(|it| {
+            it.columns.contains(&self.key.name)
+                && it.target.as_ref().is_some_and(|(name, _)| *name == other.name)
+        })
     }
 
     async fn try_out(

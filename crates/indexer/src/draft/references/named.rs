@@ -24,15 +24,22 @@ pub(super) async fn of_column(
         Ok(Reference { verdict, ..target.try_out((table, column), None, probe).await? })
     };
 
+    let has_same_key = |it: &Target<'_>| !stem.is_empty() && names::words(&it.key.name) == words;
+    let has_namesake = targets.iter().any(|it| name_distance(&stem, &it.table.row_noun) == Some(0));
     let rank = |target: &Target<'_>| {
         let by_table = name_distance(&stem, &target.table.row_noun);
         if key_subject.is_none() {
             return by_table.filter(|rank| *rank == 0 && target.at != at);
         }
-        let is_its_key = !stem.is_empty() && names::words(&target.key.name) == words;
+        // `user_id` is the key of `user_settings`, but it is that of `users` first.
+        let is_its_key = match has_same_key(target) {
+            true => !target.table.declares_reference(&target.key.name),
+            false => targets.iter().any(|it| has_same_key(it) && it.extends(target.table)),
+        };
+        let by_key = is_its_key.then_some(usize::from(has_namesake));
         let is_parent = target.at == at && stem == ["parent"];
         let by_table = by_table.filter(|rank| *rank < PARTIAL || target.at != at);
-        (is_its_key || is_parent).then_some(0).or(by_table)
+        [is_parent.then_some(0), by_key, by_table].into_iter().flatten().min()
     };
     let mut named: Vec<_> = targets.iter().filter_map(|it| Some((rank(it)?, it))).collect();
     named.sort_by_key(|(rank, _)| *rank);
@@ -43,7 +50,8 @@ pub(super) async fn of_column(
         let Overlap { values, found, .. } = reference.overlap;
         // With no values to go by, the name must leave no doubt, and the types must agree.
         let is_clear = key_subject.is_some() && (rank < PARTIAL || is_only);
-        let is_alike = column.element() == target.key.element() || is_untyped(column);
+        let is_alike =
+            column.element() == target.key.element() || (rank == 0 && is_untyped(table, column));
         if found * 2 > values || (values == 0 && is_clear && is_alike) {
             return Ok(Some(reference));
         } else if key_subject.is_some() && values > 0 {
@@ -74,6 +82,7 @@ pub(super) async fn of_column(
 }
 
 /// `load` makes text of a column that is empty in every row.
-fn is_untyped(column: &Column) -> bool {
-    column.data_type.nullable && column.data_type.class == Class::Text
+fn is_untyped(table: &Table, column: &Column) -> bool {
+    let may_be_loaded = table.declared.is_none() && !table.has_copies();
+    may_be_loaded && column.data_type.nullable && column.data_type.class == Class::Text
 }

@@ -150,7 +150,7 @@ async fn judge_empty(
     let is_sure = neighbour.relation != Relation::Target && suspect.counts.keys == 0;
     let severity = if is_sure { Severity::Error } else { Severity::Warning };
     let (state, help) = match suspect.counts.keys {
-        0 => ("is empty", subscribe(table)),
+        0 => ("is empty", why_rows_lack(exam, table, subscribe(table))),
         _ => (
             "holds only rows that are deleted or that `where` leaves out",
             format!("check `where` and `deleted` at {}", suspect.definition.location),
@@ -186,6 +186,7 @@ async fn judge_empty_under_path(
         "if the source database has such rows, see that the replicator's filter and its first \
          snapshot of `{table}` cover them"
     );
+    let help = why_rows_lack(exam, table, help);
     Ok(partners.severity(1).map(|severity| severity.finding("empty-source", message, help)))
 }
 
@@ -214,6 +215,7 @@ async fn judge_stale(
     let help = format!(
         "the replicator has probably stopped copying `{table}`; check its subscription and its log"
     );
+    let help = why_rows_lack(exam, table, help);
     Ok(partners
         .severity(SUSPICIOUS)
         .map(|severity| severity.finding("stale-source", message, help)))
@@ -233,6 +235,17 @@ async fn count_partners(
     match query {
         Some(query) => exam.count(query).await,
         None => Ok(PartnerCounts::default()),
+    }
+}
+
+/// No replicator stands between PostgreSQL and its views.
+fn why_rows_lack(exam: &Examination<'_>, table: &str, if_replicated: String) -> String {
+    match &exam.client.postgres {
+        Some(postgres) => format!(
+            "if `{table}` has such rows in PostgreSQL, row security hides them; give `{}` BYPASSRLS",
+            postgres.user
+        ),
+        None => if_replicated,
     }
 }
 

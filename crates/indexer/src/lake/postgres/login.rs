@@ -7,6 +7,7 @@ use crate::client::Client;
 use crate::error::{Error, PostgresError};
 
 const CONNECTION_FAILURE: u32 = 614;
+const ABOUT_TLS: [&str; 4] = ["certificate", "sslmode", "channel binding", "channel_binding"];
 
 pub(super) fn of(postgres: &Postgres) -> Login<'_> {
     let Postgres { address, database, user, password, .. } = postgres;
@@ -29,6 +30,11 @@ pub(crate) fn is_refusal(error: &Error) -> bool {
     matches!(error, Error::Warehouse(error) if error.code() == Some(CONNECTION_FAILURE))
 }
 
+/// Whether the user lacks a grant in PostgreSQL.
+pub(crate) fn is_denial(error: &Error) -> bool {
+    error.to_string().contains("permission denied for ")
+}
+
 /// ClickHouse and its PostgreSQL client each put the address before the reason.
 fn explain(postgres: &Postgres, message: &str) -> PostgresError {
     let (address, user) = (postgres.address.clone(), postgres.user.clone());
@@ -41,6 +47,13 @@ fn explain(postgres: &Postgres, message: &str) -> PostgresError {
         PostgresError::Refused { address, reason }
     } else {
         let reason = after(" failed: ").or_else(|| after(" with error: "));
-        PostgresError::Unreachable { address, reason: reason.unwrap_or_else(|| message.into()) }
+        let reason = reason.unwrap_or_else(|| message.into());
+        if reason.contains("SSL was required") {
+            PostgresError::NoTls { address }
+        } else if ABOUT_TLS.iter().any(|it| reason.contains(it)) {
+            PostgresError::Tls { address, reason }
+        } else {
+            PostgresError::Unreachable { address, reason }
+        }
     }
 }

@@ -6,6 +6,7 @@
 mod declared;
 mod login;
 mod relations;
+mod security;
 mod types;
 
 use std::collections::BTreeMap;
@@ -16,8 +17,9 @@ use ontograph_warehouse::{Postgres, Warehouse};
 use serde::Deserialize;
 
 pub(crate) use declared::{Declared, DeclaredColumn, ForeignKey};
-pub(crate) use login::{check_login, is_refusal};
+pub(crate) use login::{check_login, is_denial, is_refusal};
 pub(crate) use relations::{DEFAULT_SCHEMA, Relation, Schemas};
+pub(crate) use security::with_row_security;
 pub(crate) use types::Content;
 
 use crate::client::{Client, Databases, Request};

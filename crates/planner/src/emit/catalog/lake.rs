@@ -6,6 +6,7 @@ use sql::{Command, Join, Query, Select, lexer, system, text, texts, union};
 
 use super::system_tables;
 use crate::emit::lake_repair::Qualified;
+use crate::emit::postgres::STAND_IN;
 
 const READERS: &str = "arrayZip(dependencies_database, dependencies_table)";
 const CLEANS_UP: &str = "'merge_with_cleanup|clean_deleted_rows'";
@@ -42,6 +43,7 @@ pub fn tables(cluster: Option<&str>) -> Select {
         .named(format!("toBool(match(engine_full, {CLEANS_UP}))"), "may_clean_up")
         .named("toBool(match(engine_full, 'enable_block_offset_column'))", "may_have_patches")
         .named(format!("toBool(match({relay}))"), "is_relay")
+        .named(format!("toBool(comment = {})", text(STAND_IN)), "is_stand_in")
         .items(["total_rows", "toInt64(now()) - uptime() AS server_start"])
         .joins(cluster.is_none().then_some(described))
         .filter("database = {database:String}")

@@ -37,6 +37,9 @@ pub const RELATIONS: SystemTable = SystemTable {
         ("relnamespace", OID),
         ("relkind", TEXT),
         ("relispartition", FLAG),
+        ("relowner", OID),
+        ("relrowsecurity", FLAG),
+        ("relforcerowsecurity", FLAG),
     ],
     filter: Some("oid >= 16384 AND relkind IN ('r', 'p', 'v', 'm', 'f')"),
 };
@@ -110,13 +113,35 @@ pub const COMMENTS: SystemTable = SystemTable {
     filter: Some("classoid = 1259 AND objoid >= 16384"),
 };
 
-pub const ALL: [SystemTable; 9] =
-    [SETTINGS, SCHEMAS, RELATIONS, COLUMNS, TYPES, LABELS, INDEXES, FOREIGN_KEYS, COMMENTS];
+pub const ROLES: SystemTable = SystemTable {
+    name: "pg_roles",
+    columns: &[("oid", OID), ("rolname", TEXT), ("rolsuper", FLAG), ("rolbypassrls", FLAG)],
+    filter: None,
+};
+
+/// Those whose rights the user has, its own included.
+pub const HELD_ROLES: SystemTable =
+    SystemTable { name: "enabled_roles", columns: &[("role_name", TEXT)], filter: None };
+
+pub const ALL: [SystemTable; 11] = [
+    SETTINGS,
+    SCHEMAS,
+    RELATIONS,
+    COLUMNS,
+    TYPES,
+    LABELS,
+    INDEXES,
+    FOREIGN_KEYS,
+    COMMENTS,
+    ROLES,
+    HELD_ROLES,
+];
 
 impl SystemTable {
     pub fn reader(&self) -> Object {
         let columns = self.columns.iter().map(|(name, data_type)| format!("{name} {data_type}"));
-        Object::reader(format!("{READER_PREFIX}{}", self.name), SCHEMA, self.name, columns)
+        let schema = if self.name.starts_with("pg_") { SCHEMA } else { "information_schema" };
+        Object::reader(format!("{READER_PREFIX}{}", self.name), schema, self.name, columns)
     }
 
     pub fn rows(&self, lake: &str) -> Select {

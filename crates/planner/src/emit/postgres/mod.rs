@@ -15,6 +15,8 @@ pub use values::{Column, Kind};
 pub const DATABASE_ENGINE: &str = "Memory";
 /// What the name of each reader starts with.
 pub const READER_PREFIX: &str = "_ontograph_";
+/// The comment with which a scenario's table is read as one of PostgreSQL's.
+pub const STAND_IN: &str = "Stands for a PostgreSQL table, which no replicator writes";
 
 /// The arguments that ClickHouse logs in with. It hides the password wherever it shows them.
 #[derive(Clone, Copy)]
