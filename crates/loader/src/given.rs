@@ -14,7 +14,7 @@ use super::error::excerpt;
 use super::rows::{SETTINGS, checked, json_member, misreads_early_fractions};
 use super::schema::{Field, choose_spellings};
 use super::table::Column;
-use super::values::{Kind, Profile};
+use super::values::{Kind, Profile, bare_type};
 
 /// Each value as JSON text, with the exact name of its column.
 pub type GivenRow<'a> = Vec<(&'a str, String)>;
@@ -28,7 +28,7 @@ pub enum RowProblem {
     UnknownColumn { row: usize, cell: usize, known: Vec<String> },
     #[error("{reason}")]
     Value { row: usize, cell: usize, reason: String },
-    /// Only the server judges some values, such as an enum's label or a UUID.
+    /// For no single value, as when it breaks a constraint.
     #[error("{error}")]
     Refused { row: usize, error: Error },
     #[error(transparent)]
@@ -85,18 +85,47 @@ impl Inserter {
             },
         };
         let insert = format!("INSERT INTO {} FORMAT JSONEachRow", sql::name(table));
-        let insert = (SETTINGS.into_iter())
-            .fold(Statement::new(insert), |insert, (name, value)| insert.setting(name, value))
+        let insert = reading_rows(insert)
             .database(&self.database)
-            .setting("input_format_null_as_default", 0)
             .setting("async_insert", 0)
             .setting("insert_deduplicate", 0)
             .setting("optimize_on_insert", 0);
-        warehouse.insert(insert, lines.as_bytes()).await.map_err(|error| match blamed_row(&error) {
-            Some(row) => RowProblem::Refused { row, error },
-            None => error.into(),
+        let Err(error) = warehouse.insert(insert, lines.as_bytes()).await else { return Ok(()) };
+        let Some(row) = blamed_row(&error) else { return Err(error.into()) };
+        let cells = rows.get(row).map_or(&[][..], Vec::as_slice);
+        Err(match misfit(warehouse, cells, &fields(&rows, columns, false)).await {
+            Some((cell, reason)) => RowProblem::Value { row, cell, reason },
+            None => RowProblem::Refused { row, error },
         })
     }
+}
+
+fn reading_rows(sql: String) -> Statement {
+    (SETTINGS.into_iter())
+        .fold(Statement::new(sql), |statement, (name, value)| statement.setting(name, value))
+        .setting("input_format_null_as_default", 0)
+}
+
+/// Only the server judges some values, such as an enum's label or a UUID, and it does not say which
+/// it refused. So it is asked about each.
+async fn misfit(
+    warehouse: &Warehouse,
+    cells: &[(usize, Cell)],
+    fields: &[Option<Field>],
+) -> Option<(usize, String)> {
+    for (at, (position, cell)) in cells.iter().enumerate() {
+        let Some(Field { column, .. }) = &fields[*position] else { continue };
+        let line = spell(&[vec![(*position, cell.clone())]], fields).ok()?;
+        let structure = sql::text(format!("{} {}", sql::name(&column.name), column.type_name));
+        let read = format!("SELECT * FROM format(JSONEachRow, {structure}, {})", sql::text(line));
+        if let Err(error) = warehouse.execute(reading_rows(read)).await {
+            let (value, name) = (excerpt(cell.text()), excerpt(&column.name));
+            let kind = bare_type(&column.type_name);
+            let reason = format!("{value} in column {name} is not a valid {kind}; mend it");
+            return blamed_row(&error).map(|_| (at, reason));
+        }
+    }
+    None
 }
 
 fn blamed_row(error: &Error) -> Option<usize> {

@@ -130,8 +130,8 @@ async fn a_value_that_its_column_would_change_is_refused_at_its_place() {
         ("price: 1.005", "2 after it"),
         ("ratio: 16777217", "floats would change"),
         ("days: [2023-02-31]", "is not a date that exists"),
-        ("mood: glad", "glad"),
-        ("key: nonsense", "nonsense"),
+        ("mood: glad", "`glad` in column `mood` is not a valid Enum8('sad' = 1)"),
+        ("key: nonsense", "`nonsense` in column `key` is not a valid UUID"),
         ("twice: 2", "computes its column"),
     ] {
         let insert = format!("insert:\n      t:\n        - small: 1\n        - {cell}");
