@@ -6,6 +6,7 @@ mod context;
 mod duration;
 mod failure;
 mod output;
+mod passwords;
 mod settings;
 mod signals;
 
@@ -31,7 +32,11 @@ struct Arguments {
 
 fn main() -> ExitCode {
     ontograph_warehouse::host_engine_if_asked();
-    let arguments = Arguments::parse();
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        // The error repeats an argument, so it is made again from those that may be shown.
+        let shown = Arguments::try_parse_from(passwords::hidden_arguments()).err();
+        shown.unwrap_or_else(|| clap::Error::new(error.kind())).exit()
+    });
     let console = Console::install();
     match run(arguments, console.clone()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -61,6 +66,6 @@ fn report(failure: Failure, console: &Console) -> ExitCode {
         Failure::Interrupted => ("interrupted".into(), 130),
         Failure::OutputClosed => return ExitCode::SUCCESS,
     };
-    console.note(text.trim_end());
+    console.note(passwords::hide_in(text).trim_end());
     ExitCode::from(code)
 }

@@ -51,6 +51,20 @@ fn no_file_is_overwritten() {
 }
 
 #[test]
+fn a_url_in_the_wrong_place_does_not_show_its_password() {
+    let sandbox = Sandbox::new();
+    for arguments in [
+        &["init", "--from-lake=postgres://ann:s3same@db/shop", "w"][..],
+        &["init", "w", "postgres://ann:a@/s3same@db/shop"],
+        &["postgres://db:1/shop?user=ann&password=a@s3same"],
+        &["test", "postgres://ann:s3same@db/shop"],
+    ] {
+        let errors = sandbox.run(arguments).failure(2);
+        assert!(errors.contains("***") && !errors.contains("s3same"), "{errors}");
+    }
+}
+
+#[test]
 fn the_gitlab_template_passes_its_scenario() {
     let sandbox = Sandbox::new();
     sandbox.run(&["init", "--template", "gitlab", "."]).success();
@@ -149,7 +163,7 @@ fn without_rows_only_a_clear_name_makes_an_edge() {
     let tables = [
         "ci_runs (id Int64)",
         "nightly_runs (id Int64, run_id Int64)",
-        "logs (id Int64, run_id Int64, ci_run_id Int64)",
+        "logs (id Int64, run_id Int64, ci_run_id Int64, old_ci_run_id Nullable(String))",
     ];
     let create = |table| format!("CREATE TABLE {table} ENGINE = MergeTree ORDER BY id;");
     sandbox.write("lake.sql", tables.map(create).concat());
@@ -158,7 +172,12 @@ fn without_rows_only_a_clear_name_makes_an_edge() {
     assert_mentions(read(&sandbox, "ontology/nodes/nightly_run.yaml"), &[" run_id: { to: CiRun,"]);
     assert_mentions(
         read(&sandbox, "ontology/nodes/log.yaml"),
-        &[" run_id: { type: int64 }", " ci_run_id: { to: CiRun,", "no values to confirm it"],
+        &[
+            " run_id: { type: int64 }",
+            " ci_run_id: { to: CiRun,",
+            "no values to confirm it",
+            " old_ci_run_id: { type: string }",
+        ],
     );
 }
 
