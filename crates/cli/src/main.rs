@@ -66,6 +66,6 @@ fn report(failure: Failure, console: &Console) -> ExitCode {
         Failure::Interrupted => ("interrupted".into(), 130),
         Failure::OutputClosed => return ExitCode::SUCCESS,
     };
-    console.note(passwords::hide_in(text).trim_end());
+    console.note(text.trim_end());
     ExitCode::from(code)
 }

@@ -43,7 +43,7 @@ impl Console {
 
     /// One line, above any bars.
     pub fn note(&self, text: impl Display) {
-        self.write(Line::from_note(&text.to_string()));
+        self.write(Line::from_note(&crate::passwords::hide_in(text.to_string())));
     }
 
     fn write(&self, line: Line) {
