@@ -99,7 +99,7 @@ pub enum Cause {
     #[error(
         "`{column}` is {found}, and its text is never {value:?}; write {spelling} in `as_mapping`"
     )]
-    NeverSelected { column: String, found: String, value: String, spelling: &'static str },
+    NeverSelected { column: Box<str>, found: Box<str>, value: Box<str>, spelling: &'static str },
     #[error("the query gives no column `{column}`; {}add it to its `select`", suggestion(.nearest))]
     Unselected { column: String, nearest: Option<String> },
     #[error("an edge table can be partitioned only by the columns that identify an edge")]

@@ -128,8 +128,8 @@ fn never_selected(column: &Value, value: &str) -> Option<Problem> {
         }
         _ => return None,
     };
-    let (name, found) = (column.written.value.clone(), data_type.bare().to_string());
-    let cause = Cause::NeverSelected { column: name, found, value: value.to_owned(), spelling };
+    let (name, found) = (column.written.as_str().into(), data_type.bare().to_string().into());
+    let cause = Cause::NeverSelected { column: name, found, value: value.into(), spelling };
     (!is_possible).then(|| cause.at(&column.written.location))
 }
 
