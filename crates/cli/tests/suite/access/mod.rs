@@ -8,3 +8,4 @@ mod commands;
 mod isolation;
 pub mod site;
 pub mod statements;
+mod texts;
