@@ -7,10 +7,10 @@ from pathlib import Path
 from structure import breaches
 
 
-def check(files: dict[str, str], crate: str = "planner") -> list[str]:
+def check(files: dict[str, str], crate: str = "planner", folder: str = "src") -> list[str]:
     with tempfile.TemporaryDirectory() as root:
         for name, text in files.items():
-            file = Path(root, "crates", crate, "src", name)
+            file = Path(root, "crates", crate, folder, name)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
         return [breach.split(": ", 1)[1] for breach in breaches(Path(root))]
@@ -52,3 +52,12 @@ class Structure(unittest.TestCase):
             self.assertEqual(check({"lib.rs": code}), [])
             self.assertEqual(len(check({"lib.rs": code}, "indexer")), 1)
         self.assertEqual(check({"lib.rs": '// DROP it\nsay("needs `SELECT`")'}, "indexer"), [])
+
+    def test_a_file_of_tests_is_named_by_its_parent(self) -> None:
+        files = {"suite/main.rs": "mod a;", "suite/a/mod.rs": "pub mod b;", "suite/a/b.rs": ""}
+        self.assertEqual(check(files, folder="tests"), [])
+        for parent in ["suite/main.rs", "suite/a/mod.rs"]:
+            self.assertEqual(
+                check({**files, parent: f"// {files[parent]}"}, folder="tests"),
+                ["no `mod` names it, so its tests never run"],
+            )
