@@ -1,7 +1,7 @@
 //! Chooses the columns that become properties, and names them.
 
 use ontograph_planner::Class;
-use ontograph_planner::emit::draft;
+use ontograph_planner::emit::draft::{self, Overlooked};
 
 use super::keys::Key;
 use super::names::{self, Names};
@@ -20,7 +20,7 @@ pub(super) enum Property<'a> {
         kind: String,
         column: &'a Column,
     },
-    /// Several columns that are unique together as one text, for a `by`.
+    /// Unique columns as one text that is compared as the database compares them, for a `by`.
     Combined {
         name: String,
         columns: Vec<String>,
@@ -77,10 +77,12 @@ pub(super) fn of_node<'a>(
     let kept = table.columns.iter().filter(is_kept);
     let mut properties: Vec<_> =
         kept.map(|it| of_column(it, identifies(it), &NODE_COLUMNS, &mut names)).collect();
-    for columns in sought.iter().filter(|it| it.len() > 1) {
-        if properties.iter().all(|it| it.holding(columns).is_none()) {
-            let words: Vec<_> = columns.iter().flat_map(|it| names::words(it)).collect();
-            let (name, expression) = (names.claim(&words, "key"), draft::combined(columns));
+    for (at, columns) in sought.iter().enumerate() {
+        let compared: Vec<_> = columns.iter().map(|it| (it, table.overlooks(it, None))).collect();
+        if !matches!(compared[..], [(_, Overlooked::Nothing)]) && !sought[..at].contains(columns) {
+            let mut words: Vec<_> = columns.iter().flat_map(|it| names::words(it)).collect();
+            words.extend((columns.len() == 1).then(|| "lower".into()));
+            let (name, expression) = (names.claim(&words, "key"), draft::combined(compared));
             properties.push(Property::Combined { name, columns: columns.to_vec(), expression });
         }
     }

@@ -128,7 +128,7 @@ impl Writer<'_> {
     fn mapping(&self, reference: &Reference, relationship: &str) -> String {
         let (node, name) = (self.target(reference).0, scalar(&relationship.to_uppercase()));
         let mut keys = format!("to: {node}, as: {name}");
-        if reference.columns.len() > 1 {
+        if reference.columns.len() > 1 || reference.expression.is_some() {
             keys += &format!(", {}", value(reference, "columns"));
         }
         if reference.is_list {
@@ -143,7 +143,7 @@ impl Writer<'_> {
     /// The keys that say which nodes a reference finds.
     fn matching(&self, reference: &Reference) -> String {
         let target = self.all.iter().find(|it| it.at == reference.target);
-        let by = reference.by.as_ref().and_then(|columns| target?.property(columns));
+        let by = reference.by.as_ref().and_then(|columns| target?.sought_property(columns));
         let by = by.map(|property| format!(", by: {}", scalar(property))).unwrap_or_default();
         // Where a column holds zeros, they mean "none" unless a row has that key.
         by + match reference.overlap {
@@ -214,11 +214,11 @@ impl Writer<'_> {
     }
 }
 
-/// A reference's columns under `key`. For a `by`, several are combined as the far property is.
+/// A reference's expression, or else its columns under `key`.
 fn value(reference: &Reference, key: &str) -> String {
-    match reference.by.is_some() && reference.columns.len() > 1 {
-        true => format!("expr: {}", scalar(&draft::combined(&reference.columns))),
-        false => format!("{key}: {}", yaml::columns(&reference.columns)),
+    match &reference.expression {
+        Some(expression) => format!("expr: {}", scalar(expression)),
+        None => format!("{key}: {}", yaml::columns(&reference.columns)),
     }
 }
 
@@ -269,7 +269,7 @@ fn properties(file: &mut File, drafted: &Drafted<'_>) {
                 file.line(1, format!("{}: {{ {} }}", scalar(name), stored(name, kind, column)));
             }
             Property::Combined { name, expression, .. } => {
-                file.comment(1, "Unique columns that a foreign key refers to, as one value.");
+                file.comment(1, "What a foreign key refers to, as the database compares it.");
                 let (name, expression) = (scalar(name), scalar(expression));
                 file.line(1, format!("{name}: {{ type: string, expr: {expression} }}"));
             }

@@ -38,6 +38,13 @@ impl Drafted<'_> {
     pub fn property(&self, columns: &[String]) -> Option<&str> {
         self.properties.iter().find_map(|it| it.holding(columns))
     }
+
+    /// The one in which a `by` looks for them.
+    pub fn sought_property(&self, columns: &[String]) -> Option<&str> {
+        let mut combined =
+            self.properties.iter().filter(|it| matches!(it, Property::Combined { .. }));
+        combined.find_map(|it| it.holding(columns)).or_else(|| self.property(columns))
+    }
 }
 
 pub(super) async fn assign<'a>(

@@ -1,6 +1,7 @@
 //! A lake table, as the draft sees it.
 
 use ontograph_ontology::Scale;
+use ontograph_planner::emit::draft::Overlooked;
 use ontograph_planner::{Class, DataType, LakeTable, Merging, Replicator};
 
 use super::names;
@@ -133,6 +134,16 @@ impl Table {
 
     pub fn is_tenant(&self, column: &str) -> bool {
         self.tenant().is_some_and(|it| it.name == column)
+    }
+
+    /// What PostgreSQL overlooks when it looks for `value` in this column.
+    pub fn overlooks(&self, column: &str, value: Option<&Column>) -> Overlooked {
+        let is_trimmed = value.is_none_or(|it| it.declared.content == Content::Padded);
+        match self.column(column).map(|it| it.declared.content) {
+            Some(Content::Caseless) => Overlooked::Case,
+            Some(Content::Padded) if !is_trimmed => Overlooked::ClosingSpaces,
+            _ => Overlooked::Nothing,
+        }
     }
 
     pub fn foreign_keys(&self) -> &[ForeignKey] {

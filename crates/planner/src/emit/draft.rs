@@ -51,10 +51,27 @@ pub fn equals(column: &str, value: &str) -> String {
     format!("{} = {}", sql::name(column), sql::text(value))
 }
 
-/// An expression for an ontology: one text that differs when any of the columns does, or NULL.
-pub fn combined(columns: &[String]) -> String {
-    let pieces =
-        columns.iter().map(|it| format!("encodeURLComponent(toString({}))", sql::name(it)));
+/// What a database overlooks when it compares the values of a column.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Overlooked {
+    #[default]
+    Nothing,
+    Case,
+    ClosingSpaces,
+}
+
+/// An expression for an ontology: one value that differs when any of the columns does, or NULL.
+pub fn combined<'a>(columns: impl IntoIterator<Item = (&'a String, Overlooked)>) -> String {
+    let value = |(column, overlooked): (&String, _)| match overlooked {
+        Overlooked::Nothing => sql::name(column),
+        Overlooked::Case => format!("lowerUTF8({})", sql::name(column)),
+        Overlooked::ClosingSpaces => format!("trimRight({})", sql::name(column)),
+    };
+    let values: Vec<_> = columns.into_iter().map(value).collect();
+    if let [only] = values.as_slice() {
+        return only.clone();
+    }
+    let pieces = values.iter().map(|it| format!("encodeURLComponent(toString({it}))"));
     format!("concat({})", pieces.collect::<Vec<_>>().join(", '/', "))
 }
 

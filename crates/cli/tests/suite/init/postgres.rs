@@ -165,6 +165,48 @@ fn a_url_becomes_a_graph_that_follows_the_database() {
     assert!(!findings.contains("replicator") && !findings.contains("load it"), "{findings}");
 }
 
+/// PostgreSQL finds each of these references, though none is spelled as its key is.
+const SPELLINGS: &str = "
+    CREATE EXTENSION citext;
+    CREATE DOMAIN address AS citext;
+    CREATE TABLE authors (handle citext PRIMARY KEY, number int, email address UNIQUE, UNIQUE (number, email));
+    CREATE TABLE lands (code char(3) PRIMARY KEY, number int);
+    CREATE TABLE books (
+        id int PRIMARY KEY, writer citext REFERENCES authors, editor citext REFERENCES authors (email),
+        land varchar(5) REFERENCES lands, rank int, contact citext,
+        FOREIGN KEY (rank, contact) REFERENCES authors (number, email));
+    CREATE TABLE likes (handle citext REFERENCES authors, book int REFERENCES books, PRIMARY KEY (handle, book));
+    INSERT INTO authors VALUES ('Ann', 1, 'Ann@a'), ('Bob', 2, 'bob@b');
+    INSERT INTO lands VALUES ('NO', 3), (E'NO\\t', 4);
+    INSERT INTO books VALUES (7, 'aNN', 'BOB@b', 'NO  ', 1, 'ann@A'), (8, NULL, NULL, E'NO\\t ', 1, NULL);
+    INSERT INTO likes VALUES ('BOB', 7);";
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_foreign_key_overlooks_what_the_database_overlooks() {
+    let (database, sandbox) = (Database::new(SPELLINGS), Sandbox::new());
+    let ontograph =
+        |arguments: &[&str]| run(sandbox.command(arguments).env("PGPASSWORD", PASSWORD)).success();
+    ontograph(&["init", "--from", &database.url(None), "."]);
+    ontograph(&["index"]);
+    let edges = "
+        WITH (SELECT mapFromArrays(groupArray(id), groupArray(toInt64(ifNull(number, 0)))) FROM (
+            SELECT id, number FROM gl_author UNION ALL SELECT id, number FROM gl_land
+            UNION ALL SELECT id, id FROM gl_book)) AS numbers
+        SELECT numbers[source_id], relationship_kind, numbers[target_id] FROM gl_edge";
+    assert_eq!(
+        lines(&ontograph(&["sql", "--format", "tsv", edges])),
+        [
+            "2 LIKE 7",
+            "7 BOOK_HAS_AUTHOR 1",
+            "7 BOOK_HAS_EDITOR 2",
+            "7 BOOK_HAS_LAND 3",
+            "7 BOOK_HAS_WRITER 1",
+            "8 BOOK_HAS_LAND 4",
+        ]
+    );
+}
+
 const TYPES: &str = r#"
     CREATE DOMAIN cents AS numeric(6, 2);
     CREATE TABLE samples (

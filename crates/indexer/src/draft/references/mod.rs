@@ -22,6 +22,8 @@ pub(super) struct Reference {
     pub target: usize,
     /// The columns that it refers to, unless they are that table's key.
     pub by: Option<Vec<String>>,
+    /// What `by` looks for, where that is more than a column.
+    pub expression: Option<String>,
     /// A type column, and its value in the rows that refer to this target.
     pub only_if: Option<(String, String)>,
     pub verdict: Verdict,
@@ -48,6 +50,7 @@ impl Reference {
             is_list: false,
             target,
             by: None,
+            expression: None,
             only_if: None,
             verdict: Verdict::Accepted,
             overlap: Overlap::default(),

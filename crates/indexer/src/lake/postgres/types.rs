@@ -22,6 +22,10 @@ pub(crate) enum Content {
     Label(u32),
     /// Bytes, or the words of a search index.
     Opaque,
+    /// A `citext`, which is compared in lower case.
+    Caseless,
+    /// A `char(n)`, without its closing spaces.
+    Padded,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -34,6 +38,7 @@ pub(super) struct Resolved {
 #[derive(Deserialize)]
 struct Type {
     oid: u32,
+    typname: String,
     typtype: String,
     typbasetype: u32,
     typtypmod: i32,
@@ -69,6 +74,7 @@ impl Types {
         let (kind, content) = match self.by_number.get(&number) {
             Some(it) if it.typtype == "d" => return self.resolve(it.typbasetype, it.typtypmod),
             Some(it) if it.typtype == "e" => (Kind::Text, Content::Label(number)),
+            Some(it) if it.typname == "citext" => (Kind::Text, Content::Caseless),
             _ => built_in(number, modifier),
         };
         Resolved { kind, content, is_array: false }
@@ -83,7 +89,7 @@ fn built_in(number: u32, modifier: i32) -> (Kind, Content) {
         21 => Kind::Integer { bits: 16 },
         23 => Kind::Integer { bits: 32 },
         700 | 701 => Kind::Float,
-        1042 => Kind::Padded,
+        1042 => return (Kind::Padded, Content::Padded),
         1082 => Kind::Date,
         1114 | 1184 => Kind::Timestamp,
         1700 => numeric(modifier),

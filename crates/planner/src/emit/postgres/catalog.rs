@@ -62,6 +62,7 @@ pub const TYPES: SystemTable = SystemTable {
     name: "pg_type",
     columns: &[
         ("oid", OID),
+        ("typname", TEXT),
         ("typtype", TEXT),
         ("typbasetype", OID),
         ("typtypmod", "Int32"),
