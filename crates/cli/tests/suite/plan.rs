@@ -48,6 +48,15 @@ fn a_wrong_guess_is_no_error_of_the_author_but_a_query_needs_its_tables() {
     let sandbox = music(&album.replace("  edges:", "  where: NOT hidden\n  edges:"), "");
     assert_mentions(sandbox.run(&["plan"]).success(), &["(tracks + 1)", "(NOT hidden)"]);
 
+    let joined = "  joins: { j: { source: covers, on: { id: id } } }\n  edges:";
+    let album = ALBUM.replace("string }", "string, expr: toString(j.doc.title) }");
+    sandbox.write("music/nodes/album.yaml", album.replace("  edges:", joined));
+    let script = sandbox.run(&["plan"]).success();
+    assert!(
+        script.contains("toString(j.doc.title)") && !script.contains("`doc.title`"),
+        "{script}"
+    );
+
     let query = "type: query\n  select: id, title, artist\n  from: albums";
     sandbox.write("music/nodes/album.yaml", ALBUM.replace("source: albums", query));
     let planned = sandbox.run(&["plan"]);

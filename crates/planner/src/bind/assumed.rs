@@ -128,6 +128,12 @@ fn add_read_by(table: &mut LakeTable, expression: &Expression, data_type: &str) 
         let qualifier = column.qualifier.as_ref().map(|it| format!("{it}.")).unwrap_or_default();
         add(table, &format!("{qualifier}{}", column.name), data_type);
     }
+    // In an expression that only the server can read, the `a.b` of `a.b.c` may be a join's column.
+    let names = expression.reads().names.iter().filter(|_| expression.columns().is_none());
+    let pairs: Vec<_> = names.filter_map(|it| it.split_once('.')).collect();
+    for (qualifier, name) in pairs.iter().filter(|it| pairs.iter().all(|before| before.1 != it.0)) {
+        add(table, &format!("{qualifier}.{name}"), "");
+    }
 }
 
 fn add_property(table: &mut LakeTable, property: &Property) {
