@@ -62,6 +62,11 @@ pub enum Cause {
          use it in a view or a `type: query`"
     )]
     SpansRows { word: String },
+    #[error(
+        "this calls an aggregate function, and an expression is computed for each row alone; \
+         use it in a rollup or a `type: query`, or on an array with `arrayReduce`"
+    )]
+    Aggregates,
     #[error(transparent)]
     WrongType(Box<WrongType>),
     #[error(

@@ -107,7 +107,14 @@ impl<'a> Catalog<'a> {
             .map(|(name, it)| format!("materialize({}) AS {}", sql::default(it), sql::name(name)));
         let row = Relation::from(Select::from(sql::function("numbers", [0])).items(stand_ins));
         let query = Select::from(row.aliased(sql::name(table))).named(expression, "_og_value");
-        self.describe(query, table, at)?.values().next().ok_or_else(|| Cause::Unanswered.at(at))
+        // A filter takes no aggregate function, and only the server knows them all.
+        match self.describe(query.clone().filter("NOT ignore(_og_value)"), table, at) {
+            Err(Problem { cause: Cause::Refused { .. }, .. }) => {
+                self.describe(query, table, at)?;
+                Err(Cause::Aggregates.at(at))
+            }
+            columns => columns?.values().next().ok_or_else(|| Cause::Unanswered.at(at)),
+        }
     }
 
     /// `is_column` says which of the names after an `IN` are no tables.

@@ -101,9 +101,11 @@ async fn a_default_that_old_parts_look_up_on_each_read_is_followed() {
 async fn an_expression_over_several_rows_is_refused_outside_a_query() {
     let lake = "CREATE TABLE a (id Int64) ENGINE = MergeTree ORDER BY id; INSERT INTO a VALUES (1), (2), (4)";
     let world = world("", "source: a", lake).await;
-    for (word, expression) in
-        [("OVER", "rank() OVER (ORDER BY id)"), ("arrayJoin", "arrayJoin([1, id])")]
-    {
+    for (word, expression) in [
+        ("OVER", "rank() OVER (ORDER BY id)"),
+        ("arrayJoin", "arrayJoin([1, id])"),
+        ("aggregate function", "1 + sumIf(id, id > 1)"),
+    ] {
         let property = format!("n: {{ type: int64, expr: '{expression}' }}");
         world.write(NODE, &node(&property, "source: a"));
         assert_mentions(world.run(&["index"]).failure(1), &[word, "`type: query`"]);
