@@ -6,7 +6,7 @@ use ontograph_ontology::{NodeEtl, NodeType, Property};
 use super::plan::Context;
 use super::unfit::UnfitValues;
 use super::{Definition, Output, Search, Target, TargetKind, join, node, search};
-use crate::problem::{Cause, Problem};
+use crate::problem::Problem;
 use crate::schema::Column;
 use crate::schema::directory::{self, ENTRY_TYPE, NO_ENTRY};
 
@@ -42,13 +42,10 @@ fn bind(
     let Some(far) = context.ontology.node(search.node.as_str()) else { return Ok(Vec::new()) };
     let Some(property) = far.property(search.property.as_str()) else { return Ok(Vec::new()) };
     let narrow = |etl: &NodeEtl, bound| Ok(narrowed(bound, search, (far, etl), property, context));
-    // The type's own definitions report what is wrong with its sources.
-    let bound = context
-        .without_warnings(|| node::bind_sources(far, &search.directory, true, context, narrow));
-    let mut all = bound.map_err(|problem| match problem.cause {
-        Cause::Unanswered => problem,
-        _ => Cause::Needs(search.node.to_string()).at(&search.property.location),
-    })?;
+    // The type's own definitions give the warnings. A problem is passed on as it is, since those
+    // may be the very ones that wait for this.
+    let mut all = context
+        .without_warnings(|| node::bind_sources(far, &search.directory, true, context, narrow))?;
     all.iter_mut().for_each(|it| declared_by.clone_into(&mut it.declared_by));
     Ok(all)
 }

@@ -37,8 +37,10 @@ etl:
         "nodes/thing.yaml",
         "node_type: Thing
 allow: hashed-id
-properties: { id: { type: int64 } }
-etl: [{ source: tags }, { source: orgs }]",
+properties: { id: { type: int64 }, name: { type: string, nullable: true } }
+etl:
+  - { source: tags, edges: { name: { to: Thing, as: RESEMBLES, by: name } } }
+  - { source: orgs, properties: { name: null } }",
     ),
     (
         "edges/likes.yaml",
