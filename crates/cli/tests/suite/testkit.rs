@@ -168,6 +168,7 @@ async fn a_wrong_name_fails_its_step() {
     for (step, message) in [
         ("expect: { nodes: { Jbo: [] } }", "did you mean `Job`?"),
         ("expect: { nodes: { Job: [{ nmae: a }] } }", "did you mean `name`?"),
+        ("expect: { nodes: { Job: [{ name: { a: 1 } }] } }", "write its document as that text"),
         ("expect: { edges: { NEED: [] } }", "did you mean `NEEDS`?"),
         ("expect: { edges: { NEEDS: [{ to: Job one }] } }", "a type and an id"),
         ("expect: { edges: { NEEDS: [{ to: { Job: { name: x } } }] } }", "but 0 have"),

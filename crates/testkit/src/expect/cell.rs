@@ -36,6 +36,10 @@ fn moment(number: i64, data_type: &str) -> Option<String> {
     }
 }
 
+pub(super) fn is_text(data_type: &str) -> bool {
+    ["String", "Nullable(String)"].contains(&data_type)
+}
+
 /// `data_type` is the column's ClickHouse type. A value that does not fit it stays as written.
 pub(super) fn expected(value: &Value, data_type: &str) -> String {
     match value {

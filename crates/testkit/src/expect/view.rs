@@ -98,6 +98,11 @@ impl View {
     /// `value` as it would be spelled in `column`.
     pub fn expected(&self, column: &str, value: &Value) -> Result<String, Cause> {
         match self.columns.iter().find(|known| known.name == column) {
+            Some(known) if matches!(value, Value::Map(_)) && cell::is_text(&known.data_type) => {
+                Err(Cause::Invalid(format!(
+                    "`{column}` is stored as text; write its document as that text, in single quotes"
+                )))
+            }
             Some(known) => Ok(cell::expected(value, &known.data_type)),
             None if self.hidden.iter().any(|it| it.name == column) => Err(Cause::Invalid(format!(
                 "a tenant may not read `{column}`; leave it out, or list it under `hidden`"
