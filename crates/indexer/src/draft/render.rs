@@ -68,17 +68,21 @@ impl Writer<'_> {
     }
 
     fn tenant(&self, file: &mut File, drafted: &Drafted<'_>, key: &Key) {
-        let mut references =
+        let references =
             self.all.iter().flat_map(|from| from.mappings.iter().map(|it| (from.table, &it.0)));
-        let is_the_tenant = references.any(|(from, it)| {
-            let names_tenant = from.tenant().is_some_and(|tenant| it.is(&tenant.name));
-            names_tenant && it.is_end() && it.by.is_none() && it.target == drafted.at
-        });
+        let mut incoming = references.filter(|(_, it)| it.is_end() && it.target == drafted.at);
+        let as_tenant =
+            incoming.find(|(from, it)| from.tenant().is_some_and(|own| it.is(&own.name)));
         let own = drafted.table.tenant().map(|it| vec![it.name.clone()]);
-        let (columns, reason) = match own {
-            Some(columns) => (columns, "each row belongs to a tenant, by this column's name"),
-            None if is_the_tenant => (key.columns.clone(), "each row is a tenant, and sees itself"),
-            None => return self.without_tenant(file, 0, "`shared: true`, or a `tenant_column`"),
+        let (columns, reason) = match (own, as_tenant) {
+            (Some(columns), _) => (columns, "each row belongs to a tenant, by this column's name"),
+            (None, Some((_, it))) => (
+                it.by.as_ref().unwrap_or(&key.columns).clone(),
+                "each row is a tenant, and sees itself",
+            ),
+            (None, None) => {
+                return self.without_tenant(file, 0, "`shared: true`, or a `tenant_column`");
+            }
         };
         let is_id = columns == key.columns && properties::is_integer(drafted.table, key);
         if let Some(property) = drafted.property(&columns).or(is_id.then_some("id")) {
@@ -283,8 +287,8 @@ fn properties(file: &mut File, drafted: &Drafted<'_>) {
             }
         }
     }
-    for name in drafted.table.declared.iter().flat_map(|it| &it.unreadable) {
-        file.comment(1, format!("Left out `{name}`: ClickHouse cannot ask for that name."));
+    for (name, reason) in drafted.table.declared.iter().flat_map(|it| &it.unreadable) {
+        file.comment(1, format!("Left out `{name}`: {reason}."));
     }
 }
 

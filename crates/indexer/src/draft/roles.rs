@@ -58,9 +58,12 @@ pub(super) async fn assign<'a>(
     for (at, ((table, key), own)) in tables.iter().zip(keys).zip(references).enumerate() {
         let incoming: Vec<_> = references.iter().flatten().filter(|it| it.target == at).collect();
         let Some(role) = role(table, key, own, !incoming.is_empty(), probe).await? else {
-            let reason = match table.declared {
+            let reason = match &table.declared {
+                Some(it) if it.primary_key.is_some() => {
+                    "no key was found, since its primary key cannot be an id; write its node type yourself"
+                }
                 Some(_) => {
-                    "no key was found; give it a primary key that is no array, or write its node type yourself"
+                    "no key was found; give it a primary key that this user can read, or write its node type yourself"
                 }
                 None => "no key was found, and it does not link two tables",
             };

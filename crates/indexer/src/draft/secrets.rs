@@ -28,6 +28,18 @@ const SECRETS: [&str; 19] = [
 const LAST: [&str; 5] = ["pass", "cookie", "authorization", "bearer", "sess"];
 /// They say nothing by themselves. In `api_keys`, the column `key` is the API key.
 const GENERIC: [&str; 7] = ["key", "value", "code", "hash", "digest", "data", "payload"];
+/// In a table whose name has one of these, a bare `key`, `code` or `seed` lets its holder in.
+const ADMITTING: [&str; 9] = [
+    "confirmation",
+    "verification",
+    "invitation",
+    "invite",
+    "authorization",
+    "oauth",
+    "mfa",
+    "authenticator",
+    "socialapp",
+];
 /// The ends of names that are written as one word, such as `userpassword`.
 const JOINED: [&str; 9] = [
     "password",
@@ -41,7 +53,7 @@ const JOINED: [&str; 9] = [
     "secretkey",
 ];
 /// What makes a secret of the word after it.
-const PAIRS: [(&[&str], &[&str]); 9] = [
+const PAIRS: [(&[&str], &[&str]); 10] = [
     (
         &[
             "api",
@@ -62,6 +74,7 @@ const PAIRS: [(&[&str], &[&str]); 9] = [
     ),
     (&["recovery", "backup", "reset", "verification", "confirmation", "auth"], &["code"]),
     (&["pass", "pw", "pin", "key", "remember", "reset", "activation"], &["hash", "digest"]),
+    (&["mfa", "factor", "tfa", "fa", "wallet"], &["seed", "code", "key"]),
     (&["connection"], &["string"]),
     (&["connection", "database", "db", "postgre", "mysql", "redis", "jdbc"], &["url", "uri"]),
     (&["session", "cookie"], &["data", "payload", "value"]),
@@ -108,6 +121,10 @@ pub(super) fn of_text(row_noun: &[String], column: &str) -> Secrecy {
     if (is_of_secret || is_of_session) && is_own_id(row_noun, column) {
         return Secrecy::Secret;
     }
+    let admits = |word: &String| is_secret(word) || ADMITTING.iter().any(|it| is_joined(word, it));
+    if matches!(words.concat().as_str(), "key" | "code" | "seed") && row_noun.iter().any(admits) {
+        return Secrecy::Secret;
+    }
     if words.len() == 1 && GENERIC.contains(&last.as_str()) {
         return match is_of_secret || has_pair(&[row_noun, &words].concat()) {
             true => Secrecy::Secret,
@@ -145,6 +162,11 @@ fn is_secret(word: &str) -> bool {
     SECRETS.contains(&word) || JOINED.iter().any(|end| word.ends_with(end))
 }
 
+/// As `oauth2` and `emailconfirmation` are with `oauth` and `confirmation`.
+fn is_joined(word: &str, part: &str) -> bool {
+    word.trim_end_matches(|it: char| it.is_ascii_digit()).ends_with(part)
+}
+
 /// As `id`, `sid` and `session_id` are in `sessions`.
 fn is_own_id(row_noun: &[String], column: &str) -> bool {
     let is_own = |subject: Vec<String>| row_noun.concat().ends_with(&subject.concat());
@@ -171,11 +193,13 @@ mod tests {
             users.pass users.hashed_pw visits.session_data calls.authorization_header calls.cookie \
             calls.cookies apps.database_url apps.postgres_uri apps.dsn wallets.mnemonic sessions.id \
             sessions.payload user_sessions.session_id session.sid password_reset_tokens.id \
-            oauth_access_tokens.id AccessTokens.ID";
+            oauth_access_tokens.id AccessTokens.ID otp_totp_totpdevice.key users.mfaSeed \
+            account_emailconfirmation.key oauth2_provider_grant.code socialaccount_socialapp.key \
+            invitations.code users.two_factor_recovery_codes users.two_factor_seed";
         let open = "users.token_type users.secretary users.public_key users.api_key_id \
             settings.key settings.value countries.code users.postal_code commits.hash \
             users.id sessions.code sessions.user_id tokens.name exams.pass_rate sites.cookie_policy users.address2 \
-            users.avatar_url events.data ships.compass";
+            users.avatar_url events.data ships.compass runs.seed invitations.email token_transfers.value presets.code";
         let doubtful = "accounts.stripe_key issues.project_key";
         for (columns, expected) in
             [(secrets, Secrecy::Secret), (open, Secrecy::Open), (doubtful, Secrecy::Doubtful)]

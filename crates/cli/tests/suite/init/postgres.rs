@@ -207,6 +207,43 @@ fn a_foreign_key_overlooks_what_the_database_overlooks() {
     );
 }
 
+const NAMESAKES: &str = "
+    CREATE SCHEMA billing;
+    CREATE TABLE tenants (id int PRIMARY KEY, slug text NOT NULL UNIQUE);
+    CREATE TABLE users (salary int, id int PRIMARY KEY, tenant_id text REFERENCES tenants (slug));
+    CREATE TABLE comments (id int PRIMARY KEY, user_id int);
+    CREATE TABLE billing.users (id int PRIMARY KEY);
+    CREATE TABLE billing.bills (id int PRIMARY KEY, user_id int);
+    INSERT INTO tenants VALUES (5, 'acme'), (6, 'other');
+    INSERT INTO users VALUES (9, 1, 'acme'); INSERT INTO billing.users VALUES (1);
+    INSERT INTO comments VALUES (2, 1); INSERT INTO billing.bills VALUES (3, 1);";
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_draft_keeps_to_a_table_s_own_schema_and_to_the_granted_columns() {
+    let (database, project) = (Database::new(NAMESAKES), tempfile::tempdir().unwrap());
+    database.execute(&format!(
+        "REVOKE pg_read_all_data FROM {0}; GRANT USAGE ON SCHEMA billing TO {0};
+         GRANT SELECT ON tenants, comments, billing.users, billing.bills TO {0};
+         GRANT SELECT (id, tenant_id) ON users TO {0}",
+        database.name
+    ));
+    let ontograph = |arguments: &[&str]| {
+        run(bare_command(project.path()).args(arguments).env("PGPASSWORD", PASSWORD)).success()
+    };
+    ontograph(&["init", "--from", &database.url(None), "."]);
+    ontograph(&["index"]);
+    let edges = "SELECT source_kind, source_id, target_kind, target_id FROM gl_edge";
+    assert_eq!(
+        lines(&ontograph(&["sql", "--format", "tsv", edges])),
+        ["Bill 3 BillingUser 1", "Comment 2 User 1", "User 1 Tenant 5"]
+    );
+    let own = ["sql", "--format", "tsv", "--tenant", "acme", "SELECT id FROM gl_tenant"];
+    assert_eq!(lines(&ontograph(&own)), ["5"]);
+    let user = std::fs::read_to_string(project.path().join("ontology/nodes/user.yaml")).unwrap();
+    assert_mentions(user, &["# Left out `salary`: it is not granted to this user."]);
+}
+
 const TYPES: &str = r#"
     CREATE DOMAIN cents AS numeric(6, 2);
     CREATE TABLE samples (

@@ -131,7 +131,9 @@ pub(super) async fn find(
         let fits_tenant =
             table.tenant().is_some_and(|it| it.name != column.name) && !column.is_list();
         let targets = (0..tables.len()).filter_map(target);
-        let targets: Vec<_> = targets.filter(|it| fits_tenant || !it.is_per_tenant).collect();
+        let mut targets: Vec<_> = targets.filter(|it| fits_tenant || !it.is_per_tenant).collect();
+        // Among namesakes, the one in the table's own schema comes first, and then that in the first.
+        targets.sort_by_key(|it| (it.table.schema != table.schema, it.table.schema.is_some()));
         match typed::of_column(table, column, &targets, probe).await? {
             Some(typed) => references.extend(typed),
             None => {

@@ -20,8 +20,8 @@ pub(crate) struct Declared {
     /// In the order of their columns.
     pub foreign_keys: Vec<ForeignKey>,
     pub columns: BTreeMap<String, DeclaredColumn>,
-    /// The columns that are not in the lake.
-    pub unreadable: Vec<String>,
+    /// The columns that are not in the lake, and why.
+    pub unreadable: Vec<(String, &'static str)>,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -32,8 +32,8 @@ pub(crate) struct Relation {
     pub is_table: bool,
     /// By their numbers.
     pub columns: BTreeMap<i16, (Column, Content)>,
-    /// The columns that are not in the lake, for their names.
-    pub unreadable: Vec<String>,
+    /// The columns that are not in the lake, and why.
+    pub unreadable: Vec<(String, &'static str)>,
     /// Why it is not in the lake.
     pub obstacle: Option<&'static str>,
 }
@@ -62,6 +62,15 @@ struct Attribute {
     atttypmod: i32,
     attnotnull: bool,
     attisdropped: bool,
+    /// The grants on this column alone.
+    attacl: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Granted {
+    table_schema: String,
+    table_name: String,
+    column_name: String,
 }
 
 /// In the order of their schemas. A partition is read through its table, and is not among them.
@@ -85,10 +94,20 @@ pub(super) async fn read(
         let own = classes.iter().filter(|it| it.relnamespace == schema.oid);
         relations.extend(own.map(|class| Relation::new(class, &schema.nspname, at == 0)));
     }
+    // That list is slow to read, and most databases grant only whole tables.
+    let mut granted: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    if attributes.iter().any(|it| it.attacl.is_some()) {
+        for it in client.fetch::<Granted>(catalog::GRANTED_COLUMNS.rows(lake)).await? {
+            granted.entry((it.table_schema, it.table_name)).or_default().insert(it.column_name);
+        }
+    }
     let mut by_number: BTreeMap<_, _> = relations.iter_mut().map(|it| (it.number, it)).collect();
     for attribute in attributes.into_iter().filter(|it| !it.attisdropped) {
         if let Some(relation) = by_number.get_mut(&attribute.attrelid) {
-            relation.add(attribute, &types);
+            // A table without any grant stays whole, so that reading it says what is wrong.
+            let own = granted.get(&(relation.schema.clone(), relation.own_name.clone()));
+            let is_withheld = own.is_some_and(|it| !it.contains(&attribute.attname));
+            relation.add(attribute, is_withheld, &types);
         }
     }
     let mut taken = BTreeSet::new();
@@ -144,10 +163,12 @@ impl Relation {
         }
     }
 
-    fn add(&mut self, attribute: Attribute, types: &Types) {
+    fn add(&mut self, attribute: Attribute, is_withheld: bool, types: &Types) {
         let Attribute { attnum, attname: name, atttypid, atttypmod, attnotnull, .. } = attribute;
         if !can_read_name(&name) {
-            return self.unreadable.push(name);
+            return self.unreadable.push((name, "ClickHouse cannot ask for that name"));
+        } else if is_withheld {
+            return self.unreadable.push((name, "it is not granted to this user"));
         }
         let Resolved { kind, content, is_array } = types.resolve(atttypid, atttypmod);
         let column = Column { name, kind, is_array, nullable: !attnotnull };

@@ -54,8 +54,16 @@ pub const COLUMNS: SystemTable = SystemTable {
         ("atttypmod", "Int32"),
         ("attnotnull", FLAG),
         ("attisdropped", FLAG),
+        ("attacl", "Nullable(String)"),
     ],
     filter: Some("attrelid >= 16384 AND attnum > 0"),
+};
+
+/// Those on which the user has any right. It lacks materialized views.
+pub const GRANTED_COLUMNS: SystemTable = SystemTable {
+    name: "columns",
+    columns: &[("table_schema", TEXT), ("table_name", TEXT), ("column_name", TEXT)],
+    filter: Some("table_schema NOT IN ('pg_catalog', 'information_schema')"),
 };
 
 pub const TYPES: SystemTable = SystemTable {
@@ -124,11 +132,12 @@ pub const ROLES: SystemTable = SystemTable {
 pub const HELD_ROLES: SystemTable =
     SystemTable { name: "enabled_roles", columns: &[("role_name", TEXT)], filter: None };
 
-pub const ALL: [SystemTable; 11] = [
+pub const ALL: [SystemTable; 12] = [
     SETTINGS,
     SCHEMAS,
     RELATIONS,
     COLUMNS,
+    GRANTED_COLUMNS,
     TYPES,
     LABELS,
     INDEXES,
