@@ -209,10 +209,8 @@ impl<'a> Renaming<'a> {
         });
         let nodes = || self.nodes().map(|(new, old)| (new.as_str(), old.as_str()));
         let definitions = translations.iter().map(|it| (&*it.renamed.name, &*it.stored.name));
-        // A sibling's claim has its row's hash before the definition's name.
-        let row = "extract(CAST(_og_definition, 'String'), '^ [0-9A-F]+ ')";
-        let definition = format!("substring(CAST(_og_definition, 'String'), length({row}) + 1)");
-        let claimant = format!("concat({row}, {})", translated(&definition, definitions));
+        let consumer = translated(&crate::schema::claiming_consumer(), definitions);
+        let claimant = format!("concat({}, {consumer})", crate::schema::CLAIMING_ROW);
 
         let relationships: BTreeSet<_> = kinds.iter().map(|kind| kind[0]).collect();
         let copies = relationships.into_iter().map(|relationship| {

@@ -103,6 +103,13 @@ pub(crate) fn claims_table(ontology: &Ontology, edges: &EdgeTable, layout: &Layo
         .sharded(layout, Own::Claims, edges.name.as_str())
 }
 
+/// What a sibling's claim has before its consumer's name: the hash of its row.
+pub(crate) const CLAIMING_ROW: &str = "extract(CAST(_og_definition, 'String'), '^ [0-9A-F]+ ')";
+
+pub(crate) fn claiming_consumer() -> String {
+    format!("substring(CAST(_og_definition, 'String'), length({CLAIMING_ROW}) + 1)")
+}
+
 pub(super) fn views(ontology: &Ontology, rows: &LiveRows<'_>) -> Vec<View> {
     let edges = |table| rows.of(table).items(EDGE_KEY);
     let whole = ontology.edge_tables.iter().map(|it| rows.view(&it.name, edges(&it.name)));

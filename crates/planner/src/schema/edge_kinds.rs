@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{
     Cardinality, Direction, EdgeMapping, Endpoint, EndpointType, JoinTable, NodeName, NodeType,
-    Ontology, Origin, Relationship,
+    Ontology, Origin, Relationship, Scope, Source,
 };
 
 /// The node types at an edge's source and target.
@@ -49,6 +49,54 @@ pub(crate) fn yielded_pairs(ontology: &Ontology, relationship: &Relationship) ->
     });
     let joined = relationship.join_tables.iter().flat_map(|it| join_table_pairs(relationship, it));
     mapped.chain(joined).collect()
+}
+
+/// What gives a consumer's edges their path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Placement {
+    Namespace,
+    Tenant,
+    /// They are all at `0/`.
+    Nowhere,
+}
+
+/// A kind of edge that a consumer yields.
+pub(crate) struct Yielded<'a> {
+    pub consumer: String,
+    pub relationship: &'a Relationship,
+    pub pair: Pair,
+    pub placement: Placement,
+}
+
+pub(crate) fn yielded_edges(ontology: &Ontology) -> Vec<Yielded<'_>> {
+    let placement = |source: &Source, has_tenant: bool| match source.scope {
+        _ if has_tenant && !ontology.is_in_first_format => Placement::Tenant,
+        Scope::Namespaced => Placement::Namespace,
+        Scope::Global => Placement::Nowhere,
+    };
+    let mut all = Vec::new();
+    let mut add = |consumer: String, relationship, pairs: Vec<_>, placement| {
+        let yielded = |pair| Yielded { consumer: consumer.clone(), relationship, pair, placement };
+        all.extend(pairs.into_iter().map(yielded));
+    };
+    for node in &ontology.nodes {
+        for (etl, mapping) in
+            node.etl.iter().flat_map(|etl| etl.mappings.iter().map(move |it| (etl, it)))
+        {
+            if let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) {
+                let placement = placement(&etl.source, node.tenant_property().is_some());
+                add(node.consumer(etl), relationship, mapping_pairs(node, mapping), placement);
+            }
+        }
+    }
+    for relationship in &ontology.relationships {
+        for (index, table) in relationship.join_tables.iter().enumerate() {
+            let name = join_table_name(ontology, relationship, index);
+            let placement = placement(&table.source, table.tenant_column.is_some());
+            add(name, relationship, join_table_pairs(relationship, table), placement);
+        }
+    }
+    all
 }
 
 /// A condition that picks the edges of a relationship that others write. `None` if we write all.

@@ -18,7 +18,10 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{Ontology, Property, PropertyKind, TableName};
 
-pub(crate) use edge::{EDGE_KEY, claims_table, edge_table, is_of_edges, property_column};
+pub(crate) use edge::{
+    CLAIMING_ROW, EDGE_KEY, claiming_consumer, claims_table, edge_table, is_of_edges,
+    property_column,
+};
 pub(crate) use node::{indexed_time, node_table, stored_properties};
 pub use table::{Address, Column, Table};
 use view::LiveRows;

@@ -1,8 +1,9 @@
-//! The path that a tenant column gives to the edges of its row.
+//! The path that a tenant column gives to the edges of its row, and which edges have such a path.
 
-use ontograph_ontology::{Ontology, Relationship};
+use std::collections::BTreeSet;
 
-use super::edge_kinds::{Pair, join_table_pairs, mapping_pairs, yielded_pairs};
+use super::claiming_consumer;
+use super::edge_kinds::{Placement, Yielded};
 use crate::lake::{Class, DataType};
 
 /// Like 0, it is no tenant: a value that does not fit can be stored as this.
@@ -26,30 +27,37 @@ pub(crate) fn segment(value: &str, data_type: &DataType) -> String {
     }
 }
 
-/// Picks the kinds of edge that only rows with a tenant column yield. Their path is no namespace's, so
-/// it follows no move. `None` if there is no such kind.
-pub(crate) fn placed_edges(ontology: &Ontology) -> Option<String> {
-    let mut kinds = Vec::new();
-    for relationship in &ontology.relationships {
-        let (placed, all) =
-            (placed_pairs(ontology, relationship), yielded_pairs(ontology, relationship));
-        let count = |pairs: &[Pair], pair: &Pair| pairs.iter().filter(|it| *it == pair).count();
-        let only = placed.iter().filter(|it| count(&placed, it) == count(&all, it));
-        let name = relationship.name.as_str();
-        kinds.extend(
-            only.map(|(from, to)| sql::tuple([name, from.as_str(), to.as_str()].map(sql::text))),
-        );
-    }
-    let kinds = (!kinds.is_empty()).then(|| sql::list(kinds))?;
-    Some(format!("(relationship_kind, source_kind, target_kind) IN [{kinds}]"))
+/// The edges that tenant columns place. Their path is no namespace's, so it follows no move, though
+/// `5/` can also be the path that namespace 5 has left.
+pub(crate) struct TenantEdges {
+    /// Picks the kinds of edge that have no other path than a tenant's, if there are any.
+    pub alone: Option<String>,
+    /// The same for the kinds that namespaced rows yield too.
+    pub mixed: Option<String>,
+    /// Picks the claims of rows with a tenant column.
+    pub claims: String,
 }
 
-fn placed_pairs(ontology: &Ontology, relationship: &Relationship) -> Vec<Pair> {
-    let nodes = ontology.nodes.iter().filter(|node| node.tenant_property().is_some());
-    let mapped = nodes.flat_map(|node| {
-        let own = node.mappings().filter(|it| it.relationship.value == relationship.name.value);
-        own.flat_map(move |mapping| mapping_pairs(node, mapping))
-    });
-    let tables = relationship.join_tables.iter().filter(|it| it.tenant_column.is_some());
-    mapped.chain(tables.flat_map(|it| join_table_pairs(relationship, it))).collect()
+impl TenantEdges {
+    /// Among these `edges`, which must all go to one table.
+    pub fn among<'a>(edges: impl Iterator<Item = &'a Yielded<'a>> + Clone) -> Self {
+        let placed_by = |placement| edges.clone().filter(move |it| it.placement == placement);
+        let kind = |it: &Yielded<'_>| {
+            let names = [it.relationship.name.as_str(), it.pair.0.as_str(), it.pair.1.as_str()];
+            sql::tuple(names.map(sql::text))
+        };
+        let [tenants, namespaces] = [Placement::Tenant, Placement::Namespace]
+            .map(|placement| placed_by(placement).map(kind).collect::<BTreeSet<_>>());
+        let picking = |kinds: Vec<&String>| {
+            let kinds = (!kinds.is_empty()).then(|| sql::list(kinds))?;
+            Some(format!("(relationship_kind, source_kind, target_kind) IN [{kinds}]"))
+        };
+        let consumers: BTreeSet<_> =
+            placed_by(Placement::Tenant).map(|it| sql::text(&it.consumer)).collect();
+        Self {
+            alone: picking(tenants.difference(&namespaces).collect()),
+            mixed: picking(tenants.intersection(&namespaces).collect()),
+            claims: format!("has([{}], {})", sql::list(consumers), claiming_consumer()),
+        }
+    }
 }

@@ -10,6 +10,7 @@ mod ownership;
 mod restarts;
 mod rollbacks;
 mod rules;
+mod tenant_edges;
 
 use crate::rig::{Rights, World};
 

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use ontograph_ontology::{NodeType, Ontology, Source, TableName};
 use sql::{Insert, Join, Relation, Select, TableRef, global_in, union};
 
-use super::foreign::{Foreign, yielded_edges};
+use super::foreign::Foreign;
 use super::parameters::stamp;
 use super::paths::{normalized, owner_in};
 use super::rollup::moves;
@@ -19,10 +19,11 @@ use crate::bind::rollup::PlannedRollup;
 use crate::names::ERASURES;
 use crate::names::layout::{Layout, Own};
 use crate::schema::detours::{self, KEY, kind};
-use crate::schema::edge_kinds::join_table_name;
+use crate::schema::edge_kinds::{Placement, Yielded, join_table_name, yielded_edges};
 use crate::schema::exclusion::{ERASED, Exclusion, stored_marks};
 use crate::schema::history::{History, HistoryReader};
-use crate::schema::{PATH, STAMP as STAMP_COLUMNS, Schema, Table, is_of_edges, tenant};
+use crate::schema::tenant::TenantEdges;
+use crate::schema::{PATH, STAMP as STAMP_COLUMNS, Schema, Table};
 
 /// A consumer that may not have applied every move.
 #[derive(Debug, Clone)]
@@ -68,13 +69,17 @@ impl<'a> Detours<'a> {
                 || rollup.is_some_and(|it| lags(&it.name))
                 || of_rollup.is_some_and(|it| it.etl.is_empty() || has_lagging_source(it))
                 || edges.iter().any(|it| it.relationship.table == view && lags(&it.consumer));
-            let placed = tenant::placed_edges(self.ontology).filter(|_| is_of_edges(&table));
-            let behind = is_behind.then(|| placed.map_or("true".into(), |it| format!("NOT {it}")));
+            // A namespaced consumer that does not lag has left nothing at an outdated path.
+            let can_stay =
+                |it: &&Yielded<'_>| it.placement == Placement::Tenant || lags(&it.consumer);
+            let own = edges.iter().filter(|it| it.relationship.table == view);
+            let TenantEdges { alone, mixed, .. } = TenantEdges::among(own.filter(can_stay));
+            let behind = is_behind.then(|| alone.map_or("true".into(), |it| format!("NOT {it}")));
             let condition = behind.or(Foreign::any_in(&foreign, &view));
             let can_move = (self.ontology.hierarchy.is_some() || exclusion.is_in_force())
                 && table.column(PATH).is_some();
             if let Some(condition) = condition.filter(|_| can_move && exists(&table.name)) {
-                wanted.push(self.outdated(&view, &table, &condition, &exclusion));
+                wanted.push(self.outdated(&view, &table, (&condition, mixed), &exclusion));
             }
         }
         wanted.extend(lagging.iter().flat_map(|it| self.withheld(it, &exists)));
@@ -134,11 +139,12 @@ impl<'a> Detours<'a> {
     }
 
     /// The paths of live rows that are not their owner's current one, or whose rows are to be left out.
+    /// Of the rows that `condition` picks, the `mixed` ones may have their path from a tenant column.
     fn outdated(
         &self,
         view: &TableName,
         table: &Table,
-        condition: &str,
+        (condition, mixed): (&str, Option<String>),
         exclusion: &Exclusion,
     ) -> Select {
         let path = sql::cast(PATH, "String");
@@ -157,11 +163,17 @@ impl<'a> Detours<'a> {
         let stored = rows(table.qualified().into()).named(&path, "_og_from");
         let candidates =
             self.with_current(stored, "_og_from").item("_og_from").filter(&is_outdated);
-        let live = rows(Relation::merged(table.qualified()))
+        let mut live = rows(Relation::merged(table.qualified()))
             .named(kind(table), "_og_kind")
             .named(path, "_og_from")
             .filter("NOT _deleted")
             .filter(global_in(PATH, candidates));
+        if let Some(mixed) = mixed {
+            // A tenant's edges must not go with the namespace that had the same path.
+            let is_root = "countSubstrings(_og_from, '/') = 1";
+            live = live.named(format!("{mixed} AND {is_root}"), "_og_is_unclear");
+            to = format!("if(_og_is_unclear AND _og_current NOT IN ('', {from}), '', {to})");
+        }
         self.with_current(live, "_og_from")
             .named(sql::text(view), "_og_view")
             .items(["_og_kind", "_og_from"])

@@ -25,11 +25,11 @@ use super::paths::{normalized, owner_in};
 use crate::bind::rollup::PlannedRollup;
 use crate::lake::DataType;
 use crate::names::layout::{Layout, Own};
+use crate::schema::edge_kinds::yielded_edges;
 use crate::schema::exclusion::{Exclusion, is_of_tenants, ledger_path, stored_marks};
 use crate::schema::history::History;
-use crate::schema::{
-    Address, PATH, Schema, Table, claims_table, detours, directory, is_of_edges, tenant,
-};
+use crate::schema::tenant::{self, TenantEdges};
+use crate::schema::{Address, EDGE_KEY, PATH, Schema, Table, claims_table, detours, directory};
 
 pub struct Eraser<'a> {
     ontology: &'a Ontology,
@@ -65,7 +65,7 @@ impl<'a> Eraser<'a> {
     /// The tables that follow from the ontology. `name_of` gives the name that a view's table has now.
     pub fn common_tables(&self, name_of: impl Fn(&TableName) -> String) -> Vec<Holding> {
         let (ontology, layout, foreign) = (self.ontology, self.layout, Foreign::all(self.ontology));
-        let mut holdings = Vec::new();
+        let (mut holdings, mut all_claims) = (Vec::new(), Vec::new());
         for (view, table) in Schema::new(ontology, layout).tables {
             let table = Table { name: name_of(&view), ..table };
             let rollup = ontology.rollups.iter().find(|it| it.table == view);
@@ -75,11 +75,17 @@ impl<'a> Eraser<'a> {
                 .find(|it| it.table == view || rollup.is_some_and(|of| of.node == it.name.value));
             let tenant = node.and_then(NodeType::tenant_property);
             let theirs = Foreign::any_in(&foreign, &view);
-            holdings.push(Holding { theirs, ..self.holding(&table, tenant) });
+            let mut holding = Holding { theirs, ..self.holding(&table, tenant) };
+            if let Some(edges) = ontology.edge_tables.iter().find(|it| it.name == view) {
+                let mut claims = self.holding(&claims_table(ontology, edges, layout), None);
+                self.place_by_tenants(&view, &mut holding, &mut claims);
+                all_claims.push(claims);
+            }
+            holdings.push(holding);
         }
-        let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
+        holdings.append(&mut all_claims);
         let invalid = PlannedRollup::all(ontology, layout).into_iter().map(|it| it.invalid);
-        holdings.extend(claims.chain(invalid).map(|it| self.holding(&it, None)));
+        holdings.extend(invalid.map(|it| self.holding(&it, None)));
         let detours = detours::table(layout);
         holdings.push(self.by_path(&detours.name, detours.address(), "_og_from"));
         holdings
@@ -142,19 +148,38 @@ impl<'a> Eraser<'a> {
                     let data_type = DataType::parse(&column.data_type);
                     is_of_tenants(&tenant::path(&sql::name(&column.name), &data_type), marks)
                 }
-                None if table.column(PATH).is_some() => {
-                    let kinds = tenant::placed_edges(self.ontology).filter(|_| is_of_edges(table));
-                    let Some((kinds, marks)) = kinds.zip(self.exclusion.marks.clone()) else {
-                        return placed;
-                    };
-                    let is_erased = is_of_tenants(&sql::cast(PATH, "String"), marks);
-                    let condition = format!("if({kinds}, {is_erased}, {})", placed.condition);
-                    return Holding { condition, ..placed };
-                }
+                None if table.column(PATH).is_some() => return placed,
                 // No row is anyone's, but older versions can hold what a join or a rollup took from erased rows.
                 None => "false".into(),
             };
         Holding { condition, former: "false".into(), ..placed }
+    }
+
+    /// Has the `edges` and their `claims` go by the tenant, where a tenant column gave them their path.
+    fn place_by_tenants(&self, view: &TableName, edges: &mut Holding, claims: &mut Holding) {
+        let Some(marks) = self.exclusion.marks.clone() else { return };
+        let yielded = yielded_edges(self.ontology);
+        let placed = TenantEdges::among(yielded.iter().filter(|it| it.relationship.table == *view));
+        let by_tenant = is_of_tenants(&sql::cast(PATH, "String"), marks);
+        let branch = |holding: &mut Holding, picked: &str, then: &str| {
+            holding.condition = format!("if({picked}, {then}, {})", holding.condition);
+        };
+        if let Some(mixed) = &placed.mixed {
+            // Where the two readings of a path disagree, only its claims say whose an edge is.
+            let is_unclear = format!("({by_tenant} OR {})", claims.condition);
+            branch(claims, &placed.claims, &by_tenant);
+            let kept = Select::from_final(claims.address.table.clone())
+                .items(EDGE_KEY)
+                .filter(format!("NOT _deleted AND {mixed} AND {is_unclear}"))
+                .filter(format!("NOT {}", claims.condition));
+            let is_unclaimed = sql::global_not_in(sql::tuple(EDGE_KEY), kept);
+            let is_erased = format!("({by_tenant} OR {}) AND {is_unclaimed}", edges.condition);
+            branch(edges, mixed, &is_erased);
+        }
+        if let Some(alone) = &placed.alone {
+            branch(edges, alone, &by_tenant);
+            branch(claims, alone, &by_tenant);
+        }
     }
 
     fn by_path(&self, name: &str, address: Address, path: &str) -> Holding {

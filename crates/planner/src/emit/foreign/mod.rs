@@ -12,7 +12,7 @@ use sql::{Query, Select, TableRef};
 
 use crate::lake::Columns;
 use crate::names::layout::Layout;
-use crate::schema::edge_kinds::{foreign_pairs, join_table_name, join_table_pairs, mapping_pairs};
+use crate::schema::edge_kinds::foreign_pairs;
 use crate::schema::{EDGE_KEY, Table, edge_table, node_table, property_column, stored_properties};
 
 pub use copy::{ForeignCopy, Side, seen_table};
@@ -32,37 +32,6 @@ enum Kind<'a> {
     Nodes(&'a NodeType),
     /// The edges of these variants, or with none listed all edges of the relationship.
     Edges(&'a Relationship, Vec<(NodeName, NodeName)>),
-}
-
-/// A kind of edge that a consumer yields.
-pub(crate) struct Yielded<'a> {
-    pub consumer: String,
-    pub relationship: &'a Relationship,
-    pub pair: (NodeName, NodeName),
-}
-
-pub(crate) fn yielded_edges(ontology: &Ontology) -> Vec<Yielded<'_>> {
-    let mut all = Vec::new();
-    let mut add = |consumer: String, relationship, pairs: Vec<_>| {
-        let yielded = |pair| Yielded { consumer: consumer.clone(), relationship, pair };
-        all.extend(pairs.into_iter().map(yielded));
-    };
-    for node in &ontology.nodes {
-        for (etl, mapping) in
-            node.etl.iter().flat_map(|etl| etl.mappings.iter().map(move |it| (etl, it)))
-        {
-            if let Some(relationship) = ontology.relationship(mapping.relationship.as_str()) {
-                add(node.consumer(etl), relationship, mapping_pairs(node, mapping));
-            }
-        }
-    }
-    for relationship in &ontology.relationships {
-        for (index, table) in relationship.join_tables.iter().enumerate() {
-            let name = join_table_name(ontology, relationship, index);
-            add(name, relationship, join_table_pairs(relationship, table));
-        }
-    }
-    all
 }
 
 /// For each kind of foreign rows whose view has a `table`, a `digest` that changes when such rows are
