@@ -155,9 +155,14 @@ def written_sql(source: str) -> Iterator[str]:
         yield f"SQL (`{found[0]}`), which belongs in the planner"
 
 
+def own_files(root: Path, pattern: str) -> list[Path]:
+    """Without those of the packages that the browser tests install."""
+    return sorted(it for it in root.glob(pattern) if "node_modules" not in it.parts)
+
+
 def forgotten_tests(root: Path) -> Iterator[Path]:
     """Files in a test program's folder that no `mod` names, and that so never run."""
-    for file in sorted(root.glob("crates/*/tests/*/**/*.rs")):
+    for file in own_files(root, "crates/*/tests/*/**/*.rs"):
         module = file.parent if file.stem == "mod" else file.with_suffix("")
         if file.stem != "main" and module.parent.name != "tests":
             folder = module.parent
@@ -171,7 +176,7 @@ def breaches(root: Path) -> Iterator[str]:
     for folder in sorted(root.glob("crates/*/src")):
         yield from (f"{folder.relative_to(root)}: {it}" for it in Crate(folder).circles())
     yield from (f"{it}: no `mod` names it, so its tests never run" for it in forgotten_tests(root))
-    for file in sorted(root.glob("crates/**/*.rs")):
+    for file in own_files(root, "crates/**/*.rs"):
         name, source = file.relative_to(root), file.read_text()
         yield from (f"{name}: {it}" for it in stray_methods(source))
         if name.parts[1:3] == ("indexer", "src"):

@@ -53,6 +53,10 @@ class Structure(unittest.TestCase):
             self.assertEqual(len(check({"lib.rs": code}, "indexer")), 1)
         self.assertEqual(check({"lib.rs": '// DROP it\nsay("needs `SELECT`")'}, "indexer"), [])
 
+    def test_an_installed_package_is_not_checked(self) -> None:
+        files = {"browser/node_modules/any/lib.rs": "impl Run {}"}
+        self.assertEqual(check(files, folder="tests"), [])
+
     def test_a_file_of_tests_is_named_by_its_parent(self) -> None:
         files = {"suite/main.rs": "mod a;", "suite/a/mod.rs": "pub mod b;", "suite/a/b.rs": ""}
         self.assertEqual(check(files, folder="tests"), [])
