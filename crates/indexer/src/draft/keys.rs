@@ -156,7 +156,8 @@ async fn first_unique(
 ) -> Result<Option<Key>, Error> {
     let mut tried = Vec::new();
     for (columns, reason) in candidates {
-        if !can_make_id(table, &columns) || tried.contains(&columns) {
+        let can_repeat = table.declared.as_ref().is_some_and(|it| it.lets_repeat(&columns));
+        if can_repeat || !can_make_id(table, &columns) || tried.contains(&columns) {
             continue;
         }
         let found = probe.uniqueness(table, &columns).await?;

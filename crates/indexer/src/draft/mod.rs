@@ -15,6 +15,7 @@ mod roles;
 mod scenario;
 mod secrets;
 mod table;
+mod tenants;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ use crate::lake::LakeCatalog;
 use crate::lake::postgres::{self, DEFAULT_SCHEMA, Declared, Relation, Schemas};
 use probe::Probe;
 use table::Table;
+use tenants::Tenancy;
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -113,9 +115,9 @@ impl Draft {
             let (table, user) = (table.into(), postgres.user.clone());
             yaml::one_line(&PostgresError::RowSecurity { table, user }.to_string())
         };
-        let warnings = secured.into_iter().map(warning).collect();
-        let draft = Self::of(&client, &relations, declared, progress).await?;
-        Ok(Self { postgres: Some(postgres), warnings, ..draft })
+        let mut draft = Self::of(&client, &relations, declared, progress).await?;
+        draft.warnings.extend(secured.into_iter().map(warning));
+        Ok(Self { postgres: Some(postgres), ..draft })
     }
 
     async fn of(
@@ -167,6 +169,7 @@ impl Draft {
             references.push(references::find(at, &tables, &keys, &probe).await?);
         }
         references::spread_secrecy(&mut tables, &skipped, &keys, &mut references);
+        let tenancies = tenants::assign(&tables, &keys, &references);
         let drafted = roles::assign(&tables, keys, &references, &probe, &mut left_out).await?;
         let Some(steps) = scenario::steps(&drafted) else {
             return Err(match client.postgres.as_ref().filter(|_| lacks_grant) {
@@ -177,9 +180,16 @@ impl Draft {
                 None => DraftError::NoNodes(left_out),
             });
         };
-        let ontology = render::files(&drafted, &left_out);
+        let ontology = render::files(&drafted, &tenancies, &left_out);
+        let warnings = drafted.iter().filter_map(|it| match &tenancies[it.at] {
+            Tenancy::Unsafe(reason) => {
+                Some(yaml::one_line(&format!("no tenant sees `{}`: {reason}", it.table.name)))
+            }
+            _ => None,
+        });
+        let warnings = warnings.collect();
         let tables = scenario::tables(&drafted);
-        Ok(Self { ontology, tables, steps, left_out, warnings: Vec::new(), postgres: None })
+        Ok(Self { ontology, tables, steps, left_out, warnings, postgres: None })
     }
 }
 

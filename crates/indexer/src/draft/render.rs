@@ -11,10 +11,15 @@ use super::properties::{self, Property, Reason};
 use super::references::{Reference, Verdict};
 use super::roles::{Drafted, Role};
 use super::table::{Column, PLAIN_MARKS, Table};
+use super::tenants::Tenancy;
 use super::yaml::{self, File, scalar};
 
-pub(super) fn files(all: &[Drafted<'_>], left_out: &[LeftOut]) -> BTreeMap<String, String> {
-    let writer = Writer { all };
+pub(super) fn files(
+    all: &[Drafted<'_>],
+    tenancies: &[Tenancy],
+    left_out: &[LeftOut],
+) -> BTreeMap<String, String> {
+    let writer = Writer { all, tenancies };
 
     let mut files = BTreeMap::from([("schema.yaml".to_owned(), writer.schema(left_out).0)]);
     for drafted in all {
@@ -29,6 +34,8 @@ pub(super) fn files(all: &[Drafted<'_>], left_out: &[LeftOut]) -> BTreeMap<Strin
 
 struct Writer<'a> {
     all: &'a [Drafted<'a>],
+    /// By [`Drafted::at`].
+    tenancies: &'a [Tenancy],
 }
 
 impl Writer<'_> {
@@ -68,22 +75,17 @@ impl Writer<'_> {
     }
 
     fn tenant(&self, file: &mut File, drafted: &Drafted<'_>, key: &Key) {
-        let references =
-            self.all.iter().flat_map(|from| from.mappings.iter().map(|it| (from.table, &it.0)));
-        let mut incoming = references.filter(|(_, it)| it.is_end() && it.target == drafted.at);
-        let as_tenant =
-            incoming.find(|(from, it)| from.tenant().is_some_and(|own| it.is(&own.name)));
-        let own = drafted.table.tenant().map(|it| vec![it.name.clone()]);
-        let (columns, reason) = match (own, as_tenant) {
-            (Some(columns), _) => (columns, "each row belongs to a tenant, by this column's name"),
-            (None, Some((_, it))) => (
-                it.by.as_ref().unwrap_or(&key.columns).clone(),
-                "each row is a tenant, and sees itself",
-            ),
-            (None, None) => {
+        let (column, reason) = match &self.tenancies[drafted.at] {
+            Tenancy::Member(column) => {
+                (column, "each row belongs to a tenant, by this column's name")
+            }
+            Tenancy::Tenant(column) => (column, "each row is a tenant, and sees itself"),
+            Tenancy::Unsafe(reason) => return unsafe_tenant(file, 0, reason),
+            Tenancy::Absent => {
                 return self.without_tenant(file, 0, "`shared: true`, or a `tenant_column`");
             }
         };
+        let columns = vec![column.clone()];
         let is_id = columns == key.columns && properties::is_integer(drafted.table, key);
         if let Some(property) = drafted.property(&columns).or(is_id.then_some("id")) {
             file.guess(0, reason);
@@ -179,12 +181,13 @@ impl Writer<'_> {
             key_comment(&mut file, key);
             file.line(1, format!("key: {}", yaml::columns(&key.columns)));
         }
-        match table.tenant() {
-            Some(tenant) => {
+        match &self.tenancies[drafted.at] {
+            Tenancy::Member(column) | Tenancy::Tenant(column) => {
                 file.guess(1, "each row belongs to a tenant, by this column's name");
-                file.line(1, format!("tenant_column: {}", yaml::column(&tenant.name)));
+                file.line(1, format!("tenant_column: {}", yaml::column(column)));
             }
-            None => self.without_tenant(&mut file, 1, "a `tenant_column`"),
+            Tenancy::Unsafe(reason) => unsafe_tenant(&mut file, 1, reason),
+            Tenancy::Absent => self.without_tenant(&mut file, 1, "a `tenant_column`"),
         }
         for (side, end) in ["from", "to"].into_iter().zip(ends) {
             let (id, node, matching) = (value(end, "id"), self.target(end).0, self.matching(end));
@@ -216,6 +219,10 @@ impl Writer<'_> {
         };
         file.guess(depth, evidence);
     }
+}
+
+fn unsafe_tenant(file: &mut File, depth: usize, reason: &str) {
+    file.comment(depth, format!("No tenant sees these rows: {reason}."));
 }
 
 /// A reference's expression, or else its columns under `key`.

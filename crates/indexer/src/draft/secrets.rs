@@ -53,7 +53,7 @@ const JOINED: [&str; 9] = [
     "secretkey",
 ];
 /// What makes a secret of the word after it.
-const PAIRS: [(&[&str], &[&str]); 10] = [
+const PAIRS: [(&[&str], &[&str]); 11] = [
     (
         &[
             "api",
@@ -76,6 +76,7 @@ const PAIRS: [(&[&str], &[&str]); 10] = [
     (&["pass", "pw", "pin", "key", "remember", "reset", "activation"], &["hash", "digest"]),
     (&["mfa", "factor", "tfa", "fa", "wallet"], &["seed", "code", "key"]),
     (&["connection"], &["string"]),
+    (&["security"], &["stamp"]),
     (&["connection", "database", "db", "postgre", "mysql", "redis", "jdbc"], &["url", "uri"]),
     (&["session", "cookie"], &["data", "payload", "value"]),
     (&["authorization", "auth", "cookie"], &["header"]),
@@ -122,7 +123,12 @@ pub(super) fn of_text(row_noun: &[String], column: &str) -> Secrecy {
         return Secrecy::Secret;
     }
     let admits = |word: &String| is_secret(word) || ADMITTING.iter().any(|it| is_joined(word, it));
-    if matches!(words.concat().as_str(), "key" | "code" | "seed") && row_noun.iter().any(admits) {
+    let is_admitting = match words.concat().as_str() {
+        "key" | "code" | "seed" | "devicecode" | "usercode" => row_noun.iter().any(admits),
+        "value" => row_noun.last().is_some_and(admits),
+        _ => false,
+    };
+    if is_admitting {
         return Secrecy::Secret;
     }
     if words.len() == 1 && GENERIC.contains(&last.as_str()) {
@@ -195,11 +201,14 @@ mod tests {
             sessions.payload user_sessions.session_id session.sid password_reset_tokens.id \
             oauth_access_tokens.id AccessTokens.ID otp_totp_totpdevice.key users.mfaSeed \
             account_emailconfirmation.key oauth2_provider_grant.code socialaccount_socialapp.key \
-            invitations.code users.two_factor_recovery_codes users.two_factor_seed";
+            invitations.code users.two_factor_recovery_codes users.two_factor_seed \
+            oauth2_provider_devicegrant.device_code oauth_device_grants.user_code \
+            verification.value AspNetUsers.SecurityStamp";
         let open = "users.token_type users.secretary users.public_key users.api_key_id \
             settings.key settings.value countries.code users.postal_code commits.hash \
             users.id sessions.code sessions.user_id tokens.name exams.pass_rate sites.cookie_policy users.address2 \
-            users.avatar_url events.data ships.compass runs.seed invitations.email token_transfers.value presets.code";
+            users.avatar_url events.data ships.compass runs.seed invitations.email token_transfers.value presets.code \
+            devices.device_code verification_results.value";
         let doubtful = "accounts.stripe_key issues.project_key";
         for (columns, expected) in
             [(secrets, Secrecy::Secret), (open, Secrecy::Open), (doubtful, Secrecy::Doubtful)]

@@ -214,6 +214,7 @@ const NAMESAKES: &str = "
     CREATE TABLE comments (id int PRIMARY KEY, user_id int);
     CREATE TABLE billing.users (id int PRIMARY KEY);
     CREATE TABLE billing.bills (id int PRIMARY KEY, user_id int);
+    CREATE TABLE lines (order_no int, id int, PRIMARY KEY (order_no, id));
     INSERT INTO tenants VALUES (5, 'acme'), (6, 'other');
     INSERT INTO users VALUES (9, 1, 'acme'); INSERT INTO billing.users VALUES (1);
     INSERT INTO comments VALUES (2, 1); INSERT INTO billing.bills VALUES (3, 1);";
@@ -225,7 +226,7 @@ fn a_draft_keeps_to_a_table_s_own_schema_and_to_the_granted_columns() {
     database.execute(&format!(
         "REVOKE pg_read_all_data FROM {0}; GRANT USAGE ON SCHEMA billing TO {0};
          GRANT SELECT ON tenants, comments, billing.users, billing.bills TO {0};
-         GRANT SELECT (id, tenant_id) ON users TO {0}",
+         GRANT SELECT (id, tenant_id) ON users TO {0}; GRANT SELECT (id) ON lines TO {0}",
         database.name
     ));
     let ontograph = |arguments: &[&str]| {
@@ -242,6 +243,50 @@ fn a_draft_keeps_to_a_table_s_own_schema_and_to_the_granted_columns() {
     assert_eq!(lines(&ontograph(&own)), ["5"]);
     let user = std::fs::read_to_string(project.path().join("ontology/nodes/user.yaml")).unwrap();
     assert_mentions(user, &["# Left out `salary`: it is not granted to this user."]);
+    let schema = std::fs::read_to_string(project.path().join("ontology/schema.yaml")).unwrap();
+    assert_mentions(schema, &["Left out `lines`: no key was found"]);
+}
+
+/// The slug of tenant 2 is the id of tenant 1.
+const TENANTS: &str = "
+    CREATE EXTENSION citext;
+    CREATE TABLE tenants (id int PRIMARY KEY, slug text UNIQUE, name citext UNIQUE, code char(6) UNIQUE);
+    CREATE TABLE plans (tenant_id int PRIMARY KEY REFERENCES tenants);
+    INSERT INTO tenants VALUES (1, 'acme', 'Acme', 'ac'), (2, '1', 'Other', 'ot');
+    INSERT INTO plans VALUES (1), (2);";
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_draft_takes_no_tenant_column_that_would_split_a_tenant_or_mix_two() {
+    let by_plan = ("int REFERENCES plans", "(1, 1), (2, 2)");
+    let by_slug = ("text REFERENCES tenants (slug)", "(1, 'acme'), (2, '1')");
+    let by_name = ("citext REFERENCES tenants (name)", "(1, 'Acme'), (2, 'acme')");
+    let by_code = ("varchar REFERENCES tenants (code)", "(1, 'ac'), (2, 'ac  ')");
+    for ((column, rows), has_plans, tenant, warning) in [
+        (by_plan, true, "1", None),
+        (by_slug, true, "1", Some("other tables name a tenant by `tenants.id`")),
+        (by_name, false, "Acme", Some("PostgreSQL overlooks the case of `tenant_id`")),
+        (by_code, false, "ac", Some("PostgreSQL overlooks the closing spaces")),
+    ] {
+        let (database, project) = (Database::new(TENANTS), tempfile::tempdir().unwrap());
+        database.execute(&format!(
+            "CREATE TABLE texts (id int PRIMARY KEY, tenant_id {column}); INSERT INTO texts VALUES {rows}; {}",
+            if has_plans { "" } else { "DROP TABLE plans" }
+        ));
+        let ontograph = |arguments: &[&str]| {
+            run(bare_command(project.path()).args(arguments).env("PGPASSWORD", PASSWORD))
+        };
+        let errors = ontograph(&["init", "--from", &database.url(None), "."]).stderr;
+        match warning {
+            Some(it) => assert_mentions(errors, &[&format!("no tenant sees `texts`: {it}")]),
+            None => assert!(!errors.contains("no tenant sees"), "{errors}"),
+        }
+        ontograph(&["index"]).success();
+        let ids =
+            ontograph(&["sql", "--format", "tsv", "--tenant", tenant, "SELECT id FROM gl_text"]);
+        let expected = if warning.is_some() { &[][..] } else { &["1"] };
+        assert_eq!(lines(&ids.success()), expected, "{column}");
+    }
 }
 
 const TYPES: &str = r#"

@@ -17,6 +17,8 @@ pub(crate) struct Declared {
     pub primary_key: Option<Vec<String>>,
     /// Those that hold for all rows. The ones without NULLs come first, and then the shortest.
     pub unique_keys: Vec<Vec<String>>,
+    /// The columns of every unique key, with `None` for one that is not in the lake.
+    key_columns: Vec<Vec<Option<String>>>,
     /// In the order of their columns.
     pub foreign_keys: Vec<ForeignKey>,
     pub columns: BTreeMap<String, DeclaredColumn>,
@@ -126,13 +128,24 @@ impl Declared {
     fn add_keys(&mut self, relation: &Relation, indexes: &[Index]) {
         let mut unique = Vec::new();
         for index in indexes.iter().filter(|it| it.indrelid == relation.number) {
-            match index.unique_columns().and_then(|it| relation.column_names(&it)) {
+            let Some(numbers) = index.unique_columns() else { continue };
+            let name = |number: &i16| relation.column_names(&[*number])?.pop();
+            self.key_columns.push(numbers.iter().map(name).collect());
+            match relation.column_names(&numbers) {
                 Some(columns) if index.indisprimary => self.primary_key = Some(columns),
                 columns => unique.extend(columns),
             }
         }
         unique.sort_by_key(|it| (!self.is_required(it), it.len(), it.clone()));
         self.unique_keys = unique;
+    }
+
+    /// Whether a key needs more than these columns and none needs less, so that they may repeat.
+    pub fn lets_repeat(&self, columns: &[String]) -> bool {
+        let is_among = |it: &Option<String>| it.as_ref().is_some_and(|it| columns.contains(it));
+        let mut keys = self.key_columns.iter();
+        !keys.clone().any(|key| key.iter().all(is_among))
+            && keys.any(|key| key.iter().filter(|it| is_among(it)).count() == columns.len())
     }
 
     /// Whether none of these columns can be NULL.
