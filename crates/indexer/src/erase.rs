@@ -29,6 +29,9 @@ pub struct Footprint {
     pub former_rows: u64,
     /// Entries in the history of paths that hold only the id of an erased namespace, of any prefix.
     pub traces: u64,
+    /// The consumers whose source an unfinished erasure has yet to read. Their ledgers can hold rows
+    /// that `tables` does not count.
+    pub unread: Vec<(SchemaVersion, String)>,
 }
 
 impl Footprint {
@@ -55,7 +58,7 @@ pub struct TableRows {
 #[non_exhaustive]
 pub struct Erased {
     pub before: Footprint,
-    /// Unless its `tables` are empty, the erasure is not complete.
+    /// Unless its `tables` and `unread` are empty, the erasure is not complete.
     pub after: Footprint,
     /// Of the refresh that went with it.
     pub report: RunReport,
@@ -95,6 +98,8 @@ pub(crate) async fn footprint(spec: &GraphSpec, mark: &Mark) -> Result<Footprint
             });
             found.former_rows += former;
         }
+        let unread = build.unmended(&state).into_iter().filter(|_| state.head.erasing.is_some());
+        found.unread.extend(unread.map(|name| (build.layout.version, name)));
         for entries in history::entries(&build.eraser(&graph, Some(mark))) {
             if counted.insert(entries.name.clone()) {
                 found.traces += count(entries.count_traces()).await?;

@@ -58,6 +58,7 @@ pub use meaning::renaming::{RecordTranslation, Renaming};
 pub use names::layout::Layout;
 pub use problem::{Cause, Problem, WrongType};
 
+pub use schema::edge_kinds::join_table_name;
 pub use schema::exclusion::erasures_table;
 pub use schema::history::History;
 pub use schema::queue::queue_table;

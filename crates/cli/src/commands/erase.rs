@@ -48,6 +48,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
         let found = options.cancel.run_until_cancelled(indexer.footprint(&mark)).await;
         let found = found.ok_or(Failure::Interrupted)??;
         print(&found, None, format)?;
+        unread(&found).into_iter().for_each(|it| console.note(it));
         console.note(format_args!(
             "Nothing was changed. With --yes, this removes {}, and `{mark}` is not indexed again.",
             counted(found.rows(), "stored row")
@@ -58,20 +59,31 @@ pub async fn run(arguments: Arguments, context: &Context) -> Result<(), Failure>
     drop(display);
     let printed = print(&before, Some(&after), format);
     let failures = output::failures(report.failures());
-    if after.rows() > 0 {
+    let remaining = (after.rows() > 0).then(|| {
+        let rows = counted(after.rows(), "row");
+        format!("the graph still holds {rows} of `{mark}`; run this command again")
+    });
+    if let Some(reason) = unread(&after).or(remaining) {
         if let Err(Failure::Finding(lines)) = failures {
             console.note(lines.trim_end());
         }
-        return Err(Failure::Error(format!(
-            "the graph still holds {} of `{mark}`; run this command again",
-            counted(after.rows(), "row")
-        )));
+        return Err(Failure::Error(reason));
     }
     if before.rows() == 0 {
         console.note(format_args!("The graph held no row of `{mark}`. Check that you meant it."));
     }
     tell_what_remains(&mark, &after, context.lake(), console);
     failures.and(printed)
+}
+
+fn unread(found: &Footprint) -> Option<String> {
+    let names =
+        found.unread.iter().map(|(version, name)| format!("`{name}` of schema version {version}"));
+    let names = names.reduce(|all, name| format!("{all}, {name}"))?;
+    Some(format!(
+        "the erasure is unfinished: erased rows can remain in the ledger of {names}, since only its \
+         source says whose they are; mend that source, and run `ontograph index`"
+    ))
 }
 
 async fn list(indexer: &Indexer, format: Format) -> Result<(), Failure> {

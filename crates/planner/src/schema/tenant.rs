@@ -27,6 +27,11 @@ pub(crate) fn segment(value: &str, data_type: &DataType) -> String {
     }
 }
 
+/// Whether a `path` has one segment, as a tenant's has.
+pub(crate) fn can_be_path(path: &str) -> String {
+    format!("countSubstrings({path}, '/') = 1")
+}
+
 /// The edges that tenant columns place. Their path is no namespace's, so it follows no move, though
 /// `5/` can also be the path that namespace 5 has left.
 pub(crate) struct TenantEdges {

@@ -1,6 +1,7 @@
 //! Erasure where joins say whose a row is, references go `by` a property, and a type has two sources.
 
 use super::*;
+use crate::support::assert_mentions;
 
 const FILES: [(&str, &str); 3] = [
     (
@@ -51,6 +52,70 @@ async fn a_tenant_named_by_text_leaves_nothing_behind() {
     world.sql("INSERT INTO shops VALUES (2, 'a/')").await;
     world.index().await;
     assert_eq!(world.rows(edges).await, ["a/ 11 2", "a/ 2 3", "a/ 70002 3"]);
+}
+
+const ALL_EDGES: &str = "SELECT traversal_path, source_id, target_id FROM gl_edge";
+
+/// With an older version stored. `table` could not be read during the erasure, and is back.
+async fn erased_without(table: &str) -> World {
+    let world = World::new(Rights::Least, &FILES, LAKE).await;
+    world.index().await;
+    world.write("SCHEMA_VERSION", "2");
+    world.write(
+        "nodes/shop.yaml",
+        "{ node_type: Shop, properties: { id: { type: int64 } }, etl: { source: shops } }",
+    );
+    world.run(&["migrate"]).success();
+    world.sql(&format!("RENAME TABLE {table} TO away")).await;
+    let errors = world.run(&["erase", "--tenant", "a/b", "--yes"]).failure(1);
+    assert_mentions(&errors, &["the erasure is unfinished", "version 1", "version 2"]);
+    assert!(!errors.contains("Erased `"), "{errors}");
+    assert_eq!(world.value("SELECT count() FROM gl_edge WHERE source_id > 70000").await, "0");
+    assert_mentions(world.run(&["erase", "--tenant", "a/b"]).stderr, &["unfinished"]);
+    world.sql(&format!("RENAME TABLE away TO {table}")).await;
+    world
+}
+
+#[tokio::test]
+async fn an_erasure_is_unfinished_until_each_source_with_a_tenant_column_is_read() {
+    for table in ["customers", "ties"] {
+        let world = erased_without(table).await;
+        world.index().await;
+        assert_eq!(search(&world, r"secret|\b7000\d\b").await, [""; 0], "{table}");
+        assert_eq!(world.rows(ALL_EDGES).await, ["a/ 11 2", "a/ 2 3"], "{table}");
+        assert!(!world.run(&["status"]).stderr.contains("erasure"), "{table}");
+    }
+}
+
+#[tokio::test]
+async fn lifting_an_unfinished_erasure_brings_every_row_back() {
+    for table in ["customers", "ties"] {
+        let world = erased_without(table).await;
+        for command in [&["erase", "--tenant", "a/b", "--lift"][..], &["rollback"]] {
+            world.run(command).success();
+            let edges = ["a%2Fb/ 70001 70003", "a%2Fb/ 70002 3", "a/ 10 70001", "a/ 2 3"];
+            assert_eq!(world.rows(ALL_EDGES).await, edges, "{table} {command:?}");
+            assert_eq!(world.rows("SELECT id FROM gl_person").await, ["2", "3", "70001"]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_empty_table_stands_in_for_an_optional_source_that_is_gone() {
+    let optional = |text: &str| {
+        let text = text.replace("source: ties", "source: ties, optional: true");
+        text.replace("source: customers", "source: customers, optional: true")
+    };
+    let texts = FILES.map(|(name, text)| (name, optional(text)));
+    let files: Vec<_> = texts.iter().map(|(name, text)| (*name, text.as_str())).collect();
+    let world = World::new(Rights::Least, &files, LAKE).await;
+    world.index().await;
+    world.sql("RENAME TABLE ties TO away; DROP TABLE customers").await;
+    assert_mentions(world.run(&["erase", "--tenant", "a/b", "--yes"]).failure(1), &["unfinished"]);
+    assert_mentions(search(&world, "70001").await.join("\n"), &["ledger_Person", "ledger_KNOWS"]);
+    world.sql("CREATE TABLE ties AS away; CREATE TABLE customers AS staff").await;
+    world.index().await;
+    assert_eq!(search(&world, r"secret|\b7000\d\b").await, [""; 0]);
 }
 
 #[tokio::test]

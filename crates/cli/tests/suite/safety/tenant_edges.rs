@@ -59,6 +59,16 @@ async fn they_are_withheld_with_the_namespaces_while_those_cannot_move() {
 }
 
 #[tokio::test]
+async fn an_erasure_of_the_new_owner_ends_while_they_are_withheld() {
+    let world = world("namespaced").await;
+    world.sql(&format!("{MOVE}; RENAME TABLE ties TO away")).await;
+    assert_mentions(world.run(&["erase", "--tenant", "7", "--yes"]).failure(1), &["Erased `7/`"]);
+    world.sql("RENAME TABLE away TO ties").await;
+    world.index().await;
+    assert_eq!(edges(&world, "gl_edge").await, ["1 5/"]);
+}
+
+#[tokio::test]
 async fn an_erasure_tells_them_apart_even_in_a_version_that_has_not_seen_the_move() {
     for (prefix, shown, older) in
         [("7/", &MOVED[..1], &["1 5/"][..]), ("5/", &MOVED[1..], &["3 5/", "5 5/6/"])]

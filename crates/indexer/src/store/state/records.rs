@@ -42,6 +42,9 @@ pub(crate) struct Head {
     /// The tables that it is done with, so that one which fails does not cost a merge of all in each run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub purged_tables: BTreeSet<String>,
+    /// A consumer with a tenant column has yet to be compared with the lake.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub erasure_awaits_sources: bool,
     /// The errors of the scheduled runs before this time are erased, since they could quote a row.
     #[serde(default, skip_serializing_if = "is_default")]
     pub errors_erased_at: i64,

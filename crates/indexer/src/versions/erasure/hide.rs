@@ -1,6 +1,5 @@
 //! The first pass over every build's tables, which gives the erased rows tombstones.
 
-use ontograph_ontology::NodeType;
 use ontograph_planner::Holding;
 use ontograph_planner::emit::erase::history;
 use ontograph_planner::names::layout::{Own, OwnName};
@@ -52,11 +51,6 @@ pub(crate) async fn hide_erased(
     writer.save_state(state).await
 }
 
-/// The node types whose ledger cannot tell whose a row is.
-pub(super) fn by_tenant_column(build: &StoredBuild) -> impl Iterator<Item = &NodeType> {
-    build.ontology.nodes.iter().filter(|it| !it.etl.is_empty() && it.tenant_property().is_some())
-}
-
 /// Has the next refresh of these `consumers` mend what depended on their erased rows.
 fn log_mending(
     cx: &Context<'_>,
@@ -64,8 +58,11 @@ fn log_mending(
     build: &StoredBuild,
     consumers: Vec<String>,
 ) {
-    let unplaced: Vec<_> = by_tenant_column(build).map(|it| it.name.as_str()).collect();
-    let rollups = build.ontology.rollups.iter().filter(|it| unplaced.contains(&it.node.as_str()));
+    let (ontology, unplaced) = (&build.ontology, build.tenant_consumers());
+    let rollups = ontology.rollups.iter().filter(|it| {
+        let node = ontology.node(it.node.as_str());
+        node.is_some_and(|it| !it.etl.is_empty() && it.tenant_property().is_some())
+    });
     let rollups: Vec<_> = rollups.map(|it| &it.name).collect();
     for ((_, name), record) in
         state.consumers.iter_mut().filter(|((it, _), _)| *it == build.layout.generation)
@@ -74,7 +71,7 @@ fn log_mending(
         if rollups.contains(&name) {
             record.log.mark([Ranges::EVERYTHING]);
         } else if consumers.contains(name)
-            || unplaced.contains(&name.as_str())
+            || unplaced.contains(name)
             || record.erased.column.is_some()
         {
             record.log.recheck_everything();

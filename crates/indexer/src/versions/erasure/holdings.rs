@@ -1,9 +1,9 @@
 //! The tables of each stored version that can hold erased rows.
 
-use ontograph_ontology::{Ontology, SchemaVersion, TableName};
+use ontograph_ontology::{NodeType, Ontology, SchemaVersion, TableName};
 use ontograph_planner::emit::store;
 use ontograph_planner::names::layout::{Own, OwnName};
-use ontograph_planner::{Eraser, Holding, Layout, Mark};
+use ontograph_planner::{Eraser, Holding, Layout, Mark, join_table_name};
 use serde::Deserialize;
 
 use crate::client::Client;
@@ -36,6 +36,28 @@ impl StoredBuild {
             all.push(Self { ontology: build.ontology(client, number).await?, layout });
         }
         Ok(all)
+    }
+
+    /// The consumers with a tenant column. Only the lake says which of their ledger's rows are a tenant's.
+    pub fn tenant_consumers(&self) -> Vec<String> {
+        let ontology = &self.ontology;
+        let nodes = ontology.nodes.iter().filter(|it| it.tenant_property().is_some());
+        let tables = ontology.relationships.iter().flat_map(|relationship| {
+            let tables = relationship.join_tables.iter().enumerate();
+            let tables = tables.filter(|(_, it)| it.tenant_column.is_some());
+            tables.map(move |(index, _)| join_table_name(ontology, relationship, index))
+        });
+        nodes.flat_map(NodeType::consumers).chain(tables).collect()
+    }
+
+    /// Those of them that have not been compared with the lake since an erasure began.
+    pub fn unmended(&self, state: &State) -> Vec<String> {
+        let mut names = self.tenant_consumers();
+        names.retain(|name| {
+            let record = state.consumers.get(&(self.layout.generation, name.clone()));
+            record.is_some_and(|it| it.has_written && (it.erased.need_mending || it.log.recomputes))
+        });
+        names
     }
 
     /// For one `mark`, or else for all that are listed.

@@ -21,7 +21,7 @@ use serde::Deserialize;
 use crate::client::Client;
 use crate::context::Context;
 use crate::error::Error;
-use crate::lake::LakeCatalog;
+use crate::lake::{LakeCatalog, Ranges};
 use crate::options::ErasureChange;
 use crate::report::Event;
 use crate::store::{Erasing, GraphCatalog, SHARED, TrackedState, can_lose_writes};
@@ -123,9 +123,14 @@ async fn lift(
         return Ok(());
     }
     let (writer, now) = (cx.writer, cx.writer.lease.now());
+    let is_unfinished = state.head.erasing.is_some();
     for ((generation, _), record) in &mut state.consumers {
         if *generation == SHARED || !record.sources.is_empty() {
             record.log.recheck_everything();
+            if is_unfinished && *generation != SHARED && record.has_written {
+                // Its ledger may still list rows that the graph has lost.
+                record.log.mark([Ranges::EVERYTHING]);
+            }
             record.pending_since.get_or_insert(now);
         }
     }

@@ -5,7 +5,7 @@ use ontograph_planner::emit::store;
 use ontograph_planner::names::layout::Own;
 use ontograph_planner::{Address, Holding};
 
-use super::hide::{by_tenant_column, count, hide};
+use super::hide::{count, hide};
 use super::holdings::{Counts, StoredBuild};
 use super::unfinished::{discard_batches, empty_stages};
 use crate::context::{Context, RetryState};
@@ -40,11 +40,18 @@ pub(crate) async fn purge_erased(
         }
     }
     writer.save_state(state).await?;
-    for build in StoredBuild::all(&writer.client, state).await? {
-        if build.layout.version.0 != cx.version() {
-            problems.add(Box::pin(refresh_unplaced(cx, state, graph, lake, &build)).await?);
-        }
-        *graph = writer.read_catalog().await?;
+    let builds = StoredBuild::all(&writer.client, state).await?;
+    for build in builds.iter().filter(|it| it.layout.version.0 != cx.version()) {
+        problems.add(Box::pin(refresh_unplaced(cx, state, graph, lake, build)).await?);
+    }
+    let awaits_sources = builds.iter().any(|it| !it.unmended(state).is_empty());
+    if std::mem::replace(&mut state.head.erasure_awaits_sources, awaits_sources) && !awaits_sources
+    {
+        // The late refresh has written tombstones, which hold the erased values.
+        state.head.purged_tables.clear();
+    }
+    *graph = writer.read_catalog().await?;
+    for build in builds {
         let holdings = build.holdings(&writer.client, state, graph, None).await?;
         for ((consumer, holding), done) in holdings.iter().zip(0..) {
             cx.observer.observe(Event::Sweeping { done, total: holdings.len() as u64 });
@@ -77,7 +84,7 @@ pub(crate) async fn purge_erased(
             }
         }
     }
-    if empty_stages(cx, state, graph).await? && is_done {
+    if empty_stages(cx, state, graph).await? && is_done && !awaits_sources {
         purge_state(cx, state).await?;
         (state.head.erasing, state.head.purged_tables) = Default::default();
     }
@@ -109,8 +116,8 @@ async fn refresh_unplaced(
     lake: &mut LakeCatalog,
     build: &StoredBuild,
 ) -> Result<Problems, Error> {
-    let mut tables = build.ontology.relationships.iter().flat_map(|it| &it.join_tables);
-    if by_tenant_column(build).next().is_none() && tables.all(|it| it.tenant_column.is_none()) {
+    let by_tenant = build.tenant_consumers();
+    if by_tenant.is_empty() {
         return Ok(Problems::default());
     }
     let spec = GraphSpec { ontology: build.ontology.clone(), ..cx.spec.clone() };
@@ -121,9 +128,11 @@ async fn refresh_unplaced(
     cx.writer.save_state(state).await?;
     let unplaced =
         plan.definitions.iter().filter(|it| it.erasing_column().is_some()).map(|it| &it.name);
-    let unplanned = plan.unplanned.iter().map(|it| &it.name);
-    let unplanned =
-        unplanned.filter(|name| by_tenant_column(build).any(|it| it.name.as_str() == *name));
+    let has_tenant = |name: &&String| {
+        let node = build.ontology.node(name).filter(|it| it.tenant_property().is_some());
+        node.is_some() || by_tenant.contains(name)
+    };
+    let unplanned = plan.unplanned.iter().map(|it| &it.name).filter(has_tenant);
     let selected: Vec<_> = unplaced.chain(unplanned).cloned().collect();
     let work = Workload { lake, snapshots: &snapshots, selected: &selected };
     let mut problems =

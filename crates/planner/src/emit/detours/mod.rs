@@ -22,7 +22,7 @@ use crate::schema::detours::{self, KEY, kind};
 use crate::schema::edge_kinds::{Placement, Yielded, join_table_name, yielded_edges};
 use crate::schema::exclusion::{ERASED, Exclusion, stored_marks};
 use crate::schema::history::{History, HistoryReader};
-use crate::schema::tenant::TenantEdges;
+use crate::schema::tenant::{self, TenantEdges};
 use crate::schema::{PATH, STAMP as STAMP_COLUMNS, Schema, Table};
 
 /// A consumer that may not have applied every move.
@@ -170,7 +170,7 @@ impl<'a> Detours<'a> {
             .filter(global_in(PATH, candidates));
         if let Some(mixed) = mixed {
             // A tenant's edges must not go with the namespace that had the same path.
-            let is_root = "countSubstrings(_og_from, '/') = 1";
+            let is_root = tenant::can_be_path("_og_from");
             live = live.named(format!("{mixed} AND {is_root}"), "_og_is_unclear");
             to = format!("if(_og_is_unclear AND _og_current NOT IN ('', {from}), '', {to})");
         }

@@ -87,7 +87,15 @@ impl<'a> Eraser<'a> {
         let invalid = PlannedRollup::all(ontology, layout).into_iter().map(|it| it.invalid);
         holdings.extend(invalid.map(|it| self.holding(&it, None)));
         let detours = detours::table(layout);
-        holdings.push(self.by_path(&detours.name, detours.address(), "_og_from"));
+        let listed = self.by_path(&detours.name, detours.address(), "_og_from");
+        // One that withholds a root's former path can be there for the sake of a tenant's edges.
+        let is_tenants = format!(
+            "_og_to = '' AND {} AND NOT {}",
+            tenant::can_be_path("_og_from"),
+            listed.former
+        );
+        let condition = format!("{} AND NOT ({is_tenants})", listed.condition);
+        holdings.push(Holding { condition, ..listed });
         holdings
     }
 
