@@ -98,8 +98,10 @@ pub(crate) async fn footprint(spec: &GraphSpec, mark: &Mark) -> Result<Footprint
             });
             found.former_rows += former;
         }
-        let unread = build.unmended(&state).into_iter().filter(|_| state.head.erasing.is_some());
-        found.unread.extend(unread.map(|name| (build.layout.version, name)));
+        if state.head.erasing.is_some() {
+            let unread = build.unmended(&state).into_iter();
+            found.unread.extend(unread.map(|name| (build.layout.version, name)));
+        }
         for entries in history::entries(&build.eraser(&graph, Some(mark))) {
             if counted.insert(entries.name.clone()) {
                 found.traces += count(entries.count_traces()).await?;

@@ -169,7 +169,6 @@ impl Draft {
             references.push(references::find(at, &tables, &keys, &probe).await?);
         }
         references::spread_secrecy(&mut tables, &skipped, &keys, &mut references);
-        let tenancies = tenants::assign(&tables, &keys, &references);
         let drafted = roles::assign(&tables, keys, &references, &probe, &mut left_out).await?;
         let Some(steps) = scenario::steps(&drafted) else {
             return Err(match client.postgres.as_ref().filter(|_| lacks_grant) {
@@ -180,8 +179,8 @@ impl Draft {
                 None => DraftError::NoNodes(left_out),
             });
         };
-        let ontology = render::files(&drafted, &tenancies, &left_out);
-        let warnings = drafted.iter().filter_map(|it| match &tenancies[it.at] {
+        let ontology = render::files(&drafted, &left_out);
+        let warnings = drafted.iter().filter_map(|it| match &it.tenancy {
             Tenancy::Unsafe(reason) => {
                 Some(yaml::one_line(&format!("no tenant sees `{}`: {reason}", it.table.name)))
             }

@@ -14,12 +14,8 @@ use super::table::{Column, PLAIN_MARKS, Table};
 use super::tenants::Tenancy;
 use super::yaml::{self, File, scalar};
 
-pub(super) fn files(
-    all: &[Drafted<'_>],
-    tenancies: &[Tenancy],
-    left_out: &[LeftOut],
-) -> BTreeMap<String, String> {
-    let writer = Writer { all, tenancies };
+pub(super) fn files(all: &[Drafted<'_>], left_out: &[LeftOut]) -> BTreeMap<String, String> {
+    let writer = Writer { all };
 
     let mut files = BTreeMap::from([("schema.yaml".to_owned(), writer.schema(left_out).0)]);
     for drafted in all {
@@ -34,8 +30,6 @@ pub(super) fn files(
 
 struct Writer<'a> {
     all: &'a [Drafted<'a>],
-    /// By [`Drafted::at`].
-    tenancies: &'a [Tenancy],
 }
 
 impl Writer<'_> {
@@ -75,7 +69,7 @@ impl Writer<'_> {
     }
 
     fn tenant(&self, file: &mut File, drafted: &Drafted<'_>, key: &Key) {
-        let (column, reason) = match &self.tenancies[drafted.at] {
+        let (column, reason) = match &drafted.tenancy {
             Tenancy::Member(column) => {
                 (column, "each row belongs to a tenant, by this column's name")
             }
@@ -181,7 +175,7 @@ impl Writer<'_> {
             key_comment(&mut file, key);
             file.line(1, format!("key: {}", yaml::columns(&key.columns)));
         }
-        match &self.tenancies[drafted.at] {
+        match &drafted.tenancy {
             Tenancy::Member(column) | Tenancy::Tenant(column) => {
                 file.guess(1, "each row belongs to a tenant, by this column's name");
                 file.line(1, format!("tenant_column: {}", yaml::column(column)));

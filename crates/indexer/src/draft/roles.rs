@@ -10,6 +10,7 @@ use super::probe::Probe;
 use super::properties::{self, Property};
 use super::references::Reference;
 use super::table::{PATH, Table};
+use super::tenants::{self, Tenancy};
 use crate::error::Error;
 
 pub(super) struct Drafted<'a> {
@@ -19,6 +20,7 @@ pub(super) struct Drafted<'a> {
     /// In snake case: its file's stem.
     pub name: String,
     pub role: Role,
+    pub tenancy: Tenancy,
     pub properties: Vec<Property<'a>>,
     /// A node's references, each with its relationship in snake case.
     pub mappings: Vec<(Reference, String)>,
@@ -55,7 +57,9 @@ pub(super) async fn assign<'a>(
     left_out: &mut Vec<LeftOut>,
 ) -> Result<Vec<Drafted<'a>>, Error> {
     let (mut names, mut drafted) = (Names::default(), Vec::new());
-    for (at, ((table, key), own)) in tables.iter().zip(keys).zip(references).enumerate() {
+    let tenancies = tenants::assign(tables, &keys, references);
+    let each = tables.iter().zip(keys).zip(references).zip(tenancies);
+    for (at, (((table, key), own), tenancy)) in each.enumerate() {
         let incoming: Vec<_> = references.iter().flatten().filter(|it| it.target == at).collect();
         let Some(role) = role(table, key, own, !incoming.is_empty(), probe).await? else {
             let reason = match &table.declared {
@@ -78,7 +82,7 @@ pub(super) async fn assign<'a>(
             Role::Join { ends, key } => properties::of_join(table, ends, key.as_ref()),
         };
         let name = names.claim(&type_words(table, tables), "table");
-        drafted.push(Drafted { table, at, name, role, properties, mappings: Vec::new() });
+        drafted.push(Drafted { table, at, name, role, tenancy, properties, mappings: Vec::new() });
     }
     for node in drafted.iter_mut().filter(|it| matches!(it.role, Role::Node(_))) {
         for reference in &references[node.at] {

@@ -69,4 +69,7 @@ etl:
   - source: guests
     properties: { name: [a, b], id: [a, b] }";
     assert_snapshot!(mistakes("nodes/person.yaml", person));
+
+    let misspelt = mistakes("nodes/person.yaml", &person.replace("id: [a, b]", "id: { exp: a }"));
+    assert!(misspelt.contains("unknown key `exp`"), "{misspelt}");
 }

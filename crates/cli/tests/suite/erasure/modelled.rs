@@ -36,6 +36,7 @@ const LAKE: &str = "
     INSERT INTO bills VALUES (10, 1, 'secret'), (11, 1, 'bo'), (70002, 2, 'cy');
     CREATE TABLE ties (account String, a Int64, b Int64) ENGINE MergeTree ORDER BY a;
     INSERT INTO ties VALUES ('a/b', 70001, 70003), ('a', 2, 3)";
+const ALL_EDGES: &str = "SELECT traversal_path, source_id, target_id FROM gl_edge";
 
 #[tokio::test]
 async fn a_tenant_named_by_text_leaves_nothing_behind() {
@@ -44,17 +45,14 @@ async fn a_tenant_named_by_text_leaves_nothing_behind() {
     world.run(&["erase", "--tenant", "a/b", "--yes"]).success();
     assert_eq!(search(&world, r"secret|\b7000\d\b").await, [""; 0]);
     assert_eq!(world.rows("SELECT * FROM gl_person").await, ["2 a bo", "3 a cy"]);
-    let edges = "SELECT traversal_path, source_id, target_id FROM gl_edge";
-    assert_eq!(world.rows(edges).await, ["a/ 11 2", "a/ 2 3"]);
+    assert_eq!(world.rows(ALL_EDGES).await, ["a/ 11 2", "a/ 2 3"]);
     assert_verified(&world).await;
 
     // No ledger knows the bill, and only a joined row says that it is another tenant's now.
     world.sql("INSERT INTO shops VALUES (2, 'a/')").await;
     world.index().await;
-    assert_eq!(world.rows(edges).await, ["a/ 11 2", "a/ 2 3", "a/ 70002 3"]);
+    assert_eq!(world.rows(ALL_EDGES).await, ["a/ 11 2", "a/ 2 3", "a/ 70002 3"]);
 }
-
-const ALL_EDGES: &str = "SELECT traversal_path, source_id, target_id FROM gl_edge";
 
 /// With an older version stored. `table` could not be read during the erasure, and is back.
 async fn erased_without(table: &str) -> World {

@@ -58,11 +58,9 @@ fn log_mending(
     build: &StoredBuild,
     consumers: Vec<String>,
 ) {
-    let (ontology, unplaced) = (&build.ontology, build.tenant_consumers());
-    let rollups = ontology.rollups.iter().filter(|it| {
-        let node = ontology.node(it.node.as_str());
-        node.is_some_and(|it| !it.etl.is_empty() && it.tenant_property().is_some())
-    });
+    let unplaced = build.tenant_consumers();
+    let rollups = build.ontology.rollups.iter();
+    let rollups = rollups.filter(|it| unplaced.iter().any(|name| name == it.node.as_str()));
     let rollups: Vec<_> = rollups.map(|it| &it.name).collect();
     for ((_, name), record) in
         state.consumers.iter_mut().filter(|((it, _), _)| *it == build.layout.generation)

@@ -39,6 +39,7 @@ impl StoredBuild {
     }
 
     /// The consumers with a tenant column. Only the lake says which of their ledger's rows are a tenant's.
+    /// A node type's first one has the type's name.
     pub fn tenant_consumers(&self) -> Vec<String> {
         let ontology = &self.ontology;
         let nodes = ontology.nodes.iter().filter(|it| it.tenant_property().is_some());

@@ -128,11 +128,7 @@ async fn refresh_unplaced(
     cx.writer.save_state(state).await?;
     let unplaced =
         plan.definitions.iter().filter(|it| it.erasing_column().is_some()).map(|it| &it.name);
-    let has_tenant = |name: &&String| {
-        let node = build.ontology.node(name).filter(|it| it.tenant_property().is_some());
-        node.is_some() || by_tenant.contains(name)
-    };
-    let unplanned = plan.unplanned.iter().map(|it| &it.name).filter(has_tenant);
+    let unplanned = plan.unplanned.iter().map(|it| &it.name).filter(|it| by_tenant.contains(it));
     let selected: Vec<_> = unplaced.chain(unplanned).cloned().collect();
     let work = Workload { lake, snapshots: &snapshots, selected: &selected };
     let mut problems =

@@ -79,7 +79,7 @@ impl<'a> Detours<'a> {
             let can_move = (self.ontology.hierarchy.is_some() || exclusion.is_in_force())
                 && table.column(PATH).is_some();
             if let Some(condition) = condition.filter(|_| can_move && exists(&table.name)) {
-                wanted.push(self.outdated(&view, &table, (&condition, mixed), &exclusion));
+                wanted.push(self.outdated(&view, &table, &condition, mixed, &exclusion));
             }
         }
         wanted.extend(lagging.iter().flat_map(|it| self.withheld(it, &exists)));
@@ -144,7 +144,8 @@ impl<'a> Detours<'a> {
         &self,
         view: &TableName,
         table: &Table,
-        (condition, mixed): (&str, Option<String>),
+        condition: &str,
+        mixed: Option<String>,
         exclusion: &Exclusion,
     ) -> Select {
         let path = sql::cast(PATH, "String");
