@@ -22,8 +22,12 @@ pub enum Cause {
     MissingTable { database: String, table: String, nearest: Option<String>, is_postgres: bool },
     #[error("the lake `{database}` has no table `{table}`, which is optional and is skipped")]
     SkippedTable { database: String, table: String, is_postgres: bool },
-    #[error("the table `{table}` has no column `{column}`, which is optional and reads as NULL")]
-    SkippedColumn { table: String, column: String },
+    #[error(
+        "the lake `{database}` has no table of the domain `{domain}`, which is optional and is skipped"
+    )]
+    SkippedDomain { database: String, domain: String },
+    #[error("the table `{table}` has no {}", read_as_null(.columns))]
+    SkippedColumns { table: String, columns: Vec<String> },
     #[error(
         "the table `{table}` has no column `{column}`; {}add it to the lake, or change the ontology",
         suggestion(.nearest)
@@ -130,8 +134,8 @@ impl Cause {
     /// Its code, if it is only a warning.
     pub(crate) fn warning_code(&self) -> Option<Code> {
         match self {
-            Self::SkippedTable { .. } => Some(Code::MissingTable),
-            Self::SkippedColumn { .. } => Some(Code::MissingColumn),
+            Self::SkippedTable { .. } | Self::SkippedDomain { .. } => Some(Code::MissingTable),
+            Self::SkippedColumns { .. } => Some(Code::MissingColumn),
             Self::NeverSelected { .. } => Some(Code::UnusedKey),
             Self::NoPath { .. } => Some(Code::NoPath),
             _ => None,
@@ -149,6 +153,13 @@ fn instead(destinations: &[String]) -> String {
         [] => ", and no view passes them on; name a table that keeps them".into(),
         [only] => format!("; its views fill {only}, so name that table"),
         _ => format!("; its views fill {}, so name one of those", names.join(" and ")),
+    }
+}
+
+fn read_as_null(columns: &[String]) -> String {
+    match columns {
+        [only] => format!("column `{only}`, which is optional and reads as NULL"),
+        _ => format!("columns `{}`, which are optional and read as NULL", columns.join("`, `")),
     }
 }
 

@@ -15,7 +15,9 @@ pub(super) struct Written<'a> {
     pub columns: Option<&'a Names>,
     pub expr: Option<&'a Text>,
     pub by: Option<&'a Text>,
-    pub cardinality: Cardinality,
+    pub array: bool,
+    pub array_field: Option<&'a Text>,
+    pub delimiter: Option<&'a Text>,
     pub fixed: Option<&'a Text>,
     pub type_column: Option<&'a Text>,
     pub renamed: &'a Entries<Text>,
@@ -24,9 +26,10 @@ pub(super) struct Written<'a> {
 
 impl Written<'_> {
     pub fn check(self, settings: &Settings<'_>, found: &mut Diagnostics) -> Option<Endpoint> {
+        let cardinality = self.cardinality(found);
         let reference = self.reference(found);
         let is_composite = reference.as_ref().is_some_and(|it| it.width() > 1);
-        if is_composite && self.cardinality != Cardinality::One {
+        if is_composite && cardinality != Cardinality::One {
             let message = "a reference to a composite key cannot hold many ids";
             let help = "remove `array`, `array_field` and `delimiter`, or name one column";
             found.error(Code::ConflictingKeys, self.location, message, help);
@@ -47,9 +50,37 @@ impl Written<'_> {
             node: self.node(settings, found)?,
             reference: reference?,
             by: self.by.map(|by| text::column(by, found)),
-            cardinality: self.cardinality,
+            cardinality,
             zero_is_null: self.zero_is_null.or(settings.zero_is_null),
         })
+    }
+
+    fn cardinality(&self, found: &mut Diagnostics) -> Cardinality {
+        match (self.array, self.array_field, self.delimiter) {
+            (false, None, None) => Cardinality::One,
+            (true, None, None) => Cardinality::Array,
+            (_, Some(field), None) => {
+                Cardinality::ArrayField(text::column(field, found).value.to_string())
+            }
+            (false, None, Some(delimiter)) => {
+                if delimiter.is_empty() {
+                    let help = "write the text that stands between the ids, in quotes: \"/\"";
+                    found.error(
+                        Code::InvalidValue,
+                        &delimiter.location,
+                        "the delimiter is empty",
+                        help,
+                    );
+                }
+                Cardinality::Delimited(delimiter.value.clone())
+            }
+            (_, _, Some(delimiter)) => {
+                let message = "the column cannot be both an array and delimited text";
+                let help = "keep one of `array`, `array_field` and `delimiter`";
+                found.error(Code::ConflictingKeys, &delimiter.location, message, help);
+                Cardinality::One
+            }
+        }
     }
 
     fn reference(&self, found: &mut Diagnostics) -> Option<Origin> {

@@ -1,7 +1,7 @@
 //! The entries of a relationship's `etl`.
 
 use super::{Settings, endpoint::Written, join, source, source_query, text};
-use crate::{Cardinality, Code, Diagnostics, Endpoint, JoinTable, Located, Property, Scope, raw};
+use crate::{Code, Diagnostics, Endpoint, JoinTable, Located, Property, Scope, raw};
 
 pub(super) fn check(
     written: &Located<raw::JoinTable>,
@@ -51,7 +51,9 @@ fn end(
         columns: written.id.as_ref(),
         expr: written.expr.as_ref(),
         by: written.by.as_ref(),
-        cardinality: Cardinality::One,
+        array: written.array,
+        array_field: written.array_field.as_ref(),
+        delimiter: written.delimiter.as_ref(),
         fixed: written.node.as_ref(),
         type_column: written.type_column.as_ref(),
         renamed: &written.type_mapping,

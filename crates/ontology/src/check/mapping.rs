@@ -2,7 +2,7 @@
 
 use super::{Settings, endpoint::Written, text};
 use crate::{
-    Cardinality, Code, Diagnostics, Direction, EdgeMapping, Located, RelationshipName, Selector,
+    Code, Diagnostics, Direction, EdgeMapping, Located, RelationshipName, Selector,
     raw::{self, Text},
 };
 
@@ -37,7 +37,9 @@ fn check(
         columns: written.columns.as_ref().or(own_column.as_ref()),
         expr: written.expr.as_ref(),
         by: written.by.as_ref(),
-        cardinality: cardinality(written, found),
+        array: written.array,
+        array_field: written.array_field.as_ref(),
+        delimiter: written.delimiter.as_ref(),
         fixed: written.to.as_ref(),
         type_column: written.to_column.as_ref(),
         renamed: &written.type_mapping,
@@ -110,32 +112,4 @@ fn selected(
         }
     }
     all
-}
-
-fn cardinality(written: &Located<raw::Mapping>, found: &mut Diagnostics) -> Cardinality {
-    match (written.array, &written.array_field, &written.delimiter) {
-        (false, None, None) => Cardinality::One,
-        (true, None, None) => Cardinality::Array,
-        (_, Some(field), None) => {
-            Cardinality::ArrayField(text::column(field, found).value.to_string())
-        }
-        (false, None, Some(delimiter)) => {
-            if delimiter.is_empty() {
-                let help = "write the text that stands between the ids, in quotes: \"/\"";
-                found.error(
-                    Code::InvalidValue,
-                    &delimiter.location,
-                    "the delimiter is empty",
-                    help,
-                );
-            }
-            Cardinality::Delimited(delimiter.value.clone())
-        }
-        (_, _, Some(delimiter)) => {
-            let message = "the column cannot be both an array and delimited text";
-            let help = "keep one of `array`, `array_field` and `delimiter`";
-            found.error(Code::ConflictingKeys, &delimiter.location, message, help);
-            Cardinality::One
-        }
-    }
 }

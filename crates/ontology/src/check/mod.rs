@@ -93,6 +93,8 @@ pub(crate) fn all(written: &Written, found: &mut Diagnostics) -> Checked {
     let domains = written.schema.domains.iter().map(|(name, domain)| Domain {
         name: name.value.clone(),
         description: domain.description.clone(),
+        optional: domain.optional,
+        location: name.location.clone(),
     });
     let (domains, queries) = (domains.collect(), query::check_all(&written.queries, found));
     let enrolment = enrolment::check(types, &settings, found);

@@ -1,8 +1,8 @@
 //! Node types, and the edges that their rows yield.
 
 use crate::{
-    ColumnName, Endpoint, Expression, Located, NodeName, Origin, Property, RelationshipName, Scope,
-    Source, Storage, TableName,
+    ColumnName, Endpoint, Expression, Located, Location, NodeName, Origin, Property,
+    RelationshipName, Scope, Source, Storage, TableName,
 };
 
 #[derive(Debug, Clone)]
@@ -38,12 +38,15 @@ pub struct NodeMetadata {
     pub tenant_column: Option<String>,
 }
 
-/// A group of node types, for the documentation.
+/// A group of node types.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Domain {
     pub name: String,
     pub description: Option<String>,
+    /// A lake that has none of the tables of its node types is indexed without them.
+    pub optional: bool,
+    pub location: Location,
 }
 
 impl NodeType {

@@ -59,5 +59,9 @@ pub(crate) struct JoinEnd {
     pub type_column: Option<Text>,
     #[serde(default)]
     pub type_mapping: Entries<Text>,
+    #[serde(default)]
+    pub array: bool,
+    pub array_field: Option<Text>,
+    pub delimiter: Option<Text>,
     pub zero_is_null: Option<bool>,
 }

@@ -27,6 +27,8 @@ pub(crate) struct SchemaFile {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Domain {
     pub description: Option<String>,
+    /// A lake that has none of the tables of its node types is indexed without them.
+    pub optional: bool,
     /// Node name to file.
     pub nodes: Entries<Text>,
 }

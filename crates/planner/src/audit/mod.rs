@@ -11,6 +11,7 @@ use std::mem::discriminant;
 use ontograph_ontology::{Code, Diagnostics, Ontology, declares_hashed_id, warn_of_hidden_key};
 
 use crate::bind::Plan;
+use crate::bind::absent::Absent;
 use crate::bind::catalog::Catalog;
 use crate::bind::input::Input;
 use crate::lake::{Lake, Question};
@@ -33,14 +34,15 @@ struct Auditor<'a> {
     ontology: &'a Ontology,
     plan: &'a Plan,
     catalog: Catalog<'a>,
+    absent: Absent<'a>,
     problems: RefCell<Vec<Problem>>,
 }
 
 impl Audit {
     /// `plan` is that of the same ontology and lake.
     pub fn new(ontology: &Ontology, lake: &Lake, plan: &Plan) -> Self {
-        let catalog = Catalog::new(lake);
-        let auditor = Auditor { ontology, plan, catalog, problems: RefCell::default() };
+        let (catalog, absent) = (Catalog::new(lake), Absent::of(ontology, lake));
+        let auditor = Auditor { ontology, plan, catalog, absent, problems: RefCell::default() };
         let (mut found, mut probes) = (Diagnostics::default(), Vec::new());
         auditor.hierarchy();
         for node in &ontology.nodes {
@@ -111,8 +113,11 @@ fn report(problem: &Problem, found: &mut Diagnostics) {
             let help = format!("{supply}, if the graph needs its rows");
             found.warning(Code::MissingTable, at, &text, help);
         }
-        Cause::SkippedColumn { .. } => {
-            found.warning(Code::MissingColumn, at, &text, "add it, if the graph needs its values");
+        Cause::SkippedDomain { .. } => {
+            found.warning(Code::MissingTable, at, &text, "add its tables, if the graph needs it");
+        }
+        Cause::SkippedColumns { .. } => {
+            found.warning(Code::MissingColumn, at, &text, "add any whose values the graph needs");
         }
         Cause::NeverSelected { .. } => found.warning(Code::UnusedKey, at, message, help),
         Cause::MissingColumn { .. } | Cause::Unselected { .. } => {

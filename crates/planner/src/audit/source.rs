@@ -14,7 +14,7 @@ use crate::bind::identity::SortingKey;
 use crate::bind::ids::{self, IdShape, id_values};
 use crate::bind::input::Input;
 use crate::bind::markers::Marker;
-use crate::bind::{join, node, reading, routes, search, tenant};
+use crate::bind::{join, reading, routes, search, tenant};
 use crate::convert::{self, KeyPart, Value};
 use crate::lake::{Class, DataType, Merging};
 use crate::problem::{Cause, Problem};
@@ -37,7 +37,7 @@ impl<'a> SourceAudit<'a> {
         found: &mut Diagnostics,
     ) -> Option<Self> {
         let catalog = &auditor.catalog;
-        if source.optional && catalog.table(catalog.lake.table_of(source)).is_err() {
+        if auditor.absent.skips(source) {
             return None;
         }
         for table in source.query.iter().flat_map(|query| &query.tables) {
@@ -78,9 +78,6 @@ impl<'a> SourceAudit<'a> {
             }
         }
         for mapping in &etl.mappings {
-            if node::lacks_array(&mapping.far, &self.input) {
-                continue;
-            }
             let read = mapping.origins().into_iter().skip(mapping.far.origins().len());
             let is_readable = read.filter(|it| self.values(it, "Bool").is_empty()).count() == 0;
             let condition = is_readable

@@ -56,9 +56,10 @@ impl<'a> DefinitionBuilder<'a> {
         let mut notes = Vec::from_iter(
             source.fallbacks.first().map(|_| Note::ChosenTable(table.value.clone())),
         );
-        for column in source.optional_columns.iter().filter(|it| !input.has(it.as_str())) {
-            let (table, name) = (table.to_string(), column.to_string());
-            context.warn(Cause::SkippedColumn { table, column: name }.at(&column.location));
+        let absent = source.optional_columns.iter().filter(|it| !input.has(it.as_str()));
+        if let Some(first) = absent.clone().next() {
+            let (table, columns) = (table.to_string(), absent.map(|it| it.to_string()).collect());
+            context.warn(Cause::SkippedColumns { table, columns }.at(&first.location));
         }
         if let Some(query) = &source.query {
             let (bound, tables) = query::bind(source, query, context, &mut notes)?;

@@ -201,6 +201,10 @@ pub(super) fn items(
     };
     Ok(Some(match &endpoint.cardinality {
         Cardinality::One => return Ok(None),
+        Cardinality::Array | Cardinality::ArrayField(_) if is_absent(&list.data_type) => {
+            let none = list.derive("CAST([], 'Array(Int64)')", DataType::parse("Array(Int64)"));
+            (Converted::same(&none), list.derive("NULL", DataType::parse("Nullable(Nothing)")))
+        }
         Cardinality::Array => elements()?,
         Cardinality::ArrayField(field) => {
             let (array, tuple) = elements()?;
@@ -214,6 +218,14 @@ pub(super) fn items(
             (Converted::same(&pieces), list.derive("_og_item", DataType::parse("String")))
         }
     }))
+}
+
+/// Whether it is the type of an optional column or table that the lake lacks.
+fn is_absent(list: &DataType) -> bool {
+    match &list.class {
+        Class::Array(item) => item.class == Class::Nothing,
+        class => *class == Class::Nothing,
+    }
 }
 
 /// Whether a row gives a `type_name` and an `id`, but yields no edge since the name is not known.

@@ -8,6 +8,7 @@
 //!          identity: which lake rows are one row      ids, routes: graph ids and edges
 //! ```
 
+pub(crate) mod absent;
 mod assumed;
 mod assumptions;
 mod auxiliary;

@@ -1,6 +1,6 @@
 //! The definitions of a node type: one for each of its sources.
 
-use ontograph_ontology::{Cardinality, Endpoint, NodeEtl, NodeType, Origin, Scope};
+use ontograph_ontology::{NodeEtl, NodeType, Origin, Scope};
 
 use super::builder::DefinitionBuilder;
 use super::ids::{self, IdShape, id_values};
@@ -9,7 +9,7 @@ use super::join::{self, Readers};
 use super::plan::Context;
 use super::{Definition, Holder, Key, Target, TargetKind, directory, routes};
 use crate::convert::Value;
-use crate::lake::{Class, DataType};
+use crate::lake::DataType;
 use crate::problem::{Cause, Problem};
 use crate::schema::edge_kinds::{mapping_pairs, mapping_text};
 use crate::schema::{PATH, node_table, stored_properties, tenant};
@@ -111,20 +111,12 @@ fn bind_source<'a>(
     mappings.sort_by_cached_key(|it| {
         (&it.relationship.value, mapping_text(it), mapping_pairs(node, it))
     });
-    mappings.retain(|mapping| !lacks_array(&mapping.far, &builder.input));
     for mapping in mappings {
         let is_shared = kind == TargetKind::SharedNodes;
         routes::add_mapping(&mut builder, node, mapping, &id_column, is_shared)?;
     }
     definitions.push(builder.finish(node.name.as_str(), identity)?);
     Ok(definitions)
-}
-
-/// Whether an array of ids is in an optional column or table that the lake lacks.
-pub(crate) fn lacks_array(endpoint: &Endpoint, input: &Input<'_>) -> bool {
-    let values = input.values(&endpoint.reference, "Array(Int64)", None).unwrap_or_default();
-    matches!(endpoint.cardinality, Cardinality::Array | Cardinality::ArrayField(_))
-        && values.iter().any(|value| value.data_type.class == Class::Nothing)
 }
 
 /// A `traversal_path` property can take the path from elsewhere than the column of that name.

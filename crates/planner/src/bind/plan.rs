@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use ontograph_ontology::{EdgeTable, Endpoint, NodeName, Ontology, Source, TableName};
 
+use super::absent::Absent;
 use super::catalog::Catalog;
 use super::ids::{self, IdShape};
 use super::rollup::PlannedRollup;
@@ -56,6 +57,7 @@ pub(super) struct Context<'a> {
     pub layout: &'a Layout,
     pub history: History,
     pub catalog: Catalog<'a>,
+    absent: Absent<'a>,
     warnings: RefCell<Vec<Problem>>,
 }
 
@@ -63,7 +65,12 @@ pub(super) struct Context<'a> {
 pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
     let catalog = Catalog::new(lake);
     let history = History::of(ontology, &layout.database);
-    let context = Context { ontology, layout, history, catalog, warnings: RefCell::default() };
+    let (absent, warnings) = (Absent::of(ontology, lake), RefCell::default());
+    let context = Context { ontology, layout, history, catalog, absent, warnings };
+    for domain in &context.absent.domains {
+        let (database, name) = (lake.database.clone(), domain.name.clone());
+        context.warn(Cause::SkippedDomain { database, domain: name }.at(&domain.location));
+    }
     let claims = ontology.edge_tables.iter().map(|it| claims_table(ontology, it, layout));
     let mut plan = Plan {
         layout: layout.clone(),
@@ -291,12 +298,12 @@ impl Context<'_> {
         }
     }
 
-    /// Whether the source is optional and missing. If so, that is noted as a warning.
+    /// Whether the source is optional and missing. If so, that or its domain has a warning.
     pub fn skips(&self, source: &Source) -> bool {
         let lake = self.catalog.lake;
         let name = lake.table_of(source);
-        let skips = source.optional && !lake.tables.contains_key(name.as_str());
-        if skips {
+        let skips = self.absent.skips(source);
+        if skips && !self.absent.is_of_a_domain(source) {
             let (database, table) = (lake.database.clone(), name.to_string());
             let is_postgres = lake.is_postgres;
             self.warn(Cause::SkippedTable { database, table, is_postgres }.at(&name.location));
