@@ -1,1 +1,1 @@
-description: A user opened a merge request or a work item
+description: A user opened a merge request or a work item, wrote a note, or reported a vulnerability

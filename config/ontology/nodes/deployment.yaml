@@ -17,6 +17,9 @@ properties:
   finished_at: { type: timestamp, nullable: true, description: When it ended }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  project_id: { type: int64, description: The project that it belongs to }
+  environment_id: { type: int64, description: The environment that it went to }
+  user_id: { type: int64, description: The user who started it }
 
 etl:
   source: siphon_deployments

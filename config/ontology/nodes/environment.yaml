@@ -16,9 +16,12 @@ properties:
   external_url: { type: string, nullable: true, description: Where it can be reached }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  project_id: { type: int64, description: The project that it belongs to }
+  merge_request_id: { type: int64, description: The merge request that it was created for }
 
 etl:
   source: siphon_environments
   path_from: { column: project_id, table: project_namespace_traversal_paths }
   edges:
     project_id: { to: Project, as: IN_PROJECT }
+    merge_request_id: { to: MergeRequest, as: CREATED_FOR_MR }

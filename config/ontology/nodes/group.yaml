@@ -18,12 +18,22 @@ properties:
   organization_id: { type: int64, description: The organization that it belongs to }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  description:
+    type: string
+    # Older GitLab releases keep it in the namespace's own row.
+    expr: ifNull(details.description, description)
+    description: What its owners say about it
+  parent_id: { type: int64, description: The group that holds it }
+  owner_id: { type: int64, description: "The user that GitLab records as its owner, if any" }
 
 etl:
   source: siphon_namespaces
+  optional_columns: [description]
   where: "type = 'Group'"
   path_from: { column: id }
   joins:
     route: { source: siphon_routes, on: { source_id: id }, where: "source_type = 'Namespace'" }
+    details: { source: siphon_namespace_details, on: { namespace_id: id }, optional: true }
   edges:
     parent_id: { to: Group, as: CONTAINS, direction: incoming }
+    owner_id: { to: User, as: OWNER, direction: incoming }

@@ -109,6 +109,12 @@ properties:
   finished_at: { type: timestamp, nullable: true, description: When it ended }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  project_id: { type: int64, description: The project that it belongs to }
+  pipeline_id: { type: int64, source: commit_id, description: The pipeline that it belongs to }
+  stage_id: { type: int64, description: The stage that it belongs to }
+  user_id: { type: int64, description: The user who started it }
+  upstream_pipeline_id: { type: int64, description: The upstream pipeline that it names }
+  auto_canceled_by_id: { type: int64, description: The newer pipeline that canceled it }
 
 etl:
   source: siphon_p_ci_builds

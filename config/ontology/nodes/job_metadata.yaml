@@ -29,6 +29,8 @@ properties:
     description: Its environment, with variables expanded
   debug_trace_enabled: { type: boolean, description: Whether it ran with debug logging }
   exit_code: { type: int64, nullable: true, description: The exit status of the job's script }
+  project_id: { type: int64, description: The project that it belongs to }
+  job_id: { type: int64, source: build_id, description: The job that it describes }
 
 etl:
   source: siphon_p_ci_builds_metadata

@@ -13,6 +13,7 @@ properties:
   group_id: { type: int64, nullable: true, description: "The group that owns it, unless a project does" }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  project_id: { type: int64, description: "The project that owns it, unless a group does" }
 
 etl:
   source: siphon_labels
@@ -22,3 +23,4 @@ etl:
     project: { source: project_namespace_traversal_paths, on: { id: project_id }, version: version, deleted: deleted }
   edges:
     project_id: { to: Project, as: IN_PROJECT }
+    group_id: { to: Group, as: IN_GROUP }

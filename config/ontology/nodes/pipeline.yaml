@@ -63,6 +63,9 @@ properties:
   finished_at: { type: timestamp, nullable: true, description: When it ended }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  project_id: { type: int64, description: The project that it belongs to }
+  user_id: { type: int64, description: The user who started it }
+  merge_request_id: { type: int64, description: The merge request that it ran for }
 
 etl:
   source: siphon_p_ci_pipelines

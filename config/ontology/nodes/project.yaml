@@ -23,6 +23,8 @@ properties:
   organization_id: { type: int64, nullable: true, description: The organization that it belongs to }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  namespace_id: { type: int64, description: "The group that holds it, or its user's namespace" }
+  creator_id: { type: int64, description: The user who created it }
 
 etl:
   source: siphon_projects

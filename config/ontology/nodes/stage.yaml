@@ -27,6 +27,8 @@ properties:
   position: { type: int64, nullable: true, description: "Its place in the pipeline, lowest first" }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  project_id: { type: int64, description: The project that it belongs to }
+  pipeline_id: { type: int64, description: The pipeline that it belongs to }
 
 etl:
   source: siphon_p_ci_stages

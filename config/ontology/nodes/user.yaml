@@ -33,7 +33,9 @@ properties:
   organization_id: { type: int64, description: The organization that owns the account }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  is_admin: { type: boolean, source: admin, admin_only: true, description: Whether it administers the instance }
 
 etl:
   source: siphon_users
+  optional_columns: [admin]
   scope: global

@@ -32,12 +32,23 @@ properties:
   closed_at: { type: timestamp, nullable: true, description: When it was closed }
   created_at: { type: timestamp, nullable: true, description: When it was created }
   updated_at: { type: timestamp, nullable: true, description: When it was last changed }
+  weight: { type: int64, description: How much work it is thought to be }
+  start_date: { type: date, description: When it should begin }
+  project_id: { type: int64, description: "The project that it belongs to, unless it is a group's" }
+  namespace_id: { type: int64, description: "Its group, or its project's namespace" }
+  author_id: { type: int64, description: The user who opened it }
+  closed_by_id: { type: int64, description: The user who closed it }
+  milestone_id: { type: int64, description: The milestone that it is planned for }
 
 etl:
   # In newer lakes the first table keeps no rows, and passes them on to the second.
   source: [siphon_issues, work_items]
+  optional_columns: [weight, start_date, closed_by_id]
   path_from: { column: namespace_id }
   edges:
     project_id: { to: Project, as: IN_PROJECT }
     author_id: { to: User, as: AUTHORED, direction: incoming }
     milestone_id: { to: Milestone, as: IN_MILESTONE }
+    # A project's namespace is no Group.
+    namespace_id: { to: Group, as: IN_GROUP, where: project_id IS NULL }
+    closed_by_id: { to: User, as: CLOSED, direction: incoming }

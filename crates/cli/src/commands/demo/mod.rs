@@ -2,7 +2,8 @@
 
 mod databases;
 
-use ontograph_indexer::{IndexOptions, Kind};
+use ontograph_indexer::{IndexOptions, Kind, RunReport};
+use ontograph_ontology::Ontology;
 use ontograph_warehouse::Statement;
 
 use super::{ask, sql, verify};
@@ -12,9 +13,12 @@ use crate::output::{self, Format, RunDisplay, Unit};
 use crate::settings::Settings;
 
 const TABLES: &str = include_str!("../../../siphon.sql");
-const ROWS: &str = include_str!("synthetic_lake.sql");
+const PIPELINES: &str = include_str!("synthetic_pipelines.sql");
+const LIFECYCLE: &str = include_str!("synthetic_lifecycle.sql");
 const MOVE: &str = include_str!("move_project.sql");
 const WHEREABOUTS: &str = include_str!("whereabouts.sql");
+const QUESTIONS: [&str; 5] =
+    ["longest-pipelines", "slowest-jobs", "downstream", "auto-canceled", "failed-deployments"];
 
 /// Only the server is the user's choice: the demo must not touch their lake or graph.
 pub fn confine(settings: &mut Settings) {
@@ -31,22 +35,22 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
     output::line(format_args!("1. Generate a synthetic GitLab lake in `{lake}`\n"))?;
     let progress = context.console.progress("Generating the lake", Unit::Count("statements"));
     let statements: Vec<_> =
-        [TABLES, ROWS].into_iter().flat_map(::sql::lexer::statements).collect();
+        [TABLES, PIPELINES, LIFECYCLE].into_iter().flat_map(::sql::lexer::statements).collect();
     for (statement, done) in statements.iter().zip(1..) {
         write_lake(statement, context).await?;
         progress.set(done, Some(statements.len() as u64));
     }
     drop(progress);
-    let sizes = "SELECT name AS lake_table, total_rows AS rows FROM system.tables \
-                 WHERE database = {lake:String} AND startsWith(name, 'siphon_') AND rows > 0 ORDER BY name";
+    let sizes = "SELECT count() AS tables, sum(total_rows) AS rows FROM system.tables \
+                 WHERE database = {lake:String} AND total_rows > 0";
     show(sizes, context).await?;
 
     output::line(format_args!("\n2. Index it into the graph `{graph}`\n"))?;
-    index(context).await?;
-
-    output::line("\n3. Ask the ontology's questions")?;
     let ontology = context.ontology()?;
-    for query in &ontology.queries {
+    show_domains(&ontology, &index(context).await?)?;
+
+    output::line("\n3. Ask some of the ontology's questions")?;
+    for query in QUESTIONS.into_iter().filter_map(|name| ontology.query(name)) {
         let has_limit = query.parameters.iter().any(|parameter| parameter.name == "limit");
         let limit = has_limit.then(|| ("limit".to_owned(), "5".to_owned()));
         let description = query.description.as_deref().unwrap_or_default();
@@ -71,7 +75,8 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
 
     output::line(format_args!(
         "\nThe data is synthetic. It stays until the next demo, so you can go on:\n\n  \
-         ontograph --graph-database {graph} ask slowest-jobs --param project=2\n  \
+         ontograph ask    # lists every question\n  \
+         ontograph --graph-database {graph} ask open-vulnerabilities --param project=2\n  \
          ontograph --graph-database {graph} sql \"SELECT status, count() FROM gl_job GROUP BY status\""
     ))
 }
@@ -83,10 +88,28 @@ async fn write_lake(statement: &str, context: &Context) -> Result<(), Failure> {
     Ok(())
 }
 
-async fn index(context: &Context) -> Result<(), Failure> {
+/// Says how much it wrote. A line for each type would fill two screens.
+async fn index(context: &Context) -> Result<RunReport, Failure> {
     let display = RunDisplay::new(&context.console);
     let report = context.indexer().await?.index(&IndexOptions::default(), &display).await?;
-    display.finish(&report, Format::Table)
+    drop(display);
+    output::failures(report.failures())?;
+    let [nodes, edges]: [u64; 2] = [Kind::Node, Kind::Edge]
+        .map(|kind| report.written.iter().filter(|it| it.kind == kind).map(|it| it.live).sum());
+    output::line(format_args!("Wrote {nodes} nodes and {edges} edges."))?;
+    Ok(report)
+}
+
+fn show_domains(ontology: &Ontology, report: &RunReport) -> Result<(), Failure> {
+    let rows = ontology.domains.iter().map(|domain| {
+        let types = ontology.nodes.iter().filter(|it| it.domain.as_ref() == Some(&domain.name));
+        let types: Vec<_> = types.map(|it| it.name.as_str()).collect();
+        let written = report.written.iter().filter(|it| types.contains(&it.name.as_str()));
+        let nodes: u64 = written.map(|it| it.live).sum();
+        vec![domain.name.as_str().into(), nodes.into(), types.join(", ").into()]
+    });
+    output::line("")?;
+    output::rows(Format::Table, &["domain", "nodes", "types"], rows)
 }
 
 async fn compare(context: &Context) -> Result<(), Failure> {

@@ -1,14 +1,16 @@
--- Fills the tables of siphon.sql with synthetic rows. Chance is a hash of a row's number with a fixed
--- seed, so every run gives the same lake.
+-- Fills the tables of siphon.sql with synthetic projects and their pipelines. Chance is a hash of a row's
+-- number with a fixed seed, so every run gives the same lake.
 
 INSERT INTO siphon_users (id, username, name, organization_id)
 SELECT number + 1 AS id, concat('developer-', id), concat('Developer ', id), 1 + intDiv(number, 6)
 FROM numbers(12);
 
+INSERT INTO siphon_namespaces (id, type, name, path, parent_id, traversal_ids, organization_id, owner_id) VALUES
+    (10, 'Group', 'Shop', 'shop', NULL, [10], 1, 1),
+    (11, 'Group', 'Services', 'services', 10, [10, 11], 1, NULL),
+    (20, 'Group', 'Weather', 'weather', NULL, [20], 2, 7);
+
 INSERT INTO siphon_namespaces (id, type, name, path, parent_id, traversal_ids, organization_id) VALUES
-    (10, 'Group', 'Shop', 'shop', NULL, [10], 1),
-    (11, 'Group', 'Services', 'services', 10, [10, 11], 1),
-    (20, 'Group', 'Weather', 'weather', NULL, [20], 2),
     (101, 'Project', 'storefront', 'storefront', 10, [10, 101], 1),
     (102, 'Project', 'payments', 'payments', 11, [10, 11, 102], 1),
     (103, 'Project', 'shop-releases', 'shop-releases', 11, [10, 11, 103], 1),
@@ -73,12 +75,13 @@ SELECT
         NOT has_child AND cityHash64(seed, 'failure', id) % 9 = 0, 'failed',
         'success'
     ) AS status,
+    status = 'failed' AND cityHash64(seed, 'stage', id) % 3 = 0 AS fails_to_deploy,
     if(place = 0, id + 1, NULL) AS auto_canceled_by_id,
     30 + cityHash64(seed, 'compile', id) % 150 AS compile_seconds,
     -- The product of two draws gives most tests a short time, and a few a long one.
     if(place = 0, 15, 40 + intDiv((cityHash64(seed, 'unit', id) % 999) * (cityHash64(seed, 'load', id) % 999), 999)) AS unit_seconds,
     if(place = 0, 15, 20 + cityHash64(seed, 'lint', id) % 60) AS lint_seconds,
-    multiIf(status != 'success', 0, has_child, 1, 10 + cityHash64(seed, 'deploy', id) % 80) AS deploy_seconds,
+    multiIf(status != 'success' AND NOT fails_to_deploy, 0, has_child, 1, 10 + cityHash64(seed, 'deploy', id) % 80) AS deploy_seconds,
     compile_seconds + greatest(unit_seconds, lint_seconds) + deploy_seconds AS duration
 FROM numbers(4 * 2000)
 WHERE place <= last_place AND (place > 0 OR supersedes);
@@ -106,7 +109,7 @@ FROM synthetic_runs;
 INSERT INTO siphon_p_ci_stages (id, project_id, pipeline_id, name, position, status, created_at, traversal_path)
 SELECT
     10 * id + position, project_id, id, ['build', 'test', 'deploy'][position + 1], position,
-    multiIf(position = 0 OR status = 'success', 3, status = 'canceled', 5, position = 1, 4, 6),
+    multiIf(position = 0 OR status = 'success', 3, status = 'canceled', 5, fails_to_deploy, position + 2, position = 1, 4, 6),
     started_at, traversal_path
 FROM synthetic_runs
 ARRAY JOIN [0, 1, 2] AS position;
@@ -123,6 +126,7 @@ WITH
     multiIf(
         step = 1 OR status = 'success', 'success',
         status = 'canceled', 'canceled',
+        fails_to_deploy, if(step = 4, 'failed', 'success'),
         ['success', 'failed', 'success', 'skipped'][step]
     ) AS outcome
 SELECT
@@ -159,10 +163,10 @@ INSERT INTO siphon_deployments (
     id, iid, project_id, environment_id, user_id, ref, sha, status, deployable_id, created_at, finished_at, traversal_path
 )
 SELECT
-    id, row_number() OVER (PARTITION BY project_id ORDER BY id), project_id, project_id, user_id, ref, sha, 2,
-    10 * id + 4, started_at, started_at + toIntervalSecond(duration), traversal_path
+    id, row_number() OVER (PARTITION BY project_id ORDER BY id), project_id, project_id, user_id, ref, sha,
+    if(fails_to_deploy, 3, 2), 10 * id + 4, started_at, started_at + toIntervalSecond(duration), traversal_path
 FROM synthetic_runs
-WHERE status = 'success' AND NOT has_child;
+WHERE (status = 'success' OR fails_to_deploy) AND NOT has_child;
 
 DROP VIEW synthetic_runs;
 DROP VIEW synthetic_pipelines;

@@ -1,0 +1,1 @@
+description: A user confirmed a vulnerability. The edge starts at the user.

@@ -1,0 +1,1 @@
+description: A scanner reported an occurrence or a finding

@@ -1,0 +1,1 @@
+description: A user dismissed a vulnerability. The edge starts at the user.

@@ -1,0 +1,1 @@
+description: A merge request has a version of its changes

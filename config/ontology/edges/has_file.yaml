@@ -1,0 +1,1 @@
+description: A diff changes a file

@@ -1,0 +1,1 @@
+description: A vulnerability has its occurrence, or a scan has a result

@@ -1,0 +1,1 @@
+description: The version of a merge request's changes that its last push made

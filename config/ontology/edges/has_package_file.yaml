@@ -1,0 +1,1 @@
+description: A package has a file

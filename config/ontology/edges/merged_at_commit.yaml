@@ -1,0 +1,1 @@
+description: A merge request was merged as a commit

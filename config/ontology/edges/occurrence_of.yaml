@@ -1,0 +1,1 @@
+description: An occurrence is tracked as a vulnerability

@@ -1,0 +1,1 @@
+description: A job ran a security scan

@@ -1,0 +1,1 @@
+description: A user resolved a vulnerability. The edge starts at the user.

@@ -1,0 +1,1 @@
+description: A scanner has reported on a project
