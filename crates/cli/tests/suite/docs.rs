@@ -119,6 +119,66 @@ fn an_edge_outside_the_listed_variants_is_shown_since_it_is_indexed() {
 }
 
 #[test]
+fn an_optional_domain_and_an_end_with_many_ids_are_told() {
+    let sandbox = music();
+    let page = || offline(&sandbox, &["-", "--format=markdown"]).success();
+    assert!(!page().contains("optional"));
+    sandbox.write("music/schema.yaml", "domains: { Records: { optional: true } }");
+    let ends = "from: { id: fan, type: Artist }, to: { id: albums, array: true, type: Album }";
+    sandbox.write("music/edges/likes.yaml", format!("etl: {{ source: likes, {ends} }}"));
+    assert_mentions(
+        page(),
+        &[
+            "## Records\n\nThis domain is optional",
+            "| `likes (fan → each of albums)` |",
+            "from `fan`, to `each of albums`",
+        ],
+    );
+    let domains = &catalog(&offline(&sandbox, &["-", "--no-sql"]).success())["domains"];
+    assert_eq!([&domains[0]["optional"], &domains[1]["optional"]], [true, false]);
+}
+
+#[test]
+fn sql_of_several_lines_is_folded_in_its_cell_and_stays_text() {
+    let sandbox = music();
+    let title = json!({ "type": "string", "expr": "concat(\n  name || '</details>',\n  year\n)" });
+    let properties = json!({ "id": { "type": "int64" }, "title": title });
+    let node =
+        json!({ "node_type": "Song", "properties": properties, "etl": { "source": "songs" } });
+    sandbox.write("music/nodes/song.yaml", node.to_string());
+    assert_mentions(
+        offline(&sandbox, &["-", "--format=markdown"]).success(),
+        &[
+            "| `title` | `string` | <details><summary><code>concat( name &#124;&#124; '&lt;/detai…",
+            "<br>&nbsp;&nbsp;name &#124;&#124; '&lt;/details&gt;',<br>&nbsp;&nbsp;year<br>",
+            "</code></details> |\n",
+        ],
+    );
+}
+
+#[test]
+fn a_type_that_is_linked_to_most_others_is_drawn_only_in_its_own_domain() {
+    let sandbox = music();
+    let page = || offline(&sandbox, &["-", "--format=markdown"]).success();
+    let add_part = |number: usize| {
+        let node = json!({
+            "node_type": format!("Part{number}"), "properties": { "id": { "type": "int64" } },
+            "etl": { "source": "parts", "edges": { "album": { "to": "Album", "as": "ON" } } },
+        });
+        sandbox.write(&format!("music/nodes/part{number}.yaml"), node.to_string());
+    };
+    (1..10).for_each(add_part);
+    assert_mentions(page(), &["n0([\"Album\"])"]);
+    add_part(10);
+    let page = page();
+    assert!(!page.contains("n0([\"Album\"])") && !page.contains("| n0\n"), "{page}");
+    assert_mentions(
+        page,
+        &["Album is linked to most", "n0[\"Album\"]", "| `ON` | Part10 | Album |"],
+    );
+}
+
+#[test]
 fn each_type_gets_its_own_sql_and_a_misfit_costs_only_its_own() {
     let sandbox = music();
     let written = sandbox.run(&["docs"]);

@@ -4,6 +4,7 @@ use ontograph_indexer::TypeScripts;
 use ontograph_ontology::{self as model, Ontology, Rollup};
 use serde::Serialize;
 
+use super::hubs;
 use super::sources::{self, Fact, Link, Source};
 
 #[derive(Serialize)]
@@ -15,6 +16,8 @@ pub struct Catalog {
     /// In the order of their domains.
     pub nodes: Vec<Node>,
     pub relationships: Vec<Relationship>,
+    /// The node types that are linked to most others.
+    pub hubs: Vec<String>,
     pub rollups: Vec<Type>,
     pub queries: Vec<Query>,
     /// The tables whose column types the SQL guesses.
@@ -25,6 +28,7 @@ pub struct Catalog {
 pub struct Domain {
     pub name: Option<String>,
     pub description: Option<String>,
+    pub optional: bool,
 }
 
 /// What a node type, a relationship and a rollup all have.
@@ -98,14 +102,16 @@ impl Catalog {
             let members = ontology.nodes.iter().filter(move |it| it.domain == domain.name);
             members.map(move |it| node(it, position))
         });
-        let nodes = nodes.collect();
+        let nodes: Vec<_> = nodes.collect();
         let relationships = ontology.relationships.iter().map(|it| relationship(it, ontology));
+        let relationships: Vec<_> = relationships.collect();
         Self {
             description: ontology.description.clone(),
             version: ontology.version.0,
             domains,
+            hubs: hubs::find(&nodes, &relationships),
             nodes,
-            relationships: relationships.collect(),
+            relationships,
             rollups: ontology.rollups.iter().map(|it| rollup(it, ontology)).collect(),
             queries: ontology.queries.iter().map(query).collect(),
             assumed: Vec::new(),
@@ -139,7 +145,9 @@ fn domains(ontology: &Ontology) -> Vec<Domain> {
     for (name, description) in declared.chain(named).chain([(None, None)]) {
         let is_used = ontology.nodes.iter().any(|it| it.domain == name);
         if is_used && domains.iter().all(|it| it.name != name) {
-            domains.push(Domain { name, description });
+            let mut declared = ontology.domains.iter();
+            let optional = declared.any(|it| it.optional && Some(&it.name) == name.as_ref());
+            domains.push(Domain { name, description, optional });
         }
     }
     domains

@@ -33,6 +33,20 @@ pub fn code(text: &str) -> String {
     }
 }
 
+/// Code that may be long SQL, which is then folded so that it does not stretch its table.
+pub fn expression(text: &str) -> String {
+    if !text.trim().contains('\n') && text.chars().count() <= 300 {
+        return code(text);
+    }
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let start = code(&words.chars().take(24).chain(['…']).collect::<String>());
+    let lines = text.trim().lines().map(|line| {
+        "&nbsp;".repeat(line.chars().take_while(|it| *it == ' ').count()) + &markdown(line)
+    });
+    let lines = lines.collect::<Vec<_>>().join("<br>");
+    format!("<details><summary>{start}</summary><code>{lines}</code></details>")
+}
+
 /// What goes between the quotes of a Mermaid label. Even a space is written as its number, since
 /// Mermaid obeys `direction LR` wherever it stands.
 pub fn mermaid(text: &str) -> String {

@@ -1,12 +1,14 @@
 //! The Markdown page, as blocks that empty lines separate.
 
 use super::catalog::{Catalog, Property, Query, Relationship, Type};
-use super::escape::{code, markdown as text};
+use super::escape::{code, expression, markdown as text};
 use super::sources::{Fact, Source};
 use super::{MARK, mermaid};
 
 const DIAGRAMS: &str = "Each domain's diagram shows its edges to its own types, and to those of the \
                         domains above it, which are rounded.";
+const OPTIONAL: &str =
+    "This domain is optional: a lake that has none of its tables is indexed without it.";
 
 pub fn page(catalog: &Catalog) -> String {
     let mut blocks = vec![MARK.into(), "# Data model".into(), prose(&catalog.description)];
@@ -20,10 +22,19 @@ pub fn page(catalog: &Catalog) -> String {
 
     let has_several = catalog.domains.len() > 1;
     blocks.extend(has_several.then(|| DIAGRAMS.into()));
+    blocks.extend(catalog.hubs.iter().filter(|_| has_several).map(|it| {
+        format!(
+            "{} is linked to most types, so only its own domain's diagram has it. \
+             [Relationships](#relationships) lists all its edges.",
+            text(it)
+        )
+    }));
     for (position, domain) in catalog.domains.iter().enumerate() {
         let nameless = if has_several { "Other node types" } else { "Node types" };
         blocks.push(format!("## {}", text(domain.name.as_deref().unwrap_or(nameless))));
-        blocks.extend([prose(&domain.description), mermaid::diagram(catalog, position)]);
+        blocks.push(prose(&domain.description));
+        blocks.extend(domain.optional.then(|| OPTIONAL.into()));
+        blocks.push(mermaid::diagram(catalog, position));
         for node in catalog.nodes.iter().filter(|it| it.domain == position) {
             blocks.extend(section(&node.about, prose(&node.about.description)));
         }
@@ -65,7 +76,8 @@ fn relationships(relationships: &[Relationship]) -> Vec<String> {
     });
     let links = relationships.iter().flat_map(|relationship| {
         relationship.links.iter().map(|link| {
-            let origins = link.origins.iter().map(|it| code(it)).collect::<Vec<_>>().join("<br>");
+            let origins = link.origins.iter().map(|it| expression(it));
+            let origins = origins.collect::<Vec<_>>().join("<br>");
             let name = code(&relationship.about.name);
             [name, text(&link.from), text(&link.to), origins, prose(&link.description)]
         })
@@ -88,14 +100,14 @@ fn property(property: &Property) -> [String; 4] {
     [
         code(&property.name),
         kind.collect::<Vec<_>>().join(", "),
-        property.origin.as_deref().map(code).unwrap_or_default(),
+        property.origin.as_deref().map(expression).unwrap_or_default(),
         meaning.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("<br>"),
     ]
 }
 
 fn source(source: &Source) -> [String; 2] {
     let facts = source.facts.iter().map(|Fact(words, value)| match value {
-        Some(value) => format!("{words} {}", code(value)),
+        Some(value) => format!("{words} {}", expression(value)),
         None => (*words).into(),
     });
     [code(&source.table), facts.collect::<Vec<_>>().join(", ")]

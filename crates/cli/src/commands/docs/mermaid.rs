@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Node};
 use super::escape;
 
-/// The domain's types, with their edges to each other and to the types of earlier domains.
+/// The domain's types, with their edges to each other and to the types of earlier domains. A hub
+/// is drawn only in its own domain.
 pub fn diagram(catalog: &Catalog, domain: usize) -> String {
     let nodes = || catalog.nodes.iter().enumerate();
-    let find = |name: &str| nodes().find(|(_, it)| it.about.name == name);
+    let is_drawn = |it: &Node| it.domain == domain || !catalog.hubs.contains(&it.about.name);
+    let find = |name: &str| nodes().find(|(_, it)| it.about.name == name && is_drawn(it));
     let mut arrows: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for relationship in &catalog.relationships {
         for link in &relationship.links {

@@ -8,6 +8,7 @@
 mod catalog;
 mod escape;
 mod html;
+mod hubs;
 mod markdown;
 mod mermaid;
 mod sources;

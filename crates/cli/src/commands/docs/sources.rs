@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{
-    self as model, ColumnName, Direction, EdgeMapping, Endpoint, EndpointType, Join, JoinTable,
-    Located, NodeEtl, NodeName, Ontology, Origin, Scope,
+    self as model, Cardinality, ColumnName, Direction, EdgeMapping, Endpoint, EndpointType, Join,
+    JoinTable, Located, NodeEtl, NodeName, Ontology, Origin, Scope,
 };
 use serde::Serialize;
 
@@ -67,11 +67,18 @@ fn of_join(join: &Join) -> Source {
 }
 
 fn reference(end: &Endpoint) -> String {
-    origin(&end.reference).unwrap_or_default() + &by(end)
+    read_as(end, &origin(&end.reference).unwrap_or_default())
 }
 
-fn by(end: &Endpoint) -> String {
-    end.by.as_ref().map(|by| format!(" by {}", by.value)).unwrap_or_default()
+/// How the end finds its nodes in `value`, which may hold several references.
+fn read_as(end: &Endpoint, value: &str) -> String {
+    let by = end.by.as_ref().map(|by| format!(" by {}", by.value)).unwrap_or_default();
+    match &end.cardinality {
+        Cardinality::One => format!("{value}{by}"),
+        Cardinality::Array => format!("each of {value}{by}"),
+        Cardinality::ArrayField(member) => format!("the {member} of each of {value}{by}"),
+        Cardinality::Delimited(delimiter) => format!("each of {value} split at '{delimiter}'{by}"),
+    }
 }
 
 fn source(source: &model::Source, mut facts: Vec<Fact>, path_facts: Vec<Fact>) -> Source {
@@ -163,11 +170,8 @@ fn mapping_origin(etl: &NodeEtl, mapping: &EdgeMapping) -> String {
         .iter()
         .map(|it| format!(" if {} is {}", it.column.value, it.values.join(" or ")));
     let filter = mapping.filter.iter().map(|it| format!(" where {}", it.text()));
-    [mapped_columns(etl, &mapping.far), by(&mapping.far)]
-        .into_iter()
-        .chain(selector)
-        .chain(filter)
-        .collect()
+    let reference = read_as(&mapping.far, &mapped_columns(etl, &mapping.far));
+    [reference].into_iter().chain(selector).chain(filter).collect()
 }
 
 /// Each column with its lake table, which for `join.column` is the joined one.
