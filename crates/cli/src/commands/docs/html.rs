@@ -10,6 +10,9 @@ const SCRIPT: &str = concat!(
     include_str!("page/elements.js"),
     include_str!("page/layout.js"),
     include_str!("page/diagram.js"),
+    include_str!("page/map.js"),
+    include_str!("page/star.js"),
+    include_str!("page/views.js"),
     include_str!("page/details.js"),
     include_str!("page/main.js"),
 );

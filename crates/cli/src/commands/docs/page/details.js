@@ -2,12 +2,24 @@
 
 /** @type {(text: string) => Content} */
 const code = (text) => html("code", {}, text);
+/**
+ * Code that may be long SQL, which is then folded.
+ * @type {(text: string) => Content}
+ */
+function expression(text) {
+  if (!text.trim().includes("\n") && [...text].length <= 300) return code(text);
+  const start = [...text.replace(/\s+/g, " ")].slice(0, 24).join("");
+  return html("details", { class: "expression" }, html("summary", {}, code(`${start}…`)), html("pre", {}, text));
+}
 /** @type {(...children: Content[]) => Content} */
 const soft = (...children) => html("div", { class: "soft" }, children);
 /** @type {(text: string) => Content} */
 const prose = (text) => text && html("div", { class: "prose" }, text);
 /** @type {(domain: number) => Content} */
 const dot = (domain) => html("span", { class: "dot", style: hue(domain) });
+const OPTIONAL = "A lake that has none of an optional domain's tables is indexed without that domain.";
+/** @type {(domain: number) => Content} */
+const optionalTag = (domain) => catalog.domains[domain].optional && [" ", html("span", { class: "tag", title: OPTIONAL }, "optional")];
 /** @type {(kind: Kind, name: string, shown?: Content) => Content} */
 const linkTo = (kind, name, shown = name) => html("a", { href: address(kind, name) }, shown);
 /** @type {(left: Content, right: Content, attributes?: Attributes) => Content} */
@@ -27,7 +39,8 @@ function overview(isShown) {
   const entry = (kind) => (it) => row(linkTo(kind, it.name), it.description?.split(/(?<=\.)\s+(?=\p{Lu})/u)[0].replace(/\.$/, ""));
   const domains = catalog.domains.map((domain, index) => {
     const rows = table(catalog.nodes.filter((it) => it.domain === index && isShown(it)).map(entry("node")));
-    return section([dot(index), domainName(index)], rows && [domain.description && html("p", { class: "soft" }, domain.description), rows]);
+    const title = [dot(index), domainName(index), optionalTag(index)];
+    return section(title, rows && [domain.description && html("p", { class: "soft" }, domain.description), rows]);
   });
   /** @type {(link: Link) => boolean} */
   const touches = (link) => isShown(nodesByName.get(link.from)) || isShown(nodesByName.get(link.to));
@@ -36,6 +49,7 @@ function overview(isShown) {
   return [
     prose(catalog.description),
     soft(`${count(nodes.length, "node type")}, ${count(catalog.relationships.length, "relationship")}, version ${version}`),
+    catalog.domains.some((it) => it.optional) && soft(OPTIONAL),
     domains,
     section("Relationships", table(relationships.map(entry("edge")))),
     section("Rollups", table(catalog.rollups.map(entry("rollup")))),
@@ -45,10 +59,10 @@ function overview(isShown) {
 
 /** @type {(node: NodeType, words: string[]) => Content} */
 function nodePage(node, words) {
-  const edges = allLinks.filter((it) => it.from === node.name || it.to === node.name);
+  const edges = linksOf(node.name);
   const outgoing = edges.filter((it) => it.from === node.name).map((it) => edgeRow(it, "→ ", it.to));
   const incoming = edges.filter((it) => it.from !== node.name).map((it) => edgeRow(it, "← ", it.from));
-  return typePage(node, [dot(node.domain), domainName(node.domain)], [
+  return typePage(node, [dot(node.domain), domainName(node.domain), optionalTag(node.domain)], [
     ["Properties", properties(node, words)],
     ["Edges", table([...outgoing, ...incoming])],
     ["Source", sources(node) || soft("None: something else fills its table.")],
@@ -63,7 +77,7 @@ function edgeRow(link, arrow, far) {
 
 /** @type {(link: Link) => Content} */
 function linkFacts({ description, relationship, origins }) {
-  return [prose(description ?? relationship?.description), origins.map((it) => soft(code(it)))];
+  return [prose(description ?? relationship?.description), origins.map((it) => soft(expression(it)))];
 }
 
 /** @type {(relationship: Relationship, words: string[]) => Content} */
@@ -110,7 +124,7 @@ function properties(type, words) {
     const values = labels.length > 6 && !isFound ? html("details", {}, summary, labels) : labels;
     return row(
       [code(it.name), soft([it.kind, ...it.notes].join(", "))],
-      [prose(it.description), it.origin && soft("from ", code(it.origin)), soft(values)],
+      [prose(it.description), it.origin && soft("from ", expression(it.origin)), soft(values)],
       isFound ? { class: "found" } : {},
     );
   });
@@ -120,7 +134,7 @@ function properties(type, words) {
 /** @type {(type: Type) => Content} */
 function sources(type) {
   /** @type {(fact: [string, string]) => Content} */
-  const fact = ([words, value]) => html("li", {}, words, value && [" ", code(value)]);
+  const fact = ([words, value]) => html("li", {}, words, value && [" ", expression(value)]);
   /** @type {(source: Source) => Content} */
   const source = (it) => html("div", { class: "source" }, code(it.table), html("ul", {}, it.facts.map(fact)));
   return type.sources.length > 0 && type.sources.map(source);
@@ -199,10 +213,19 @@ function resultsPage(results, words) {
     const texts = matches.length > 0 ? matches.slice(0, SHOWN) : [type.description ?? ""];
     return row(
       [linkTo(kind, type.name, marked(type.name, words)), soft(kindOf(result))],
-      [texts.map((it) => html("div", {}, marked(it, words))), matches.length > SHOWN && soft(`and ${matches.length - SHOWN} more`)],
+      [texts.map((it) => html("div", {}, marked(excerpt(it, words), words))), matches.length > SHOWN && soft(`and ${matches.length - SHOWN} more`)],
     );
   });
   return [html("p", { class: "soft", role: "status" }, count(rows.length, "result")), table(rows)];
+}
+
+/**
+ * A text's first line, and the others that hold a word.
+ * @type {(text: string, words: string[]) => string}
+ */
+function excerpt(text, words) {
+  const [first, ...rest] = text.split("\n");
+  return [first, ...rest.filter((line) => words.some((word) => holdsAll(line, [word])))].join(" … ");
 }
 
 /** @type {(text: string, words: string[]) => Content} */

@@ -9,7 +9,7 @@ const MANY_ARROWS = 80;
  * @type {(nodes: NodeType[], links: Link[], isNeighbour: (node: NodeType) => boolean) => Diagram}
  */
 function drawDiagram(nodes, links, isNeighbour) {
-  const boxes = nodes.map((node) => shape(0, 0, textWidth(clipped(node.name), 14) + 26, 34, node));
+  const boxes = nodes.map((node) => boxOf(node));
   const arrows = arrowsBetween(boxes, links);
   const route = () => {
     for (const arrow of arrows) arrow.points = arrow.from === arrow.to ? [] : trace([arrow.from, arrow.to], arrow.from, arrow.to);
@@ -19,14 +19,26 @@ function drawDiagram(nodes, links, isNeighbour) {
   const pairs = arrows.filter((it) => it.from !== it.to);
   arrange(boxes, pairs.map((it) => [it.from, it.to, it.size]), arrows.length > MANY_ARROWS ? () => 0 : route);
   route();
+  return assemble(boxes, arrows, isNeighbour);
+}
 
+/** @type {(node: NodeType, height?: number) => Shape} */
+const boxOf = (node, height = 34) => shape(0, 0, textWidth(clipped(node.name), 14) + height - 8, height, node);
+
+/**
+ * Draws what has been placed.
+ * @type {(boxes: Shape[], arrows: Arrow[], isNeighbour: (node: NodeType) => boolean, frames?: Frame[]) => Diagram}
+ */
+function assemble(boxes, arrows, isNeighbour, frames = []) {
   const drawn = new Map(boxes.map((box) => [box, drawBox(box, isNeighbour(box.owner))]));
-  for (const arrow of arrows) arrow.elements = [drawArrow(arrow), drawLabel(arrow)];
-  const [left, top, width, height] = bounds([...boxes, ...arrows.map((it) => it.label.spot)]);
+  for (const arrow of arrows) arrow.elements = [drawArrow(arrow), ...(arrow.label ? [drawLabel(arrow)] : [])];
+  const labels = arrows.filter((it) => it.label).map((it) => it.label.spot);
+  const [left, top, width, height] = frames.length > 0 ? bounds(frames.map((it) => it.area), 14) : bounds([...boxes, ...labels], 30);
+  const framing = frames.map(drawFrame);
   const element = svg(
     "svg",
     { viewBox: `${left} ${top} ${width} ${height}`, "aria-label": "Diagram of the types" },
-    [0, 1].map((layer) => arrows.map((it) => it.elements[layer])),
+    [0, 1].map((layer) => [framing.map((it) => it[layer]), arrows.map((it) => it.elements[layer])]),
     [...drawn.values()],
   );
   return { element, width, height, stress: (focus) => stress(drawn, arrows, focus) };
@@ -88,30 +100,31 @@ function caption(link, arrow) {
   if (!arrow.isMutual) return name;
   const [from, to] = isBackward(link, arrow) ? [arrow.to, arrow.from] : [arrow.from, arrow.to];
   const [across, down] = [to.x - from.x, to.y - from.y];
-  return `${Math.abs(across) > Math.abs(down) ? "◄►"[Number(across > 0)] : "▲▼"[Number(down > 0)]} ${name}`;
+  return `${arrow.isLevel || Math.abs(across) > Math.abs(down) ? "◄►"[Number(across > 0)] : "▲▼"[Number(down > 0)]} ${name}`;
 }
 
 /**
  * An arrow from a box to itself: above it or below it, wherever the fewest arrows are in the way.
- * @type {(box: Shape, arrows: Arrow[]) => Shape[]}
+ * @type {(box: Shape, arrows: Arrow[], size?: number) => Shape[]}
  */
-function loop(box, arrows) {
+function loop(box, arrows, size = 1) {
   const own = arrows.filter((it) => it.from === box || it.to === box);
   const places = [0, -1, 1].flatMap((across) =>
     [-1, 1].map((down) => {
       const x = box.x + across * (box.width / 2 - 20);
       const room = shape(x, box.y + down * 32, 44, 34);
-      return { x, y: box.y + down * 58, cost: own.filter((it) => runsThrough(it, room)).length };
+      return { x, y: box.y + down * (box.height / 2 + 41 * size), cost: own.filter((it) => runsThrough(it, room)).length };
     }),
   );
   const { x, y } = cheapest(places);
-  return trace([{ x, y: box.y }, { x: x - 46, y }, { x: x + 46, y }, { x, y: box.y }], box, box);
+  const foot = { x, y: box.y + Math.sign(y - box.y) * (box.height / 2 - 17 * size) };
+  return trace([foot, { x: x - 46 * size, y }, { x: x + 46 * size, y }, foot], box, box);
 }
 
 /** @type {<T extends { cost: number }>(choices: T[]) => T} */
 const cheapest = (choices) => choices.reduce((best, it) => (it.cost < best.cost ? it : best));
 
-/** @type {(arrow: Arrow, area: Shape) => boolean} */
+/** @type {(arrow: Pick<Arrow, "points">, area: Shape) => boolean} */
 function runsThrough({ points }, area) {
   for (let index = 0; index < points.length; index += 4) if (overlaps(points[index], area)) return true;
   return false;
@@ -192,10 +205,11 @@ function drawBox(box, isNeighbour) {
 }
 
 /** @type {(arrow: Arrow) => SVGElement} */
-function drawArrow({ points, isMutual }) {
+function drawArrow({ from, to, points, isMutual, isQuiet, label }) {
   const line = points.slice(isMutual ? 2 : 0, -2).map(({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`);
   const heads = [drawHead(points.at(-4), points.at(-1)), isMutual && drawHead(points[3], points[0])];
-  return svg("g", { class: "arrow" }, svg("path", { d: `M${line.join("L")}` }), heads);
+  const isFaint = !label && from.owner.domain !== to.owner.domain;
+  return svg("g", { class: isQuiet ? "arrow quiet" : isFaint ? "arrow faint" : "arrow" }, svg("path", { d: `M${line.join("L")}` }), heads);
 }
 
 /** @type {(base: Point, tip: Point) => SVGElement} */
@@ -218,14 +232,13 @@ function drawLabel(arrow) {
 /** @type {(area: Shape, rx: number) => SVGElement} */
 const rectangle = ({ x, y, width, height }, rx) => svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx });
 
-/** @type {(shapes: Shape[]) => number[]} */
-function bounds(shapes) {
-  const MARGIN = 30;
+/** @type {(shapes: Shape[], margin: number) => number[]} */
+function bounds(shapes, margin) {
   /** @type {(pick: typeof Math.min, value: (shape: Shape) => number) => number} */
   const edge = (pick, value) => pick(...shapes.map(value));
   const [left, right] = [edge(Math.min, (it) => it.x - it.width / 2), edge(Math.max, (it) => it.x + it.width / 2)];
   const [top, bottom] = [edge(Math.min, (it) => it.y - it.height / 2), edge(Math.max, (it) => it.y + it.height / 2)];
-  return [left - MARGIN, top - MARGIN, right - left + 2 * MARGIN, bottom - top + 2 * MARGIN];
+  return [left - margin, top - margin, right - left + 2 * margin, bottom - top + 2 * margin];
 }
 
 /** @type {(name: string) => string} */

@@ -26,8 +26,8 @@ const svg = (tag, attributes = {}, ...children) =>
 /** @type {(kind: string, name: string) => string} */
 const address = (kind, name) => `#${kind}/${encodeURIComponent(name)}`;
 
-// Steps of the golden angle keep any number of domains apart.
+// After the hues that are easiest to tell apart, steps of the golden angle serve any number of domains.
 /** @type {(domain: number) => string} */
-const hue = (domain) => `--hue: ${[215, 150, 32, 290][domain] ?? (domain * 137.5) % 360}`;
+const hue = (domain) => `--hue: ${[220, 135, 28, 280, 182, 345, 58][domain] ?? (domain * 137.5) % 360}`;
 /** @type {(domain: number) => string} */
 const domainName = (domain) => catalog.domains[domain].name ?? (catalog.domains.length > 1 ? "Other" : "Node types");

@@ -12,11 +12,10 @@ const shape = (x, y, width = 0, height = 0, owner = null) => ({ x, y, width, hei
  * @type {(boxes: Shape[], pairs: Pair[], clutter: () => number) => void}
  */
 function arrange(boxes, pairs, clutter) {
-  const ASPECT = 1.15;
-  const rowHeight = boxes.length > 10 ? 136 : 160;
-  const columnWidth = Math.max(rowHeight * 1.5, ...boxes.map((box) => box.width + 50));
+  const [rowHeight, gap, aspect] = boxes.length > 10 ? [136, 24, 1.45] : [160, 50, 1.15];
+  const columnWidth = Math.max(rowHeight * 1.5, ...boxes.map((box) => box.width + gap));
   const wanted = boxes.length * 2;
-  const columns = Math.max(2, Math.round(Math.sqrt((wanted * ASPECT * rowHeight) / columnWidth)));
+  const columns = Math.max(2, Math.round(Math.sqrt((wanted * aspect * rowHeight) / columnWidth)));
   const cells = [];
   for (let row = 0; cells.length < wanted * 0.9; row++) {
     for (let column = 0; column < columns - (row % 2); column++) {
@@ -30,8 +29,7 @@ function arrange(boxes, pairs, clutter) {
   /** @type {(moved: Shape[]) => number} */
   const costOf = (moved) => cost(moved, boxes, pairs, pairsOf) + covered(tall, boxes, pairs);
   // A step's work grows with the graph, so a large one gets fewer, and still opens at once.
-  const work = (pairs.length + boxes.length) * (1 + (2 * pairs.length) / boxes.length);
-  const budget = Math.min(boxes.length ** 2 * 90, 6e6 / work);
+  const budget = Math.min(boxes.length ** 2 * 90, 6e6 / stepWork(boxes, pairs));
   const tries = Math.max(1, Math.min(6, Math.floor(budget / (boxes.length * 250))));
   /** @type {{ cost: number, places?: Point[] }} */
   let best = { cost: Infinity };
@@ -42,6 +40,27 @@ function arrange(boxes, pairs, clutter) {
   }
   boxes.forEach((box, index) => Object.assign(box, best.places[index]));
 }
+
+/**
+ * Places each group's boxes in its own cells. It goes round several times, since each group's best
+ * places depend on the others'.
+ * @type {(groups: { boxes: Shape[], cells: Point[] }[], pairs: Pair[]) => void}
+ */
+function arrangeWithin(groups, pairs) {
+  const ROUNDS = 3;
+  const all = groups.flatMap((it) => it.boxes);
+  const pairsOf = new Map(all.map((box) => [box, pairs.filter((pair) => pair.includes(box))]));
+  const steps = Math.min(120, 6e6 / stepWork(all, pairs) / all.length / ROUNDS);
+  const random = seededRandom();
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const { boxes, cells } of groups) {
+      anneal(boxes, cells, round && steps * boxes.length, random, (moved) => cost(moved, all, pairs, pairsOf));
+    }
+  }
+}
+
+/** @type {(boxes: Shape[], pairs: Pair[]) => number} */
+const stepWork = (boxes, pairs) => (pairs.length + boxes.length) * (1 + (2 * pairs.length) / boxes.length);
 
 /** @type {(boxes: Shape[], cells: Point[], steps: number, random: () => number, costOf: (moved: Shape[]) => number) => void} */
 function anneal(boxes, cells, steps, random, costOf) {

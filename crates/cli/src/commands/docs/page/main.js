@@ -4,9 +4,15 @@
 const byId = (id) => document.getElementById(id);
 const [canvas, panel] = ["canvas", "panel"].map(byId);
 const [searchBox, neighbours] = /** @type {HTMLInputElement[]} */ (["search", "neighbours"].map(byId));
+const narrow = matchMedia("(max-width: 600px)");
 const chosenDomains = new Set();
 /** @type {Diagram} */
 let diagram;
+/**
+ * Kept while a type is chosen, since it takes a moment to draw.
+ * @type {Diagram | null}
+ */
+let domainsDiagram;
 /** @type {Focus | null} */
 let stressed;
 let zoom = 1;
@@ -23,16 +29,28 @@ function showDomains() {
   byId("domains").querySelectorAll("button").forEach((button, index) => {
     button.setAttribute("aria-pressed", String(index === 0 ? chosenDomains.size === 0 : chosenDomains.has(index - 1)));
   });
-  neighbours.parentElement.hidden = chosenDomains.size === 0;
-  const wanted = neighbours.checked ? 1 : 2;
-  const links = allLinks.filter((it) => [it.from, it.to].filter((end) => isShown(nodesByName.get(end))).length >= wanted);
-  const linked = new Set(links.flatMap((it) => [it.from, it.to]));
-  const nodes = catalog.nodes.filter((it) => isShown(it) || linked.has(it.name));
-  diagram = drawDiagram(nodes, links, (it) => !isShown(it));
+  domainsDiagram = null;
+  showPanel();
+}
+
+/**
+ * In a large ontology, a chosen type gets a diagram of its own.
+ * @type {(node: NodeType | undefined) => void}
+ */
+function showDiagram(node) {
+  const isStar = isLarge && Boolean(node);
+  const next = isStar
+    ? drawStar(node, linksOf(node.name), narrow.matches)
+    : (domainsDiagram ??= drawDomains(isShown, neighbours.checked, narrow.matches));
+  neighbours.parentElement.hidden = isStar || chosenDomains.size === 0;
+  if (next === diagram) return;
+  const hadFocus = canvas.contains(document.activeElement);
+  diagram = next;
   canvas.replaceChildren(diagram.element);
+  byId("note").textContent = diagram.note ?? "";
   zoom = 1;
   resize();
-  showPanel();
+  if (hadFocus) panel.focus({ preventScroll: true });
 }
 
 /** Fits the diagram in, unless its text would become too small to read. */
@@ -74,6 +92,7 @@ function showPanel() {
   panel.replaceChildren(html("div", {}, back, content));
   panel.scrollTop = 0;
   panel.querySelector(".found")?.scrollIntoView({ block: "nearest" });
+  showDiagram(node);
   diagram.stress(stressed);
   if (node) canvas.querySelector(".chosen")?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
@@ -93,6 +112,8 @@ function addDomainButton(label, choose) {
   const button = byId("domains").appendChild(html("button", {}, label));
   button.addEventListener("click", () => {
     choose();
+    // A type's own diagram would hide the choice.
+    if (isLarge && location.hash.startsWith("#node/")) location.hash = "";
     showDomains();
   });
 }
@@ -126,4 +147,5 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", showPanel);
 addEventListener("resize", resize);
+narrow.addEventListener("change", showDomains);
 showDomains();

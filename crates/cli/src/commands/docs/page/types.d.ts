@@ -4,9 +4,10 @@
 interface Catalog {
   description: string | null;
   version: number;
-  domains: { name: string | null; description: string | null }[];
+  domains: { name: string | null; description: string | null; optional: boolean }[];
   nodes: NodeType[];
   relationships: Relationship[];
+  hubs: string[];
   rollups: Type[];
   queries: Query[];
   assumed: string[];
@@ -55,11 +56,19 @@ interface Arrow {
   to: Shape;
   links: Link[];
   isMutual: boolean;
+  /** It shows only when it is stressed. */
+  isQuiet?: boolean;
+  /** Its label lies on a level stretch, wherever its boxes are. */
+  isLevel?: boolean;
   size?: Size;
   points?: Shape[];
   label?: Spot;
   elements?: SVGElement[];
 }
+/** A domain on the map. Its `area` is no smaller than `least`. */
+interface Frame { domain: number; boxes: Shape[]; columns: number; rows: number; least: Size; area: Shape | null }
+/** A neighbour in a star. */
+interface Spoke { box: Shape; arrow: Arrow }
 /** What stands out. */
 interface Focus { hasNode(node: NodeType): boolean; hasLink(link: Link): boolean }
-interface Diagram extends Size { element: SVGElement; stress(focus: Focus | null): void }
+interface Diagram extends Size { element: SVGElement; note?: string; stress(focus: Focus | null): void }
