@@ -25,6 +25,8 @@ impl<'a> Lake<'a> {
         lake.run("SYSTEM STOP MERGES siphon_p_ci_builds").await?;
         let pipelines = (jobs / JOBS_PER_PIPELINE).to_string();
         lake.run(&include_str!("../sql/lake.sql").replace("{pipelines}", &pipelines)).await?;
+        lake.run(include_str!("../sql/lifecycle.sql")).await?;
+        lake.run(include_str!("../sql/moves.sql")).await?;
         Ok(lake)
     }
 

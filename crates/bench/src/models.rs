@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use ontograph_ontology::{
-    Direction, EndpointType, Join, JoinTable, NodeEtl, NodeType, Origin, Property, PropertyKind,
-    Relationship, Source,
+    Cardinality, Direction, Endpoint, EndpointType, Join, JoinTable, NodeEtl, NodeType, Origin,
+    Property, PropertyKind, Relationship, Source,
 };
 use serde::Deserialize;
 use sql::{list, name, text};
@@ -34,11 +34,19 @@ struct Table {
     name: String,
     columns: Vec<String>,
     integers: Vec<String>,
+    sorting_key: String,
+}
+
+/// One end of an edge.
+struct End {
+    id: String,
+    kind: String,
 }
 
 pub async fn models(bench: &Bench, lake: &str) -> Result<Vec<Model>> {
     let query = format!(
-        "SELECT table AS name, groupArray(c.name) AS columns, groupArrayIf(c.name, type LIKE '%Int%') AS integers \
+        "SELECT table AS name, groupArray(c.name) AS columns, groupArrayIf(c.name, type LIKE '%Int%') AS integers, \
+             arrayStringConcat(groupArrayIf(c.name, is_in_sorting_key AND c.name != 'traversal_path'), ', ') AS sorting_key \
          FROM system.columns AS c WHERE database = '{lake}' \
              AND table IN (SELECT table FROM system.parts WHERE database = '{lake}') GROUP BY table"
     );
@@ -56,9 +64,14 @@ pub async fn models(bench: &Bench, lake: &str) -> Result<Vec<Model>> {
     }
     for relationship in &bench.ontology.relationships {
         for link in &relationship.join_tables {
-            models.extend(
-                filled(&link.source).map(|table| link_model(lake, relationship, link, table)),
-            );
+            let Some(table) = filled(&link.source) else { continue };
+            let searched = link.from.searched().and_then(|(node, by)| {
+                let node = bench.ontology.node(node.as_str())?;
+                let nodes = models.iter().find(|it| it.view == node.table.as_str())?;
+                let rows = nodes.queries.first()?.replace("{rows}", &nodes.all_rows);
+                Some(format!("SELECT id AS _holder, {} AS _held FROM ({rows})", name(&by.value)))
+            });
+            models.push(link_model(lake, relationship, link, table, searched));
         }
     }
     Ok(models)
@@ -94,12 +107,13 @@ fn model(lake: &str, source: &Source, table: &Table, name: String, view: String)
             );
         }
     }
+    let row = if has("id") { "id".into() } else { format!("cityHash64({})", table.sorting_key) };
     // A merge request's own lists would hide the joins of the same names.
     let select = format!(
-        "SELECT t.* EXCEPT (assignees, approvals), {path} AS _path, id AS _row, {watermark} AS _arrived"
+        "SELECT t.* EXCEPT (assignees, approvals), {path} AS _path, {row} AS _row, {watermark} AS _arrived"
     );
     let newest = format!(
-        "SELECT * FROM {from} WHERE {watermark} > {{since}} ORDER BY _siphon_replicated_at DESC LIMIT 1 BY id"
+        "SELECT * FROM {from} WHERE {watermark} > {{since}} ORDER BY _siphon_replicated_at DESC LIMIT 1 BY {row}"
     );
     Model {
         name,
@@ -125,16 +139,23 @@ fn query(columns: &[String], values: &[String], rest: &str) -> String {
     )
 }
 
-fn edge_query(relationship: &str, [from, to]: [(String, String); 2], joins: &str) -> String {
+fn edge_query(relationship: &str, [from, to]: [End; 2], joins: &str, filter: &str) -> String {
     let low = |text: &str| format!("toLowCardinality({text})");
-    let id = |id: &str| format!("assumeNotNull({id})");
-    let values =
-        [low("_path"), low(&text(relationship)), id(&from.0), low(&from.1), id(&to.0), low(&to.1)];
-    let rest = format!("{joins} WHERE isNotNull({}) AND isNotNull({})", from.0, to.0);
+    let id = |end: &End| format!("assumeNotNull({})", end.id);
+    let values = [
+        low("_path"),
+        low(&text(relationship)),
+        id(&from),
+        low(&from.kind),
+        id(&to),
+        low(&to.kind),
+    ];
+    let rest =
+        format!("{joins} WHERE isNotNull({}) AND isNotNull({}) AND {filter}", from.id, to.id);
     query(&EDGE_COLUMNS.map(str::to_owned), &values, &rest)
 }
 
-fn end(endpoint: &ontograph_ontology::Endpoint) -> (String, String) {
+fn end(endpoint: &Endpoint) -> End {
     let kind = match &endpoint.node {
         EndpointType::Fixed(node) => text(&node.value),
         EndpointType::FromColumn { column, types } => {
@@ -145,7 +166,11 @@ fn end(endpoint: &ontograph_ontology::Endpoint) -> (String, String) {
             format!("transform({}, [{written}], [{names}], '')", name(&column.value))
         }
     };
-    (list(endpoint.reference.columns().iter().map(|column| name(&column.value))), kind)
+    let id = match &endpoint.reference {
+        Origin::Expression(expression) => expression.text().to_owned(),
+        reference => list(reference.columns().iter().map(|column| name(&column.value))),
+    };
+    End { id, kind }
 }
 
 fn node_models(lake: &str, node: &NodeType, etl: &NodeEtl, table: &Table) -> Vec<Model> {
@@ -158,33 +183,46 @@ fn node_models(lake: &str, node: &NodeType, etl: &NodeEtl, table: &Table) -> Vec
         columns.push("traversal_path".into());
         values.push("toLowCardinality(_path)".into());
     }
-    let joins =
-        |values: &str| -> String { etl.joins.iter().map(|it| join(lake, it, values)).collect() };
-    (nodes.queries, nodes.columns) =
-        (vec![query(&columns, &values, &joins(&values.join(" ")))], columns);
+    let all_joins = joins(lake, &etl.joins, &values.join(" "));
+    (nodes.queries, nodes.columns) = (vec![query(&columns, &values, &all_joins)], columns);
+    let id = node.property("id").and_then(|it| value(it, table)).unwrap_or_default();
 
     let mut edges =
         model(lake, &etl.source, table, format!("{}_edges", node.table), "gl_edge".into());
     for mapping in &etl.mappings {
-        let (near, far) = (("id".to_owned(), text(&node.name.value)), end(&mapping.far));
-        let joins = joins(&far.0);
+        let (near, far) = (End { id: id.clone(), kind: text(&node.name.value) }, end(&mapping.far));
+        let joins = joins(lake, &etl.joins, &far.id);
+        let filter = mapping.filter.as_ref().map_or("true", |it| it.text());
         let ends = if mapping.direction == Direction::Outgoing { [near, far] } else { [far, near] };
-        edges.queries.push(edge_query(mapping.relationship.as_str(), ends, &joins));
+        edges.queries.push(edge_query(mapping.relationship.as_str(), ends, &joins, filter));
     }
     [nodes, edges].into_iter().filter(|model| !model.queries.is_empty()).collect()
 }
 
-fn link_model(lake: &str, relationship: &Relationship, link: &JoinTable, table: &Table) -> Model {
-    let model = model(
-        lake,
-        &link.source,
-        table,
-        format!("{}_{}", relationship.view, table.name),
-        "gl_edge".into(),
-    );
+/// `searched` selects the nodes that its `from` refers to by a property.
+fn link_model(
+    lake: &str,
+    relationship: &Relationship,
+    link: &JoinTable,
+    table: &Table,
+    searched: Option<String>,
+) -> Model {
+    let (mut from, mut to) = (end(&link.from), end(&link.to));
+    // One table can give a relationship two kinds of edge.
+    let kind = to.kind.trim_matches('\'').to_lowercase();
+    let kind = if kind.chars().all(char::is_alphabetic) { kind.as_str() } else { "any" };
+    let name = format!("{}_{}_{kind}", relationship.view, table.name);
+    let mut joins = joins(lake, &link.joins, &format!("{} {}", from.id, to.id));
+    if link.to.cardinality == Cardinality::Array {
+        joins += &format!(" ARRAY JOIN {} AS _item", std::mem::replace(&mut to.id, "_item".into()));
+    }
+    if let Some(nodes) = searched {
+        let sought = std::mem::replace(&mut from.id, "_holder".into());
+        joins += &format!(" INNER JOIN ({nodes}) AS _searched ON _held = {sought}");
+    }
     Model {
-        queries: vec![edge_query(relationship.name.as_str(), [end(&link.from), end(&link.to)], "")],
-        ..model
+        queries: vec![edge_query(relationship.name.as_str(), [from, to], &joins, "true")],
+        ..model(lake, &link.source, table, name, "gl_edge".into())
     }
 }
 
@@ -209,12 +247,23 @@ fn value(property: &Property, table: &Table) -> Option<String> {
             ))
         }
         Origin::Column(column) => Some(name(&column.value)),
+        Origin::Expression(expression) if property.name.as_str() == "id" => {
+            Some(format!("toInt64(sipHash64({}))", expression.text()))
+        }
         Origin::Expression(expression) => Some(expression.text().to_owned()),
-        Origin::CompositeKey(_) | Origin::Virtual => None,
+        Origin::CompositeKey(columns) => {
+            let texts = columns.iter().map(|it| format!("toString({})", name(&it.value)));
+            Some(format!("toInt64(sipHash64({}))", list(texts)))
+        }
+        Origin::Virtual => None,
     }
 }
 
-/// `values` is searched for the columns that it takes from the join.
+/// `values` is searched for the columns that it takes from each join.
+fn joins(lake: &str, all: &[Join], values: &str) -> String {
+    all.iter().map(|it| join(lake, it, values)).collect()
+}
+
 fn join(lake: &str, join: &Join, values: &str) -> String {
     let alias = &join.name.value;
     let pieces = values.split(&format!("{alias}.")).skip(1).map(str::to_owned).collect::<Vec<_>>();

@@ -1,6 +1,7 @@
 //! How much of the graph a query reads.
 
 use ontograph_indexer::{Databases, Reader, Tenant};
+use ontograph_ontology::NamedQuery;
 use ontograph_warehouse::Statement;
 use serde::Deserialize;
 
@@ -35,7 +36,8 @@ pub async fn neighbours(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> 
 
 /// The shipped queries that take a project, for one of the smallest.
 pub async fn small_project(bench: &Bench, lake: &Lake<'_>, report: &mut Report) -> Result<()> {
-    for query in ["slowest-jobs", "longest-pipelines", "auto-canceled"] {
+    let takes_one = |query: &&NamedQuery| query.parameters.iter().any(|it| it.name == "project");
+    for query in bench.ontology.queries.iter().filter(takes_one).map(|it| it.name.as_str()) {
         let asking = async { ours::run(bench, lake, &["ask", query, "--param", "project=1500"]) };
         report.work(
             format!("`ask {query}` for a small project, once"),

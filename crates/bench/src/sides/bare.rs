@@ -21,7 +21,8 @@ pub async fn create_tables(bench: &Bench, ontology: &Ontology) -> Result<()> {
     bench.drop_database(DATABASE).await?;
     bench.warehouse.execute(format!("CREATE DATABASE {DATABASE}")).await?;
     let schema = Schema::new(ontology, &layout(ontology));
-    let tables = schema.tables.iter().map(|(_, table)| table.to_string());
+    let tables = schema.tables.iter().map(|(_, table)| table).chain(&schema.claims);
+    let tables = tables.map(ToString::to_string);
     for statement in tables.chain(schema.views.iter().map(|view| view.to_string())) {
         bench.warehouse.execute(statement).await?;
     }
