@@ -25,6 +25,24 @@ fn index(world: &World, arguments: &[&str]) -> u64 {
 }
 
 #[tokio::test]
+async fn a_join_that_waited_for_its_source_is_whole_after_a_window() {
+    let node = "node_type: Item
+properties: { id: { type: int64 }, name: { type: string, source: tag.name } }
+etl: { source: items, joins: { tag: { source: tags, on: { parent_id: id } } } }";
+    let lake = items::table("items") + &items::table("tags");
+    let world = World::new(Rights::All, &[items::SCHEMA, (items::ITEM.0, node)], &lake).await;
+    let tag = "INSERT INTO tags (id, name, parent_id, _siphon_replicated_at) VALUES";
+    world.sql(&format!("{tag} (1, 'early', 1, '2020-01-01')")).await;
+    index(&world, &[]);
+    world.sql(&format!("{tag} (2, 'late', 2, '2024-02-02')")).await;
+    index(&world, &[]);
+    items::put_at(&world, "(1, '', NULL, '2024-02-02'), (2, '', NULL, '2024-02-02')").await;
+    index(&world, &["--from", "2024-02-01"]);
+    index(&world, &[]);
+    assert_eq!(items::graph(&world).await, "1:early 2:late");
+}
+
+#[tokio::test]
 async fn a_window_takes_its_rows_once_and_leaves_the_rest_logged() {
     let world = items::world(Rights::Least).await;
     items::put_at(&world, "(9, 'z', NULL, '2020-01-01')").await;

@@ -124,6 +124,11 @@ pub enum Error {
          allows; wait until the lake has them again, or agree with `--accept-removals {consumer}`"
     )]
     Held { consumer: String, removed: u64, rows: u64 },
+    #[error(
+        "the lake has lost all tables of this domain, and the graph has rows from them; \
+         wait until the lake has them again, or agree to lose those rows with `--accept-removals '{0}'`"
+    )]
+    DomainGone(String),
     #[error("`{0}` is not erased; `ontograph erase --list` shows what is")]
     NotErased(String),
     #[error(

@@ -219,10 +219,26 @@ pub(crate) fn select(plan: &Plan, names: &[String]) -> Result<Vec<String>, Error
 
 /// The share of a consumer's rows that this run may remove, if there is a limit.
 pub(crate) fn removal_limit(options: &IndexOptions, plan: &Plan, consumer: &str) -> Option<Share> {
-    let (share, names) = (options.max_removed?, &options.accept_removals);
-    let is_accepted =
-        !names.is_empty() && select(plan, names).is_ok_and(|it| it.iter().any(|it| it == consumer));
-    (!is_accepted).then_some(share)
+    options.max_removed.filter(|_| !accepts_removals(options, plan, consumer))
+}
+
+pub(crate) fn accepts_removals(options: &IndexOptions, plan: &Plan, consumer: &str) -> bool {
+    options.accept_removals.iter().any(|name| {
+        removers(plan, name).is_ok_and(|consumers| consumers.iter().any(|it| it == consumer))
+    })
+}
+
+/// The consumers that a name in `accept_removals` stands for, with those whose table is missing.
+pub(crate) fn removers(plan: &Plan, name: &String) -> Result<Vec<String>, Error> {
+    let named = plan.skipped.iter().filter(|it| {
+        [&it.name, &it.table].into_iter().chain(&it.domain).any(|alias| alias == name)
+    });
+    let skipped: Vec<_> = named.map(|it| it.name.clone()).collect();
+    match select(plan, std::slice::from_ref(name)) {
+        Ok(planned) => Ok([planned, skipped].concat()),
+        Err(_) if !skipped.is_empty() => Ok(skipped),
+        Err(error) => Err(error),
+    }
 }
 
 #[derive(Debug, Clone)]

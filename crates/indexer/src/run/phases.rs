@@ -6,8 +6,8 @@ use ontograph_planner::Plan;
 use crate::context::{Context, Mode, RetryState};
 use crate::error::Error;
 use crate::lake::{LakeCatalog, Snapshots};
-use crate::options::select;
-use crate::report::{Event, RunReport};
+use crate::options::{removers, select};
+use crate::report::{Event, Problems, RunReport};
 use crate::store::{
     GraphCatalog, Shard, TrackedState, detect_lost_writes, loans, note_young_parts, replicas,
 };
@@ -55,8 +55,9 @@ pub(super) async fn run_phases(
     let Some(&plan) = plans.first() else { return Ok(Ending::Done) };
     let selected = &select(plan, &cx.options.only)?;
     select(plan, &cx.options.deferred_rollups)?;
-    select(plan, &cx.options.accept_removals)?;
-    report.warnings.extend(plan.warnings.iter().map(ToString::to_string));
+    cx.options.accept_removals.iter().try_for_each(|name| removers(plan, name).map(drop))?;
+    let warnings = plan.warnings.iter().map(ToString::to_string).collect();
+    report.note(Problems { warnings, failures: Vec::new() });
     let defers = cx.options.defers_builds && current.is_some();
     report.has_deferred_build = defers && next.is_some();
     let next = next.as_ref().filter(|_| !defers);

@@ -6,7 +6,7 @@ use ontograph_planner::{Definition, Plan};
 
 use super::CONSUMERS_AT_ONCE;
 use super::misfit::{needs_rebuild, reason_to_rebuild};
-use super::observe::confirm_snapshots;
+use super::observe::{confirm_snapshots, has_empty_source};
 use super::paths::{history_changed, last_path_change};
 use super::refresh::{Refresh, refresh_definition};
 use super::rollups::refresh_rollups;
@@ -110,6 +110,12 @@ async fn refresh_group(
     let ledgers = group.iter().filter(|it| it.has_peers()).filter(is_new).map(Definition::ledger);
     cx.writer.create(ledgers.filter(|it| !graph.has(&it.name)).collect::<Vec<_>>()).await?;
 
+    // Until a source has rows, nothing reads its auxiliaries, unless it is to count what does not fit.
+    let is_dormant = group.iter().all(|it| match it.is_auxiliary() {
+        true => is_new(&it) && !it.can_lose_values(),
+        false => is_new(&it) && has_empty_source(snapshots, it),
+    });
+
     let mut outcomes: Vec<Refreshed> = Vec::new();
     for definition in group {
         let id = (plan.layout.generation, definition.name.clone());
@@ -126,7 +132,9 @@ async fn refresh_group(
         };
         let refresh = Refresh::new(cx, graph, snapshots, &retry.moved, plan, definition, record);
         let outcome = match paths_changed {
-            Ok(paths_changed) => refresh_definition(&refresh, paths_changed, joins_changed).await,
+            Ok(paths_changed) => {
+                refresh_definition(&refresh, paths_changed, joins_changed, is_dormant).await
+            }
             Err(error) => Err(error),
         };
         if let Err(error) = &outcome

@@ -17,12 +17,14 @@ mod generations;
 mod publish;
 mod rebuild;
 mod retire;
+mod shrunken;
 mod start;
 
 pub(crate) use foreign::leaving::attach_leaving_tables;
 pub(crate) use foreign::update_foreign_rows;
 pub(crate) use generations::{Builds, check_shard_layout, consumer_names, plan_generations};
 pub(crate) use publish::{publish, tighten_rules, update_access};
-pub(crate) use rebuild::{finish_switch, hold_shrunken, replace_by};
+pub(crate) use rebuild::{finish_switch, replace_by};
 pub(crate) use retire::{drop_retired_tables, prune};
+pub(crate) use shrunken::hold_shrunken;
 pub(crate) use start::{Predecessor, check_or_start_version, find_predecessor, plan_inheritance};

@@ -6,17 +6,17 @@
 
 use ontograph_ontology::{Ontology, TableName};
 use ontograph_planner::names::layout::{Own, OwnName};
-use ontograph_planner::{Foreign, Layout, Plan, Rules, Topology};
+use ontograph_planner::{Foreign, Plan, Rules, Topology};
 
 use super::foreign::leaving::{await_writers, require_room_for_rows};
 use super::foreign::{Tables, copy_foreign_rows, rebuild_link, tables_of};
 use super::retire::{drop_retired_tables, forget_retired_consumers};
+use super::shrunken::hold_shrunken;
 use crate::context::{Context, RetryState};
 use crate::error::Error;
-use crate::options::removal_limit;
 use crate::report::Problems;
 use crate::store::{Generation, GraphCatalog, State, TrackedState};
-use crate::sync::{count_applied_rows, refresh_rollups, register_rollups};
+use crate::sync::{refresh_rollups, register_rollups};
 
 /// Returns whether `next`, which has just been refreshed, has taken the place of the `current` build.
 /// It does not if this or an earlier phase `has_failures`.
@@ -45,31 +45,6 @@ pub(crate) async fn replace_by(
     }
     switch_to(cx, state, graph, next).await?;
     Ok((true, problems))
-}
-
-/// Fails each consumer of `next` that has fewer rows than it had in the `old` build, by more than
-/// `max_removed` allows. A rebuild or a migration can fall into a replicator's reload like any run.
-pub(crate) async fn hold_shrunken(
-    cx: &Context<'_>,
-    old: &Layout,
-    next: &Plan,
-) -> Result<Problems, Error> {
-    let mut problems = Problems::default();
-    if cx.options.max_removed.is_none() {
-        return Ok(problems);
-    }
-    let graph = cx.writer.read_catalog().await?;
-    let names = || next.definitions.iter().map(|it| it.name.as_str());
-    let count = |layout| count_applied_rows(&cx.writer.client, &graph, (layout, &[]), names());
-    let (before, after) = (count(old).await?, count(&next.layout).await?);
-    for name in names() {
-        let [rows, left] = [&before, &after].map(|it| it.get(name).copied().unwrap_or(0));
-        let removed = rows.saturating_sub(left);
-        if removal_limit(cx.options, next, name).is_some_and(|it| removed > it.of(rows)) {
-            problems.fail(name, Error::Held { consumer: name.into(), removed, rows });
-        }
-    }
-    Ok(problems)
 }
 
 /// Copies the foreign rows to the new build just before the switch, so that readers miss as few as

@@ -5,6 +5,7 @@
 
 mod allow;
 mod by;
+mod domain;
 mod edge_table;
 mod endpoint;
 mod enrolment;
@@ -90,13 +91,8 @@ pub(crate) fn all(written: &Written, found: &mut Diagnostics) -> Checked {
     }
     let types = (nodes.as_slice(), relationships.as_slice());
     let rollups = rollup::check_all(&written.rollups, types, &settings, &mut views, found);
-    let domains = written.schema.domains.iter().map(|(name, domain)| Domain {
-        name: name.value.clone(),
-        description: domain.description.clone(),
-        optional: domain.optional,
-        location: name.location.clone(),
-    });
-    let (domains, queries) = (domains.collect(), query::check_all(&written.queries, found));
+    let domains = domain::check_all(written, &nodes, found);
+    let queries = query::check_all(&written.queries, found);
     let enrolment = enrolment::check(types, &settings, found);
     let hierarchy = settings.hierarchy;
     Checked { domains, hierarchy, enrolment, nodes, relationships, edge_tables, queries, rollups }

@@ -14,6 +14,15 @@ pub(crate) struct Absent<'a> {
     tables: BTreeSet<&'a str>,
 }
 
+/// A consumer that is left out, since the lake lacks its table and may.
+#[derive(Debug, Clone)]
+pub struct Skipped {
+    pub name: String,
+    pub table: String,
+    /// The missing domain, if the table is that of one of its node types.
+    pub domain: Option<String>,
+}
+
 impl<'a> Absent<'a> {
     /// One table of a domain proves that it is replicated, so another that is missing is a fault.
     pub fn of(ontology: &'a Ontology, lake: &'a Lake) -> Self {

@@ -26,6 +26,8 @@ pub(crate) struct Joined {
     pub decides_rows: bool,
     /// It decides a row's path or tenant.
     pub places_rows: bool,
+    /// Nothing but `path_from` reads it, so a row that is stored with an owner does not depend on it.
+    pub only_finds_paths: bool,
     /// The join's own definition. `None` if its table is optional and missing.
     pub definition: Option<String>,
     /// Our side of `on`, as an id.

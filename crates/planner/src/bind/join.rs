@@ -52,6 +52,9 @@ fn bind<'a>(
     let owner = parent.source.path_from.iter().map(|it| &it.id);
     let all = filter.iter().chain(&readers.properties).chain(owner.clone()).chain(&readers.ends);
     let used = used_columns(join, all.chain(&readers.tenant), parent);
+    let others = filter.iter().chain(&readers.properties).chain(&readers.ends);
+    let only_finds_paths = is_read(join, owner.clone(), parent)
+        && !is_read(join, others.chain(&readers.path).chain(&readers.tenant), parent);
     let path = owner.chain(&readers.path);
     let decides_rows = is_read(join, filter.iter().chain(path.clone()), parent);
     let places_rows = is_read(join, path.chain(&readers.tenant), parent);
@@ -62,6 +65,7 @@ fn bind<'a>(
         name: join.name.to_string(),
         decides_rows,
         places_rows,
+        only_finds_paths,
         definition: None,
         on,
         on_column,
@@ -70,7 +74,8 @@ fn bind<'a>(
         has_unfit_rows: false,
     };
     let can_share = readers.shares_null && is_read(join, &readers.tenant, parent);
-    if parent.context.skips(&join.source) {
+    let name = format!("{}.{}", parent.name, join.name.value);
+    if parent.context.skips(&name, &join.source) {
         parent.missed_tenants.extend(can_share.then(|| "true".to_owned()));
         for (column, _) in &used {
             parent.input.joined.insert(exposed(column), nothing(join));
@@ -80,7 +85,6 @@ fn bind<'a>(
         return Ok(None);
     }
 
-    let name = format!("{}.{}", parent.name, join.name.value);
     let mut builder = DefinitionBuilder::open(name.clone(), &join.source, parent.context)?;
     let (mut theirs, mut ours) = (Vec::new(), Vec::new());
     for (their_column, our_column) in &join.on {

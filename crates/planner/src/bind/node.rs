@@ -33,9 +33,12 @@ pub(super) fn bind_sources<'a>(
     finish: impl Fn(&NodeEtl, Vec<Definition>) -> Result<Vec<Definition>, Problem>,
 ) -> Result<Vec<Definition>, Problem> {
     let mut groups = Vec::new();
-    for etl in node.etl.iter().filter(|etl| !context.skips(&etl.source)) {
-        let builder =
-            DefinitionBuilder::open(format!("{name}{}", etl.suffix), &etl.source, context)?;
+    for etl in &node.etl {
+        let name = format!("{name}{}", etl.suffix);
+        if context.skips(&name, &etl.source) {
+            continue;
+        }
+        let builder = DefinitionBuilder::open(name, &etl.source, context)?;
         groups.push(finish(etl, bind_source(&node.as_read_from(etl), etl, builder, is_shared)?)?);
     }
     if groups.len() > 1 {

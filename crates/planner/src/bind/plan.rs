@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{EdgeTable, Endpoint, NodeName, Ontology, Source, TableName};
+use ontograph_ontology::{EdgeTable, Endpoint, NodeName, NodeType, Ontology, Source, TableName};
 
-use super::absent::Absent;
+use super::absent::{Absent, Skipped};
 use super::catalog::Catalog;
 use super::ids::{self, IdShape};
 use super::rollup::PlannedRollup;
@@ -34,6 +34,7 @@ pub struct Plan {
     /// `None` also if its table does not fit the lake.
     pub enrolment: Option<PlannedEnrolment>,
     pub unplanned: Vec<Unplanned>,
+    pub skipped: Vec<Skipped>,
     pub warnings: Vec<Problem>,
     /// Statements that give a `name` and a `type`. Plan again with their answers in [`Lake::answers`].
     pub questions: BTreeSet<Question>,
@@ -58,6 +59,7 @@ pub(super) struct Context<'a> {
     pub history: History,
     pub catalog: Catalog<'a>,
     absent: Absent<'a>,
+    skipped: RefCell<Vec<Skipped>>,
     warnings: RefCell<Vec<Problem>>,
 }
 
@@ -65,8 +67,8 @@ pub(super) struct Context<'a> {
 pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
     let catalog = Catalog::new(lake);
     let history = History::of(ontology, &layout.database);
-    let (absent, warnings) = (Absent::of(ontology, lake), RefCell::default());
-    let context = Context { ontology, layout, history, catalog, absent, warnings };
+    let (absent, (skipped, warnings)) = (Absent::of(ontology, lake), Default::default());
+    let context = Context { ontology, layout, history, catalog, absent, skipped, warnings };
     for domain in &context.absent.domains {
         let (database, name) = (lake.database.clone(), domain.name.clone());
         context.warn(Cause::SkippedDomain { database, domain: name }.at(&domain.location));
@@ -86,6 +88,7 @@ pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
         paths: Vec::new(),
         enrolment: None,
         unplanned: Vec::new(),
+        skipped: Vec::new(),
         warnings: Vec::new(),
         questions: BTreeSet::new(),
         fronts: BTreeSet::new(),
@@ -110,14 +113,15 @@ pub(crate) fn bind(ontology: &Ontology, lake: &Lake, layout: &Layout) -> Plan {
     }
     for relationship in &ontology.relationships {
         for (index, table) in relationship.join_tables.iter().enumerate() {
-            if !context.skips(&table.source) {
-                let name = join_table_name(ontology, relationship, index);
+            let name = join_table_name(ontology, relationship, index);
+            if !context.skips(&name, &table.source) {
                 let bound = join_table::bind(name.clone(), relationship, table, &context);
                 plan.add(&name, relationship.name.as_str(), bound, &context);
             }
         }
     }
     plan.rollups.iter_mut().for_each(|rollup| rollup.bind(ontology, &context.catalog));
+    plan.skipped = context.skipped.take();
     plan.warnings = context.warnings.take();
     plan.questions = context.catalog.take_questions();
     plan.fronts = context.catalog.fronts.take();
@@ -298,17 +302,27 @@ impl Context<'_> {
         }
     }
 
-    /// Whether the source is optional and missing. If so, that or its domain has a warning.
-    pub fn skips(&self, source: &Source) -> bool {
+    /// Whether the consumer's source is optional and missing. If so, that or its domain has a warning.
+    pub fn skips(&self, consumer: &str, source: &Source) -> bool {
+        if !self.absent.skips(source) {
+            return false;
+        }
         let lake = self.catalog.lake;
         let name = lake.table_of(source);
-        let skips = self.absent.skips(source);
-        if skips && !self.absent.is_of_a_domain(source) {
+        if !self.absent.is_of_a_domain(source) {
             let (database, table) = (lake.database.clone(), name.to_string());
             let is_postgres = lake.is_postgres;
             self.warn(Cause::SkippedTable { database, table, is_postgres }.at(&name.location));
         }
-        skips
+        let reads = |node: &&NodeType| {
+            node.etl.iter().any(|it| lake.table_of(&it.source).value == name.value)
+        };
+        let mut domains =
+            self.ontology.nodes.iter().filter(reads).filter_map(|it| it.domain.clone());
+        let domain = domains.find(|name| self.absent.domains.iter().any(|it| it.name == *name));
+        let (name, table) = (consumer.to_owned(), name.to_string());
+        self.skipped.borrow_mut().push(Skipped { name, table, domain });
+        true
     }
 
     /// The real type of a node's key decides. Where that cannot be seen, the declared one does.

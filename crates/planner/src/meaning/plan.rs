@@ -228,6 +228,7 @@ impl Facts {
             name,
             decides_rows: _,
             places_rows: _,
+            only_finds_paths: _,
             definition,
             on,
             on_column,

@@ -1,6 +1,7 @@
 //! What an operator relies on in a deploy and in an incident.
 
 mod builds;
+mod domains;
 mod removals;
 mod status;
 

@@ -35,6 +35,10 @@ pub(super) async fn start_first_build(refresh: &Refresh<'_>, window: Range) -> R
     let tables = definition.own_tables().into_iter().filter(|_| !is_empty || definition.is_join());
     writer.create(tables.filter(|it| !refresh.graph.has(&it.name)).collect::<Vec<_>>()).await?;
     let rows = if is_empty { 0 } else { source_rows(refresh, &Selection::default()).await? };
+    // Its log was not kept while it was dormant.
+    if rows > 0 && definition.is_auxiliary() {
+        refresh.update(|record| record.log.recheck_everything()).await;
+    }
     if rows > 0 && window != Ranges::EVERYTHING {
         return Ok(());
     }

@@ -125,10 +125,12 @@ impl<'a> Refresh<'a> {
     }
 }
 
+/// A definition that `is_dormant` has written nothing, and need not begin.
 pub(super) async fn refresh_definition(
     refresh: &Refresh<'_>,
     paths_changed: u64,
     joins_changed: u64,
+    is_dormant: bool,
 ) -> Result<(), Error> {
     // Another command may have mended it meanwhile.
     if refresh.record.lock().await.last_error.is_some() {
@@ -143,6 +145,10 @@ pub(super) async fn refresh_definition(
         }
         let now = refresh.cx.writer.stamp();
         refresh.update(|record| (record.paths_done, record.joins_done) = (now, now)).await;
+        if is_dormant {
+            refresh.update(Consumer::clear_log).await;
+            return Ok(());
+        }
         start_first_build(refresh, window).await?;
     }
     resume_build(refresh).await?;

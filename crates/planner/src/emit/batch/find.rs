@@ -3,8 +3,9 @@
 use sql::{Insert, Query, Select, union};
 
 use super::stage;
-use crate::bind::{Definition, INDEXED_LOOKUP, Search};
+use crate::bind::{Definition, INDEXED_LOOKUP, Joined, Search};
 use crate::emit::parameters::JOB;
+use crate::emit::paths;
 use crate::names::QUEUE;
 use crate::names::layout::Own;
 use crate::schema::exclusion::{INDEXED_SEGMENTS, is_withheld, ledger_path};
@@ -105,11 +106,18 @@ pub fn find_joined(definition: &Definition) -> Option<Insert> {
                 .qualify(definition.layout.own(Own::JoinCache, join.definition.as_ref()?));
             let touched = Select::from(cache).item("_og_on").filter(format!("_version > {SINCE}"));
             let on = sql::column(&join.on_column);
-            Some(in_ledger(definition).filter(sql::is_in(&on, touched)))
+            let rows = in_ledger(definition).filter(sql::is_in(&on, touched));
+            Some(rows.filters(depends_on(definition, join)))
         })
         .chain(definition.searches.iter().map(|search| seekers(definition, search)))
         .collect();
     (!found.is_empty()).then(|| enqueue(definition, union(found)))
+}
+
+/// Which of the rows that match a joined row depend on it. `None` if all do.
+pub(crate) fn depends_on(definition: &Definition, join: &Joined) -> Option<String> {
+    let owner = paths::owner_of(&definition.path_rule, "_og_stored");
+    join.only_finds_paths.then(|| format!("{owner} = 0"))
 }
 
 fn seekers(definition: &Definition, search: &Search) -> Select {

@@ -5,6 +5,7 @@ use sql::{Insert, Join, Relation, Select, union};
 
 use super::{ComparedType, Scratch, expected};
 use crate::bind::{Definition, Search};
+use crate::emit::batch::find;
 use crate::emit::selection::{Blocks, Spans};
 use crate::names::layout::Own;
 use crate::schema::directory;
@@ -159,7 +160,9 @@ fn rejoined(
             .into_iter()
             .chain(work.has_written.then_some(written));
         let touched = touched.map(|rows| rows.item("_og_on"));
-        Some(format!("ifNull({}, false)", sql::in_any(sql::column(&joined.on_column), touched)))
+        let matches = sql::in_any(sql::column(&joined.on_column), touched);
+        let depends = find::depends_on(definition, joined).map(|it| format!(" AND {it}"));
+        Some(format!("ifNull({matches}{}, false)", depends.unwrap_or_default()))
     });
     let searches = definition
         .searches
