@@ -98,6 +98,26 @@ async fn a_default_that_old_parts_look_up_on_each_read_is_followed() {
 }
 
 #[tokio::test]
+async fn a_default_in_the_primary_key_is_looked_up_once() {
+    let lake = "CREATE TABLE zones (id Int64, zone String) ENGINE = Join(ANY, LEFT, id);
+                INSERT INTO zones VALUES (1, 'north')";
+    let world = world("zone: { type: string }", "source: a, key: [id]", lake).await;
+    let lookup = format!("joinGet('{}.zones', 'zone', id)", world.sandbox.lake);
+    world
+        .sql(&format!(
+            "CREATE TABLE a (id Int64, zone String DEFAULT {lookup}) ENGINE = MergeTree ORDER BY (zone, id)"
+        ))
+        .await;
+    world.sql("INSERT INTO a (id) SELECT number FROM numbers(50000)").await;
+    world.index().await;
+    world.sql("INSERT INTO zones VALUES (2, 'south')").await;
+    assert!(world.index().await.cost.read_rows < 25_000);
+    let in_lake = format!("SELECT id, zone FROM {}.a WHERE zone != ''", world.sandbox.lake);
+    assert_eq!(world.rows(&in_lake).await, ["1 north"]);
+    assert_eq!(world.rows("SELECT id, zone FROM gl_a WHERE zone != ''").await, ["1 north"]);
+}
+
+#[tokio::test]
 async fn an_expression_over_several_rows_is_refused_outside_a_query() {
     let lake = "CREATE TABLE a (id Int64) ENGINE = MergeTree ORDER BY id; INSERT INTO a VALUES (1), (2), (4)";
     let world = world("", "source: a", lake).await;

@@ -21,8 +21,11 @@ pub fn view_target() -> String {
 /// A row for each table of `{database}`, with the columns named here. On a cluster, each table
 /// comes once for each shard, and its `columns` are empty. It takes [`{to}`](view_target).
 pub fn tables(cluster: Option<&str>) -> Select {
+    // A default that looks something up is computed at each read of a part that lacks the column. No
+    // part lacks a column of the primary key.
     let column = "(position, name, type, if(default_kind = 'ALIAS', default_expression, ''), \
-                  toBool(match(default_expression, '(dict[A-Z]|joinGet)[A-Za-z0-9]*[(]')))";
+                  toBool(match(default_expression, '(dict[A-Z]|joinGet)[A-Za-z0-9]*[(]') \
+                  AND NOT is_in_primary_key))";
     let described = Select::from(system("columns"))
         .items(["table", &format!("arraySort(groupArray({column})) AS listed")])
         .filter("database = {database:String} AND default_kind != 'EPHEMERAL'")
