@@ -4,6 +4,7 @@ description: >-
   The commit that a merge put on its target branch. The lake knows no other commits. The same commit in
   two projects is two nodes.
 label: sha
+allow: [hashed-id]
 
 properties:
   id:

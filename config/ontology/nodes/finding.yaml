@@ -22,7 +22,7 @@ properties:
     description: How to mend it
   location:
     type: json
-    expr: nullIf(JSONExtractRaw(finding_data, 'location'), '')
+    expr: nullIf(nullIf(JSONExtractRaw(finding_data, 'location'), ''), 'null')
     admin_only: true
     description: The file and line, the dependency or the URL
   severity:
@@ -37,7 +37,7 @@ properties:
 etl:
   source: siphon_security_findings
   optional: true
-  path_from: { column: project_id, table: project_namespace_traversal_paths }
+  path_from: { expr: "nullIf(project_id, 0)", table: project_namespace_traversal_paths }
   edges:
     # The lake has 0 where GitLab has no project.
     project_id: { to: Project, as: IN_PROJECT, zero_is_null: true }

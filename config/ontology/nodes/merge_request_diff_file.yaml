@@ -8,7 +8,7 @@ properties:
   merge_request_diff_id: { type: int64, description: The diff that it belongs to }
   relative_order: { type: int64, description: "Its place in the diff, from 0" }
   old_path: { type: string, description: Its path before the change }
-  new_path: { type: string, expr: "ifNull(new_path, old_path)", description: Its path after the change }
+  new_path: { type: string, expr: "ifNull(nullIf(new_path, ''), old_path)", description: Its path after the change }
   a_mode: { type: string, description: "Its mode before the change, such as 100644" }
   b_mode: { type: string, description: Its mode after the change }
   new_file: { type: boolean, description: Whether the change adds it }

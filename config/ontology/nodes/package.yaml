@@ -35,9 +35,9 @@ properties:
     # edges/has_vulnerability.yaml spells a component in the same way.
     expr: >-
       concat(
-        nullIf(extract(ifNull(project.traversal_path, traversal_path), '^[0-9]+/([0-9]+)/'), ''), ':',
+        nullIf(extract(project.traversal_path, '^[0-9]+/([0-9]+)/'), ''), ':',
         multiIf(
-          package_type = 1, 'maven:' || replaceRegexpAll(name, '[.:]', '/'),
+          package_type = 1, 'maven:' || name,
           package_type = 2, 'npm:' || name,
           package_type = 3, 'conan:' || name,
           package_type = 4, 'nuget:' || lower(name),
@@ -53,7 +53,7 @@ properties:
         '@', version
       )
     description: >-
-      Its top-level group, ecosystem, name and version, such as 10:npm:left-pad@1.3.0. HAS_VULNERABILITY finds
+      Its top-level group, ecosystem, name and version, such as `10:npm:left-pad@1.3.0`. HAS_VULNERABILITY finds
       it by this.
   last_downloaded_at: { type: timestamp, description: When it was last downloaded }
   creator_id: { type: int64, description: The user who published it }

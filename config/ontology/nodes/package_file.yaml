@@ -10,11 +10,11 @@ properties:
   # GitLab keeps a digest's hex in a bytea, which Siphon spells in hex again.
   file_sha256:
     type: string
-    expr: if(length(file_sha256) < 128, file_sha256, unhex(replaceOne(file_sha256, '\\x', '')))
+    expr: arrayMap(hex -> if(length(hex) < 128, hex, unhex(hex)), [replaceOne(file_sha256, '\\x', '')])[1]
     description: Its SHA-256, in hex
   file_sha1:
     type: string
-    expr: if(length(file_sha1) < 80, file_sha1, unhex(replaceOne(file_sha1, '\\x', '')))
+    expr: arrayMap(hex -> if(length(hex) < 80, hex, unhex(hex)), [replaceOne(file_sha1, '\\x', '')])[1]
     description: Its SHA-1, in hex
   file_md5:
     type: string

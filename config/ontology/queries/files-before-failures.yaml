@@ -4,13 +4,13 @@ params:
   project: { type: int64, default: 0, description: "The id of the project whose pipelines count, or 0 for all projects" }
   limit: { type: int64, default: 10, description: How many files to list }
 
-# A merge request's pipelines are those that it triggered, its head pipeline, and those of the commit that it
-# was merged as. Each ran for the diff of its commit, or else for the last diff before it. A pipeline that is
-# older than every diff ran for the first.
+# A merge request's pipelines are those that it triggered, its head pipeline, and those that its merge pushed.
+# Each ran for the diff of its commit, or else for the last diff before it. A pipeline that is older than every
+# diff ran for the first.
 sql: |
   WITH
     failed AS (
-      SELECT id, traversal_path, project_id, sha, created_at FROM gl_pipeline
+      SELECT id, traversal_path, project_id, sha, source, created_at FROM gl_pipeline
       WHERE status = 'failed' AND ({project:Int64} = 0 OR (traversal_path, id) IN (
         SELECT traversal_path, source_id FROM gl_edge_in_project
         WHERE source_kind = 'Pipeline' AND target_id = {project:Int64}
@@ -27,6 +27,7 @@ sql: |
         WHERE traversal_path IN (SELECT traversal_path FROM failed)
       ) AS request
       INNER JOIN failed ON failed.project_id = request.project_id AND failed.sha = request.merged_commit_sha
+      WHERE ifNull(failed.source, 'push') = 'push'
     ),
     homes AS (
       SELECT DISTINCT traversal_path FROM gl_edge_has_diff WHERE source_id IN (SELECT request_id FROM runs)

@@ -4,8 +4,8 @@ params:
   merge_request: { type: int64, default: 0, description: "A merge request's id, or 0 for all merge requests" }
   limit: { type: int64, default: 10, description: How many rows to list }
 
-# Its pipelines are those that it triggered, its head pipeline, those of the commit that it was merged as, and
-# all below those. `chain` stops the walk at a cycle.
+# Its pipelines are those that it triggered, its head pipeline, those that its merge pushed, and all below
+# those. A nightly pipeline of the same commit is not among them. `chain` stops the walk at a cycle.
 sql: |
   WITH RECURSIVE
     requests AS (
@@ -22,7 +22,8 @@ sql: |
       UNION DISTINCT
       SELECT requests.id, pipeline.id
       FROM (
-        SELECT id, project_id, sha FROM gl_pipeline WHERE traversal_path IN (SELECT traversal_path FROM requests)
+        SELECT id, project_id, sha FROM gl_pipeline
+        WHERE traversal_path IN (SELECT traversal_path FROM requests) AND ifNull(source, 'push') = 'push'
       ) AS pipeline
       INNER JOIN requests ON requests.project_id = pipeline.project_id AND requests.merged_commit_sha = pipeline.sha
     ),

@@ -31,7 +31,7 @@ fn a_flag_wins_over_the_environment_and_that_over_the_file() {
         command.arg("check");
         command
     };
-    assert_mentions(run(&mut check()).success(), &["built-in", "14 node types"]);
+    assert_mentions(run(&mut check()).success(), &["built-in", "28 node types"]);
 
     sandbox.write("ontograph.yaml", "ontology: from-file\n");
     sandbox.write("elsewhere/options.yaml", "ontology: beside\n");

@@ -2,14 +2,16 @@
 
 mod databases;
 
-use ontograph_indexer::{IndexOptions, Kind, RunReport};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ontograph_indexer::{Event, IndexOptions, Kind, Observer, RunReport};
 use ontograph_ontology::Ontology;
 use ontograph_warehouse::Statement;
 
 use super::{ask, sql, verify};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{self, Format, RunDisplay, Unit};
+use crate::output::{self, Format, Progress, Unit};
 use crate::settings::Settings;
 
 const TABLES: &str = include_str!("../../../siphon.sql");
@@ -88,9 +90,20 @@ async fn write_lake(statement: &str, context: &Context) -> Result<(), Failure> {
     Ok(())
 }
 
+/// One display of progress for all of them, and how many are done.
+struct Sources(Progress, AtomicU64);
+
+impl Observer for Sources {
+    fn observe(&self, event: Event<'_>) {
+        if let Event::Finished { .. } = event {
+            self.0.set(self.1.fetch_add(1, Ordering::Relaxed) + 1, None);
+        }
+    }
+}
+
 /// Says how much it wrote. A line for each type would fill two screens.
 async fn index(context: &Context) -> Result<RunReport, Failure> {
-    let display = RunDisplay::new(&context.console);
+    let display = Sources(context.console.progress("Indexing", Unit::Count("sources")), 0.into());
     let report = context.indexer().await?.index(&IndexOptions::default(), &display).await?;
     drop(display);
     output::failures(report.failures())?;

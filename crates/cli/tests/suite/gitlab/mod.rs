@@ -1,5 +1,6 @@
 //! The built-in ontology: its scenarios leave nothing out, and its questions get the right answers.
 
+mod lifecycle;
 mod shapes;
 mod upgrades;
 mod version_2;

@@ -36,7 +36,10 @@ fn each_command_names_the_table_that_is_read() {
         let said = format!("{}{}", checked.stdout, checked.stderr);
         // The rows are sampled too: 9 and 77 have no label.
         assert_mentions(&said, &[&format!("1 of 1 rows of `{table}`"), "no label for 77"]);
-        assert_eq!(said.contains("no column `requested_at`, which is optional"), lacks_columns);
+        assert_eq!(
+            said.contains("no columns `requested_at`, `state`, which are optional"),
+            lacks_columns
+        );
         checked.success();
     }
 }

@@ -2,8 +2,9 @@
 
 use ontograph_indexer::{Databases, Indexer, Silent};
 use ontograph_ontology::Ontology;
-use ontograph_testkit::{Harness, Scenario};
+use ontograph_testkit::{Harness, Scenario, unasserted};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::ontology;
 use crate::rig::{options, sweep};
@@ -13,31 +14,44 @@ fn fixture(name: &str) -> String {
     repository("fixtures/gitlab-v2").join(name).display().to_string()
 }
 
-/// Each view's name and columns, then its rows.
-async fn views(graph: &str) -> Vec<String> {
-    #[derive(Deserialize)]
-    struct Row {
-        name: String,
-        text: String,
-    }
-    let columns = format!(
-        "SELECT table AS name, toString(arraySort(groupArray((position, c.name, type)))) AS text \
-         FROM system.columns AS c WHERE database = '{graph}' AND startsWith(table, 'gl_') \
-         GROUP BY table ORDER BY table"
+#[derive(Debug, PartialEq, Deserialize)]
+struct View {
+    name: String,
+    /// Each with its type.
+    columns: Vec<(String, String)>,
+}
+
+async fn views(graph: &str) -> Vec<View> {
+    let query = format!(
+        "SELECT table AS name, groupArray((c.name, type)) AS columns FROM system.columns AS c \
+         WHERE database = '{graph}' AND startsWith(table, 'gl_') GROUP BY table ORDER BY table"
     );
-    let views: Vec<Row> = warehouse().fetch(columns).await.unwrap();
-    let readable = views.iter().filter(|view| !view.text.contains("AggregateFunction"));
-    let rows = readable.map(|Row { name, .. }| {
-        format!("SELECT '{name}' AS name, toString(tuple(*)) AS text FROM {graph}.{name}")
+    warehouse().fetch(query).await.unwrap()
+}
+
+/// The rows of these columns. Of edges, only those of the kinds that `ontology` has.
+async fn rows(graph: &str, views: &[View], ontology: &Ontology) -> Vec<Value> {
+    let kinds: Vec<_> = unasserted(ontology, &[]).iter().map(|kind| format!("'{kind}'")).collect();
+    let is_state = |(_, kind): &(_, String)| kind.contains("AggregateFunction");
+    let readable = views.iter().filter(|view| !view.columns.iter().any(is_state));
+    let selects = readable.map(|View { name, columns }| {
+        let columns: Vec<_> = columns.iter().map(|(name, _)| format!("`{name}`")).collect();
+        let filter = match columns.contains(&"`relationship_kind`".to_owned()) {
+            true => format!(
+                "concat_ws(' ', source_kind, relationship_kind, target_kind) IN ({})",
+                kinds.join(", ")
+            ),
+            false => "true".into(),
+        };
+        let columns = columns.join(", ");
+        format!("SELECT '{name}' AS _view, toString(tuple({columns})) AS _row FROM {graph}.{name} WHERE {filter}")
     });
-    let rows = format!("SELECT * FROM ({}) ORDER BY ALL", Vec::from_iter(rows).join(" UNION ALL "));
-    let rows: Vec<Row> = warehouse().fetch(rows).await.unwrap();
-    assert!(views.len() > 40 && rows.len() > 10);
-    views.iter().chain(&rows).map(|row| format!("{} {}", row.name, row.text)).collect()
+    let all = Vec::from_iter(selects).join(" UNION ALL ");
+    warehouse().fetch(format!("SELECT * FROM ({all}) ORDER BY ALL")).await.unwrap()
 }
 
 #[tokio::test]
-async fn its_lake_gives_the_views_that_its_ontology_gave() {
+async fn a_migration_keeps_each_of_its_views_columns_and_rows() {
     let mut old = Ontology::load(fixture("ontology").as_ref()).unwrap().ontology;
     // As its release read it.
     old.relationships.iter_mut().for_each(|it| it.is_parallel = false);
@@ -59,7 +73,19 @@ async fn its_lake_gives_the_views_that_its_ontology_gave() {
             Indexer::new(warehouse(), old.clone(), Databases { graph: graph.clone(), ..databases });
         let report = indexer.index(&options(|_| ()), &Silent).await.unwrap();
         assert_eq!(report.failures().count(), 0);
-        assert_eq!(views(&sandbox.graph).await, views(graph).await, "{name}");
+        let released = views(graph).await;
+        let before = rows(graph, &released, &old).await;
+        assert!(released.len() > 40 && before.len() > 10);
+        assert_eq!(rows(&sandbox.graph, &released, &old).await, before, "{name}");
+
+        other.run(&["migrate", "--source-database", &sandbox.lake]).success();
+        let migrated = views(graph).await;
+        assert!(migrated.iter().any(|view| view.name == "gl_vulnerability"));
+        for view in &released {
+            let kept = migrated.iter().find(|it| it.name == view.name).unwrap();
+            assert!(view.columns.iter().all(|it| kept.columns.contains(it)), "{view:?} {kept:?}");
+        }
+        assert_eq!(rows(graph, &released, &old).await, before, "{name}");
     }
 }
 
@@ -83,7 +109,7 @@ fn its_graph_is_migrated_by_a_run_and_stays_when_rolled_back_to() {
     assert_mentions(sandbox.run(&["status"]).success(), &["MergeRequest"]);
 
     let outcome = sandbox.run(&["index"]);
-    assert_mentions(&outcome.stderr, &["The views went from schema version 2 to 4"]);
+    assert_mentions(&outcome.stderr, &["The views went from schema version 2 to 5"]);
     outcome.success();
     assert_eq!(users(), "1,migration_bot\n");
 
