@@ -1,5 +1,5 @@
--- What surrounds the synthetic pipelines. One in twenty has a merge request, with an issue, a deployment and a
--- scan. Half of those also have a vulnerability and a package. All of these take the pipeline's id.
+-- Adds the rest of the lifecycle to lake.sql. Each merge request is merged, and has an issue, a deployment and
+-- a scan. Half of them also have a vulnerability and a package. All of these take the pipeline's id.
 
 CREATE VIEW planned_changes AS
 SELECT
@@ -10,6 +10,8 @@ FROM planned_pipelines
 WHERE pipeline_id % 20 = 0;
 
 CREATE VIEW planned_releases AS SELECT * FROM planned_changes WHERE id % 40 = 0;
+
+TRUNCATE TABLE merge_requests;
 
 INSERT INTO siphon_merge_requests (id, iid, title, state_id, source_branch, target_branch, source_project_id, target_project_id,
     author_id, updated_by_id, head_pipeline_id, latest_merge_request_diff_id, merged_commit_sha, created_at, traversal_path)

@@ -25,9 +25,12 @@ impl<'a> Lake<'a> {
         lake.run("SYSTEM STOP MERGES siphon_p_ci_builds").await?;
         let pipelines = (jobs / JOBS_PER_PIPELINE).to_string();
         lake.run(&include_str!("../sql/lake.sql").replace("{pipelines}", &pipelines)).await?;
-        lake.run(include_str!("../sql/lifecycle.sql")).await?;
-        lake.run(include_str!("../sql/moves.sql")).await?;
         Ok(lake)
+    }
+
+    /// Gives rows to the tables of planning, code review, delivery, security and packages.
+    pub async fn add_lifecycle(&self) -> Result<()> {
+        self.run(include_str!("../sql/lifecycle.sql")).await
     }
 
     pub async fn start_merges(&self) -> Result<()> {

@@ -34,6 +34,8 @@ pub async fn measure(
     let started = Instant::now();
     let own_memory = work.await?;
     let seconds = started.elapsed().as_secs_f64();
+    // The server logs a statement only after it has sent the answer.
+    tokio::time::sleep(Duration::from_millis(100)).await;
     bench.warehouse.execute("SYSTEM FLUSH LOGS").await?;
     let query = format!(
         "SELECT count() AS statements, sum(read_rows) AS read_rows, sum(written_rows) AS written_rows, \

@@ -13,6 +13,7 @@ use crate::{Bench, Result, agreement, reading, rollups, shards, write_ontology};
 const SMALL_CHANGE: u64 = 100;
 
 pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
+    whole_lifecycle(bench, report).await?;
     let lake = Lake::generate(bench, bench.arguments.jobs).await?;
     let models = models(bench, &lake.database).await?;
     let dbt = (!bench.arguments.without_dbt).then(|| Dbt::new(bench, &models)).transpose()?;
@@ -20,7 +21,6 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     let edges = format!("{}.gl_edge", ours::database(&lake));
     let edges = agreement::checksum(bench, &edges, &EDGE_COLUMNS).await?;
     reading::neighbours(bench, &lake, report).await?;
-    reading::small_project(bench, &lake, report).await?;
     lake.start_merges().await?;
     recent_changes(bench, &lake, &models, dbt.as_ref(), report).await?;
     if bench.arguments.large {
@@ -37,6 +37,23 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
     }
     // It comes last, since the engine has no query log once it has restarted.
     reading::tenant(bench, &lake, report).await
+}
+
+/// What each source with rows adds: the same lake, with rows of nearly every type.
+async fn whole_lifecycle(bench: &Bench, report: &mut Report) -> Result<()> {
+    report.suffix = " (whole lifecycle)";
+    let lake = Lake::generate(bench, bench.arguments.jobs).await?;
+    lake.add_lifecycle().await?;
+    let models = models(bench, &lake.database).await?;
+    let dbt = (!bench.arguments.without_dbt).then(|| Dbt::new(bench, &models)).transpose()?;
+    let [_, bare] = first_builds(bench, &lake, &models, dbt.as_ref(), report).await?;
+    reading::small_project(bench, &lake, report).await?;
+    lake.start_merges().await?;
+    recent_changes(bench, &lake, &models, dbt.as_ref(), report).await?;
+    other_changes(bench, &lake, bare, report).await?;
+    report.suffix = "";
+    bench.drop_database(&ours::database(&lake)).await?;
+    bench.drop_database(&lake.database).await
 }
 
 async fn build(bench: &Bench, lake: &Lake<'_>) -> Result<Measurement> {

@@ -34,9 +34,7 @@ pub async fn generate(warehouse: &Warehouse, jobs: u64) -> Result<()> {
     warehouse.execute("CREATE DATABASE lake").await?;
     let tables = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/siphon.sql");
     let pipelines = (jobs / JOBS_PER_PIPELINE).to_string();
-    let rows = include_str!("../../../sql/lake.sql").replace("{pipelines}", &pipelines)
-        + include_str!("../../../sql/lifecycle.sql")
-        + include_str!("../../../sql/moves.sql");
+    let rows = include_str!("../../../sql/lake.sql").replace("{pipelines}", &pipelines);
     for script in [std::fs::read_to_string(tables)?, rows, FIRST_PLACES.into()] {
         for statement in sql::lexer::statements(&script) {
             warehouse.execute(Statement::new(statement).database("lake")).await?;
