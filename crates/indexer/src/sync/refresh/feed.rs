@@ -11,11 +11,12 @@ use crate::lake::BlockSet;
 use crate::store::Build;
 
 /// The server plans every view again for each block, so rows are gathered before the views. A block's
-/// size bounds a build's memory, and a smaller one leaves more parts to merge.
+/// size bounds a build's memory, and a smaller one leaves more parts to merge. A shard holds its
+/// own block and parts of the others', and must fit in 2 GiB.
 const FEED_SETTINGS: [(&str, u64); 5] = [
     ("parallel_view_processing", 1),
     ("min_insert_block_size_rows", 500_000),
-    ("min_insert_block_size_bytes", 300_000_000),
+    ("min_insert_block_size_bytes", 200_000_000),
     ("min_insert_block_size_rows_for_materialized_views", 1),
     ("min_insert_block_size_bytes_for_materialized_views", 1),
 ];
