@@ -25,10 +25,12 @@ async fn play(paths: &[PathBuf], merges: Merges) {
 }
 
 /// Those whose path holds `SCENARIO`. Without it, a sample of those whose path holds one of `words`.
+/// None whose path holds `SCENARIO_EXCEPT`.
 fn fixtures(words: &[&str], stride: usize) -> Vec<PathBuf> {
     let all = Scenario::find(&repository("fixtures/scenarios").canonicalize().unwrap()).unwrap();
     let holds = |path: &PathBuf, word: &str| path.to_string_lossy().contains(word);
-    let paths = all.into_iter();
+    let left_out = std::env::var("SCENARIO_EXCEPT").ok();
+    let paths = all.into_iter().filter(|path| left_out.iter().all(|word| !holds(path, word)));
     match std::env::var("SCENARIO") {
         Ok(wanted) => paths.filter(|path| holds(path, &wanted)).collect(),
         Err(_) => {
