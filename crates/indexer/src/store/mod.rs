@@ -12,6 +12,7 @@ pub(crate) mod loans;
 pub(crate) mod replicas;
 mod restart;
 pub(crate) mod state;
+mod turnstile;
 mod upgrade;
 pub(crate) mod views;
 mod writer;

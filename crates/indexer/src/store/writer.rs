@@ -16,6 +16,7 @@ use sql::{Alteration, Insert};
 use super::catalog::{GraphCatalog, format_comment, require_free};
 use super::lease::Lease;
 use super::state::{self, Entry, State, TrackedState};
+use super::turnstile::Turnstile;
 use crate::client::{Client, Request};
 use crate::error::Error;
 
@@ -33,7 +34,7 @@ pub(crate) struct Writer {
     /// See [`ontograph_planner::ApplyStatements::derived`].
     deriving: tokio::sync::Mutex<()>,
     /// See [`Self::execute_alone`].
-    streaming: tokio::sync::Mutex<()>,
+    streaming: Turnstile,
 }
 
 impl Writer {
@@ -99,8 +100,9 @@ impl Writer {
     }
 
     /// For a statement that needs much memory, and keeps the cores busy. No two of them run at once.
-    pub async fn execute_alone(&self, statement: Request) -> Result<(), Error> {
-        let _alone = self.streaming.lock().await;
+    /// The one with the most `rows` goes first, so that the small steps after it run beside the others.
+    pub async fn execute_alone(&self, statement: Request, rows: u64) -> Result<(), Error> {
+        let _alone = self.streaming.enter(rows).await;
         self.execute(statement).await.map(drop)
     }
 

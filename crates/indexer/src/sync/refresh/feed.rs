@@ -52,11 +52,11 @@ pub(super) async fn stream_key_ranges(
             })
             .await?;
         match &on_shards {
-            Some(shards) => feed_on_shards(refresh, shards, stamp).await?,
+            Some(shards) => feed_on_shards(refresh, shards, stamp, build.rows).await?,
             None => {
                 let feed = feed::feed(definition, &KeyRange::among(&build.bounds, build.fed));
                 let parameters = [("job", build.duplicate_keys_job), ("stamp", stamp)];
-                stream(refresh, writer.statement(&feed, &parameters)).await?;
+                stream(refresh, writer.statement(&feed, &parameters), build.rows).await?;
             }
         }
         (build.fed, build.feeding) = (build.fed + 1, None);
@@ -89,20 +89,21 @@ async fn feed_on_shards(
     refresh: &Refresh<'_>,
     shards: &ShardFeed<'_>,
     stamp: u64,
+    rows: u64,
 ) -> Result<(), Error> {
     let (writer, fence) = (refresh.cx.writer, fence(stamp, None));
     writer.define([vec![shards.create_source(&fence, stamp)]]).await?;
     writer.lease.renew().await?;
     let feed = writer.client.over_lake(shards.feed(&fence));
-    let fed = stream(refresh, feed.setting("parallel_distributed_insert_select", 2)).await;
+    let fed = stream(refresh, feed.setting("parallel_distributed_insert_select", 2), rows).await;
     let dropped =
         writer.define([vec![writer.client.topology.drop(writer.graph(), &[fence])]]).await;
     fed.and(dropped)
 }
 
-async fn stream(refresh: &Refresh<'_>, feed: Request) -> Result<(), Error> {
+async fn stream(refresh: &Refresh<'_>, feed: Request, rows: u64) -> Result<(), Error> {
     let feed = FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.tuning(name, it));
-    refresh.cx.writer.execute_alone(feed).await
+    refresh.cx.writer.execute_alone(feed, rows).await
 }
 
 pub(super) async fn drop_feed(refresh: &Refresh<'_>) -> Result<(), Error> {
