@@ -21,8 +21,11 @@ use crate::util::side_by_side;
 const NO_BUCKET: Range = (0, 0);
 /// How many ranges of time a statement looks for nodes in.
 const MOST_TIMES: usize = 16;
-/// A first aggregation takes this many batches of nodes at once.
-const BATCHES_PER_RANGE: u64 = 10;
+/// A first aggregation takes this many batches of nodes in a range. The groups of more may not fit in memory,
+/// and spilling them to disk takes half as long again.
+const BATCHES_PER_RANGE: u64 = 2;
+/// The server sorts and writes a range's groups on one core.
+const RANGES_AT_ONCE: usize = 2;
 
 #[derive(Deserialize)]
 struct Span {
@@ -189,7 +192,7 @@ async fn invalid_times(
     Ok(spans.iter().map(|it| range(it).unwrap_or(Ranges::EVERYTHING)).collect())
 }
 
-/// Aggregates all nodes, a range of paths at a time.
+/// Aggregates all nodes, in ranges of paths.
 async fn aggregate_all(cx: &Context<'_>, rollup: &PlannedRollup) -> Result<(), Error> {
     let (writer, consumer) = (cx.writer, rollup.name());
     let total = writer.fetch_column::<u64>(cells::count_nodes(rollup)).await?.pop().unwrap_or(0);
@@ -198,11 +201,14 @@ async fn aggregate_all(cx: &Context<'_>, rollup: &PlannedRollup) -> Result<(), E
         Some(bounds) => writer.fetch_column(bounds).await?,
         None => Vec::new(),
     };
-    for number in 0..=bounds.len() {
-        let done = total / (bounds.len() as u64 + 1) * number as u64;
+    let ranges: Vec<_> = (0..=bounds.len()).map(|it| KeyRange::among(&bounds, it)).collect();
+    for (some, before) in ranges.chunks(RANGES_AT_ONCE).zip((0..).step_by(RANGES_AT_ONCE)) {
+        let done = total / ranges.len() as u64 * before;
         cx.observer.observe(Event::Working { consumer, done, total });
-        let aggregate = cells::aggregate(rollup, &KeyRange::among(&bounds, number));
-        writer.insert(&aggregate, &[("stamp", writer.stamp())]).await?;
+        let parameters = [("stamp", writer.stamp())];
+        let inserts =
+            some.iter().map(|it| writer.statement(&cells::aggregate(rollup, it), &parameters));
+        writer.execute_all(inserts.collect::<Vec<_>>()).await?;
     }
     Ok(())
 }
