@@ -14,9 +14,11 @@ use super::parts::{self, Listing, MergeDefaults};
 use super::postgres::{self, Schemas};
 use super::tables::{Described, TableInfo, columns};
 use super::trace::{Home, Trace, Tracer};
-use crate::client::Client;
+use crate::client::{Client, Request};
 use crate::error::Error;
-use crate::util::digest;
+use crate::util::{digest, side_by_side};
+
+const QUESTIONS_AT_ONCE: usize = 4;
 
 /// By the name of the table.
 pub(crate) type Snapshots = BTreeMap<String, Snapshot>;
@@ -138,19 +140,23 @@ impl LakeCatalog {
                 self.trace_fronts(client, plan.fronts).await?;
                 continue;
             }
-            let mut is_final = true;
-            for question in std::mem::take(&mut plan.questions) {
-                let key = key_of(&question);
-                let answer = match answers.columns.get(&key) {
+            let questions = std::mem::take(&mut plan.questions);
+            let asking = questions.iter().map(|question| async {
+                match answers.columns.get(&key_of(question)) {
                     Some(known) => Ok(known.clone()),
-                    None => match client.fetch::<Described>(ask(&question)).await {
-                        Ok(rows) => Ok(rows.into_iter().map(|it| (it.name, it.r#type)).collect()),
-                        Err(error) if error.ends_the_run() || error.is_transient() => {
-                            return Err(error);
-                        }
-                        Err(error) => Err(without_our_sql(&error.to_string())),
-                    },
+                    None => describe(client, ask(question)).await,
+                }
+            });
+            let described = side_by_side(QUESTIONS_AT_ONCE, asking.collect()).await;
+            let mut is_final = true;
+            for (question, answer) in questions.into_iter().zip(described) {
+                let answer = match answer {
+                    Err(error) if error.ends_the_run() || error.is_transient() => {
+                        return Err(error);
+                    }
+                    answer => answer.map_err(|error| without_our_sql(&error.to_string())),
                 };
+                let key = key_of(&question);
                 answers.columns.extend(answer.iter().map(|it| (key.clone(), it.clone())));
                 // The plan has taken every function for settled.
                 is_final &= matches!(question, Question::Unsettled(_))
@@ -261,6 +267,11 @@ impl LakeCatalog {
         }
         Ok(changes)
     }
+}
+
+async fn describe(client: &Client, question: Request) -> Result<Vec<(String, String)>, Error> {
+    let rows = client.fetch::<Described>(question).await?;
+    Ok(rows.into_iter().map(|it| (it.name, it.r#type)).collect())
 }
 
 fn key_of(question: &Question) -> String {
