@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::error::Error;
 use crate::options::{accepts_removals, removal_limit};
 use crate::report::Problems;
+use crate::store::GraphCatalog;
 use crate::sync::count_applied_rows;
 
 /// Fails each consumer of `next` that has fewer rows than it had in the `old` build, by more than
@@ -23,7 +24,9 @@ pub(crate) async fn hold_shrunken(
     }
     let skipped = next.skipped.iter().map(|it| it.name.as_str());
     let names = next.definitions.iter().map(|it| it.name.as_str()).chain(skipped).collect();
-    let (before, after) = (count(cx, old, &names).await?, count(cx, &next.layout, &names).await?);
+    let graph = cx.writer.read_catalog().await?;
+    let before = count(cx, &graph, old, &names).await?;
+    let after = count(cx, &graph, &next.layout, &names).await?;
     let mut problems = Problems::default();
     for name in names {
         let [rows, left] = [&before, &after].map(|it| it.get(name).copied().unwrap_or(0));
@@ -42,7 +45,11 @@ async fn hold_lost_domains(cx: &Context<'_>, old: &Layout, next: &Plan) -> Resul
             next.skipped.iter().filter(|it| !accepts_removals(cx.options, next, &it.name));
         unasked.filter_map(|it| Some((it.name.as_str(), it.domain.as_ref()?)))
     };
-    let before = count(cx, old, &guarded().map(|(name, _)| name).collect()).await?;
+    let names: BTreeSet<_> = guarded().map(|(name, _)| name).collect();
+    if names.is_empty() {
+        return Ok(Problems::default());
+    }
+    let before = count(cx, &cx.writer.read_catalog().await?, old, &names).await?;
     let lost = guarded().filter(|(name, _)| before.get(*name).is_some_and(|rows| *rows > 0));
     let mut problems = Problems::default();
     for domain in lost.map(|(_, domain)| domain).collect::<BTreeSet<_>>() {
@@ -53,12 +60,9 @@ async fn hold_lost_domains(cx: &Context<'_>, old: &Layout, next: &Plan) -> Resul
 
 async fn count(
     cx: &Context<'_>,
+    graph: &GraphCatalog,
     layout: &Layout,
     consumers: &BTreeSet<&str>,
 ) -> Result<BTreeMap<String, u64>, Error> {
-    if consumers.is_empty() {
-        return Ok(BTreeMap::new());
-    }
-    let graph = cx.writer.read_catalog().await?;
-    count_applied_rows(&cx.writer.client, &graph, (layout, &[]), consumers.iter().copied()).await
+    count_applied_rows(&cx.writer.client, graph, (layout, &[]), consumers.iter().copied()).await
 }

@@ -1,6 +1,6 @@
 //! The optional domains that a lake lacks, and the tables that it may therefore lack too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ontograph_ontology::{Domain, NodeName, NodeType, Ontology, Source};
 
@@ -12,6 +12,8 @@ pub(crate) struct Absent<'a> {
     lake: &'a Lake,
     /// The tables that only those domains need.
     tables: BTreeSet<&'a str>,
+    /// By the table of each of their node types.
+    owners: BTreeMap<&'a str, &'a Domain>,
 }
 
 /// A consumer that is left out, since the lake lacks its table and may.
@@ -36,6 +38,16 @@ impl<'a> Absent<'a> {
                 && tables.all(|name| !lake.tables.contains_key(name.as_str()))
         };
         let domains: Vec<_> = ontology.domains.iter().filter(is_absent).collect();
+        let mut owners = BTreeMap::new();
+        for node in &ontology.nodes {
+            let Some(domain) = domains.iter().find(|domain| is_in(node, domain)) else { continue };
+            for etl in &node.etl {
+                owners.entry(lake.table_of(&etl.source).as_str()).or_insert(*domain);
+            }
+        }
+        if domains.is_empty() {
+            return Self { domains, lake, tables: BTreeSet::new(), owners };
+        }
         let is_gone = |name: &NodeName| {
             let node = ontology.node(name.as_str());
             node.is_some_and(|node| domains.iter().any(|domain| is_in(node, domain)))
@@ -57,13 +69,20 @@ impl<'a> Absent<'a> {
             let tables = if is_gone { &mut gone } else { &mut needed };
             tables.insert(lake.table_of(source).as_str());
         }
-        Self { domains, lake, tables: &gone - &needed }
+        Self { domains, lake, tables: &gone - &needed, owners }
     }
 
     /// Whether the lake lacks the source's table, and may.
     pub fn skips(&self, source: &Source) -> bool {
         (source.optional || self.is_of_a_domain(source))
             && !self.lake.tables.contains_key(self.lake.table_of(source).as_str())
+    }
+
+    /// What to tell of a consumer whose source it [skips](Self::skips).
+    pub fn skipped(&self, consumer: &str, source: &Source) -> Skipped {
+        let table = self.lake.table_of(source).as_str();
+        let domain = self.owners.get(table).map(|it| it.name.clone());
+        Skipped { name: consumer.to_owned(), table: table.to_owned(), domain }
     }
 
     pub fn is_of_a_domain(&self, source: &Source) -> bool {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use ontograph_ontology::{EdgeTable, Endpoint, NodeName, NodeType, Ontology, Source, TableName};
+use ontograph_ontology::{EdgeTable, Endpoint, NodeName, Ontology, Source, TableName};
 
 use super::absent::{Absent, Skipped};
 use super::catalog::Catalog;
@@ -314,14 +314,7 @@ impl Context<'_> {
             let is_postgres = lake.is_postgres;
             self.warn(Cause::SkippedTable { database, table, is_postgres }.at(&name.location));
         }
-        let reads = |node: &&NodeType| {
-            node.etl.iter().any(|it| lake.table_of(&it.source).value == name.value)
-        };
-        let mut domains =
-            self.ontology.nodes.iter().filter(reads).filter_map(|it| it.domain.clone());
-        let domain = domains.find(|name| self.absent.domains.iter().any(|it| it.name == *name));
-        let (name, table) = (consumer.to_owned(), name.to_string());
-        self.skipped.borrow_mut().push(Skipped { name, table, domain });
+        self.skipped.borrow_mut().push(self.absent.skipped(consumer, source));
         true
     }
 
