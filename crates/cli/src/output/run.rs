@@ -19,8 +19,8 @@ impl RunDisplay {
         Self { console: console.clone(), bars: Mutex::default() }
     }
 
-    /// Fails if any consumer did.
-    pub fn finish(self, report: &RunReport, format: Format) -> Result<(), Failure> {
+    /// Ends the display with the run's warnings.
+    pub fn warn_of(self, report: &RunReport) {
         drop(self.bars);
         for warning in &report.warnings {
             self.console.note(format_args!("warning: {warning}"));
@@ -34,6 +34,11 @@ impl RunDisplay {
         if !report.unfit.is_empty() {
             self.console.note("`ontograph check --sources` shows examples.");
         }
+    }
+
+    /// Fails if any consumer did.
+    pub fn finish(self, report: &RunReport, format: Format) -> Result<(), Failure> {
+        self.warn_of(report);
         let rows = report.written.iter().map(|written| {
             vec![
                 written.name.as_str().into(),

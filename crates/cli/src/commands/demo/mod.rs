@@ -11,7 +11,7 @@ use ontograph_warehouse::Statement;
 use super::{ask, sql, verify};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::output::{self, Format, Progress, Unit};
+use crate::output::{self, Format, Progress, RunDisplay, Unit};
 use crate::settings::Settings;
 
 const TABLES: &str = include_str!("../../../siphon.sql");
@@ -90,22 +90,33 @@ async fn write_lake(statement: &str, context: &Context) -> Result<(), Failure> {
     Ok(())
 }
 
-/// One display of progress for all of them, and how many are done.
-struct Sources(Progress, AtomicU64);
+/// One display of progress for all of them.
+struct Sources {
+    progress: Progress,
+    done: AtomicU64,
+    /// Shows waits and retries.
+    notes: RunDisplay,
+}
 
 impl Observer for Sources {
     fn observe(&self, event: Event<'_>) {
-        if let Event::Finished { .. } = event {
-            self.0.set(self.1.fetch_add(1, Ordering::Relaxed) + 1, None);
+        match event {
+            Event::Working { .. } => {}
+            Event::Finished { .. } => {
+                self.progress.set(self.done.fetch_add(1, Ordering::Relaxed) + 1, None)
+            }
+            other => self.notes.observe(other),
         }
     }
 }
 
 /// Says how much it wrote. A line for each type would fill two screens.
 async fn index(context: &Context) -> Result<RunReport, Failure> {
-    let display = Sources(context.console.progress("Indexing", Unit::Count("sources")), 0.into());
+    let progress = context.console.progress("Indexing", Unit::Count("sources"));
+    let display = Sources { progress, done: 0.into(), notes: RunDisplay::new(&context.console) };
     let report = context.indexer().await?.index(&IndexOptions::default(), &display).await?;
-    drop(display);
+    drop(display.progress);
+    display.notes.warn_of(&report);
     output::failures(report.failures())?;
     let [nodes, edges]: [u64; 2] = [Kind::Node, Kind::Edge]
         .map(|kind| report.written.iter().filter(|it| it.kind == kind).map(|it| it.live).sum());
