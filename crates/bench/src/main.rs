@@ -114,10 +114,13 @@ async fn run(arguments: Arguments) -> Result<()> {
     build(&repository(), None)?;
     let bench = Bench::start(arguments, site::capped_user(), String::new())?;
 
-    let mut report = Report::default();
+    let (mut report, mut lifecycle) = (Report::default(), None);
     let outcome = match &bench.arguments.beside {
         Some(checkout) => beside::all(&bench, checkout, &mut report).await,
-        None => works::all(&bench, &mut report).await,
+        None => match works::whole_lifecycle(&bench, lifecycle.insert(Report::default())).await {
+            Ok(()) => works::all(&bench, &mut report).await,
+            failed => failed,
+        },
     };
     println!(
         "ClickHouse {}, {} cores, a synthetic lake.\n",
@@ -125,5 +128,8 @@ async fn run(arguments: Arguments) -> Result<()> {
         std::thread::available_parallelism()?
     );
     println!("{report}");
+    if let Some(report) = lifecycle {
+        println!("The same lake, with rows of nearly every type.\n\n{report}");
+    }
     outcome
 }

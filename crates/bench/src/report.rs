@@ -6,8 +6,6 @@ use crate::measure::Measurement;
 
 #[derive(Default)]
 pub struct Report {
-    /// Follows the name of each entry that is added, to say which lake it is of.
-    pub suffix: &'static str,
     works: Vec<(String, Measurement)>,
     figures: Vec<(String, String)>,
 }
@@ -18,14 +16,14 @@ pub fn megabytes(bytes: u64) -> String {
 
 impl Report {
     pub fn work(&mut self, name: impl Into<String>, measurement: Measurement) -> Measurement {
-        let name = name.into() + self.suffix;
+        let name = name.into();
         eprintln!("{name}: {:.2} s", measurement.seconds);
         self.works.push((name, measurement));
         measurement
     }
 
     pub fn figure(&mut self, name: impl Into<String>, value: impl Into<String>) {
-        self.figures.push((name.into() + self.suffix, value.into()));
+        self.figures.push((name.into(), value.into()));
     }
 
     pub fn times(&mut self, name: &str, part: Measurement, whole: Measurement) {

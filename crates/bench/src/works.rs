@@ -12,17 +12,28 @@ use crate::{Bench, Result, agreement, reading, rollups, shards, write_ontology};
 
 const SMALL_CHANGE: u64 = 100;
 
+/// What bare SQL and dbt make of a lake.
+struct Rivals {
+    models: Vec<Model>,
+    dbt: Option<Dbt>,
+}
+
+impl Rivals {
+    async fn on(bench: &Bench, lake: &Lake<'_>) -> Result<Self> {
+        let models = models(bench, &lake.database).await?;
+        let dbt = (!bench.arguments.without_dbt).then(|| Dbt::new(bench, &models)).transpose()?;
+        Ok(Self { models, dbt })
+    }
+}
+
 pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
-    whole_lifecycle(bench, report).await?;
     let lake = Lake::generate(bench, bench.arguments.jobs).await?;
-    let models = models(bench, &lake.database).await?;
-    let dbt = (!bench.arguments.without_dbt).then(|| Dbt::new(bench, &models)).transpose()?;
-    let [build, bare] = first_builds(bench, &lake, &models, dbt.as_ref(), report).await?;
+    let rivals = Rivals::on(bench, &lake).await?;
+    let [build, bare] = first_builds(bench, &lake, &rivals, report).await?;
     let edges = format!("{}.gl_edge", ours::database(&lake));
     let edges = agreement::checksum(bench, &edges, &EDGE_COLUMNS).await?;
     reading::neighbours(bench, &lake, report).await?;
-    lake.start_merges().await?;
-    recent_changes(bench, &lake, &models, dbt.as_ref(), report).await?;
+    recent_changes(bench, &lake, &rivals, report).await?;
     if bench.arguments.large {
         large(bench, &lake, [build, bare], report).await?;
     }
@@ -40,18 +51,14 @@ pub async fn all(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 /// What each source with rows adds: the same lake, with rows of nearly every type.
-async fn whole_lifecycle(bench: &Bench, report: &mut Report) -> Result<()> {
-    report.suffix = " (whole lifecycle)";
+pub async fn whole_lifecycle(bench: &Bench, report: &mut Report) -> Result<()> {
     let lake = Lake::generate(bench, bench.arguments.jobs).await?;
     lake.add_lifecycle().await?;
-    let models = models(bench, &lake.database).await?;
-    let dbt = (!bench.arguments.without_dbt).then(|| Dbt::new(bench, &models)).transpose()?;
-    let [_, bare] = first_builds(bench, &lake, &models, dbt.as_ref(), report).await?;
+    let rivals = Rivals::on(bench, &lake).await?;
+    let [_, bare] = first_builds(bench, &lake, &rivals, report).await?;
     reading::small_project(bench, &lake, report).await?;
-    lake.start_merges().await?;
-    recent_changes(bench, &lake, &models, dbt.as_ref(), report).await?;
+    recent_changes(bench, &lake, &rivals, report).await?;
     other_changes(bench, &lake, bare, report).await?;
-    report.suffix = "";
     bench.drop_database(&ours::database(&lake)).await?;
     bench.drop_database(&lake.database).await
 }
@@ -73,8 +80,7 @@ fn dbt_table(model: &Model) -> String {
 async fn first_builds(
     bench: &Bench,
     lake: &Lake<'_>,
-    models: &[Model],
-    dbt: Option<&Dbt>,
+    Rivals { models, dbt }: &Rivals,
     report: &mut Report,
 ) -> Result<[Measurement; 2]> {
     let graph = ours::database(lake);
@@ -113,10 +119,10 @@ async fn first_builds(
 async fn recent_changes(
     bench: &Bench,
     lake: &Lake<'_>,
-    models: &[Model],
-    dbt: Option<&Dbt>,
+    Rivals { models, dbt }: &Rivals,
     report: &mut Report,
 ) -> Result<()> {
+    lake.start_merges().await?;
     index(bench, lake).await?;
     let (mut own, mut modelled) = (Vec::new(), Vec::new());
     for _ in 0..bench.arguments.refreshes {
