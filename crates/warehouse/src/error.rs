@@ -117,6 +117,11 @@ impl Error {
         }
     }
 
+    /// Whether it reached a limit on memory: its own, its user's or the server's.
+    pub fn is_out_of_memory(&self) -> bool {
+        self.code() == Some(MEMORY_LIMIT_EXCEEDED)
+    }
+
     /// Whether the same statement may succeed later. It may have run, in part or whole.
     pub fn is_transient(&self) -> bool {
         match self {

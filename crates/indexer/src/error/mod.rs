@@ -21,6 +21,8 @@ const ACCESS_DENIED: u32 = 497;
 pub enum Error {
     #[error(transparent)]
     Warehouse(#[from] ontograph_warehouse::Error),
+    #[error("{0}; the next try builds in smaller blocks")]
+    BlocksTooLarge(ontograph_warehouse::Error),
 
     #[error(
         "the keys {:?} and {:?} both hash to id {id}, and would share a node; \
@@ -150,7 +152,11 @@ impl From<Problem> for Error {
 impl Error {
     /// Whether the error may pass, so that trying again can help.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Warehouse(error) if error.is_transient())
+        match self {
+            Self::Warehouse(error) => error.is_transient(),
+            Self::BlocksTooLarge(_) => true,
+            _ => false,
+        }
     }
 
     /// Whether a value in the rows that were read may have caused the error.

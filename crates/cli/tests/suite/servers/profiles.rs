@@ -83,6 +83,25 @@ async fn a_limit_that_would_cut_a_statement_short_fails_the_run_and_loses_nothin
 }
 
 #[tokio::test]
+async fn a_first_build_that_runs_out_of_memory_goes_on_in_smaller_blocks() {
+    let limits = ["max_memory_usage", "max_memory_usage_for_user"];
+    let users = limits.map(|it| user_with(it, &format!("{it}=400000000 max_threads=2")));
+    let engine = engine(users.into(), "");
+    let (server, files) = (engine.connection(), [items::SCHEMA, items::ITEM]);
+    for limit in limits {
+        let world = World::on(&server, server.clone(), &files, &items::table("items")).await;
+        let rows = "SELECT number, repeat('a', 300), intDiv(number, 2) FROM numbers(600000)";
+        world.sql(&format!("{} {rows}", items::PUT)).await;
+        let limited = run(&mut world.command_through(&login(&engine, limit), &["index"]));
+        assert_mentions(&limited.stderr, &["error 241", "smaller blocks"]);
+        limited.success();
+        for view in ["gl_item", "gl_edge"] {
+            assert_eq!(world.value(&format!("SELECT count() FROM {view}")).await, "600000");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_fixed_setting_is_refused_by_name_unless_it_only_tunes() {
     let fixed = |name: &str, it| EngineUser { fixed_settings: pairs(it), ..user(name) };
     let harmful =

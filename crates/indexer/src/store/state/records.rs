@@ -291,6 +291,9 @@ pub(crate) struct Build {
     pub fed: usize,
     /// The stamp of the next key range, which may be partly written.
     pub feeding: Option<u64>,
+    /// How often the size of its blocks was halved, to fit in the server's memory.
+    #[serde(default)]
+    pub halvings: u8,
 }
 
 /// A range that an operator marked, until a run copies it to its consumers.

@@ -10,16 +10,17 @@ use crate::error::Error;
 use crate::lake::BlockSet;
 use crate::store::Build;
 
-/// The server plans every view again for each block, so rows are gathered before the views. A block's
-/// size bounds a build's memory, and a smaller one leaves more parts to merge. A shard holds its
-/// own block and parts of the others', and must fit in 2 GiB.
-const FEED_SETTINGS: [(&str, u64); 5] = [
+/// The server plans every view again for each block, so rows are gathered before the views.
+const FEED_SETTINGS: [(&str, u64); 3] = [
     ("parallel_view_processing", 1),
-    ("min_insert_block_size_rows", 500_000),
-    ("min_insert_block_size_bytes", 200_000_000),
     ("min_insert_block_size_rows_for_materialized_views", 1),
     ("min_insert_block_size_bytes_for_materialized_views", 1),
 ];
+/// A block's size bounds a build's memory, and a smaller one leaves more parts to merge.
+const LARGEST_BLOCK: [(&str, u64); 2] =
+    [("min_insert_block_size_rows", 500_000), ("min_insert_block_size_bytes", 200_000_000)];
+/// After these, a block is no larger than those that the server reads.
+const MOST_HALVINGS: u8 = 3;
 
 /// Streams the key ranges that are left.
 pub(super) async fn stream_key_ranges(
@@ -40,6 +41,8 @@ pub(super) async fn stream_key_ranges(
     let on_shards = ShardFeed::new(refresh.plan, definition, &writer.client.topology);
     let on_shards = on_shards.filter(|_| key_ranges == 1);
     create_feed(refresh, on_shards.as_ref(), build.duplicate_keys_job).await?;
+    // A shard holds its own block, and its share of the others'.
+    build.halvings = build.halvings.max(on_shards.is_some().into());
 
     while build.fed < key_ranges {
         refresh.progress(build.rows / key_ranges as u64 * build.fed as u64, build.rows);
@@ -51,13 +54,23 @@ pub(super) async fn stream_key_ranges(
                 record.build = Some(build.clone());
             })
             .await?;
-        match &on_shards {
-            Some(shards) => feed_on_shards(refresh, shards, stamp, build.rows).await?,
+        let fed = match &on_shards {
+            Some(shards) => feed_on_shards(refresh, shards, stamp, build).await,
             None => {
                 let feed = feed::feed(definition, &KeyRange::among(&build.bounds, build.fed));
                 let parameters = [("job", build.duplicate_keys_job), ("stamp", stamp)];
-                stream(refresh, writer.statement(&feed, &parameters), build.rows).await?;
+                stream(refresh, writer.statement(&feed, &parameters), build).await
             }
+        };
+        match fed {
+            Err(Error::Warehouse(cause))
+                if cause.is_out_of_memory() && build.halvings < MOST_HALVINGS =>
+            {
+                build.halvings += 1;
+                refresh.save(|record| record.build = Some(build.clone())).await?;
+                return Err(Error::BlocksTooLarge(cause));
+            }
+            fed => fed?,
         }
         (build.fed, build.feeding) = (build.fed + 1, None);
     }
@@ -89,21 +102,23 @@ async fn feed_on_shards(
     refresh: &Refresh<'_>,
     shards: &ShardFeed<'_>,
     stamp: u64,
-    rows: u64,
+    build: &Build,
 ) -> Result<(), Error> {
     let (writer, fence) = (refresh.cx.writer, fence(stamp, None));
     writer.define([vec![shards.create_source(&fence, stamp)]]).await?;
     writer.lease.renew().await?;
     let feed = writer.client.over_lake(shards.feed(&fence));
-    let fed = stream(refresh, feed.setting("parallel_distributed_insert_select", 2), rows).await;
+    let fed = stream(refresh, feed.setting("parallel_distributed_insert_select", 2), build).await;
     let dropped =
         writer.define([vec![writer.client.topology.drop(writer.graph(), &[fence])]]).await;
     fed.and(dropped)
 }
 
-async fn stream(refresh: &Refresh<'_>, feed: Request, rows: u64) -> Result<(), Error> {
-    let feed = FEED_SETTINGS.iter().fold(feed, |feed, (name, it)| feed.tuning(name, it));
-    refresh.cx.writer.execute_alone(feed, rows).await
+async fn stream(refresh: &Refresh<'_>, feed: Request, build: &Build) -> Result<(), Error> {
+    let block = LARGEST_BLOCK.map(|(name, size)| (name, size >> build.halvings.min(MOST_HALVINGS)));
+    let settings = FEED_SETTINGS.into_iter().chain(block);
+    let feed = settings.fold(feed, |feed, (name, it)| feed.tuning(name, it));
+    refresh.cx.writer.execute_alone(feed, build.rows).await
 }
 
 pub(super) async fn drop_feed(refresh: &Refresh<'_>) -> Result<(), Error> {
