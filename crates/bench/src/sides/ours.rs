@@ -54,9 +54,12 @@ impl Build<'_> {
             watcher.thread().unpark();
             (output, watcher.join().unwrap_or_default())
         });
-        match output? {
-            output if output.status.success() => Ok(peak),
-            output => Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()),
+        let output = output?;
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        // A retry would hide that the run did not fit under the cap on memory.
+        match output.status.success() && !said.contains("; trying again in ") {
+            true => Ok(peak),
+            false => Err(said.into()),
         }
     }
 }
