@@ -43,6 +43,13 @@ fn pipelines_without_builds_name_the_builds_table() {
     let graph = format!("EXISTS DATABASE {}", sandbox.graph);
     assert_eq!(sandbox.run(&["sql", &graph, "--format", "csv"]).success(), "result\n0\n");
     assert_mentions(sandbox.run(&["doctor", "--path", "1//2"]).failure(2), &["1/22/333"]);
+
+    // The joins of the types without rows are left empty, which is neither drift nor a backlog.
+    sandbox.run(&["index"]).success();
+    let said = sandbox.run(&["doctor", "--format", "json"]).stdout;
+    let rows: Vec<Value> = serde_json::from_str(&said).unwrap();
+    let codes = rows.iter().map(|row| &row["code"]).filter(|code| *code != "rows");
+    assert_eq!(Vec::from_iter(codes), ["empty-source"], "{said}");
 }
 
 #[tokio::test]

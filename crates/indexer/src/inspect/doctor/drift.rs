@@ -60,6 +60,9 @@ pub(super) async fn check_drift(
         }
         if counts.differing > 0 && is_up_to_date(exam, definition, &afterwards) {
             source.not_indexed = 0;
+            if is_dormant(exam, definition) {
+                continue;
+            }
             let message = format!(
                 "{} differs from `{}` in {}, although no change is waiting",
                 definition.name,
@@ -163,6 +166,15 @@ fn was_untouched(exam: &Examination<'_>, name: &str, afterwards: &Afterwards) ->
         && record == state.consumers.get(&id)
         && record.is_none_or(|record| record.batches.is_empty() && record.build.is_none())
         && exam.plan.definition(name).is_none_or(fits)
+}
+
+/// Runs leave an auxiliary empty until something that reads it has rows.
+fn is_dormant(exam: &Examination<'_>, definition: &Definition) -> bool {
+    let is_new = |it: &Definition| exam.record(&it.name).is_none_or(|record| !record.has_written);
+    let reads_it = |it: &&Definition| it.auxiliaries().any(|name| name == definition.name);
+    definition.is_auxiliary()
+        && is_new(definition)
+        && exam.plan.definitions.iter().filter(reads_it).all(is_new)
 }
 
 /// Whether a run would find nothing to do for it.
