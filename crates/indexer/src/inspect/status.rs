@@ -106,6 +106,13 @@ pub(crate) async fn read_status(spec: &GraphSpec) -> Result<Status, Error> {
         status.last_error = problem.or(status.last_error);
         status
     });
+    let held = plan.skipped.iter().filter_map(|it| {
+        let (domain, rows) = (it.domain.clone()?, rows.get(&it.name).filter(|rows| **rows > 0)?);
+        let (rows, last_error) = (Some(*rows), Some(Error::DomainGone(domain).to_string()));
+        let status = consumer_status(&inspection, &it.name, None, &changed);
+        Some(ConsumerStatus { rows, last_error, ..status })
+    });
+    let consumers = consumers.chain(held);
     let stuck =
         stuck.into_iter().filter(|(name, _)| plan.unplanned.iter().all(|it| it.name != **name));
     let consumers =

@@ -61,6 +61,13 @@ async fn its_rows_outlast_its_tables_until_an_operator_agrees() {
         assert_mentions(world.run(call).failure(1), &["--accept-removals 'Sales'"]);
         assert_eq!(counts(&world).await, "2 1 1");
     }
+    let status = world.indexer().status().await.unwrap().consumers;
+    let held =
+        status.iter().filter(|it| it.last_error.as_ref().is_some_and(|it| it.contains("'Sales'")));
+    assert_eq!(
+        Vec::from_iter(held.map(|it| (it.name.as_str(), it.rows))),
+        [("Shop", Some(1)), ("Till", Some(1))]
+    );
     let limited = world.run(&["index", "--max-removed", "50%"]).failure(1);
     assert_mentions(limited, &["--accept-removals Shop", "--accept-removals SELLS"]);
 
@@ -72,6 +79,8 @@ async fn its_rows_outlast_its_tables_until_an_operator_agrees() {
     world.run(&["index", "--accept-removals", "Sales"]).success();
     world.index().await;
     assert_eq!(counts(&world).await, "2 0 0");
+    let status = world.indexer().status().await.unwrap().consumers;
+    assert_eq!(Vec::from_iter(status.iter().map(|it| &it.name)), ["Book"]);
 }
 
 #[tokio::test]
