@@ -19,8 +19,8 @@ const FEED_SETTINGS: [(&str, u64); 3] = [
 /// A block's size bounds a build's memory, and a smaller one leaves more parts to merge.
 const LARGEST_BLOCK: [(&str, u64); 2] =
     [("min_insert_block_size_rows", 500_000), ("min_insert_block_size_bytes", 200_000_000)];
-/// After these, a block is no larger than those that the server reads.
-const MOST_HALVINGS: u8 = 3;
+/// By then most of the memory is that of the reading threads, so the smallest blocks get only one.
+const MOST_HALVINGS: u8 = 4;
 
 /// Streams the key ranges that are left.
 pub(super) async fn stream_key_ranges(
@@ -116,7 +116,8 @@ async fn feed_on_shards(
 
 async fn stream(refresh: &Refresh<'_>, feed: Request, build: &Build) -> Result<(), Error> {
     let block = LARGEST_BLOCK.map(|(name, size)| (name, size >> build.halvings.min(MOST_HALVINGS)));
-    let settings = FEED_SETTINGS.into_iter().chain(block);
+    let threads = (build.halvings >= MOST_HALVINGS).then_some(("max_threads", 1));
+    let settings = FEED_SETTINGS.into_iter().chain(block).chain(threads);
     let feed = settings.fold(feed, |feed, (name, it)| feed.tuning(name, it));
     refresh.cx.writer.execute_alone(feed, build.rows).await
 }
