@@ -21,7 +21,7 @@ sql: |
           AND ({project:Int64} = 0 OR traversal_path IN (SELECT traversal_path FROM homes))
       ) AS edge ON edge.source_id = homes.source_id
       ORDER BY id DESC
-      LIMIT {limit:Int64}
+      LIMIT {limit:UInt64}
     ),
     members AS (
       SELECT traversal_path, source_id, target_id FROM gl_edge_in_pipeline

@@ -17,7 +17,7 @@ sql: |
         WHERE source_kind = 'Deployment' AND target_id = {project:Int64}
       ))
       ORDER BY id DESC
-      LIMIT {limit:Int64}
+      LIMIT {limit:UInt64}
     ),
     above AS (
       SELECT failed.id AS deployment_id, [job.pipeline_id] AS chain
@@ -87,7 +87,7 @@ sql: |
     project.name AS project,
     environment.name AS environment,
     link.request_id AS merge_request_id,
-    request.title AS title,
+    link.title AS title,
     people.author AS author,
     people.reviewers AS reviewers,
     people.approvers AS approvers
@@ -97,14 +97,15 @@ sql: |
     SELECT id, name FROM gl_environment WHERE traversal_path IN (SELECT traversal_path FROM failed)
   ) AS environment ON environment.id = failed.environment_id
   LEFT JOIN (
-    SELECT deployment_id, toNullable(request_id) AS request_id FROM behind
+    SELECT behind.deployment_id AS deployment_id, toNullable(request.id) AS request_id, request.title AS title
+    FROM (
+      SELECT id, title FROM gl_merge_request
+      WHERE (traversal_path, id) IN (
+        SELECT traversal_path, source_id FROM gl_edge_in_project
+        WHERE source_kind = 'MergeRequest' AND source_id IN (SELECT request_id FROM behind)
+      )
+    ) AS request
+    INNER JOIN behind ON behind.request_id = request.id
   ) AS link ON link.deployment_id = failed.id
-  LEFT JOIN (
-    SELECT id, title FROM gl_merge_request
-    WHERE (traversal_path, id) IN (
-      SELECT traversal_path, source_id FROM gl_edge_in_project
-      WHERE source_kind = 'MergeRequest' AND source_id IN (SELECT request_id FROM behind)
-    )
-  ) AS request ON request.id = link.request_id
   LEFT JOIN people ON people.request_id = link.request_id
   ORDER BY deployment_id DESC, merge_request_id

@@ -30,13 +30,15 @@ sql: |
       WHERE ifNull(failed.source, 'push') = 'push'
     ),
     homes AS (
-      SELECT DISTINCT traversal_path FROM gl_edge_has_diff WHERE source_id IN (SELECT request_id FROM runs)
+      SELECT traversal_path, source_id AS request_id FROM gl_edge_in_project
+      WHERE source_kind = 'MergeRequest' AND source_id IN (SELECT request_id FROM runs)
     ),
     tested AS (
-      SELECT runs.pipeline_id AS pipeline_id, runs.request_id AS request_id, diff.id AS diff_id
+      SELECT runs.pipeline_id AS pipeline_id, runs.request_id AS request_id, diff.id AS diff_id,
+        diff.project_id AS project_id
       FROM (
-        SELECT id, merge_request_id, head_commit_sha, created_at FROM gl_merge_request_diff
-        WHERE diff_type = 'regular' AND traversal_path IN (SELECT traversal_path FROM homes)
+        SELECT id, merge_request_id, project_id, head_commit_sha, created_at FROM gl_merge_request_diff
+        WHERE diff_type = 'regular' AND (traversal_path, merge_request_id) IN (SELECT traversal_path, request_id FROM homes)
       ) AS diff
       INNER JOIN runs ON runs.request_id = diff.merge_request_id
       INNER JOIN failed ON failed.id = runs.pipeline_id
@@ -46,16 +48,16 @@ sql: |
       LIMIT 1 BY pipeline_id, request_id
     ),
     counted AS (
-      SELECT file.project_id AS project_id, file.new_path AS path,
+      SELECT tested.project_id AS project_id, file.new_path AS path,
         uniqExact(tested.pipeline_id) AS failed_pipelines, uniqExact(tested.request_id) AS merge_requests
       FROM (
-        SELECT merge_request_diff_id, project_id, new_path FROM gl_merge_request_diff_file
+        SELECT merge_request_diff_id, new_path FROM gl_merge_request_diff_file
         WHERE traversal_path IN (SELECT traversal_path FROM homes)
       ) AS file
       INNER JOIN tested ON tested.diff_id = file.merge_request_diff_id
       GROUP BY project_id, path
       ORDER BY failed_pipelines DESC, project_id, path
-      LIMIT {limit:Int64}
+      LIMIT {limit:UInt64}
     )
   SELECT
     counted.project_id AS project_id,

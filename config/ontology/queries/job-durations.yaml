@@ -16,4 +16,4 @@ sql: |
   FROM gl_job_duration_weekly_states
   GROUP BY path, week
   ORDER BY path, week DESC
-  LIMIT {weeks:Int64} BY path
+  LIMIT {weeks:UInt64} BY path

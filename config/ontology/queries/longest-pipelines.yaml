@@ -22,7 +22,7 @@ sql: |
       INNER JOIN homes ON homes.source_id = pipeline.id
       WHERE pipeline.duration IS NOT NULL
       ORDER BY duration DESC, id
-      LIMIT {limit:Int64}
+      LIMIT {limit:UInt64}
     ),
     members AS (
       SELECT traversal_path, source_id, target_id FROM gl_edge_in_pipeline

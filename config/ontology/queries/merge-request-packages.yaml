@@ -56,4 +56,4 @@ sql: |
   INNER JOIN requests ON requests.id = runs.request_id
   GROUP BY merge_request_id, title, package_id, package_type, package, version
   ORDER BY package_id DESC, merge_request_id
-  LIMIT {limit:Int64}
+  LIMIT {limit:UInt64}

@@ -18,10 +18,10 @@ sql: |
           WHERE source_kind = 'Vulnerability' AND target_id = {project:Int64}
         ))
       ORDER BY rank DESC, id
-      LIMIT {limit:Int64} BY project_id
+      LIMIT {limit:UInt64} BY project_id
     ),
     found AS (
-      SELECT id, traversal_path, initial_pipeline_id FROM gl_vulnerability_occurrence
+      SELECT id, initial_pipeline_id FROM gl_vulnerability_occurrence
       WHERE (traversal_path, id) IN (SELECT traversal_path, assumeNotNull(finding_id) FROM open)
     )
   SELECT
@@ -39,6 +39,9 @@ sql: |
   LEFT JOIN found ON found.id = open.finding_id
   LEFT JOIN (
     SELECT id, ref FROM gl_pipeline
-    WHERE (traversal_path, id) IN (SELECT traversal_path, assumeNotNull(initial_pipeline_id) FROM found)
+    WHERE (traversal_path, id) IN (
+      SELECT traversal_path, source_id FROM gl_edge_in_project
+      WHERE source_kind = 'Pipeline' AND source_id IN (SELECT assumeNotNull(initial_pipeline_id) FROM found)
+    )
   ) AS pipeline ON pipeline.id = found.initial_pipeline_id
   ORDER BY project_id, open.rank DESC, vulnerability_id

@@ -17,7 +17,7 @@ sql: |
         WHERE source_kind = 'Job' AND target_id = {project:Int64}
       ))
     ORDER BY milliseconds DESC, id
-    LIMIT {limit:Int64}
+    LIMIT {limit:UInt64}
   )
   SELECT
     slowest.id AS job_id,

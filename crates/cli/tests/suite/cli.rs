@@ -139,7 +139,7 @@ fn a_closed_pipe_ends_an_endless_query_quietly() {
 
 #[test]
 fn ask_binds_its_parameters() {
-    let sandbox = with_query("SELECT repeat({word:String}, {times:Int64}) AS said");
+    let sandbox = with_query("SELECT repeat({word:String}, {times:UInt64}) AS said");
     assert_mentions(
         sandbox.run(&["ask"]).success(),
         &["echo", "word (required), times=2", "Says it again"],
@@ -152,6 +152,11 @@ fn ask_binds_its_parameters() {
     assert_mentions(ask(&[]).failure(2), &["--param word="]);
     assert_mentions(ask(&["-p", "wrd=x"]).failure(2), &["`wrd`", "`word`"]);
     assert_mentions(ask(&["-p", "word=x", "-p", "times=1 OR 1"]).failure(2), &["whole number"]);
+    assert_eq!(ask(&["-p", "word=x", "-p", "times=+1"]).success(), "said\nx\n");
+    assert_mentions(ask(&["-p", "word=x", "-p", "times=-1"]).failure(2), &["`times`", "negative"]);
+    let signed = with_query("SELECT {word:String} AS word, {times:Int64} AS times");
+    let call = ["ask", "echo", "--format", "tsv", "-p", "word=+x", "-p", "times=-1"];
+    assert_eq!(signed.run(&call).success(), "word\ttimes\n+x\t-1\n");
 }
 
 #[test]

@@ -25,9 +25,10 @@ pub(super) fn check_all(
 }
 
 fn check(name: &Text, file: &raw::QueryFile, found: &mut Diagnostics) -> Option<NamedQuery> {
-    let parameters =
+    let mut parameters: Vec<_> =
         file.params.iter().filter_map(|(name, it)| parameter(name, it, found)).collect();
     let sql = text::report(Fragment::scan(&file.sql), &file.sql, "one SQL query", found)?;
+    parameters.iter_mut().for_each(|it| it.is_unsigned = sql.takes_unsigned(&it.name));
     let declared: Vec<_> = file.params.iter().map(|(name, _)| name.as_str()).collect();
     let placeholders = sql.parameters();
     for used in placeholders.iter().filter(|used| !declared.contains(used)) {
@@ -71,6 +72,7 @@ fn parameter(
     Some(QueryParameter {
         name: name.value.clone(),
         kind,
+        is_unsigned: false,
         description: written.description.clone(),
         default: written.default.as_ref().map(|default| default.value.clone()),
     })

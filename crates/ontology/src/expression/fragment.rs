@@ -61,11 +61,21 @@ impl Fragment {
 
     /// The names in its `{name:Type}` placeholders.
     pub fn parameters(&self) -> Vec<&str> {
+        self.placeholders().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// Whether a placeholder of this name has an unsigned type.
+    pub fn takes_unsigned(&self, parameter: &str) -> bool {
+        self.placeholders().iter().any(|(name, it)| *name == parameter && it.starts_with("UInt"))
+    }
+
+    /// Each one's name, and the first word of its type.
+    fn placeholders(&self) -> Vec<(&str, &str)> {
         let tokens: Vec<_> = lexer::code(&self.text).collect();
         let is_name = |it: &Token<'_>| it.kind == Kind::Word && !it.is_number();
         let placeholders =
-            tokens.windows(3).filter(|it| it[0].is("{") && is_name(&it[1]) && it[2].is(":"));
-        placeholders.map(|it| it[1].text).collect()
+            tokens.windows(4).filter(|it| it[0].is("{") && is_name(&it[1]) && it[2].is(":"));
+        placeholders.map(|it| (it[1].text, it[3].text)).collect()
     }
 
     pub fn single(self) -> Result<Self, Flaw> {

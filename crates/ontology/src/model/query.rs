@@ -20,6 +20,8 @@ pub struct NamedQuery {
 pub struct QueryParameter {
     pub name: String,
     pub kind: PropertyKind,
+    /// The query reads it as an unsigned integer.
+    pub is_unsigned: bool,
     pub description: Option<String>,
     /// As text. Without one, the caller must give a value.
     pub default: Option<String>,
@@ -34,6 +36,25 @@ pub enum ArgumentError {
     Missing { query: String, name: String },
     #[error("`{name}` takes a whole number, not `{value}`")]
     NotWhole { name: String, value: String },
+    #[error("`{name}` cannot be negative")]
+    Negative { name: String },
+}
+
+impl QueryParameter {
+    /// The value as the server takes it. It would wrap an integer that does not fit, take an empty one
+    /// for 0, and refuse a plus sign.
+    fn accept<'a>(&self, value: &'a str) -> Result<&'a str, ArgumentError> {
+        if self.kind != PropertyKind::Int64 {
+            return Ok(value);
+        }
+        let name = self.name.clone();
+        match value.parse::<i64>() {
+            Err(_) => Err(ArgumentError::NotWhole { name, value: value.into() }),
+            Ok(..0) if self.is_unsigned => Err(ArgumentError::Negative { name }),
+            Ok(0) => Ok("0"),
+            Ok(_) => Ok(value.trim_start_matches('+')),
+        }
+    }
 }
 
 impl NamedQuery {
@@ -59,13 +80,7 @@ impl NamedQuery {
                 None => {
                     Err(ArgumentError::Missing { query: self.name.clone(), name: name.clone() })
                 }
-                // The server would wrap an integer that is too large, and take an empty one for 0.
-                Some(value)
-                    if parameter.kind == PropertyKind::Int64 && value.parse::<i64>().is_err() =>
-                {
-                    Err(ArgumentError::NotWhole { name: name.clone(), value: value.clone() })
-                }
-                Some(value) => Ok((name.as_str(), value.as_str())),
+                Some(value) => Ok((name.as_str(), parameter.accept(value)?)),
             }
         };
         self.parameters.iter().map(argument).collect()

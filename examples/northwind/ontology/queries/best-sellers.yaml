@@ -12,4 +12,4 @@ sql: |
   INNER JOIN nw_product AS item ON item.id = line.target_id
   GROUP BY item.id, item.name
   ORDER BY revenue DESC, product
-  LIMIT {limit:Int64}
+  LIMIT {limit:UInt64}
